@@ -28,7 +28,8 @@ def invent_history(count: int = 400, seed: int = 0) -> list[dict[str, Any]]:
     for number in range(1, count + 1):
         # A fixed rhythm keeps the Spanish share near 12% whatever the seed.
         language = english if number % 8 else spanish
-        scenario = rng.choice(list(language["scenarios"].values()))
+        scenarios = list(language["scenarios"].values())
+        (scenario,) = rng.choices(scenarios, [each.get("weight", 1) for each in scenarios])
         details = _invent_details(rng, people, language, clock)
         record: _Table = {"id": f"sample-{number:03}"}
         if rng.random() < 0.5:
