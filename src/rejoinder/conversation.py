@@ -1,0 +1,173 @@
+"""Conversations, requests and suggestions, and their shapes as JSON records."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Literal, get_args
+
+from rejoinder.errors import InputError
+
+Role = Literal["customer", "agent", "note", "bot", "system"]
+ROLES: tuple[Role, ...] = get_args(Role)
+Record = Mapping[str, Any]
+
+MAX_TEXT_LENGTH = 2_000_000
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: Role
+    text: str
+    author: str | None = None
+    time: str | None = None  # ISO 8601, in UTC
+    contact: str | None = None  # the author's e-mail address, handle or id
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    id: str
+    messages: tuple[Message, ...]
+    subject: str | None = None
+    tags: tuple[str, ...] = ()
+    inbox: str | None = None
+    language: str | None = None
+
+    @classmethod
+    def from_record(cls, record: object) -> "Conversation":
+        """Check and read a record. The id is empty if the record has none."""
+        record = _object(record)
+        return cls(
+            id=_optional_text(record, "id") or "",
+            messages=_messages(record),
+            subject=_optional_text(record, "subject"),
+            tags=texts(record, "tags") if record.get("tags") is not None else (),
+            inbox=_optional_text(record, "inbox"),
+            language=_optional_text(record, "language"),
+        )
+
+    def to_record(self) -> dict[str, Any]:
+        record: dict[str, Any] = {"id": self.id}
+        record |= _present(subject=self.subject, tags=list(self.tags))
+        record |= _present(inbox=self.inbox, language=self.language)
+        record["messages"] = [
+            {"role": m.role, "text": m.text}
+            | _present(author=m.author, time=m.time, contact=m.contact)
+            for m in self.messages
+        ]
+        return record
+
+    @property
+    def started(self) -> str | None:
+        return next((message.time for message in self.messages if message.time), None)
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A conversation so far, for which a reply is wanted."""
+
+    messages: tuple[Message, ...]
+    subject: str | None = None
+    agent: str | None = None
+    language: str | None = None
+
+    @classmethod
+    def of(cls, given: "str | Record | Request") -> "Request":
+        """Accept a customer's message, a request record or a Request."""
+        if isinstance(given, Request):
+            return given
+        if isinstance(given, str):
+            return cls((Message("customer", _text(given, "text")),))
+        record = _object(given)
+        return cls(
+            messages=_messages(record),
+            subject=_optional_text(record, "subject"),
+            agent=_optional_text(record, "agent"),
+            language=_optional_text(record, "language"),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    id: str
+    text: str
+    confidence: float  # the chance that the agent's reply will be close to this one
+
+
+def texts(record: Record, key: str) -> tuple[str, ...]:
+    """Read a field that must be a list of texts."""
+    values = record.get(key)
+    if not isinstance(values, list | tuple):
+        raise InputError(f'"{key}" must be a list of texts, such as ["one", "two"].')
+    return tuple(_text(value, key) for value in values)
+
+
+def format_time(moment: datetime) -> str:
+    """Write a moment in UTC. One without a zone is taken to be in UTC already."""
+    if moment.tzinfo:
+        moment = moment.astimezone(UTC).replace(tzinfo=None)
+    return moment.isoformat(timespec="seconds") + "Z"
+
+
+def _object(record: object) -> Record:
+    if not isinstance(record, Mapping):
+        raise InputError('Expected an object such as {"messages": [...]}.')
+    return record
+
+
+def _messages(record: Record) -> tuple[Message, ...]:
+    listed = record.get("messages")
+    if not isinstance(listed, list | tuple):
+        raise InputError('"messages" must be a list of {"role": ..., "text": ...} objects.')
+    messages = []
+    for number, item in enumerate(listed, 1):
+        try:
+            messages.append(_message(item))
+        except InputError as error:
+            raise InputError(f"Message {number}: {error}") from None
+    return tuple(messages)
+
+
+def _message(record: object) -> Message:
+    if not isinstance(record, Mapping):
+        raise InputError('expected an object with "role" and "text".')
+    role = record.get("role")
+    if role not in ROLES:
+        raise InputError(f'"role" is {role!r:.40}; use one of {", ".join(ROLES)}.')
+    return Message(
+        role=role,
+        text=_text(record.get("text"), "text"),
+        author=_optional_text(record, "author"),
+        time=_time(record.get("time")),
+        contact=_optional_text(record, "contact"),
+    )
+
+
+def _time(value: object) -> str | None:
+    if value is None or value == "":
+        return None
+    try:
+        return format_time(datetime.fromisoformat(str(value)))
+    except (ValueError, OverflowError):
+        raise InputError(f'"time" is {value!r:.40}; write it as 2026-03-02T09:00:00Z.') from None
+
+
+def _optional_text(record: Record, key: str) -> str | None:
+    value = record.get(key)
+    if type(value) is int:
+        return str(value)
+    return None if value is None else _text(value, key) or None
+
+
+def _text(value: object, key: str) -> str:
+    if not isinstance(value, str):
+        raise InputError(f'"{key}" must be text in quotes, not {value!r:.40}.')
+    if len(value) > MAX_TEXT_LENGTH:
+        raise InputError(f'"{key}" is over {MAX_TEXT_LENGTH:,} characters long; shorten it.')
+    # JSON can spell half an emoji, which no encoding can then write.
+    return value if value.isascii() else _HALF_CHARACTER.sub("\ufffd", value)
+
+
+def _present(**fields: object) -> dict[str, object]:
+    return {key: value for key, value in fields.items() if value}

@@ -1,0 +1,1 @@
+"""Measurements and reports. This package is handed models and never trains one."""

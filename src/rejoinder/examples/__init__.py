@@ -1,0 +1,1 @@
+"""Conversations as examples to learn from: contexts, replies and splits."""

@@ -1,0 +1,1 @@
+"""Pure functions from texts or scores to numbers."""

@@ -1,0 +1,1 @@
+"""Everything that needs PyTorch. Import it only to train."""

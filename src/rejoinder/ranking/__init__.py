@@ -1,0 +1,1 @@
+"""The Ranker contract, and the rankers that run without PyTorch."""

@@ -1,0 +1,1 @@
+"""What a workspace keeps on disk: the database and the model folders."""

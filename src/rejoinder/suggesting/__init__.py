@@ -1,0 +1,1 @@
+"""From a ranker's scores to the replies that an agent sees."""

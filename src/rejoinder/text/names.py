@@ -1,0 +1,231 @@
+"""Finding people's names, from authors and from the phrases that introduce or address someone.
+
+No list of names could cover every culture, so names are found by their place in a sentence.
+`ordinary` is the set of words that the history shows to be no names; see `ordinary_words`.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import regex
+
+from rejoinder.conversation import Message
+from rejoinder.text.details import Detail
+from rejoinder.text.tokens import LETTER, UNSPACED, WORDLIKE, clip, fold, is_unspaced, words
+
+_SEARCHED_LENGTH = 4000
+_END = rf"(?!{WORDLIKE}|[@_]|\.{WORDLIKE}+@)"
+_ANY = rf"{LETTER}{{2,24}}(?:-{LETTER}{{2,24}}|(?<=\b.)'{LETTER}{{2,24}})?{_END}"
+_CAPITAL = rf"(?=\p{{Lu}})(?:[OD]['’])?{_ANY}"
+_CAPITALS = rf"{_CAPITAL}(?: (?:(?:van|von|de|del|da|di|bin|al) )?{_CAPITAL}){{0,2}}"
+_PAUSE = r"(?=[ ]?(?:[,.!?:;،。！，\n]|[-–—] |\p{So}|$))"
+
+_GREETING = (
+    "hi|hello|hey|hiya|dear|good (?:morning|afternoon|evening)|hola|estimad[oa]|buenos días"
+    "|hallo|liebe[r]?|guten tag|bonjour|salut|chère?|ciao|buongiorno|gentile|olá|oi|prezad[oa]"
+    "|beste|hoi|hej|cześć|merhaba|привет|здравствуйте|добрый день|уважаем(?:ый|ая)|γεια σας"
+    "|مرحبا|أهلا|שלום|नमस्ते|प्रिय"
+)
+_THANKS = "thanks|thank you|sorry|welcome|ok|okay|alright|gracias|danke|merci|grazie|спасибо"
+_TITLE = (
+    "mr|mrs|ms|miss|mx|dr|prof|sr|sra|señora?|herrn?|frau|monsieur|madame|mme|signora?|senhora?"
+)
+_SURE_INTRODUCTION = (
+    "my (?:full )?name is|my name'?s|name ?:|me llamo|mi nombre es|je m'appelle|ich hei(?:ß|ss)e"
+    "|mein name ist|mi chiamo|meu nome é|mijn naam is|меня зовут|اسمي|मेरा नाम"
+)
+_INTRODUCTION = "name is|i am|i'?m|this is|speaking (?:with|to)|soy|je suis|ich bin|sono|это"
+_FAREWELL = (
+    "regards|best|best wishes|sincerely|cheers|thanks|thank you|saludos|grüße|grüßen|cordialement"
+    "|saluti|atenciosamente|groet|с уважением"
+)
+
+_ADDRESSED = regex.compile(
+    rf"(?V1)(?<!{WORDLIKE})(?:"
+    rf"(?i:{_TITLE})(?:\. ?| )(?P<last>{_CAPITALS}|{_ANY}{_PAUSE})"
+    rf"|(?i:{_GREETING}|{_THANKS})(?: there| again)?,? (?!(?i:{_TITLE})\b)"
+    rf"(?P<first>{_CAPITALS}|{_ANY}){_PAUSE}"
+    rf"|(?i:{_GREETING}) (?!(?i:{_TITLE})\b)(?P<first>{_CAPITAL}))"
+    rf"|, (?P<first>{_CAPITAL})(?=[.!?]|$)"
+    r"|(?P<last>[\p{Han}--[位的好您是]])(?=先生|女士|小姐)"
+    r"|(?<![\p{Han}お])(?P<last>[[\p{Han}\p{Katakana}ー]--[客皆同仕模多]]{1,6})(?=様(?!子)|さま|さん)"
+    r"|(?<!\p{Hangul})(?!고객|회원|손)(?P<first>\p{Hangul}{2,4})(?= ?(?:고객)?님)"
+)
+_INTRODUCED = regex.compile(
+    rf"(?V1)(?<!{WORDLIKE})(?:(?i:{_SURE_INTRODUCTION}) ?(?P<name>{_CAPITALS}|{_ANY}(?: {_ANY})?)"
+    rf"|(?i:{_INTRODUCTION}) (?P<name>{_CAPITALS})(?!['’]s))"
+    r"|(?:我叫|我的名字[是叫])(?P<name>\p{Han}{2,3})|(?P<name>\p{Han}{2,4})と申します"
+)
+_SIGNED = regex.compile(
+    rf"(?V1)(?:\b(?i:{_FAREWELL})[,!.]? *\n\s{{0,4}}(?P<name>{_CAPITALS}|{_ANY})(?= *(?:\n|$))"
+    rf"|(?:^|\s)(?:[\^~*/]|[-–—]{{1,2}} ?)(?P<name>{_CAPITAL}(?: \p{{Lu}}\.?)?)\s*$"
+    rf"|\s\^(?P<name>{LETTER}{{1,12}})\b)"
+)
+_ASKS_FOR_NAME = regex.compile(
+    r"(?i)(?<!user |maiden |product |item )\b(?:name|nombre|nom|nome|naam|имя|namen)\b|姓名|名字|名前"
+)
+_BARE_NAME = regex.compile(
+    rf"(?V1)(?<!{WORDLIKE})(?P<name>{_CAPITAL}(?: {_CAPITAL}){{1,3}})"
+    rf"|(?:^|\bis |\bit'?s |[,:] ?)(?P<name>{_ANY}(?: {_ANY}){{0,2}})(?= ?(?:[,.!\n]|and\b|$))"
+    r"|^(?P<name>\p{Han}{2,4})$"
+)
+_NAME_PART = regex.compile(rf"(?V1)(?:{LETTER}['’])?{LETTER}+(?:-{LETTER}+)*|[{UNSPACED}]+")
+
+NOT_A_PERSON = frozenset(
+    words(
+        "customer visitor user guest anonymous unknown client lead contact caller agent admin bot"
+        " support team help helpdesk service services care desk staff system"
+    )
+)
+_NOT_A_NAME = NOT_A_PERSON | frozenset(
+    words(
+        "there again all everyone folks friend sir madam maam and the is it my id for so you yes no"
+        " sure ok okay thanks thank please sorry hi hello how what too sehr und mr mrs ms miss dr"
+    )
+)
+
+
+@dataclass
+class People:
+    """The names in one conversation. Each is a list of its parts, as they were written."""
+
+    customers: list[list[str]] = field(default_factory=list)
+    agents: list[list[str]] = field(default_factory=list)
+    addressed: list[list[str]] = field(default_factory=list)  # what agents called the customer
+
+    def parts(self) -> set[str]:
+        names = self.customers + self.agents + self.addressed
+        return {word for name in names for part in name for word in _spellings(part)}
+
+
+def find_people(messages: Sequence[Message], ordinary: Collection[str]) -> People:
+    people, was_asked = People(), False
+    for message in messages:
+        if message.role not in ("customer", "agent"):
+            continue
+        text = clip(message.text, _SEARCHED_LENGTH)
+        said = [m["name"] for m in _INTRODUCED.finditer(text)]
+        said += [m["name"] for m in _SIGNED.finditer(text)]
+        if message.role == "customer":
+            if was_asked and not said:
+                said = [m["name"] for m in _BARE_NAME.finditer(text)]
+            _add(people.customers, [author_name(message.author), *_unusual(said, ordinary)])
+        else:
+            was_asked = bool(_ASKS_FOR_NAME.search(text)) or (was_asked and "?" not in text)
+            _add(people.agents, [author_name(message.author), *_unusual(said, ordinary)])
+            called = [d.text for d in _addressed(text, ordinary) if d.kind == "first name"]
+            _add(people.addressed, _unusual(called, ordinary))
+    return people
+
+
+def author_name(author: str | None) -> list[str]:
+    """Return the parts of an author's name, or none for an id, an address or a team."""
+    name = (author or "")[:100].partition("<")[0]
+    if regex.search(r"[\d@_]", name) or NOT_A_PERSON.intersection(words(name)):
+        return []
+    family, comma, given = name.partition(",")
+    parts = _NAME_PART.findall(f"{given} {family}" if comma else name)
+    return [part for part in parts if fold(part) not in ("mr", "mrs", "ms", "dr")]
+
+
+def ordinary_words(conversations: Iterable[Sequence[Message]], minimum: int = 3) -> frozenset[str]:
+    """Return the words that several conversations use, mostly as something other than a name."""
+    as_name: Counter[str] = Counter()
+    as_word: Counter[str] = Counter()
+    for messages in conversations:
+        people = find_people(messages, ())
+        named = people.parts()
+        used: set[str] = set()
+        for message in messages:
+            text = clip(message.text, _SEARCHED_LENGTH)
+            used.update(words(text))
+            named.update(fold(d.text) for d in _addressed(text, ()))
+            # An agent called Will is in every conversation, and must not cost us the verb.
+            named -= {fold(p) for name in people.agents for p in name if f" {fold(p)} " in text}
+        as_name.update(named)
+        as_word.update(used - named)
+    return frozenset(
+        word
+        for word, count in as_word.items()
+        if count >= max(minimum, as_name[word]) and word.isalpha()
+    )
+
+
+def find_names(text: str, people: People, ordinary: Collection[str]) -> list[Detail]:
+    """Return the places where an agent's message names someone. They may overlap."""
+    found = [Detail(*m.span("name"), "agent name", m["name"]) for m in _SIGNED.finditer(text)]
+    found = [d for d in found if _is_unusual(d.text, ordinary) or d.text.isupper()]
+    labels = _labels(people)
+    if labels:
+        found += _known_names(text, labels, ordinary)
+    return found + list(_addressed(text, ordinary))
+
+
+def _labels(people: People) -> dict[str, str]:
+    """Map each folded name and part of a name to its slot. A customer's claim on it wins."""
+    labels = {fold(part): "first name" for name in people.addressed for part in name}
+    for name in people.agents:
+        labels |= {fold(part): "agent name" for part in [*name, " ".join(name), "".join(name)]}
+    for name in sorted(people.customers, key=len):
+        labels |= {fold(part): "last name" for part in name[1:]} | {fold(name[0]): "first name"}
+        if len(name) > 1 or is_unspaced(name[0]):
+            labels |= {fold(joint.join(name)): "full name" for joint in (" ", "")}
+    return {name: label for name, label in labels.items() if len(name) > 1}
+
+
+def _known_names(text: str, labels: dict[str, str], ordinary: Collection[str]) -> Iterator[Detail]:
+    parts = list(_NAME_PART.finditer(text))
+    for i, part in enumerate(parts):
+        if is_unspaced(part[0]):
+            for name, label in labels.items():
+                for hit in regex.finditer(regex.escape(name), part[0]) if name in part[0] else ():
+                    yield Detail(part.start() + hit.start(), part.start() + hit.end(), label, name)
+        elif fold(part[0]) in labels:
+            for last in parts[i : i + 4]:
+                name = text[part.start() : last.end()]
+                label = labels.get(fold(name), "")
+                if label and (fold(name) not in ordinary or _stands_as_name(text, part)):
+                    yield Detail(part.start(), last.end(), label, name)
+
+
+def _stands_as_name(text: str, word: "regex.Match[str]") -> bool:
+    """Tell "Thanks, Will" and "Will, it's here" from "Will it do?" and "it will"."""
+    if word[0].islower():
+        return bool(regex.search(rf"(?i)\b(?:{_GREETING}|{_THANKS}),? $", text[: word.start()]))
+    opens_sentence = text[: word.start()].rstrip()[-1:] in ("", ".", "!", "?")
+    return not opens_sentence or text[word.end() : word.end() + 1] in ("", ",", "!", ".")
+
+
+def _addressed(text: str, ordinary: Collection[str]) -> Iterator[Detail]:
+    for match in _ADDRESSED.finditer(text):
+        group = "last" if match["last"] else "first"
+        name = match[group]
+        after_title = group == "last" and not name.islower()
+        if after_title or _is_unusual(name, ordinary):
+            kind = "full name" if " " in name else f"{group} name"
+            is_third_party = fold(match[0]).startswith(("dr", "prof"))
+            yield Detail(*match.span(group), "name" if is_third_party else kind, name)
+
+
+def _unusual(names: Iterable[str], ordinary: Collection[str]) -> Iterator[list[str]]:
+    """Split each supposed name into parts, dropping ordinary words that were caught with it."""
+    for name in names:
+        parts = [part for part in _NAME_PART.findall(name) if fold(part) not in _NOT_A_NAME]
+        if any(fold(part) not in ordinary for part in parts):
+            is_pair = len(parts) == 2 and all(part.istitle() for part in parts)  # Will Okafor
+            yield [part for part in parts if is_pair or fold(part) not in ordinary]
+
+
+def _is_unusual(name: str, ordinary: Collection[str]) -> bool:
+    return any(_unusual([name], ordinary))
+
+
+def _add(known: list[list[str]], names: Iterable[list[str]]) -> None:
+    for name in names:
+        if name and name not in known:
+            known.append(name)
+
+
+def _spellings(part: str) -> list[str]:
+    return [fold(part)] if is_unspaced(part) else words(part)

@@ -1,0 +1,169 @@
+"""Telling a customer's details from what the team tells everyone, and cutting slots for them.
+
+A phone number may be a customer's or the hotline; "30" may be a balance or the returns policy.
+The shape cannot say which, but the history can: the team's facts go to many customers, who did
+not mention them first, and they don't sit where each customer is told something different.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import regex
+
+from rejoinder.conversation import Conversation
+from rejoinder.text.details import Detail, find_details, without_overlaps
+from rejoinder.text.names import NOT_A_PERSON, People, find_names, find_people, ordinary_words
+from rejoinder.text.slots import IDENTIFIERS, NAMES, customer_details, cut_slots
+from rejoinder.text.tokens import LETTER, clip, fold, words
+
+MAX_REPLY_LENGTH = 4000
+MIN_CUSTOMERS = 3
+_FIXED_SHARE = 0.2  # A value that fills less of its place than this is one of many.
+_MANY_NAMES = 6  # A place that holds this many different proper names is a slot.
+
+_ALWAYS_PERSONAL = NAMES | {"card number", "order number", "tracking number", "username"}
+_CONTACTS = {"link", "email address", "phone number", "handle", "IBAN", "address"}
+_PROPER = rf"\p{{Lu}}{LETTER}+(?:['’]s)?"
+_PROPER_NAME = regex.compile(rf"(?V1)(?<=[\p{{L}}\d,:] ['\"]?){_PROPER}(?: {_PROPER})*(?!\w)")
+_GERMAN = frozenset(words("und ihre ihr ihnen sie ist der das bitte wir ich nicht für"))
+
+
+class Redacted(NamedTuple):
+    text: str
+    fills: frozenset[str]  # the slots that stand for something this conversation knew
+
+
+@dataclass(frozen=True, slots=True)
+class _Mention:
+    """A possible detail in one reply, with what the history needs in order to judge it."""
+
+    detail: Detail
+    value: str
+    place: Hashable  # what surrounds it
+    phrases: tuple[Hashable, ...]  # the value together with each neighbouring word
+    echoed: bool  # the customer said it first
+    personal: bool  # settled without the history
+
+
+class Redaction:
+    """The agents' replies in a history, with slots in place of personal details."""
+
+    def __init__(self, conversations: Sequence[Conversation]) -> None:
+        self.ordinary = ordinary_words(conversation.messages for conversation in conversations)
+        self.customers = [customer_of(conversation) for conversation in conversations]
+        people = [find_people(c.messages, self.ordinary) for c in conversations]
+        self._names = {
+            part for found in people for part in People(found.customers, found.agents).parts()
+        } - self.ordinary
+        self._told: defaultdict[Hashable, set[str]] = defaultdict(set)
+        self._supplied: defaultdict[str, set[str]] = defaultdict(set)
+        self._places: defaultdict[Hashable, Counter[str]] = defaultdict(Counter)
+        self._echoes: Counter[Hashable] = Counter()
+
+        mentions = [dict(self._mentions(*pair)) for pair in zip(conversations, people, strict=True)]
+        for customer, by_position in zip(self.customers, mentions, strict=True):
+            for mention in (m for found in by_position.values() for m in found):
+                self._count(mention, customer)
+        self.replies = [
+            {i: self._redact(c.messages[i].text.strip(), found) for i, found in by_position.items()}
+            for c, by_position in zip(conversations, mentions, strict=True)
+        ]
+        """For each conversation, its replies by their position among its messages."""
+
+    def _mentions(
+        self, conversation: Conversation, people: People
+    ) -> Iterator[tuple[int, list[_Mention]]]:
+        kinds = {d.value: d.kind for d in customer_details(conversation.messages)}
+        own_names = [part for part in People(people.customers).parts() if len(part) > 3]
+        heard = set(words(conversation.subject or ""))
+        for position, message in enumerate(conversation.messages):
+            text = message.text.strip()
+            if message.role == "customer":
+                text = clip(text, MAX_REPLY_LENGTH)
+                heard.update(words(text), (detail.value for detail in find_details(text)))
+                heard.add("".join(words(message.contact or "")))
+            elif message.role == "agent" and 0 < len(text) <= MAX_REPLY_LENGTH:
+                found = self._candidates(text, people)
+                skeleton = tuple(words(cut_slots(text, found)))
+                mentions = []
+                for number, detail in enumerate(found):
+                    value = detail.value
+                    if detail.kind == "reference":
+                        detail = detail._replace(kind=kinds.get(value, "reference"))
+                    before = "".join(words(text[max(0, detail.start - 30) : detail.start])[-1:])
+                    after = "".join(words(text[detail.end : detail.end + 30])[:1])
+                    is_name = detail.kind == "name"
+                    personal = detail.kind in _ALWAYS_PERSONAL or (
+                        not self._names.isdisjoint(words(detail.text))
+                        if is_name
+                        else any(name in value and name not in self.ordinary for name in own_names)
+                    )
+                    mentions.append(
+                        _Mention(
+                            detail,
+                            value,
+                            place=(skeleton, number) if is_name else (before, detail.kind, after),
+                            phrases=((before, value, None), (None, value, after)),
+                            echoed=value in heard or (is_name and heard >= set(words(detail.text))),
+                            personal=personal,
+                        )
+                    )
+                yield position, mentions
+
+    def _candidates(self, text: str, people: People) -> list[Detail]:
+        """Return all that might be a detail. People's names take precedence over proper names."""
+        found = without_overlaps(find_details(text) + find_names(text, people, self.ordinary))
+        blanked = text
+        for detail in found:
+            blanked = blanked[: detail.start] + "0" * len(detail.text) + blanked[detail.end :]
+        others = [m for m in regex.finditer(r"\w+", blanked) if self._is_name(m[0])]
+        if len(_GERMAN.intersection(words(text))) < 2:  # There every noun has a capital.
+            others += _PROPER_NAME.finditer(blanked)
+        return without_overlaps(found + [Detail(*m.span(), "name", m[0]) for m in others])
+
+    def _is_name(self, word: str) -> bool:
+        return len(word) > 2 and fold(word) in self._names
+
+    def _count(self, mention: _Mention, customer: str) -> None:
+        self._places[mention.place][mention.value] += 1
+        self._echoes[mention.place] += mention.echoed
+        if mention.echoed:
+            self._supplied[mention.value].add(customer)
+        else:
+            for key in (mention.value, *mention.phrases):
+                self._told[key].add(customer)
+
+    def _redact(self, text: str, mentions: list[_Mention]) -> Redacted:
+        cut = [m for m in mentions if m.personal or not self._is_team_fact(m)]
+        # "Your new order is [order number]" must not be filled with the customer's old one.
+        unknown = {m.detail.kind for m in cut if m.detail.kind in IDENTIFIERS and not m.echoed}
+        fills = {m.detail.kind for m in cut} & (NAMES | IDENTIFIERS) - unknown
+        return Redacted(cut_slots(text, [m.detail for m in cut]), frozenset(fills))
+
+    def _is_team_fact(self, mention: _Mention) -> bool:
+        told, values = len(self._told[mention.value]), self._places[mention.place]
+        share = values[mention.value] / values.total()
+        mostly_echoed = 2 * self._echoes[mention.place] > values.total()
+        if mention.detail.kind == "name":
+            varies = len(values) >= (_MANY_NAMES // 2 + 1 if mostly_echoed else _MANY_NAMES)
+            is_common = told >= MIN_CUSTOMERS or self.ordinary >= set(words(mention.detail.text))
+            return is_common and not (varies and share < 0.5)
+        if mention.detail.kind in _CONTACTS:
+            return told >= max(MIN_CUSTOMERS, len(self._supplied[mention.value]))
+        told = max(len(self._told[phrase]) for phrase in mention.phrases)
+        return told >= MIN_CUSTOMERS and share >= (0.5 if mostly_echoed else _FIXED_SHARE)
+
+
+def customer_of(conversation: Conversation) -> str:
+    """Return a key that is the same for conversations with one customer, where that shows."""
+    own = [message for message in conversation.messages if message.role == "customer"]
+    for message in own:
+        if message.contact:
+            return fold(message.contact)
+        if message.author and not NOT_A_PERSON.issuperset(words(message.author)):
+            return fold(message.author)
+    typed = (d for m in own if "@" in m.text for d in find_details(clip(m.text, MAX_REPLY_LENGTH)))
+    addresses = (fold(detail.text) for detail in typed if detail.kind == "email address")
+    return next(addresses, conversation.id)

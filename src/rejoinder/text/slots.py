@@ -1,0 +1,95 @@
+"""Slots: the gaps, such as [order number], that stand where a reply held someone's details."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+
+import regex
+
+from rejoinder.conversation import Message, Request
+from rejoinder.text.details import Detail, announced_kinds, find_details
+from rejoinder.text.names import author_name, find_people
+from rejoinder.text.tokens import clip, fold, is_unspaced, words
+
+NAMES = frozenset({"first name", "last name", "full name", "agent name"})
+IDENTIFIERS = frozenset(
+    {"order number", "account number", "tracking number", "username", "email address"}
+    | {"phone number"}
+)
+# Never filled: a customer's claim about money or dates must not become the team's promise.
+LEFT_OPEN = frozenset(
+    {"amount", "date", "time", "number", "code", "reference", "name", "link", "handle"}
+    | {"address", "postcode", "card number", "IBAN"}
+)
+
+SLOT = regex.compile(rf"\[({'|'.join(sorted(NAMES | IDENTIFIERS | LEFT_OPEN))})\]")
+_SEARCHED_MESSAGES = 40
+_SEARCHED_LENGTH = 2000
+
+
+def cut_slots(text: str, details: Iterable[Detail]) -> str:
+    """Replace the details, given in order, by slots."""
+    pieces, position = [], 0
+    for detail in details:
+        pieces += [text[position : detail.start], f"[{detail.kind}]"]
+        position = detail.end
+    return "".join([*pieces, text[position:]])
+
+
+def fill_slots(text: str, values: Mapping[str, str]) -> str:
+    return SLOT.sub(lambda slot: values.get(slot[1], slot[0]), text)
+
+
+def slotted_words(text: str) -> list[str]:
+    """Return the words of a reply, with each slot as one word, brackets included."""
+    pieces = SLOT.split(text)  # text, label, text, label, ..., text
+    return [w for i, piece in enumerate(pieces) for w in ([f"[{piece}]"] if i % 2 else words(piece))]
+
+
+def slot_values(request: Request, wanted: Collection[str], ordinary: Collection[str]) -> dict[str, str]:
+    """Return a value for each wanted slot for which the conversation gives exactly one."""
+    messages = request.messages
+    if len(messages) > _SEARCHED_MESSAGES:
+        messages = messages[: _SEARCHED_MESSAGES // 2] + messages[-_SEARCHED_MESSAGES // 2 :]
+    offers: list[tuple[str, str]] = []
+    if not NAMES.isdisjoint(wanted):
+        offers += _names(messages, request.agent, ordinary)
+    if not IDENTIFIERS.isdisjoint(wanted):
+        offers += [(detail.kind, detail.text) for detail in customer_details(messages)]
+    choices: dict[str, dict[str, str]] = {}
+    for label, value in offers:
+        choices.setdefault(label, {}).setdefault(fold(value), value)
+    return {
+        label: next(iter(values.values()))
+        for label, values in choices.items()
+        if len(values) == 1 and label in wanted and label not in LEFT_OPEN
+    }
+
+
+def customer_details(messages: Iterable[Message]) -> Iterator[Detail]:
+    """Yield the customer's details. A bare identifier is of the kind that was just asked for."""
+    question = ""
+    for message in messages:
+        text = clip(message.text, _SEARCHED_LENGTH)
+        if message.role in ("agent", "bot"):
+            question = text
+        elif message.role == "customer":
+            for detail in find_details(text):
+                asked = set(announced_kinds(question)) if detail.kind == "reference" else set()
+                yield detail._replace(kind=asked.pop()) if len(asked) == 1 else detail
+
+
+def _names(
+    messages: tuple[Message, ...], agent: str | None, ordinary: Collection[str]
+) -> Iterator[tuple[str, str]]:
+    people = find_people(messages, ordinary)
+    for name in [author_name(agent)] if agent else people.agents:
+        if name:
+            yield "agent name", name[0]
+    for name in people.customers or people.addressed:
+        parts = [part.title() if part.islower() else part for part in name]
+        if len(parts) > 1 or is_unspaced(parts[0]):
+            yield "full name", " ".join(parts)
+        if is_unspaced(parts[0]):  # The family name comes first, and may not stand apart.
+            yield from [("last name", parts[0])] if len(parts) > 1 else []
+        else:
+            yield "first name", parts[0]
+            yield from [("last name", parts[-1])] if len(parts) > 1 else []
