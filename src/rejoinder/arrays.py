@@ -1,5 +1,6 @@
-"""Names for the NumPy arrays that pass between packages."""
+"""Names and small tools for the NumPy arrays that pass between packages."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -28,3 +29,30 @@ def unnest(prefix: str, arrays: Arrays) -> Arrays:
     """Take back the arrays that `nest` put under a prefix."""
     start = f"{prefix}."
     return {name.removeprefix(start): a for name, a in arrays.items() if name.startswith(start)}
+
+
+@dataclass(frozen=True)
+class SparseRows:
+    """Rows of (column, value) pairs. SciPy builds them; reading a few is quicker without it."""
+
+    starts: Ints
+    columns: Ints
+    values: Floats
+
+    @classmethod
+    def from_scipy(cls, matrix: Any) -> "SparseRows":
+        rows = matrix.tocsr()
+        return cls(rows.indptr, rows.indices, rows.data.astype(np.float32))
+
+    def take(self, rows: Ints) -> tuple[Ints, Ints, Floats]:
+        """Return the pairs of these rows as (place in `rows`, column, value)."""
+        first = self.starts[rows]
+        sizes = self.starts[rows + 1] - first
+        places = np.repeat(np.arange(len(rows)), sizes)
+        positions = np.arange(len(places)) + (first - np.cumsum(sizes) + sizes)[places]
+        return places, self.columns.take(positions), self.values.take(positions)
+
+    def combine(self, rows: Ints, weights: Floats, width: int) -> Floats:
+        """Return the weighted sum of these rows, as a dense vector."""
+        places, columns, values = self.take(rows)
+        return np.bincount(columns, values * weights[places], width).astype(np.float32)

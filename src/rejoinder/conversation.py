@@ -13,6 +13,7 @@ ROLES: tuple[Role, ...] = get_args(Role)
 Record = Mapping[str, Any]
 
 MAX_TEXT_LENGTH = 2_000_000
+MAX_CANDIDATES = 10_000
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
@@ -42,7 +43,7 @@ class Conversation:
             id=_optional_text(record, "id") or "",
             messages=_messages(record),
             subject=_optional_text(record, "subject"),
-            tags=texts(record, "tags") if record.get("tags") is not None else (),
+            tags=_texts(record, "tags") if record.get("tags") is not None else (),
             inbox=_optional_text(record, "inbox"),
             language=_optional_text(record, "language"),
         )
@@ -95,8 +96,15 @@ class Suggestion:
     confidence: float  # the chance that the agent's reply will be close to this one
 
 
-def texts(record: Record, key: str) -> tuple[str, ...]:
-    """Read a field that must be a list of texts."""
+def candidates_of(request: object) -> tuple[str, ...]:
+    """Read the texts that a request wants ranked."""
+    candidates = _texts(request if isinstance(request, Mapping) else {}, "candidates")
+    if len(candidates) > MAX_CANDIDATES:
+        raise InputError(f"There are over {MAX_CANDIDATES:,} candidates; split the request.")
+    return candidates
+
+
+def _texts(record: Record, key: str) -> tuple[str, ...]:
     values = record.get(key)
     if not isinstance(values, list | tuple):
         raise InputError(f'"{key}" must be a list of texts, such as ["one", "two"].')

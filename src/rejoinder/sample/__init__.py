@@ -6,12 +6,20 @@ figure may be quoted from it.
 
 import tomllib
 import unicodedata
+from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 from random import Random
 from typing import Any
 
-__all__ = ["invent_history"]
+NEW_MESSAGES = (
+    "My rain jacket is covered in mud, can I machine wash it?",
+    "Hi, I'm Dana Whitfield. I think you charged my card twice for order 47120938.",
+    "Is the Ridgeline tent in stock?",
+    "Hola, mi paquete sigue sin llegar, ¿saben dónde está?",
+    "Who painted the ceiling of the Sistine Chapel?",
+)
+"""Messages for the demo to answer. The last is off the subject."""
 
 _Table = dict[str, Any]
 
@@ -49,6 +57,10 @@ def invent_history(count: int = 400, seed: int = 0) -> list[dict[str, Any]]:
         history.append(record)
         clock += timedelta(minutes=rng.randint(30, 420))
     return history
+
+
+def is_sample(conversation_id: str, tags: Collection[str]) -> bool:
+    return conversation_id.startswith("sample-") and "invented" in tags
 
 
 def _load(name: str) -> _Table:

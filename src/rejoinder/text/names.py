@@ -119,6 +119,12 @@ def find_people(messages: Sequence[Message], ordinary: Collection[str]) -> Peopl
     return people
 
 
+def answers_with_name(question: Sequence[str], answer: Sequence[str]) -> bool:
+    """Say whether the agent asked for a name and the customer's answer looks like one."""
+    is_asked = any(_ASKS_FOR_NAME.search(text) for text in question)
+    return is_asked and any(len(t.split()) <= 6 and _BARE_NAME.search(t) for t in answer)
+
+
 def author_name(author: str | None) -> list[str]:
     """Return the parts of an author's name, or none for an id, an address or a team."""
     name = (author or "")[:100].partition("<")[0]

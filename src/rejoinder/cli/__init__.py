@@ -1,0 +1,55 @@
+"""The command line. Commands parse, call the workspace and present; they hold no logic."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from rejoinder.cli import conversations, demo, suggesting, training
+from rejoinder.cli.options import WorkspacePath
+from rejoinder.cli.output import notice
+from rejoinder.errors import InputError, RejoinderError
+
+# Typer's own tracebacks would print local variables, and with them customers' messages.
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command("demo")(demo.demo)
+app.command("import")(conversations.import_)
+app.command("export")(conversations.export)
+app.command("train")(training.train)
+app.command("suggest")(suggesting.suggest)
+app.command("rank")(suggesting.rank)
+app.command("evaluate")(training.evaluate)
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"rejoinder {version('rejoinder')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    context: typer.Context,
+    workspace: WorkspacePath = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Reply suggestions for support teams, learned from their own conversations."""
+    context.obj = workspace
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        app(prog_name="rejoinder")
+    except RejoinderError as error:
+        notice(f"Error: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except OSError as error:
+        notice(f"Error: {error}. Check the disk's free space and the folder's permissions.")
+        sys.exit(1)

@@ -1,0 +1,45 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rejoinder.workspace import Workspace
+from rejoinder.workspace.models import MODELS
+
+WorkspacePath = Annotated[
+    Path | None,
+    typer.Option(
+        "--workspace",
+        "-w",
+        metavar="DIR",
+        help="The workspace. By default $REJOINDER_WORKSPACE, else ./rejoinder-workspace.",
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Model = Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(MODELS)}.")]
+Minutes = Annotated[
+    float | None, typer.Option(metavar="M", help="Stop fitting the model after about this long.")
+]
+Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same model.")]
+MinCustomers = Annotated[
+    int,
+    typer.Option(
+        metavar="N",
+        help="Suggest only wordings that went to this many customers. "
+        "Below 3, private remarks can reach other customers.",
+    ),
+]
+Match = Annotated[
+    str | None,
+    typer.Option(
+        metavar="context|response",
+        help="For tfidf and bm25: search past contexts (the default), or the replies themselves.",
+    ),
+]
+
+
+def open_workspace(context: typer.Context, path: Path | None) -> Workspace:
+    """-w may come before the command's name or after it."""
+    return Workspace(path or context.obj)

@@ -1,0 +1,65 @@
+"""Results go to standard output; progress and notices go to standard error."""
+
+import json
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Any
+
+from rejoinder.conversation import Suggestion
+from rejoinder.progress import Progress, unwatched
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_LINE_SEPARATOR = re.compile("[\x7f-\x9f\u2028\u2029]")
+
+
+def print_json(record: object) -> None:
+    line = json.dumps(record, ensure_ascii=False)
+    # Some readers would take these characters for the end of the line.
+    print(_LINE_SEPARATOR.sub(lambda match: f"\\u{ord(match[0]):04x}", line))
+
+
+def print_text(text: str) -> None:
+    """Print people's words without letting them steer the terminal."""
+    print(_CONTROL.sub(" ", text))
+
+
+def print_result(result: Any, as_json: bool) -> None:
+    """Print a dataclass that can describe itself."""
+    if as_json:
+        print_json(asdict(result))
+    else:
+        print_text(str(result))
+
+
+def print_suggestions(suggestions: Sequence[Suggestion]) -> None:
+    for suggestion in suggestions:
+        text = suggestion.text.replace("\n", "\n" + " " * 7)
+        print_text(f"{suggestion.confidence:5.0%}  {text}")
+    if not suggestions:
+        print_text("       No suggestion: nothing in the team's history fits well enough.")
+
+
+def notice(text: str) -> None:
+    print(_CONTROL.sub(" ", text), file=sys.stderr)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        yield unwatched
+        return
+    from rich import console, progress
+
+    columns = progress.TextColumn("{task.description}"), progress.BarColumn()
+    with progress.Progress(
+        progress.SpinnerColumn(),
+        *columns,
+        progress.TimeElapsedColumn(),
+        console=console.Console(stderr=True),
+        transient=True,
+    ) as bar:
+        task = bar.add_task("Starting", total=1.001)  # A finished task would stop its clock.
+        yield lambda stage, share: bar.update(task, description=stage, completed=share)

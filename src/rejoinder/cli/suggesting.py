@@ -1,0 +1,63 @@
+"""`suggest` and `rank`."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+import typer
+
+from rejoinder.cli.options import AsJson, Model, WorkspacePath, open_workspace
+from rejoinder.cli.output import print_json, print_suggestions
+from rejoinder.conversation import Request, candidates_of
+from rejoinder.errors import InputError
+from rejoinder.formats.jsonl import read_lines
+from rejoinder.workspace.models import DEFAULT_MODEL
+
+T = TypeVar("T")
+_BATCH = typer.Option(metavar="FILE", help="One request a line, as JSON; - is standard input.")
+
+
+def suggest(
+    context: typer.Context,
+    text: Annotated[str | None, typer.Argument(help="A customer's message.")] = None,
+    batch: Annotated[Path | None, _BATCH] = None,
+    always: Annotated[bool, typer.Option("--always", help="Never stay silent.")] = False,
+    model: Model = DEFAULT_MODEL,
+    as_json: AsJson = False,
+    workspace: WorkspacePath = None,
+) -> None:
+    """Suggest up to three replies. Prints JSON, except for one TEXT at a terminal."""
+    if (text is None) == (batch is None):
+        raise InputError("Give either a customer's message in quotes, or --batch FILE.")
+    opened = open_workspace(context, workspace)
+    for request in _read_batch(batch, Request.of) if batch else [Request.of(text or "")]:
+        suggestions = opened.suggest(request, always, model=model)
+        if batch or as_json or not sys.stdout.isatty():
+            print_json({"suggestions": [asdict(suggestion) for suggestion in suggestions]})
+        else:
+            print_suggestions(suggestions)
+
+
+def rank(
+    context: typer.Context,
+    batch: Annotated[Path, _BATCH],
+    model: Model = DEFAULT_MODEL,
+    workspace: WorkspacePath = None,
+) -> None:
+    """Score how well each of a request's "candidates" fits it, whatever their popularity."""
+    opened = open_workspace(context, workspace)
+    for request, candidates in _read_batch(batch, lambda r: (Request.of(r), candidates_of(r))):
+        print_json({"scores": opened.rank(request, candidates, model=model)})
+
+
+def _read_batch(path: Path, parse: Callable[..., T]) -> list[T]:
+    """Read it all first, so that a broken line leaves no half-finished output."""
+    if str(path) == "-":
+        return list(read_lines(sys.stdin.buffer, "Standard input", parse))
+    try:
+        with path.open("rb") as file:
+            return list(read_lines(file, str(path), parse))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None

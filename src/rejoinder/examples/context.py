@@ -1,0 +1,74 @@
+"""What a ranker sees of a conversation: a few short fields, however long the conversation is."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rejoinder.conversation import Message
+from rejoinder.text.tokens import clip
+
+_MESSAGE_LENGTH = 1000
+_RECENT_MESSAGES = 24
+_RUN_MESSAGES = 4
+_SAID_MESSAGES = 8
+_OPENING_LENGTH = 40  # Shorter than this, it is a greeting and the request is still to come.
+
+
+class Context(NamedTuple):
+    """Each field is a few texts. A run is one side's messages in a row; bots count as agents."""
+
+    latest: tuple[str, ...]  # the customer's latest run
+    opening: tuple[str, ...]  # the customer's opening request
+    subject: tuple[str, ...]
+    earlier: tuple[str, ...]  # the customer's run before the latest
+    asked: tuple[str, ...]  # the agent's run that the latest answers
+    begun: tuple[str, ...]  # what the agent has sent since the latest
+    said: tuple[str, ...]  # what the agent has said so far
+    turn: tuple[str, ...]  # how far along the conversation is
+
+    @classmethod
+    def of(cls, messages: Sequence[Message], subject: str | None = None) -> "Context":
+        public = [m for m in messages if m.role in ("customer", "agent", "bot") and m.text.strip()]
+        runs: list[list[str]] = [[]]  # newest first, the agent's at even places
+        said = []
+        for message in reversed(public[-_RECENT_MESSAGES:]):
+            text = clip(message.text, _MESSAGE_LENGTH)
+            if (message.role == "customer") != (len(runs) % 2 == 0):
+                runs.append([])
+            runs[-1].append(text)
+            if message.role != "customer":
+                said.append(text)
+        begun, latest, asked, earlier = (
+            tuple(reversed(run[:_RUN_MESSAGES])) for run in [*runs, [], [], []][:4]
+        )
+        return cls(
+            latest=latest,
+            opening=_opening(public),
+            subject=(clip(subject, _MESSAGE_LENGTH),) if subject else (),
+            earlier=earlier,
+            asked=asked,
+            begun=begun,
+            said=tuple(reversed(said[:_SAID_MESSAGES])),
+            turn=(
+                f"message {min(len(public), _RECENT_MESSAGES)}",
+                f"run {min(len(runs), 16)}",
+                f"begun {len(begun)}",
+                f"latest {len(latest)}",
+            ),
+        )
+
+    @property
+    def just_said(self) -> tuple[str, ...]:
+        return self.asked + self.begun
+
+    @property
+    def recent(self) -> tuple[str, ...]:
+        """The last few messages in order, for rankers that read one text."""
+        return self.subject + self.earlier + self.asked + self.latest + self.begun
+
+
+def _opening(messages: Sequence[Message]) -> tuple[str, ...]:
+    texts: list[str] = []
+    for message in messages[:8]:
+        if message.role == "customer" and sum(map(len, texts)) < _OPENING_LENGTH:
+            texts.append(clip(message.text, _MESSAGE_LENGTH))
+    return tuple(texts)

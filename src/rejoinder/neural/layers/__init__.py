@@ -1,0 +1,1 @@
+"""Parts that are of use to more than one architecture."""

@@ -1,0 +1,127 @@
+"""Examples as batches for the Smart Reply network, and one step of learning from them."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array, vstack
+from torch import Tensor
+
+from rejoinder.arrays import Floats, Ints
+from rejoinder.examples.history import Example
+from rejoinder.metrics.retrieval import mean_reciprocal_rank
+from rejoinder.neural.models.smart_reply import SmartReplyNetwork
+from rejoinder.ranking.features import FIELDS, REPLY, Featurizer, Input
+from rejoinder.ranking.smart_reply import SmartReplySettings
+
+_BATCH = 256
+_LEAST_BATCHES = 4
+_RATE = 0.025
+_MOST_OWN_ROWS = 100_000
+_CHUNK = 2000
+
+
+class ReplyData:
+    """Examples as sparse matrices with a column for each n-gram."""
+
+    def __init__(self, examples: Sequence[Example], featurizer: Featurizer) -> None:
+        def matrix(encode: Callable[[Any], Input], items: list[Any], bags_each: int) -> csr_array:
+            blocks = []
+            for start in range(0, len(items), _CHUNK):
+                chunk = items[start : start + _CHUNK]
+                source, shape = encode(chunk), (len(chunk) * bags_each, featurizer.size)
+                starts = source.bags.bag.searchsorted(np.arange(shape[0] + 1)).astype(np.int32)
+                ids = source.ids.astype(np.int32)
+                blocks.append(csr_array((source.weights, ids, starts), shape=shape))
+            return vstack(blocks, format="csr")
+
+        self.size = len(examples)
+        self.contexts = matrix(featurizer.contexts, [e.context for e in examples], len(FIELDS))
+        # Both forms, since the pool has slots and the texts given to `rank` have details.
+        forms = [e.reply for e in examples] + [e.sent for e in examples]
+        self.replies = matrix(featurizer.replies, forms, 1)
+        numbers: dict[tuple[str, ...], int] = {}
+        self.wordings = np.array([numbers.setdefault(e.wording, len(numbers)) for e in examples])
+
+    def own_rows(self) -> Ints:
+        """Give a field its own row for each n-gram that recurs in it; see the network."""
+        width = self.replies.shape[1]
+        fields = [self.contexts[f :: len(FIELDS)] for f in range(len(FIELDS))]
+        fields.append(self.replies[: self.size])
+        counts = np.concatenate([np.bincount(field.indices, minlength=width) for field in fields])
+        affordable = min(10_000 + 2 * self.size, _MOST_OWN_ROWS)  # More would only overfit.
+        chosen = np.sort(np.argsort(-counts, kind="stable")[:affordable])
+        chosen = chosen[counts[chosen] >= 2]
+        rows = np.full(len(counts), -1, np.int32)
+        rows[chosen] = width + np.arange(len(chosen))
+        return rows.reshape(len(fields), width)
+
+
+class ReplyTask:
+    def __init__(
+        self, data: ReplyData, held_out: ReplyData | None, settings: SmartReplySettings
+    ) -> None:
+        self.data, self.held_out, self.dropout = data, held_out, settings.dropout
+        self.model = SmartReplyNetwork(data.own_rows(), settings.scale)
+        self._squares = torch.zeros_like(self.model.heads)
+
+    def batches(self, rng: np.random.Generator) -> Sequence[Ints]:
+        count = math.ceil(self.data.size / _BATCH)
+        passes = math.ceil(_LEAST_BATCHES / count)  # so that a tiny history still gets some steps
+        orders = (rng.permutation(self.data.size) for _ in range(passes))
+        return [batch for order in orders for batch in np.array_split(order, count)]
+
+    def step(self, batch: Ints, rng: np.random.Generator) -> None:
+        forms = batch + self.data.size * rng.integers(2, size=len(batch))
+        bags = self._bags(self.data, batch, forms, rng)
+        sums = self.model.embeddings(bags)
+        wordings = self.data.wordings[batch]
+        same = torch.from_numpy(wordings[:, None] == wordings).float()
+        loss = self.model.loss(*_split(sums, len(batch)), same)
+        for_sums, for_heads = torch.autograd.grad(loss, [sums, self.model.heads])
+        self.model.embeddings.update(bags, for_sums, _RATE)
+        with torch.no_grad():
+            self._squares += for_heads.square()
+            self.model.heads.addcdiv_(for_heads, self._squares.sqrt() + 1e-8, value=-_RATE)
+
+    def measure(self) -> float | None:
+        if self.held_out is None:
+            return None
+        h_x, h_y = self.encode(self.held_out)
+        scores = self.model.scale * torch.from_numpy(h_x @ h_y.T)
+        return mean_reciprocal_rank(scores.log_softmax(0).numpy(), self.held_out.wordings)
+
+    @torch.no_grad()
+    def encode(self, data: ReplyData) -> tuple[Floats, Floats]:
+        """Return the vectors of the contexts, and of the replies as they were sent."""
+        everything = np.arange(data.size)
+        sums = self.model.embeddings(self._bags(data, everything, everything + data.size, None))
+        h_x, h_y = self.model(*_split(sums, data.size))
+        return h_x.numpy(), h_y.numpy()
+
+    def _bags(
+        self, data: ReplyData, examples: Ints, forms: Ints, rng: np.random.Generator | None
+    ) -> csr_array:
+        """Return [each example's fields, then each reply; table rows]. `rng` adds dropout."""
+        field_rows = examples[:, None] * len(FIELDS) + np.arange(len(FIELDS))
+        ngrams = vstack([data.contexts[field_rows.ravel()], data.replies[forms]], format="csr")
+        fields = np.append(field_rows % len(FIELDS), np.full(len(forms), REPLY))
+        own = self.model.own_rows[np.repeat(fields, np.diff(ngrams.indptr)), ngrams.indices]
+        rows = np.column_stack([ngrams.indices, own]).ravel()
+        is_kept = rows >= 0
+        if rng is not None:
+            # A reply is a single short field, so it can spare less.
+            rates = np.full(len(rows), self.dropout, np.float32)
+            rates[2 * ngrams.indptr[field_rows.size] :] /= 2
+            is_kept &= rng.random(len(rows), np.float32) >= rates
+        kept = np.flatnonzero(is_kept)
+        starts = kept.searchsorted(2 * ngrams.indptr).astype(rows.dtype)
+        shape = len(fields), len(self.model.embeddings.table)
+        return csr_array((ngrams.data[kept >> 1], rows[kept], starts), shape=shape)
+
+
+def _split(sums: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    fields, replies = sums.split([count * len(FIELDS), count])
+    return fields.view(count, len(FIELDS), -1), replies

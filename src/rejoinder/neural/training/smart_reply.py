@@ -1,0 +1,107 @@
+"""Choosing the Smart Reply model's settings on held-out data, and training it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from rejoinder.examples.history import Example
+from rejoinder.examples.splits import Fold
+from rejoinder.metrics.retrieval import mean_reciprocal_rank
+from rejoinder.neural.training.loop import LoopConfig, train
+from rejoinder.neural.training.reply_task import ReplyData, ReplyTask
+from rejoinder.progress import Progress
+from rejoinder.ranking.contract import TrainingOptions
+from rejoinder.ranking.features import (
+    KEYWORD_BUCKETS,
+    Featurizer,
+    context_hashes,
+    keywords,
+    reply_hashes,
+)
+from rejoinder.ranking.smart_reply import SmartReply, SmartReplySettings
+from rejoinder.text.ngrams import features
+from rejoinder.text.vocabulary import Vocabulary
+
+_USUAL = SmartReplySettings(scale=8, dropout=0.7, epochs=10)
+_CAUTIOUS = SmartReplySettings(scale=5, dropout=0.7, epochs=16)
+_SMALL_HISTORY = 5000  # examples; below this there is time, and reason, to try both
+_KEYWORD_WEIGHTS = (0.5, 0.25, 1.0, 0.0, 2.0, 4.0)  # the first wins a tie
+_MOST_NGRAMS = 100_000
+_MOST_VALIDATED = 2000
+_CROWD = 1024
+
+
+class SmartReplyLearner:
+    def __init__(self, options: TrainingOptions) -> None:
+        self._seed = options.seed
+        self._seconds = math.inf if options.minutes is None else 40 * options.minutes
+        self._hasher = cache(features)
+        self._settings, self._tuned_on = _CAUTIOUS, 0
+
+    def tune(self, fold: Fold, progress: Progress) -> SmartReply:
+        featurizer = self._featurizer(fold.train)
+        held_out = fold.held_out[:_MOST_VALIDATED]
+        data, validation = ReplyData(fold.train, featurizer), ReplyData(held_out, featurizer)
+        trials = []
+        for settings in [_CAUTIOUS, _USUAL] if data.size < _SMALL_HISTORY else [_USUAL]:
+            patience = 2 if data.size >= _SMALL_HISTORY else 4
+            config = LoopConfig(settings.epochs, self._seed, patience, 0.001, self._seconds / 4)
+            trained = train(partial(ReplyTask, data, validation, settings), config, progress)
+            trials.append((trained, replace(settings, epochs=trained.epochs)))
+        best, self._settings = max(trials, key=lambda trial: trial[0].measure)
+        self._tuned_on = data.size
+        ranker = self._export(best.task, featurizer, fold.train)
+        weight = _best_keyword_weight(ranker, held_out, validation)
+        self._settings = replace(self._settings, keyword_weight=weight)
+        return replace(ranker, settings=self._settings)
+
+    def fit(self, examples: Sequence[Example], progress: Progress) -> SmartReply:
+        featurizer = self._featurizer(examples)
+        epochs = self._settings.epochs
+        if self._tuned_on:  # More data needs fewer passes.
+            epochs = math.ceil(epochs * math.sqrt(self._tuned_on / len(examples)))
+        config = LoopConfig(epochs, self._seed, seconds=self._seconds / 2)
+        task = partial(ReplyTask, ReplyData(examples, featurizer), None, self._settings)
+        trained = train(task, config, progress)
+        ranker = self._export(trained.task, featurizer, examples)
+        return replace(ranker, settings=replace(self._settings, epochs=trained.epochs))
+
+    def _featurizer(self, examples: Sequence[Example]) -> Featurizer:
+        """Count each message once, so that an n-gram of a single message counts as rare."""
+        documents = [{*reply_hashes(e.reply, self._hasher)} for e in examples]
+        for document, example in zip(documents, examples, strict=True):
+            latest, opening, subject, *_, turn = context_hashes(example.context, self._hasher)
+            document.update(reply_hashes(example.sent, self._hasher), turn)
+            if not example.context.begun:
+                document.update(latest, () if example.context.earlier else subject)
+        vocabulary = Vocabulary.fit(map(list, documents), min_count=2, max_size=_MOST_NGRAMS)
+        return Featurizer(vocabulary, self._hasher)
+
+    def _export(
+        self, task: ReplyTask, featurizer: Featurizer, examples: Sequence[Example]
+    ) -> SmartReply:
+        towers = task.model.export()
+        chosen = np.random.default_rng(self._seed).permutation(len(examples))[:_CROWD]
+        contexts = featurizer.contexts([examples[i].context for i in chosen])
+        return SmartReply(self._settings, featurizer, towers, towers.contexts(contexts, len(chosen)))
+
+
+def _best_keyword_weight(ranker: SmartReply, examples: list[Example], data: ReplyData) -> float:
+    count = len(examples)
+    asked = ranker.featurizer.contexts([example.context for example in examples])
+    answers = ranker.featurizer.replies([example.sent for example in examples])
+    h_x, h_y = ranker.towers.contexts(asked, count), ranker.towers.replies(answers, count)
+    fit = h_x @ h_y.T - ranker.crowding(h_y)
+    wanted, offered = (
+        csr_array((weights, (owners, buckets)), shape=(count, KEYWORD_BUCKETS))
+        for owners, buckets, weights in (
+            keywords(asked, of_contexts=True),
+            keywords(answers, of_contexts=False),
+        )
+    )
+    shared = (wanted @ offered.T).toarray()
+    return max(_KEYWORD_WEIGHTS, key=lambda w: mean_reciprocal_rank(fit + w * shared, data.wordings))

@@ -1,0 +1,65 @@
+"""What every ranker offers, and what every way of training one offers."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+from rejoinder.arrays import Arrays, Floats
+from rejoinder.errors import InputError
+from rejoinder.examples.context import Context
+from rejoinder.examples.history import Example
+from rejoinder.examples.splits import Fold
+from rejoinder.progress import Progress
+from rejoinder.store.models import Saved
+from rejoinder.text.redaction import MIN_CUSTOMERS
+
+
+class Ranker(Protocol):
+    """Scores replies by how well they fit a context, whatever their popularity."""
+
+    def score(self, context: Context, replies: Sequence[str]) -> Floats:
+        """Score any texts."""
+
+    def index(self, uses: Sequence[Sequence[Example]]) -> Arrays:
+        """Prepare past replies for `search`. Each is given as the examples that used it.
+
+        The index is saved with the model, so it must hold no text. A ranker that encodes
+        replies apart from contexts puts them under "vectors", a row of length one for each.
+        """
+
+    def search(self, context: Context, index: Arrays) -> Floats:
+        """Score every reply in an index."""
+
+    def save(self) -> Saved: ...
+
+    @classmethod
+    def load(cls, saved: Saved) -> Self: ...
+
+
+class Learner(Protocol):
+    """Trains one kind of ranker."""
+
+    def tune(self, fold: Fold, progress: Progress) -> Ranker:
+        """Train on the fold, and remember the settings that do best on its held-out side."""
+
+    def fit(self, examples: Sequence[Example], progress: Progress) -> Ranker:
+        """Train with the remembered settings, or with defaults if nothing was tuned."""
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    seed: int = 0
+    minutes: float | None = None
+    min_customers: int = MIN_CUSTOMERS
+    match: str | None = None  # for keyword rankers: "context" or "response"
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.seed < 2**32:
+            raise InputError(f"The seed is {self.seed}; use a number from 0 to {2**32 - 1}.")
+        if self.minutes is not None and not 0 < self.minutes < math.inf:
+            raise InputError(f"--minutes is {self.minutes}; use a number above 0.")
+        if self.min_customers < 1:
+            raise InputError(f"--min-customers is {self.min_customers}; use 1 or more.")
+        if self.match not in (None, "context", "response"):
+            raise InputError(f"--match is {self.match!r}; use context or response.")

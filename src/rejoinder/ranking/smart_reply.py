@@ -1,0 +1,109 @@
+"""The Smart Reply dot-product model (Henderson et al. 2017), running in NumPy.
+
+`neural/models/smart_reply.py` trains it. For a context x and a reply y,
+
+    score = cos(h_x, h_y) - crowding(y) + keyword_weight * (rare n-grams that they share)
+
+where crowding(y) is a soft maximum of cos(h, h_y) over sample contexts h. Subtracting it leaves
+how much better the reply fits this context than it fits any context.
+"""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Self
+
+import numpy as np
+
+from rejoinder.arrays import Arrays, Floats, Ints, SparseRows, nest, unnest
+from rejoinder.examples.context import Context
+from rejoinder.examples.history import Example
+from rejoinder.ranking.features import FIELDS, KEYWORD_BUCKETS, REPLY, Featurizer, Input, keywords
+from rejoinder.store.models import Saved
+from rejoinder.text.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class SmartReplySettings:
+    scale: float  # what cosines are multiplied by before the softmax
+    dropout: float  # the share of n-grams left out of a context in training
+    epochs: int
+    keyword_weight: float = 0.5
+
+
+@dataclass(frozen=True)
+class Towers:
+    """Both towers: a text's vector is the weighted sum of its n-grams' rows, at length one."""
+
+    rows: Ints  # [field or reply, n-gram] -> row of the table
+    table: Ints  # [rows, dimensions], as 8-bit steps
+    steps: Floats  # [rows], the size of a step
+
+    def encode(self, source: Input, fields: Ints | int, owners: Ints, count: int) -> Floats:
+        rows = self.rows[fields, source.ids]
+        weights = source.weights * self.steps[rows]
+        starts = owners.searchsorted(np.arange(count + 1))
+        vectors = np.empty((count, self.table.shape[1]), np.float32)
+        for i in range(count):
+            own = slice(starts[i], starts[i + 1])
+            vectors[i] = weights[own] @ self.table.take(rows[own], axis=0).astype(np.float32)
+        return np.asarray(vectors / np.sqrt((vectors * vectors).sum(1, keepdims=True) + 1e-12))
+
+    def contexts(self, source: Input, count: int) -> Floats:
+        owners, fields = np.divmod(source.bags.bag, len(FIELDS))
+        return self.encode(source, fields, owners, count)
+
+    def replies(self, source: Input, count: int) -> Floats:
+        return self.encode(source, REPLY, source.bags.bag, count)
+
+
+@dataclass(frozen=True)
+class SmartReply:
+    settings: SmartReplySettings
+    featurizer: Featurizer
+    towers: Towers
+    crowd: Floats  # [samples, dimensions], vectors of training contexts
+
+    def score(self, context: Context, replies: Sequence[str]) -> Floats:
+        asked, answers = self.featurizer.contexts([context]), self.featurizer.replies(replies)
+        vectors = self.towers.replies(answers, len(replies))
+        _, buckets, weights = keywords(asked, of_contexts=True)
+        wanted = np.bincount(buckets, weights, KEYWORD_BUCKETS)
+        owners, buckets, weights = keywords(answers, of_contexts=False)
+        shared = np.bincount(owners, wanted[buckets] * weights, len(replies))
+        fit = vectors @ self.towers.contexts(asked, 1)[0] - self.crowding(vectors)
+        return np.asarray(fit + self.settings.keyword_weight * shared, np.float32)
+
+    def index(self, uses: Sequence[Sequence[Example]]) -> Arrays:
+        from scipy.sparse import csr_array
+
+        answers = self.featurizer.replies([examples[0].reply for examples in uses])
+        vectors = self.towers.replies(answers, len(uses))
+        owners, buckets, weights = keywords(answers, of_contexts=False)
+        postings = csr_array((weights, (buckets, owners)), shape=(KEYWORD_BUCKETS, len(uses)))
+        dense = {"vectors": vectors, "crowding": self.crowding(vectors)}
+        return dense | nest("keywords", vars(SparseRows.from_scipy(postings)))
+
+    def search(self, context: Context, index: Arrays) -> Floats:
+        asked = self.featurizer.contexts([context])
+        fit = index["vectors"] @ self.towers.contexts(asked, 1)[0] - index["crowding"]
+        _, buckets, weights = keywords(asked, of_contexts=True)
+        shared = SparseRows(**unnest("keywords", index)).combine(buckets, weights, len(fit))
+        return np.asarray(fit + self.settings.keyword_weight * shared)
+
+    def crowding(self, vectors: Floats) -> Floats:
+        scale = self.settings.scale
+        return np.asarray(np.log(np.exp(scale * vectors @ self.crowd.T).mean(1)) / scale)
+
+    def save(self) -> Saved:
+        arrays = nest("vocabulary", vars(self.featurizer.vocabulary))
+        arrays |= nest("towers", vars(self.towers)) | {"crowd": self.crowd}
+        return Saved(asdict(self.settings), arrays)
+
+    @classmethod
+    def load(cls, saved: Saved) -> Self:
+        return cls(
+            SmartReplySettings(**saved.config),
+            Featurizer(Vocabulary(**unnest("vocabulary", saved.arrays))),
+            Towers(**unnest("towers", saved.arrays)),
+            saved.arrays["crowd"],
+        )

@@ -1,0 +1,55 @@
+"""Opening the workspace's SQLite database, and transactions on it."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from rejoinder.errors import RejoinderError
+from rejoinder.store.migrations import migrate, pending
+
+_SECONDS_TO_WAIT = 30
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._engine = sa.create_engine("sqlite://", creator=self._open, poolclass=sa.NullPool)
+        with self.reading() as connection:
+            is_behind = bool(pending(connection))
+        if is_behind:
+            with self.writing() as connection:
+                migrate(connection)
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        with self._transaction("BEGIN") as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        """All that is done inside is stored, or none of it, even if the process is killed."""
+        with self._transaction("BEGIN IMMEDIATE") as connection:
+            yield connection
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[sa.Connection]:
+        try:
+            with self._engine.begin() as connection:
+                connection.exec_driver_sql(begin)
+                yield connection
+        except sa.exc.DatabaseError as error:
+            remedy = (
+                "Another command is writing to it; try again when that has finished."
+                if "locked" in str(error.orig)
+                else "Check the disk and the file's permissions, or restore it from a backup."
+            )
+            raise RejoinderError(f"Cannot use {self.path}: {error.orig}. {remedy}") from error
+
+    def _open(self) -> sqlite3.Connection:
+        # The driver's own transactions leave out CREATE TABLE, so we begin them ourselves.
+        connection = sqlite3.connect(self.path, timeout=_SECONDS_TO_WAIT, isolation_level=None)
+        connection.execute("PRAGMA journal_mode = WAL")
+        return connection

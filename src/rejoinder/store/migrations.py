@@ -1,0 +1,45 @@
+"""The database's history: ordered steps, each recorded once it has run.
+
+A released step never changes. It spells out its own tables, since `tables.py` moves on.
+"""
+
+from collections.abc import Callable
+
+import sqlalchemy as sa
+
+from rejoinder.errors import RejoinderError
+
+_applied = sa.Table("migrations", sa.MetaData(), sa.Column("name", sa.Text, primary_key=True))
+
+
+def create_conversations(connection: sa.Connection) -> None:
+    sa.Table(
+        "conversations",
+        sa.MetaData(),
+        sa.Column("position", sa.Integer, primary_key=True),
+        sa.Column("id", sa.Text, nullable=False, unique=True),
+        sa.Column("started", sa.Text),
+        sa.Column("record", sa.Text, nullable=False),
+    ).create(connection)
+
+
+MIGRATIONS: list[Callable[[sa.Connection], None]] = [create_conversations]
+
+
+def pending(connection: sa.Connection) -> list[Callable[[sa.Connection], None]]:
+    """Return the steps that this database has yet to take."""
+    done: set[str] = set()
+    if sa.inspect(connection).has_table(_applied.name):
+        done.update(connection.scalars(sa.select(_applied.c.name)))
+    if done - {step.__name__ for step in MIGRATIONS}:
+        raise RejoinderError(
+            "This workspace was saved by a newer Rejoinder. Upgrade Rejoinder to open it."
+        )
+    return [step for step in MIGRATIONS if step.__name__ not in done]
+
+
+def migrate(connection: sa.Connection) -> None:
+    _applied.create(connection, checkfirst=True)
+    for step in pending(connection):
+        step(connection)
+        connection.execute(_applied.insert().values(name=step.__name__))

@@ -1,0 +1,121 @@
+"""Versioned model folders: written aside, made current in one atomic step, never edited.
+
+    models/smart-reply/current                    the name of the version in use
+    models/smart-reply/0002/manifest.json         format number, and a checksum for each file
+    models/smart-reply/0002/model.json            config, reply pool, calibration
+    models/smart-reply/0002/arrays.safetensors    weights and indexes
+"""
+
+import json
+import os
+import shutil
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from rejoinder.arrays import Arrays, nest, unnest
+from rejoinder.errors import RejoinderError
+
+FORMAT = 1
+KEPT_VERSIONS = 3
+
+
+@dataclass(frozen=True)
+class Saved:
+    """What a model hands over to be saved: plain JSON and arrays, so never a pickle."""
+
+    config: dict[str, Any]
+    arrays: Arrays
+
+    @classmethod
+    def of_parts(cls, **parts: "Saved") -> "Saved":
+        arrays = {k: a for name, part in parts.items() for k, a in nest(name, part.arrays).items()}
+        return cls({name: part.config for name, part in parts.items()}, arrays)
+
+    def part(self, name: str) -> "Saved":
+        return Saved(self.config[name], unnest(name, self.arrays))
+
+
+class ModelShelf:
+    """The versions of one model."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._pointer = folder / "current"
+
+    def current(self) -> str | None:
+        try:
+            return self._pointer.read_bytes().decode(errors="replace").strip()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def versions(self) -> list[str]:
+        return sorted((path.name for path in self.folder.glob("*") if path.name.isdigit()), key=int)
+
+    def publish(self, saved: Saved) -> str:
+        """Save a new version, make it current and return its name."""
+        from filelock import FileLock  # Slow to import, and suggesting never needs it.
+
+        arrays = {name: np.ascontiguousarray(array) for name, array in saved.arrays.items()}
+        files = {
+            "model.json": json.dumps(saved.config, ensure_ascii=False).encode(),
+            "arrays.safetensors": safetensors.numpy.save(arrays),
+        }
+        checksums = {name: zlib.crc32(content) for name, content in files.items()}
+        files["manifest.json"] = json.dumps({"format": FORMAT, "crc32": checksums}).encode()
+
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.folder / "lock"):
+            draft = self.folder / "draft"
+            shutil.rmtree(draft, ignore_errors=True)  # left by a process that was killed
+            draft.mkdir()
+            for name, content in files.items():
+                _write_through(draft / name, content)
+            version = f"{max(map(int, self.versions()), default=0) + 1:04d}"
+            draft.rename(self.folder / version)
+            _write_through(self.folder / "next", version.encode())
+            (self.folder / "next").replace(self._pointer)
+            for old in self.versions()[:-KEPT_VERSIONS]:
+                shutil.rmtree(self.folder / old)
+        return version
+
+    def load(self, version: str) -> Saved:
+        folder = self.folder / version
+        try:
+            manifest = json.loads((folder / "manifest.json").read_bytes())
+            if manifest["format"] > FORMAT:
+                raise RejoinderError(
+                    f"The model in {folder} was saved by a newer Rejoinder (format "
+                    f"{manifest['format']}; this one reads {FORMAT}). Upgrade Rejoinder."
+                )
+            for name in ("model.json", "arrays.safetensors"):
+                if _checksum(folder / name) != manifest["crc32"][name]:
+                    raise ValueError(f"{name} is cut short or altered")
+            return Saved(
+                json.loads((folder / "model.json").read_bytes()),
+                safetensors.numpy.load_file(folder / "arrays.safetensors"),
+            )
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise RejoinderError(
+                f"The model in {folder} is damaged ({error}). Your conversations are safe: "
+                f"run `rejoinder train --model {self.folder.name}` to make a new one."
+            ) from error
+
+
+def _write_through(path: Path, content: bytes) -> None:
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum

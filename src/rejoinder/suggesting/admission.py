@@ -1,0 +1,61 @@
+"""Which wordings may enter the pool.
+
+No slot catches "your husband was mistaken". So a wording is admitted only if nearly the same
+one went to several customers, and each of its words is in those wordings for several customers.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import pairwise
+
+from rejoinder.examples.history import Example
+from rejoinder.metrics.overlap import numbered, similar_pairs
+from rejoinder.text.meaning import claims
+from rejoinder.text.tokens import is_unspaced
+
+NEARLY_SAME = 0.7
+_VARIANT = 0.8
+
+
+def admit(uses: Sequence[Sequence[Example]], min_customers: int) -> list[int]:
+    """Return the places of the admitted wordings. Each is given as its uses, commonest first."""
+    customers = [{example.customer for example in examples} for examples in uses]
+    parts = [_parts(examples[0].wording) for examples in uses]
+    told: dict[object, set[str]] = {}
+    for own, theirs in zip(parts, customers, strict=True):
+        for part in own:
+            if len(told.setdefault(part, set())) < min_customers:
+                told[part] |= theirs
+    hopeful = [
+        i
+        for i, own in enumerate(parts)
+        if all(len(told[part]) >= min_customers for part in own)
+        and any(word[0] != "[" for word in uses[i][0].wording)
+    ]
+    wordings = [numbered(examples[0].wording) for examples in uses]
+    near = similar_pairs([wordings[i] for i in hopeful], wordings, NEARLY_SAME)
+    claims_of = cache(lambda i: claims(uses[i][0].reply))
+
+    def enough(places: Iterable[int]) -> bool:
+        found: set[str] = set()
+        return any(len(found := found | customers[i]) >= min_customers for i in places)
+
+    admitted: dict[int, None] = {}
+    for row, i in enumerate(hopeful):
+        if len(customers[i]) < min_customers:
+            own = slice(near.indptr[row], near.indptr[row + 1])
+            scores = zip(near.indices[own].tolist(), near.data[own].tolist(), strict=True)
+            same = {j: f1 for j, f1 in scores if claims_of(j) == claims_of(i)}
+            # A rare variant of an admitted reply adds nothing to the pool but its typos.
+            if any(f1 >= _VARIANT and j in admitted for j, f1 in same.items()):
+                continue
+            if not all(enough(j for j in same if part in parts[j]) for part in parts[i]):
+                continue
+        admitted[i] = None
+    return list(admitted)
+
+
+def _parts(wording: tuple[str, ...]) -> set[object]:
+    """Return the words. Without spaces a word's ends are unknown, so pairs stand in for words."""
+    pairs = (pair for pair in pairwise(wording) if is_unspaced(pair[0]) and is_unspaced(pair[1]))
+    return {*wording, *pairs}

@@ -1,0 +1,107 @@
+"""Fitting a suggester's few numbers on conversations that its ranker never saw."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import minimize
+
+from rejoinder.arrays import Floats
+from rejoinder.examples.history import Example
+from rejoinder.metrics.overlap import CLOSE, f1, numbered, similar_pairs
+from rejoinder.suggesting.logistic import Logistic
+from rejoinder.suggesting.suggester import Calibration, Suggester
+
+UNCALIBRATED = Calibration(10.0, 1.0, 1.0, Logistic([1.0, 0.0, 0.0, 0.0, 0.0], 0.0))
+_PRIOR_CASES = 10  # Until there are many more cases than this, the raw estimate has a say.
+_PARAPHRASE_QUANTILE = 0.5
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A suggester built on one fold, with the cases held out from it."""
+
+    suggester: Suggester
+    uses: Sequence[Sequence[Example]]  # of its witnesses
+    cases: Sequence[Example]
+
+
+def calibrate(trials: Sequence[Trial]) -> Calibration:
+    trials = [trial for trial in trials if trial.cases and trial.suggester.pool.replies]
+    if not trials:
+        return UNCALIBRATED
+    scores = [
+        np.array([t.suggester.ranker.search(case.context, t.suggester.index) for case in t.cases])
+        for t in trials
+    ]
+    sharpness, response_bias = _fit_logits(trials, scores)
+    calibration = Calibration(
+        sharpness, response_bias, paraphrase_cosine(trials[0].suggester), UNCALIBRATED.confidence
+    )
+    features, outcomes = [], []
+    for trial, its_scores in zip(trials, scores, strict=True):
+        suggester = replace(trial.suggester, calibration=calibration)
+        for case, case_scores in zip(trial.cases, its_scores, strict=True):
+            choices = suggester.choose(case.context, case_scores)
+            features += suggester.describe(choices)
+            for reply in (suggester.pool.replies[choice.place] for choice in choices):
+                filled = {f"[{label}]" for label in case.fills.intersection(reply.fills)}
+                shown = reply.words | filled
+                outcomes.append(f1(shown, numbered(case.wording)) >= CLOSE)
+    if not features:
+        return calibration
+    trust = len(features) / (len(features) + _PRIOR_CASES)
+    targets = trust * np.array(outcomes) + (1 - trust) * UNCALIBRATED.confidence(features)
+    confidence = Logistic.fit(np.array(features), targets, np.ones(len(targets)))
+    return replace(calibration, confidence=confidence)
+
+
+def paraphrase_cosine(suggester: Suggester) -> float:
+    """Return the usual cosine between replies that share most of their words."""
+    vectors, pool = suggester.index.get("vectors"), suggester.pool
+    wordings = [reply.words for reply in pool.replies[:2000]]
+    pairs = similar_pairs(wordings, wordings, CLOSE).tocoo()
+    one, other = (pool.witness_of[side[pairs.row < pairs.col]] for side in (pairs.row, pairs.col))
+    if vectors is None or not len(one):
+        return UNCALIBRATED.paraphrase_cosine
+    return float(np.quantile((vectors[one] * vectors[other]).sum(1), _PARAPHRASE_QUANTILE))
+
+
+def _fit_logits(trials: Sequence[Trial], scores: Sequence[Floats]) -> tuple[float, float]:
+    """Return the sharpness and the response bias under which the real replies are likeliest.
+
+    A real reply seldom has a witness's exact wording, so each witness spreads its chance evenly
+    over the held-out replies that are close to it.
+    """
+    spread = float(np.mean([matrix.std(1).mean() for matrix in scores])) or 1.0
+    parts = []
+    for trial, matrix in zip(trials, scores, strict=True):
+        known = [numbered(examples[0].wording) for examples in trial.uses]
+        close = similar_pairs([numbered(case.wording) for case in trial.cases], known, CLOSE)
+        close.data[:] = 1 / close.sum(0).clip(min=1)[close.indices]
+        matrix = (matrix - matrix.max(1, keepdims=True)) / np.float32(spread)
+        parts.append((matrix, trial.suggester.pool.log_counts, close.tocoo()))
+
+    def cost(point: Floats) -> tuple[float, Floats]:
+        total, gradient = 0.0, np.zeros(2)
+        for matrix, log_counts, close in parts:
+            chances = np.exp(np.float32(point[0]) * matrix + np.float32(point[1]) * log_counts)
+            chances /= chances.sum(1, keepdims=True)
+            hits = chances[close.row, close.col] * close.data
+            found = np.bincount(close.row, hits, len(matrix))
+            likelihood = found + FLOOR / len(matrix)
+            means = np.einsum("ij,ij->i", chances, matrix), chances @ log_counts
+            values = matrix[close.row, close.col], log_counts[close.col]
+            total -= np.log(likelihood).sum()
+            for i in range(2):
+                gradient[i] -= hits @ ((values[i] - means[i][close.row]) / likelihood[close.row])
+        away = point - start  # A gentle pull, for histories that say next to nothing.
+        return total + away @ away, gradient + 2 * away
+
+    start = np.array([1.5, 1.0])
+    bounds = [(0.1, 10), (0, 2)]
+    best = minimize(cost, start, jac=True, bounds=bounds, options={"ftol": 1e-4}).x
+    return float(best[0] / spread), float(best[1])
+
+
+FLOOR = 0.05

@@ -1,0 +1,74 @@
+"""The reply pool: what may be suggested, and how it relates to all that agents have said.
+
+Every distinct wording in the history is a *witness* to what an agent may say next. Only the
+few that are safe to show anyone become *replies*. Of the other witnesses a model keeps no text.
+"""
+
+import hashlib
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Self
+
+from rejoinder.arrays import Floats, Ints, SparseRows, nest, unnest
+from rejoinder.metrics.overlap import numbered
+from rejoinder.store.models import Saved
+from rejoinder.text.meaning import claims, is_pleasantry, stance
+from rejoinder.text.slots import SLOT, slotted_words
+from rejoinder.text.tokens import words
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    fills: list[str]  # the slots that may be filled from the conversation
+    sources: list[int]  # the conversations in which it was sent, as places in `Pool.sources`
+
+    @cached_property
+    def id(self) -> str:
+        """The same in every training, whatever the case and punctuation."""
+        return hashlib.sha256(" ".join(slotted_words(self.text)).encode()).hexdigest()[:12]
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return numbered(words(SLOT.sub(" ", self.text)))
+
+    @cached_property
+    def claims(self) -> tuple[int, tuple[str, ...]]:
+        return claims(self.text)
+
+    @cached_property
+    def is_pleasantry(self) -> bool:
+        return is_pleasantry(self.text)
+
+    @cached_property
+    def stance(self) -> int:
+        return stance(self.text)
+
+
+@dataclass(frozen=True)
+class Pool:
+    replies: list[Reply]
+    sources: list[str]
+    witness_of: Ints  # [replies]
+    worth: Floats  # [replies], what it is worth to an agent not to have to type it
+    stances: Ints  # [replies]
+    log_counts: Floats  # [witnesses]
+    languages: Ints  # [witnesses], a bit for each language in which it was sent
+    closeness: SparseRows  # witness -> the replies that could have been sent in its place
+
+    def save(self) -> Saved:
+        arrays = {name: getattr(self, name) for name in _ARRAYS}
+        config = {"replies": [asdict(reply) for reply in self.replies], "sources": self.sources}
+        return Saved(config, arrays | nest("closeness", vars(self.closeness)))
+
+    @classmethod
+    def load(cls, saved: Saved) -> Self:
+        return cls(
+            replies=[Reply(**reply) for reply in saved.config["replies"]],
+            sources=saved.config["sources"],
+            closeness=SparseRows(**unnest("closeness", saved.arrays)),
+            **{name: saved.arrays[name] for name in _ARRAYS},
+        )
+
+
+_ARRAYS = ("witness_of", "worth", "stances", "log_counts", "languages")

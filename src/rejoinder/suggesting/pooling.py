@@ -1,0 +1,70 @@
+"""Building the reply pool from examples."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from rejoinder.arrays import SparseRows
+from rejoinder.examples.history import Example
+from rejoinder.metrics.overlap import CLOSE, numbered, similar_pairs
+from rejoinder.suggesting.admission import admit
+from rejoinder.suggesting.pool import Pool, Reply
+from rejoinder.text.slots import slotted_words
+
+MOST_WITNESSES = 30_000
+_ALMOST_CLOSE = 0.5
+_PLEASANTRY_WORTH = 0.8
+
+
+def witnesses(examples: Sequence[Example]) -> list[list[Example]]:
+    """Group examples by wording: commonest first, then newest, each led by its usual spelling."""
+    groups: dict[tuple[str, ...], list[Example]] = {}
+    for example in reversed(examples):
+        groups.setdefault(example.wording, []).append(example)
+    uses = sorted(groups.values(), key=len, reverse=True)[:MOST_WITNESSES]
+    for group in uses:
+        spellings = Counter(example.reply for example in group)
+        group.sort(key=lambda example: -spellings[example.reply])
+    return uses
+
+
+def build_pool(
+    uses: Sequence[Sequence[Example]], languages: Mapping[str, int], min_customers: int
+) -> Pool:
+    """`languages` gives each reply's languages, as bits."""
+    admitted = admit(uses, min_customers)
+    sources: dict[str, int] = {}
+    replies = []
+    for examples in (uses[i] for i in admitted):
+        fills = Counter(label for example in examples for label in example.fills)
+        used_in = {sources.setdefault(e.conversation, len(sources)) for e in examples}
+        usual = sorted(label for label, count in fills.items() if 2 * count > len(examples))
+        replies.append(Reply(examples[0].reply, usual, sorted(used_in)))
+    lengths = np.array([len(reply.words) for reply in replies], np.float32)
+    is_polite = np.array([reply.is_pleasantry for reply in replies], bool)
+    return Pool(
+        replies=replies,
+        sources=list(sources),
+        witness_of=np.array(admitted, np.int32),
+        worth=np.minimum(lengths, 20) ** 0.15 * np.where(is_polite, _PLEASANTRY_WORTH, 1),
+        stances=np.array([reply.stance for reply in replies], np.int8),
+        log_counts=np.log([len(examples) for examples in uses], dtype=np.float32),
+        languages=np.array([languages.get(examples[0].reply, -1) for examples in uses], np.int64),
+        closeness=SparseRows.from_scipy(closeness([examples[0] for examples in uses], replies)),
+    )
+
+
+def closeness(sent: Sequence[Example], replies: Sequence[Reply]) -> Any:
+    """Return a SciPy matrix [sent, replies], from 0 to 1: could the reply have stood in?
+
+    A witness is only a sample of how its thought may be worded, so the edge at CLOSE is soft.
+    """
+    shown = [
+        numbered(w for w in slotted_words(reply.text) if w[0] != "[" or w[1:-1] in reply.fills)
+        for reply in replies
+    ]
+    pairs = similar_pairs([numbered(example.wording) for example in sent], shown, _ALMOST_CLOSE)
+    pairs.data = np.interp(pairs.data, [_ALMOST_CLOSE, CLOSE, 0.7], [0.15, 0.75, 1])
+    return pairs

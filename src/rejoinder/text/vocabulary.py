@@ -1,0 +1,65 @@
+"""Counting hashed n-grams, and turning lists of them into weighted bags."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from rejoinder.arrays import Floats, Ints
+
+
+class Bags(NamedTuple):
+    """Several bags of n-grams, flattened: one entry for each distinct n-gram of each bag."""
+
+    bag: Ints
+    hashes: Ints
+    counts: Ints
+
+    @classmethod
+    def of(cls, lists: Sequence[Sequence[int]]) -> "Bags":
+        sizes = [len(hashes) for hashes in lists]
+        hashes = np.fromiter(chain.from_iterable(lists), np.int64, sum(sizes))
+        keys = np.repeat(np.arange(len(lists)) << 32, sizes) | hashes
+        keys, counts = np.unique(keys, return_counts=True)
+        return cls(keys >> 32, keys & 0xFFFFFFFF, counts)
+
+    def unit(self, weights: Floats, padding: float = 1e-6) -> Floats:
+        """Scale the entries' weights so that each bag has length one.
+
+        `padding` is counted as one more weight, which keeps a bag of slight weights slight.
+        """
+        lengths = np.sqrt(np.bincount(self.bag, weights * weights) + padding**2)
+        return (weights / lengths[self.bag]).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The n-grams that recur, and in how many documents. The last entry stands for the rest."""
+
+    hashes: Ints  # ascending
+    counts: Ints
+    idf: Floats
+
+    @classmethod
+    def fit(
+        cls, documents: Iterable[Sequence[int]], min_count: int = 1, max_size: int = 500_000
+    ) -> "Vocabulary":
+        distinct = [np.fromiter(set(document), np.uint32) for document in documents]
+        every = np.concatenate([*distinct, np.empty(0, np.uint32)])
+        hashes, counts = np.unique(every, return_counts=True)
+        kept = np.sort(np.argsort(-counts, kind="stable")[:max_size])
+        kept = kept[counts[kept] >= min_count]
+        counts = np.append(counts[kept], 0).astype(np.int32)
+        idf = np.log((len(distinct) + 2) / (counts + 1)).astype(np.float32)
+        return cls(np.append(hashes[kept].astype(np.int64), 1 << 32), counts, idf)
+
+    @property
+    def unknown(self) -> int:
+        return len(self.hashes) - 1
+
+    def find(self, hashes: Ints) -> Ints:
+        """Return each hash's place, or `unknown`."""
+        places = self.hashes.searchsorted(hashes)
+        return np.where(self.hashes[places] == hashes, places, self.unknown)

@@ -1,0 +1,107 @@
+"""The use cases, one file each, behind `Workspace`.
+
+Most are imported on first use, so that a process that only suggests starts quickly.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rejoinder.conversation import Record, Request, Suggestion, candidates_of
+from rejoinder.progress import Progress, unwatched
+from rejoinder.ranking.contract import TrainingOptions
+from rejoinder.text.redaction import MIN_CUSTOMERS
+from rejoinder.workspace.folder import Folder
+from rejoinder.workspace.models import DEFAULT_MODEL
+from rejoinder.workspace.suggesting import CurrentModels
+
+if TYPE_CHECKING:
+    from rejoinder.evaluation.report import Report
+    from rejoinder.workspace.importing import ImportSummary
+    from rejoinder.workspace.training import TrainingSummary
+
+
+class Workspace:
+    """A folder that holds a team's conversations and the models learned from them.
+
+    Without a path it is $REJOINDER_WORKSPACE, or else ./rejoinder-workspace.
+    Nothing is created until something is imported.
+    """
+
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        self.path = Path(path or os.environ.get("REJOINDER_WORKSPACE") or "rejoinder-workspace")
+        self._folder = Folder(self.path.expanduser().absolute())
+        self._models = CurrentModels(self._folder)
+
+    def import_files(self, *paths: str | os.PathLike[str], dry_run: bool = False) -> ImportSummary:
+        """Add the conversations in the files. Importing again changes nothing."""
+        from rejoinder.workspace.importing import import_files
+
+        return import_files(self._folder, [Path(path) for path in paths], dry_run)
+
+    def import_sample(self) -> ImportSummary:
+        """Add the invented sample, unless the workspace holds real conversations."""
+        from rejoinder.workspace.demo import import_sample
+
+        return import_sample(self._folder)
+
+    def export(self) -> Iterator[dict[str, Any]]:
+        """Yield the stored conversations as records, ordered by id."""
+        from rejoinder.workspace.importing import export
+
+        return export(self._folder)
+
+    def train(
+        self,
+        model: str = DEFAULT_MODEL,
+        *,
+        minutes: float | None = None,
+        seed: int = 0,
+        min_customers: int = MIN_CUSTOMERS,
+        match: str | None = None,
+        progress: Progress = unwatched,
+    ) -> TrainingSummary:
+        """Train a model and make it current. If this fails, the previous one stays."""
+        from rejoinder.workspace.training import train
+
+        options = TrainingOptions(seed, minutes, min_customers, match)
+        return train(self._folder, model, options, progress)
+
+    def evaluate(
+        self,
+        model: str = DEFAULT_MODEL,
+        *,
+        minutes: float | None = None,
+        seed: int = 0,
+        min_customers: int = MIN_CUSTOMERS,
+        match: str | None = None,
+        progress: Progress = unwatched,
+    ) -> Report:
+        """Train on the earlier conversations and measure on the latest. Nothing is saved."""
+        from rejoinder.workspace.evaluating import evaluate
+
+        options = TrainingOptions(seed, minutes, min_customers, match)
+        return evaluate(self._folder, model, options, progress)
+
+    def suggest(
+        self, request: str | Record | Request, always: bool = False, *, model: str = DEFAULT_MODEL
+    ) -> list[Suggestion]:
+        """Return up to three replies, best first, for a customer's message or a request.
+
+        `always` turns off staying silent.
+        """
+        return self._models[model].suggest(Request.of(request), always)
+
+    def rank(
+        self,
+        request: str | Record | Request,
+        candidates: Sequence[str] | None = None,
+        *,
+        model: str = DEFAULT_MODEL,
+    ) -> list[float]:
+        """Score how well each text fits. By default they are the request's "candidates"."""
+        texts = candidates_of(request if candidates is None else {"candidates": candidates})
+        return self._models[model].rank(Request.of(request), texts)
