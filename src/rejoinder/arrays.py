@@ -44,15 +44,19 @@ class SparseRows:
         rows = matrix.tocsr()
         return cls(rows.indptr, rows.indices, rows.data.astype(np.float32))
 
+    def row(self, row: int) -> Ints:
+        """Return the columns of one row."""
+        return self.columns[self.starts[row] : self.starts[row + 1]]
+
     def take(self, rows: Ints) -> tuple[Ints, Ints, Floats]:
         """Return the pairs of these rows as (place in `rows`, column, value)."""
         first = self.starts[rows]
         sizes = self.starts[rows + 1] - first
-        places = np.repeat(np.arange(len(rows)), sizes)
-        positions = np.arange(len(places)) + (first - np.cumsum(sizes) + sizes)[places]
+        places = np.arange(len(rows)).repeat(sizes)
+        positions = np.arange(len(places)) + (first - sizes.cumsum() + sizes).repeat(sizes)
         return places, self.columns.take(positions), self.values.take(positions)
 
     def combine(self, rows: Ints, weights: Floats, width: int) -> Floats:
         """Return the weighted sum of these rows, as a dense vector."""
         places, columns, values = self.take(rows)
-        return np.bincount(columns, values * weights[places], width).astype(np.float32)
+        return np.bincount(columns, values * weights.take(places), width).astype(np.float32)

@@ -57,6 +57,10 @@ class Context(NamedTuple):
         )
 
     @property
+    def awaits_reply(self) -> bool:
+        return bool(self.latest) and not self.begun
+
+    @property
     def just_said(self) -> tuple[str, ...]:
         return self.asked + self.begun
 

@@ -25,7 +25,7 @@ class Ranker(Protocol):
         """Prepare past replies for `search`. Each is given as the examples that used it.
 
         The index is saved with the model, so it must hold no text. A ranker that encodes
-        replies apart from contexts puts them under "vectors", a row of length one for each.
+        replies apart from contexts puts them under "vectors", a row for each.
         """
 
     def search(self, context: Context, index: Arrays) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,20 +13,43 @@ from rejoinder.text.ngrams import features, stable_hash
 from rejoinder.text.tokens import clip
 from rejoinder.text.vocabulary import Bags, Vocabulary
 
-FIELDS = Context._fields
+
+class Field(NamedTuple):
+    """One of the bags that a context is made of."""
+
+    texts: Callable[[Context], tuple[str, ...]]
+    weight: float  # What is further back counts for less, and is less easily memorised.
+    keyword_weight: float = 0.0
+    with_pieces: bool = False
+
+
+FIELDS = (
+    Field(lambda c: c.latest[-1:], 1.0, keyword_weight=1.0, with_pieces=True),
+    Field(lambda c: c.latest[:-1], 0.7, keyword_weight=1.0, with_pieces=True),
+    Field(lambda c: c.subject, 0.7, keyword_weight=0.5, with_pieces=True),
+    Field(lambda c: c.opening, 0.6, keyword_weight=0.5, with_pieces=True),
+    Field(lambda c: c.earlier, 0.5, keyword_weight=0.5),
+    Field(lambda c: c.begun, 1.0),
+    Field(lambda c: c.asked[-1:], 1.0),
+    Field(lambda c: c.said[-3:-1], 0.4),
+    Field(lambda c: c.said, 0.6),
+    Field(lambda c: c.turn, 0.5),
+)
 REPLY = len(FIELDS)  # The reply is one more field, after the context's.
 RARE_BUCKETS = 2048
 KEYWORD_BUCKETS = 1 << 18
 
-_WITH_PIECES = ("latest", "opening", "subject")
-_KEYWORD_SHARES = {"latest": 1.0, "opening": 0.5, "subject": 0.5, "earlier": 0.5}
-_KEYWORD_SHARE = np.array([_KEYWORD_SHARES.get(field, 0) for field in FIELDS], np.float32)
-_LEAST_KEYWORD_IDF = 3.0
+_WEIGHTS = np.array([field.weight for field in FIELDS], np.float32)
+_KEYWORD_WEIGHTS = np.array([field.keyword_weight for field in FIELDS], np.float32)
+_LEAST_KEYWORD_IDF = 4.5
 _KEYWORD_PADDING = 1000.0  # so that a one-word "ok" does not simply fetch an "ok"
 _REPLY_LENGTH = 2000
 
 Hasher = Callable[..., list[int]]
 """`features`, or a version of it that remembers."""
+
+# Each turn of a conversation brings its earlier messages again.
+_recent_features = lru_cache(maxsize=1000)(features)
 
 
 class Input(NamedTuple):
@@ -40,14 +64,15 @@ class Input(NamedTuple):
 @dataclass(frozen=True)
 class Featurizer:
     vocabulary: Vocabulary
-    hasher: Hasher = features
+    hasher: Hasher = _recent_features
 
     @property
     def size(self) -> int:
         return self.vocabulary.unknown + RARE_BUCKETS
 
     def contexts(self, contexts: Sequence[Context]) -> Input:
-        return self._weigh([bag for c in contexts for bag in context_hashes(c, self.hasher)])
+        source = self._weigh([bag for c in contexts for bag in context_hashes(c, self.hasher)])
+        return source._replace(weights=source.weights * _WEIGHTS[source.bags.bag % len(FIELDS)])
 
     def replies(self, replies: Sequence[str]) -> Input:
         return self._weigh([reply_hashes(reply, self.hasher) for reply in replies])
@@ -58,7 +83,7 @@ class Featurizer:
         is_rare = places == self.vocabulary.unknown
         idf = self.vocabulary.idf[places]
         # Unrelated rare n-grams share a bucket, so it gets less say.
-        weights = (1 + np.log(bags.counts, dtype=np.float32)) * np.where(is_rare, 1, idf**0.7)
+        weights = (1 + np.log(bags.counts, dtype=np.float32)) * np.where(is_rare, 1, np.sqrt(idf))
         ids = places + is_rare * (bags.hashes % RARE_BUCKETS)
         return Input(bags, ids, bags.unit(weights), idf)
 
@@ -67,14 +92,18 @@ def context_hashes(context: Context, hasher: Hasher) -> list[list[int]]:
     """Return a list of hashes for each field."""
     seen: dict[tuple[str, bool], list[int]] = {}  # One message can be in several fields.
     lists: list[list[int]] = []
-    for field, texts in zip(FIELDS[:-1], context, strict=False):
+    for field in FIELDS[:-1]:
         lists.append([])
-        for text in texts:
-            key = text, field in _WITH_PIECES
+        for text in field.texts(context):
+            key = text, field.with_pieces
             if key not in seen:
-                seen[key] = hasher(text, pieces=key[1])
+                seen[key] = hasher(text, pieces=field.with_pieces)
             lists[-1] += seen[key]
-    return [*lists, [stable_hash(f"={mark}") for mark in context.turn]]
+    return [*lists, turn_hashes(context)]
+
+
+def turn_hashes(context: Context) -> list[int]:
+    return [stable_hash(f"={mark}") for mark in context.turn]
 
 
 def reply_hashes(reply: str, hasher: Hasher) -> list[int]:
@@ -90,6 +119,6 @@ def keywords(source: Input, *, of_contexts: bool) -> tuple[Ints, Ints, Floats]:
     owner, weights = source.bags.bag, source.bags.unit(source.idf**3, padding=_KEYWORD_PADDING)
     if of_contexts:
         owner, field = np.divmod(owner, len(FIELDS))
-        weights = weights * _KEYWORD_SHARE[field]
+        weights = weights * _KEYWORD_WEIGHTS[field]
     kept = np.flatnonzero((source.idf > _LEAST_KEYWORD_IDF) & (weights > 0))
     return owner[kept], source.bags.hashes[kept] % KEYWORD_BUCKETS, weights[kept]

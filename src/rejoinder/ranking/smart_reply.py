@@ -21,6 +21,9 @@ from rejoinder.ranking.features import FIELDS, KEYWORD_BUCKETS, REPLY, Featurize
 from rejoinder.store.models import Saved
 from rejoinder.text.vocabulary import Vocabulary
 
+_SEARCHED_DIMENSIONS = 96
+_EXACT_UP_TO = 3000  # replies
+
 
 @dataclass(frozen=True)
 class SmartReplySettings:
@@ -80,12 +83,16 @@ class SmartReply:
         vectors = self.towers.replies(answers, len(uses))
         owners, buckets, weights = keywords(answers, of_contexts=False)
         postings = csr_array((weights, (buckets, owners)), shape=(KEYWORD_BUCKETS, len(uses)))
-        dense = {"vectors": vectors, "crowding": self.crowding(vectors)}
+        # A search is as slow as the vectors are long, and most directions say next to nothing.
+        _, directions = np.linalg.eigh(sum(v.T @ v / len(v) for v in (self.crowd, vectors)))
+        basis = directions[:, -_SEARCHED_DIMENSIONS:] if len(uses) > _EXACT_UP_TO else directions
+        dense = {"basis": basis, "vectors": vectors @ basis, "crowding": self.crowding(vectors)}
         return dense | nest("keywords", vars(SparseRows.from_scipy(postings)))
 
     def search(self, context: Context, index: Arrays) -> Floats:
         asked = self.featurizer.contexts([context])
-        fit = index["vectors"] @ self.towers.contexts(asked, 1)[0] - index["crowding"]
+        h_x = self.towers.contexts(asked, 1)[0] @ index["basis"]
+        fit = index["vectors"] @ h_x - index["crowding"]
         _, buckets, weights = keywords(asked, of_contexts=True)
         shared = SparseRows(**unnest("keywords", index)).combine(buckets, weights, len(fit))
         return np.asarray(fit + self.settings.keyword_weight * shared)

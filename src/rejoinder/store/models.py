@@ -49,7 +49,8 @@ class ModelShelf:
 
     def current(self) -> str | None:
         try:
-            return self._pointer.read_bytes().decode(errors="replace").strip()
+            with self._pointer.open("rb", buffering=0) as pointer:
+                return pointer.read(100).decode(errors="replace").strip()
         except (FileNotFoundError, NotADirectoryError):
             return None
 

@@ -1,7 +1,8 @@
 """Which wordings may enter the pool.
 
 No slot catches "your husband was mistaken". So a wording is admitted only if nearly the same
-one went to several customers, and each of its words is in those wordings for several customers.
+one went to several customers, and each of its words did too: in those same wordings, unless it
+is a word that the team uses every day.
 """
 
 from collections.abc import Iterable, Sequence
@@ -14,17 +15,19 @@ from rejoinder.text.meaning import claims
 from rejoinder.text.tokens import is_unspaced
 
 NEARLY_SAME = 0.7
-_VARIANT = 0.8
+_VARIANT = 0.9
+_EVERYDAY_SHARE = 0.03  # of all customers
 
 
 def admit(uses: Sequence[Sequence[Example]], min_customers: int) -> list[int]:
     """Return the places of the admitted wordings. Each is given as its uses, commonest first."""
     customers = [{example.customer for example in examples} for examples in uses]
     parts = [_parts(examples[0].wording) for examples in uses]
+    everyday = max(3 * min_customers, _EVERYDAY_SHARE * len(set().union(*customers)))
     told: dict[object, set[str]] = {}
     for own, theirs in zip(parts, customers, strict=True):
         for part in own:
-            if len(told.setdefault(part, set())) < min_customers:
+            if len(told.setdefault(part, set())) < everyday:
                 told[part] |= theirs
     hopeful = [
         i
@@ -49,7 +52,10 @@ def admit(uses: Sequence[Sequence[Example]], min_customers: int) -> list[int]:
             # A rare variant of an admitted reply adds nothing to the pool but its typos.
             if any(f1 >= _VARIANT and j in admitted for j, f1 in same.items()):
                 continue
-            if not all(enough(j for j in same if part in parts[j]) for part in parts[i]):
+            telling = [part for part in parts[i] if len(told[part]) < everyday]
+            if not enough(same) or not all(
+                enough(j for j in same if part in parts[j]) for part in telling
+            ):
                 continue
         admitted[i] = None
     return list(admitted)

@@ -12,9 +12,9 @@ from rejoinder.metrics.overlap import CLOSE, f1, numbered, similar_pairs
 from rejoinder.suggesting.logistic import Logistic
 from rejoinder.suggesting.suggester import Calibration, Suggester
 
-UNCALIBRATED = Calibration(10.0, 1.0, 1.0, Logistic([1.0, 0.0, 0.0, 0.0, 0.0], 0.0))
+UNCALIBRATED = Calibration(10.0, 1.0, Logistic([1.0, 0.0, 0.0, 0.0, 0.0], 0.0))
 _PRIOR_CASES = 10  # Until there are many more cases than this, the raw estimate has a say.
-_PARAPHRASE_QUANTILE = 0.5
+_UNEXPLAINED = 0.05  # the chance of a reply that no witness foretells
 
 
 @dataclass(frozen=True)
@@ -27,17 +27,13 @@ class Trial:
 
 
 def calibrate(trials: Sequence[Trial]) -> Calibration:
-    trials = [trial for trial in trials if trial.cases and trial.suggester.pool.replies]
     if not trials:
         return UNCALIBRATED
     scores = [
         np.array([t.suggester.ranker.search(case.context, t.suggester.index) for case in t.cases])
         for t in trials
     ]
-    sharpness, response_bias = _fit_logits(trials, scores)
-    calibration = Calibration(
-        sharpness, response_bias, paraphrase_cosine(trials[0].suggester), UNCALIBRATED.confidence
-    )
+    calibration = Calibration(*_fit_logits(trials, scores), UNCALIBRATED.confidence)
     features, outcomes = [], []
     for trial, its_scores in zip(trials, scores, strict=True):
         suggester = replace(trial.suggester, calibration=calibration)
@@ -54,17 +50,6 @@ def calibrate(trials: Sequence[Trial]) -> Calibration:
     targets = trust * np.array(outcomes) + (1 - trust) * UNCALIBRATED.confidence(features)
     confidence = Logistic.fit(np.array(features), targets, np.ones(len(targets)))
     return replace(calibration, confidence=confidence)
-
-
-def paraphrase_cosine(suggester: Suggester) -> float:
-    """Return the usual cosine between replies that share most of their words."""
-    vectors, pool = suggester.index.get("vectors"), suggester.pool
-    wordings = [reply.words for reply in pool.replies[:2000]]
-    pairs = similar_pairs(wordings, wordings, CLOSE).tocoo()
-    one, other = (pool.witness_of[side[pairs.row < pairs.col]] for side in (pairs.row, pairs.col))
-    if vectors is None or not len(one):
-        return UNCALIBRATED.paraphrase_cosine
-    return float(np.quantile((vectors[one] * vectors[other]).sum(1), _PARAPHRASE_QUANTILE))
 
 
 def _fit_logits(trials: Sequence[Trial], scores: Sequence[Floats]) -> tuple[float, float]:
@@ -89,7 +74,7 @@ def _fit_logits(trials: Sequence[Trial], scores: Sequence[Floats]) -> tuple[floa
             chances /= chances.sum(1, keepdims=True)
             hits = chances[close.row, close.col] * close.data
             found = np.bincount(close.row, hits, len(matrix))
-            likelihood = found + FLOOR / len(matrix)
+            likelihood = found + _UNEXPLAINED / len(matrix)
             means = np.einsum("ij,ij->i", chances, matrix), chances @ log_counts
             values = matrix[close.row, close.col], log_counts[close.col]
             total -= np.log(likelihood).sum()
@@ -102,6 +87,3 @@ def _fit_logits(trials: Sequence[Trial], scores: Sequence[Floats]) -> tuple[floa
     bounds = [(0.1, 10), (0, 2)]
     best = minimize(cost, start, jac=True, bounds=bounds, options={"ftol": 1e-4}).x
     return float(best[0] / spread), float(best[1])
-
-
-FLOOR = 0.05

@@ -5,23 +5,22 @@ one by one to cover as much of it as possible, so the second is the best bet if 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from rejoinder.arrays import Flags, Floats, largest
 from rejoinder.examples.context import Context
-from rejoinder.metrics.overlap import f1
+from rejoinder.suggesting.paraphrases import say_the_same
 from rejoinder.suggesting.pool import Pool, Reply
 from rejoinder.text.meaning import asks_yes_or_no
 
 SHOWN = 3
-_WITNESSES = 200
-_TRIED = 40  # candidates looked at for one place
-_SAME_WORDS = 0.7
-_SOME_WORDS = 0.3
-_LEAST_STANCE_SHARE = 0.03
+_WITNESSES = 150
+_OWN_FIT = 0.05  # A reply should fit the context itself, not just share words with those that do.
+_OWN_LIKELIHOOD = 0.01  # settles ties, and orders the replies that cover nothing
+_LEAST_ANSWER_SHARE = 0.03
+_MOST_REPEATS = 10
 
 
 class Choice(NamedTuple):
@@ -30,94 +29,66 @@ class Choice(NamedTuple):
     likelihood: float  # the share that has exactly its wording
 
 
-@dataclass(frozen=True)
-class Chooser:
-    pool: Pool
-    vectors: Floats | None  # [witnesses, dimensions], if the ranker has them
-    paraphrase_cosine: float
+def choose(pool: Pool, context: Context, logits: Floats, allowed: Flags | None) -> list[Choice]:
+    """`logits` and `allowed` have an entry for each witness."""
+    if allowed is not None:
+        logits = np.where(allowed, logits, logits.min() - 50)
+    likely = largest(logits, _WITNESSES)
+    chances = np.exp(logits[likely] - logits[likely[0]])
+    own_logits = logits[pool.witness_of] - (logits[likely[0]] + np.log(chances.sum()))
+    likelihoods = np.exp(own_logits)
+    appeal = pool.worth * np.exp(_OWN_FIT * (own_logits - pool.log_counts[pool.witness_of]))
+    if allowed is not None:
+        appeal *= allowed[pool.witness_of]
+    witness, reply, closeness = pool.closeness.take(likely)
+    reply = reply.astype(np.intp)  # `bincount` would otherwise convert it each time
+    shares = (chances / chances.sum()).astype(np.float64).take(witness) * closeness
+    covered = gains = np.bincount(reply, shares, len(appeal))
 
-    def choose(self, context: Context, logits: Floats, allowed: Flags | None) -> list[Choice]:
-        """`logits` and `allowed` have an entry for each witness."""
-        pool = self.pool
-        if allowed is not None:
-            logits = np.where(allowed, logits, logits.min() - 100)
-        likely = largest(logits, _WITNESSES)
-        peak = logits[likely[0]]
-        chances = np.exp(logits[likely] - peak)
-        total = chances.sum()
-        chances /= total
-        own = np.exp(logits[pool.witness_of] - peak) / total
-        witness, reply, closeness = pool.closeness.take(likely)
-        shares = chances[witness] * closeness
-        covered = np.bincount(reply, shares, len(pool.replies))
-
-        # A reply must fit the context itself, not merely share words with those that do.
-        fit = logits[pool.witness_of] - pool.log_counts[pool.witness_of]
-        appeal = pool.worth * np.exp(FIT * (fit - fit.max()))
-        if allowed is not None:
-            appeal *= allowed[pool.witness_of]
-        said = [Reply(text, [], []) for text in context.just_said]
-        chosen: list[int] = []
-        gains = covered
-        while len(chosen) < SHOWN:
-            place = self._first_new((gains + 0.01 * own) * appeal, chosen, said)
-            if place is None:
-                break
-            chosen.append(place)
-            appeal[place] = 0
-            left = np.ones(len(likely), np.float32)
-            is_hit = reply == place
-            left[witness[is_hit]] = 1 - closeness[is_hit]
-            shares *= left[witness]
-            gains = np.bincount(reply, shares, len(pool.replies))
-        if context.latest and not context.begun and asks_yes_or_no(" ".join(context.latest)):
-            chosen = self._both_ways(chosen, own * (appeal > 0), own.sum(), said)
-        return [Choice(place, float(covered[place]), float(own[place])) for place in chosen]
-
-    def _first_new(self, merit: Floats, chosen: Sequence[int], said: Sequence[Reply]) -> int | None:
-        for place in largest(merit, _TRIED).tolist():
-            if merit[place] <= 0:
-                break
-            repeats = any(_same_words(self.pool.replies[place], earlier) for earlier in said)
-            if not repeats and not any(self._same_meaning(place, other) for other in chosen):
-                return int(place)
-        return None
-
-    def _same_meaning(self, one: int, other: int) -> bool:
-        a, b = self.pool.replies[one], self.pool.replies[other]
-        if _same_words(a, b):
-            return True
-        if self.vectors is None or a.claims != b.claims:
-            return False
-        # Vectors tell when replies are used, not what they say: two different answers to one
-        # question have much the same vector. So paraphrases must also share some words.
-        if f1(a.words, b.words) < _SOME_WORDS and not (a.is_pleasantry and b.is_pleasantry):
-            return False
-        u, v = self.vectors[self.pool.witness_of[one]], self.vectors[self.pool.witness_of[other]]
-        return bool(u @ v >= self.paraphrase_cosine)
-
-    def _both_ways(
-        self, chosen: list[int], chances: Floats, total: float, said: Sequence[Reply]
-    ) -> list[int]:
-        """Offer a no beside a yes, and a yes beside a no, if the team has given both answers."""
-        stances = self.pool.stances
-        for missing in (1, -1):
-            shown = stances[chosen].tolist()
-            theirs = chances * (stances == missing)
-            if missing in shown or -missing not in shown:
-                continue
-            if theirs.max() < _LEAST_STANCE_SHARE * total:
-                continue
-            kept = list(chosen)
-            if len(kept) == SHOWN:  # Drop the last, unless it is the only other answer.
-                kept.pop(-2 if shown.index(-missing) == SHOWN - 1 else -1)
-            if (place := self._first_new(theirs, kept, said)) is not None:
-                chosen = [*kept, place]
-        return chosen
+    said = [Reply(text, [], []) for text in context.just_said]
+    chosen: list[int] = []
+    while len(chosen) < SHOWN:
+        if chosen:
+            hits = np.flatnonzero(reply == chosen[-1])
+            left = np.ones(len(likely))
+            left[witness[hits]] -= closeness[hits]
+            shares *= left.take(witness)
+            gains = np.bincount(reply, shares, len(appeal))
+        merit = (gains + _OWN_LIKELIHOOD * likelihoods + 1e-30) * appeal
+        if (place := _best_new(pool, merit, chosen, said)) is None:
+            break
+        chosen.append(place)
+    if context.awaits_reply and asks_yes_or_no("\n".join(context.latest)):
+        chosen = _both_ways(pool, chosen, likelihoods * (appeal > 0), said)
+    return [Choice(place, float(covered[place]), float(likelihoods[place])) for place in chosen]
 
 
-FIT = 0.1
+def _best_new(pool: Pool, merit: Floats, chosen: Sequence[int], said: Sequence[Reply]) -> int | None:
+    """Return the best reply that says neither what is chosen nor what the agent just said."""
+    merit = merit.copy()
+    for place in chosen:
+        merit[pool.paraphrases.row(place)] = 0
+    for _ in range(_MOST_REPEATS):
+        place = int(merit.argmax())
+        if merit[place] <= 0:
+            break
+        if not any(say_the_same(pool.replies[place], earlier) for earlier in said):
+            return place
+        merit[pool.paraphrases.row(place)] = 0
+    return None
 
 
-def _same_words(a: Reply, b: Reply) -> bool:
-    return f1(a.words, b.words) >= _SAME_WORDS and a.claims == b.claims
+def _both_ways(pool: Pool, chosen: list[int], chances: Floats, said: Sequence[Reply]) -> list[int]:
+    """Offer a no beside a yes, and a yes beside a no, if the team has given both answers."""
+    for missing in (1, -1):
+        shown, theirs = pool.stances[chosen].tolist(), chances * (pool.stances == missing)
+        if missing in shown or -missing not in shown:
+            continue
+        if theirs.max() < _LEAST_ANSWER_SHARE * chances.max():
+            continue
+        kept = list(chosen)
+        if len(kept) == SHOWN:  # Drop the last, unless it is the only other answer.
+            kept.pop(-2 if shown.index(-missing) == SHOWN - 1 else -1)
+        if (place := _best_new(pool, theirs, kept, said)) is not None:
+            chosen = [*kept, place]
+    return chosen

@@ -68,7 +68,8 @@ class Languages:
         documents = [_hashes([*replies[key], *others[key]]) for key in replies]
         vocabulary = Vocabulary.fit(documents, min_count=3)
         labels = [classify(" ".join(sent)[:_IDENTIFIED_LENGTH])[0] for sent in replies.values()]
-        counts = {code: np.zeros(vocabulary.unknown + 1) for code, _ in Counter(labels).most_common()}
+        sizes = Counter(labels)
+        counts = {code: np.zeros(vocabulary.unknown + 1) for code, _ in sizes.most_common()}
         for label, document in zip(labels, documents, strict=True):
             np.add.at(counts[label], vocabulary.find(np.array(document, np.int64)), 1)
 
@@ -78,7 +79,7 @@ class Languages:
             bigger = (other for other in kept.values() if _is_mistaken_for(own, other))
             if (same := next(bigger, None)) is not None:
                 same += own
-            elif len(kept) < _MOST_LANGUAGES and (own.any() or not kept):
+            elif not kept or (sizes[code] >= 3 and code != "zxx" and len(kept) < _MOST_LANGUAGES):
                 kept[code] = own
         table = np.column_stack(list(kept.values()))
         rates = table / np.maximum(table.sum(0), 1)

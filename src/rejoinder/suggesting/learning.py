@@ -1,12 +1,13 @@
 """From a history to a suggester, with any ranker."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 from rejoinder.errors import InputError
 from rejoinder.examples.history import Example, History
 from rejoinder.examples.splits import folds
 from rejoinder.progress import Progress
 from rejoinder.ranking.contract import Learner, Ranker, TrainingOptions
+from rejoinder.suggesting.admission import admit
 from rejoinder.suggesting.calibrating import UNCALIBRATED, Trial, calibrate
 from rejoinder.suggesting.languages import Languages
 from rejoinder.suggesting.pooling import build_pool, witnesses
@@ -21,42 +22,41 @@ def learn(
     history: History, learner: Learner, options: TrainingOptions, progress: Progress
 ) -> Suggester:
     """Tune and calibrate on held-out conversations, then train on them all."""
-    examples, seed, min_customers = history.examples, options.seed, options.min_customers
+    examples = history.examples
     if not examples:
         raise InputError(
             "The conversations hold no agent replies to learn from. Import some in which the "
             'team\'s messages have the role "agent".'
         )
     progress("Gathering replies", 0)
-    languages = Languages.learn(examples)
-    language_bits = languages.of_replies(examples)
     all_uses = witnesses(examples)
-    pool = build_pool(all_uses, language_bits, min_customers)
-    if not pool.replies:
+    all_admitted = admit(all_uses, options.min_customers)
+    if not all_admitted:
         customers = len({example.customer for example in examples})
         raise InputError(
-            f"No reply went to {min_customers} different customers (the history has {customers}), "
-            "so none is safe to suggest. Import more conversations, or lower --min-customers "
-            "if the replies hold nothing private."
+            f"No reply went to {options.min_customers} different customers (the history has "
+            f"{customers}), so none is safe to suggest. Import more conversations, or lower "
+            "--min-customers if the replies hold nothing private."
         )
-    trigger = Trigger.learn(examples, seed)
+    languages, trigger = Languages.learn(examples), Trigger.learn(examples, options.seed)
+    language_bits = languages.of_replies(examples)
 
-    def trial(ranker: Ranker, train: Sequence[Example], held_out: Sequence[Example]) -> Trial:
-        uses = witnesses(train)
-        its_pool = build_pool(uses, language_bits, min_customers)
-        suggester = Suggester(
-            ranker, ranker.index(uses), its_pool, languages, trigger, UNCALIBRATED, history.ordinary
-        )
-        answers = [case for case in held_out if case.context.latest and not case.context.begun]
-        return Trial(suggester, uses, (answers or held_out)[:_HELD_OUT])
+    def assemble(ranker: Ranker, uses: list[list[Example]], admitted: list[int]) -> Suggester:
+        index = ranker.index(uses)
+        pool = build_pool(uses, admitted, language_bits, index.get("vectors"))
+        return Suggester(ranker, index, pool, languages, trigger, UNCALIBRATED, history.ordinary)
+
+    def tuning(stage: str, share: float) -> None:
+        progress("Tuning", share)
 
     trials = []
-    for number, fold in enumerate(folds(examples[-_MOST_TUNED:], _HELD_OUT, seed)):
-        tuning = lambda _, share: progress("Tuning", share)  # noqa: E731
+    for number, fold in enumerate(folds(examples[-_MOST_TUNED:], _HELD_OUT, options.seed)):
         ranker = learner.fit(fold.train, tuning) if number else learner.tune(fold, tuning)
-        trials.append(trial(ranker, *fold))
+        uses = witnesses(fold.train)
+        if admitted := admit(uses, options.min_customers):
+            cases = [case for case in fold.held_out if case.context.awaits_reply] or fold.held_out
+            trials.append(Trial(assemble(ranker, uses, admitted), uses, cases[:_HELD_OUT]))
     progress("Calibrating", 0)
     calibration = calibrate(trials)
-    ranker = learner.fit(examples, progress)
-    index = ranker.index(all_uses)
-    return Suggester(ranker, index, pool, languages, trigger, calibration, history.ordinary)
+    suggester = assemble(learner.fit(examples, progress), all_uses, all_admitted)
+    return replace(suggester, calibration=calibration)

@@ -12,7 +12,7 @@ from typing import Self
 from rejoinder.arrays import Floats, Ints, SparseRows, nest, unnest
 from rejoinder.metrics.overlap import numbered
 from rejoinder.store.models import Saved
-from rejoinder.text.meaning import claims, is_pleasantry, stance
+from rejoinder.text.meaning import claims, gist, is_pleasantry, stance
 from rejoinder.text.slots import SLOT, slotted_words
 from rejoinder.text.tokens import words
 
@@ -37,6 +37,10 @@ class Reply:
         return claims(self.text)
 
     @cached_property
+    def gist(self) -> frozenset[str]:
+        return gist(self.text)
+
+    @cached_property
     def is_pleasantry(self) -> bool:
         return is_pleasantry(self.text)
 
@@ -55,20 +59,24 @@ class Pool:
     log_counts: Floats  # [witnesses]
     languages: Ints  # [witnesses], a bit for each language in which it was sent
     closeness: SparseRows  # witness -> the replies that could have been sent in its place
+    paraphrases: SparseRows  # reply -> the replies that mean the same
 
     def save(self) -> Saved:
         arrays = {name: getattr(self, name) for name in _ARRAYS}
         config = {"replies": [asdict(reply) for reply in self.replies], "sources": self.sources}
-        return Saved(config, arrays | nest("closeness", vars(self.closeness)))
+        for name in _GRAPHS:
+            arrays |= nest(name, vars(getattr(self, name)))
+        return Saved(config, arrays)
 
     @classmethod
     def load(cls, saved: Saved) -> Self:
         return cls(
             replies=[Reply(**reply) for reply in saved.config["replies"]],
             sources=saved.config["sources"],
-            closeness=SparseRows(**unnest("closeness", saved.arrays)),
+            **{name: SparseRows(**unnest(name, saved.arrays)) for name in _GRAPHS},
             **{name: saved.arrays[name] for name in _ARRAYS},
         )
 
 
 _ARRAYS = ("witness_of", "worth", "stances", "log_counts", "languages")
+_GRAPHS = ("closeness", "paraphrases")

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from rejoinder.arrays import SparseRows
+from rejoinder.arrays import Floats, SparseRows
 from rejoinder.examples.history import Example
 from rejoinder.metrics.overlap import CLOSE, numbered, similar_pairs
-from rejoinder.suggesting.admission import admit
+from rejoinder.suggesting.paraphrases import find_paraphrases
 from rejoinder.suggesting.pool import Pool, Reply
 from rejoinder.text.slots import slotted_words
 
 MOST_WITNESSES = 30_000
-_ALMOST_CLOSE = 0.5
-_PLEASANTRY_WORTH = 0.8
+_SOFT_EDGE = {0.5: 0.1, CLOSE - 0.002: 0.3, CLOSE - 0.001: 0.9, 0.8: 1.0}  # F1 -> closeness
+_PLEASANTRY_WORTH = 0.9
+_LENGTH_WORTH = 0.1  # an exponent: twice the words are worth 7% more
 
 
 def witnesses(examples: Sequence[Example]) -> list[list[Example]]:
@@ -31,10 +32,12 @@ def witnesses(examples: Sequence[Example]) -> list[list[Example]]:
 
 
 def build_pool(
-    uses: Sequence[Sequence[Example]], languages: Mapping[str, int], min_customers: int
+    uses: Sequence[Sequence[Example]],
+    admitted: Sequence[int],
+    languages: Mapping[str, int],
+    vectors: Floats | None,
 ) -> Pool:
-    """`languages` gives each reply's languages, as bits."""
-    admitted = admit(uses, min_customers)
+    """`languages` gives each reply's languages, as bits. `vectors` has a row for each witness."""
     sources: dict[str, int] = {}
     replies = []
     for examples in (uses[i] for i in admitted):
@@ -48,11 +51,12 @@ def build_pool(
         replies=replies,
         sources=list(sources),
         witness_of=np.array(admitted, np.int32),
-        worth=np.minimum(lengths, 20) ** 0.15 * np.where(is_polite, _PLEASANTRY_WORTH, 1),
+        worth=np.minimum(lengths, 20) ** _LENGTH_WORTH * np.where(is_polite, _PLEASANTRY_WORTH, 1),
         stances=np.array([reply.stance for reply in replies], np.int8),
         log_counts=np.log([len(examples) for examples in uses], dtype=np.float32),
         languages=np.array([languages.get(examples[0].reply, -1) for examples in uses], np.int64),
         closeness=SparseRows.from_scipy(closeness([examples[0] for examples in uses], replies)),
+        paraphrases=find_paraphrases(replies, None if vectors is None else vectors[list(admitted)]),
     )
 
 
@@ -65,6 +69,6 @@ def closeness(sent: Sequence[Example], replies: Sequence[Reply]) -> Any:
         numbered(w for w in slotted_words(reply.text) if w[0] != "[" or w[1:-1] in reply.fills)
         for reply in replies
     ]
-    pairs = similar_pairs([numbered(example.wording) for example in sent], shown, _ALMOST_CLOSE)
-    pairs.data = np.interp(pairs.data, [_ALMOST_CLOSE, CLOSE, 0.7], [0.15, 0.75, 1])
+    pairs = similar_pairs([numbered(example.wording) for example in sent], shown, min(_SOFT_EDGE))
+    pairs.data = np.interp(pairs.data, [*_SOFT_EDGE], [*_SOFT_EDGE.values()])
     return pairs

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property
 from typing import Self
 
 from rejoinder.arrays import Arrays, Floats
@@ -11,7 +10,7 @@ from rejoinder.conversation import Request, Suggestion
 from rejoinder.examples.context import Context
 from rejoinder.ranking.contract import Ranker
 from rejoinder.store.models import Saved
-from rejoinder.suggesting.choosing import Choice, Chooser
+from rejoinder.suggesting.choosing import Choice, choose
 from rejoinder.suggesting.languages import Languages
 from rejoinder.suggesting.logistic import Logistic
 from rejoinder.suggesting.pool import Pool
@@ -28,7 +27,6 @@ class Calibration:
 
     sharpness: float  # turns a score into a logit
     response_bias: float  # the weight of log(times sent) in the logit
-    paraphrase_cosine: float
     confidence: Logistic
 
 
@@ -74,7 +72,7 @@ class Suggester:
         if len(self.languages.codes) > 1:
             allowed = self.pool.languages >> self.languages.of_request(context, language) & 1 == 1
         bias = self.calibration.response_bias * self.pool.log_counts
-        return self._chooser.choose(context, self.calibration.sharpness * scores + bias, allowed)
+        return choose(self.pool, context, self.calibration.sharpness * scores + bias, allowed)
 
     def describe(self, choices: Sequence[Choice]) -> list[list[float]]:
         """Return what each choice's confidence is estimated from. The first is the raw estimate."""
@@ -88,10 +86,6 @@ class Suggester:
             ]
             for turn, choice in enumerate(choices)
         ]
-
-    @cached_property
-    def _chooser(self) -> Chooser:
-        return Chooser(self.pool, self.index.get("vectors"), self.calibration.paraphrase_cosine)
 
     def save(self) -> Saved:
         config = {"calibration": asdict(self.calibration), "ordinary": sorted(self.ordinary)}

@@ -47,7 +47,7 @@ class Trigger:
     @classmethod
     def learn(cls, examples: Sequence[Example], seed: int) -> Self:
         rng = random.Random(seed)
-        answers = [e for e in examples if e.context.latest and not e.context.begun]
+        answers = [e for e in examples if e.context.awaits_reply]
         real, foreign = [], []
         for fold in folds(answers, _STUDIED, seed):
             vocabulary = _vocabulary(fold.train)

@@ -7,7 +7,7 @@ simply do not fire.
 import regex
 
 from rejoinder.text.slots import NAMES, SLOT, slotted_words
-from rejoinder.text.tokens import UNSPACED, fold, words
+from rejoinder.text.tokens import fold, words
 
 _NEGATION = regex.compile(
     r"n't\b|\b(?:no|not|never|none|nothing|nope|neither|nor|cannot|unable|unavailable|ineligible"
@@ -51,7 +51,7 @@ _COURTESY = frozenset(
         choosing shopping else anything further other more need please just one give let check look
         sure course certainly very much so too well as again all right you your re welcome i m am
         me my we us our it s that this there is are be a an the and for to of with on in can could
-        may how what do have d ll will would no not oh then
+        may how what do have d ll will would no not oh then was any get also like able now
         hola buenos buenas días tardes gracias muchas de nada adiós que tenga un buen día algo más
         en puedo ayudarle ayudarte por a usted hallo guten tag danke vielen dank bitte gern gerne
         geschehen schönen noch einen tschüss bonjour merci beaucoup rien bonne journée au revoir
@@ -63,7 +63,22 @@ _UNSPACED_COURTESY = regex.compile(
     "[您你]好|谢谢您?|感谢您?|不客气|不用谢|再见|好的|请稍等|祝您.{0,4}愉快|こんにちは|ありがとう(?:ございま(?:す|した))?"
     "|どういたしまして|かしこまりました|少々お待ちください|สวัสดี|ขอบคุณ|ครับ|ค่ะ"
 )
-_HAS_UNSPACED = regex.compile(f"[{UNSPACED}]")
+# A reply that is polite in several ways counts as the first of them.
+_KINDS = [
+    (f"<{kind}>", regex.compile(cues))
+    for kind, cues in {
+        "anything else": r"\b(?:else|other|further|anything|algo más)\b",
+        "how can I help": r"\b(?:how|what)\b.{0,30}\b(?:help|assist|do)",
+        "farewell": r"bye|\b(?:day|night|weekend|care|enjoy|adiós|día|tag|tschüss|revoir)\b|再见",
+        "one moment": r"\b(?:moment|minute|sec|second|wait|hold|check|look)\b|稍等|お待ち",
+        "apology": r"sorry|apolog",
+        "welcome": r"welcome|pleasure|problem|worries|\b(?:nada|gern|gerne|rien|prego)\b|不客气",
+        "I can help": r"help|assist",
+        "thanks": r"thank|gracias|dank|merci|grazie|obrigad|спасибо|谢|ありがとう|ขอบคุณ",
+        "greeting": r"\b(?:hi|hello|hey|morning|hola|hallo|bonjour|ciao|olá)\b|[您你]好|こんにちは",
+    }.items()
+]
+_STEM_LENGTH = 5
 
 
 def claims(text: str) -> tuple[int, tuple[str, ...]]:
@@ -78,10 +93,26 @@ def claims(text: str) -> tuple[int, tuple[str, ...]]:
 
 def is_pleasantry(text: str) -> bool:
     """Say whether a reply is only polite: a greeting, thanks, "one moment", a farewell."""
+    return not _without_courtesy(text)
+
+
+def _without_courtesy(text: str) -> list[str]:
     text = SLOT.sub(lambda slot: " " if slot[1] in NAMES else slot[0], text)
-    if _HAS_UNSPACED.search(text):
+    if not text.isascii():
         text = _UNSPACED_COURTESY.sub(" ", text)
-    return _COURTESY.issuperset(slotted_words(text))
+    return [word for word in slotted_words(text) if word not in _COURTESY]
+
+
+def gist(text: str) -> frozenset[str]:
+    """Return what a reply says, for spotting paraphrases.
+
+    That is the stems of its words without the polite ones; if none are left, its kind of courtesy.
+    """
+    plain = _without_courtesy(text)
+    if plain:
+        return frozenset(word[:_STEM_LENGTH] for word in plain)
+    folded = fold(text)
+    return frozenset([next((kind for kind, cues in _KINDS if cues.search(folded)), "<agreeing>")])
 
 
 def stance(reply: str) -> int:

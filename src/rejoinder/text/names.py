@@ -4,9 +4,11 @@ No list of names could cover every culture, so names are found by their place in
 `ordinary` is the set of words that the history shows to be no names; see `ordinary_words`.
 """
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import regex
 
@@ -47,8 +49,12 @@ _ADDRESSED = regex.compile(
     rf"|(?i:{_GREETING}|{_THANKS})(?: there| again)?,? (?!(?i:{_TITLE})\b)"
     rf"(?P<first>{_CAPITALS}|{_ANY}){_PAUSE}"
     rf"|(?i:{_GREETING}) (?!(?i:{_TITLE})\b)(?P<first>{_CAPITAL}))"
-    rf"|, (?P<first>{_CAPITAL})(?=[.!?]|$)"
-    r"|(?P<last>[\p{Han}--[位的好您是]])(?=先生|女士|小姐)"
+)
+# Finding the places worth trying with `re` first is ten times quicker.
+_MAY_ADDRESS = re.compile(rf"\b(?:{_GREETING}|{_THANKS}|{_TITLE})\b")
+_ADDRESSED_LAST = regex.compile(rf"(?V1), (?P<first>{_CAPITAL})(?=[.!?]|$)")
+_HONOURED = regex.compile(
+    r"(?V1)(?P<last>[\p{Han}--[位的好您是]])(?=先生|女士|小姐)"
     r"|(?<![\p{Han}お])(?P<last>[[\p{Han}\p{Katakana}ー]--[客皆同仕模多]]{1,6})(?=様(?!子)|さま|さん)"
     r"|(?<!\p{Hangul})(?!고객|회원|손)(?P<first>\p{Hangul}{2,4})(?= ?(?:고객)?님)"
 )
@@ -62,6 +68,7 @@ _SIGNED = regex.compile(
     rf"|(?:^|\s)(?:[\^~*/]|[-–—]{{1,2}} ?)(?P<name>{_CAPITAL}(?: \p{{Lu}}\.?)?)\s*$"
     rf"|\s\^(?P<name>{LETTER}{{1,12}})\b)"
 )
+_MAY_BE_SIGNED = re.compile(r"[\n^~*/–—-]")
 _ASKS_FOR_NAME = regex.compile(
     r"(?i)(?<!user |maiden |product |item )\b(?:name|nombre|nom|nome|naam|имя|namen)\b|姓名|名字|名前"
 )
@@ -98,6 +105,18 @@ class People:
         names = self.customers + self.agents + self.addressed
         return {word for name in names for part in name for word in _spellings(part)}
 
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """Each folded name and part of a name, with its slot. A customer's claim on it wins."""
+        labels = {fold(part): "first name" for name in self.addressed for part in name}
+        for name in self.agents:
+            labels |= {fold(part): "agent name" for part in [*name, " ".join(name), "".join(name)]}
+        for name in sorted(self.customers, key=len):
+            labels |= {fold(part): "last name" for part in name[1:]} | {fold(name[0]): "first name"}
+            if len(name) > 1 or is_unspaced(name[0]):
+                labels |= {fold(joint.join(name)): "full name" for joint in (" ", "")}
+        return {name: label for name, label in labels.items() if len(name) > 1}
+
 
 def find_people(messages: Sequence[Message], ordinary: Collection[str]) -> People:
     people, was_asked = People(), False
@@ -105,8 +124,7 @@ def find_people(messages: Sequence[Message], ordinary: Collection[str]) -> Peopl
         if message.role not in ("customer", "agent"):
             continue
         text = clip(message.text, _SEARCHED_LENGTH)
-        said = [m["name"] for m in _INTRODUCED.finditer(text)]
-        said += [m["name"] for m in _SIGNED.finditer(text)]
+        said = [m["name"] for m in [*_INTRODUCED.finditer(text), *_signatures(text)]]
         if message.role == "customer":
             if was_asked and not said:
                 said = [m["name"] for m in _BARE_NAME.finditer(text)]
@@ -127,7 +145,9 @@ def answers_with_name(question: Sequence[str], answer: Sequence[str]) -> bool:
 
 def author_name(author: str | None) -> list[str]:
     """Return the parts of an author's name, or none for an id, an address or a team."""
-    name = (author or "")[:100].partition("<")[0]
+    if not author:
+        return []
+    name = author[:100].partition("<")[0]
     if regex.search(r"[\d@_]", name) or NOT_A_PERSON.intersection(words(name)):
         return []
     family, comma, given = name.partition(",")
@@ -146,7 +166,8 @@ def ordinary_words(conversations: Iterable[Sequence[Message]], minimum: int = 3)
         for message in messages:
             text = clip(message.text, _SEARCHED_LENGTH)
             used.update(words(text))
-            named.update(fold(d.text) for d in _addressed(text, ()))
+            if message.role == "agent":
+                named.update(fold(d.text) for d in _addressed(text, ()) if d.kind != "first name")
             # An agent called Will is in every conversation, and must not cost us the verb.
             named -= {fold(p) for name in people.agents for p in name if f" {fold(p)} " in text}
         as_name.update(named)
@@ -160,24 +181,16 @@ def ordinary_words(conversations: Iterable[Sequence[Message]], minimum: int = 3)
 
 def find_names(text: str, people: People, ordinary: Collection[str]) -> list[Detail]:
     """Return the places where an agent's message names someone. They may overlap."""
-    found = [Detail(*m.span("name"), "agent name", m["name"]) for m in _SIGNED.finditer(text)]
+    found = [Detail(*m.span("name"), "agent name", m["name"]) for m in _signatures(text)]
     found = [d for d in found if _is_unusual(d.text, ordinary) or d.text.isupper()]
-    labels = _labels(people)
-    if labels:
+    folded = fold(text)
+    if labels := {name: label for name, label in people.labels.items() if name in folded}:
         found += _known_names(text, labels, ordinary)
     return found + list(_addressed(text, ordinary))
 
 
-def _labels(people: People) -> dict[str, str]:
-    """Map each folded name and part of a name to its slot. A customer's claim on it wins."""
-    labels = {fold(part): "first name" for name in people.addressed for part in name}
-    for name in people.agents:
-        labels |= {fold(part): "agent name" for part in [*name, " ".join(name), "".join(name)]}
-    for name in sorted(people.customers, key=len):
-        labels |= {fold(part): "last name" for part in name[1:]} | {fold(name[0]): "first name"}
-        if len(name) > 1 or is_unspaced(name[0]):
-            labels |= {fold(joint.join(name)): "full name" for joint in (" ", "")}
-    return {name: label for name, label in labels.items() if len(name) > 1}
+def _signatures(text: str) -> Iterable["regex.Match[str]"]:
+    return _SIGNED.finditer(text) if _MAY_BE_SIGNED.search(text) else ()
 
 
 def _known_names(text: str, labels: dict[str, str], ordinary: Collection[str]) -> Iterator[Detail]:
@@ -204,8 +217,13 @@ def _stands_as_name(text: str, word: "regex.Match[str]") -> bool:
 
 
 def _addressed(text: str, ordinary: Collection[str]) -> Iterator[Detail]:
-    for match in _ADDRESSED.finditer(text):
-        group = "last" if match["last"] else "first"
+    starts = _MAY_ADDRESS.finditer(text.replace("İ", "I").lower())  # İ alone changes length.
+    matches = [_ADDRESSED.match(text, start.start()) for start in starts]
+    matches += _ADDRESSED_LAST.finditer(text)
+    if not text.isascii():
+        matches += _HONOURED.finditer(text)
+    for match in filter(None, matches):
+        group = str(match.lastgroup)
         name = match[group]
         after_title = group == "last" and not name.islower()
         if after_title or _is_unusual(name, ordinary):

@@ -49,7 +49,7 @@ def features(text: str, *, pieces: bool) -> list[int]:
     """
     found = tokens(text)
     unigrams, bigrams = word_ngrams(found)
-    hashes = unigrams + bigrams + [stable_hash(f"~{habit}") for habit in _habits(text, len(found))]
+    hashes = [*unigrams, *bigrams, *map(_habit_hash, _habits(text, len(found)))]
     if pieces:
         for token in found:
             hashes += _pieces(token)
@@ -72,6 +72,11 @@ def _habits(text: str, length: int) -> list[str]:
     first, last = _kind(text[:1]), _kind(text[-1:])
     outline = [f"{first}…", f"…{last}", f"{first}…{last}", str(((length + 1) ** 2).bit_length())]
     return [*outline, *dict.fromkeys(_HABIT.findall(text))]
+
+
+@lru_cache(maxsize=5000)
+def _habit_hash(habit: str) -> int:
+    return stable_hash(f"~{habit}")
 
 
 def _kind(character: str) -> str:

@@ -5,6 +5,7 @@ The shape cannot say which, but the history can: the team's facts go to many cus
 not mention them first, and they don't sit where each customer is told something different.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ _ALWAYS_PERSONAL = NAMES | {"card number", "order number", "tracking number", "u
 _CONTACTS = {"link", "email address", "phone number", "handle", "IBAN", "address"}
 _PROPER = rf"\p{{Lu}}{LETTER}+(?:['’]s)?"
 _PROPER_NAME = regex.compile(rf"(?V1)(?<=[\p{{L}}\d,:] ['\"]?){_PROPER}(?: {_PROPER})*(?!\w)")
+_WORD = re.compile(r"\w{3,}")
 _GERMAN = frozenset(words("und ihre ihr ihnen sie ist der das bitte wir ich nicht für"))
 
 
@@ -86,7 +88,7 @@ class Redaction:
                 heard.add("".join(words(message.contact or "")))
             elif message.role == "agent" and 0 < len(text) <= MAX_REPLY_LENGTH:
                 found = self._candidates(text, people)
-                skeleton = tuple(words(cut_slots(text, found)))
+                skeleton = " ".join(words(cut_slots(text, found))) if found else ""
                 mentions = []
                 for number, detail in enumerate(found):
                     value = detail.value
@@ -118,13 +120,10 @@ class Redaction:
         blanked = text
         for detail in found:
             blanked = blanked[: detail.start] + "0" * len(detail.text) + blanked[detail.end :]
-        others = [m for m in regex.finditer(r"\w+", blanked) if self._is_name(m[0])]
+        others: list[re.Match[str] | regex.Match[str]] = [m for m in _WORD.finditer(blanked) if fold(m[0]) in self._names]
         if len(_GERMAN.intersection(words(text))) < 2:  # There every noun has a capital.
             others += _PROPER_NAME.finditer(blanked)
         return without_overlaps(found + [Detail(*m.span(), "name", m[0]) for m in others])
-
-    def _is_name(self, word: str) -> bool:
-        return len(word) > 2 and fold(word) in self._names
 
     def _count(self, mention: _Mention, customer: str) -> None:
         self._places[mention.place][mention.value] += 1

@@ -1,5 +1,6 @@
 """Splitting text into words, in any script."""
 
+import re
 import unicodedata
 
 import regex
@@ -11,7 +12,7 @@ LETTER = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]"
 WORDLIKE = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
 
 _WORD = regex.compile(rf"(?V1){WORDLIKE}+|[{UNSPACED}]")
-_ASCII_WORD = regex.compile(r"[a-z0-9]+")
+_ASCII_WORD = re.compile(r"[a-z0-9]+")
 _UNSPACED = regex.compile(f"[{UNSPACED}]")
 
 

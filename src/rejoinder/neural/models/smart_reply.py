@@ -19,7 +19,8 @@ from rejoinder.ranking.smart_reply import Towers
 
 DIMENSIONS = 192
 _FIELD_DIMENSIONS = 32
-_FIELD_LOSS_WEIGHT = 1.0
+_FIELD_BATCH = 64
+_FIELD_LOSS_WEIGHT = 0.5
 
 
 class SmartReplyNetwork(nn.Module):
@@ -43,7 +44,9 @@ class SmartReplyNetwork(nn.Module):
         """J(final) + a weight times the mean of J(f), each over the examples that have field f."""
         h_x, h_y = self(fields, replies)
         final = in_batch_loss(self.scale * h_x @ h_y.T, same).mean()
-        fields = fields.transpose(0, 1)  # [F, B, D]
+        # The fields' losses only guide the embeddings, so a part of the batch is enough.
+        part = slice(_FIELD_BATCH)
+        fields, replies, same = fields[part].transpose(0, 1), replies[part], same[part, part]
         h_xf = normalize(fields @ self.heads[0], dim=2)  # [F, B, H]
         h_yf = normalize(replies @ self.heads[1], dim=2)  # [F, B, H]
         each = in_batch_loss(self.scale * h_xf @ h_yf.mT, same)  # [F, B]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
+from itertools import chain
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -18,9 +19,9 @@ from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.ranking.features import (
     KEYWORD_BUCKETS,
     Featurizer,
-    context_hashes,
     keywords,
     reply_hashes,
+    turn_hashes,
 )
 from rejoinder.ranking.smart_reply import SmartReply, SmartReplySettings
 from rejoinder.text.ngrams import features
@@ -72,13 +73,14 @@ class SmartReplyLearner:
 
     def _featurizer(self, examples: Sequence[Example]) -> Featurizer:
         """Count each message once, so that an n-gram of a single message counts as rare."""
-        documents = [{*reply_hashes(e.reply, self._hasher)} for e in examples]
-        for document, example in zip(documents, examples, strict=True):
-            latest, opening, subject, *_, turn = context_hashes(example.context, self._hasher)
-            document.update(reply_hashes(example.sent, self._hasher), turn)
-            if not example.context.begun:
-                document.update(latest, () if example.context.earlier else subject)
-        vocabulary = Vocabulary.fit(map(list, documents), min_count=2, max_size=_MOST_NGRAMS)
+        hashes = partial(reply_hashes, hasher=self._hasher)
+        documents = []
+        for example in examples:
+            context = example.context
+            heard = () if context.begun else context.latest
+            texts = {example.reply, example.sent, *heard, *(() if context.said else context.subject)}
+            documents.append([*turn_hashes(context), *chain.from_iterable(map(hashes, texts))])
+        vocabulary = Vocabulary.fit(documents, min_count=3, max_size=_MOST_NGRAMS)
         return Featurizer(vocabulary, self._hasher)
 
     def _export(
