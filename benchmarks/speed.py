@@ -12,7 +12,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +26,8 @@ from rejoinder.conversation import Message
 from rejoinder.evaluation.suggestions import cases
 
 TUNING_BATCH, TUNING_STEPS, TUNING_EPOCHS = 64, 50, 2
-ROUND = 50  # Systems take turns, so that a slow spell of the machine hits them all.
+WARM_UP_SECONDS = 1
+ROUND = 100  # Systems take turns, so that a slow spell of the machine hits them all.
 
 # A child inherits its parent's peak memory, so a small go-between starts the command.
 COLD_START = """
@@ -69,13 +69,25 @@ def fine_tune(model: SentenceTransformer, pairs: list[tuple[str, str]]) -> None:
         optimiser.zero_grad()
 
 
-def latencies(systems: dict[str, Callable[[Any], object]], requests: list[Any]) -> dict[str, Any]:
+def one_case_each(path: Path) -> list[tuple[str, dict[str, Any]]]:
+    """Return cases as text and as a record. No earlier turn of theirs can have warmed a cache."""
+    requests = [random.choice(own)[0] for c in read(path) if (own := list(cases([c])))]
+    records = [
+        {"messages": [{"role": m.role, "text": m.text} for m in r.messages]} for r in requests
+    ]
+    return [(last_six(r.messages), record) for r, record in zip(requests, records, strict=True)]
+
+
+def latencies(
+    systems: dict[str, Callable[[Any], object]], warm_up: list[Any], requests: list[Any]
+) -> dict[str, Any]:
     """Return each system's median and 99th percentile, in milliseconds."""
     times: dict[str, list[float]] = {name: [] for name in systems}
     for start in range(0, len(requests), ROUND):
         for name, answer in systems.items():
-            time.sleep(0.3)  # lets the previous system's threads go idle
-            answer(requests[start - 1])
+            warm_at = time.perf_counter() + WARM_UP_SECONDS
+            while time.perf_counter() < warm_at:
+                answer(random.choice(warm_up))
             times[name] += [seconds(answer, request) for request in requests[start : start + ROUND]]
     return {name: 1000 * np.quantile(own, [0.5, 0.99]) for name, own in times.items()}
 
@@ -101,13 +113,6 @@ def main() -> None:
     bm25, quiet = bm25s.BM25(), {"show_progress": False}
     indexing = seconds(lambda: bm25.index(bm25s.tokenize([x for x, _ in pairs], **quiet), **quiet))
 
-    # One case from each conversation, so that no earlier turn has warmed a cache.
-    requests = [
-        random.choice(own)[0]
-        for conversation in read(args.data / "abcd/test.jsonl")
-        if (own := list(cases([conversation])))
-    ]
-    records = {request: {"messages": [asdict(m) for m in request.messages]} for request in requests}
     workspace = rejoinder.Workspace(folder / "abcd")
     measured = latencies(
         {
@@ -117,13 +122,19 @@ def main() -> None:
             ),
             "MiniLM, encoding only": lambda r: minilm.encode(r[0], show_progress_bar=False),
         },
-        [(last_six(request.messages), record) for request, record in records.items()],
+        warm_up=one_case_each(args.data / "abcd/train.jsonl"),
+        requests=one_case_each(args.data / "abcd/test.jsonl"),
     )
     ours = next(iter(measured.values()))[0]
     for name, (median, p99) in measured.items():
         print(f"{name}: median {median:.2f} ms ({median / ours:.1f} times ours), p99 {p99:.2f} ms")
 
-    first_answer = [sys.executable, "-c", COLD_START, *command(folder / "abcd", "suggest", "refund")]
+    first_answer = [
+        sys.executable,
+        "-c",
+        COLD_START,
+        *command(folder / "abcd", "suggest", "refund"),
+    ]
     runs = [[*map(float, subprocess.check_output(first_answer).split())] for _ in range(5)]
     print("First answer from the command line: {:.2f} s, {:.0f} MB".format(*np.median(runs, 0)))
     print(f"Import and train on ABCD: {abcd:.0f} s (bm25s indexes it in {indexing:.1f} s)")

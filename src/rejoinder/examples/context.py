@@ -9,7 +9,7 @@ from rejoinder.text.tokens import clip
 _MESSAGE_LENGTH = 1000
 _RECENT_MESSAGES = 24
 _RUN_MESSAGES = 4
-_SAID_MESSAGES = 8
+_SAID_MESSAGES = 7
 _OPENING_LENGTH = 40  # Shorter than this, it is a greeting and the request is still to come.
 
 
@@ -37,9 +37,9 @@ class Context(NamedTuple):
             runs[-1].append(text)
             if message.role != "customer":
                 said.append(text)
-        begun, latest, asked, earlier = (
-            tuple(reversed(run[:_RUN_MESSAGES])) for run in [*runs, [], [], []][:4]
-        )
+        begun, latest, asked, earlier = [
+            tuple(run[_RUN_MESSAGES - 1 :: -1]) for run in [*runs, [], [], []][:4]
+        ]
         return cls(
             latest=latest,
             opening=_opening(public),

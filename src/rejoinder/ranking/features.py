@@ -116,9 +116,12 @@ def keywords(source: Input, *, of_contexts: bool) -> tuple[Ints, Ints, Floats]:
     Embeddings learned from a small history know little about rare words, yet a reply that
     repeats the customer's rare word is very likely to belong with it.
     """
-    owner, weights = source.bags.bag, source.bags.unit(source.idf**3, padding=_KEYWORD_PADDING)
+    owner, weights = (
+        source.bags.bag,
+        source.bags.unit(source.idf * source.idf**2, padding=_KEYWORD_PADDING),
+    )
     if of_contexts:
         owner, field = np.divmod(owner, len(FIELDS))
         weights = weights * _KEYWORD_WEIGHTS[field]
-    kept = np.flatnonzero((source.idf > _LEAST_KEYWORD_IDF) & (weights > 0))
+    (kept,) = ((source.idf > _LEAST_KEYWORD_IDF) & (weights > 0)).nonzero()
     return owner[kept], source.bags.hashes[kept] % KEYWORD_BUCKETS, weights[kept]

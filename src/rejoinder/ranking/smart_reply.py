@@ -22,6 +22,7 @@ from rejoinder.store.models import Saved
 from rejoinder.text.vocabulary import Vocabulary
 
 _SEARCHED_DIMENSIONS = 96
+_BLOCK = 2048
 _EXACT_UP_TO = 3000  # replies
 
 
@@ -92,7 +93,10 @@ class SmartReply:
     def search(self, context: Context, index: Arrays) -> Floats:
         asked = self.featurizer.contexts([context])
         h_x = self.towers.contexts(asked, 1)[0] @ index["basis"]
-        fit = index["vectors"] @ h_x - index["crowding"]
+        vectors = index["vectors"]
+        # In blocks, since a product big enough for BLAS to wake its threads is slower for it.
+        blocks = [vectors[i : i + _BLOCK] @ h_x for i in range(0, len(vectors), _BLOCK)]
+        fit = np.concatenate(blocks) - index["crowding"]
         _, buckets, weights = keywords(asked, of_contexts=True)
         shared = SparseRows(**unnest("keywords", index)).combine(buckets, weights, len(fit))
         return np.asarray(fit + self.settings.keyword_weight * shared)

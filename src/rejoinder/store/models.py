@@ -1,9 +1,9 @@
 """Versioned model folders: written aside, made current in one atomic step, never edited.
 
-    models/smart-reply/current                    the name of the version in use
-    models/smart-reply/0002/manifest.json         format number, and a checksum for each file
-    models/smart-reply/0002/model.json            config, reply pool, calibration
-    models/smart-reply/0002/arrays.safetensors    weights and indexes
+models/smart-reply/current                    the name of the version in use
+models/smart-reply/0002/manifest.json         format number, and a checksum for each file
+models/smart-reply/0002/model.json            config, reply pool, calibration
+models/smart-reply/0002/arrays.safetensors    weights and indexes
 """
 
 import json

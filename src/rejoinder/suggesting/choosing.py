@@ -16,7 +16,7 @@ from rejoinder.suggesting.pool import Pool, Reply
 from rejoinder.text.meaning import asks_yes_or_no
 
 SHOWN = 3
-_WITNESSES = 150
+_WITNESSES = 128
 _OWN_FIT = 0.05  # A reply should fit the context itself, not just share words with those that do.
 _OWN_LIKELIHOOD = 0.01  # settles ties, and orders the replies that cover nothing
 _LEAST_ANSWER_SHARE = 0.03
@@ -35,26 +35,28 @@ def choose(pool: Pool, context: Context, logits: Floats, allowed: Flags | None) 
         logits = np.where(allowed, logits, logits.min() - 50)
     likely = largest(logits, _WITNESSES)
     chances = np.exp(logits[likely] - logits[likely[0]])
-    own_logits = logits[pool.witness_of] - (logits[likely[0]] + np.log(chances.sum()))
+    total = chances.sum()
+    own_logits = logits.take(pool.witness_of) - (logits[likely[0]] + np.log(total))
     likelihoods = np.exp(own_logits)
-    appeal = pool.worth * np.exp(_OWN_FIT * (own_logits - pool.log_counts[pool.witness_of]))
+    appeal = pool.worth * np.exp(_OWN_FIT * (own_logits - pool.log_counts.take(pool.witness_of)))
     if allowed is not None:
         appeal *= allowed[pool.witness_of]
     witness, reply, closeness = pool.closeness.take(likely)
-    reply = reply.astype(np.intp)  # `bincount` would otherwise convert it each time
-    shares = (chances / chances.sum()).astype(np.float64).take(witness) * closeness
+    # These are the types that `bincount` would otherwise convert to at every pick.
+    reply, shares = reply.astype(np.intp), (chances / total).astype(float).take(witness) * closeness
     covered = gains = np.bincount(reply, shares, len(appeal))
 
+    own_merit = _OWN_LIKELIHOOD * likelihoods + 1e-30
     said = [Reply(text, [], []) for text in context.just_said]
     chosen: list[int] = []
     while len(chosen) < SHOWN:
         if chosen:
-            hits = np.flatnonzero(reply == chosen[-1])
+            (hits,) = (reply == chosen[-1]).nonzero()
             left = np.ones(len(likely))
             left[witness[hits]] -= closeness[hits]
             shares *= left.take(witness)
             gains = np.bincount(reply, shares, len(appeal))
-        merit = (gains + _OWN_LIKELIHOOD * likelihoods + 1e-30) * appeal
+        merit = (gains + own_merit) * appeal
         if (place := _best_new(pool, merit, chosen, said)) is None:
             break
         chosen.append(place)
@@ -63,9 +65,13 @@ def choose(pool: Pool, context: Context, logits: Floats, allowed: Flags | None) 
     return [Choice(place, float(covered[place]), float(likelihoods[place])) for place in chosen]
 
 
-def _best_new(pool: Pool, merit: Floats, chosen: Sequence[int], said: Sequence[Reply]) -> int | None:
-    """Return the best reply that says neither what is chosen nor what the agent just said."""
-    merit = merit.copy()
+def _best_new(
+    pool: Pool, merit: Floats, chosen: Sequence[int], said: Sequence[Reply]
+) -> int | None:
+    """Return the best reply that says neither what is chosen nor what the agent just said.
+
+    `merit` is spoiled.
+    """
     for place in chosen:
         merit[pool.paraphrases.row(place)] = 0
     for _ in range(_MOST_REPEATS):

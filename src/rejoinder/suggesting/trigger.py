@@ -1,11 +1,11 @@
 """The trigger (after Kannan et al. 2016): is this the kind of message that the team answers?
 
 A ranker always finds a best reply, even for gibberish. A history holds no examples of what is
-foreign to it, so they are made: real messages with their words swapped for rare and unknown ones.
+foreign to it, so they are made: real messages with their subject swapped for other words.
 """
 
-import math
 import random
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Self
@@ -17,114 +17,119 @@ from rejoinder.examples.context import Context
 from rejoinder.examples.history import Example
 from rejoinder.examples.splits import folds
 from rejoinder.store.models import Saved
+from rejoinder.suggesting.familiarity import Familiarity
 from rejoinder.suggesting.logistic import Logistic
 from rejoinder.text.names import answers_with_name
-from rejoinder.text.ngrams import tokens, word_ngrams
+from rejoinder.text.ngrams import tokens
 from rejoinder.text.vocabulary import Vocabulary
 
-_STUDIED = 3000  # real messages to learn from
-_PASSED = 0.9  # the share of real messages that must get through
-_FUNCTION_WORD_SHARE = 0.45  # of running text
+_MOST_EXAMPLES = 20_000
+_STUDIED = 2500  # real messages to learn from
+_PASSED = 0.82  # the share of real messages, slightly reworded, that should get through
+_THRESHOLDS = 0.65, 0.95
+_GRAMMAR_SHARE = 0.55  # The commonest words, making up this much of running text, are grammar.
 _UNKNOWN = "\0"
+_TOPICAL = 0.9
+_OTHER_LANGUAGE_SHARE = 0.2
+_LOANED = 0.15  # the share of words that another language has in common
+_UNKNOWN_SHARE = 0.2
+_MOST_REWORDED = 0.15
 
 
 @dataclass(frozen=True)
 class Trigger:
-    vocabulary: Vocabulary  # of customers' unigrams and bigrams, counted by conversation
+    familiarity: Familiarity
     model: Logistic
-    threshold: float
+    thresholds: list[float]  # for openings, and for later messages
 
     def fires(self, context: Context) -> bool:
-        if not context.latest:  # The agent is opening, unless the customer's message is blank.
-            return bool(context.begun or context.subject)
+        if not context.latest:  # Unless the agent has opened, there is nothing to answer.
+            return bool(context.begun)
         found = _customer_tokens(context)
         if not any(token[0].isalnum() or token[0] == "<" for token in found):
             return False
-        if self.model([_describe(found, bool(context.earlier), self.vocabulary)])[0] >= self.threshold:
+        threshold = self.thresholds[bool(context.earlier)]
+        if self.model([self.familiarity.describe(found)])[0] >= threshold:
             return True
         return answers_with_name(context.asked, context.latest)
 
     @classmethod
     def learn(cls, examples: Sequence[Example], seed: int) -> Self:
         rng = random.Random(seed)
-        answers = [e for e in examples if e.context.awaits_reply]
-        real, foreign = [], []
-        for fold in folds(answers, _STUDIED, seed):
-            vocabulary = _vocabulary(fold.train)
-            estrange = _Estranger(fold.train, rng)
+        examples = examples[-_MOST_EXAMPLES:]
+        real, is_later, foreign = [], [], []
+        for fold in folds(examples, _STUDIED, seed):
+            familiarity = Familiarity.learn(fold.train)
+            stranger = _Stranger(fold.train, familiarity, rng)
             for context in (example.context for example in fold.held_out):
-                found, is_later = _customer_tokens(context), bool(context.earlier)
-                real.append(_describe(found, is_later, vocabulary))
-                if (changed := estrange(found)) != found:
-                    foreign.append(_describe(changed, is_later, vocabulary))
-        if not foreign:
-            return cls(_vocabulary(answers), Logistic([-8.0] + [0.0] * (_SIZE - 1), 4.0), 0.5)
+                if context.awaits_reply and not answers_with_name(context.asked, context.latest):
+                    found = _customer_tokens(context)
+                    real.append(familiarity.describe(stranger.reword(found)))
+                    is_later.append(bool(context.earlier))
+                    if (changed := stranger.estrange(found)) != found:
+                        foreign.append(familiarity.describe(changed))
+        familiarity = Familiarity.learn(examples)
+        if not foreign:  # Too little to learn from: ask that half of the words be known.
+            others = [0.0] * (len(familiarity.describe([])) - 1)
+            return cls(familiarity, Logistic([-8.0, *others], 4.0), [0.5, 0.5])
         targets = np.repeat([1.0, 0.0], [len(real), len(foreign)])
         model = Logistic.fit(np.array(real + foreign), targets, np.ones(len(targets)))
-        threshold = float(np.quantile(model(real), 1 - _PASSED))
-        return cls(_vocabulary(answers), model, min(max(threshold, 0.3), MOST))
+        groups = (model(real)[np.equal(is_later, later)] for later in (False, True))
+        thresholds = [np.quantile(group, 1 - _PASSED) if len(group) else 0 for group in groups]
+        return cls(familiarity, model, np.clip(thresholds, *_THRESHOLDS).tolist())
 
     def save(self) -> Saved:
-        config = {"model": asdict(self.model), "threshold": self.threshold}
-        return Saved(config, nest("vocabulary", vars(self.vocabulary)))
+        config = {"model": asdict(self.model), "thresholds": self.thresholds}
+        arrays = nest("vocabulary", vars(self.familiarity.vocabulary))
+        return Saved(config, arrays | {"topicality": self.familiarity.topicality})
 
     @classmethod
     def load(cls, saved: Saved) -> Self:
         vocabulary = Vocabulary(**unnest("vocabulary", saved.arrays))
-        return cls(vocabulary, Logistic(**saved.config["model"]), saved.config["threshold"])
-
-
-MOST = 0.7
-_SIZE = 9
+        familiarity = Familiarity(vocabulary, saved.arrays["topicality"])
+        return cls(familiarity, Logistic(**saved.config["model"]), saved.config["thresholds"])
 
 
 def _customer_tokens(context: Context) -> list[str]:
     return tokens(" ".join(context.latest))
 
 
-def _vocabulary(examples: Sequence[Example]) -> Vocabulary:
-    documents: dict[str, list[int]] = {}
-    for example in examples:
-        unigrams, bigrams = word_ngrams(_customer_tokens(example.context))
-        documents.setdefault(example.conversation, []).extend(unigrams + bigrams)
-    return Vocabulary.fit(documents.values())
+class _Stranger:
+    """Rewrites real messages as someone new to the team might have put them."""
 
-
-def _describe(found: list[str], is_later: bool, vocabulary: Vocabulary) -> list[float]:
-    """Say in a few numbers how familiar a message is."""
-    unigrams, bigrams = word_ngrams(found)
-    counts = vocabulary.counts[vocabulary.find(np.array(unigrams + bigrams))].tolist()
-    words, pairs = sorted(counts[: len(found)]) or [0], counts[len(found) :]
-    return [
-        words.count(0) / len(words),
-        sum(count < 4 for count in words) / len(words),
-        math.log1p(words[0]),
-        math.log1p(words[len(words) // 4]),
-        pairs.count(0) / len(pairs),
-        sum(map(math.log1p, pairs)) / len(pairs),
-        math.log1p(len(pairs) - pairs.count(0)),
-        math.log(len(words)),
-        is_later,
-    ]
-
-
-class _Estranger:
-    """Keeps a message's grammar and swaps its subject, or now and then swaps every word."""
-
-    def __init__(self, examples: Sequence[Example], rng: random.Random) -> None:
-        from collections import Counter
-
+    def __init__(
+        self, examples: Sequence[Example], familiarity: Familiarity, rng: random.Random
+    ) -> None:
         counts = Counter(token for e in examples for token in _customer_tokens(e.context))
-        self._rng, self._words = rng, [word for word, _ in counts.most_common()] or [_UNKNOWN]
-        running = np.cumsum([counts[word] for word in self._words])
-        self._function_words = set(self._words[: running.searchsorted(running[-1] * _FUNCTION_WORD_SHARE)])
+        words = [word for word, _ in counts.most_common()]
+        running = np.cumsum([0, *(counts[word] for word in words)])
+        common = words[: running.searchsorted(running[-1] * _GRAMMAR_SHARE)]
+        self._topical = {
+            w for w, t in zip(words, familiarity.is_topical(words, _TOPICAL), strict=True) if t
+        }
+        self._grammar = set(common) - self._topical
+        self._bland = [word for word in words if word not in self._topical] or [_UNKNOWN]
+        self._rng = rng
 
-    def __call__(self, found: list[str]) -> list[str]:
-        if self._rng.random() < 0.15:
-            return [_UNKNOWN] * len(found)
-        return [token if token in self._function_words else self._stranger() for token in found]
+    def estrange(self, found: list[str]) -> list[str]:
+        """Keep the grammar and swap the subject, or else act as another language."""
+        if self._rng.random() < _OTHER_LANGUAGE_SHARE and len(found) > 1:
+            return [
+                t if not t.isalpha() or self._rng.random() < _LOANED else _UNKNOWN for t in found
+            ]
+        return [token if token in self._grammar else self._other_word() for token in found]
 
-    def _stranger(self) -> str:
-        if self._rng.random() < 0.25:
+    def reword(self, found: list[str]) -> list[str]:
+        """Keep the subject and swap a few other words, in case the history is repetitive."""
+        if self._topical.isdisjoint(found):
+            return found
+        share = self._rng.uniform(0, _MOST_REWORDED)
+        return [
+            self._other_word() if t not in self._topical and self._rng.random() < share else t
+            for t in found
+        ]
+
+    def _other_word(self) -> str:
+        if self._rng.random() < _UNKNOWN_SHARE:
             return _UNKNOWN
-        return self._words[int(len(self._words) ** self._rng.random()) - 1]
+        return self._bland[int(len(self._bland) ** self._rng.random()) - 1]  # by Zipf's law

@@ -4,6 +4,8 @@ The lists cover widely used languages. In another language the rules that rest o
 simply do not fire.
 """
 
+import re
+
 import regex
 
 from rejoinder.text.slots import NAMES, SLOT, slotted_words
@@ -16,7 +18,7 @@ _NEGATION = regex.compile(
     r"|nee|inte|ikke|nej|değil|hayır|yok|tidak|bukan|không|не|нет|нельзя|δεν|όχι|لا|ليس|لم|لن|לא"
     r"|नहीं|안|못)\b|[不没沒无無未]|ません|ない|なかっ|いいえ|ไม่|않|없|아니"
 )
-_FALSE_NEGATION = regex.compile(
+_FALSE_NEGATION = re.compile(
     r"\b(?:no (?:problem|prob|worries|hay problema)|not a problem|kein problem|pas de (?:problème"
     r"|souci)|(?:don't|do not) (?:worry|hesitate))\b|没问题|不客气|不用谢|不好意思|不错|すみません"
     r"|申し訳(?:ござい|あり)ません"
@@ -29,17 +31,17 @@ _REGRET = regex.compile(
     r"\b(?:unfortunately|afraid|sadly|sold out|out of stock|lamentablemente|leider|malheureusement"
     r"|purtroppo|infelizmente|helaas|к сожалению)\b|很遗憾|あいにく|残念"
 )
-_QUESTION_MARK = regex.compile(r"[?؟]|[吗嗎]|ですか|ますか|ไหม")
-_OPENS_YES_NO = regex.compile(
+_QUESTION_MARK = re.compile(r"[?؟]|[吗嗎]|ですか|ますか|ไหม")
+_OPENS_YES_NO = re.compile(
     r"(?:^|[,:;] ?)(?:(?:and|but|so|also|hi|hello|hey|ok) )?(?:is|are|am|was|were|do|does|did|can"
     r"|could|will|would|should|may|has|have)(?:n't)? "
 )
-_OPEN_QUESTION = regex.compile(
+_OPEN_QUESTION = re.compile(
     r"\b(?:what|which|who|when|where|why|how|qué|cuál\w*|cuándo|dónde|cómo|cuánt\w+|welche\w?|wann"
     r"|wo|warum|wie|quel\w*|quand|où|pourquoi|comment|combien|quando|onde|dove|perché|что|когда"
     r"|где|почему|как|сколько)\b|什么|怎么|哪|多少|いつ|どこ|どう|なぜ|何"
 )
-_SENTENCE = regex.compile(r"[^.!?。؟\n]+[.!?。؟]*")
+_SENTENCE = re.compile(r"[^.!?。؟\n]+[.!?。؟]*")
 
 _COURTESY = frozenset(
     words(
@@ -65,7 +67,7 @@ _UNSPACED_COURTESY = regex.compile(
 )
 # A reply that is polite in several ways counts as the first of them.
 _KINDS = [
-    (f"<{kind}>", regex.compile(cues))
+    (f"<{kind}>", re.compile(cues))
     for kind, cues in {
         "anything else": r"\b(?:else|other|further|anything|algo más)\b",
         "how can I help": r"\b(?:how|what)\b.{0,30}\b(?:help|assist|do)",

@@ -120,7 +120,9 @@ class Redaction:
         blanked = text
         for detail in found:
             blanked = blanked[: detail.start] + "0" * len(detail.text) + blanked[detail.end :]
-        others: list[re.Match[str] | regex.Match[str]] = [m for m in _WORD.finditer(blanked) if fold(m[0]) in self._names]
+        others: list[re.Match[str] | regex.Match[str]] = [
+            m for m in _WORD.finditer(blanked) if fold(m[0]) in self._names
+        ]
         if len(_GERMAN.intersection(words(text))) < 2:  # There every noun has a capital.
             others += _PROPER_NAME.finditer(blanked)
         return without_overlaps(found + [Detail(*m.span(), "name", m[0]) for m in others])

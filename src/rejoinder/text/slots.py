@@ -1,8 +1,7 @@
 """Slots: the gaps, such as [order number], that stand where a reply held someone's details."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-
-import regex
 
 from rejoinder.conversation import Message, Request
 from rejoinder.text.details import Detail, announced_kinds, find_details
@@ -20,7 +19,7 @@ LEFT_OPEN = frozenset(
     | {"address", "postcode", "card number", "IBAN"}
 )
 
-SLOT = regex.compile(rf"\[({'|'.join(sorted(NAMES | IDENTIFIERS | LEFT_OPEN))})\]")
+SLOT = re.compile(rf"\[({'|'.join(sorted(NAMES | IDENTIFIERS | LEFT_OPEN))})\]")
 _SEARCHED_MESSAGES = 40
 _SEARCHED_LENGTH = 2000
 
@@ -40,11 +39,17 @@ def fill_slots(text: str, values: Mapping[str, str]) -> str:
 
 def slotted_words(text: str) -> list[str]:
     """Return the words of a reply, with each slot as one word, brackets included."""
+    if "[" not in text:
+        return words(text)
     pieces = SLOT.split(text)  # text, label, text, label, ..., text
-    return [w for i, piece in enumerate(pieces) for w in ([f"[{piece}]"] if i % 2 else words(piece))]
+    return [
+        w for i, piece in enumerate(pieces) for w in ([f"[{piece}]"] if i % 2 else words(piece))
+    ]
 
 
-def slot_values(request: Request, wanted: Collection[str], ordinary: Collection[str]) -> dict[str, str]:
+def slot_values(
+    request: Request, wanted: Collection[str], ordinary: Collection[str]
+) -> dict[str, str]:
     """Return a value for each wanted slot for which the conversation gives exactly one."""
     messages = request.messages
     if len(messages) > _SEARCHED_MESSAGES:

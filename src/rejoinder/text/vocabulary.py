@@ -21,9 +21,13 @@ class Bags(NamedTuple):
     def of(cls, lists: Sequence[Sequence[int]]) -> "Bags":
         sizes = [len(hashes) for hashes in lists]
         hashes = np.fromiter(chain.from_iterable(lists), np.int64, sum(sizes))
-        keys = np.repeat(np.arange(len(lists)) << 32, sizes) | hashes
-        keys, counts = np.unique(keys, return_counts=True)
-        return cls(keys >> 32, keys & 0xFFFFFFFF, counts)
+        keys = (np.arange(len(lists)) << 32).repeat(sizes) | hashes
+        keys.sort()  # `np.unique` does the same, at twice the cost for a single request.
+        is_edge = np.ones(len(keys) + 1, bool)
+        np.not_equal(keys[1:], keys[:-1], out=is_edge[1:-1])
+        (edges,) = is_edge.nonzero()
+        keys = keys[edges[:-1]]
+        return cls(keys >> 32, keys & 0xFFFFFFFF, edges[1:] - edges[:-1])
 
     def unit(self, weights: Floats, padding: float = 1e-6) -> Floats:
         """Scale the entries' weights so that each bag has length one.

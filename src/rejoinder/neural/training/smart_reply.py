@@ -78,7 +78,12 @@ class SmartReplyLearner:
         for example in examples:
             context = example.context
             heard = () if context.begun else context.latest
-            texts = {example.reply, example.sent, *heard, *(() if context.said else context.subject)}
+            texts = {
+                example.reply,
+                example.sent,
+                *heard,
+                *(() if context.said else context.subject),
+            }
             documents.append([*turn_hashes(context), *chain.from_iterable(map(hashes, texts))])
         vocabulary = Vocabulary.fit(documents, min_count=3, max_size=_MOST_NGRAMS)
         return Featurizer(vocabulary, self._hasher)
@@ -89,7 +94,9 @@ class SmartReplyLearner:
         towers = task.model.export()
         chosen = np.random.default_rng(self._seed).permutation(len(examples))[:_CROWD]
         contexts = featurizer.contexts([examples[i].context for i in chosen])
-        return SmartReply(self._settings, featurizer, towers, towers.contexts(contexts, len(chosen)))
+        return SmartReply(
+            self._settings, featurizer, towers, towers.contexts(contexts, len(chosen))
+        )
 
 
 def _best_keyword_weight(ranker: SmartReply, examples: list[Example], data: ReplyData) -> float:
@@ -106,4 +113,6 @@ def _best_keyword_weight(ranker: SmartReply, examples: list[Example], data: Repl
         )
     )
     shared = (wanted @ offered.T).toarray()
-    return max(_KEYWORD_WEIGHTS, key=lambda w: mean_reciprocal_rank(fit + w * shared, data.wordings))
+    return max(
+        _KEYWORD_WEIGHTS, key=lambda w: mean_reciprocal_rank(fit + w * shared, data.wordings)
+    )

@@ -1,0 +1,77 @@
+"""How familiar a customer's message is, and whether it touches the team's subjects."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from rejoinder.arrays import Floats
+from rejoinder.examples.history import Example
+from rejoinder.text.ngrams import tokens, word_ngrams
+from rejoinder.text.vocabulary import Bags, Vocabulary
+
+_DOUBT = 6  # conversations' worth of doubt that a word has to overcome
+
+
+@dataclass(frozen=True)
+class Familiarity:
+    vocabulary: Vocabulary  # customers' unigrams and bigrams, counted by conversation
+    topicality: Floats  # for each of them, how strongly it foretells some word of the agent's
+
+    def describe(self, found: list[str]) -> list[float]:
+        """Sum a message's tokens up in a few numbers."""
+        unigrams, bigrams = word_ngrams(found)
+        places = self.vocabulary.find(np.array(unigrams + bigrams))
+        counts = self.vocabulary.counts[places].tolist()
+        words, pairs = sorted(counts[: len(found)]) or [0], counts[len(found) :]
+        topics = sorted([0, 0, *{*self.topicality[places[: len(found)]].tolist()}], reverse=True)
+        new_words, new_pairs = words.count(0) / len(words), pairs.count(0) / len(pairs)
+        length = math.log(len(words))
+        return [
+            new_words,
+            new_pairs,
+            sum(count < 4 for count in words) / len(words),
+            math.log1p(words[0]),
+            sum(map(math.log1p, pairs)) / len(pairs),
+            length,
+            length * new_pairs,
+            topics[0],
+            topics[1],
+            topics[0] * length,
+        ]
+
+    def is_topical(self, found: list[str], least: float) -> list[bool]:
+        places = self.vocabulary.find(np.array(word_ngrams(found)[0], np.int64))
+        return list(self.topicality[places] >= least)
+
+    @classmethod
+    def learn(cls, examples: Sequence[Example]) -> Self:
+        heard: dict[str, list[int]] = {}
+        said: dict[str, list[int]] = {}
+        for example in examples:
+            unigrams, bigrams = word_ngrams(tokens(" ".join(example.context.latest)))
+            heard.setdefault(example.conversation, []).extend(unigrams + bigrams)
+            said.setdefault(example.conversation, []).extend(word_ngrams([*example.wording])[0])
+        vocabulary, answers = Vocabulary.fit(heard.values()), Vocabulary.fit(said.values(), 3, 2000)
+        recurring = np.flatnonzero(vocabulary.counts >= 3)
+        asked = _incidence(vocabulary, [*heard.values()])[:, recurring]
+        together = (asked.T @ _incidence(answers, [*said.values()])).tocoo()
+        usual = (answers.counts[together.col] + 1) / (len(said) + 2)
+        given = (together.data + _DOUBT * usual) / (
+            vocabulary.counts[recurring[together.row]] + _DOUBT
+        )
+        topicality = np.zeros(vocabulary.unknown + 1, np.float32)
+        np.maximum.at(topicality, recurring[together.row], given * np.log(given / usual))
+        return cls(vocabulary, np.sqrt(topicality))
+
+
+def _incidence(vocabulary: Vocabulary, documents: Sequence[Sequence[int]]) -> Any:
+    """Return a SciPy matrix [documents, known n-grams] of ones."""
+    from scipy.sparse import csr_array
+
+    bags = Bags.of(documents)
+    places = vocabulary.find(bags.hashes)
+    shape = len(documents), vocabulary.unknown + 1
+    return csr_array((np.ones(len(places), np.float32), (bags.bag, places)), shape=shape)[:, :-1]
