@@ -16,8 +16,10 @@ def largest(values: Floats, count: int) -> Ints:
     """Return the positions of the largest values, best first."""
     if len(values) <= count:
         return np.argsort(-values, kind="stable")
-    best = np.argpartition(values, -count)[-count:]
-    return best[np.argsort(-values[best], kind="stable")]
+    (best,) = (
+        values >= np.partition(values, -count)[-count]
+    ).nonzero()  # quicker than argpartition
+    return np.asarray(best[np.argsort(-values[best], kind="stable")[:count]])
 
 
 def nest(prefix: str, arrays: Arrays) -> Arrays:
@@ -59,4 +61,6 @@ class SparseRows:
     def combine(self, rows: Ints, weights: Floats, width: int) -> Floats:
         """Return the weighted sum of these rows, as a dense vector."""
         places, columns, values = self.take(rows)
-        return np.bincount(columns, values * weights.take(places), width).astype(np.float32)
+        total = np.zeros(width, np.float32)
+        np.add.at(total, columns, values * weights.astype(np.float32).take(places))
+        return total

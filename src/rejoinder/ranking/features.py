@@ -1,5 +1,6 @@
 """The n-gram input of the Smart Reply towers, shared by training and serving."""
 
+from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -45,11 +46,11 @@ _LEAST_KEYWORD_IDF = 4.5
 _KEYWORD_PADDING = 1000.0  # so that a one-word "ok" does not simply fetch an "ok"
 _REPLY_LENGTH = 2000
 
-Hasher = Callable[..., list[int]]
-"""`features`, or a version of it that remembers."""
+Hasher = Callable[..., Sequence[int]]
+"""A version of `features` that remembers, since one message is in several fields."""
 
 # Each turn of a conversation brings its earlier messages again.
-_recent_features = lru_cache(maxsize=1000)(features)
+_recent_features = lru_cache(maxsize=8192)(features)
 
 
 class Input(NamedTuple):
@@ -81,24 +82,23 @@ class Featurizer:
         bags = Bags.of(lists)
         places = self.vocabulary.find(bags.hashes)
         is_rare = places == self.vocabulary.unknown
-        idf = self.vocabulary.idf[places]
+        idf = self.vocabulary.idf.take(places)
         # Unrelated rare n-grams share a bucket, so it gets less say.
-        weights = (1 + np.log(bags.counts, dtype=np.float32)) * np.where(is_rare, 1, np.sqrt(idf))
-        ids = places + is_rare * (bags.hashes % RARE_BUCKETS)
-        return Input(bags, ids, bags.unit(weights), idf)
+        weights = np.sqrt(idf)
+        weights[is_rare] = 1
+        weights *= 1 + np.log(bags.counts, dtype=np.float32)
+        places[is_rare] += bags.hashes[is_rare] % RARE_BUCKETS
+        return Input(bags, places, bags.unit(weights), idf)
 
 
-def context_hashes(context: Context, hasher: Hasher) -> list[list[int]]:
+def context_hashes(context: Context, hasher: Hasher) -> list[Sequence[int]]:
     """Return a list of hashes for each field."""
-    seen: dict[tuple[str, bool], list[int]] = {}  # One message can be in several fields.
-    lists: list[list[int]] = []
+    lists: list[Sequence[int]] = []
     for field in FIELDS[:-1]:
-        lists.append([])
+        hashes = array("I")
         for text in field.texts(context):
-            key = text, field.with_pieces
-            if key not in seen:
-                seen[key] = hasher(text, pieces=field.with_pieces)
-            lists[-1] += seen[key]
+            hashes.extend(hasher(text, pieces=field.with_pieces))
+        lists.append(hashes)
     return [*lists, turn_hashes(context)]
 
 
@@ -106,7 +106,7 @@ def turn_hashes(context: Context) -> list[int]:
     return [stable_hash(f"={mark}") for mark in context.turn]
 
 
-def reply_hashes(reply: str, hasher: Hasher) -> list[int]:
+def reply_hashes(reply: str, hasher: Hasher) -> Sequence[int]:
     return hasher(clip(reply, _REPLY_LENGTH), pieces=True)
 
 

@@ -74,7 +74,7 @@ class KeywordRanker:
         total = self.settings.documents
         df = self.vocabulary.counts[self.vocabulary.find(bags.hashes)]
         if self.settings.weighting == "tfidf":
-            return bags.unit((df > 0) * bags.counts * np.log(total / np.maximum(df, 1)))
+            return bags.unit(np.where(df > 0, bags.counts * np.log(total / np.maximum(df, 1)), 0.0))
         idf = (df > 0) * np.log1p((total - df + 0.5) / (df + 0.5))
         length = np.bincount(bags.bag, bags.counts)[bags.bag] / self.settings.mean_length
         return np.asarray(idf * bags.counts / (bags.counts + _K1 * (1 - _B + _B * length)))

@@ -98,8 +98,10 @@ class SmartReply:
         blocks = [vectors[i : i + _BLOCK] @ h_x for i in range(0, len(vectors), _BLOCK)]
         fit = np.concatenate(blocks) - index["crowding"]
         _, buckets, weights = keywords(asked, of_contexts=True)
-        shared = SparseRows(**unnest("keywords", index)).combine(buckets, weights, len(fit))
-        return np.asarray(fit + self.settings.keyword_weight * shared)
+        if len(buckets):
+            postings = SparseRows(**unnest("keywords", index))
+            fit += postings.combine(buckets, self.settings.keyword_weight * weights, len(fit))
+        return np.asarray(fit)
 
     def crowding(self, vectors: Floats) -> Floats:
         scale = self.settings.scale

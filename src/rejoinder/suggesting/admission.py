@@ -46,8 +46,8 @@ def admit(uses: Sequence[Sequence[Example]], min_customers: int) -> list[int]:
     admitted: dict[int, None] = {}
     for row, i in enumerate(hopeful):
         if len(customers[i]) < min_customers:
-            own = slice(near.indptr[row], near.indptr[row + 1])
-            scores = zip(near.indices[own].tolist(), near.data[own].tolist(), strict=True)
+            span = slice(near.indptr[row], near.indptr[row + 1])
+            scores = zip(near.indices[span].tolist(), near.data[span].tolist(), strict=True)
             same = {j: f1 for j, f1 in scores if claims_of(j) == claims_of(i)}
             # A rare variant of an admitted reply adds nothing to the pool but its typos.
             if any(f1 >= _VARIANT and j in admitted for j, f1 in same.items()):

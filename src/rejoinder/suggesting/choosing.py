@@ -16,7 +16,7 @@ from rejoinder.suggesting.pool import Pool, Reply
 from rejoinder.text.meaning import asks_yes_or_no
 
 SHOWN = 3
-_WITNESSES = 128
+_WITNESSES = 180
 _OWN_FIT = 0.05  # A reply should fit the context itself, not just share words with those that do.
 _OWN_LIKELIHOOD = 0.01  # settles ties, and orders the replies that cover nothing
 _LEAST_ANSWER_SHARE = 0.03
@@ -60,7 +60,8 @@ def choose(pool: Pool, context: Context, logits: Floats, allowed: Flags | None) 
         if (place := _best_new(pool, merit, chosen, said)) is None:
             break
         chosen.append(place)
-    if context.awaits_reply and asks_yes_or_no("\n".join(context.latest)):
+    is_one_sided = len({*pool.stances[chosen].tolist()} - {0}) == 1
+    if is_one_sided and context.awaits_reply and asks_yes_or_no("\n".join(context.latest)):
         chosen = _both_ways(pool, chosen, likelihoods * (appeal > 0), said)
     return [Choice(place, float(covered[place]), float(likelihoods[place])) for place in chosen]
 

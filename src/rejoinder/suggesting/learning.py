@@ -14,7 +14,7 @@ from rejoinder.suggesting.pooling import build_pool, witnesses
 from rejoinder.suggesting.suggester import Suggester
 from rejoinder.suggesting.trigger import Trigger
 
-_HELD_OUT = 1500
+_HELD_OUT = 2000
 _MOST_TUNED = 16_000  # examples; beyond this, settings hardly change and tuning only takes longer
 
 

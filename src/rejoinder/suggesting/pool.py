@@ -7,7 +7,7 @@ few that are safe to show anyone become *replies*. Of the other witnesses a mode
 import hashlib
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 from rejoinder.arrays import Floats, Ints, SparseRows, nest, unnest
 from rejoinder.metrics.overlap import numbered
@@ -70,12 +70,10 @@ class Pool:
 
     @classmethod
     def load(cls, saved: Saved) -> Self:
-        return cls(
-            replies=[Reply(**reply) for reply in saved.config["replies"]],
-            sources=saved.config["sources"],
-            **{name: SparseRows(**unnest(name, saved.arrays)) for name in _GRAPHS},
-            **{name: saved.arrays[name] for name in _ARRAYS},
-        )
+        parts: dict[str, Any] = {name: saved.arrays[name] for name in _ARRAYS}
+        parts |= {name: SparseRows(**unnest(name, saved.arrays)) for name in _GRAPHS}
+        replies = [Reply(**reply) for reply in saved.config["replies"]]
+        return cls(replies, saved.config["sources"], **parts)
 
 
 _ARRAYS = ("witness_of", "worth", "stances", "log_counts", "languages")

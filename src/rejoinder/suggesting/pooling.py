@@ -14,9 +14,9 @@ from rejoinder.suggesting.pool import Pool, Reply
 from rejoinder.text.slots import slotted_words
 
 MOST_WITNESSES = 30_000
-_SOFT_EDGE = {0.55: 0.2, CLOSE - 0.002: 0.3, CLOSE - 0.001: 0.9, 0.8: 1.0}  # F1 -> closeness
+_SOFT_EDGE = {0.52: 0.15, CLOSE - 0.002: 0.3, CLOSE - 0.001: 0.9, 0.8: 1.0}  # F1 -> closeness
 _PLEASANTRY_WORTH = 0.9
-_LENGTH_WORTH = 0.1  # an exponent: twice the words are worth 7% more
+_LENGTH_WORTH = 0.12  # an exponent: twice the words are worth 9% more
 
 
 def witnesses(examples: Sequence[Example]) -> list[list[Example]]:

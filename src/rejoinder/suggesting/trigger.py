@@ -29,10 +29,11 @@ _PASSED = 0.82  # the share of real messages, slightly reworded, that should get
 _THRESHOLDS = 0.65, 0.95
 _GRAMMAR_SHARE = 0.55  # The commonest words, making up this much of running text, are grammar.
 _UNKNOWN = "\0"
-_TOPICAL = 0.9
+_TOPICAL = 0.95  # the topicality from which a word gives a subject
 _OTHER_LANGUAGE_SHARE = 0.2
 _LOANED = 0.15  # the share of words that another language has in common
-_UNKNOWN_SHARE = 0.2
+_UNKNOWN_SHARE = 0.2  # of the words swapped in
+_SHORTENED_SHARE = 0.3
 _MOST_REWORDED = 0.15
 
 
@@ -48,7 +49,8 @@ class Trigger:
         found = _customer_tokens(context)
         if not any(token[0].isalnum() or token[0] == "<" for token in found):
             return False
-        threshold = self.thresholds[bool(context.earlier)]
+        # Answers are names, numbers and asides. A new question must be as apt as an opening.
+        threshold = self.thresholds[bool(context.earlier) and "?" not in found]
         if self.model([self.familiarity.describe(found)])[0] >= threshold:
             return True
         return answers_with_name(context.asked, context.latest)
@@ -63,7 +65,7 @@ class Trigger:
             stranger = _Stranger(fold.train, familiarity, rng)
             for context in (example.context for example in fold.held_out):
                 if context.awaits_reply and not answers_with_name(context.asked, context.latest):
-                    found = _customer_tokens(context)
+                    found = stranger.shorten(_customer_tokens(context))
                     real.append(familiarity.describe(stranger.reword(found)))
                     is_later.append(bool(context.earlier))
                     if (changed := stranger.estrange(found)) != found:
@@ -76,7 +78,7 @@ class Trigger:
         model = Logistic.fit(np.array(real + foreign), targets, np.ones(len(targets)))
         groups = (model(real)[np.equal(is_later, later)] for later in (False, True))
         thresholds = [np.quantile(group, 1 - _PASSED) if len(group) else 0 for group in groups]
-        return cls(familiarity, model, np.clip(thresholds, *_THRESHOLDS).tolist())
+        return cls(familiarity, model, np.array(thresholds).clip(*_THRESHOLDS).tolist())
 
     def save(self) -> Saved:
         config = {"model": asdict(self.model), "thresholds": self.thresholds}
@@ -110,6 +112,14 @@ class _Stranger:
         self._grammar = set(common) - self._topical
         self._bland = [word for word in words if word not in self._topical] or [_UNKNOWN]
         self._rng = rng
+
+    def shorten(self, found: list[str]) -> list[str]:
+        """Now and then keep only a few words around one that gives the subject."""
+        places = [i for i, token in enumerate(found) if token in self._topical]
+        if not places or self._rng.random() > _SHORTENED_SHARE:
+            return found
+        place = self._rng.choice(places)
+        return found[max(0, place - self._rng.randint(1, 4)) : place + self._rng.randint(1, 5)]
 
     def estrange(self, found: list[str]) -> list[str]:
         """Keep the grammar and swap the subject, or else act as another language."""

@@ -70,7 +70,8 @@ _SIGNED = regex.compile(
 )
 _MAY_BE_SIGNED = re.compile(r"[\n^~*/–—-]")
 _ASKS_FOR_NAME = regex.compile(
-    r"(?i)(?<!user |maiden |product |item )\b(?:name|nombre|nom|nome|naam|имя|namen)\b|姓名|名字|名前"
+    r"(?i)(?<!user |maiden |product |item )\b(?:name|nombre|nom|nome|naam|имя|namen)\b"
+    "|姓名|名字|名前"
 )
 _BARE_NAME = regex.compile(
     rf"(?V1)(?<!{WORDLIKE})(?P<name>{_CAPITAL}(?: {_CAPITAL}){{1,3}})"
@@ -85,7 +86,7 @@ NOT_A_PERSON = frozenset(
         " support team help helpdesk service services care desk staff system"
     )
 )
-_NOT_A_NAME = NOT_A_PERSON | frozenset(
+NOT_A_NAME = NOT_A_PERSON | frozenset(
     words(
         "there again all everyone folks friend sir madam maam and the is it my id for so you yes no"
         " sure ok okay thanks thank please sorry hi hello how what too sehr und mr mrs ms miss dr"
@@ -235,7 +236,7 @@ def _addressed(text: str, ordinary: Collection[str]) -> Iterator[Detail]:
 def _unusual(names: Iterable[str], ordinary: Collection[str]) -> Iterator[list[str]]:
     """Split each supposed name into parts, dropping ordinary words that were caught with it."""
     for name in names:
-        parts = [part for part in _NAME_PART.findall(name) if fold(part) not in _NOT_A_NAME]
+        parts = [part for part in _NAME_PART.findall(name) if fold(part) not in NOT_A_NAME]
         if any(fold(part) not in ordinary for part in parts):
             is_pair = len(parts) == 2 and all(part.istitle() for part in parts)  # Will Okafor
             yield [part for part in parts if is_pair or fold(part) not in ordinary]

@@ -5,6 +5,7 @@ Saved models depend on every detail here: a change needs a new model format.
 
 import re
 import zlib
+from array import array
 from functools import lru_cache
 from itertools import pairwise
 
@@ -18,7 +19,7 @@ _TOKEN = regex.compile(
     rf"|{WORDLIKE}+|[{UNSPACED}]|[?!\p{{Sc}}\p{{So}}]"
 )
 # The same tokens, found several times faster.
-_ASCII_TOKEN = re.compile(rf"{SLOT.pattern.lower().replace('(', '(?:')}|[a-z0-9]+|[?!$^]")
+_ASCII_TOKEN = re.compile(rf"{SLOT.pattern.lower().replace('(', '(?:')}|[a-z0-9]+|[?!$]")
 # Habits that tell one agent's voice from another's: spacing, punctuation, capitals.
 _HABIT = re.compile(r"[^\w\s\[\]]{1,3} {0,2}(?=\w)|  | i | [?!.,]|(?<=[\w,] )[A-Z]\w+|^\w+\W")
 _PIECE_LENGTH = 4
@@ -42,7 +43,7 @@ def word_ngrams(found: list[str]) -> tuple[list[int], list[int]]:
     return unigrams, [(a * 0x9E3779B1 + b) & _MASK for a, b in pairwise([1, *unigrams, 2])]
 
 
-def features(text: str, *, pieces: bool) -> list[int]:
+def features(text: str, *, pieces: bool) -> "array[int]":
     """Return the hashes of unigrams, bigrams and habits, and perhaps of pieces of words.
 
     Pieces bridge typos and inflections. In unspaced scripts they are character trigrams.
@@ -56,7 +57,7 @@ def features(text: str, *, pieces: bool) -> list[int]:
         if not text.isascii():
             triples = zip(found, bigrams, unigrams[1:], strict=False)
             hashes += [(ab * 0x85EBCA6B + c) & _MASK for b, ab, c in triples if is_unspaced(b)]
-    return hashes
+    return array("I", hashes)
 
 
 def _shape(token: str) -> str:

@@ -15,7 +15,14 @@ import regex
 
 from rejoinder.conversation import Conversation
 from rejoinder.text.details import Detail, find_details, without_overlaps
-from rejoinder.text.names import NOT_A_PERSON, People, find_names, find_people, ordinary_words
+from rejoinder.text.names import (
+    NOT_A_NAME,
+    NOT_A_PERSON,
+    People,
+    find_names,
+    find_people,
+    ordinary_words,
+)
 from rejoinder.text.slots import IDENTIFIERS, NAMES, customer_details, cut_slots
 from rejoinder.text.tokens import LETTER, clip, fold, words
 
@@ -124,7 +131,7 @@ class Redaction:
             m for m in _WORD.finditer(blanked) if fold(m[0]) in self._names
         ]
         if len(_GERMAN.intersection(words(text))) < 2:  # There every noun has a capital.
-            others += _PROPER_NAME.finditer(blanked)
+            others += [m for m in _PROPER_NAME.finditer(blanked) if fold(m[0]) not in NOT_A_NAME]
         return without_overlaps(found + [Detail(*m.span(), "name", m[0]) for m in others])
 
     def _count(self, mention: _Mention, customer: str) -> None:

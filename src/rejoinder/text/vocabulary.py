@@ -1,8 +1,8 @@
 """Counting hashed n-grams, and turning lists of them into weighted bags."""
 
+from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +19,11 @@ class Bags(NamedTuple):
 
     @classmethod
     def of(cls, lists: Sequence[Sequence[int]]) -> "Bags":
-        sizes = [len(hashes) for hashes in lists]
-        hashes = np.fromiter(chain.from_iterable(lists), np.int64, sum(sizes))
-        keys = (np.arange(len(lists)) << 32).repeat(sizes) | hashes
+        flat = array("I")
+        for hashes in lists:
+            flat.extend(hashes)
+        keys = np.arange(0, len(lists) << 32, 1 << 32).repeat([*map(len, lists)])
+        keys |= np.asarray(flat)
         keys.sort()  # `np.unique` does the same, at twice the cost for a single request.
         is_edge = np.ones(len(keys) + 1, bool)
         np.not_equal(keys[1:], keys[:-1], out=is_edge[1:-1])
@@ -35,7 +37,7 @@ class Bags(NamedTuple):
         `padding` is counted as one more weight, which keeps a bag of slight weights slight.
         """
         lengths = np.sqrt(np.bincount(self.bag, weights * weights) + padding**2)
-        return (weights / lengths[self.bag]).astype(np.float32)
+        return np.asarray(weights / lengths.take(self.bag), np.float32)
 
 
 @dataclass(frozen=True)
@@ -66,4 +68,5 @@ class Vocabulary:
     def find(self, hashes: Ints) -> Ints:
         """Return each hash's place, or `unknown`."""
         places = self.hashes.searchsorted(hashes)
-        return np.where(self.hashes[places] == hashes, places, self.unknown)
+        places[self.hashes.take(places) != hashes] = self.unknown
+        return places

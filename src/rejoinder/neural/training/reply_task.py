@@ -123,5 +123,5 @@ class ReplyTask:
 
 
 def _split(sums: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    fields, replies = sums.split([count * len(FIELDS), count])
+    fields, replies = torch.split(sums, [count * len(FIELDS), count])
     return fields.view(count, len(FIELDS), -1), replies

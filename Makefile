@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DATA ?= ../shared/data
+
+# On Linux, PyPI's torch brings several gigabytes of CUDA that training here never uses.
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
+
+.PHONY: demo test lint benchmarks pins
+
+demo: .venv/installed
+	$(BIN)/rejoinder demo
+
+test: .venv/installed
+	$(BIN)/pytest
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmarks: .venv/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[benchmarks]"
+	$(BIN)/python benchmarks/quality.py $(DATA)
+	$(BIN)/python benchmarks/speed.py $(DATA)
+
+# Record the versions in a fresh environment as the new pins.
+pins:
+	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --no-deps --retries 0 --timeout 10 \
+		--index-url $(TORCH_INDEX) torch || echo "No CPU build at $(TORCH_INDEX); using pip's usual index."
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@

@@ -1,0 +1,46 @@
+import json
+import subprocess
+import sys
+
+from rejoinder import Workspace
+from rejoinder.conversation import Conversation
+
+
+def chat(*texts, customer=None, agent=None, **fields):
+    """A record in which the customer and the agent take turns."""
+    sides = ("customer", customer), ("agent", agent)
+    messages = [
+        {"role": role, "text": text} | ({"author": author} if author else {})
+        for i, text in enumerate(texts)
+        for role, author in [sides[i % 2]]
+    ]
+    return {"messages": messages, **fields}
+
+
+def numbered(records):
+    return [{"id": f"c{i}"} | record for i, record in enumerate(records)]
+
+
+def conversations(records):
+    return [Conversation.from_record(record) for record in numbered(records)]
+
+
+def write(path, records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
+
+
+def trained(folder, records, **options):
+    workspace = Workspace(folder / "workspace")
+    workspace.import_files(write(folder / "history.jsonl", numbered(records)))
+    workspace.train(**options)
+    return workspace
+
+
+def texts(suggestions):
+    return [suggestion.text for suggestion in suggestions]
+
+
+def run(workspace, *arguments, **options):
+    command = [sys.executable, "-m", "rejoinder", "-w", workspace.path, *arguments]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", **options)

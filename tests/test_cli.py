@@ -1,0 +1,80 @@
+import json
+import os
+import subprocess
+import sys
+from dataclasses import asdict
+
+import pytest
+from helpers import chat, run, write
+
+QUESTION = "My parcel has not arrived"
+
+
+def test_suggest_gives_the_same_answer_as_python(shop):
+    expected = [asdict(suggestion) for suggestion in shop.suggest(QUESTION)]
+    assert len(expected) == 3
+    assert json.loads(run(shop, "suggest", QUESTION).stdout) == {"suggestions": expected}
+
+
+def test_a_batch_is_answered_in_order(shop, tmp_path):
+    path = write(tmp_path / "b.jsonl", [chat("zzz qqq"), chat(QUESTION, candidates=["a", "b"])])
+    lines = run(shop, "suggest", "--batch", path).stdout.splitlines()
+    assert [len(json.loads(line)["suggestions"]) for line in lines] == [0, 3]
+    ranked = run(shop, "rank", "--batch", "-", input=path.read_text().splitlines()[1])
+    assert json.loads(ranked.stdout) == {"scores": shop.rank(QUESTION, ["a", "b"])}
+
+
+def test_a_broken_line_in_a_batch_is_named(shop):
+    done = run(shop, "suggest", "--batch", "-", input=json.dumps(chat("Hi")) + "\n{oops\n")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "line 2" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "remedy"),
+    [
+        (["suggest", "Hi"], "rejoinder import"),
+        (["train"], "rejoinder import"),
+        (["export"], "rejoinder import"),
+        (["import", "absent.jsonl"], "Check the path"),
+        (["train", "--model", "magic"], "smart-reply, tfidf, bm25"),
+        (["train", "--minutes", "0"], "above 0"),
+        (["suggest"], "--batch"),
+    ],
+)
+def test_a_mistake_gets_one_line_with_a_remedy(empty, arguments, remedy):
+    done = run(empty, *arguments)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    assert remedy in done.stderr
+
+
+def test_no_model_yet(empty, tmp_path):
+    imported = run(empty, "import", write(tmp_path / "a.jsonl", [chat("Hi")]), "--json")
+    assert json.loads(imported.stdout)["added"] == 1
+    assert "rejoinder train" in run(empty, "suggest", "Hi").stderr
+
+
+def test_export_is_one_line_a_conversation_in_any_locale(empty, tmp_path):
+    records = [chat("你好\u2028\x85\n", id="a")]
+    empty.import_files(write(tmp_path / "a.jsonl", records))
+    done = run(empty, "export", env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert [*map(json.loads, done.stdout.splitlines())] == records
+
+
+def test_suggesting_loads_nothing_heavy(shop):
+    script = (
+        f"import sys, rejoinder.cli; rejoinder.Workspace().suggest({QUESTION!r})[0];"
+        "print({'torch', 'scipy', 'sklearn'} & set(sys.modules))"
+    )
+    environment = os.environ | {"REJOINDER_WORKSPACE": str(shop.path)}
+    assert (
+        subprocess.check_output([sys.executable, "-c", script], env=environment).strip() == b"set()"
+    )
+
+
+def test_the_demo_answers_all_but_the_off_topic_question(empty):
+    done = run(empty, "demo", "--no-serve")
+    assert done.returncode == 0
+    assert "invented" in done.stdout
+    answers = done.stdout.split("Customer: ")[1:]
+    assert ["No suggestion" in answer for answer in answers] == [False] * 4 + [True]

@@ -1,0 +1,146 @@
+import json
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+import sqlalchemy as sa
+from helpers import chat, numbered, texts, trained, write
+
+from rejoinder import InputError, RejoinderError, Workspace
+from rejoinder.sample import invent_history
+from rejoinder.store import tables
+from rejoinder.store.database import Database
+
+HELLO = [chat("Hi", "Hello there")] * 4
+
+
+def test_export_gives_back_what_was_imported(empty, tmp_path):
+    records = invent_history(30)
+    assert empty.import_files(write(tmp_path / "a.jsonl", records[::-1])).added == 30
+    assert list(empty.export()) == records
+
+
+def test_importing_again_changes_nothing_even_without_ids(empty, tmp_path):
+    path = write(tmp_path / "a.jsonl", [chat("Hi", "Hello"), chat("Hi", "Hello"), chat("Bye")])
+    assert empty.import_files(path).added == 3
+    before = list(empty.export())
+    assert empty.import_files(path).unchanged == 3
+    assert list(empty.export()) == before
+
+
+def test_a_longer_conversation_replaces_its_earlier_self(empty, tmp_path):
+    empty.import_files(write(tmp_path / "a.jsonl", [chat("Hi", id=7)]))
+    assert empty.import_files(write(tmp_path / "b.jsonl", [chat("Hi", "Yes?", id=7)])).updated == 1
+    assert list(empty.export()) == [chat("Hi", "Yes?", id="7")]
+
+
+def test_a_dry_run_stores_nothing(empty, tmp_path):
+    path = write(tmp_path / "a.jsonl", [chat("Hi")])
+    assert empty.import_files(path, dry_run=True).added == 1
+    assert not empty.path.exists()
+    empty.import_files(write(tmp_path / "b.jsonl", [chat("Bye")]))
+    assert empty.import_files(path, dry_run=True).added == 1
+    assert len(list(empty.export())) == 1
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (b"{oops", "Not valid JSON"),
+        (b"[" * 100_000, "nested too deeply"),
+        (b'{"messages": "\xff"}', "not UTF-8"),
+        (b'{"text": "Hi"}', '"messages" must be a list'),
+        (b'{"messages": [{"role": "boss", "text": ""}]}', "Message 1: .*use one of customer"),
+        (b'{"messages": [{"role": "agent", "text": "", "time": "noon"}]}', "2026-03-02T"),
+    ],
+    ids=range(6),
+)
+def test_a_broken_line_is_named(empty, tmp_path, line, cause):
+    path = tmp_path / "a.jsonl"
+    path.write_bytes(json.dumps(chat("Hi")).encode() + b"\n\n" + line)
+    with pytest.raises(InputError, match=f"line 3: .*{cause}"):
+        empty.import_files(path)
+    assert list(empty.export()) == []
+
+
+def test_migrations_build_todays_tables(tmp_path):
+    with Database(tmp_path / "db").reading() as connection:
+        for table in tables.metadata.sorted_tables:
+            built = sa.inspect(connection).get_columns(table.name)
+            assert [column["name"] for column in built] == table.columns.keys()
+
+
+def test_a_newer_database_is_refused(tmp_path):
+    Database(tmp_path / "db")
+    with closing(sqlite3.connect(tmp_path / "db")) as connection, connection:
+        connection.execute("INSERT INTO migrations VALUES ('from_the_future')")
+    with pytest.raises(RejoinderError, match="Upgrade"):
+        Database(tmp_path / "db")
+
+
+@pytest.mark.parametrize("name", ["arrays.safetensors", "model.json", "manifest.json"])
+def test_a_truncated_model_is_refused_and_training_mends_it(tmp_path, name):
+    workspace = trained(tmp_path, HELLO, model="bm25")
+    (path,) = workspace.path.rglob(name)
+    path.write_bytes(path.read_bytes()[:-5])
+    with pytest.raises(RejoinderError, match=r"damaged.*rejoinder train"):
+        workspace.suggest("Hi", model="bm25")
+    workspace.train("bm25")
+    assert texts(workspace.suggest("Hi", True, model="bm25")) == ["Hello there"]
+
+
+def test_a_newer_model_is_refused(tmp_path):
+    workspace = trained(tmp_path, HELLO, model="bm25")
+    next(workspace.path.rglob("manifest.json")).write_text('{"format": 99}')
+    with pytest.raises(RejoinderError, match="newer Rejoinder"):
+        workspace.suggest("Hi", model="bm25")
+
+
+def test_an_open_workspace_takes_up_a_new_model(tmp_path):
+    serving = trained(tmp_path, HELLO, model="bm25")
+    assert texts(serving.suggest("Hi", True, model="bm25")) == ["Hello there"]
+    trained(tmp_path, [chat("Hi", "Good morning")] * 4, model="bm25")
+    assert texts(serving.suggest("Hi", True, model="bm25")) == ["Good morning"]
+
+
+def test_real_conversations_displace_the_sample(empty, tmp_path):
+    empty.import_sample()
+    assert trained(tmp_path, HELLO, model="bm25").train("bm25").conversations == len(HELLO)
+    with pytest.raises(InputError, match="your own conversations"):
+        empty.import_sample()
+
+
+def killed(path, patch, call):
+    """Run a call in a process that dies, with no clean-up at all, where `patch` puts `die`."""
+    script = f"""
+import itertools, os, rejoinder
+def die(function, after):
+    calls = itertools.count()
+    return lambda *a, **k: os._exit(9) if next(calls) == after else function(*a, **k)
+{patch}
+rejoinder.Workspace({str(path)!r}).{call}
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 9
+    return Workspace(path)
+
+
+def test_a_killed_import_leaves_the_conversations_whole(empty, tmp_path):
+    empty.import_files(write(tmp_path / "a.jsonl", numbered(HELLO)))
+    path = write(tmp_path / "b.jsonl", numbered([chat("New " * 2000)] * 1500))
+    patch = "import json; json.loads = die(json.loads, 1400)"
+    assert list(killed(empty.path, patch, f"import_files({str(path)!r})").export()) == numbered(
+        HELLO
+    )
+
+
+@pytest.mark.parametrize(("function", "after"), [("fsync", 1), ("rename", 0), ("replace", 0)])
+def test_a_killed_training_leaves_the_previous_model(tmp_path, function, after):
+    workspace = trained(tmp_path, HELLO, model="bm25")
+    workspace.import_files(write(tmp_path / "b.jsonl", numbered([chat("Hi", "Good morning")] * 4)))
+    patch = f"os.{function} = die(os.{function}, {after})"
+    reopened = killed(workspace.path, patch, "train('bm25')")
+    assert texts(reopened.suggest("Hi", True, model="bm25")) == ["Hello there"]
+    reopened.train("bm25")
+    assert texts(reopened.suggest("Hi", True, model="bm25")) == ["Good morning"]
