@@ -136,3 +136,26 @@ def test_only_a_slot_that_echoed_the_customer_is_filled(tmp_path):
         "Your new order is [order number].",
         "Order 1234567 is cancelled.",
     }
+
+
+def test_any_shared_sign_makes_conversations_one_customers():
+    reply = "We told kowalczyk in wolverhampton"
+    named = [chat("Hi", reply, customer=name) for name in ("Lena Vogt", "Vogt, Lena", "L. Vogt")]
+    for record in named[1:]:
+        record["messages"][0]["contact"] = "lena@example.com"
+    unnamed = [chat("It is account 55512345", reply)] * 3
+    for records in (named, unnamed):
+        assert pool(records) == set()
+        assert "kowalczyk" not in History.of(conversations(records)).ordinary
+
+
+def test_the_hotline_stays_though_customers_quote_it():
+    reply = "Billing is on 202 555 0199"
+    assert pool([chat("Billing?", reply)] * 3 + [chat("Is it 202 555 0199?", reply)] * 5) == {reply}
+
+
+def test_a_value_is_not_filled_where_it_would_mislead():
+    assert values(chat("Where is my order? I paid 12999 for it")) == {}
+    assert values(chat("Call me, but not on 202 555 0111")) == {}
+    assert values(chat("Hi", customer="Acme Ltd")) == {}
+    assert values(chat("Hi", customer="Mr Park")) == {"full name": "Mr Park", "last name": "Park"}

@@ -64,7 +64,7 @@ def test_a_megabyte_of_text_is_answered(shop):
 def test_the_language_holds_when_the_last_message_is_a_number(shop):
     spanish = chat("Hola, mi paquete no ha llegado", "¿Me indica su número de pedido?", "48213377")
     english = chat("Hi, my parcel has not arrived", "What is your order number?", "48213377")
-    common = {"el", "la", "su", "de", "le", "en", "gracias"}
+    common = {"el", "la", "su", "de", "le", "en", "tu", "gracias"}
     for request, is_english in ((spanish, False), (english, True)):
         shown = texts(shop.suggest(request, always=True))
         assert [common.isdisjoint(words(text)) for text in shown] == [is_english] * 3
@@ -168,3 +168,9 @@ def test_a_history_with_nothing_to_offer_says_why(tmp_path, records, message):
 def test_a_single_conversation_is_enough_when_privacy_allows(tmp_path, model, messages):
     workspace = trained(tmp_path, [{"messages": messages}], model=model, min_customers=1)
     assert texts(workspace.suggest("Hi", always=True, model=model)) == ["Hello"]
+
+
+def test_it_speaks_on_a_message_that_it_was_trained_on(tmp_path):
+    workspace = trained(tmp_path, [chat(f"help {i}", "We are on it.") for i in range(12)])
+    for text in ("help 3", "help"):
+        assert texts(workspace.suggest(text)) == ["We are on it."]

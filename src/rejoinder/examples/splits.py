@@ -33,3 +33,11 @@ def folds(examples: Sequence[Example], wanted: int, seed: int) -> list[Fold]:
         )
         for part in range(min(parts, math.ceil(0.8 * wanted * parts / len(examples))))
     ]
+
+
+def subsample(examples: Sequence[Example], wanted: int, seed: int) -> list[Example]:
+    """Keep whole conversations at random, so that about `wanted` examples remain."""
+    rng, share = random.Random(seed), wanted / len(examples)
+    conversations = dict.fromkeys(example.conversation for example in examples)
+    kept = {conversation for conversation in conversations if rng.random() < share}
+    return [example for example in examples if example.conversation in kept]

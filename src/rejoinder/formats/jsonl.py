@@ -32,5 +32,5 @@ def decode(line: bytes) -> object:
     except RecursionError:
         raise InputError("The JSON is nested too deeply. Remove the nested fields.") from None
     except ValueError as error:
-        cause = error.msg if isinstance(error, json.JSONDecodeError) else error
+        cause = error.msg if isinstance(error, json.JSONDecodeError) else "a number is too long"
         raise InputError(f"Not valid JSON ({cause}). Put one whole record on each line.") from None

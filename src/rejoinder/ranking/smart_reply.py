@@ -32,6 +32,7 @@ class SmartReplySettings:
     dropout: float  # the share of n-grams left out of a context in training
     epochs: int
     keyword_weight: float = 0.5
+    crowd_scale: float = 4.0  # how near `crowding` is to a maximum; towards 0 it is a mean
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ class SmartReply:
         return np.asarray(fit)
 
     def crowding(self, vectors: Floats) -> Floats:
-        scale = self.settings.scale
+        scale = self.settings.crowd_scale
         return np.asarray(np.log(np.exp(scale * vectors @ self.crowd.T).mean(1)) / scale)
 
     def save(self) -> Saved:

@@ -7,11 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from rejoinder.arrays import Floats
+from rejoinder.arrays import Floats, SparseRows
 from rejoinder.examples.history import Example
 from rejoinder.text.ngrams import tokens, word_ngrams
 from rejoinder.text.vocabulary import Bags, Vocabulary
 
+_PRECEDENT = 0.8  # of the words' weight
+_BEARING = 0.75
 _DOUBT = 6  # conversations' worth of doubt that a word has to overcome
 
 
@@ -19,6 +21,7 @@ _DOUBT = 6  # conversations' worth of doubt that a word has to overcome
 class Familiarity:
     vocabulary: Vocabulary  # customers' unigrams and bigrams, counted by conversation
     topicality: Floats  # for each of them, how strongly it foretells some word of the agent's
+    postings: SparseRows  # each recurring word -> the conversations that used it
 
     def describe(self, found: list[str]) -> list[float]:
         """Sum a message's tokens up in a few numbers."""
@@ -42,6 +45,21 @@ class Familiarity:
             topics[0] * length,
         ]
 
+    def has_precedent(self, found: list[str]) -> bool:
+        """Say whether one past customer used nearly all of these words, in whatever order.
+
+        Known words are precedent enough if two of them bear on the team's subjects.
+        """
+        hashes = word_ngrams([token for token in found if not token.isdigit()])[0]
+        places = self.vocabulary.find(np.unique(np.array(hashes, np.int64)))
+        is_all_known = (self.vocabulary.counts[places] >= 2).all()
+        if is_all_known and np.count_nonzero(self.topicality[places] >= _BEARING) >= 2:
+            return True
+        weights = self.vocabulary.idf[places] ** 2
+        owners, conversations, _ = self.postings.take(places)
+        shared = np.bincount(conversations, weights[owners], 1)
+        return bool(shared.max() > _PRECEDENT * weights.sum())
+
     def is_topical(self, found: list[str], least: float) -> list[bool]:
         places = self.vocabulary.find(np.array(word_ngrams(found)[0], np.int64))
         return list(self.topicality[places] >= least)
@@ -56,22 +74,24 @@ class Familiarity:
             said.setdefault(example.conversation, []).extend(word_ngrams([*example.wording])[0])
         vocabulary, answers = Vocabulary.fit(heard.values()), Vocabulary.fit(said.values(), 3, 2000)
         recurring = np.flatnonzero(vocabulary.counts >= 3)
-        asked = _incidence(vocabulary, [*heard.values()])[:, recurring]
-        together = (asked.T @ _incidence(answers, [*said.values()])).tocoo()
+        used = _incidence(vocabulary, [*heard.values()])
+        together = (used[:, recurring].T @ _incidence(answers, [*said.values()])[:, :-1]).tocoo()
         usual = (answers.counts[together.col] + 1) / (len(said) + 2)
         given = (together.data + _DOUBT * usual) / (
             vocabulary.counts[recurring[together.row]] + _DOUBT
         )
         topicality = np.zeros(vocabulary.unknown + 1, np.float32)
         np.maximum.at(topicality, recurring[together.row], given * np.log(given / usual))
-        return cls(vocabulary, np.sqrt(topicality))
+        postings = used.multiply(vocabulary.counts >= 3).T.tocsr()
+        postings.eliminate_zeros()
+        return cls(vocabulary, np.sqrt(topicality), SparseRows.from_scipy(postings))
 
 
 def _incidence(vocabulary: Vocabulary, documents: Sequence[Sequence[int]]) -> Any:
-    """Return a SciPy matrix [documents, known n-grams] of ones."""
+    """Return a SciPy matrix [documents, n-grams], with a one for each known n-gram used."""
     from scipy.sparse import csr_array
 
     bags = Bags.of(documents)
     places = vocabulary.find(bags.hashes)
     shape = len(documents), vocabulary.unknown + 1
-    return csr_array((np.ones(len(places), np.float32), (bags.bag, places)), shape=shape)[:, :-1]
+    return csr_array((np.ones(len(places), np.float32), (bags.bag, places)), shape=shape)

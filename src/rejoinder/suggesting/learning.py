@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from rejoinder.errors import InputError
 from rejoinder.examples.history import Example, History
-from rejoinder.examples.splits import folds
+from rejoinder.examples.splits import folds, subsample
 from rejoinder.progress import Progress
 from rejoinder.ranking.contract import Learner, Ranker, TrainingOptions
 from rejoinder.suggesting.admission import admit
@@ -25,8 +25,8 @@ def learn(
     examples = history.examples
     if not examples:
         raise InputError(
-            "The conversations hold no agent replies to learn from. Import some in which the "
-            'team\'s messages have the role "agent".'
+            "The conversations hold no agent replies with words to learn from. Import some in "
+            'which the team\'s messages have the role "agent".'
         )
     progress("Gathering replies", 0)
     all_uses = witnesses(examples)
@@ -50,7 +50,8 @@ def learn(
         progress("Tuning", share)
 
     trials = []
-    for number, fold in enumerate(folds(examples[-_MOST_TUNED:], _HELD_OUT, options.seed)):
+    studied = subsample(examples, _MOST_TUNED, options.seed)
+    for number, fold in enumerate(folds(studied, _HELD_OUT, options.seed)):
         ranker = learner.fit(fold.train, tuning) if number else learner.tune(fold, tuning)
         uses = witnesses(fold.train)
         if admitted := admit(uses, options.min_customers):

@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from rejoinder.arrays import nest, unnest
+from rejoinder.arrays import SparseRows, nest, unnest
 from rejoinder.examples.context import Context
 from rejoinder.examples.history import Example
 from rejoinder.examples.splits import folds
@@ -53,7 +53,8 @@ class Trigger:
         threshold = self.thresholds[bool(context.earlier) and "?" not in found]
         if self.model([self.familiarity.describe(found)])[0] >= threshold:
             return True
-        return answers_with_name(context.asked, context.latest)
+        is_name = answers_with_name(context.asked, context.latest)
+        return is_name or self.familiarity.has_precedent(found)
 
     @classmethod
     def learn(cls, examples: Sequence[Example], seed: int) -> Self:
@@ -83,12 +84,14 @@ class Trigger:
     def save(self) -> Saved:
         config = {"model": asdict(self.model), "thresholds": self.thresholds}
         arrays = nest("vocabulary", vars(self.familiarity.vocabulary))
+        arrays |= nest("postings", vars(self.familiarity.postings))
         return Saved(config, arrays | {"topicality": self.familiarity.topicality})
 
     @classmethod
     def load(cls, saved: Saved) -> Self:
         vocabulary = Vocabulary(**unnest("vocabulary", saved.arrays))
-        familiarity = Familiarity(vocabulary, saved.arrays["topicality"])
+        postings = SparseRows(**unnest("postings", saved.arrays))
+        familiarity = Familiarity(vocabulary, saved.arrays["topicality"], postings)
         return cls(familiarity, Logistic(**saved.config["model"]), saved.config["thresholds"])
 
 

@@ -113,6 +113,7 @@ _ANNOUNCEMENT = regex.compile(
 )
 _ANNOUNCED_KINDS = list(_ANNOUNCEMENTS)
 _ANNOUNCEMENT_REACH = 32
+_OF_MONEY = regex.compile(r"(?i)\b(?:paid|costs?|charged|owe|total|price|worth)(?: \w{1,3})? $")
 
 
 def find_details(text: str) -> list[Detail]:
@@ -144,6 +145,8 @@ def _detail(text: str, match: "regex.Match[str]") -> Detail:
     if kind == "reference" and _SHORT_MEASURE.fullmatch(found):  # 30-day, 3-5, 2FA, S8
         kind = "number"
     before = text[max(0, match.start() - _ANNOUNCEMENT_REACH) : match.start()]
+    if _OF_MONEY.search(before):  # "My order? I paid 12999"
+        before = ""
     if kind == "reference" or (kind == "number" and len(found) == 4 and found.isdigit()):
         kind = next(reversed(announced_kinds(before)), kind)
     elif kind in ("phone number", "card number") and "order number" in announced_kinds(before)[-1:]:

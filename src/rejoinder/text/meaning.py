@@ -53,7 +53,8 @@ _COURTESY = frozenset(
         choosing shopping else anything further other more need please just one give let check look
         sure course certainly very much so too well as again all right you your re welcome i m am
         me my we us our it s that this there is are be a an the and for to of with on in can could
-        may how what do have d ll will would no not oh then was any get also like able now
+        may how what do have d ll will would no not oh then was any get also like able now see if
+        know needed thing into about ahead
         hola buenos buenas días tardes gracias muchas de nada adiós que tenga un buen día algo más
         en puedo ayudarle ayudarte por a usted hallo guten tag danke vielen dank bitte gern gerne
         geschehen schönen noch einen tschüss bonjour merci beaucoup rien bonne journée au revoir

@@ -5,7 +5,7 @@ No list of names could cover every culture, so names are found by their place in
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -83,7 +83,7 @@ _NAME_PART = regex.compile(rf"(?V1)(?:{LETTER}['’])?{LETTER}+(?:-{LETTER}+)*|[
 NOT_A_PERSON = frozenset(
     words(
         "customer visitor user guest anonymous unknown client lead contact caller agent admin bot"
-        " support team help helpdesk service services care desk staff system"
+        " support team help helpdesk service services care desk staff system ltd inc llc gmbh"
     )
 )
 NOT_A_NAME = NOT_A_PERSON | frozenset(
@@ -104,7 +104,7 @@ class People:
 
     def parts(self) -> set[str]:
         names = self.customers + self.agents + self.addressed
-        return {word for name in names for part in name for word in _spellings(part)}
+        return {word for name in names for part in name for word in _spellings(part)} - NOT_A_NAME
 
     @cached_property
     def labels(self) -> dict[str, str]:
@@ -116,7 +116,7 @@ class People:
             labels |= {fold(part): "last name" for part in name[1:]} | {fold(name[0]): "first name"}
             if len(name) > 1 or is_unspaced(name[0]):
                 labels |= {fold(joint.join(name)): "full name" for joint in (" ", "")}
-        return {name: label for name, label in labels.items() if len(name) > 1}
+        return {name: label for name, label in labels.items() if name[1:] and not is_title(name)}
 
 
 def find_people(messages: Sequence[Message], ordinary: Collection[str]) -> People:
@@ -153,14 +153,21 @@ def author_name(author: str | None) -> list[str]:
         return []
     family, comma, given = name.partition(",")
     parts = _NAME_PART.findall(f"{given} {family}" if comma else name)
-    return [part for part in parts if fold(part) not in ("mr", "mrs", "ms", "dr")]
+    return parts[1:] if len(parts) > 2 and is_title(parts[0]) else parts
 
 
-def ordinary_words(conversations: Iterable[Sequence[Message]], minimum: int = 3) -> frozenset[str]:
-    """Return the words that several conversations use, mostly as something other than a name."""
+def is_title(word: str) -> bool:
+    return bool(re.fullmatch(_TITLE, fold(word)))
+
+
+def ordinary_words(
+    conversations: Iterable[Sequence[Message]], customers: Iterable[str], minimum: int = 3
+) -> frozenset[str]:
+    """Return the words that are used with several customers, and mostly not as a name."""
     as_name: Counter[str] = Counter()
     as_word: Counter[str] = Counter()
-    for messages in conversations:
+    used_with: defaultdict[str, set[str]] = defaultdict(set)
+    for messages, customer in zip(conversations, customers, strict=True):
         people = find_people(messages, ())
         named = people.parts()
         used: set[str] = set()
@@ -173,10 +180,13 @@ def ordinary_words(conversations: Iterable[Sequence[Message]], minimum: int = 3)
             named -= {fold(p) for name in people.agents for p in name if f" {fold(p)} " in text}
         as_name.update(named)
         as_word.update(used - named)
+        for word in used - named:
+            if len(used_with[word]) < minimum:
+                used_with[word].add(customer)
     return frozenset(
         word
         for word, count in as_word.items()
-        if count >= max(minimum, as_name[word]) and word.isalpha()
+        if count >= as_name[word] and len(used_with[word]) >= minimum and word.isalpha()
     )
 
 

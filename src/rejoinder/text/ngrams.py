@@ -22,6 +22,7 @@ _TOKEN = regex.compile(
 _ASCII_TOKEN = re.compile(rf"{SLOT.pattern.lower().replace('(', '(?:')}|[a-z0-9]+|[?!$]")
 # Habits that tell one agent's voice from another's: spacing, punctuation, capitals.
 _HABIT = re.compile(r"[^\w\s\[\]]{1,3} {0,2}(?=\w)|  | i | [?!.,]|(?<=[\w,] )[A-Z]\w+|^\w+\W")
+_LONG_NUMBER = re.compile(r"\d{3,}")
 _PIECE_LENGTH = 4
 _MASK = 0xFFFFFFFF
 
@@ -54,6 +55,8 @@ def features(text: str, *, pieces: bool) -> "array[int]":
     if pieces:
         for token in found:
             hashes += _pieces(token)
+        # Enough of a long number to notice it being repeated, and too little to recover it.
+        hashes += [stable_hash(f"%{stable_hash(n) % 1000}") for n in _LONG_NUMBER.findall(text)]
         if not text.isascii():
             triples = zip(found, bigrams, unigrams[1:], strict=False)
             hashes += [(ab * 0x85EBCA6B + c) & _MASK for b, ab, c in triples if is_unspaced(b)]

@@ -14,10 +14,10 @@ from typing import NamedTuple
 import regex
 
 from rejoinder.conversation import Conversation
+from rejoinder.text.customers import identify_customers
 from rejoinder.text.details import Detail, find_details, without_overlaps
 from rejoinder.text.names import (
     NOT_A_NAME,
-    NOT_A_PERSON,
     People,
     find_names,
     find_people,
@@ -60,8 +60,8 @@ class Redaction:
     """The agents' replies in a history, with slots in place of personal details."""
 
     def __init__(self, conversations: Sequence[Conversation]) -> None:
-        self.ordinary = ordinary_words(conversation.messages for conversation in conversations)
-        self.customers = [customer_of(conversation) for conversation in conversations]
+        self.customers = identify_customers(conversations)
+        self.ordinary = ordinary_words([c.messages for c in conversations], self.customers)
         people = [find_people(c.messages, self.ordinary) for c in conversations]
         self._names = {
             part for found in people for part in People(found.customers, found.agents).parts()
@@ -159,19 +159,6 @@ class Redaction:
             is_common = told >= MIN_CUSTOMERS or self.ordinary >= set(words(mention.detail.text))
             return is_common and not (varies and share < 0.5)
         if mention.detail.kind in _CONTACTS:
-            return told >= max(MIN_CUSTOMERS, len(self._supplied[mention.value]))
+            return told >= max(MIN_CUSTOMERS, len(self._supplied[mention.value]) / 3)
         told = max(len(self._told[phrase]) for phrase in mention.phrases)
         return told >= MIN_CUSTOMERS and share >= (0.5 if mostly_echoed else _FIXED_SHARE)
-
-
-def customer_of(conversation: Conversation) -> str:
-    """Return a key that is the same for conversations with one customer, where that shows."""
-    own = [message for message in conversation.messages if message.role == "customer"]
-    for message in own:
-        if message.contact:
-            return fold(message.contact)
-        if message.author and not NOT_A_PERSON.issuperset(words(message.author)):
-            return fold(message.author)
-    typed = (d for m in own if "@" in m.text for d in find_details(clip(m.text, MAX_REPLY_LENGTH)))
-    addresses = (fold(detail.text) for detail in typed if detail.kind == "email address")
-    return next(addresses, conversation.id)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from rejoinder.conversation import Message, Request
 from rejoinder.text.details import Detail, announced_kinds, find_details
-from rejoinder.text.names import author_name, find_people
+from rejoinder.text.names import author_name, find_people, is_title
 from rejoinder.text.tokens import clip, fold, is_unspaced, words
 
 NAMES = frozenset({"first name", "last name", "full name", "agent name"})
@@ -20,6 +20,7 @@ LEFT_OPEN = frozenset(
 )
 
 SLOT = re.compile(rf"\[({'|'.join(sorted(NAMES | IDENTIFIERS | LEFT_OPEN))})\]")
+_DISOWNED = re.compile(r"(?i)\b(?:not|old|wrong|previous)\b[^.,;?!]*$")
 _SEARCHED_MESSAGES = 40
 _SEARCHED_LENGTH = 2000
 
@@ -78,6 +79,8 @@ def customer_details(messages: Iterable[Message]) -> Iterator[Detail]:
             question = text
         elif message.role == "customer":
             for detail in find_details(text):
+                if _DISOWNED.search(text[max(0, detail.start - 30) : detail.start]):
+                    continue
                 asked = set(announced_kinds(question)) if detail.kind == "reference" else set()
                 yield detail._replace(kind=asked.pop()) if len(asked) == 1 else detail
 
@@ -93,7 +96,9 @@ def _names(
         parts = [part.title() if part.islower() else part for part in name]
         if len(parts) > 1 or is_unspaced(parts[0]):
             yield "full name", " ".join(parts)
-        if is_unspaced(parts[0]):  # The family name comes first, and may not stand apart.
+        if is_title(parts[0]):
+            yield from (("last name", part) for part in parts[1:])
+        elif is_unspaced(parts[0]):  # The family name comes first, and may not stand apart.
             yield from [("last name", parts[0])] if len(parts) > 1 else []
         else:
             yield "first name", parts[0]

@@ -15,6 +15,7 @@ from rejoinder.metrics.retrieval import mean_reciprocal_rank
 from rejoinder.neural.models.smart_reply import SmartReplyNetwork
 from rejoinder.ranking.features import FIELDS, REPLY, Featurizer, Input
 from rejoinder.ranking.smart_reply import SmartReplySettings
+from rejoinder.text.tokens import words
 
 _BATCH = 256
 _LEAST_BATCHES = 4
@@ -43,7 +44,9 @@ class ReplyData:
         forms = [e.reply for e in examples] + [e.sent for e in examples]
         self.replies = matrix(featurizer.replies, forms, 1)
         numbers: dict[tuple[str, ...], int] = {}
-        self.wordings = np.array([numbers.setdefault(e.wording, len(numbers)) for e in examples])
+        wordings = [e.wording for e in examples]
+        wordings += [e.wording if e.sent == e.reply else tuple(words(e.sent)) for e in examples]
+        self.wordings = np.array([numbers.setdefault(w, len(numbers)) for w in wordings])
 
     def own_rows(self) -> Ints:
         """Give a field its own row for each n-gram that recurs in it; see the network."""
@@ -74,10 +77,10 @@ class ReplyTask:
         return [batch for order in orders for batch in np.array_split(order, count)]
 
     def step(self, batch: Ints, rng: np.random.Generator) -> None:
-        forms = batch + self.data.size * rng.integers(2, size=len(batch))
+        forms = batch + self.data.size * rng.integers(2)
         bags = self._bags(self.data, batch, forms, rng)
         sums = self.model.embeddings(bags)
-        wordings = self.data.wordings[batch]
+        wordings = self.data.wordings[forms]
         same = torch.from_numpy(wordings[:, None] == wordings).float()
         loss = self.model.loss(*_split(sums, len(batch)), same)
         for_sums, for_heads = torch.autograd.grad(loss, [sums, self.model.heads])
@@ -90,8 +93,8 @@ class ReplyTask:
         if self.held_out is None:
             return None
         h_x, h_y = self.encode(self.held_out)
-        scores = self.model.scale * torch.from_numpy(h_x @ h_y.T)
-        return mean_reciprocal_rank(scores.log_softmax(0).numpy(), self.held_out.wordings)
+        cosines = h_x @ h_y.T
+        return mean_reciprocal_rank(cosines - cosines.mean(0), self.held_out.wordings[len(h_y) :])
 
     @torch.no_grad()
     def encode(self, data: ReplyData) -> tuple[Floats, Floats]:

@@ -9,6 +9,7 @@ from itertools import chain
 import numpy as np
 from scipy.sparse import csr_array
 
+from rejoinder.arrays import Ints
 from rejoinder.examples.history import Example
 from rejoinder.examples.splits import Fold
 from rejoinder.metrics.retrieval import mean_reciprocal_rank
@@ -31,8 +32,10 @@ _USUAL = SmartReplySettings(scale=8, dropout=0.7, epochs=10)
 _CAUTIOUS = SmartReplySettings(scale=5, dropout=0.7, epochs=16)
 _SMALL_HISTORY = 5000  # examples; below this there is time, and reason, to try both
 _KEYWORD_WEIGHTS = (0.5, 0.25, 1.0, 0.0, 2.0, 4.0)  # the first wins a tie
+_CROWD_SCALES = (4.0, 0.5, 8.0)
 _MOST_NGRAMS = 100_000
 _MOST_VALIDATED = 2000
+_MOST_PASSES = 450_000  # examples seen in one training, if two epochs are not already more
 _CROWD = 1024
 
 
@@ -56,15 +59,15 @@ class SmartReplyLearner:
         best, self._settings = max(trials, key=lambda trial: trial[0].measure)
         self._tuned_on = data.size
         ranker = self._export(best.task, featurizer, fold.train)
-        weight = _best_keyword_weight(ranker, held_out, validation)
-        self._settings = replace(self._settings, keyword_weight=weight)
+        self._settings = _best_scoring(ranker, held_out, validation.wordings[len(held_out) :])
         return replace(ranker, settings=self._settings)
 
     def fit(self, examples: Sequence[Example], progress: Progress) -> SmartReply:
         featurizer = self._featurizer(examples)
         epochs = self._settings.epochs
-        if self._tuned_on:  # More data needs fewer passes.
-            epochs = math.ceil(epochs * math.sqrt(self._tuned_on / len(examples)))
+        if len(examples) > 2 * self._tuned_on > 0:  # Much more data takes longer to overfit.
+            epochs = max(epochs, _USUAL.epochs)
+        epochs = min(epochs, max(2, _MOST_PASSES // len(examples)))
         config = LoopConfig(epochs, self._seed, seconds=self._seconds / 2)
         task = partial(ReplyTask, ReplyData(examples, featurizer), None, self._settings)
         trained = train(task, config, progress)
@@ -99,12 +102,20 @@ class SmartReplyLearner:
         )
 
 
-def _best_keyword_weight(ranker: SmartReply, examples: list[Example], data: ReplyData) -> float:
+def _best_scoring(
+    ranker: SmartReply, examples: list[Example], wordings: Ints
+) -> SmartReplySettings:
+    """Choose the settings that play no part in training: crowding, then the keywords' weight."""
     count = len(examples)
     asked = ranker.featurizer.contexts([example.context for example in examples])
     answers = ranker.featurizer.replies([example.sent for example in examples])
     h_x, h_y = ranker.towers.contexts(asked, count), ranker.towers.replies(answers, count)
-    fit = h_x @ h_y.T - ranker.crowding(h_y)
+    rivals = [
+        replace(ranker, settings=replace(ranker.settings, crowd_scale=s)) for s in _CROWD_SCALES
+    ]
+    cosines = h_x @ h_y.T
+    best = max(rivals, key=lambda r: mean_reciprocal_rank(cosines - r.crowding(h_y), wordings))
+    fit = cosines - best.crowding(h_y)
     wanted, offered = (
         csr_array((weights, (owners, buckets)), shape=(count, KEYWORD_BUCKETS))
         for owners, buckets, weights in (
@@ -113,6 +124,5 @@ def _best_keyword_weight(ranker: SmartReply, examples: list[Example], data: Repl
         )
     )
     shared = (wanted @ offered.T).toarray()
-    return max(
-        _KEYWORD_WEIGHTS, key=lambda w: mean_reciprocal_rank(fit + w * shared, data.wordings)
-    )
+    weight = max(_KEYWORD_WEIGHTS, key=lambda w: mean_reciprocal_rank(fit + w * shared, wordings))
+    return replace(best.settings, keyword_weight=weight)
