@@ -17,7 +17,7 @@ from rejoinder.suggesting.pool import Pool
 from rejoinder.suggesting.trigger import Trigger
 from rejoinder.text.slots import fill_slots, slot_values
 
-LEAST_CONFIDENCE = 0.1
+LEAST_CONFIDENCE = 0.12
 """Suggestions are shown only if their confidences add up to this."""
 
 

@@ -25,8 +25,9 @@ from rejoinder.text.vocabulary import Vocabulary
 
 _MOST_EXAMPLES = 20_000
 _STUDIED = 2500  # real messages to learn from
-_PASSED = 0.82  # the share of real messages, slightly reworded, that should get through
-_THRESHOLDS = 0.65, 0.95
+_PASSED = 0.68  # the share of real messages, slightly reworded, that should get through
+_LEAST_THRESHOLD, _MOST_THRESHOLD = 0.65, 0.95
+_REPEATS = (0.3, 0.6)  # the shares of repeated openings that make a history varied, and repetitive
 _GRAMMAR_SHARE = 0.55  # The commonest words, making up this much of running text, are grammar.
 _UNKNOWN = "\0"
 _TOPICAL = 0.95  # the topicality from which a word gives a subject
@@ -77,9 +78,11 @@ class Trigger:
             return cls(familiarity, Logistic([-8.0, *others], 4.0), [0.5, 0.5])
         targets = np.repeat([1.0, 0.0], [len(real), len(foreign)])
         model = Logistic.fit(np.array(real + foreign), targets, np.ones(len(targets)))
+        # A repetitive history makes any new phrasing look foreign, so it earns no high threshold.
+        most = np.interp(_repeated_share(examples), _REPEATS, [_MOST_THRESHOLD, _LEAST_THRESHOLD])
         groups = (model(real)[np.equal(is_later, later)] for later in (False, True))
         thresholds = [np.quantile(group, 1 - _PASSED) if len(group) else 0 for group in groups]
-        return cls(familiarity, model, np.array(thresholds).clip(*_THRESHOLDS).tolist())
+        return cls(familiarity, model, np.array(thresholds).clip(_LEAST_THRESHOLD, most).tolist())
 
     def save(self) -> Saved:
         config = {"model": asdict(self.model), "thresholds": self.thresholds}
@@ -97,6 +100,12 @@ class Trigger:
 
 def _customer_tokens(context: Context) -> list[str]:
     return tokens(" ".join(context.latest))
+
+
+def _repeated_share(examples: Sequence[Example]) -> float:
+    """Return the share of opening requests whose first words are another's too."""
+    openings = {e.conversation: tuple(tokens(" ".join(e.context.opening))[:8]) for e in examples}
+    return sum(count for count in Counter(openings.values()).values() if count > 1) / len(openings)
 
 
 class _Stranger:
