@@ -51,16 +51,16 @@ class SparseRows:
         return self.columns[self.starts[row] : self.starts[row + 1]]
 
     def take(self, rows: Ints) -> tuple[Ints, Ints, Floats]:
-        """Return the pairs of these rows as (place in `rows`, column, value)."""
-        first = self.starts[rows]
-        sizes = self.starts[rows + 1] - first
-        places = np.arange(len(rows)).repeat(sizes)
-        positions = np.arange(len(places)) + (first - sizes.cumsum() + sizes).repeat(sizes)
-        return places, self.columns.take(positions), self.values.take(positions)
+        """Return these rows' sizes, then their columns and their values, end to end."""
+        first = self.starts.take(rows)
+        sizes = self.starts.take(rows + 1) - first
+        positions = (first - sizes.cumsum() + sizes).repeat(sizes)
+        positions += np.arange(len(positions))
+        return sizes, self.columns.take(positions), self.values.take(positions)
 
     def combine(self, rows: Ints, weights: Floats, width: int) -> Floats:
         """Return the weighted sum of these rows, as a dense vector."""
-        places, columns, values = self.take(rows)
+        sizes, columns, values = self.take(rows)
         total = np.zeros(width, np.float32)
-        np.add.at(total, columns, values * weights.astype(np.float32).take(places))
+        np.add.at(total, columns, values * weights.astype(np.float32).repeat(sizes))
         return total

@@ -138,11 +138,13 @@ def _messages(record: Record) -> tuple[Message, ...]:
 
 
 def _message(record: object) -> Message:
-    if not isinstance(record, Mapping):
+    if not isinstance(record, (dict, Mapping)):  # The first is much quicker to check.
         raise InputError('expected an object with "role" and "text".')
     role = record.get("role")
     if role not in ROLES:
         raise InputError(f'"role" is {role!r:.40}; use one of {", ".join(ROLES)}.')
+    if len(record) == 2:
+        return Message(role, _text(record.get("text"), "text"))
     return Message(
         role=role,
         text=_text(record.get("text"), "text"),

@@ -8,6 +8,7 @@ where crowding(y) is a soft maximum of cos(h, h_y) over sample contexts h. Subtr
 how much better the reply fits this context than it fits any context.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Self
@@ -21,8 +22,8 @@ from rejoinder.ranking.features import FIELDS, KEYWORD_BUCKETS, REPLY, Featurize
 from rejoinder.store.models import Saved
 from rejoinder.text.vocabulary import Vocabulary
 
-_SEARCHED_DIMENSIONS = 96
-_BLOCK = 2048
+_SEARCHED_DIMENSIONS = 80
+_BLOCK = 4096
 _EXACT_UP_TO = 3000  # replies
 
 
@@ -53,6 +54,12 @@ class Towers:
             vectors[i] = weights[own] @ self.table.take(rows[own], axis=0).astype(np.float32)
         return np.asarray(vectors / np.sqrt((vectors * vectors).sum(1, keepdims=True) + 1e-12))
 
+    def context(self, source: Input) -> Floats:
+        """Encode a single context, without the cost of keeping several apart."""
+        rows = self.rows[source.bags.bag, source.ids]
+        vector = (source.weights * self.steps.take(rows)) @ self.table.take(rows, 0).astype("f4")
+        return np.asarray(vector / (math.sqrt(vector @ vector) + 1e-6))
+
     def contexts(self, source: Input, count: int) -> Floats:
         owners, fields = np.divmod(source.bags.bag, len(FIELDS))
         return self.encode(source, fields, owners, count)
@@ -75,7 +82,7 @@ class SmartReply:
         wanted = np.bincount(buckets, weights, KEYWORD_BUCKETS)
         owners, buckets, weights = keywords(answers, of_contexts=False)
         shared = np.bincount(owners, wanted[buckets] * weights, len(replies))
-        fit = vectors @ self.towers.contexts(asked, 1)[0] - self.crowding(vectors)
+        fit = vectors @ self.towers.context(asked) - self.crowding(vectors)
         return np.asarray(fit + self.settings.keyword_weight * shared, np.float32)
 
     def index(self, uses: Sequence[Sequence[Example]]) -> Arrays:
@@ -93,7 +100,7 @@ class SmartReply:
 
     def search(self, context: Context, index: Arrays) -> Floats:
         asked = self.featurizer.contexts([context])
-        h_x = self.towers.contexts(asked, 1)[0] @ index["basis"]
+        h_x = self.towers.context(asked) @ index["basis"]
         vectors = index["vectors"]
         # In blocks, since a product big enough for BLAS to wake its threads is slower for it.
         blocks = [vectors[i : i + _BLOCK] @ h_x for i in range(0, len(vectors), _BLOCK)]

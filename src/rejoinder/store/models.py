@@ -49,10 +49,13 @@ class ModelShelf:
 
     def current(self) -> str | None:
         try:
-            with self._pointer.open("rb", buffering=0) as pointer:
-                return pointer.read(100).decode(errors="replace").strip()
+            pointer = os.open(self._pointer, os.O_RDONLY)  # Every suggestion pays for this.
         except (FileNotFoundError, NotADirectoryError):
             return None
+        try:
+            return os.read(pointer, 100).decode(errors="replace").strip()
+        finally:
+            os.close(pointer)
 
     def versions(self) -> list[str]:
         return sorted((path.name for path in self.folder.glob("*") if path.name.isdigit()), key=int)

@@ -4,7 +4,9 @@ The likeliest witnesses stand for the distribution of what the agent will say. R
 one by one to cover as much of it as possible, so the second is the best bet if the first is wrong.
 """
 
+import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +18,8 @@ from rejoinder.suggesting.pool import Pool, Reply
 from rejoinder.text.meaning import asks_yes_or_no
 
 SHOWN = 3
-_WITNESSES = 180
+_WITNESSES = 150
+_NEGLIGIBLE = 0.0015
 _OWN_FIT = 0.05  # A reply should fit the context itself, not just share words with those that do.
 _OWN_LIKELIHOOD = 0.01  # settles ties, and orders the replies that cover nothing
 _LEAST_ANSWER_SHARE = 0.03
@@ -34,36 +37,41 @@ def choose(pool: Pool, context: Context, logits: Floats, allowed: Flags | None) 
     if allowed is not None:
         logits = np.where(allowed, logits, logits.min() - 50)
     likely = largest(logits, _WITNESSES)
-    chances = np.exp(logits[likely] - logits[likely[0]])
-    total = chances.sum()
-    own_logits = logits.take(pool.witness_of) - (logits[likely[0]] + np.log(total))
+    chances = np.exp(logits.take(likely) - logits[likely[0]], dtype=float)
+    total = float(chances.sum())
+    own_logits = logits.take(pool.witness_of) - (float(logits[likely[0]]) + math.log(total))
     likelihoods = np.exp(own_logits)
-    appeal = pool.worth * np.exp(_OWN_FIT * (own_logits - pool.log_counts.take(pool.witness_of)))
+    appeal = pool.worth * np.exp(_OWN_FIT * (own_logits - pool.reply_log_counts))
     if allowed is not None:
         appeal *= allowed[pool.witness_of]
-    witness, reply, closeness = pool.closeness.take(likely)
+    count = np.count_nonzero(chances > _NEGLIGIBLE * total)
+    sizes, reply, closeness = pool.closeness.take(likely[:count])
     # These are the types that `bincount` would otherwise convert to at every pick.
-    reply, shares = reply.astype(np.intp), (chances / total).astype(float).take(witness) * closeness
+    reply, shares = reply.astype(np.intp), (chances[:count] / total).repeat(sizes) * closeness
     covered = gains = np.bincount(reply, shares, len(appeal))
 
-    own_merit = _OWN_LIKELIHOOD * likelihoods + 1e-30
-    said = [Reply(text, [], []) for text in context.just_said]
+    ends, own_merit = sizes.cumsum(), _OWN_LIKELIHOOD * likelihoods + 1e-30
+    said = [*map(_as_reply, context.just_said)]
     chosen: list[int] = []
     while len(chosen) < SHOWN:
         if chosen:
             (hits,) = (reply == chosen[-1]).nonzero()
-            left = np.ones(len(likely))
-            left[witness[hits]] -= closeness[hits]
-            shares *= left.take(witness)
+            left = np.ones(count)
+            left[ends.searchsorted(hits, "right")] = 1 - closeness.take(hits)
+            shares *= left.repeat(sizes)
             gains = np.bincount(reply, shares, len(appeal))
-        merit = (gains + own_merit) * appeal
-        if (place := _best_new(pool, merit, chosen, said)) is None:
+        if (place := _best_new(pool, (gains + own_merit) * appeal, chosen, said)) is None:
             break
         chosen.append(place)
     is_one_sided = len({*pool.stances[chosen].tolist()} - {0}) == 1
     if is_one_sided and context.awaits_reply and asks_yes_or_no("\n".join(context.latest)):
         chosen = _both_ways(pool, chosen, likelihoods * (appeal > 0), said)
     return [Choice(place, float(covered[place]), float(likelihoods[place])) for place in chosen]
+
+
+@lru_cache(maxsize=2000)  # Agents repeat themselves, and so does a conversation at every turn.
+def _as_reply(text: str) -> Reply:
+    return Reply(text, [], [])
 
 
 def _best_new(

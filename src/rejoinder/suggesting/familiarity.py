@@ -56,8 +56,8 @@ class Familiarity:
         if is_all_known and np.count_nonzero(self.topicality[places] >= _BEARING) >= 2:
             return True
         weights = self.vocabulary.idf[places] ** 2
-        owners, conversations, _ = self.postings.take(places)
-        shared = np.bincount(conversations, weights[owners], 1)
+        sizes, conversations, _ = self.postings.take(places)
+        shared = np.bincount(conversations, weights.repeat(sizes), 1)
         return bool(shared.max() > _PRECEDENT * weights.sum())
 
     def is_topical(self, found: list[str], least: float) -> list[bool]:

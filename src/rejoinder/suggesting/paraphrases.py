@@ -14,7 +14,9 @@ _RELATED = 0.5
 
 
 def say_the_same(a: Reply, b: Reply) -> bool:
-    return max(f1(a.gist, b.gist), f1(a.words, b.words)) >= _SAME and a.claims == b.claims
+    shared = f1(a.gist, b.gist)
+    is_alike = shared >= _SAME or (shared > 0 and f1(a.words, b.words) >= _SAME)
+    return is_alike and a.claims == b.claims
 
 
 def find_paraphrases(replies: Sequence[Reply], vectors: Floats | None) -> SparseRows:

@@ -61,6 +61,10 @@ class Pool:
     closeness: SparseRows  # witness -> the replies that could have been sent in its place
     paraphrases: SparseRows  # reply -> the replies that mean the same
 
+    @cached_property
+    def reply_log_counts(self) -> Floats:
+        return self.log_counts.take(self.witness_of)
+
     def save(self) -> Saved:
         arrays = {name: getattr(self, name) for name in _ARRAYS}
         config = {"replies": [asdict(reply) for reply in self.replies], "sources": self.sources}

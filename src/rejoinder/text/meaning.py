@@ -100,7 +100,8 @@ def is_pleasantry(text: str) -> bool:
 
 
 def _without_courtesy(text: str) -> list[str]:
-    text = SLOT.sub(lambda slot: " " if slot[1] in NAMES else slot[0], text)
+    if "[" in text:
+        text = SLOT.sub(lambda slot: " " if slot[1] in NAMES else slot[0], text)
     if not text.isascii():
         text = _UNSPACED_COURTESY.sub(" ", text)
     return [word for word in slotted_words(text) if word not in _COURTESY]
@@ -113,7 +114,7 @@ def gist(text: str) -> frozenset[str]:
     """
     plain = _without_courtesy(text)
     if plain:
-        return frozenset(word[:_STEM_LENGTH] for word in plain)
+        return frozenset([word[:_STEM_LENGTH] for word in plain])
     folded = fold(text)
     return frozenset([next((kind for kind, cues in _KINDS if cues.search(folded)), "<agreeing>")])
 

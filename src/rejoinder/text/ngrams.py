@@ -51,7 +51,7 @@ def features(text: str, *, pieces: bool) -> "array[int]":
     """
     found = tokens(text)
     unigrams, bigrams = word_ngrams(found)
-    hashes = [*unigrams, *bigrams, *map(_habit_hash, _habits(text, len(found)))]
+    hashes = unigrams + bigrams + _habits(text, len(found))
     if pieces:
         for token in found:
             hashes += _pieces(token)
@@ -71,11 +71,16 @@ def _shape(token: str) -> str:
     return "<code>" if any(map(str.isdigit, token)) else token
 
 
-def _habits(text: str, length: int) -> list[str]:
+def _habits(text: str, length: int) -> list[int]:
     text = text.strip()
-    first, last = _kind(text[:1]), _kind(text[-1:])
-    outline = [f"{first}…", f"…{last}", f"{first}…{last}", str(((length + 1) ** 2).bit_length())]
-    return [*outline, *dict.fromkeys(_HABIT.findall(text))]
+    outline = _outline(text[:1], text[-1:], ((length + 1) ** 2).bit_length())
+    return [*outline, *map(_habit_hash, dict.fromkeys(_HABIT.findall(text)))]
+
+
+@lru_cache(maxsize=5000)
+def _outline(first: str, last: str, size: int) -> tuple[int, ...]:
+    first, last = _kind(first), _kind(last)
+    return tuple(map(_habit_hash, [f"{first}…", f"…{last}", f"{first}…{last}", str(size)]))
 
 
 @lru_cache(maxsize=5000)
