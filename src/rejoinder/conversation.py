@@ -24,6 +24,7 @@ class Message:
     author: str | None = None
     time: str | None = None  # ISO 8601, in UTC
     contact: str | None = None  # the author's e-mail address, handle or id
+    raw: str | None = None  # as it was before cleaning, if that differs
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,13 +49,13 @@ class Conversation:
             language=_optional_text(record, "language"),
         )
 
-    def to_record(self) -> dict[str, Any]:
+    def to_record(self, *, raw: bool = False) -> dict[str, Any]:
         record: dict[str, Any] = {"id": self.id}
         record |= _present(subject=self.subject, tags=list(self.tags))
         record |= _present(inbox=self.inbox, language=self.language)
         record["messages"] = [
             {"role": m.role, "text": m.text}
-            | _present(author=m.author, time=m.time, contact=m.contact)
+            | _present(author=m.author, time=m.time, contact=m.contact, raw=raw and m.raw)
             for m in self.messages
         ]
         return record
@@ -151,6 +152,7 @@ def _message(record: object) -> Message:
         author=_optional_text(record, "author"),
         time=_time(record.get("time")),
         contact=_optional_text(record, "contact"),
+        raw=_optional_text(record, "raw"),
     )
 
 

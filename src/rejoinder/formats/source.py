@@ -1,0 +1,58 @@
+"""What every reader is given: the files, the user's options, and a log of what it left out."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import BinaryIO
+
+from rejoinder.conversation import Conversation
+
+_PLACES_KEPT = 20
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file, which may lie in a folder or an archive."""
+
+    name: str
+    open: Callable[[], BinaryIO]  # a new stream at the file's start, already unpacked
+
+    def head(self, size: int = 65_536) -> bytes:
+        with self.open() as file:
+            return file.read(size)
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    format: str | None = None  # --format
+    agents: tuple[str, ...] = ()  # --agent: addresses, domains, names or a brand's handle
+    mapping: Mapping[str, str] = field(default_factory=dict)  # --map OURS=THEIRS
+    encoding: str | None = None  # --encoding
+    dates: str | None = None  # --dates: "day-first" or "month-first"
+
+
+@dataclass
+class ReadLog:
+    """Nothing is dropped or guessed silently: it is written here, for the import's summary."""
+
+    formats: Counter[str] = field(default_factory=Counter)  # files, by the format found
+    skipped: Counter[str] = field(default_factory=Counter)  # records, by reason
+    places: dict[str, list[str]] = field(default_factory=dict)  # the first few, by reason
+    notices: list[str] = field(default_factory=list)
+
+    def skip(self, reason: str, source: str, line: int | None = None) -> None:
+        self.skipped[reason] += 1
+        places = self.places.setdefault(reason, [])
+        if len(places) < _PLACES_KEPT:
+            places.append(source if line is None else f"{source}, line {line}")
+
+    def notice(self, text: str) -> None:
+        if text not in self.notices:
+            self.notices.append(text)
+
+
+Reader = Callable[[Sequence[Source], ReadOptions, ReadLog], Iterator[Conversation]]
+"""Reads all of an import's files of one family together, since a thread may span several.
+
+It logs a bad record and goes on. It raises InputError for a file that is ambiguous or unreadable.
+"""
