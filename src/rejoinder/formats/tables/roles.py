@@ -1,0 +1,112 @@
+"""Who wrote a row: from a column of role words, from flags, or from the author's name."""
+
+from collections.abc import Sequence
+
+from rejoinder.conversation import ROLES, Role
+from rejoinder.errors import InputError
+from rejoinder.formats.source import ReadLog, ReadOptions
+from rejoinder.formats.tables.cells import BadRowError, flag, present
+from rejoinder.formats.tables.columns import plain
+from rejoinder.formats.tables.table import Table
+
+_WORDS: dict[Role, str] = {
+    "customer": """customer user enduser client visitor contact lead requester guest caller buyer
+        inbound incoming in received question cliente usuario kunde klant eingehend""",
+    "agent": """agent staff support supportagent admin administrator operator assistant advisor
+        rep representative employee team teammate technician outbound outgoing out sent answer
+        agente soporte atendente mitarbeiter conseiller medewerker ausgehend""",
+    "note": "note privatenote internalnote internalcomment private internal nota notiz",
+    "bot": "bot chatbot ai aiagent agentbot virtualagent autoreply autoresponder",
+    "system": "system event activity automation trigger sistema",
+}
+_MOST_WORDS_LISTED = 8
+
+
+class Roles:
+    def __init__(self, table: Table, options: ReadOptions, log: ReadLog) -> None:
+        self._table, self._log = table, log
+        self._agents = {agent.casefold().removeprefix("@") for agent in options.agents}
+        self._words = {word: role for role, words in _WORDS.items() for word in words.split()}
+        for role in ROLES:
+            words = options.mapping.get(role, "").split(",")
+            self._words |= {plain(word): role for word in words if plain(word)}
+        self._unknown: set[str] = set()
+
+        columns = table.columns
+        self._private, self._public = table.column("private"), table.column("public")
+        self._inbound, self._outbound = table.column("inbound"), table.column("outbound")
+        self._names = [*columns.get("author", []), *columns.get("contact", [])]
+        self._kinds = [at for at in columns.get("role", []) if at not in self._names]
+        self.column = self._choose(columns.get("role", []), options)
+        if self.column < 0 and self._inbound < 0 and self._outbound < 0:
+            self._check_agents()
+
+    def of(self, cells: list[str]) -> Role:
+        role = self._writer(cells)
+        if self._is_private(cells):
+            return "note"
+        # A second column, such as "type", may tell a note or an event from a reply.
+        for at in self._kinds:
+            if (kind := self._words.get(plain(cells[at]))) and kind not in ("customer", "agent"):
+                return kind
+        return role
+
+    def _choose(self, candidates: Sequence[int], options: ReadOptions) -> int:
+        """Go by values too: a column called "sender" may hold roles or names."""
+        if "role" in options.mapping:
+            return candidates[0]
+
+        def known(at: int) -> int:
+            roles = [self._words.get(plain(cells[at])) for cells in self._table.sample]
+            if "customer" not in roles and "agent" not in roles:
+                return 0
+            count = len(roles) - roles.count(None)
+            return 0 if at in self._names and (self._agents or count < 0.8 * len(roles)) else count
+
+        return max(filter(known, candidates), key=known, default=-1)
+
+    def _check_agents(self) -> None:
+        table = self._table
+        if (self._agents and self._names) or not table.sample:
+            return
+        remedy = "Name the column with --map role=COLUMN, or the team's authors with --agent NAME."
+        if self._kinds:
+            values = list(dict.fromkeys(f"{row[self._kinds[0]]:.30}" for row in table.sample))
+            remedy += (
+                f" If the column is {table.header[self._kinds[0]]!r}, explain its words "
+                f"({', '.join(values[:_MOST_WORDS_LISTED])}) with --map agent=WORD "
+                "--map customer=WORD."
+            )
+        raise InputError(f"{table.name} does not say which messages are the agents'. {remedy}")
+
+    def _writer(self, cells: list[str]) -> Role:
+        if self.column >= 0:
+            if role := self._words.get(plain(cells[self.column])):
+                return role
+            self._report(cells[self.column])
+        elif self._inbound < 0 and self._outbound < 0:
+            return "agent" if any(self._is_agent(cells[at]) for at in self._names) else "customer"
+        elif (inbound := flag(cells[self._inbound])) is not None:
+            return "customer" if inbound else "agent"
+        elif (outbound := flag(cells[self._outbound])) is not None:
+            return "agent" if outbound else "customer"
+        raise BadRowError("a missing or unknown role; use --map agent=WORD or customer=WORD")
+
+    def _is_agent(self, author: str) -> bool:
+        if "@" not in author:
+            return author.casefold() in self._agents
+        name, _, address = author.casefold().removesuffix(">").rpartition("<")
+        return not self._agents.isdisjoint((name.strip(' "'), address, address.rpartition("@")[2]))
+
+    def _is_private(self, cells: list[str]) -> bool:
+        """An unclear flag counts as private, since a note must never become a reply."""
+        private, public = present(cells[self._private]), present(cells[self._public])
+        return any(
+            cell and flag(cell) is not shown and plain(cell) not in ("public", "external")
+            for cell, shown in ((private, False), (public, True))
+        )
+
+    def _report(self, word: str) -> None:
+        if word and word not in self._unknown and len(self._unknown) < _MOST_WORDS_LISTED:
+            self._unknown.add(word)
+            self._log.notice(f"The role {word[:30]!r} is not known. Explain it with --map.")
