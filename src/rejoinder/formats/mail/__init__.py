@@ -1,0 +1,82 @@
+"""Mailboxes and single messages, threaded by their headers."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from rejoinder.conversation import Conversation, Message
+from rejoinder.errors import InputError
+from rejoinder.formats.mail.files import looks_like_mail, raw_messages
+from rejoinder.formats.mail.letters import Letter, read_letter
+from rejoinder.formats.mail.team import Team
+from rejoinder.formats.mail.threads import bare_subject, threads_of
+from rejoinder.formats.source import ReadLog, ReadOptions, Source
+from rejoinder.text.html import html_to_text
+
+__all__ = ["FORMATS", "looks_like_mail", "read_mail"]
+
+FORMATS = ("mbox", "maildir", "eml")
+
+
+def read_mail(
+    sources: Sequence[Source], options: ReadOptions, log: ReadLog
+) -> Iterator[Conversation]:
+    letters = _letters(sources, options, log)
+    if not letters:
+        return
+    team = Team(options.agents)
+    if not options.agents:
+        raise InputError(
+            "Mail does not say who the agents are. Name the team's addresses or domain with "
+            f"--agent, such as --agent example.com. {_commonest_senders(letters)}"
+        )
+    if not any(team.role(letter) == "agent" and not letter.unwanted for letter in letters):
+        log.notice(
+            f"No mail from {', '.join(options.agents)} to a customer was found. Add the Sent "
+            f"folder, or check --agent. {_commonest_senders(letters)}"
+        )
+    for id, thread in threads_of(letters, team):
+        wanted = [letter for letter in thread if not letter.unwanted]
+        if wanted:
+            messages = tuple(_message(letter, team) for letter in wanted)
+            yield Conversation(id, messages, bare_subject(wanted[0].subject) or None)
+
+
+def _letters(sources: Sequence[Source], options: ReadOptions, log: ReadLog) -> list[Letter]:
+    """Read each message once. Unwanted ones stay, since a thread may hang together by them."""
+    letters: dict[str, Letter] = {}
+    for source in sources:
+        for line, raw in raw_messages(source, log):
+            try:
+                letter = read_letter(raw, source.name, options.encoding)
+            except RecursionError:
+                log.skip("the mail is nested too deeply; save its text alone", source.name, line)
+                continue
+            except Exception:  # The email package fails in many ways on damaged mail.
+                log.skip("the mail is damaged; export it again", source.name, line)
+                continue
+            known = letters.get(letter.id)
+            if known and not known.unwanted:
+                log.skip("a copy of a mail that was read already", source.name, line)
+                continue
+            if letter.unwanted:
+                log.skip(letter.unwanted, source.name, line)
+            letters[letter.id] = letter
+    return list(letters.values())
+
+
+def _message(letter: Letter, team: Team) -> Message:
+    name, address = team.author(letter)
+    return Message(
+        role=team.role(letter),
+        text=html_to_text(letter.body) if letter.is_html else letter.body,
+        author=name or None,
+        time=letter.time,
+        contact=address or None,
+        raw=letter.body if letter.is_html else None,
+    )
+
+
+def _commonest_senders(letters: Sequence[Letter]) -> str:
+    domains = Counter(letter.sender.domain for letter in letters if letter.sender.domain)
+    listed = ", ".join(f"{domain} ({count:,})" for domain, count in domains.most_common(5))
+    return f"The commonest senders are at: {listed or 'no address'}."

@@ -1,0 +1,164 @@
+"""One mail, reduced to what threading and importing need."""
+
+import email
+import hashlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from email.message import Message
+from email.utils import getaddresses, parsedate_to_datetime
+from typing import NamedTuple
+
+from rejoinder.conversation import MAX_TEXT_LENGTH, format_time
+from rejoinder.formats.mail.decoding import decode, decode_words
+
+_MAX_HEADER_LENGTH = 20_000
+_ID = re.compile(r"<([^<>\s]+)>")
+_MAILDIR_DRAFT = re.compile(r"[:;!]2,[A-Z]*D[A-Za-z]*$")
+_SOFT_BREAK = re.compile(r"^(?!>|-- $)(.*) \n(?=[^>\n])", re.MULTILINE)
+Headers = dict[str, str]
+
+
+class Person(NamedTuple):
+    name: str
+    address: str
+
+    @property
+    def domain(self) -> str:
+        return self.address.partition("@")[2]
+
+
+@dataclass(frozen=True, slots=True)
+class Letter:
+    id: str
+    ancestors: tuple[str, ...]  # the ids of the mail that it answers, oldest first
+    gmail_thread: str
+    sender: Person
+    reply_to: Person | None
+    recipients: tuple[Person, ...]
+    subject: str
+    time: str | None
+    body: str
+    is_html: bool
+    unwanted: str | None  # why it is no part of a conversation
+
+
+def read_letter(raw: bytes, file_name: str, encoding: str | None) -> Letter:
+    # The older policy leaves headers alone; the newer is slower and raises on malformed ones.
+    mail = email.message_from_bytes(raw)
+    headers = _headers(mail, encoding)
+    sender = next(_people(headers.get("from", "")), Person("", ""))
+    subject = decode_words(headers.get("subject", ""))
+    time = _time(headers.get("date", "")) or _time(headers.get("received", "").rpartition(";")[2])
+    body, is_html = _body(mail, encoding)
+    unwanted = _why_automatic(mail, headers, sender) or _why_unusable(headers, file_name, body)
+    own_ids = _ids(headers.get("message-id", "")) or [_digest(sender.address, time, subject, body)]
+    ancestors = _ids(headers.get("references", "")) + _ids(headers.get("in-reply-to", ""))
+    return Letter(
+        id=own_ids[0],
+        ancestors=tuple(dict.fromkeys(ancestors)),
+        gmail_thread=headers.get("x-gm-thrid", ""),
+        sender=sender,
+        reply_to=next(_people(headers.get("reply-to", "")), None),
+        recipients=tuple(p for key in ("to", "cc", "bcc") for p in _people(headers.get(key, ""))),
+        subject=subject,
+        time=time,
+        body="" if unwanted else body,
+        is_html=is_html,
+        unwanted=unwanted,
+    )
+
+
+def _headers(mail: Message, encoding: str | None) -> Headers:
+    headers: Headers = {}
+    charset = mail.get_content_charset()
+    for name, value in mail.raw_items():
+        value = value[:_MAX_HEADER_LENGTH]
+        if not value.isascii():
+            value = decode(value.encode("ascii", "surrogateescape"), charset, encoding)
+        headers.setdefault(name.lower(), " ".join(value.split()))
+    return headers
+
+
+def _people(header: str) -> Iterator[Person]:
+    found = getaddresses([header.replace(";", ",")])
+    if not any("@" in address for _, address in found):  # The parser gives up on a stray bracket.
+        found = [("", address) for address in re.findall(r"[\w.+-]{1,64}@[\w.-]+", header)]
+    return (
+        Person(decode_words(name), address.lower()) for name, address in found if "@" in address
+    )
+
+
+def _ids(header: str) -> list[str]:
+    return _ID.findall(header) or [word for word in header.split() if "@" in word]
+
+
+def _digest(*fields: str | None) -> str:
+    return hashlib.sha256(repr(fields).encode()).hexdigest()[:16]
+
+
+def _time(header: str) -> str | None:
+    for parse in (parsedate_to_datetime, datetime.fromisoformat):
+        try:
+            return format_time(parse(header))
+        except (ValueError, OverflowError):
+            continue
+    return None
+
+
+def _body(mail: Message, encoding: str | None) -> tuple[str, bool]:
+    parts = list(_own_parts(mail))
+    for kind in ("text/plain", "text/html"):
+        texts = [_text(part, encoding) for part in parts if part.get_content_type() == kind]
+        if body := "\n".join(texts).strip():
+            return body, kind == "text/html"
+    return "", False
+
+
+def _own_parts(part: Message) -> Iterator[Message]:
+    """Leave out attachments and attached mail, whose words are not the sender's message."""
+    if part.get_content_disposition() == "attachment":
+        return
+    if part.get_content_maintype() != "multipart":
+        yield part
+    elif part.is_multipart():
+        for child in part.get_payload():
+            if isinstance(child, Message):
+                yield from _own_parts(child)
+
+
+def _text(part: Message, encoding: str | None) -> str:
+    data = part.get_payload(decode=True)
+    text = decode(data, part.get_content_charset(), encoding) if isinstance(data, bytes) else ""
+    text = text.replace("\r\n", "\n")
+    if str(part.get_param("format")).lower() == "flowed":
+        space = "" if str(part.get_param("delsp")).lower() == "yes" else " "
+        return _SOFT_BREAK.sub(rf"\1{space}", text)
+    return text
+
+
+def _why_automatic(mail: Message, headers: Headers, sender: Person) -> str | None:
+    precedence = headers.get("precedence", "").lower()
+    if mail.get_content_type() == "multipart/report" or sender.address.startswith(
+        ("mailer-daemon@", "postmaster@")
+    ):
+        return "a bounce or a delivery report"
+    if (
+        not headers.get("auto-submitted", "no").lower().startswith("no")
+        or headers.keys() & {"x-autoreply", "x-autorespond"}
+        or precedence == "auto_reply"
+    ):
+        return "an automatic reply"
+    return "bulk or mailing-list mail" if precedence in ("bulk", "junk", "list") else None
+
+
+def _why_unusable(headers: Headers, file_name: str, body: str) -> str | None:
+    labels = {label.strip() for label in headers.get("x-gmail-labels", "").lower().split(",")}
+    if "from" not in headers:
+        return "the mail has no From header; export it with its headers"
+    if labels & {"draft", "drafts", "spam"} or _MAILDIR_DRAFT.search(file_name):
+        return "marked as a draft or as spam"
+    if len(body) > MAX_TEXT_LENGTH:
+        return f"the message is over {MAX_TEXT_LENGTH:,} characters; shorten it"
+    return None if body else "the message has no text, as with a bare attachment"

@@ -1,0 +1,109 @@
+"""JSON: our own records, chat logs, and what help desks export or their APIs return."""
+
+from collections.abc import Iterator, Sequence
+
+from rejoinder.conversation import Conversation, Record
+from rejoinder.errors import InputError
+from rejoinder.formats.records.chat import Chat
+from rejoinder.formats.records.chatwoot import Chatwoot
+from rejoinder.formats.records.files import read_values
+from rejoinder.formats.records.format import Format, Place
+from rejoinder.formats.records.freshdesk import Freshdesk
+from rejoinder.formats.records.helpscout import HelpScout
+from rejoinder.formats.records.intercom import Intercom
+from rejoinder.formats.records.native import Native
+from rejoinder.formats.records.sharegpt import ShareGpt
+from rejoinder.formats.records.zammad import Zammad
+from rejoinder.formats.records.zendesk import Zendesk
+from rejoinder.formats.source import ReadLog, ReadOptions, Source
+
+FORMATS = (
+    "native",
+    "chat",
+    "sharegpt",
+    "zendesk",
+    "intercom",
+    "freshdesk",
+    "chatwoot",
+    "zammad",
+    "helpscout",
+)
+
+# Where the shapes of two formats overlap, the more particular comes first.
+_DETECTION_ORDER = (
+    Chatwoot,
+    Chat,
+    Native,
+    ShareGpt,
+    Intercom,
+    HelpScout,
+    Zammad,
+    Freshdesk,
+    Zendesk,
+)
+_WRAPPERS = (
+    "tickets", "ticket", "ticket_events", "audits", "users", "user", "article", "articles",
+    "conversations", "conversation", "data", "payload", "results", "items", "_embedded",
+)  # fmt: skip
+_MAX_WRAPPERS = 8
+_UNKNOWN = 'not a record of a known format; use {"messages": [...]} or a help desk\'s own export'
+
+
+def read_records(
+    sources: Sequence[Source], options: ReadOptions, log: ReadLog
+) -> Iterator[Conversation]:
+    named = [kind for kind in _DETECTION_ORDER if kind.name == options.format]
+    formats = [kind(options, log) for kind in named or _DETECTION_ORDER]
+    used: set[str] = set()
+    first_unknown = None
+    for source in sources:
+        found: set[str] = set()
+        for line, value in read_values(source, options.encoding, log):
+            place = Place(source.name, line)
+            for match in _records(value, formats):
+                if match:
+                    format, record = match
+                    found.add(format.name)
+                    yield from format.read(record, place)
+                else:
+                    first_unknown = first_unknown or place
+                    log.skip(_UNKNOWN, *place)
+        log.formats.update(sorted(found))
+        used |= found
+    if first_unknown and not used:
+        raise _unknown_format(first_unknown, options)
+    for format in formats:
+        yield from format.finish()
+
+
+def _records(
+    value: object, formats: Sequence[Format], depth: int = 0
+) -> Iterator[tuple[Format, Record] | None]:
+    """Find the records inside an API's wrappers, with None for each that no format knows."""
+    inside: Sequence[object] = ()
+    if isinstance(value, dict):
+        if format := next((format for format in formats if format.recognises(value)), None):
+            yield format, value
+            return
+        inside = [value[key] for key in _WRAPPERS if isinstance(value.get(key), dict | list)]
+    elif isinstance(value, list):
+        inside = value
+    if depth < _MAX_WRAPPERS and (inside or _is_empty_page(value)):
+        for item in inside:
+            yield from _records(item, formats, depth + 1)
+    else:
+        yield None
+
+
+def _is_empty_page(value: object) -> bool:
+    return value == [] or (isinstance(value, dict) and value.keys() == {"_links", "page"})
+
+
+def _unknown_format(place: Place, options: ReadOptions) -> InputError:
+    where = f"{place.source}, line {place.line}"
+    if options.format in FORMATS:
+        return InputError(f"{where}: This is not {options.format} JSON. Leave out --format.")
+    return InputError(
+        f"{where}: This JSON is in none of the known formats ({', '.join(FORMATS)}). Write each "
+        'conversation as {"messages": [{"role": "customer", "text": "..."}]}.'
+    )

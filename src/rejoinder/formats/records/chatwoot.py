@@ -1,0 +1,63 @@
+"""Chatwoot's conversations and messages, from its API or its webhooks."""
+
+from rejoinder.conversation import Record, Role
+from rejoinder.formats.records.desk import Desk, Post
+from rejoinder.formats.records.fields import at, first, flag, labels, text, word
+from rejoinder.formats.records.format import Place
+
+
+class Chatwoot(Desk):
+    name = "chatwoot"
+    remedy = "Add Chatwoot's /conversations/ID/messages for each conversation to the same import."
+
+    def recognises(self, record: Record) -> bool:
+        return (
+            "message_type" in record
+            or "message_type" in first(record.get("messages"))
+            or ("inbox_id" in record and "meta" in record)
+        )
+
+    def collect(self, record: Record, place: Place) -> None:
+        if "message_type" in record:
+            id = record.get("conversation_id") or at(record, "conversation", "id")
+            ticket = self.ticket(id, place)
+            ticket.inbox = text(at(record, "inbox", "name")) or ticket.inbox
+            self.add(ticket, [record], place)
+            return
+        ticket = self.ticket(record.get("id"), place)
+        ticket.subject = text(at(record, "additional_attributes", "mail_subject"))
+        ticket.tags = labels(record.get("labels"))
+        messages = record.get("messages")
+        # A list shows only each conversation's latest message, which is no history.
+        if isinstance(messages, list) and len(messages) > 1:
+            self.add(ticket, messages, place)
+
+    def post(self, record: Record) -> Post | None:
+        if flag(at(record, "content_attributes", "deleted")):
+            return None
+        sender = record.get("sender")
+        return Post(
+            id=record.get("id"),
+            role=_role(record),
+            time=record.get("created_at"),
+            plain=record.get("content"),
+            author=at(sender, "name"),
+            contact=at(sender, "email") or at(sender, "id"),
+        )
+
+
+def _role(message: Record) -> Role:
+    kind = word(message.get("message_type"))  # a number in the API, a word in webhooks
+    if kind in ("2", "activity") or flag(at(message, "content_attributes", "email", "auto_reply")):
+        return "system"
+    if flag(message.get("private")):
+        return "note"
+    if kind in ("0", "incoming"):
+        return "customer"
+    by_hand = (
+        kind in ("1", "outgoing")
+        and word(at(message, "sender", "type") or message.get("sender_type")) == "user"
+        and not at(message, "content_attributes", "automation_rule_id")
+        and not at(message, "additional_attributes", "campaign_id")
+    )
+    return "agent" if by_hand else "bot"

@@ -1,0 +1,138 @@
+"""What help desks share: tickets, messages and people that arrive apart and are joined by id."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import ClassVar
+
+from rejoinder.conversation import MAX_TEXT_LENGTH, Conversation, Message, Record, Role
+from rejoinder.errors import InputError
+from rejoinder.formats.records.fields import moment, text
+from rejoinder.formats.records.format import Format, Place
+from rejoinder.formats.source import ReadLog, ReadOptions
+from rejoinder.text.html import html_to_text
+
+
+@dataclass(frozen=True, slots=True)
+class Post:
+    """A message as a help desk gives it, its fields not yet checked."""
+
+    id: object
+    role: Role
+    time: object
+    plain: object = None
+    html: object = None
+    author: object = None
+    contact: object = None
+
+
+@dataclass(slots=True)
+class Ticket:
+    place: Place
+    subject: str = ""
+    tags: tuple[str, ...] = ()
+    inbox: str = ""
+    requester: str = ""
+    opening: Message | None = None  # where it is kept outside the list of messages
+    messages: dict[str, Message] = field(default_factory=dict)  # by id
+    has_history: bool = False  # false while it is known only from a list of tickets
+
+
+class Desk(Format):
+    remedy: ClassVar[str]  # how to get the messages that a list of tickets leaves out
+
+    def __init__(self, options: ReadOptions, log: ReadLog) -> None:
+        super().__init__(options, log)
+        self.tickets: dict[str, Ticket] = {}
+        self.people: dict[str, tuple[str, str]] = {}  # name and address, by id
+
+    @abstractmethod
+    def collect(self, record: Record, place: Place) -> None: ...
+
+    @abstractmethod
+    def post(self, record: Record) -> Post | None:
+        """Read a message, or give None for one that was deleted or never sent."""
+
+    def read(self, record: Record, place: Place) -> Iterable[Conversation]:
+        self.collect(record, place)
+        return ()
+
+    def ticket(self, id: object, place: Place) -> Ticket:
+        if not text(id):
+            self.log.skip("the record names no ticket; export it with its ids", *place)
+            return Ticket(place)
+        return self.tickets.setdefault(text(id), Ticket(place))
+
+    def meet(self, id: object, name: object, address: object) -> None:
+        if text(id):
+            known_name, known_address = self.people.get(text(id), ("", ""))
+            self.people[text(id)] = text(name) or known_name, text(address) or known_address
+
+    def add(self, ticket: Ticket, records: object, place: Place) -> None:
+        """Add a list of messages. One that is there already, from another page, is replaced."""
+        if not isinstance(records, list):
+            return
+        ticket.has_history = True
+        for record in records:
+            if not isinstance(record, dict):
+                self.log.skip("a message is not a JSON object; export the ticket again", *place)
+            elif not (post := self.post(record)):
+                self.log.skip("the message was deleted or is an unsent draft", *place)
+            elif message := self.message(post, place):
+                ticket.messages[text(post.id) or f"{message.time} {message.text}"] = message
+
+    def message(self, post: Post, place: Place) -> Message | None:
+        html, plain = text(post.html), text(post.plain)
+        if len(html or plain) > MAX_TEXT_LENGTH:
+            self.log.skip(f"the message is over {MAX_TEXT_LENGTH:,} characters; shorten it", *place)
+            return None
+        converted = html and html_to_text(html)
+        if not (converted or plain).strip():
+            if post.role != "system":
+                self.log.skip("the message has no text, as with a bare attachment", *place)
+            return None
+        time = moment(post.time)
+        if post.time and not time:
+            self.log.notice(f"{place.source} has times that are not ISO 8601; they were left out.")
+        return Message(
+            role=post.role,
+            text=converted or plain,
+            author=text(post.author) or None,
+            time=time,
+            contact=text(post.contact) or None,
+            raw=html if converted else None,
+        )
+
+    def history(self, ticket: Ticket) -> list[Message]:
+        by_id = sorted(ticket.messages.items(), key=lambda item: _numeric(item[0]))
+        messages = [message for _, message in by_id]
+        if all(message.time for message in messages):
+            messages.sort(key=lambda message: message.time or "")
+        return [ticket.opening, *messages] if ticket.opening else messages
+
+    def finish(self) -> Iterator[Conversation]:
+        tickets = self.tickets.values()
+        if tickets and not any(ticket.has_history for ticket in tickets):
+            source = next(iter(tickets)).place.source
+            raise InputError(f"{source} lists tickets without their messages. {self.remedy}")
+        for id, ticket in self.tickets.items():
+            messages = tuple(map(self._named, self.history(ticket)))
+            if not messages:
+                self.log.skip("the ticket has no message text; export its messages", *ticket.place)
+                continue
+            if not ticket.has_history:
+                self.log.notice(f"Some tickets came with their first message only. {self.remedy}")
+            yield Conversation(
+                id, messages, ticket.subject or None, ticket.tags, ticket.inbox or None
+            )
+
+    def _named(self, message: Message) -> Message:
+        name, address = self.people.get(message.contact or "", ("", ""))
+        return replace(
+            message, author=message.author or name or None, contact=address or message.contact
+        )
+
+
+def _numeric(id: str) -> tuple[int, str]:
+    """Sort 9 before 10, and leave other ids in the order in which they came."""
+    return (len(id), id) if id.isdigit() else (0, "")

@@ -1,0 +1,69 @@
+"""Freshdesk's tickets, which hold the first message, and their "conversations", the rest."""
+
+from email.utils import parseaddr
+
+from rejoinder.conversation import Record, Role
+from rejoinder.formats.records.desk import Desk, Post
+from rejoinder.formats.records.fields import at, flag, has_tags, labels, text
+from rejoinder.formats.records.format import Place
+
+_TICKET_KEYS = ("description_text", "responder_id", "fr_escalated", "fr_due_by")
+_OUTBOUND_EMAIL = 10  # the source of a ticket that an agent began
+
+
+class Freshdesk(Desk):
+    name = "freshdesk"
+    remedy = "Add Freshdesk's /tickets/ID/conversations for each ticket to the same import."
+
+    def recognises(self, record: Record) -> bool:
+        return "incoming" in record or _is_ticket(record) or _is_person(record)
+
+    def collect(self, record: Record, place: Place) -> None:
+        if "incoming" in record:
+            self.add(self.ticket(record.get("ticket_id"), place), [record], place)
+        elif _is_ticket(record):
+            self._collect_ticket(record, place)
+        else:
+            person = record.get("contact", record)
+            self.meet(record.get("id"), at(person, "name"), at(person, "email"))
+
+    def _collect_ticket(self, record: Record, place: Place) -> None:
+        ticket = self.ticket(record.get("id"), place)
+        ticket.subject, ticket.tags = text(record.get("subject")), labels(record.get("tags"))
+        requester = record.get("requester_id") or at(record, "requester", "id")
+        self.meet(requester, at(record, "requester", "name"), at(record, "requester", "email"))
+        description, plain = record.get("description"), record.get("description_text")
+        if description or plain:
+            outbound = record.get("source") == _OUTBOUND_EMAIL
+            opening = Post(
+                id="",
+                role="agent" if outbound else "customer",
+                time=record.get("created_at"),
+                plain=plain or description,
+                html=description if has_tags(description) else None,
+                contact=record.get("responder_id") if outbound else requester,
+            )
+            ticket.opening = self.message(opening, place)
+        self.add(ticket, record.get("conversations"), place)
+
+    def post(self, record: Record) -> Post:
+        role: Role = "customer" if flag(record.get("incoming")) else "agent"
+        if role == "customer" and text(record.get("user_id")) not in self.people:
+            self.meet(record.get("user_id"), *parseaddr(text(record.get("from_email"))[:1000]))
+        body = record.get("body")
+        return Post(
+            id=record.get("id"),
+            role="note" if flag(record.get("private")) else role,
+            time=record.get("created_at"),
+            plain=record.get("body_text") or body,
+            html=body if has_tags(body) else None,
+            contact=record.get("user_id"),
+        )
+
+
+def _is_ticket(record: Record) -> bool:
+    return any(key in record for key in _TICKET_KEYS)
+
+
+def _is_person(record: Record) -> bool:
+    return "ticket_scope" in record or {"id", "email", "job_title"} <= record.keys()

@@ -1,0 +1,63 @@
+"""Help Scout's conversations and their threads."""
+
+import re
+
+from rejoinder.conversation import Record, Role
+from rejoinder.formats.records.desk import Desk, Post
+from rejoinder.formats.records.fields import at, first, full_name, has_tags, labels, text, word
+from rejoinder.formats.records.format import Place
+
+_CONVERSATION_IN_LINK = re.compile(r"/conversations/(\d+)")
+_REPLIES = {"message", "reply", "chat", "beaconchat"}
+
+
+class HelpScout(Desk):
+    name = "helpscout"
+    remedy = "Ask Help Scout for /conversations?status=all&embed=threads."
+
+    def recognises(self, record: Record) -> bool:
+        return (
+            "mailboxId" in record
+            or "primaryCustomer" in record
+            or ("threads" in record and "subject" in record)
+            or at(record, "_embedded", "threads") is not None
+            or "createdBy" in first(record.get("threads"))
+        )
+
+    def collect(self, record: Record, place: Place) -> None:
+        threads = at(record, "_embedded", "threads") or record.get("threads")  # or their count
+        linked = _CONVERSATION_IN_LINK.search(str(record.get("_links")))
+        id = record.get("id") or (linked and linked[1])
+        if not id and isinstance(threads, list):  # a page of threads, saved without its links
+            id = "thread-" + min((text(at(thread, "id")) for thread in threads), default="")
+        ticket = self.ticket(id, place)
+        ticket.subject = text(record.get("subject")) or ticket.subject
+        ticket.tags = labels(record.get("tags")) or ticket.tags
+        self.add(ticket, threads, place)
+
+    def post(self, record: Record) -> Post | None:
+        if word(record.get("state")) not in ("published", ""):
+            return None
+        body, author = record.get("body"), record.get("createdBy")
+        return Post(
+            id=record.get("id"),
+            role=_role(record),
+            time=record.get("createdAt"),
+            plain=None if has_tags(body) else body,
+            html=body if has_tags(body) else None,
+            author=full_name(author, "first", "last"),
+            contact=at(author, "email") or at(author, "id"),
+        )
+
+
+def _role(thread: Record) -> Role:
+    kind, author = word(thread.get("type")), word(at(thread, "createdBy", "type"))
+    if kind == "lineitem":
+        return "system"
+    if kind == "note":
+        return "note"
+    if kind == "customer" or author == "customer":
+        return "customer"
+    if author != "user" or word(at(thread, "source", "type")) in ("workflow", "workflows"):
+        return "bot"
+    return "agent" if kind in _REPLIES else "note"  # such as a call's notes, or a forward

@@ -1,0 +1,61 @@
+"""Zammad's tickets and their articles."""
+
+from email.utils import parseaddr
+
+from rejoinder.conversation import Record, Role
+from rejoinder.formats.records.desk import Desk, Post
+from rejoinder.formats.records.fields import at, flag, labels, text, word
+from rejoinder.formats.records.format import Place
+
+_SENDERS = {"1": "agent", "2": "customer", "3": "system"}  # the ids of a standard installation
+
+
+class Zammad(Desk):
+    name = "zammad"
+    remedy = "Add Zammad's /ticket_articles/by_ticket/ID for each ticket to the same import."
+
+    def recognises(self, record: Record) -> bool:
+        return _is_article(record) or (
+            "title" in record
+            and any(key in record for key in ("state_id", "customer_id", "number", "articles"))
+        )
+
+    def collect(self, record: Record, place: Place) -> None:
+        if _is_article(record):
+            self.add(self.ticket(record["ticket_id"], place), [record], place)
+            return
+        ticket = self.ticket(record.get("id"), place)
+        ticket.subject, ticket.tags = text(record["title"]), labels(record.get("tags"))
+        ticket.inbox = text(record.get("group")) or text(at(record, "group", "name"))
+        self.add(ticket, record.get("articles"), place)
+
+    def post(self, record: Record) -> Post:
+        role, sender = _role(record), text(record.get("from"))[:1000]
+        name, address = parseaddr(sender) if "@" in sender else (sender, "")
+        is_html = "html" in word(record.get("content_type"))
+        # Agents all write from the team's address, so only their ids tell them apart.
+        user = record.get("created_by_id")
+        return Post(
+            id=record.get("id"),
+            role=role,
+            time=record.get("created_at"),
+            plain=None if is_html else record.get("body"),
+            html=record.get("body") if is_html else None,
+            author=name,
+            contact=(address or user) if role == "customer" else (user or address),
+        )
+
+
+def _is_article(record: Record) -> bool:
+    return "ticket_id" in record and ("sender" in record or "sender_id" in record)
+
+
+def _role(article: Record) -> Role:
+    sender = word(article.get("sender")) or _SENDERS.get(text(article.get("sender_id")))
+    if sender not in ("agent", "customer"):
+        return "system"
+    if flag(article.get("internal")):
+        return "note"
+    if sender == "customer":
+        return "system" if flag(at(article, "preferences", "is-auto-response")) else "customer"
+    return "note" if word(article.get("type")) == "phone" else "agent"

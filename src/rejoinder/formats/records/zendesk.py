@@ -1,0 +1,180 @@
+"""Zendesk's JSON export and API. A comment has no role, so its author has to be looked up."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from rejoinder.conversation import Conversation, Message, Record, Role
+from rejoinder.formats.records.desk import Desk, Post, Ticket
+from rejoinder.formats.records.fields import at, first, flag, labels, text, word
+from rejoinder.formats.records.format import Place
+from rejoinder.formats.source import ReadLog, ReadOptions
+
+_ROLES: dict[str, Role] = {"end-user": "customer", "agent": "agent", "admin": "agent"}
+_TICKET_IN_LINK = re.compile(r"/tickets/(\d+)/comments")
+_CHAT_LINE = re.compile(r"^\(\d\d?:\d\d:\d\d(?: [AP]M)?\) (?:([^:\n*]{1,80}): |\*\*\*)", re.M)
+
+
+class Zendesk(Desk):
+    name = "zendesk"
+    remedy = "Use Zendesk's full JSON export, or add each ticket's /tickets/ID/comments."
+
+    def __init__(self, options: ReadOptions, log: ReadLog) -> None:
+        super().__init__(options, log)
+        self.roles: dict[str, Role] = {}  # as the users' own records state them
+        self.staff: set[str] = set()  # assignees, and writers of private notes
+        self.loose: dict[Place, Ticket] = {}  # pages of comments that name no ticket
+
+    def recognises(self, record: Record) -> bool:
+        return (
+            isinstance(record.get("comments"), list)
+            or _is_ticket(record)
+            or _is_comment(record)
+            or ("ticket_id" in record and ("child_events" in record or "events" in record))
+            or ("id" in record and word(record.get("role")) in _ROLES)
+        )
+
+    def collect(self, record: Record, place: Place) -> None:
+        users = record.get("users")
+        for user in users if isinstance(users, list) else ():
+            self._meet(user)
+        if isinstance(inner := record.get("ticket"), dict):
+            record = {**record, **inner}
+        if isinstance(events := record.get("child_events", record.get("events")), list):
+            comments = [
+                {"created_at": record.get("created_at")} | event
+                for event in events
+                if "Comment" in (at(event, "event_type"), at(event, "type"))
+            ]
+            if comments:
+                self.add(self.ticket(record.get("ticket_id"), place), comments, place)
+        elif _is_comment(record):
+            self.add(self._owner(record, Place(place.source, 1)), [record], place)
+        elif _is_ticket(record) or {"id", "comments"} <= record.keys():
+            self._collect_ticket(record, place)
+        elif "comments" in record:
+            self.add(self._owner(record, place), record["comments"], place)
+        else:
+            self._meet(record)
+
+    def _collect_ticket(self, record: Record, place: Place) -> None:
+        if at(first(record.get("comments")), "error"):
+            self.log.skip(
+                "Zendesk left out the comments of a ticket over 1 MB; use its API", *place
+            )
+            return
+        for key in ("requester", "submitter", "assignee"):
+            self._meet(record.get(key))
+        self.staff.add(text(record.get("assignee_id") or at(record, "assignee", "id")))
+        ticket = self.ticket(record.get("id"), place)
+        ticket.subject, ticket.tags = text(record.get("subject")), labels(record.get("tags"))
+        ticket.inbox = text(at(record, "group", "name"))
+        ticket.requester = text(record.get("requester_id") or at(record, "requester", "id"))
+        if description := record.get("description"):
+            time = record.get("created_at")
+            opening = Post("", "customer", time, description, contact=ticket.requester)
+            ticket.opening = self.message(opening, place)
+        if record.get("comments"):
+            self.add(ticket, record["comments"], place)
+
+    def _meet(self, user: object) -> None:
+        self.meet(at(user, "id"), at(user, "name"), at(user, "email"))
+        if role := _ROLES.get(word(at(user, "role"))):
+            self.roles[text(at(user, "id"))] = role
+
+    def _owner(self, page: Record, place: Place) -> Ticket:
+        links = str([page.get(key) for key in ("links", "next_page", "previous_page")])
+        linked = _TICKET_IN_LINK.search(links)
+        if id := page.get("ticket_id") or (linked and linked[1]):
+            return self.ticket(id, place)
+        return self.loose.setdefault(place, Ticket(place))
+
+    def post(self, record: Record) -> Post:
+        author = text(record.get("author_id") or at(record, "author", "id"))
+        role: Role = "customer"  # until every file has been read and the author can be looked up
+        if author == "-1" or at(record, "via", "channel") == "rule":
+            role = "system"
+        elif not flag(record.get("public", True)):
+            role = "note"
+        plain, html = record.get("body") or record.get("plain_body"), record.get("html_body")
+        if _CHAT_LINE.match(text(plain)):
+            html = None
+        return Post(record.get("id"), role, record.get("created_at"), plain, html, contact=author)
+
+    def finish(self) -> Iterator[Conversation]:
+        self._join_loose_pages()
+        for ticket in self.tickets.values():
+            if ticket.messages:
+                ticket.opening = None  # The description repeats the first comment.
+            writers = {m.contact or "" for m in ticket.messages.values() if m.role == "note"}
+            self.staff |= writers - {ticket.requester}
+        yield from super().finish()
+
+    def _join_loose_pages(self) -> None:
+        """Find each page's ticket by its opening, or else by a number in the file's name."""
+        openings = {
+            (ticket.opening.time, ticket.requester): id
+            for id, ticket in self.tickets.items()
+            if ticket.opening
+        }
+        for place, page in self.loose.items():
+            if not page.messages:
+                continue
+            start_id, start = next(iter(page.messages.items()))
+            numbers = re.findall(r"\d+", "/".join(place.source.split("/")[-2:]))
+            named = (number for number in numbers if number in self.tickets and place.line == 1)
+            opened = (openings.get((m.time, m.contact or "")) for m in page.messages.values())
+            id = next(filter(None, opened), None) or next(named, None)
+            ticket = self.ticket(id or f"comment-{start_id}", place)
+            ticket.requester = ticket.requester or start.contact or ""
+            ticket.messages |= page.messages
+            ticket.has_history = True
+
+    def history(self, ticket: Ticket) -> list[Message]:
+        messages: list[Message] = []
+        for message in super().history(ticket):
+            if message.role != "note" and _CHAT_LINE.match(message.text):
+                messages += self._chat_turns(message, ticket)
+            elif message.role != "customer":
+                messages.append(message)
+            elif role := self._role(message.contact or "", ticket):
+                messages.append(replace(message, role=role))
+            else:
+                reason = "a comment's author is unknown; add the users export, or use --agent ID"
+                self.log.skip(reason, *ticket.place)
+        return messages
+
+    def _role(self, author: str, ticket: Ticket) -> Role | None:
+        if author in self.options.agents:
+            return "agent"
+        if author in self.roles:
+            return self.roles[author]
+        if author == ticket.requester:
+            return "customer"
+        return "agent" if author and author in self.staff else None
+
+    def _chat_turns(self, transcript: Message, ticket: Ticket) -> Iterator[Message]:
+        """Unpack a chat that was saved as one comment. It names its speakers, and bots too."""
+        customer, _ = self.people.get(ticket.requester, ("", ""))
+        staff = self.staff | {id for id, role in self.roles.items() if role == "agent"}
+        agents = {self.people[id][0] for id in staff if id in self.people} | {*self.options.agents}
+        _, *pieces = _CHAT_LINE.split(transcript.text)
+        for speaker, said in zip(pieces[::2], pieces[1::2], strict=True):
+            if not speaker:  # "*** Ana joined the chat ***"
+                continue
+            turn = Message("bot", said.strip(), speaker, transcript.time)
+            if speaker == customer or speaker.startswith(("Web User", "Visitor")):
+                turn = replace(turn, role="customer", contact=ticket.requester or None)
+            elif speaker in agents:
+                turn = replace(turn, role="agent")
+            else:
+                self.log.notice("Unknown speakers in chats count as bots. --agent names agents.")
+            yield turn
+
+
+def _is_ticket(record: Record) -> bool:
+    return "id" in record and any(key in record for key in ("requester_id", "requester"))
+
+
+def _is_comment(record: Record) -> bool:
+    return "author_id" in record and "public" in record
