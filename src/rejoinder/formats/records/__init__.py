@@ -68,6 +68,8 @@ def read_records(
                 else:
                     first_unknown = first_unknown or place
                     log.skip(_UNKNOWN, *place)
+        if not found:
+            log.notice(f"{source.name} holds no conversations, tickets or users.")
         log.formats.update(sorted(found))
         used |= found
     if first_unknown and not used:

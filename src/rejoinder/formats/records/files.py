@@ -34,7 +34,7 @@ def read_values(source: Source, encoding: str | None, log: ReadLog) -> Iterator[
 
 def _open(source: Source, named: str | None) -> io.TextIOWrapper:
     head = source.head(4)
-    encoding = json.detect_encoding(head)
+    encoding: str = json.detect_encoding(head)
     if named and encoding == "utf-8":  # A byte-order mark knows better than the option.
         try:
             "".encode(named)
