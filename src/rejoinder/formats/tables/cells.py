@@ -5,7 +5,8 @@ import re
 from rejoinder.conversation import MAX_TEXT_LENGTH
 from rejoinder.formats.tables.columns import plain
 
-_BLANKS = {"null", "NULL", "nan", "NaN", "None", "N/A", "n/a", "#N/A", "NA", "\\N", "-"}
+_NULLS = {"null", "NULL", "nan", "NaN", "#N/A", "#NAME?", "#REF!", "#VALUE!", "\\N"}
+_BLANKS = _NULLS | {"None", "N/A", "n/a", "NA", "-"}  # These could also be a message.
 _YES = {"true", "yes", "y", "t", "1", "x", "wahr", "ja", "vrai", "oui", "verdadero", "si", "sim"}
 _NO = {"false", "no", "n", "f", "0", "falsch", "nein", "faux", "non", "falso", "nao", "nee"}
 _WHOLE_NUMBER = re.compile(r"(\d+)[.,]0")
@@ -23,6 +24,8 @@ def present(cell: str) -> str:
 
 def identifier(cell: str) -> str:
     """Undo a spreadsheet's taking an id for a number."""
+    if cell.isdecimal():
+        return cell
     if whole := _WHOLE_NUMBER.fullmatch(cell):
         return whole[1]
     if _ROUNDED_NUMBER.fullmatch(cell):
@@ -36,7 +39,7 @@ def flag(cell: str) -> bool | None:
 
 
 def message_text(cell: str) -> str:
-    if not cell:
+    if not cell or cell in _NULLS:
         raise BadRowError("a row with no text; fill it in or delete it")
     if len(cell) > MAX_TEXT_LENGTH:
         raise BadRowError(f"a message of over {MAX_TEXT_LENGTH:,} characters; shorten it")

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from email.utils import parseaddr
+from operator import itemgetter
 
 from rejoinder.conversation import Conversation, Role
 from rejoinder.errors import InputError
@@ -34,7 +35,7 @@ class Messages:
         id_at, date_at, time_at, position_at = map(
             table.column, ("conversation_id", "date", "time", "position")
         )
-        about_at = [table.column(field) for field in ("subject", "tags", "inbox", "language")]
+        about_of = itemgetter(*map(table.column, ("subject", "tags", "inbox", "language")))
         for line, cells in table.rows:
             try:
                 said, key = read(cells), identifier(cells[id_at])
@@ -46,9 +47,8 @@ class Messages:
             time = _joined(present(cells[date_at]), present(cells[time_at]))
             dates.see(time, line)
             position = cells[position_at].removesuffix(".0")
-            about = tuple([cells[at] for at in about_at])
             for message in said:
-                entry = Entry(number, line, *message, time, position, about)
+                entry = Entry(number, line, *message, time, position, about_of(cells))
                 self._slots[key or (number, line)].append(self._spool.add(entry))
         dates.settle(self._options.dates)
 

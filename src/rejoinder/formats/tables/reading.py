@@ -45,6 +45,8 @@ def _tables(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Tabl
                 f"{sheet.name} lacks the Twitter columns tweet_id, author_id, inbound, text and "
                 "in_response_to_tweet_id. Leave out --format."
             )
+        if not table.sample:
+            log.skip("a header with no rows; export it again", sheet.name)
         found = "twitter" if table.layout is Layout.TWEETS else sheet.format
         yield table
 

@@ -1,5 +1,6 @@
 """Who wrote a row: from a column of role words, from flags, or from the author's name."""
 
+import unicodedata
 from collections.abc import Sequence
 
 from rejoinder.conversation import ROLES, Role
@@ -25,7 +26,7 @@ _MOST_WORDS_LISTED = 8
 class Roles:
     def __init__(self, table: Table, options: ReadOptions, log: ReadLog) -> None:
         self._table, self._log = table, log
-        self._agents = {agent.casefold().removeprefix("@") for agent in options.agents}
+        self._agents = {_folded(agent).removeprefix("@") for agent in options.agents}
         self._words = {word: role for role, words in _WORDS.items() for word in words.split()}
         for role in ROLES:
             words = options.mapping.get(role, "").split(",")
@@ -94,14 +95,14 @@ class Roles:
 
     def _is_agent(self, author: str) -> bool:
         if "@" not in author:
-            return author.casefold() in self._agents
-        name, _, address = author.casefold().removesuffix(">").rpartition("<")
+            return _folded(author) in self._agents
+        name, _, address = _folded(author).removesuffix(">").rpartition("<")
         return not self._agents.isdisjoint((name.strip(' "'), address, address.rpartition("@")[2]))
 
     def _is_private(self, cells: list[str]) -> bool:
         """An unclear flag counts as private, since a note must never become a reply."""
         private, public = present(cells[self._private]), present(cells[self._public])
-        return any(
+        return bool(private or public) and any(
             cell and flag(cell) is not shown and plain(cell) not in ("public", "external")
             for cell, shown in ((private, False), (public, True))
         )
@@ -110,3 +111,7 @@ class Roles:
         if word and word not in self._unknown and len(self._unknown) < _MOST_WORDS_LISTED:
             self._unknown.add(word)
             self._log.notice(f"The role {word[:30]!r} is not known. Explain it with --map.")
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

@@ -15,7 +15,7 @@ from rejoinder.formats.source import ReadLog
 from rejoinder.formats.tables.dates import DateColumn
 from rejoinder.text.html import html_to_text
 
-_BYTES_IN_MEMORY = 200_000_000
+_BYTES_IN_MEMORY = 400_000_000
 _HTML = re.compile(r"</(?:p|div|a|span|li|td|b|i|em|strong|body|html)>|<br ?/?>|^<p>", re.I)
 
 
@@ -105,11 +105,6 @@ def _without_overlap(
 
 def _message(entry: Entry, moment: datetime | None) -> Message:
     raw = entry.text if "<" in entry.text and _HTML.search(entry.text) else None
-    return Message(
-        role=entry.role,
-        text=html_to_text(raw) if raw else entry.text,
-        author=entry.author or None,
-        time=format_time(moment) if moment else None,
-        contact=entry.contact or None,
-        raw=raw,
-    )
+    text = html_to_text(raw) if raw else entry.text
+    time = format_time(moment) if moment else None
+    return Message(entry.role, text, entry.author or None, time, entry.contact or None, raw)

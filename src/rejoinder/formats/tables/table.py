@@ -72,7 +72,7 @@ class Table:
 def _fitted(rows: Iterator[Row], header: list[str], sheet: Sheet, log: ReadLog) -> Iterator[Row]:
     width = len(header)
     for line, cells in rows:
-        cells = [cell.strip() for cell in cells]
+        cells = list(map(str.strip, cells))
         if sheet.format != "xlsx" and any(cells[width:]):
             log.skip("more cells than the header has; put the text in quotes", sheet.name, line)
         elif cells != header:  # Files that were joined repeat it.
