@@ -253,3 +253,8 @@ def test_real_tweets_are_all_accounted_for():
     assert len(log.skipped) == 1
     # This row holds a bare carriage return.
     assert [len(c.messages) for c in conversations if c.id == "3399"] == [2]
+
+
+def test_a_handle_in_another_case_is_the_same_brand():
+    one_brand = TWEETS.replace("6,Other", "6,ACMEHELP")
+    assert [c.messages[1].author for c in read(one_brand)[0]] == ["AcmeHelp"] * 3

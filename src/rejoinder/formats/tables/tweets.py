@@ -1,7 +1,6 @@
 """Conversations from Kaggle's Customer Support on Twitter, in which a tweet names its parent."""
 
 import html
-import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -29,6 +28,7 @@ class Tweets:
     def __init__(self, spool: Spool, options: ReadOptions, log: ReadLog) -> None:
         self._spool, self._options, self._log = spool, options, log
         self._tweets: dict[str, _Tweet] = {}
+        self._handles: dict[str, str] = {}  # the first spelling of each, as case does not matter
 
     def add(self, table: Table) -> None:
         number, dates = self._spool.start_table(table.name)
@@ -44,9 +44,10 @@ class Tweets:
                 self._log.skip(str(reason), table.name, line)
                 continue
             dates.see(time, line)
+            author = self._handles.setdefault(author.casefold(), author)
             role: Role = "customer" if inbound else "agent"
             entry = Entry(number, line, role, text, "" if inbound else author, author, time)
-            self._tweets[key] = _Tweet(parent, sys.intern(author), inbound, self._spool.add(entry))
+            self._tweets[key] = _Tweet(parent, author, inbound, self._spool.add(entry))
         dates.settle(self._options.dates)
 
     def conversations(self) -> Iterator[Conversation]:
