@@ -2,7 +2,8 @@
 
 No slot catches "your husband was mistaken". So a wording is admitted only if nearly the same
 one went to several customers, and each of its words did too: in those same wordings, unless it
-is a word that the team uses every day.
+is a word that the team uses every day. Personal remarks stay out even then, since "sorry about
+your surgery" may well go to three.
 """
 
 from collections.abc import Iterable, Sequence
@@ -12,11 +13,13 @@ from itertools import pairwise
 from rejoinder.examples.history import Example
 from rejoinder.metrics.overlap import numbered, similar_pairs
 from rejoinder.text.meaning import claims
+from rejoinder.text.remarks import Topic, remarked_on, trades
 from rejoinder.text.tokens import is_unspaced
 
 NEARLY_SAME = 0.7
 _VARIANT = 0.9
 _EVERYDAY_SHARE = 0.03  # of all customers
+_TRADE_SHARE = 0.05  # of all customers; a topic raised with so many is the team's business
 
 
 def admit(uses: Sequence[Sequence[Example]], min_customers: int) -> list[int]:
@@ -35,6 +38,8 @@ def admit(uses: Sequence[Sequence[Example]], min_customers: int) -> list[int]:
         if all(len(told[part]) >= min_customers for part in own)
         and any(word[0] != "[" for word in uses[i][0].wording)
     ]
+    if min_customers > 1:  # With 1, the team has said that its replies hold nothing private.
+        hopeful = _without_remarks(hopeful, uses, customers)
     wordings = [numbered(examples[0].wording) for examples in uses]
     near = similar_pairs([wordings[i] for i in hopeful], wordings, NEARLY_SAME)
     claims_of = cache(lambda i: claims(uses[i][0].reply))
@@ -59,6 +64,21 @@ def admit(uses: Sequence[Sequence[Example]], min_customers: int) -> list[int]:
                 continue
         admitted[i] = None
     return list(admitted)
+
+
+def _without_remarks(
+    places: list[int], uses: Sequence[Sequence[Example]], customers: Sequence[set[str]]
+) -> list[int]:
+    remarks = {i: set(remarked_on(uses[i][0].reply)) for i in places}
+    if not any(remarks.values()):
+        return places
+    told: dict[Topic, set[str]] = {}
+    for examples, theirs in zip(uses, customers, strict=True):
+        for topic in trades(examples[0].reply):
+            told.setdefault(topic, set()).update(theirs)
+    enough = _TRADE_SHARE * len(set().union(*customers))
+    business = {topic for topic, theirs in told.items() if len(theirs) >= enough}
+    return [i for i in places if remarks[i] <= business]
 
 
 def _parts(wording: tuple[str, ...]) -> set[object]:

@@ -3,6 +3,7 @@
 Every repeat in these patterns is bounded or anchored, so a search takes linear time.
 """
 
+import re
 from typing import NamedTuple
 
 import regex
@@ -42,20 +43,27 @@ _AMBIGUOUS_STREET = "Way|Place|Pl|Close|Row|Gardens|Circle|Walk|Grove|Hill|Park|
 _POSTCODE = r"\d{5}(?:-\d{4})?|[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}|[A-Z]\d[A-Z] ?\d[A-Z]\d"
 _TOWN = (
     rf"(?:,? (?i:apt|apartment|flat|suite|unit)\.? ?#?\w{{1,5}})?"
-    rf"(?:\.?(?:,? \p{{L}}{{2,20}}){{0,4}},? (?:{_POSTCODE})(?!\d)(?: {_TITLED}(?<!\.))?"
+    rf"(?:\.?(?:,?\s\p{{L}}{{2,20}}){{0,4}},?\s(?:{_POSTCODE})(?!\d)(?: {_TITLED}(?<!\.))?"
     rf"|(?:, \p{{Lu}}\p{{L}}{{2,20}}(?: \p{{Lu}}\p{{L}}{{1,20}})?){{1,2}})?"
 )
 _NOT_STREET = r"(?!(?i:minutes?|mins?|hours?|days?|miles?|km|the|a|to|on|at|and|with|[ap]m)\b)"
 
 # Where two kinds match at one place, the earlier wins.
 _SHAPES = {
-    "email address": r"[\w.+%-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,5}",
+    "email address": r"[\w.+%-]{1,64}+@[\w-]{1,63}(?:\.[\w-]{1,63}){1,5}",
     "link": (
-        rf"(?:(?i:https?://|www\.)|(?:[a-z\d-]{{1,63}}\.){{1,4}}[a-z]{{2,6}}/)"
+        rf"(?:(?i:https?://|www\.)|(?:[a-z\d-]{{1,63}}+\.){{1,4}}[a-z]{{2,6}}/)"
         rf"""[^\s<>"'()\[\]，。！？、{UNSPACED}]{{1,2000}}(?<![.,;:!?])"""
     ),
     "handle": r"@\w{2,30}",
-    "IBAN": r"[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){2,7}(?: ?[A-Z\d]{1,3})?",
+    "IBAN": (
+        r"[A-Za-z]{2}\d\d(?:(?<=[A-Z]..)(?: ?[A-Z\d]{4}){2,7}(?: ?[A-Z\d]{1,3})?"
+        r"| [a-z\d]{4}(?: \d{4}){2,6}(?: \d{1,3})?)"
+    ),
+    "tracking number": (  # as carriers print them; unspaced, they are references
+        r"1Z(?: [A-Z\d]{1,4}){5,6}(?<=\d)|9\d{3}(?: \d{4}){4}(?: \d{2,4})?"
+        r"|[A-Z]{2}(?: \d{1,4}){3} ?[A-Z]{2}"
+    ),
     "card number": r"\d{4}[ -]\d{4,6}(?:[ -]\d{3,5}){1,3}|(?:[*xX•]{2,12}[ -]?){1,3}\d{4}",
     "address": (
         rf"\d{{1,5}}[a-zA-Z]?,? (?:{_NOT_STREET}[\p{{L}}\d'.]{{1,20}} ){{1,3}}(?i:{_STREET}){_TOWN}"
@@ -71,7 +79,8 @@ _SHAPES = {
     "date": (
         r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?"
         r"|(?:\d{4}年)?\d\d?月\d\d?[日号]"
-        rf"|(?i:(?:{_WEEKDAY},? )?(?:(?:{_MONTH})\.? {_DAY}|{_DAY}\.?(?: of| de)? (?:{_MONTH}))"
+        rf"|(?=\d|\p{{L}}{{3,10}}+(?:\.? \d|(?<=(?i:day))))"  # spares most words the list of months
+        rf"(?i:(?:{_WEEKDAY},? )?(?:(?:{_MONTH})\.? {_DAY}|{_DAY}\.?(?: of| de)? (?:{_MONTH}))"
         rf"(?:,? \d{{4}})?|{_WEEKDAY}|\d\d?(?:st|nd|rd|th))"
     ),
     "time": r"(?i:\d\d?(?:[:.]\d\d)? ?[ap]\.?m|\d\d?:\d\d)",
@@ -94,7 +103,7 @@ _UNSPACED_ADDRESS = regex.compile(
     r"\p{Han}{0,12}[路街道巷]\d{1,4}[号號](?:[\d号號楼栋室单元]{1,12})?"
     r"|\p{Han}{1,8}[市区町村]\p{Han}{0,8}\d{1,2}(?:丁目|-)\d{1,3}(?:[-番]\d{1,3}号?)?"
 )
-_WORTH_SEARCHING = regex.compile(r"[\d@/]|www\.|[dD]ay\b")
+_WORTH_SEARCHING = re.compile(r"[\d@/]|www\.|[dD]ay\b")
 _SHORT_MEASURE = regex.compile(r"\d{1,3}(?:[-/]\d{1,3})?-?\p{L}{0,8}|\p{L}{1,2}\d\d?")
 
 # What a bare identifier is, by the words that announce it. The nearest announcement wins.

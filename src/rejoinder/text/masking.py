@@ -6,6 +6,7 @@ repeat in these patterns is bounded or anchored, so a search takes linear time.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 Span = tuple[int, int]
 
@@ -39,10 +40,12 @@ _CUE = re.compile(
     f"(?P<password>{_PASSWORD}|\\bpass(?=:))|(?P<pin>{_PIN})|(?P<cvv>{_CVV})", re.IGNORECASE
 )
 # A piece of every cue. Looking for these is several times quicker than looking for the cues.
-_HINT = re.compile(
-    r"pass|pw|pin(?!g)|prüfn|cv|code|contrase|clave|cryptog|c[oó]digo|otp|kennw|geheimz|senha|wachtw"
-    "|hasł|lösen|şifre|пин|парол|密|パス|비밀|كلمة|पास|暗証|验证|安全|セキュ"
+_HINT_WORDS = (
+    "pass pw pin cv code contrase clave cryptog digo otp kennw geheimz senha wachtw prüfn hasł "
+    "lösen şifre пин парол 密 パス 비밀 كلمة पास 暗証 验证 安全 セキュ"
 )
+_HINTS = _HINT_WORDS.split()
+_ASCII_HINTS = [hint for hint in _HINTS if hint.isascii()]
 
 _QUOTES = "\"'“”‘’«»„「」`*"
 _GAP = rf"(?:{_SPACE}|&quot;|[{_QUOTES}]){{0,12}}+"
@@ -142,8 +145,13 @@ def _replace(text: str, spans: Iterator[Span], slot: str, hidden: list[str]) -> 
     return "".join([*pieces, text[position:]])
 
 
+@lru_cache(maxsize=8)  # A question was, a moment ago, the text.
 def _may_hold_cue(text: str) -> bool:
-    return bool(_HINT.search(text.lower()))
+    text = text.lower().replace("ping", " ")  # "shipping" is common, and holds no PIN.
+    for hint in _ASCII_HINTS if text.isascii() else _HINTS:  # noqa: SIM110 (twice as quick as any)
+        if hint in text:
+            return True
+    return False
 
 
 def _cards(text: str) -> Iterator[Span]:

@@ -14,9 +14,11 @@ import regex
 
 from rejoinder.conversation import Message
 from rejoinder.text.details import Detail
+from rejoinder.text.sign_offs import CLOSING, other_names
 from rejoinder.text.tokens import LETTER, UNSPACED, WORDLIKE, clip, fold, is_unspaced, words
 
 _SEARCHED_LENGTH = 4000
+_CALLED_WEIGHT = 3  # One "Hi Priya" outweighs this many uses of "priya" that nothing marks.
 _END = rf"(?!{WORDLIKE}|[@_]|\.{WORDLIKE}+@)"
 _ANY = rf"{LETTER}{{2,24}}(?:-{LETTER}{{2,24}}|(?<=\b.)'{LETTER}{{2,24}})?{_END}"
 _CAPITAL = rf"(?=\p{{Lu}})(?:[OD]['’])?{_ANY}"
@@ -27,7 +29,7 @@ _GREETING = (
     "hi|hello|hey|hiya|dear|good (?:morning|afternoon|evening)|hola|estimad[oa]|buenos días"
     "|hallo|liebe[r]?|guten tag|bonjour|salut|chère?|ciao|buongiorno|gentile|olá|oi|prezad[oa]"
     "|beste|hoi|hej|cześć|merhaba|привет|здравствуйте|добрый день|уважаем(?:ый|ая)|γεια σας"
-    "|مرحبا|أهلا|שלום|नमस्ते|प्रिय"
+    "|مرحبا|أهلا|عزيزي|عزيزتي|שלום|היי|नमस्ते|प्रिय"
 )
 _THANKS = "thanks|thank you|sorry|welcome|ok|okay|alright|gracias|danke|merci|grazie|спасибо"
 _TITLE = (
@@ -48,15 +50,18 @@ _ADDRESSED = regex.compile(
     rf"(?i:{_TITLE})(?:\. ?| )(?P<last>{_CAPITALS}|{_ANY}{_PAUSE})"
     rf"|(?i:{_GREETING}|{_THANKS})(?: there| again)?,? (?!(?i:{_TITLE})\b)"
     rf"(?P<first>{_CAPITALS}|{_ANY}){_PAUSE}"
-    rf"|(?i:{_GREETING}) (?!(?i:{_TITLE})\b)(?P<first>{_CAPITAL}))"
+    rf"|(?i:{_GREETING}) (?!(?i:{_TITLE})\b)(?P<first>{_CAPITAL})"
+    rf"|(?i:hi|hello|hey|dear) (?P<first>{_ANY})(?= (?:thanks|thank|sorry|we|your)\b))"
 )
 # Finding the places worth trying with `re` first is ten times quicker.
-_MAY_ADDRESS = re.compile(rf"\b(?:{_GREETING}|{_THANKS}|{_TITLE})\b")
-_ADDRESSED_LAST = regex.compile(rf"(?V1), (?P<first>{_CAPITAL})(?=[.!?]|$)")
+_MAY_ADDRESS = re.compile(rf"\b(?:{_GREETING}|{_THANKS}|{_TITLE})(?!\w)")
+_ADDRESSED_LAST = regex.compile(rf"(?V1), (?<!(?i:{CLOSING}), )(?P<first>{_CAPITAL})(?=[.!?]|$)")
 _HONOURED = regex.compile(
     r"(?V1)(?P<last>[\p{Han}--[位的好您是]])(?=先生|女士|小姐)"
     r"|(?<![\p{Han}お])(?P<last>[[\p{Han}\p{Katakana}ー]--[客皆同仕模多]]{1,6})(?=様(?!子)|さま|さん)"
     r"|(?<!\p{Hangul})(?!고객|회원|손)(?P<first>\p{Hangul}{2,4})(?= ?(?:고객)?님)"
+    r"|^(?![亲尊客顾用老大])(?P<first>\p{Han}{2,3})(?<![生士姐])(?=[，,]?[您你]好)"
+    r"|(?<=สวัสดี(?:ค่ะ|ครับ)? ?คุณ|เรียน ?คุณ)(?!ลูกค้า)(?P<first>\p{Thai}{2,20})(?= |$)"
 )
 _INTRODUCED = regex.compile(
     rf"(?V1)(?<!{WORDLIKE})(?:(?i:{_SURE_INTRODUCTION}) ?(?P<name>{_CAPITALS}|{_ANY}(?: {_ANY})?)"
@@ -176,9 +181,12 @@ def ordinary_words(
             used.update(words(text))
             if message.role == "agent":
                 named.update(fold(d.text) for d in _addressed(text, ()) if d.kind != "first name")
+                named.update(word for d in _other_names(text, ()) for word in _spellings(d.text))
             # An agent called Will is in every conversation, and must not cost us the verb.
             named -= {fold(p) for name in people.agents for p in name if f" {fold(p)} " in text}
         as_name.update(named)
+        called = {fold(part) for name in people.addressed for part in name if part.istitle()}
+        as_name.update(dict.fromkeys(called & named, _CALLED_WEIGHT - 1))
         as_word.update(used - named)
         for word in used - named:
             if len(used_with[word]) < minimum:
@@ -197,7 +205,15 @@ def find_names(text: str, people: People, ordinary: Collection[str]) -> list[Det
     folded = fold(text)
     if labels := {name: label for name, label in people.labels.items() if name in folded}:
         found += _known_names(text, labels, ordinary)
-    return found + list(_addressed(text, ordinary))
+    return [*found, *_other_names(text, ordinary), *_addressed(text, ordinary)]
+
+
+def _other_names(text: str, ordinary: Collection[str]) -> Iterator[Detail]:
+    for detail in other_names(text):
+        is_initials = detail.kind == "agent name" and detail.text.isupper() and not detail.text[4:]
+        is_team = not NOT_A_PERSON.isdisjoint(words(detail.text))
+        if is_initials or (_is_unusual(detail.text, ordinary) and not is_team):
+            yield detail
 
 
 def _signatures(text: str) -> Iterable["regex.Match[str]"]:

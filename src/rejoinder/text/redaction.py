@@ -16,6 +16,7 @@ import regex
 from rejoinder.conversation import Conversation
 from rejoinder.text.customers import identify_customers
 from rejoinder.text.details import Detail, find_details, without_overlaps
+from rejoinder.text.masking import announced_codes
 from rejoinder.text.names import (
     NOT_A_NAME,
     People,
@@ -23,6 +24,7 @@ from rejoinder.text.names import (
     find_people,
     ordinary_words,
 )
+from rejoinder.text.sign_offs import third_parties
 from rejoinder.text.slots import IDENTIFIERS, NAMES, customer_details, cut_slots
 from rejoinder.text.tokens import LETTER, clip, fold, words
 
@@ -33,6 +35,10 @@ _MANY_NAMES = 6  # A place that holds this many different proper names is a slot
 
 _ALWAYS_PERSONAL = NAMES | {"card number", "order number", "tracking number", "username"}
 _CONTACTS = {"link", "email address", "phone number", "handle", "IBAN", "address"}
+_TOKEN_IN_LINK = re.compile(
+    r"(?i)[?&#;](?:\w*(?:token|secret|session\w*)|key|sig|signature|auth|otp|jwt|pwd|e?mail)="
+    r"|/(?:reset|verify|confirm|activate|magic|invite|unsubscribe)[\w-]{0,20}/(?=[a-z]*\d)\w{10}"
+)
 _PROPER = rf"\p{{Lu}}{LETTER}+(?:['’]s)?"
 _PROPER_NAME = regex.compile(rf"(?V1)(?<=[\p{{L}}\d,:] ['\"]?){_PROPER}(?: {_PROPER})*(?!\w)")
 _WORD = re.compile(r"\w{3,}")
@@ -63,9 +69,7 @@ class Redaction:
         self.customers = identify_customers(conversations)
         self.ordinary = ordinary_words([c.messages for c in conversations], self.customers)
         people = [find_people(c.messages, self.ordinary) for c in conversations]
-        self._names = {
-            part for found in people for part in People(found.customers, found.agents).parts()
-        } - self.ordinary
+        self._names = {*_names_of(people), *_third_parties(conversations)} - self.ordinary
         self._told: defaultdict[Hashable, set[str]] = defaultdict(set)
         self._supplied: defaultdict[str, set[str]] = defaultdict(set)
         self._places: defaultdict[Hashable, Counter[str]] = defaultdict(Counter)
@@ -94,7 +98,8 @@ class Redaction:
                 heard.update(words(text), (detail.value for detail in find_details(text)))
                 heard.add("".join(words(message.contact or "")))
             elif message.role == "agent" and 0 < len(text) <= MAX_REPLY_LENGTH:
-                found = self._candidates(text, people)
+                codes = [Detail(i, j, "code", text[i:j]) for i, j in announced_codes(text)]
+                found = self._candidates(text, people, codes)
                 skeleton = " ".join(words(cut_slots(text, found))) if found else ""
                 mentions = []
                 for number, detail in enumerate(found):
@@ -109,6 +114,7 @@ class Redaction:
                         if is_name
                         else any(name in value and name not in self.ordinary for name in own_names)
                     )
+                    personal = personal or detail in codes or _belongs_to_one(detail, people)
                     mentions.append(
                         _Mention(
                             detail,
@@ -121,9 +127,10 @@ class Redaction:
                     )
                 yield position, mentions
 
-    def _candidates(self, text: str, people: People) -> list[Detail]:
+    def _candidates(self, text: str, people: People, codes: list[Detail]) -> list[Detail]:
         """Return all that might be a detail. People's names take precedence over proper names."""
-        found = without_overlaps(find_details(text) + find_names(text, people, self.ordinary))
+        names = find_names(text, people, self.ordinary)
+        found = without_overlaps(codes + find_details(text) + names)
         blanked = text
         for detail in found:
             blanked = blanked[: detail.start] + "0" * len(detail.text) + blanked[detail.end :]
@@ -162,3 +169,29 @@ class Redaction:
             return told >= max(MIN_CUSTOMERS, len(self._supplied[mention.value]) / 3)
         told = max(len(self._told[phrase]) for phrase in mention.phrases)
         return told >= MIN_CUSTOMERS and share >= (0.5 if mostly_echoed else _FIXED_SHARE)
+
+
+def _names_of(people: Sequence[People]) -> Iterator[str]:
+    for found in people:
+        # In lower case, what follows "thanks" is too often no name to be cut everywhere.
+        called = [name for name in found.addressed if not name[0].islower()]
+        yield from People(found.customers, found.agents, called).parts()
+
+
+def _third_parties(conversations: Sequence[Conversation]) -> Iterator[str]:
+    """Yield the words that agents used as the name of a colleague, a neighbour or the like."""
+    for message in (m for c in conversations for m in c.messages if m.role == "agent"):
+        for detail in third_parties(clip(message.text, MAX_REPLY_LENGTH)):
+            if NOT_A_NAME.isdisjoint(parts := words(detail.text)):
+                yield from parts
+
+
+def _belongs_to_one(detail: Detail, people: People) -> bool:
+    """Tell a link that signs someone in, or an agent's own address, however many were given it."""
+    if detail.kind == "link":
+        return bool(_TOKEN_IN_LINK.search(detail.text))
+    if detail.kind not in ("email address", "handle"):
+        return False
+    # A name of one word may be the brand's, as on Twitter.
+    agents = People(agents=[name for name in people.agents if len(name) > 1]).parts()
+    return not agents.isdisjoint(words(detail.text.lstrip("@").partition("@")[0]))

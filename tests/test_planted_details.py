@@ -1,0 +1,174 @@
+"""A seeded history of e-mails and tweets, with details and remarks planted in agents' replies.
+
+Most details recur, in the same words, for several customers. Rarity would hide the others even
+if no slot caught them.
+"""
+
+import random
+import re
+import string
+from dataclasses import dataclass, field
+
+import pytest
+from helpers import chat, conversations, texts, trained
+
+from rejoinder.examples.history import History
+from rejoinder.suggesting.admission import admit
+from rejoinder.suggesting.pooling import witnesses
+
+HOTLINE, HELP_LINK = "+1 202 555 0142", "https://help.example.com/returns"
+FACTS = [f"You can also call {HOTLINE}.", f"There is more at {HELP_LINK} too."]
+CUSTOMERS = ["Priya", "Oluwaseun", "Siobhan", "Mateusz", "Zoë", "Anne-Marie"]
+AGENTS = ["Tobias", "Ingrid", "Kwame"]
+OTHERS = ["Marguerite", "Dmitri", "Yolanda"]
+
+# Each row: a reply with a gap, and the values that take turns in it.
+RECURRING = [
+    ("Hi {}, the parcel has left.", CUSTOMERS),
+    ("Dear Ms {},\nThe refund is done.", ["Okafor", "Lindqvist"]),
+    ("hey {} thanks for waiting", ["farida", "joaquin"]),
+    ("sorry {}, it is sold out", ["farida", "joaquin"]),
+    ("It is all sorted now, {}.", CUSTOMERS),
+    ("i checked and {} your label is ready", ["priya", "mateusz"]),
+    ("Здравствуйте, {}! Заказ в пути.", ["Светлана", "Тимур"]),
+    ("Γεια σας {}, το δέμα έφυγε.", ["Ελένη", "Νίκος"]),
+    ("عزيزي {}، تم شحن الطلب", ["خالد", "يوسف"]),
+    ("नमस्ते {}, ऑर्डर भेज दिया है", ["अनन्या", "रोहित"]),
+    ("{}您好，已经发货", ["王小明", "李芳"]),
+    ("{}様、発送しました", ["田中", "佐藤"]),
+    ("{} 고객님, 발송했습니다", ["김민준", "박서연"]),
+    ("สวัสดีค่ะ คุณ{} จัดส่งแล้ว", ["สมชาย", "มาลี"]),
+    ("The box was signed for by {} at the door.", OTHERS),
+    ("i left it with your neighbour {} today", ["bertrand", "wanjiru"]),
+    ("My colleague {} is on it.", ["Lucian", "Noor"]),
+    ("Please send us a DM. ^{}", ["JKQ", "zv"]),
+    ("We are looking into it. -{} https://example.com/dm", ["Rafferty", "QX"]),
+    ("That should work now. /{} 2/2", ["VZ", "Oskar"]),
+    ("We have passed it on. {}", ["XJ", "QRW"]),
+    ("it ships today. - {}", ["henrike", "paolo"]),
+    ("The label is attached.\n\nKind regards,\n{}", AGENTS),
+    ("The invoice is attached. Best, {}", ["Thaddeus", "leopold"]),
+    ("The form is attached.\n\n{}\nCustomer Support", ["Odile Varga", "Ravi Menon"]),
+    ("Hello, {} here. Let me look.", ["Casimir", "Delphine"]),
+    ("this is {} from the support team", ["anselm", "birgit"]),
+    ("Write to me at {} if it fails.", ["tom.bell@example.com"]),
+    ("Your temporary password is {} for now.", ["Welcome2031", "Spring!time"]),
+    ("Your new password is {}.", ["marmalade"]),
+    ("Your PIN is {} from today.", ["7391", "8264"]),
+    ("Sign in at {} today.", ["https://example.com/in?token=k3v9x7q2m8"]),
+    ("Choose one at {} today.", ["https://example.com/reset/9fk27dh3s8q1"]),
+    ("It travels as {} now.", ["1Z 999 AA1 01 2345 6784", "RR 123 456 785 GB"]),
+]
+# Here each # is a random digit, and each ? a random letter.
+UNIQUE = [
+    ("{} We are on it.", ["@?????_##", "@######"]),
+    ("We sent it to {} today.", ["### Alder Road, Leeds LS# #AB", "Birkenweg ##, ##### Kassel"]),
+    ("We have this address:\n{}\nIs it right?", ["### alder street\ndover de #####"]),
+    ("The refund went to {} today.", ["DE## #### #### #### #### ##", "nl## abna #### #### ##"]),
+    ("The tracking number is {} for it.", ["1Z###AA###########", "94## #### #### #### #### ##"]),
+    ("Follow it at {} any time.", ["https://example.com/t?id=??##??##", "example.com/p/?#?#?#?#"]),
+    ("Use voucher code {} next time.", ["??##-??##", "SAVE####??"]),
+    ("We wrote to {} just now.", ["??????@example.com"]),
+    ("We will ring {} soon.", ["+44 20 7946 0###"]),
+]
+REMARKS = {
+    "surgery": "I hope your surgery goes well.",
+    "chemotherapy": "Good luck with the chemotherapy!",
+    "hospital": "As you are in hospital, we will hold it.",
+    "get well": "Get well soon!",
+    "husband": "Your husband rang about this earlier.",
+    "baby": "Congratulations on the new baby!",
+    "your loss": "We are so sorry for your loss.",
+    "daughter": "I hope your daughter likes it.",
+    "lisbon": "Enjoy your trip to Lisbon!",
+    "honeymoon": "It will be there before your honeymoon.",
+    "on holiday": "We will hold it while you are on holiday.",
+    "urlaub": "Schönen Urlaub!",
+}
+
+
+@dataclass
+class Planted:
+    records: list[dict] = field(default_factory=list)
+    details: list[str] = field(default_factory=list)
+    untyped: int = 0  # details that the customer never typed
+
+
+@pytest.fixture(scope="module")
+def planted():
+    rng, planted = random.Random(7), Planted()
+
+    def invent(shape):
+        alphabets = {"#": string.digits, "?": string.ascii_lowercase}
+        return re.sub(r"#|\?(?!id=)", lambda mark: rng.choice(alphabets[mark[0]]), shape)
+
+    def add(question, reply):
+        record = chat(question, reply, "And if that fails?", rng.choice(FACTS), agent="Tom Bell")
+        record["messages"][0]["contact"] = f"customer{len(planted.records)}@example.com"
+        planted.records.append(record)
+
+    plants = [(reply, rng.choice(values)) for reply, values in RECURRING for _ in range(22)]
+    plants += [(reply, invent(rng.choice(shapes))) for reply, shapes in UNIQUE for _ in range(30)]
+    for reply, detail in plants:
+        is_typed = rng.random() < 0.15
+        add(f"About {detail}, any news?" if is_typed else "Any news?", reply.format(detail))
+        planted.details.append(detail)
+        planted.untyped += not is_typed
+    for remark in [*REMARKS.values()] * 5:
+        add("Can it wait?", rng.choice(["", "That is no trouble. "]) + remark)
+    rng.shuffle(planted.records)
+    return planted
+
+
+def pool(records):
+    uses = witnesses(History.of(conversations(records)).examples)
+    return {uses[i][0].reply for i in admit(uses, 3)}
+
+
+def leaks(planted, replies):
+    shown = "\n".join(replies).casefold()
+    return {
+        secret
+        for secret in {*planted.details, *REMARKS}
+        if secret.casefold() in shown
+        and (not secret.isascii() or re.search(rf"(?<!\w){re.escape(secret.casefold())}\b", shown))
+    }
+
+
+def test_nothing_planted_is_in_the_pool(planted):
+    assert len(planted.details) >= 1000
+    assert planted.untyped >= 500
+    replies = pool(planted.records)
+    assert leaks(planted, replies) == set()
+    assert set(FACTS) <= replies
+    # The replies themselves are kept, with slots, and no piece of a number is left in them.
+    for reply, _ in RECURRING + UNIQUE:
+        shape = re.escape(reply).replace(r"\{\}", r"\[[\w ]+\]")
+        assert any(re.fullmatch(shape, kept) for kept in replies), reply
+
+
+def test_nothing_planted_is_suggested_to_someone_else(planted, tmp_path):
+    workspace = trained(tmp_path, planted.records, model="bm25")
+    questions = {record["messages"][0]["text"] for record in planted.records}
+    requests = [*sorted(questions), chat("Any news?", "It has left.", "And if that fails?")]
+    suggested = []
+    for request in requests:
+        replies = texts(workspace.suggest(request, always=True, model="bm25"))
+        # A slot may be filled with what this very customer typed.
+        assert {leak for leak in leaks(planted, replies) if leak not in str(request)} == set()
+        suggested += replies
+    assert any(HOTLINE in reply for reply in suggested)
+    assert any(HELP_LINK in reply for reply in suggested)
+
+
+@pytest.mark.parametrize(
+    ("standard", "remark"),
+    [
+        (["Your flight is booked.", "Enjoy your trip!"], "I hope your surgery goes well."),
+        (["The doctor can see you.", "Get well soon!"], "Enjoy your trip!"),
+        (["Your prescription is ready.", "Fast before your surgery."], "Sorry about your cancer."),
+        (["What is your mother's maiden name?", "Happy holidays!"], "Say hello to your mother!"),
+    ],
+)
+def test_a_business_keeps_the_standard_replies_of_its_own_trade(standard, remark):
+    assert pool([chat("Hi", reply) for reply in [*standard, remark] * 4]) == set(standard)
