@@ -258,3 +258,9 @@ def test_real_tweets_are_all_accounted_for():
 def test_a_handle_in_another_case_is_the_same_brand():
     one_brand = TWEETS.replace("6,Other", "6,ACMEHELP")
     assert [c.messages[1].author for c in read(one_brand)[0]] == ["AcmeHelp"] * 3
+
+
+def test_a_footer_is_not_taken_for_a_question():
+    conversations, log = read("question,answer\nWhere?,Here.\nTotal: 1\n")
+    assert len(conversations) == 1
+    assert list(log.places.values()) == [["a.csv, line 3"]]

@@ -41,6 +41,8 @@ class Messages:
                 said, key = read(cells), identifier(cells[id_at])
                 if not key and not pairs:
                     raise BadRowError("a message with no conversation id; fill it in")
+                if not key and len(said) == 1:  # often a total or a footnote
+                    raise BadRowError("a question with no answer; fill it in or delete it")
             except BadRowError as reason:
                 self._log.skip(str(reason), table.name, line)
                 continue
