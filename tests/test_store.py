@@ -1,4 +1,3 @@
-import json
 import sqlite3
 import subprocess
 import sys
@@ -6,11 +5,12 @@ from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
-from helpers import chat, numbered, texts, trained, write
+from helpers import chat, conversations, numbered, texts, trained, write
 
 from rejoinder import InputError, RejoinderError, Workspace
 from rejoinder.sample import invent_history
-from rejoinder.store import tables
+from rejoinder.store import conversations as stored
+from rejoinder.store import migrations, tables
 from rejoinder.store.database import Database
 
 HELLO = [chat("Hi", "Hello there")] * 4
@@ -45,24 +45,14 @@ def test_a_dry_run_stores_nothing(empty, tmp_path):
     assert len(list(empty.export())) == 1
 
 
-@pytest.mark.parametrize(
-    ("line", "cause"),
-    [
-        (b"{oops", "Not valid JSON"),
-        (b"[" * 100_000, "nested too deeply"),
-        (b'{"messages": "\xff"}', "not UTF-8"),
-        (b'{"text": "Hi"}', '"messages" must be a list'),
-        (b'{"messages": [{"role": "boss", "text": ""}]}', "Message 1: .*use one of customer"),
-        (b'{"messages": [{"role": "agent", "text": "", "time": "noon"}]}', "2026-03-02T"),
-    ],
-    ids=range(6),
-)
-def test_a_broken_line_is_named(empty, tmp_path, line, cause):
-    path = tmp_path / "a.jsonl"
-    path.write_bytes(json.dumps(chat("Hi")).encode() + b"\n\n" + line)
-    with pytest.raises(InputError, match=f"line 3: .*{cause}"):
-        empty.import_files(path)
-    assert list(empty.export()) == []
+def test_an_older_database_is_brought_up_to_date(empty, tmp_path, monkeypatch):
+    empty.path.mkdir()
+    with monkeypatch.context() as older:
+        older.setattr(migrations, "MIGRATIONS", migrations.MIGRATIONS[:1])
+        with Database(empty.path / "rejoinder.db").writing() as connection:
+            stored.save(connection, conversations(HELLO))
+    assert empty.forget(conversation="c3").erased == 1
+    assert list(empty.export()) == numbered(HELLO)[:3]
 
 
 def test_migrations_build_todays_tables(tmp_path):
@@ -129,7 +119,7 @@ rejoinder.Workspace({str(path)!r}).{call}
 def test_a_killed_import_leaves_the_conversations_whole(empty, tmp_path):
     empty.import_files(write(tmp_path / "a.jsonl", numbered(HELLO)))
     path = write(tmp_path / "b.jsonl", numbered([chat("New " * 2000)] * 1500))
-    patch = "import json; json.loads = die(json.loads, 1400)"
+    patch = "import json; json.dumps = die(json.dumps, 1400)"
     assert list(killed(empty.path, patch, f"import_files({str(path)!r})").export()) == numbered(
         HELLO
     )

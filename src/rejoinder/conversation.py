@@ -60,6 +60,11 @@ class Conversation:
         ]
         return record
 
+    def ended_before(self, moment: str | None) -> bool:
+        """An undated conversation never did."""
+        ended = max((message.time for message in self.messages if message.time), default=None)
+        return bool(moment and ended and ended < moment)
+
     @property
     def started(self) -> str | None:
         return next((message.time for message in self.messages if message.time), None)

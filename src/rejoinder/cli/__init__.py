@@ -16,6 +16,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command("demo")(demo.demo)
 app.command("import")(conversations.import_)
 app.command("export")(conversations.export)
+app.command("forget")(conversations.forget)
 app.command("train")(training.train)
 app.command("suggest")(suggesting.suggest)
 app.command("rank")(suggesting.rank)

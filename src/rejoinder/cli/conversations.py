@@ -1,4 +1,4 @@
-"""`import` and `export`."""
+"""`import`, `export` and `forget`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,23 +6,85 @@ from typing import Annotated
 import typer
 
 from rejoinder.cli.options import AsJson, WorkspacePath, open_workspace
-from rejoinder.cli.output import notice, print_json, print_result
+from rejoinder.cli.output import notice, print_json, print_result, progress_bar
+from rejoinder.errors import InputError
+
+Customer = Annotated[
+    str | None, typer.Option(metavar="WHO", help="A customer's name, e-mail address or handle.")
+]
 
 
 def import_(
     context: typer.Context,
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="JSON Lines files.")],
+    files: Annotated[list[Path], typer.Argument(help="Exports, mailboxes, folders or archives.")],
+    format_: Annotated[
+        str | None, typer.Option("--format", metavar="NAME", help="By default, the content says.")
+    ] = None,
+    agent: Annotated[
+        list[str] | None, typer.Option(help="The team's address, domain, name or handle. Repeats.")
+    ] = None,
+    pairs: Annotated[
+        list[str] | None,
+        typer.Option("--map", metavar="OURS=THEIRS", help="Names a column or a role. Repeats."),
+    ] = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Such as cp1252.")] = None,
+    dates: Annotated[
+        str | None, typer.Option(metavar="day-first|month-first", help="How to read 01/02/2026.")
+    ] = None,
+    prefix: Annotated[
+        str, typer.Option(help="Put before each id, to keep two sources' ids apart.")
+    ] = "",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Report, and store nothing.")] = False,
     as_json: AsJson = False,
     workspace: WorkspacePath = None,
 ) -> None:
     """Add conversations. Importing again changes nothing."""
-    print_result(open_workspace(context, workspace).import_files(*files, dry_run=dry_run), as_json)
+    with progress_bar() as progress:
+        summary = open_workspace(context, workspace).import_files(
+            *files,
+            format=format_,
+            agents=agent or (),
+            mapping=dict(map(_split, pairs or ())),
+            encoding=encoding,
+            dates=dates,
+            prefix=prefix,
+            dry_run=dry_run,
+            progress=progress,
+        )
+    print_result(summary, as_json)
     if dry_run:
         notice("This was a dry run: nothing was stored.")
 
 
-def export(context: typer.Context, workspace: WorkspacePath = None) -> None:
-    """Print the stored conversations, one a line, ordered by id."""
-    for record in open_workspace(context, workspace).export():
+def export(
+    context: typer.Context,
+    customer: Customer = None,
+    raw: Annotated[bool, typer.Option("--raw", help="Add the text before cleaning.")] = False,
+    workspace: WorkspacePath = None,
+) -> None:
+    """Print the stored conversations, or one customer's, one a line, ordered by id."""
+    for record in open_workspace(context, workspace).export(customer=customer, raw=raw):
         print_json(record)
+
+
+def forget(
+    context: typer.Context,
+    conversation: Annotated[str | None, typer.Option(metavar="ID")] = None,
+    customer: Customer = None,
+    before: Annotated[
+        str | None, typer.Option(metavar="DATE", help="All that ended before it, in UTC.")
+    ] = None,
+    as_json: AsJson = False,
+    workspace: WorkspacePath = None,
+) -> None:
+    """Erase conversations for good. Later imports leave them out."""
+    opened = open_workspace(context, workspace)
+    summary = opened.forget(conversation=conversation, customer=customer, before=before)
+    print_result(summary, as_json)
+
+
+def _split(pair: str) -> tuple[str, str]:
+    ours, equals, theirs = pair.partition("=")
+    if not equals:
+        raise InputError(f"--map is {pair!r}; write it as OURS=THEIRS, such as text=Body.")
+    return ours.strip(), theirs.strip()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import BinaryIO
 
 from rejoinder.conversation import Conversation
+from rejoinder.errors import InputError
 
 _PLACES_KEPT = 20
 
@@ -29,6 +30,14 @@ class ReadOptions:
     mapping: Mapping[str, str] = field(default_factory=dict)  # --map OURS=THEIRS
     encoding: str | None = None  # --encoding
     dates: str | None = None  # --dates: "day-first" or "month-first"
+
+    def __post_init__(self) -> None:
+        if self.dates not in (None, "day-first", "month-first"):
+            raise InputError(f"--dates is {self.dates!r}; use day-first or month-first.")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise InputError(f"--encoding is {self.encoding!r}; use one such as cp1252.") from None
 
 
 @dataclass

@@ -2,40 +2,58 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 import sqlalchemy as sa
 
 from rejoinder.conversation import Conversation
+from rejoinder.store.merging import merge
 from rejoinder.store.tables import conversations as table
 
 _BATCH = 500
 
 
-def save(connection: sa.Connection, conversations: Iterable[Conversation]) -> Counter[str]:
-    """Store conversations by id, and count those "added", "updated" and "unchanged"."""
+def save(
+    connection: sa.Connection, conversations: Iterable[Conversation]
+) -> tuple[Counter[str], list[str]]:
+    """Store conversations by id, and count those "added", "updated" and "unchanged".
+
+    Also return the ids of those left out because a different conversation has that id.
+    """
     outcomes: Counter[str] = Counter()
+    clashes = []
     remaining = iter(conversations)
     while batch := list(islice(remaining, _BATCH)):
         query = sa.select(table.c.id, table.c.record).where(table.c.id.in_([c.id for c in batch]))
         stored = {row.id: row.record for row in connection.execute(query)}
         rows: dict[str, list[dict[str, str | None]]] = {"added": [], "updated": [], "unchanged": []}
         for conversation in batch:
-            record = json.dumps(conversation.to_record(), ensure_ascii=False)
-            before = stored.get(conversation.id)
-            outcome = "added" if before is None else "unchanged" if before == record else "updated"
+            key, outcome = conversation.id, "added"
+            if key in stored:
+                old = Conversation.from_record(json.loads(stored[key]))
+                if (merged := merge(old, conversation)) is None:
+                    clashes.append(key)
+                    continue
+                is_same = merged.to_record() == old.to_record()
+                conversation, outcome = (old, "unchanged") if is_same else (merged, "updated")
+            if outcome != "unchanged":
+                stored[key] = json.dumps(conversation.to_record(raw=True), ensure_ascii=False)
             rows[outcome].append(
-                {"key": conversation.id, "started": conversation.started, "record": record}
+                {"key": key, "started": conversation.started, "record": stored[key]}
             )
-            stored[conversation.id] = record
             outcomes[outcome] += 1
         if rows["added"]:
             connection.execute(table.insert().values(id=sa.bindparam("key")), rows["added"])
         if rows["updated"]:
             update = table.update().where(table.c.id == sa.bindparam("key"))
             connection.execute(update, rows["updated"])
-    return outcomes
+    return outcomes, clashes
+
+
+def delete(connection: sa.Connection, ids: Sequence[str]) -> None:
+    for start in range(0, len(ids), _BATCH):
+        connection.execute(table.delete().where(table.c.id.in_(ids[start : start + _BATCH])))
 
 
 def by_id(connection: sa.Connection) -> Iterator[Conversation]:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -33,6 +33,20 @@ class Database:
         """All that is done inside is stored, or none of it, even if the process is killed."""
         with self._transaction("BEGIN IMMEDIATE") as connection:
             yield connection
+
+    def compact(self) -> None:
+        """Rewrite the file and empty its log, so that no deleted byte is left in either."""
+        try:
+            with closing(self._open()) as connection:
+                connection.execute("VACUUM")
+                is_busy = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        except sqlite3.OperationalError:
+            is_busy = True
+        if is_busy:
+            raise RejoinderError(
+                f"Deleted text may remain in {self.path}, since it is in use or the disk is full. "
+                "Run this command again when that has passed."
+            )
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sa.Connection]:

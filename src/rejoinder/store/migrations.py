@@ -23,7 +23,16 @@ def create_conversations(connection: sa.Connection) -> None:
     ).create(connection)
 
 
-MIGRATIONS: list[Callable[[sa.Connection], None]] = [create_conversations]
+def create_forgotten(connection: sa.Connection) -> None:
+    sa.Table(
+        "forgotten",
+        sa.MetaData(),
+        sa.Column("kind", sa.Text, primary_key=True),
+        sa.Column("value", sa.Text, primary_key=True),
+    ).create(connection)
+
+
+MIGRATIONS: list[Callable[[sa.Connection], None]] = [create_conversations, create_forgotten]
 
 
 def pending(connection: sa.Connection) -> list[Callable[[sa.Connection], None]]:

@@ -60,7 +60,7 @@ class ModelShelf:
     def versions(self) -> list[str]:
         return sorted((path.name for path in self.folder.glob("*") if path.name.isdigit()), key=int)
 
-    def publish(self, saved: Saved) -> str:
+    def publish(self, saved: Saved, kept_versions: int = KEPT_VERSIONS) -> str:
         """Save a new version, make it current and return its name."""
         from filelock import FileLock  # Slow to import, and suggesting never needs it.
 
@@ -83,7 +83,7 @@ class ModelShelf:
             draft.rename(self.folder / version)
             _write_through(self.folder / "next", version.encode())
             (self.folder / "next").replace(self._pointer)
-            for old in self.versions()[:-KEPT_VERSIONS]:
+            for old in self.versions()[:-kept_versions]:
                 shutil.rmtree(self.folder / old)
         return version
 

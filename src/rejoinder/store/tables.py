@@ -12,3 +12,10 @@ conversations = sa.Table(
     sa.Column("started", sa.Text),
     sa.Column("record", sa.Text, nullable=False),  # the conversation as JSON
 )
+
+forgotten = sa.Table(
+    "forgotten",
+    metadata,
+    sa.Column("kind", sa.Text, primary_key=True),
+    sa.Column("value", sa.Text, primary_key=True),
+)

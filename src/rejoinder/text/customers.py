@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from rejoinder.conversation import Conversation
-from rejoinder.text.names import NOT_A_PERSON
+from rejoinder.text.details import find_details
+from rejoinder.text.names import NOT_A_PERSON, find_people
 from rejoinder.text.slots import customer_details
 from rejoinder.text.tokens import fold, words
 
@@ -23,6 +24,25 @@ def identify_customers(conversations: Sequence[Conversation]) -> list[str]:
             linked.merge(conversation.id, sign)
     keys: dict[object, str] = {}
     return [keys.setdefault(linked[c.id], c.id) for c in conversations]
+
+
+def as_name(who: str) -> str:
+    """Return one spelling for all the ways of writing a name, an address or a handle."""
+    who = fold(who).strip().removeprefix("@")
+    return who if "@" in who else " ".join(sorted(words(who)))
+
+
+def ways_to_name(conversation: Conversation) -> set[str]:
+    """Return all that the customer goes by, as `as_name` spells it."""
+    own = [message for message in conversation.messages if message.role == "customer"]
+    given = [who for message in own for who in (message.author, message.contact) if who]
+    typed = [*given, *(message.text for message in own)]
+    details = (d for text in typed if "@" in text for d in find_details(text))
+    given += [detail.text for detail in details if detail.kind == "email address"]
+    given += [who.partition("<")[0] for who in given]
+    if not any(message.author for message in own):
+        given += [" ".join(name) for name in find_people(conversation.messages, ()).customers]
+    return set(map(as_name, given)) - {""}
 
 
 def _signs(conversation: Conversation) -> set[tuple[str, ...]]:

@@ -6,7 +6,7 @@ Most are imported on first use, so that a process that only suggests starts quic
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +20,8 @@ from rejoinder.workspace.suggesting import CurrentModels
 
 if TYPE_CHECKING:
     from rejoinder.evaluation.report import Report
-    from rejoinder.workspace.importing import ImportSummary
+    from rejoinder.workspace.forgetting import ForgetSummary
+    from rejoinder.workspace.import_summary import ImportSummary
     from rejoinder.workspace.training import TrainingSummary
 
 
@@ -36,11 +37,26 @@ class Workspace:
         self._folder = Folder(self.path.expanduser().absolute())
         self._models = CurrentModels(self._folder)
 
-    def import_files(self, *paths: str | os.PathLike[str], dry_run: bool = False) -> ImportSummary:
-        """Add the conversations in the files. Importing again changes nothing."""
-        from rejoinder.workspace.importing import import_files
+    def import_files(
+        self,
+        *paths: str | os.PathLike[str],
+        format: str | None = None,
+        agents: Sequence[str] = (),
+        mapping: Mapping[str, str] | None = None,
+        encoding: str | None = None,
+        dates: str | None = None,
+        prefix: str = "",
+        dry_run: bool = False,
+        progress: Progress = unwatched,
+    ) -> ImportSummary:
+        """Add the conversations in files, folders or archives. Importing again changes nothing."""
+        from rejoinder.formats.source import ReadOptions
+        from rejoinder.workspace.importing import Import, import_files
 
-        return import_files(self._folder, [Path(path) for path in paths], dry_run)
+        team = (agents,) if isinstance(agents, str) else tuple(agents)
+        options = ReadOptions(format, team, mapping or {}, encoding, dates)
+        job = Import([Path(path) for path in paths], options, prefix, dry_run)
+        return import_files(self._folder, job, progress)
 
     def import_sample(self) -> ImportSummary:
         """Add the invented sample, unless the workspace holds real conversations."""
@@ -48,11 +64,23 @@ class Workspace:
 
         return import_sample(self._folder)
 
-    def export(self) -> Iterator[dict[str, Any]]:
-        """Yield the stored conversations as records, ordered by id."""
+    def export(self, *, customer: str | None = None, raw: bool = False) -> Iterator[dict[str, Any]]:
+        """Yield the stored conversations, or one customer's, as records ordered by id."""
         from rejoinder.workspace.importing import export
 
-        return export(self._folder)
+        return export(self._folder, customer, raw)
+
+    def forget(
+        self,
+        *,
+        conversation: str | None = None,
+        customer: str | None = None,
+        before: str | None = None,
+    ) -> ForgetSummary:
+        """Erase one conversation, one customer's, or all that ended before a date, for good."""
+        from rejoinder.workspace.forgetting import forget
+
+        return forget(self._folder, conversation, customer, before)
 
     def train(
         self,

@@ -1,45 +1,101 @@
 """Importing and exporting conversations."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from rejoinder.conversation import Conversation
-from rejoinder.formats.native import read_native
+from rejoinder.errors import InputError
+from rejoinder.formats.detection import read
+from rejoinder.formats.files import find_sources
+from rejoinder.formats.ids import with_ids
+from rejoinder.formats.source import ReadLog, ReadOptions
+from rejoinder.progress import Progress
 from rejoinder.store import conversations as stored
+from rejoinder.store.forgotten import Forgotten
+from rejoinder.text.customers import as_name, ways_to_name
+from rejoinder.text.tidying import tidy
 from rejoinder.workspace.folder import Folder
+from rejoinder.workspace.import_summary import ImportSummary, Skipped
+
+_AGENTS_SHOWN = 8
+_REPORT_EVERY = 1000
+_CLASH = "a different conversation has this id; import the file with --prefix"
 
 
 @dataclass(frozen=True)
-class ImportSummary:
-    added: int = 0
-    updated: int = 0
-    unchanged: int = 0
+class Import:
+    paths: Sequence[Path]
+    options: ReadOptions
+    prefix: str = ""
+    dry_run: bool = False
 
-    def __str__(self) -> str:
-        return (
-            f"Conversations: {self.added:,} added, {self.updated:,} updated, "
-            f"{self.unchanged:,} unchanged."
+
+def import_files(folder: Folder, job: Import, progress: Progress) -> ImportSummary:
+    log = ReadLog()
+    with ExitStack() as resources:
+        sources = [source for path in job.paths for source in find_sources(path, resources)]
+        if job.dry_run and not folder.exists:
+            folder = Folder(Path(resources.enter_context(TemporaryDirectory())))
+        progress("Reading", 0)
+        found = (
+            tidy(c, partial(log.skip, "an automatic reply", f"conversation {c.id or 'without id'}"))
+            for c in read(sources, job.options, log)
         )
+        named = (replace(c, id=job.prefix + c.id) if job.prefix else c for c in with_ids(found))
+        summary = add(folder, named, log, job.dry_run, progress)
+    if not log.skipped.keys() & {"erased by `forget`", _CLASH} and not summary.conversations:
+        causes = "".join(f"\n{skipped}" for skipped in summary.skipped)
+        raise InputError(f"No conversation was found. Check the files, or name --format.{causes}")
+    return summary
 
 
-def import_files(folder: Folder, paths: Iterable[Path], dry_run: bool) -> ImportSummary:
-    if dry_run and not folder.exists:
-        with TemporaryDirectory() as scratch:
-            return import_files(Folder(Path(scratch)), paths, dry_run=False)
-    return add(folder, (c for path in paths for c in read_native(path)), dry_run)
+def add(
+    folder: Folder,
+    conversations: Iterable[Conversation],
+    log: ReadLog,
+    dry_run: bool,
+    progress: Progress,
+) -> ImportSummary:
+    agents: Counter[str] = Counter()
 
+    def admitted(forgotten: Forgotten) -> Iterator[Conversation]:
+        for number, conversation in enumerate(conversations):
+            if number % _REPORT_EVERY == 0:
+                progress(f"Storing conversations: {number:,}", 0)
+            if forgotten.covers(conversation):
+                log.skipped["erased by `forget`"] += 1
+                continue
+            own = (message for message in conversation.messages if message.role == "agent")
+            agents.update(message.author or message.contact or "(no name)" for message in own)
+            yield conversation
 
-def add(folder: Folder, conversations: Iterable[Conversation], dry_run: bool) -> ImportSummary:
     with folder.database(create=True).writing() as connection:
-        outcomes = stored.save(connection, conversations)
+        outcomes, clashes = stored.save(connection, admitted(Forgotten(connection)))
         if dry_run:
             connection.rollback()
-    return ImportSummary(**outcomes)
+    for clash in clashes:
+        log.skip(_CLASH, f"conversation {clash}")
+    return ImportSummary(
+        added=outcomes["added"],
+        updated=outcomes["updated"],
+        unchanged=outcomes["unchanged"],
+        formats=dict(log.formats),
+        skipped=[
+            Skipped(why, count, log.places.get(why, [])) for why, count in log.skipped.items()
+        ],
+        agents=dict(agents.most_common(_AGENTS_SHOWN)),
+        notices=log.notices,
+    )
 
 
-def export(folder: Folder) -> Iterator[dict[str, Any]]:
+def export(folder: Folder, customer: str | None, raw: bool) -> Iterator[dict[str, Any]]:
     with folder.database().reading() as connection:
-        yield from (conversation.to_record() for conversation in stored.by_id(connection))
+        for conversation in stored.by_id(connection):
+            if customer is None or as_name(customer) in ways_to_name(conversation):
+                yield conversation.to_record(raw=raw)

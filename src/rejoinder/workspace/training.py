@@ -10,9 +10,11 @@ from rejoinder.progress import Progress
 from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.sample import is_sample
 from rejoinder.store import conversations as stored
+from rejoinder.store.forgotten import Forgotten
 from rejoinder.store.models import Saved
 from rejoinder.suggesting.learning import learn
 from rejoinder.workspace.folder import Folder
+from rejoinder.workspace.forgetting import scrub_models
 from rejoinder.workspace.models import model_kind
 
 
@@ -39,6 +41,7 @@ def train(
 ) -> TrainingSummary:
     start, kind = time.monotonic(), model_kind(model)
     progress("Reading conversations", 0)
+    erasures = _erasures(folder)
     conversations = learnable(folder)
     learner, history = kind.learner(options), History.of(conversations)
     suggester = learn(history, learner, options, progress)
@@ -46,6 +49,8 @@ def train(
     version = folder.shelf(model).publish(
         Saved({"model": model, "options": asdict(options)} | saved.config, saved.arrays)
     )
+    if _erasures(folder) != erasures:  # Someone was forgotten while we trained.
+        scrub_models(folder)
     return TrainingSummary(
         model=model,
         version=version,
@@ -55,6 +60,11 @@ def train(
         languages=suggester.languages.codes,
         seconds=round(time.monotonic() - start, 1),
     )
+
+
+def _erasures(folder: Folder) -> int:
+    with folder.database().reading() as connection:
+        return len(Forgotten(connection))
 
 
 def learnable(folder: Folder) -> list[Conversation]:

@@ -1,23 +1,12 @@
-"""Rejoinder's own format: one conversation a line, as JSON."""
+"""Ids for conversations that come without one."""
 
 import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from rejoinder.conversation import Conversation
-from rejoinder.errors import InputError
-from rejoinder.formats.jsonl import read_lines
-
-
-def read_native(path: Path) -> Iterator[Conversation]:
-    try:
-        with path.open("rb") as file:
-            yield from with_ids(read_lines(file, str(path), Conversation.from_record))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
 def with_ids(conversations: Iterable[Conversation]) -> Iterator[Conversation]:

@@ -1,0 +1,31 @@
+"""Taking out of a trained model every text that rested on conversations now erased."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from rejoinder.suggesting.pool import Reply
+from rejoinder.suggesting.suggester import Suggester
+
+
+def scrub(
+    suggester: Suggester, ids: Collection[str], words: Collection[str], min_customers: int
+) -> Suggester:
+    """Keep what the conversations in `ids` support, and the ordinary words among `words`.
+
+    A reply that goes keeps its place, empty and worth nothing, so that no index has to move.
+    """
+    pool = suggester.pool
+    sources = [source if source in ids else "" for source in pool.sources]
+    replies, worth = [], pool.worth.copy()
+    for place, reply in enumerate(pool.replies):
+        left = [source for source in reply.sources if sources[source]]
+        if len(left) < min(len(reply.sources), min_customers):
+            replies.append(Reply("", [], []))
+            worth[place] = 0
+        else:
+            replies.append(replace(reply, sources=left))
+    return replace(
+        suggester,
+        pool=replace(pool, replies=replies, sources=sources, worth=worth),
+        ordinary=suggester.ordinary.intersection(words),
+    )
