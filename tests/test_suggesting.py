@@ -174,3 +174,8 @@ def test_it_speaks_on_a_message_that_it_was_trained_on(tmp_path):
     workspace = trained(tmp_path, [chat(f"help {i}", "We are on it.") for i in range(12)])
     for text in ("help 3", "help"):
         assert texts(workspace.suggest(text)) == ["We are on it."]
+
+
+def test_two_canned_wordings_of_one_answer_are_not_both_shown(shop):
+    shown = texts(shop.suggest("My rain jacket is covered in mud, can I machine wash it?"))
+    assert sum("30°C" in text for text in shown) == 1

@@ -14,7 +14,7 @@ from typing import Any
 
 NEW_MESSAGES = (
     "My rain jacket is covered in mud, can I machine wash it?",
-    "Hi, I'm Dana Whitfield. I think you charged my card twice for order 47120938.",
+    "Hi, I'm Dana Whitfield. I think you charged my card twice.",
     "Is the Ridgeline tent in stock?",
     "Hola, mi paquete sigue sin llegar, ¿saben dónde está?",
     "Who painted the ceiling of the Sistine Chapel?",

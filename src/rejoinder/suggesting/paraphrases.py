@@ -11,6 +11,7 @@ from rejoinder.suggesting.pool import Reply
 
 _SAME = 0.8  # F1 of all the words, or of those that carry the meaning
 _RELATED = 0.5
+_MOST_COSINE_ASKED = 0.6  # Where replies are canned, the usual cosine is nearly 1.
 
 
 def say_the_same(a: Reply, b: Reply) -> bool:
@@ -28,7 +29,8 @@ def find_paraphrases(replies: Sequence[Reply], vectors: Floats | None) -> Sparse
     if vectors is not None and len(usual := _cosines(vectors, alike.tocoo())):
         # Vectors tell when replies are used, not what they say: two different answers to one
         # question have much the same vector. So they only settle pairs with a related gist.
-        is_same[pairs.row != pairs.col] |= _cosines(vectors, pairs) >= np.median(usual)
+        enough = min(float(np.median(usual)), _MOST_COSINE_ASKED)
+        is_same[pairs.row != pairs.col] |= _cosines(vectors, pairs) >= enough
     pairs.data = is_same.astype(np.float32)
     pairs = (pairs + (alike >= _SAME - 1e-5)).tocoo()
     numbers: dict[object, int] = {}
