@@ -55,7 +55,7 @@ def test_no_model_yet(empty, tmp_path):
 
 
 def test_export_is_one_line_a_conversation_in_any_locale(empty, tmp_path):
-    records = [chat("你好\u2028\x85\n", id="a")]
+    records = [chat("你好", id="a\u2028\x85\n")]
     empty.import_files(write(tmp_path / "a.jsonl", records))
     done = run(empty, "export", env=os.environ | {"PYTHONIOENCODING": "ascii"})
     assert [*map(json.loads, done.stdout.splitlines())] == records

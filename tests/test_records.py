@@ -66,7 +66,7 @@ def test_every_way_of_saving_gives_the_same_conversations(data):
 def test_a_named_encoding_is_used():
     data = '{"messages": [{"role": "agent", "text": "Привет"}]}'.encode("cp1251")
     assert said(read(data, encoding="cp1251")[0][0]) == [("agent", "Привет")]
-    with pytest.raises(InputError, match="--encoding klingon is unknown"):
+    with pytest.raises(InputError, match="--encoding is 'klingon'"):
         read(data, encoding="klingon")
 
 

@@ -151,7 +151,7 @@ def test_rank_scores_any_text(shop):
 @pytest.mark.parametrize(
     ("records", "message"),
     [
-        ([], "no conversations"),
+        ([], "No conversation was found"),
         ([chat("Anyone there?")] * 5, "no agent replies"),
         ([chat("Hi", word) for word in ("One", "Two", "Three", "Four", "Five")], "--min-customers"),
     ],
