@@ -23,6 +23,8 @@ benchmarks: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[benchmarks]"
 	$(BIN)/python benchmarks/quality.py $(DATA)
 	$(BIN)/python benchmarks/speed.py $(DATA)
+	$(BIN)/python benchmarks/importing.py
+	$(BIN)/python benchmarks/cleaning.py $(DATA)
 
 # Record the versions in a fresh environment as the new pins.
 pins:

@@ -68,7 +68,7 @@ def foreign_messages(data: Path) -> dict[str, list[str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--models", nargs="+", default=["smart-reply", "bm25", "tfidf"])
+    parser.add_argument("--models", nargs="+", default=["smart-reply", "bm25"])
     args = parser.parse_args()
     print("corpus", "model", *COLUMNS, sep=" | ")
     for corpus, limit in RUNS:

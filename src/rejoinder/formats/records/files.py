@@ -36,10 +36,6 @@ def _open(source: Source, named: str | None) -> io.TextIOWrapper:
     head = source.head(4)
     encoding: str = json.detect_encoding(head)
     if named and encoding == "utf-8":  # A byte-order mark knows better than the option.
-        try:
-            "".encode(named)
-        except LookupError:
-            raise InputError(f"--encoding {named} is unknown. Try utf-8 or cp1252.") from None
         encoding = codecs.lookup(named).name
     lenient = encoding.startswith("utf-8")
     return io.TextIOWrapper(source.open(), encoding, "surrogateescape" if lenient else "strict")

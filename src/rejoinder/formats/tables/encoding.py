@@ -1,10 +1,8 @@
 """Work out how a text file is encoded."""
 
 import codecs
-import io
 import re
 
-from rejoinder.errors import InputError
 from rejoinder.formats.source import ReadLog, Source
 
 _MARKS = (
@@ -24,7 +22,7 @@ def encoding_of(source: Source, given: str | None, log: ReadLog) -> tuple[str, s
         if head.startswith(mark):
             return encoding, "replace"
     if given and not head.startswith(codecs.BOM_UTF8):
-        return _checked(given), "strict"
+        return given, "strict"
     for half, encoding in ((head[1::2], "utf-16-le"), (head[::2], "utf-16-be")):
         if half.count(0) > len(head) / 8:
             return encoding, "replace"
@@ -34,15 +32,6 @@ def encoding_of(source: Source, given: str | None, log: ReadLog) -> tuple[str, s
     how = "UTF-8 mixed with cp1252" if encoding == "utf-8" else encoding
     log.notice(f"{source.name} was read as {how}, a guess. If letters look wrong, use --encoding.")
     return encoding, "rejoinder-cp1252"
-
-
-def _checked(encoding: str) -> str:
-    try:
-        return io.TextIOWrapper(io.BytesIO(), encoding).encoding
-    except LookupError:
-        raise InputError(
-            f"--encoding {encoding} is not known. Use a name such as utf-8, cp1252 or shift_jis."
-        ) from None
 
 
 def _first_chunk_outside_utf8(source: Source) -> bytes | None:
