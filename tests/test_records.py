@@ -332,3 +332,17 @@ def test_real_field_names():
     tickets, log = sample("zendesk", "tickets", "ticket_comments", "users")
     assert [(ticket.id, len(ticket.messages)) for ticket in tickets] == [("2", 2), ("3", 1)]
     assert log.formats == {"zendesk": 3}
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"id": 1, "ticket_id": 5, "sender": "Agent.", "body": "Hi"},
+        {"id": 1, "conversation_id": 5, "message_type": "n/a", "content": "Hi"},
+        {"conversation_id": 5, "message_type": 1, "sender": {"type": "usr"}, "content": "Hi"},
+    ],
+)
+def test_an_unknown_sender_is_reported_and_not_taken_for_a_bot(record):
+    conversations, log = read([record])
+    assert not any(conversation.messages for conversation in conversations)
+    assert any("sender's type" in reason for reason in log.skipped)

@@ -5,6 +5,9 @@ from rejoinder.formats.records.desk import Desk, Post
 from rejoinder.formats.records.fields import at, first, flag, labels, text, word
 from rejoinder.formats.records.format import Place
 
+_MESSAGE_TYPES = ("0", "1", "2", "3", "incoming", "outgoing", "activity", "template")
+_SENDER_TYPES = ("", "user", "contact", "agent_bot", "agentbot", "captain_assistant")
+
 
 class Chatwoot(Desk):
     name = "chatwoot"
@@ -31,6 +34,10 @@ class Chatwoot(Desk):
         # A list shows only each conversation's latest message, which is no history.
         if isinstance(messages, list) and len(messages) > 1:
             self.add(ticket, messages, place)
+
+    def has_unknown_sender(self, record: Record) -> bool:
+        is_known = word(at(record, "sender", "type")) in _SENDER_TYPES
+        return not is_known or word(record.get("message_type")) not in _MESSAGE_TYPES
 
     def post(self, record: Record) -> Post | None:
         if flag(at(record, "content_attributes", "deleted")):

@@ -76,10 +76,16 @@ class Desk(Format):
         for record in records:
             if not isinstance(record, dict):
                 self.log.skip("a message is not a JSON object; export the ticket again", *place)
+            elif self.has_unknown_sender(record):
+                self.log.skip("the sender's type is not one of the help desk's; mend it", *place)
             elif not (post := self.post(record)):
                 self.log.skip("the message was deleted or is an unsent draft", *place)
             elif message := self.message(post, place):
                 ticket.messages[text(post.id) or f"{message.time} {message.text}"] = message
+
+    def has_unknown_sender(self, record: Record) -> bool:
+        """Say whether the message would be taken for an automatic one by mere default."""
+        return False
 
     def message(self, post: Post, place: Place) -> Message | None:
         html, plain = text(post.html), text(post.plain)

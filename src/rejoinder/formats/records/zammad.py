@@ -29,6 +29,9 @@ class Zammad(Desk):
         ticket.inbox = text(record.get("group")) or text(at(record, "group", "name"))
         self.add(ticket, record.get("articles"), place)
 
+    def has_unknown_sender(self, record: Record) -> bool:
+        return word(record.get("sender")) not in ("", *_SENDERS.values())
+
     def post(self, record: Record) -> Post:
         role, sender = _role(record), text(record.get("from"))[:1000]
         name, address = parseaddr(sender) if "@" in sender else (sender, "")
