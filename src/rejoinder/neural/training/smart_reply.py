@@ -42,7 +42,7 @@ _CROWD = 1024
 class SmartReplyLearner:
     def __init__(self, options: TrainingOptions) -> None:
         self._seed = options.seed
-        self._seconds = math.inf if options.minutes is None else 40 * options.minutes
+        self._seconds = math.inf if options.minutes is None else 60 * options.minutes
         self._hasher = cache(features)
         self._settings, self._tuned_on = _CAUTIOUS, 0
 
