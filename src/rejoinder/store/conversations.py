@@ -27,7 +27,7 @@ def save(
     while batch := list(islice(remaining, _BATCH)):
         query = sa.select(table.c.id, table.c.record).where(table.c.id.in_([c.id for c in batch]))
         stored = {row.id: row.record for row in connection.execute(query)}
-        rows: dict[str, list[dict[str, str | None]]] = {"added": [], "updated": [], "unchanged": []}
+        rows: dict[str, list[dict[str, str | None]]] = {"added": [], "updated": []}
         for conversation in batch:
             key, outcome = conversation.id, "added"
             if key in stored:
@@ -39,9 +39,8 @@ def save(
                 conversation, outcome = (old, "unchanged") if is_same else (merged, "updated")
             if outcome != "unchanged":
                 stored[key] = json.dumps(conversation.to_record(raw=True), ensure_ascii=False)
-            rows[outcome].append(
-                {"key": key, "started": conversation.started, "record": stored[key]}
-            )
+                row = {"key": key, "started": conversation.started, "record": stored[key]}
+                rows[outcome].append(row)
             outcomes[outcome] += 1
         if rows["added"]:
             connection.execute(table.insert().values(id=sa.bindparam("key")), rows["added"])

@@ -131,10 +131,6 @@ def stance(reply: str) -> int:
     return 0 if is_pleasantry(stated) else 1
 
 
-def is_question(text: str) -> bool:
-    return bool(_QUESTION_MARK.search(fold(text)))
-
-
 def asks_yes_or_no(text: str) -> bool:
     for sentence in _SENTENCE.findall(fold(text)):
         opening, unknown = _OPENS_YES_NO.search(sentence.strip()), _OPEN_QUESTION.search(sentence)

@@ -25,6 +25,7 @@ from rejoinder.workspace.import_summary import ImportSummary, Skipped
 
 _AGENTS_SHOWN = 8
 _REPORT_EVERY = 1000
+_ERASED = "erased by `forget`"
 _CLASH = "a different conversation has this id; import the file with --prefix"
 
 
@@ -49,7 +50,7 @@ def import_files(folder: Folder, job: Import, progress: Progress) -> ImportSumma
         )
         named = (replace(c, id=job.prefix + c.id) if job.prefix else c for c in with_ids(found))
         summary = add(folder, named, log, job.dry_run, progress)
-    if not log.skipped.keys() & {"erased by `forget`", _CLASH} and not summary.conversations:
+    if not log.skipped.keys() & {_ERASED, _CLASH} and not summary.conversations:
         causes = "".join(f"\n{skipped}" for skipped in summary.skipped)
         raise InputError(f"No conversation was found. Check the files, or name --format.{causes}")
     return summary
@@ -69,7 +70,7 @@ def add(
             if number % _REPORT_EVERY == 0:
                 progress(f"Storing conversations: {number:,}", 0)
             if forgotten.covers(conversation):
-                log.skipped["erased by `forget`"] += 1
+                log.skipped[_ERASED] += 1
                 continue
             own = (message for message in conversation.messages if message.role == "agent")
             agents.update(message.author or message.contact or "(no name)" for message in own)
