@@ -78,6 +78,10 @@ class Request:
     subject: str | None = None
     agent: str | None = None
     language: str | None = None
+    typed: str | None = None  # what the agent has typed so far
+    inbox: str | None = None
+    team: str | None = None
+    id: str | None = None  # of the conversation
 
     @classmethod
     def of(cls, given: "str | Record | Request") -> "Request":
@@ -87,12 +91,8 @@ class Request:
         if isinstance(given, str):
             return cls((Message("customer", _text(given, "text")),))
         record = _object(given)
-        return cls(
-            messages=_messages(record),
-            subject=_optional_text(record, "subject"),
-            agent=_optional_text(record, "agent"),
-            language=_optional_text(record, "language"),
-        )
+        keys = "subject", "agent", "language", "typed", "inbox", "team", "id"
+        return cls(_messages(record), **{key: _optional_text(record, key) for key in keys})
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +100,7 @@ class Suggestion:
     id: str
     text: str
     confidence: float  # the chance that the agent's reply will be close to this one
+    check: bool = False  # it asserts or promises something, and no lead has approved it
 
 
 def candidates_of(request: object) -> tuple[str, ...]:

@@ -56,6 +56,13 @@ class Context(NamedTuple):
             ),
         )
 
+    def followed_by(self, paragraph: str) -> "Context":
+        """Return the context once the agent has written one more paragraph of the same reply."""
+        text = clip(paragraph, _MESSAGE_LENGTH)
+        begun, said = (*self.begun, text)[-_RUN_MESSAGES:], (*self.said, text)[-_SAID_MESSAGES:]
+        turn = (*self.turn[:2], f"begun {len(begun)}", *self.turn[3:])
+        return self._replace(begun=begun, said=said, turn=turn)
+
     @property
     def awaits_reply(self) -> bool:
         return bool(self.latest) and not self.begun

@@ -17,6 +17,11 @@ from rejoinder.text.slots import SLOT, slotted_words
 from rejoinder.text.tokens import words
 
 
+def reply_id(text: str) -> str:
+    """The same in every training, whatever the case and punctuation."""
+    return hashlib.sha256(" ".join(slotted_words(text)).encode()).hexdigest()[:12]
+
+
 @dataclass(frozen=True)
 class Reply:
     text: str
@@ -25,8 +30,7 @@ class Reply:
 
     @cached_property
     def id(self) -> str:
-        """The same in every training, whatever the case and punctuation."""
-        return hashlib.sha256(" ".join(slotted_words(self.text)).encode()).hexdigest()[:12]
+        return reply_id(self.text)
 
     @cached_property
     def words(self) -> frozenset[str]:

@@ -14,6 +14,8 @@ WORDLIKE = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
 _WORD = regex.compile(rf"(?V1){WORDLIKE}+|[{UNSPACED}]")
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
 _UNSPACED = regex.compile(f"[{UNSPACED}]")
+_BLANK_LINE = re.compile(r"\n[^\S\n]*\n")
+_LINE_OF_ITS_OWN = re.compile(r"(?<=[.!?。！？])[^\S\n]*\n(?![-*•\d])")
 
 
 def fold(text: str) -> str:
@@ -31,6 +33,14 @@ def words(text: str) -> list[str]:
 def is_unspaced(text: str) -> bool:
     """Say whether the text begins in a script that is written without spaces."""
     return bool(_UNSPACED.match(text))
+
+
+def paragraphs(text: str) -> list[str]:
+    """Split at blank lines; in a text without any, where a sentence ends a line outside a list."""
+    if "\n" not in text:
+        return [text]
+    parts = (_BLANK_LINE if _BLANK_LINE.search(text) else _LINE_OF_ITS_OWN).split(text)
+    return [part.strip() for part in parts if part.strip()]
 
 
 def clip(text: str, length: int) -> str:
