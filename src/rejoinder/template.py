@@ -72,7 +72,7 @@ class Template:
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
-        parts = {
+        parts: dict[str, Any] = {
             "scope": Scope(**_with_tuples(record["scope"])),
             "usage": Usage(**_with_tuples(record["usage"])),
         }
@@ -97,7 +97,7 @@ class Rules:
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
         topics = tuple(StopTopic(**_with_tuples(topic)) for topic in record["stop_topics"])
-        return cls(**_with_tuples(record) | {"stop_topics": topics})
+        return cls(record["approved_only"], tuple(record["blocked_phrases"]), topics)
 
 
 @dataclass(frozen=True)
