@@ -1,11 +1,21 @@
 import gzip
+import io
 import json
+import tempfile
+import tracemalloc
 import zipfile
+from collections import defaultdict
+from contextlib import ExitStack, closing
 
+import openpyxl
 import pytest
 from helpers import chat, run, write
 
 from rejoinder import InputError
+from rejoinder.formats import spool
+from rejoinder.formats.detection import read
+from rejoinder.formats.files import find_sources
+from rejoinder.formats.source import ReadLog, ReadOptions
 
 TABLE = b"conversation_id,role,text,author\n1,customer,Late?,Ana\n1,agent,On Friday.,Tom\n"
 EXPECTED = [chat("Late?", "On Friday.", customer="Ana", agent="Tom", id="1")]
@@ -80,3 +90,121 @@ def test_raw_text_is_kept_but_secrets_are_not(empty, tmp_path):
     stored = b"".join(path.read_bytes() for path in empty.path.iterdir())
     assert b"4111 1111" not in stored
     assert b"739154" not in stored
+
+
+def as_table(texts):
+    rows = (f"{id},agent,{text}\n" for id, text in enumerate(texts))
+    return ("conversation_id,role,text\n" + "".join(rows)).encode()
+
+
+def as_workbook(texts):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in as_table(texts).decode().splitlines():
+        book.active.append(row.split(","))
+    book.save(file)
+    return file.getvalue()
+
+
+def as_lines(texts):
+    return "".join(f"{json.dumps(chat(text))}\n" for text in texts).encode()
+
+
+def as_array(texts):
+    return json.dumps([chat(text) for text in texts], indent=1).encode()
+
+
+def as_zendesk(texts):
+    tickets = (
+        {"id": id, "requester_id": 7, "description": text}
+        | {"comments": [{"author_id": 7, "body": text}]}
+        for id, text in enumerate(texts, 1)
+    )
+    return "\n".join(map(json.dumps, tickets)).encode()
+
+
+def as_mbox(texts):
+    start = "From - Mon Mar  2 09:00:00 2026\nFrom: tom@example.com\nTo: ana@example.org\n"
+    mails = (f"{start}Message-ID: <{id}@x>\n\n{text}\n\n" for id, text in enumerate(texts))
+    return "".join(mails).encode()
+
+
+def as_gzip(texts):
+    return gzip.compress(as_table(texts), compresslevel=0)
+
+
+def as_zip(texts):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a", as_table(texts))
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "save", [as_table, as_workbook, as_lines, as_array, as_zendesk, as_mbox, as_gzip, as_zip]
+)
+def test_progress_rises_to_the_end(empty, tmp_path, save):
+    path, shares = tmp_path / "export", defaultdict(list)
+    path.write_bytes(save([f"Parcel {n}. " + "It is on its way. " * 150 for n in range(400)]))
+    empty.import_files(
+        path, agents=["example.com"], progress=lambda stage, share: shares[stage].append(share)
+    )
+    waits = save not in (as_lines, as_array)
+    for stage in ["Reading", *["Storing conversations"] * waits]:
+        assert shares[stage] == sorted(shares[stage])
+        assert any(0.25 < share < 0.75 for share in shares[stage])
+        assert 0.99 < shares[stage][-1] <= 1
+
+
+@pytest.mark.parametrize("save", [as_table, as_zendesk, as_mbox])
+def test_waiting_text_is_neither_in_memory_nor_legible_on_disk(tmp_path, monkeypatch, save):
+    texts = [f"My card is 4111 1111 1111 1111 ({n})" + "." * 5000 for n in range(2000)]
+    path, spill = tmp_path / "export", tmp_path / "spill"
+    path.write_bytes(save(texts))
+    monkeypatch.setattr(spool, "BYTES_IN_MEMORY", 1000)
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: spill.open("w+b"))
+    with ExitStack() as resources:
+        sources = list(find_sources(path, resources))
+        conversations = read(sources, ReadOptions(agents=("example.com",)), ReadLog())
+        tracemalloc.start()
+        resources.callback(tracemalloc.stop)
+        first = next(conversations)
+        assert tracemalloc.get_traced_memory()[0] < sum(map(len, texts)) / 3
+        assert [c.messages[0].text for c in (first, *conversations)] == texts
+    spilled = spill.read_bytes()
+    assert len(spilled) > sum(map(len, texts))
+    assert b"4111 1111" not in spilled
+    # What does not shrink is neither packed text of this size nor text under a repeated key.
+    assert len(gzip.compress(spilled[:1_000_000])) > 1_000_000
+
+
+def test_no_two_slots_or_imports_share_a_keystream(tmp_path, monkeypatch):
+    spill, halves = tmp_path / "spill", set()
+    monkeypatch.setattr(spool, "BYTES_IN_MEMORY", 1)
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: spill.open("w+b"))
+    for _ in range(2):
+        with closing(spool.Spool()) as held:
+            slots = [held.add(("My PIN is 4821",)) for _ in range(2)]
+            assert [held.get(slot) for slot in slots] == [("My PIN is 4821",)] * 2
+        data = spill.read_bytes()
+        halves |= {data[: len(data) // 2][-14:], data[-14:]}
+    assert len(halves) == 4
+
+
+def test_an_unusable_temporary_folder_is_named(empty, tmp_path, monkeypatch):
+    (tmp_path / "a").write_bytes(as_mbox(["On Friday."]))
+    monkeypatch.setattr(spool, "BYTES_IN_MEMORY", 1)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
+    with pytest.raises(InputError, match="TMPDIR"):
+        empty.import_files(tmp_path / "a", agents=["example.com"])
+
+
+def test_stray_json_is_skipped_beside_an_export_and_refused_alone(empty, tmp_path):
+    folder = tmp_path / "takeout"
+    folder.mkdir()
+    (folder / "a.json").write_text('{"colour": "red"}')
+    with pytest.raises(InputError, match="none of the known formats"):
+        empty.import_files(folder)
+    (folder / "b.mbox").write_bytes(as_mbox(["On Friday."]))
+    summary = empty.import_files(folder, agents=["example.com"])
+    assert summary.added == 1
+    assert [skipped.places for skipped in summary.skipped] == [[f"{folder / 'a.json'}, line 1"]]

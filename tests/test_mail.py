@@ -164,3 +164,16 @@ def test_mail_past_a_limit_is_skipped_alone(monkeypatch):
         "the mail is over 100 MB",
         "the mail is nested too deeply",
     ]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("spaced", ["From - ", "Content-Type: ", "From: ", "Date: 2 Mar ", "; "])
+def test_a_no_break_space_in_a_header_is_a_space(spaced, encoding):
+    kind = f"text/plain; charset={encoding}"
+    question = mail(1, ANA, "Où est-il\xa0?", Content_Type=kind, Subject="Déjà là")
+    clean = mbox(question, ANSWER)
+    data = clean.replace(spaced, spaced.replace(" ", "\xa0")).encode(encoding)
+    assert looks_like_mail(data)
+    [thread], _ = read(data)
+    assert [thread] == read(clean.encode(encoding))[0]
+    assert (thread.subject, thread.messages[0].text) == ("Déjà là", "Où est-il\xa0?")

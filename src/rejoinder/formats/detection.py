@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rejoinder.conversation import Conversation
 from rejoinder.errors import InputError
 from rejoinder.formats import mail, records, tables
-from rejoinder.formats.source import Reader, ReadLog, ReadOptions, Source
+from rejoinder.formats.source import ForeignFilesError, Reader, ReadLog, ReadOptions, Source
 
 READERS: dict[str, Reader] = {
     **dict.fromkeys(records.FORMATS, records.read_records),
@@ -28,8 +28,14 @@ def read(sources: Sequence[Source], options: ReadOptions, log: ReadLog) -> Itera
         else:
             reader = READERS[options.format] if options.format else _reader_for(head)
             groups.setdefault(reader, []).append(source)
+            continue
+        log.meter.advance(source.size)
     for reader, own in groups.items():
-        yield from reader(own, options, log)
+        try:
+            yield from reader(own, options, log)
+        except ForeignFilesError:
+            if len(groups) == 1:  # Otherwise they merely lay beside the export.
+                raise
 
 
 def _reader_for(head: bytes) -> Reader:

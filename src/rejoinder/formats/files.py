@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, BinaryIO, cast
@@ -35,10 +36,10 @@ def find_sources(path: Path, resources: ExitStack) -> Iterator[Source]:
         try:
             if file.is_fifo() or file.is_char_device():  # A pipe can be read only once.
                 content = file.read_bytes()
-                source, size = Source(str(file), partial(io.BytesIO, content)), len(content)
+                source = Source(str(file), partial(io.BytesIO, content), len(content))
             else:
-                source, size = Source(str(file), partial(_open, file)), file.stat().st_size
-            limit = min(max(MAX_EXPANSION * size, _ALWAYS_ALLOWED_BYTES), MAX_UNPACKED_BYTES)
+                source = Source(str(file), partial(_open, file), file.stat().st_size)
+            limit = min(max(MAX_EXPANSION * source.size, _ALWAYS_ALLOWED_BYTES), MAX_UNPACKED_BYTES)
             yield from _unpack(source, limit, resources, depth=0)
         except _BROKEN as error:
             raise _unreadable(str(file), error) from None
@@ -52,11 +53,11 @@ def _unpack(source: Source, limit: int, resources: ExitStack, depth: int) -> Ite
         raise InputError(f"{source.name} is over {depth} archives deep. Unpack it first.")
     elif magic.startswith(b"\x1f\x8b"):
 
-        def open_inside() -> BinaryIO:
-            packed = source.open()
+        def gunzip(stream: BinaryIO) -> BinaryIO:
+            packed = source.unpack(stream)
             return _guarded(cast(BinaryIO, gzip.open(packed)), source.name, limit, packed)
 
-        yield from _unpack(Source(source.name, open_inside), limit, resources, depth + 1)
+        yield from _unpack(replace(source, unpack=gunzip), limit, resources, depth + 1)
     else:
         file = resources.enter_context(source.open())
         archive = zipfile.ZipFile(file if file.seekable() else io.BytesIO(file.read()))
@@ -68,7 +69,8 @@ def _unpack(source: Source, limit: int, resources: ExitStack, depth: int) -> Ite
         for name in sorted(archive.namelist()):
             if not name.endswith("/") and not _is_clutter(name):
                 label = f"{source.name}/{name}"
-                member = Source(label, partial(_open_member, archive, name, label, limit))
+                opener = partial(_open_member, archive, name, label, limit)
+                member = Source(label, opener, archive.getinfo(name).file_size)
                 yield from _unpack(member, limit, resources, depth + 1)
 
 

@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 from rejoinder.conversation import Conversation
 from rejoinder.errors import InputError
+from rejoinder.formats.meter import Meter
 
 _PLACES_KEPT = 20
 
@@ -16,7 +17,14 @@ class Source:
     """A file, which may lie in a folder or an archive."""
 
     name: str
-    open: Callable[[], BinaryIO]  # a new stream at the file's start, already unpacked
+    open_packed: Callable[[], BinaryIO]
+    size: int = 0  # of the packed stream, since gzip does not tell the other
+    unpack: Callable[[BinaryIO], BinaryIO] = lambda stream: stream
+
+    def open(self, meter: Meter | None = None) -> BinaryIO:
+        """A new stream at the file's start, already unpacked."""
+        packed = self.open_packed()
+        return self.unpack(meter.reading(packed) if meter else packed)
 
     def head(self, size: int = 65_536) -> bytes:
         with self.open() as file:
@@ -48,6 +56,7 @@ class ReadLog:
     skipped: Counter[str] = field(default_factory=Counter)  # records, by reason
     places: dict[str, list[str]] = field(default_factory=dict)  # the first few, by reason
     notices: list[str] = field(default_factory=list)
+    meter: Meter = field(default_factory=Meter)
 
     def skip(self, reason: str, source: str, line: int | None = None) -> None:
         self.skipped[reason] += 1
@@ -58,6 +67,10 @@ class ReadLog:
     def notice(self, text: str) -> None:
         if text not in self.notices:
             self.notices.append(text)
+
+
+class ForeignFilesError(InputError):
+    """None of a reader's files is in a format that it knows. Each has been logged as skipped."""
 
 
 Reader = Callable[[Sequence[Source], ReadOptions, ReadLog], Iterator[Conversation]]

@@ -14,6 +14,7 @@ from rejoinder.errors import InputError
 from rejoinder.formats.detection import read
 from rejoinder.formats.files import find_sources
 from rejoinder.formats.ids import with_ids
+from rejoinder.formats.meter import Meter
 from rejoinder.formats.source import ReadLog, ReadOptions
 from rejoinder.progress import Progress
 from rejoinder.store import conversations as stored
@@ -24,7 +25,6 @@ from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.import_summary import ImportSummary, Skipped
 
 _AGENTS_SHOWN = 8
-_REPORT_EVERY = 1000
 _ERASED = "erased by `forget`"
 _CLASH = "a different conversation has this id; import the file with --prefix"
 
@@ -38,12 +38,11 @@ class Import:
 
 
 def import_files(folder: Folder, job: Import, progress: Progress) -> ImportSummary:
-    log = ReadLog()
     with ExitStack() as resources:
         sources = [source for path in job.paths for source in find_sources(path, resources)]
+        log = ReadLog(meter=Meter(progress, sum(source.size for source in sources)))
         if job.dry_run and not folder.exists:
             folder = Folder(Path(resources.enter_context(TemporaryDirectory())))
-        progress("Reading", 0)
         found = (
             tidy(c, partial(log.skip, "an automatic reply", f"conversation {c.id or 'without id'}"))
             for c in read(sources, job.options, log)
@@ -66,9 +65,7 @@ def add(
     agents: Counter[str] = Counter()
 
     def admitted(forgotten: Forgotten) -> Iterator[Conversation]:
-        for number, conversation in enumerate(conversations):
-            if number % _REPORT_EVERY == 0:
-                progress(f"Storing conversations: {number:,}", 0)
+        for conversation in conversations:
             if forgotten.covers(conversation):
                 log.skipped[_ERASED] += 1
                 continue
@@ -78,6 +75,7 @@ def add(
 
     with folder.database(create=True).writing() as connection:
         outcomes, clashes = stored.save(connection, admitted(Forgotten(connection)))
+        progress("Finishing", 1)
         if dry_run:
             connection.rollback()
     for clash in clashes:

@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 
 from rejoinder.conversation import Conversation, Message
 from rejoinder.errors import InputError
 from rejoinder.formats.mail.files import looks_like_mail, raw_messages
-from rejoinder.formats.mail.letters import Letter, read_letter
+from rejoinder.formats.mail.letters import Body, Letter, read_letter
 from rejoinder.formats.mail.team import Team
 from rejoinder.formats.mail.threads import bare_subject, threads_of
 from rejoinder.formats.source import ReadLog, ReadOptions, Source
+from rejoinder.formats.spool import Spool
 from rejoinder.text.html import html_to_text
 
 __all__ = ["FORMATS", "looks_like_mail", "read_mail"]
@@ -20,9 +22,20 @@ FORMATS = ("mbox", "maildir", "eml")
 def read_mail(
     sources: Sequence[Source], options: ReadOptions, log: ReadLog
 ) -> Iterator[Conversation]:
-    letters = _letters(sources, options, log)
-    if not letters:
-        return
+    with closing(Spool()) as spool:
+        letters, slots = _letters(sources, options, log, spool)
+        if not letters:
+            return
+        team = _team(letters, options, log)
+        for id, thread in log.meter.storing(threads_of(letters, team)):
+            if wanted := [letter for letter in thread if not letter.unwanted]:
+                messages = tuple(
+                    _message(letter, Body(*spool.get(slots[letter.id])), team) for letter in wanted
+                )
+                yield Conversation(id, messages, bare_subject(wanted[0].subject) or None)
+
+
+def _team(letters: Sequence[Letter], options: ReadOptions, log: ReadLog) -> Team:
     team = Team(options.agents)
     if not options.agents:
         raise InputError(
@@ -34,20 +47,22 @@ def read_mail(
             f"No mail from {', '.join(options.agents)} to a customer was found. Add the Sent "
             f"folder, or check --agent. {_commonest_senders(letters)}"
         )
-    for id, thread in threads_of(letters, team):
-        wanted = [letter for letter in thread if not letter.unwanted]
-        if wanted:
-            messages = tuple(_message(letter, team) for letter in wanted)
-            yield Conversation(id, messages, bare_subject(wanted[0].subject) or None)
+    return team
 
 
-def _letters(sources: Sequence[Source], options: ReadOptions, log: ReadLog) -> list[Letter]:
-    """Read each message once. Unwanted ones stay, since a thread may hang together by them."""
+def _letters(
+    sources: Sequence[Source], options: ReadOptions, log: ReadLog, spool: Spool
+) -> tuple[list[Letter], dict[str, int]]:
+    """Read each message once, and give the slots of their bodies by id.
+
+    Unwanted ones stay, without a body, since a thread may hang together by them.
+    """
     letters: dict[str, Letter] = {}
+    slots: dict[str, int] = {}
     for source in sources:
         for line, raw in raw_messages(source, log):
             try:
-                letter = read_letter(raw, source.name, options.encoding)
+                letter, body = read_letter(raw, source.name, options.encoding)
             except RecursionError:
                 log.skip("the mail is nested too deeply; save its text alone", source.name, line)
                 continue
@@ -60,19 +75,21 @@ def _letters(sources: Sequence[Source], options: ReadOptions, log: ReadLog) -> l
                 continue
             if letter.unwanted:
                 log.skip(letter.unwanted, source.name, line)
+            else:
+                slots[letter.id] = spool.add(body)
             letters[letter.id] = letter
-    return list(letters.values())
+    return list(letters.values()), slots
 
 
-def _message(letter: Letter, team: Team) -> Message:
+def _message(letter: Letter, body: Body, team: Team) -> Message:
     name, address = team.author(letter)
     return Message(
         role=team.role(letter),
-        text=html_to_text(letter.body) if letter.is_html else letter.body,
+        text=html_to_text(body.text) if body.is_html else body.text,
         author=name or None,
         time=letter.time,
         contact=address or None,
-        raw=letter.body if letter.is_html else None,
+        raw=body.text if body.is_html else None,
     )
 
 

@@ -3,6 +3,7 @@
 import email
 import hashlib
 import re
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -29,8 +30,15 @@ class Person(NamedTuple):
         return self.address.partition("@")[2]
 
 
+class Body(NamedTuple):
+    text: str
+    is_html: bool
+
+
 @dataclass(frozen=True, slots=True)
 class Letter:
+    """A mail without its body, small enough to keep in memory."""
+
     id: str
     ancestors: tuple[str, ...]  # the ids of the mail that it answers, oldest first
     gmail_thread: str
@@ -39,12 +47,10 @@ class Letter:
     recipients: tuple[Person, ...]
     subject: str
     time: str | None
-    body: str
-    is_html: bool
     unwanted: str | None  # why it is no part of a conversation
 
 
-def read_letter(raw: bytes, file_name: str, encoding: str | None) -> Letter:
+def read_letter(raw: bytes, file_name: str, encoding: str | None) -> tuple[Letter, Body]:
     # The older policy leaves headers alone; the newer is slower and raises on malformed ones.
     mail = email.message_from_bytes(raw)
     headers = _headers(mail, encoding)
@@ -55,7 +61,7 @@ def read_letter(raw: bytes, file_name: str, encoding: str | None) -> Letter:
     unwanted = _why_automatic(mail, headers, sender) or _why_unusable(headers, file_name, body)
     own_ids = _ids(headers.get("message-id", "")) or [_digest(sender.address, time, subject, body)]
     ancestors = _ids(headers.get("references", "")) + _ids(headers.get("in-reply-to", ""))
-    return Letter(
+    letter = Letter(
         id=own_ids[0],
         ancestors=tuple(dict.fromkeys(ancestors)),
         gmail_thread=headers.get("x-gm-thrid", ""),
@@ -64,10 +70,9 @@ def read_letter(raw: bytes, file_name: str, encoding: str | None) -> Letter:
         recipients=tuple(p for key in ("to", "cc", "bcc") for p in _people(headers.get(key, ""))),
         subject=subject,
         time=time,
-        body="" if unwanted else body,
-        is_html=is_html,
         unwanted=unwanted,
     )
+    return letter, Body(body, is_html)
 
 
 def _headers(mail: Message, encoding: str | None) -> Headers:
@@ -86,12 +91,15 @@ def _people(header: str) -> Iterator[Person]:
     if not any("@" in address for _, address in found):  # The parser gives up on a stray bracket.
         found = [("", address) for address in re.findall(r"[\w.+-]{1,64}@[\w.-]+", header)]
     return (
-        Person(decode_words(name), address.lower()) for name, address in found if "@" in address
+        Person(sys.intern(decode_words(name)), sys.intern(address.lower()))
+        for name, address in found
+        if "@" in address
     )
 
 
 def _ids(header: str) -> list[str]:
-    return _ID.findall(header) or [word for word in header.split() if "@" in word]
+    ids = _ID.findall(header) or [word for word in header.split() if "@" in word]
+    return [*map(sys.intern, ids)]  # Each reply repeats all the ids before it.
 
 
 def _digest(*fields: str | None) -> str:

@@ -19,7 +19,7 @@ def bare_subject(subject: str) -> str:
     return _PREFIXES.sub("", subject)
 
 
-def threads_of(letters: Sequence[Letter], team: Team) -> Iterator[tuple[str, list[Letter]]]:
+def threads_of(letters: Sequence[Letter], team: Team) -> list[tuple[str, list[Letter]]]:
     """Give each thread in time order, named after the mail that began it.
 
     Replies name that mail even when it is missing, so the name holds in a later, fuller export.
@@ -36,8 +36,7 @@ def threads_of(letters: Sequence[Letter], team: Team) -> Iterator[tuple[str, lis
     threads = defaultdict(list)
     for letter in letters:
         threads[groups.find(letter.id)].append(letter)
-    for thread in threads.values():
-        yield (*thread[0].ancestors, thread[0].id)[0], thread
+    return [((*thread[0].ancestors, thread[0].id)[0], thread) for thread in threads.values()]
 
 
 def _in_order(letters: Sequence[Letter]) -> list[Letter]:

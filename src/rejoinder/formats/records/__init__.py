@@ -1,6 +1,7 @@
 """JSON: our own records, chat logs, and what help desks export or their APIs return."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 
 from rejoinder.conversation import Conversation, Record
 from rejoinder.errors import InputError
@@ -15,7 +16,8 @@ from rejoinder.formats.records.native import Native
 from rejoinder.formats.records.sharegpt import ShareGpt
 from rejoinder.formats.records.zammad import Zammad
 from rejoinder.formats.records.zendesk import Zendesk
-from rejoinder.formats.source import ReadLog, ReadOptions, Source
+from rejoinder.formats.source import ForeignFilesError, ReadLog, ReadOptions, Source
+from rejoinder.formats.spool import Spool
 
 FORMATS = (
     "native",
@@ -53,7 +55,14 @@ def read_records(
     sources: Sequence[Source], options: ReadOptions, log: ReadLog
 ) -> Iterator[Conversation]:
     named = [kind for kind in _DETECTION_ORDER if kind.name == options.format]
-    formats = [kind(options, log) for kind in named or _DETECTION_ORDER]
+    with closing(Spool()) as spool:
+        formats = [kind(options, log, spool) for kind in named or _DETECTION_ORDER]
+        yield from _read(sources, formats, options, log)
+
+
+def _read(
+    sources: Sequence[Source], formats: Sequence[Format], options: ReadOptions, log: ReadLog
+) -> Iterator[Conversation]:
     used: set[str] = set()
     first_unknown = None
     for source in sources:
@@ -105,7 +114,7 @@ def _unknown_format(place: Place, options: ReadOptions) -> InputError:
     where = f"{place.source}, line {place.line}"
     if options.format in FORMATS:
         return InputError(f"{where}: This is not {options.format} JSON. Leave out --format.")
-    return InputError(
+    return ForeignFilesError(
         f"{where}: This JSON is in none of the known formats ({', '.join(FORMATS)}). Write each "
         'conversation as {"messages": [{"role": "customer", "text": "..."}]}.'
     )

@@ -1,8 +1,10 @@
 """What help desks share: tickets, messages and people that arrive apart and are joined by id."""
 
+import hashlib
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
+from operator import attrgetter
 from typing import ClassVar
 
 from rejoinder.conversation import MAX_TEXT_LENGTH, Conversation, Message, Record, Role
@@ -10,7 +12,10 @@ from rejoinder.errors import InputError
 from rejoinder.formats.records.fields import moment, text
 from rejoinder.formats.records.format import Format, Place
 from rejoinder.formats.source import ReadLog, ReadOptions
+from rejoinder.formats.spool import Spool
 from rejoinder.text.html import html_to_text
+
+_FIELDS = attrgetter(*(part.name for part in fields(Message)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,16 +38,16 @@ class Ticket:
     tags: tuple[str, ...] = ()
     inbox: str = ""
     requester: str = ""
-    opening: Message | None = None  # where it is kept outside the list of messages
-    messages: dict[str, Message] = field(default_factory=dict)  # by id
+    opening: int | None = None  # its slot, where it is kept outside the list of messages
+    messages: dict[str, int] = field(default_factory=dict)  # slots in the spool, by id
     has_history: bool = False  # false while it is known only from a list of tickets
 
 
 class Desk(Format):
     remedy: ClassVar[str]  # how to get the messages that a list of tickets leaves out
 
-    def __init__(self, options: ReadOptions, log: ReadLog) -> None:
-        super().__init__(options, log)
+    def __init__(self, options: ReadOptions, log: ReadLog, spool: Spool) -> None:
+        super().__init__(options, log, spool)
         self.tickets: dict[str, Ticket] = {}
         self.people: dict[str, tuple[str, str]] = {}  # name and address, by id
 
@@ -81,7 +86,7 @@ class Desk(Format):
             elif not (post := self.post(record)):
                 self.log.skip("the message was deleted or is an unsent draft", *place)
             elif message := self.message(post, place):
-                ticket.messages[text(post.id) or f"{message.time} {message.text}"] = message
+                ticket.messages[text(post.id) or _digest(message)] = self.hold(message)
 
     def has_unknown_sender(self, record: Record) -> bool:
         """Say whether the message would be taken for an automatic one by mere default."""
@@ -109,19 +114,29 @@ class Desk(Format):
             raw=html if converted else None,
         )
 
+    def hold(self, message: Message) -> int:
+        return self.spool.add(_FIELDS(message))
+
+    def held(self, slot: int) -> Message:
+        return Message(*self.spool.get(slot))
+
+    def open_with(self, ticket: Ticket, post: Post, place: Place) -> None:
+        message = self.message(post, place)
+        ticket.opening = self.hold(message) if message else None
+
     def history(self, ticket: Ticket) -> list[Message]:
         by_id = sorted(ticket.messages.items(), key=lambda item: _numeric(item[0]))
-        messages = [message for _, message in by_id]
+        messages = [self.held(slot) for _, slot in by_id]
         if all(message.time for message in messages):
             messages.sort(key=lambda message: message.time or "")
-        return [ticket.opening, *messages] if ticket.opening else messages
+        return [self.held(ticket.opening), *messages] if ticket.opening else messages
 
     def finish(self) -> Iterator[Conversation]:
         tickets = self.tickets.values()
         if tickets and not any(ticket.has_history for ticket in tickets):
             source = next(iter(tickets)).place.source
             raise InputError(f"{source} lists tickets without their messages. {self.remedy}")
-        for id, ticket in self.tickets.items():
+        for id, ticket in self.log.meter.storing(self.tickets.items()):
             messages = tuple(map(self._named, self.history(ticket)))
             if not messages:
                 self.log.skip("the ticket has no message text; export its messages", *ticket.place)
@@ -137,6 +152,10 @@ class Desk(Format):
         return replace(
             message, author=message.author or name or None, contact=address or message.contact
         )
+
+
+def _digest(message: Message) -> str:
+    return hashlib.sha256(f"{message.time} {message.text}".encode()).hexdigest()[:32]
 
 
 def _numeric(id: str) -> tuple[int, str]:

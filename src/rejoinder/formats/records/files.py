@@ -9,6 +9,7 @@ from itertools import islice
 
 from rejoinder.errors import InputError
 from rejoinder.formats.jsonl import MAX_LINE_BYTES
+from rejoinder.formats.meter import Meter
 from rejoinder.formats.source import ReadLog, Source
 
 MAX_DOCUMENT_LENGTH = 256_000_000
@@ -22,9 +23,11 @@ _TOO_DEEP = "the JSON is nested too deeply; remove the nested fields"
 def read_values(source: Source, encoding: str | None, log: ReadLog) -> Iterator[tuple[int, object]]:
     try:
         with _open(source, encoding) as file:
-            read = _lines if _holds_lines(file) else _documents
-        with _open(source, encoding) as file:
-            yield from read(file, source.name, log)
+            holds_lines = _holds_lines(file)
+        with _open(source, encoding, log.meter if holds_lines else None) as file:
+            yield from (
+                _lines(file, source.name, log) if holds_lines else _documents(file, source, log)
+            )
     except UnicodeError:
         raise InputError(
             f"{source.name} is not valid {encoding or 'Unicode'} text. "
@@ -32,13 +35,15 @@ def read_values(source: Source, encoding: str | None, log: ReadLog) -> Iterator[
         ) from None
 
 
-def _open(source: Source, named: str | None) -> io.TextIOWrapper:
+def _open(source: Source, named: str | None, meter: Meter | None = None) -> io.TextIOWrapper:
     head = source.head(4)
     encoding: str = json.detect_encoding(head)
     if named and encoding == "utf-8":  # A byte-order mark knows better than the option.
         encoding = codecs.lookup(named).name
     lenient = encoding.startswith("utf-8")
-    return io.TextIOWrapper(source.open(), encoding, "surrogateescape" if lenient else "strict")
+    return io.TextIOWrapper(
+        source.open(meter), encoding, "surrogateescape" if lenient else "strict"
+    )
 
 
 def _holds_lines(file: io.TextIOWrapper) -> bool:
@@ -94,9 +99,11 @@ def _lines(file: io.TextIOWrapper, name: str, log: ReadLog) -> Iterator[tuple[in
                 yield number, value
 
 
-def _documents(file: io.TextIOWrapper, name: str, log: ReadLog) -> Iterator[tuple[int, object]]:
+def _documents(
+    file: io.TextIOWrapper, source: Source, log: ReadLog
+) -> Iterator[tuple[int, object]]:
     """Read arrays item by item, so that each has its line. Documents may follow one another."""
-    text = file.read(MAX_DOCUMENT_LENGTH + 1)
+    name, text = source.name, file.read(MAX_DOCUMENT_LENGTH + 1)
     if len(text) > MAX_DOCUMENT_LENGTH:
         raise InputError(
             f"{name} is one JSON document of over {MAX_DOCUMENT_LENGTH // 10**6} MB. "
@@ -107,6 +114,7 @@ def _documents(file: io.TextIOWrapper, name: str, log: ReadLog) -> Iterator[tupl
     while gap := _BETWEEN_RECORDS.match(text, end):
         open_arrays += gap[0].count("[") - gap[0].count("]")
         line += text.count("\n", start, gap.end())
+        log.meter.advance(source.size * (gap.end() - start) / max(len(text), 1))
         start = gap.end()
         if start == len(text):
             break

@@ -6,6 +6,7 @@ from typing import ClassVar, NamedTuple
 
 from rejoinder.conversation import Conversation, Record
 from rejoinder.formats.source import ReadLog, ReadOptions
+from rejoinder.formats.spool import Spool
 
 
 class Place(NamedTuple):
@@ -16,9 +17,10 @@ class Place(NamedTuple):
 class Format(ABC):
     name: ClassVar[str]
 
-    def __init__(self, options: ReadOptions, log: ReadLog) -> None:
+    def __init__(self, options: ReadOptions, log: ReadLog, spool: Spool) -> None:
         self.options = options
         self.log = log
+        self.spool = spool
 
     @abstractmethod
     def recognises(self, record: Record) -> bool: ...

@@ -43,7 +43,7 @@ class Freshdesk(Desk):
                 html=description if has_tags(description) else None,
                 contact=record.get("responder_id") if outbound else requester,
             )
-            ticket.opening = self.message(opening, place)
+            self.open_with(ticket, opening, place)
         self.add(ticket, record.get("conversations"), place)
 
     def post(self, record: Record) -> Post:

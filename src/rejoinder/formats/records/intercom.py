@@ -29,7 +29,7 @@ class Intercom(Desk):
             ticket.subject = title.text if title else ""
             opening = source | {"part_type": "comment", "created_at": record.get("created_at")}
             if post := self.post(opening):
-                ticket.opening = self.message(post, place)
+                self.open_with(ticket, post, place)
         parts = record.get("conversation_parts")
         self.add(
             ticket, at(parts, "conversation_parts") if isinstance(parts, dict) else parts, place

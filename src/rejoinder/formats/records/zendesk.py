@@ -9,6 +9,7 @@ from rejoinder.formats.records.desk import Desk, Post, Ticket
 from rejoinder.formats.records.fields import at, first, flag, labels, text, word
 from rejoinder.formats.records.format import Place
 from rejoinder.formats.source import ReadLog, ReadOptions
+from rejoinder.formats.spool import Spool
 
 _ROLES: dict[str, Role] = {"end-user": "customer", "agent": "agent", "admin": "agent"}
 _TICKET_IN_LINK = re.compile(r"/tickets/(\d+)/comments")
@@ -19,8 +20,8 @@ class Zendesk(Desk):
     name = "zendesk"
     remedy = "Use Zendesk's full JSON export, or add each ticket's /tickets/ID/comments."
 
-    def __init__(self, options: ReadOptions, log: ReadLog) -> None:
-        super().__init__(options, log)
+    def __init__(self, options: ReadOptions, log: ReadLog, spool: Spool) -> None:
+        super().__init__(options, log, spool)
         self.roles: dict[str, Role] = {}  # as the users' own records state them
         self.staff: set[str] = set()  # assignees, and writers of private notes
         self.loose: dict[Place, Ticket] = {}  # pages of comments that name no ticket
@@ -73,7 +74,7 @@ class Zendesk(Desk):
         if description := record.get("description"):
             time = record.get("created_at")
             opening = Post("", "customer", time, description, contact=ticket.requester)
-            ticket.opening = self.message(opening, place)
+            self.open_with(ticket, opening, place)
         if record.get("comments"):
             self.add(ticket, record["comments"], place)
 
@@ -102,31 +103,36 @@ class Zendesk(Desk):
         return Post(record.get("id"), role, record.get("created_at"), plain, html, contact=author)
 
     def finish(self) -> Iterator[Conversation]:
-        self._join_loose_pages()
+        if self.loose:
+            self._join_loose_pages()
         for ticket in self.tickets.values():
             if ticket.messages:
                 ticket.opening = None  # The description repeats the first comment.
-            writers = {m.contact or "" for m in ticket.messages.values() if m.role == "note"}
+            messages = map(self.held, ticket.messages.values())
+            writers = {message.contact or "" for message in messages if message.role == "note"}
             self.staff |= writers - {ticket.requester}
         yield from super().finish()
 
     def _join_loose_pages(self) -> None:
         """Find each page's ticket by its opening, or else by a number in the file's name."""
         openings = {
-            (ticket.opening.time, ticket.requester): id
+            (self.held(ticket.opening).time, ticket.requester): id
             for id, ticket in self.tickets.items()
             if ticket.opening
         }
         for place, page in self.loose.items():
             if not page.messages:
                 continue
-            start_id, start = next(iter(page.messages.items()))
+            start_id, messages = (
+                next(iter(page.messages)),
+                [*map(self.held, page.messages.values())],
+            )
             numbers = re.findall(r"\d+", "/".join(place.source.split("/")[-2:]))
             named = (number for number in numbers if number in self.tickets and place.line == 1)
-            opened = (openings.get((m.time, m.contact or "")) for m in page.messages.values())
+            opened = (openings.get((m.time, m.contact or "")) for m in messages)
             id = next(filter(None, opened), None) or next(named, None)
             ticket = self.ticket(id or f"comment-{start_id}", place)
-            ticket.requester = ticket.requester or start.contact or ""
+            ticket.requester = ticket.requester or messages[0].contact or ""
             ticket.messages |= page.messages
             ticket.has_history = True
 

@@ -8,6 +8,7 @@ from itertools import chain, islice
 
 from rejoinder.conversation import MAX_TEXT_LENGTH
 from rejoinder.errors import InputError
+from rejoinder.formats.meter import Meter
 from rejoinder.formats.source import ReadLog, ReadOptions, Source
 from rejoinder.formats.tables.columns import find_header, named
 from rejoinder.formats.tables.encoding import encoding_of
@@ -20,20 +21,20 @@ _DECLARATION = re.compile(r'"?sep=([^\r\n"])', re.IGNORECASE)
 def read_delimited(source: Source, options: ReadOptions, log: ReadLog) -> Sheet:
     # Well over the longest message, so that one too long is still read as one row, and skipped.
     csv.field_size_limit(max(csv.field_size_limit(), 8 * MAX_TEXT_LENGTH))
-    lines = _lines(source, *encoding_of(source, options.encoding, log))
+    lines = _lines(source, *encoding_of(source, options.encoding, log), log.meter)
     top = list(islice(lines, TOP_ROWS))
     separator = _separator(top, options.mapping)
     rows = _rows(chain(top, lines), separator, source.name, log)
     return Sheet.of(source.name, "tsv" if separator == "\t" else "csv", rows)
 
 
-def _lines(source: Source, encoding: str, errors: str) -> Iterator[str]:
+def _lines(source: Source, encoding: str, errors: str, meter: Meter) -> Iterator[str]:
     """Lines that end in a line feed. A stray carriage return within one becomes a space."""
     try:
         head = source.head().decode(encoding, "ignore")
         first_end = re.search(r"\r*\n|\r", head)
         newline = None if first_end and first_end[0] == "\r" else "\n"
-        with io.TextIOWrapper(source.open(), encoding, errors, newline) as file:
+        with io.TextIOWrapper(source.open(meter), encoding, errors, newline) as file:
             for line in file:
                 yield line.rstrip("\r\n").lstrip("\ufeff").replace("\r", " ") + "\n"
     except UnicodeError:

@@ -11,8 +11,8 @@ from rejoinder.errors import InputError
 from rejoinder.formats.source import ReadLog, ReadOptions
 from rejoinder.formats.tables.cells import BadRowError, identifier, message_text, present
 from rejoinder.formats.tables.columns import Layout
+from rejoinder.formats.tables.entries import Entries, Entry
 from rejoinder.formats.tables.roles import Roles
-from rejoinder.formats.tables.spool import Entry, Spool
 from rejoinder.formats.tables.table import Table
 
 Said = tuple[Role, str, str, str]  # role, text, author and contact
@@ -23,15 +23,15 @@ _TAG = re.compile(r"""[^,;|\[\]"']+""")
 
 
 class Messages:
-    def __init__(self, spool: Spool, options: ReadOptions, log: ReadLog) -> None:
-        self._spool, self._options, self._log = spool, options, log
+    def __init__(self, entries: Entries, options: ReadOptions, log: ReadLog) -> None:
+        self._entries, self._options, self._log = entries, options, log
         # A row with no id is a conversation of its own, under its place.
         self._slots: defaultdict[str | tuple[int, int], list[int]] = defaultdict(list)
 
     def add(self, table: Table) -> None:
         pairs = table.layout is Layout.PAIRS
         read = _pair_reader(table) if pairs else _message_reader(table, self._options, self._log)
-        number, dates = self._spool.start_table(table.name)
+        number, dates = self._entries.start_table(table.name)
         id_at, date_at, time_at, position_at = map(
             table.column, ("conversation_id", "date", "time", "position")
         )
@@ -51,7 +51,7 @@ class Messages:
             position = cells[position_at].removesuffix(".0")
             for message in said:
                 entry = Entry(number, line, *message, time, position, about_of(cells))
-                self._slots[key or (number, line)].append(self._spool.add(entry))
+                self._slots[key or (number, line)].append(self._entries.add(entry))
         dates.settle(self._options.dates)
 
     def conversations(self) -> Iterator[Conversation]:
@@ -60,8 +60,8 @@ class Messages:
                 "No two rows share a conversation id. If another column holds it, "
                 "use --map conversation_id=COLUMN."
             )
-        for key, slots in self._slots.items():
-            ordered = self._spool.in_order([self._spool.get(slot) for slot in slots])
+        for key, slots in self._log.meter.storing(self._slots.items()):
+            ordered = self._entries.in_order([self._entries.get(slot) for slot in slots])
             subject, tags, inbox, language = (
                 next(filter(present, values), None)
                 for values in zip(*(entry.about for entry, _ in ordered), strict=True)

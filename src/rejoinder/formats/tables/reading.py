@@ -6,10 +6,11 @@ from contextlib import closing
 from rejoinder.conversation import Conversation
 from rejoinder.errors import InputError
 from rejoinder.formats.source import ReadLog, ReadOptions, Source
+from rejoinder.formats.spool import Spool
 from rejoinder.formats.tables.columns import Layout, check_mapping, explain_no_header
 from rejoinder.formats.tables.delimited import read_delimited
+from rejoinder.formats.tables.entries import Entries
 from rejoinder.formats.tables.messages import Messages
-from rejoinder.formats.tables.spool import Spool
 from rejoinder.formats.tables.table import Sheet, Table
 from rejoinder.formats.tables.tweets import Tweets
 from rejoinder.formats.tables.workbook import is_workbook, read_workbook
@@ -23,8 +24,9 @@ def read_tables(
 ) -> Iterator[Conversation]:
     """Read every row before the first conversation, since rows come in any order."""
     check_mapping(options.mapping)
-    with closing(Spool(log)) as spool:
-        messages, tweets = Messages(spool, options, log), Tweets(spool, options, log)
+    with closing(Spool()) as spool:
+        entries = Entries(spool, log)
+        messages, tweets = Messages(entries, options, log), Tweets(entries, options, log)
         for source in sources:
             for table in _tables(source, options, log):
                 (tweets if table.layout is Layout.TWEETS else messages).add(table)
@@ -66,6 +68,6 @@ def _tables(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Tabl
 
 def _sheets(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Sheet]:
     if options.format == "xlsx" or is_workbook(source):
-        yield from read_workbook(source)
+        yield from read_workbook(source, log.meter)
     else:
         yield read_delimited(source, options, log)

@@ -2,14 +2,14 @@
 
 import html
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from rejoinder.conversation import Conversation, Role
 from rejoinder.errors import InputError
 from rejoinder.formats.source import ReadLog, ReadOptions
 from rejoinder.formats.tables.cells import BadRowError, flag, identifier, message_text
-from rejoinder.formats.tables.spool import Entry, Spool
+from rejoinder.formats.tables.entries import Entries, Entry
 from rejoinder.formats.tables.table import Table
 
 _BRANDS_LISTED = 10
@@ -25,13 +25,13 @@ class _Tweet(NamedTuple):
 
 
 class Tweets:
-    def __init__(self, spool: Spool, options: ReadOptions, log: ReadLog) -> None:
-        self._spool, self._options, self._log = spool, options, log
+    def __init__(self, entries: Entries, options: ReadOptions, log: ReadLog) -> None:
+        self._entries, self._options, self._log = entries, options, log
         self._tweets: dict[str, _Tweet] = {}
         self._handles: dict[str, str] = {}  # the first spelling of each, as case does not matter
 
     def add(self, table: Table) -> None:
-        number, dates = self._spool.start_table(table.name)
+        number, dates = self._entries.start_table(table.name)
         places = [table.column(field) for field in _FIELDS]
         for line, cells in table.rows:
             key, parent, author, direction, text, time = (cells[at] for at in places)
@@ -47,23 +47,23 @@ class Tweets:
             author = self._handles.setdefault(author.casefold(), author)
             role: Role = "customer" if inbound else "agent"
             entry = Entry(number, line, role, text, "" if inbound else author, author, time)
-            self._tweets[key] = _Tweet(parent, author, inbound, self._spool.add(entry))
+            self._tweets[key] = _Tweet(parent, author, inbound, self._entries.add(entry))
         dates.settle(self._options.dates)
 
     def conversations(self) -> Iterator[Conversation]:
         brands = self._brands()
-        for keys in self._threads():
+        for keys in self._log.meter.storing(self._threads()):
             ours = any(self._tweets[key].author in brands for key in keys)
             kept: dict[Entry, str] = {}
             for key in keys:
                 tweet = self._tweets[key]
-                entry = self._spool.get(tweet.slot)
+                entry = self._entries.get(tweet.slot)
                 if ours and (tweet.inbound or tweet.author in brands):
                     kept[entry] = key
                 else:
-                    self._spool.skip(entry, "a tweet outside the brand's threads; see --agent")
+                    self._entries.skip(entry, "a tweet outside the brand's threads; see --agent")
             if kept:
-                entries, messages = zip(*self._spool.in_order(list(kept)), strict=True)
+                entries, messages = zip(*self._entries.in_order(list(kept)), strict=True)
                 yield Conversation(kept[entries[0]], messages)
 
     def _brands(self) -> set[str]:
@@ -80,7 +80,7 @@ class Tweets:
         listed = ", ".join(f"{brand} ({n:,})" for brand, n in counts.most_common(_BRANDS_LISTED))
         raise InputError(f"{cause}. Choose one with --agent. Those with most replies: {listed}.")
 
-    def _threads(self) -> Iterator[list[str]]:
+    def _threads(self) -> Collection[list[str]]:
         """Group tweets, parents first. Customers who join one thread each get their own."""
         threads: dict[str, Thread] = {}
         members: defaultdict[Thread, list[str]] = defaultdict(list)
@@ -93,4 +93,4 @@ class Tweets:
                 root, customer = threads.get(tweet.parent) or (tweet.parent or child, "")
                 threads[child] = (root, tweet.author if tweet.inbound else customer)
                 members[threads[child]].append(child)
-        return iter(members.values())
+        return members.values()

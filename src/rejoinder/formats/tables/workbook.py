@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from rejoinder.errors import InputError
+from rejoinder.formats.meter import Meter
 from rejoinder.formats.source import Source
 from rejoinder.formats.tables.table import Row, Sheet
 
@@ -19,13 +20,13 @@ def is_workbook(source: Source) -> bool:
     return source.head(4) in (_ZIP, _OLD_OFFICE)
 
 
-def read_workbook(source: Source) -> Iterator[Sheet]:
+def read_workbook(source: Source, meter: Meter) -> Iterator[Sheet]:
     from openpyxl import load_workbook
 
     with source.open() as file:
         content = io.BytesIO(file.read())  # A stream from an archive is slow to seek in.
     with _explaining(source.name), warnings.catch_warnings(action="ignore"):
-        book = load_workbook(content, read_only=True, data_only=True)
+        book = load_workbook(meter.reading(content), read_only=True, data_only=True)
     with closing(book):
         for sheet in book.worksheets:
             name = f"{source.name}, sheet {sheet.title}" if book.worksheets[1:] else source.name

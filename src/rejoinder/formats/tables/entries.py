@@ -1,21 +1,18 @@
-"""Holds rows until all have been read, so that memory does not grow with their text."""
+"""Messages as rows give them, and their order once every row has been read."""
 
-import marshal
 import re
-from array import array
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
 from itertools import pairwise
-from tempfile import SpooledTemporaryFile
 from typing import NamedTuple
 
 from rejoinder.conversation import Message, Role, format_time
 from rejoinder.formats.source import ReadLog
+from rejoinder.formats.spool import Spool
 from rejoinder.formats.tables.dates import DateColumn
 from rejoinder.text.html import html_to_text
 
-_BYTES_IN_MEMORY = 400_000_000
 _HTML = re.compile(r"</(?:p|div|a|span|li|td|b|i|em|strong|body|html)>|<br ?/?>|^<p>", re.I)
 
 
@@ -33,11 +30,9 @@ class Entry(NamedTuple):
     about: tuple[str, ...] = ()  # the conversation's subject, tags, inbox and language
 
 
-class Spool:
-    def __init__(self, log: ReadLog) -> None:
-        self._log = log
-        self._file = SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
-        self._offsets = array("Q", [0])
+class Entries:
+    def __init__(self, spool: Spool, log: ReadLog) -> None:
+        self._spool, self._log = spool, log
         self._tables: list[tuple[str, DateColumn]] = []
         self._warned: set[int] = set()
 
@@ -47,12 +42,10 @@ class Spool:
 
     def add(self, entry: Entry) -> int:
         """Keep an entry and return its slot. Add all entries before getting any."""
-        self._offsets.append(self._offsets[-1] + self._file.write(marshal.dumps(tuple(entry))))
-        return len(self._offsets) - 2
+        return self._spool.add(entry)
 
     def get(self, slot: int) -> Entry:
-        start = self._file.seek(self._offsets[slot])
-        return Entry._make(marshal.loads(self._file.read(self._offsets[slot + 1] - start)))
+        return Entry._make(self._spool.get(slot))
 
     def skip(self, entry: Entry, reason: str) -> None:
         self._log.skip(reason, self._tables[entry.table][0], entry.line)
@@ -71,9 +64,6 @@ class Spool:
         keys = [last := moment or last for _, moment in timed]  # No time: stay behind the last.
         order = sorted(range(len(timed)), key=keys.__getitem__)
         return [(timed[at][0], _message(*timed[at])) for at in order]
-
-    def close(self) -> None:
-        self._file.close()
 
     def _moment(self, entry: Entry) -> datetime | None:
         if not entry.time:
