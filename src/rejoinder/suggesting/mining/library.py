@@ -1,0 +1,158 @@
+"""From a trained model's replies to the team's templates, and to each agent's own."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from rejoinder.arrays import Floats
+from rejoinder.errors import InputError
+from rejoinder.examples.history import Example
+from rejoinder.progress import Progress, unwatched
+from rejoinder.suggesting.mining.clustering import cluster
+from rejoinder.suggesting.mining.matching import said_by
+from rejoinder.suggesting.mining.selection import Cover, Pick
+from rejoinder.suggesting.mining.tally import summarise, uses
+from rejoinder.suggesting.mining.titles import titles
+from rejoinder.suggesting.paraphrases import are_near_duplicates
+from rejoinder.suggesting.pool import Reply
+from rejoinder.suggesting.suggester import Suggester
+from rejoinder.template import MAX_TEMPLATES, Template
+from rejoinder.text.slots import slotted_words
+
+_MOST_CHOSEN = 200  # unless a count is given: about what a lead can review in a sitting
+_LEAST_GAIN = 1.5  # messages
+_LEAST_SHARE = 0.001  # of what the earlier templates cover
+_CLUSTERS_PER_TEMPLATE = 5
+_MOST_CLUSTERS = 2500
+_MOST_OWN = 10
+_LEAST_OWN_USES = 3
+
+
+def mine(
+    examples: Sequence[Example],
+    suggester: Suggester,
+    *,
+    count: int | None = None,
+    seed: int = 0,
+    progress: Progress = unwatched,
+) -> list[Template]:
+    """Return the team's templates, most used first.
+
+    Without a count, the library ends where another template would cover little more.
+    """
+    if count is not None and not 1 <= count <= MAX_TEMPLATES:
+        raise InputError(f"--count is {count}; use a number from 1 to {MAX_TEMPLATES:,}.")
+    replies, vectors = _showable(suggester, seed)
+    if not replies or not examples:
+        return []
+    progress("Comparing replies", 0)
+    cover = Cover(replies, examples)
+    progress("Clustering", 0)
+    central = _central(replies, vectors, cover, count or _MOST_CHOSEN, seed)
+    progress("Choosing templates", 0)
+    if count is None:
+        chosen = list(islice(_while_worthwhile(_distinct(replies, cover, central)), _MOST_CHOSEN))
+    else:
+        picks = _distinct(replies, cover, central, range(len(replies)))
+        chosen = [pick.place for pick in islice(picks, count)]
+        # Only a count that the pool cannot otherwise meet lets near-duplicates in.
+        spare = cover.best_first(set(range(len(replies))).difference(chosen))
+        chosen += [pick.place for pick in islice(spare, count - len(chosen))]
+    progress("Counting uses", 0)
+    templates = _described([replies[place] for place in chosen], examples)
+    return sorted(templates, key=lambda template: -template.usage.count)
+
+
+def mine_own(
+    examples: Sequence[Example], suggester: Suggester, team: Sequence[Template], *, seed: int = 0
+) -> list[Template]:
+    """Return each agent's private templates: what they often send and `team` does not say.
+
+    A reply has one owner, the agent who sends that very wording most.
+    """
+    replies, vectors = _showable(suggester, seed)
+    said = set().union(*said_by(team, replies))
+    taken = {template.id for template in team}
+    free = {r.id: i for i, r in enumerate(replies) if i not in said and r.id not in taken}
+    by_agent: dict[str, list[Example]] = {}
+    senders: dict[tuple[str, ...], Counter[str]] = {}
+    for example in examples:
+        if example.agent:
+            by_agent.setdefault(example.agent, []).append(example)
+            senders.setdefault(example.wording, Counter())[example.agent] += 1
+    places: dict[str, list[int]] = {}
+    for place in free.values():
+        if sent := senders.get(tuple(slotted_words(replies[place].text))):
+            places.setdefault(sent.most_common(1)[0][0], []).append(place)
+    chosen: list[tuple[str, Reply]] = []
+    for agent, own in sorted(places.items()):
+        theirs = [replies[place] for place in own]
+        cover = Cover(theirs, by_agent[agent])
+        central = _central(theirs, vectors[own], cover, _MOST_OWN, seed)
+        picks = islice(_distinct(theirs, cover, central), _MOST_OWN)
+        chosen += [(agent, theirs[pick.place]) for pick in picks]
+    templates = _described([reply for _, reply in chosen], examples)
+    return [
+        replace(template, owner=agent)
+        for (agent, _), template in zip(chosen, templates, strict=True)
+        if template.usage.by_agent.get(agent, 0) >= _LEAST_OWN_USES
+    ]
+
+
+def _showable(suggester: Suggester, seed: int) -> tuple[list[Reply], Floats]:
+    """Return the replies that the privacy rules allow, and their vectors."""
+    if not 0 <= seed < 2**32:
+        raise InputError(f"The seed is {seed}; use a number from 0 to {2**32 - 1}.")
+    if "vectors" not in suggester.index:
+        raise InputError(
+            "This model has no reply encoder, which mining templates needs. Train the default "
+            "model with `rejoinder train`, and mine with that."
+        )
+    pool = suggester.pool
+    kept = np.flatnonzero(pool.worth > 0)
+    return [pool.replies[i] for i in kept], suggester.index["vectors"][pool.witness_of[kept]]
+
+
+def _central(
+    replies: Sequence[Reply], vectors: Floats, cover: Cover, wanted: int, seed: int
+) -> list[int]:
+    """Form more clusters than are wanted, since different answers to a question lie close."""
+    count = min(_CLUSTERS_PER_TEMPLATE * wanted, _MOST_CLUSTERS)
+    weights = cover.reply_weights + 1e-3  # The history may no longer hold a reply.
+    return [group.central for group in cluster(replies, vectors, weights, count, seed)]
+
+
+def _distinct(replies: Sequence[Reply], cover: Cover, *tiers: Sequence[int]) -> Iterator[Pick]:
+    """Pick from each tier in turn, merging near-duplicates into the earlier pick."""
+    picked: list[Reply] = []
+    for tier in tiers:
+        for pick in cover.best_first(tier):
+            if not any(are_near_duplicates(replies[pick.place], other) for other in picked):
+                picked.append(replies[pick.place])
+                cover.add(pick.place)
+                yield pick
+
+
+def _while_worthwhile(picks: Iterator[Pick]) -> Iterator[int]:
+    covered = 0.0
+    for place, gain in picks:
+        if covered and gain < max(_LEAST_GAIN, _LEAST_SHARE * covered):
+            return
+        covered += gain
+        yield place
+
+
+def _described(replies: Sequence[Reply], examples: Sequence[Example]) -> list[Template]:
+    named = zip(replies, titles([reply.text for reply in replies]), strict=True)
+    templates = [Template(reply.id, reply.text, title) for reply, title in named]
+    return [
+        replace(
+            template,
+            usage=summarise(sent),
+            is_paragraph=2 * sum(example.is_paragraph for example in sent) > len(sent),
+        )
+        for template, sent in zip(templates, uses(templates, examples), strict=True)
+    ]

@@ -1,0 +1,36 @@
+"""Which texts a template already says."""
+
+from collections.abc import Sequence
+
+from rejoinder.metrics.overlap import CLOSE, f1, similar_pairs
+from rejoinder.suggesting.paraphrases import are_near_duplicates
+from rejoinder.suggesting.pool import Reply
+from rejoinder.template import Template
+
+
+def bare(text: str) -> Reply:
+    """Return any text as a reply, to compare it with others."""
+    return Reply(text, [], [])
+
+
+def said_by(templates: Sequence[Template], replies: Sequence[Reply]) -> list[set[int]]:
+    """Return the places of the replies that each template says, in any wording that it has had."""
+    wordings = [(i, bare(text)) for i, t in enumerate(templates) for text in (t.text, *t.former)]
+    related = similar_pairs([r.gist for r in replies], [w.gist for _, w in wordings], CLOSE).tocoo()
+    said: list[set[int]] = [set() for _ in templates]
+    for place, column in zip(related.row.tolist(), related.col.tolist(), strict=True):
+        template, wording = wordings[column]
+        if are_near_duplicates(wording, replies[place]):
+            said[template].add(place)
+    return said
+
+
+def covering_macros(mined: Sequence[Template], macros: Sequence[Template]) -> list[str | None]:
+    """Return, for each mined template, the id of the closest macro that says it, if any does."""
+    replies = [bare(template.text) for template in mined]
+    found: list[dict[str, float]] = [{} for _ in mined]
+    for macro, places in zip(macros, said_by(macros, replies), strict=True):
+        wording = bare(macro.text)
+        for place in places:
+            found[place][macro.id] = f1(wording.words, replies[place].words)
+    return [max(own, key=own.__getitem__, default=None) for own in found]

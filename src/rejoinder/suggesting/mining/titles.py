@@ -1,0 +1,54 @@
+"""Short titles: the stretch of a template's own words that best tells it from the others."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import regex
+
+from rejoinder.text.meaning import is_pleasantry
+from rejoinder.text.slots import SLOT
+from rejoinder.text.tokens import UNSPACED, is_unspaced, words
+
+LONGEST_TITLE = 48
+_CLAUSE_END = regex.compile(r"(?<=[.!?؟।,;:،])\s+|(?<=[。！？，、；])|\n")
+_PIECE = regex.compile(rf"\[[^\[\]]{{1,20}}\]\S*\s*|[{UNSPACED}]\p{{M}}*\s*|[^\s{UNSPACED}]+\s*")
+_EDGES = " \t\r\n.!,;:،।。！，、；"
+_WIDE = 2.5  # A character of an unspaced script says as much as this many letters.
+_CUT = 0.85  # what a stretch keeps of its worth for each clause that it cuts into
+_SEARCHED_LENGTH = 1000
+
+
+def titles(texts: Sequence[str]) -> list[str]:
+    spread = Counter(word for text in texts for word in set(words(text)))
+    rarity = {word: math.log((len(texts) + 1) / count) for word, count in spread.items()}
+    return [_title(text[:_SEARCHED_LENGTH], rarity) for text in texts]
+
+
+def _title(text: str, rarity: Mapping[str, float]) -> str:
+    clauses = [clause for clause in _CLAUSE_END.split(text) if words(SLOT.sub(" ", clause))]
+    telling = [clause for clause in clauses if not is_pleasantry(clause)] or clauses or [text]
+    stretches = [stretch for clause in telling for stretch in _stretches(clause)]
+
+    def worth(stretch: str) -> float:
+        own = dict.fromkeys(words(SLOT.sub(" ", stretch)))
+        return sum(rarity.get(word, 0) for word in own) * _CUT ** stretch.count("…")
+
+    title = max(stretches, key=worth, default="")
+    return title[:1].upper() + title[1:]
+
+
+def _stretches(clause: str) -> list[str]:
+    """Return the clause if it is short enough, or else each longest run of its words that is."""
+    pieces = [piece[: LONGEST_TITLE - 2] for piece in _PIECE.findall(clause.strip(_EDGES))]
+    widths = [_WIDE if is_unspaced(piece) else len(piece) for piece in pieces]
+    stretches = []
+    for start in range(len(pieces)):
+        end = start + 1
+        while end < len(pieces) and sum(widths[start : end + 1]) <= LONGEST_TITLE - 2:
+            end += 1
+        run = "".join(pieces[start:end]).strip()
+        stretches.append("…" * (start > 0) + run + "…" * (end < len(pieces)))
+        if end == len(pieces):
+            break
+    return stretches
