@@ -30,6 +30,7 @@ WROTE = f"On Mon, 2 Mar 2026 at 09:00, {ANA} wrote:"
         f"{ANA} 于2026年3月2日周一 09:00写道：",
         f"2026년 3월 2일 (월) 오전 9:00, {ANA}님이 작성:",
         "-----Original Message-----",
+        f"Dari: {ANA}\nDikirim: Senin\nKepada: Help\nSubjek: Paket",
         "##- Please type your reply above this line -##",
         f"________\nFrom: {ANA}\nSent: Monday\nTo: Help\nSubject: Parcel",
         "De : Ana Ruiz\nEnvoyé : lundi\nÀ : Aide\nObjet : Colis",
@@ -46,6 +47,13 @@ def test_history_goes(introduction: str, quote: str) -> None:
         "-- \nTom Bell, Acme",
         "Support lead | Acme\nTel: 020 7946 0000\nwww.example.com",
         "\nSent from my iPhone",
+        "\nSent from my Verizon, Samsung Galaxy smartphone",
+        "\nSent from my T-Mobile 5G Device",
+        "\nLähetetty iPhonesta",
+        "\nGesendet von Outlook für iOS",
+        "Customer Success Manager\nAcme Ltd",
+        "Service client\n01 23 45 67 89",
+        "[cid:image001.png@01DA1234.5678ABCD]",
         "\nVon meinem Samsung Galaxy Smartphone gesendet.",
         "Get Outlook for iOS<https://example.com/app>",
         "\nThis e-mail and its attachments are confidential. If you are not the\n"
@@ -78,6 +86,17 @@ def test_footers_go(footer: str) -> None:
         "Use the <br> tag, or write to <help@example.com> if 1 < 2.",
         "Hi,\n\nThis email has confidential data and I am not the intended recipient.",
         "<div> tags break my page",
+        "Thanks!\nReturn Address\nAcme Returns\nTel: 020 7946 0000",
+        "Hi,\nThanks,\nAna\nMy new number is +44 7700 900123",
+        "Hi,\nThanks, Ana\nReset it here\nhttps://example.com/reset",
+        "Thanks, Ana\nOur Account Manager will call\nTom",
+        "Prices:\n--\nBasic 10\nPro 20",
+        "Hi,\n\nThe information on your account is confidential, and sharing it is prohibited.",
+        "Hi,\nIf you received this email in error, ignore it. No unauthorized payment was made.",
+        f"I got this bounce:\n\nFrom: {ANA}\nTo: Tom\nSubject: Test\n\nWhy was it rejected?",
+        f"My answers are below in red.\n\nFrom: {ANA}\nSent: Monday\n\nWhen? On Friday.",
+        "Hi,\nOn 3 March 2026 at 14:02 your agent wrote:\nwe will refund you\n\nNothing came.",
+        "The form was\nsent by email\nyesterday.",
         "Sent from my iPhone",
         "> Only a quote.\n> Nothing else.",
         "“It’s fine” — café, NÃO, «IRMÃ»",
@@ -86,6 +105,33 @@ def test_footers_go(footer: str) -> None:
 )
 def test_ordinary_messages_stay(text: str) -> None:
     assert clean(text) == text
+
+
+@pytest.mark.parametrize(
+    "closing",
+    [
+        "Thanks, Tom",
+        "Regards,\nTOM BELL",
+        "Warmly,\n*Tom Bell*",
+        "Kind regards,\nTom Bell | Acme Ltd",
+        "Mit freundlichen Grüßen / Best regards\ni. A. Uwe Roth",
+    ],
+)
+def test_contact_details_go_under_any_form_of_closing(closing: str) -> None:
+    reply = f"It arrives on Friday.\n\n{closing}"
+    assert clean(f"{reply}\nSupport Lead\nTel: 020 7946 0000") == reply
+
+
+@pytest.mark.parametrize(
+    "banner",
+    [
+        "[EXTERNAL]",
+        "You don't often get email from a@example.com. Learn why this is important<https://a.b/c>",
+        "ACHTUNG: Diese E-Mail stammt von einem externen Absender. Öffnen Sie keine Anhänge.",
+    ],
+)
+def test_banners_go(banner: str) -> None:
+    assert clean(f"{banner}\n\n{REPLY}") == REPLY
 
 
 def test_a_sentence_with_a_date_stays_above_an_attribution() -> None:
@@ -135,10 +181,19 @@ def test_html_keeps_links_and_lists() -> None:
         '<div id="ydp1yahoo_quoted_2">Old</div>',
         '<div style="border:none;border-top:solid #E1E1E1 1pt"><b>From:</b> Ana</div><p>Old</p>',
         '<div data-signature="true">Tom</div>',
+        '<div id="Signature"><p>Tom Bell</p><a href="https://example.com">Acme</a></div>',
     ],
 )
 def test_html_history_and_signatures_go(rest: str) -> None:
     assert html_to_text(f"<div>New</div>{rest}") == "New"
+
+
+def test_html_keeps_words_typed_in_a_signature_or_above_a_quote() -> None:
+    text = "It ships today and arrives on Friday."
+    assert html_to_text(f'<div>Hi</div><div id="Signature">{text}</div>') == f"Hi\n{text}"
+    text = "It ships in 2026, as follows:"
+    html = f'<div>{text}</div><blockquote type="cite">When?</blockquote>Friday'
+    assert html_to_text(html) == f"{text}\n\nFriday"
 
 
 def test_html_keeps_an_answer_below_a_quote_and_a_lone_quote() -> None:
@@ -154,6 +209,12 @@ def test_html_keeps_an_answer_below_a_quote_and_a_lone_quote() -> None:
         ("Thanks for writing. This is an automated reply.", True),
         ("Ich bin nicht im Büro. In dringenden Fällen hilft Frau Roth.", True),
         ("I'm out of the office until Monday, so please deliver on Tuesday.", False),
+        ("I am currently out of the office and will return on 5 March.", True),
+        ("We have your message. Please do not reply to this automated email.", True),
+        ("Out of office: how do I set it up in your app?", False),
+        ("I am away until Monday and this is urgent, please hold it.", False),
+        ("Ich bin im Urlaub, bitte liefern Sie nach meiner Rückkehr.", False),
+        ("This is an automated message I keep getting, please stop it", False),
         ("How do I set up an automatic reply?", False),
         ("I think this is an automated reply. I want a person.", False),
     ],

@@ -26,14 +26,15 @@ _BLANK_LINES = re.compile(r"\n{3,}")
 _LONG_ENTITY = re.compile(r"&#\d{9,}")  # int() refuses very long numbers
 _TOP_BORDER_ONLY = re.compile(r"border:\s?none;\s?border-top:\s?solid", re.I)
 _HEADER = re.compile(r"\w{1,12} ?[:：]")
-_ATTRIBUTION = re.compile(r"(?=.*(?:@|\d:\d\d|\d{4})).*[:：]$")
+_ATTRIBUTION = re.compile(r"(?=.*(?:@|\d:\d\d|wrote)).*[:：]$")
+_SENTENCE = re.compile(r"(?:\b[a-z]\w*+,? ){4}[^\n.?!]{1,200}+[.?!]")
 
 _PARAGRAPHS = {"p", "blockquote", "pre", "table", "hr", "h1", "h2", "h3", "h4", "h5", "h6"}
 _LINES = {"div", "li", "ul", "ol", "tr", "dt", "dd", "section", "article", "header", "footer"}
 _EMPTY = {"br", "hr", "img", "meta", "link", "base", "input", "col", "wbr", "area", "source"}
 _UNSEEN = {"title", "template", "xml"}
 _QUOTES = {"gmail_quote", "protonmail_quote", "yahoo_quoted", "zmail_extra"}
-_SIGNATURES = {"signature", "gmail_signature", "moz-signature", "protonmail_signature_block"}
+_SIGNATURES = {"gmail_signature", "moz-signature", "protonmail_signature_block"}
 _HISTORY_STARTS = {"appendonsend", "divrplyfwdmsg", "mail-editor-reference-message-container"}
 _MAX_INDENT = 8
 
@@ -69,6 +70,7 @@ class _Page:
         self.open = [_Element("")]
         self.lists: list[_Element] = []
         self.depth = Counter[str]()
+        self.signature: _Element | None = None
         self.after_border = False
         self.finished = False
 
@@ -125,6 +127,8 @@ class _Page:
                 self._drop_attribution()
         elif marks & _SIGNATURES or attributes.get("data-signature") == "true":
             element.hidden = True
+        elif "signature" in marks:
+            self.signature = self.signature or element
         elif element.tag == "div" and _TOP_BORDER_ONLY.search(attributes.get("style", "")):
             self.after_border = True
 
@@ -138,7 +142,9 @@ class _Page:
                 self.lists.pop()
             if element.tag == tag:
                 break
-        if element.link and not element.hidden:
+        if element is self.signature:
+            self._drop_signature(element)
+        elif element.link and not element.hidden:
             self._link(element)
         if tag == "blockquote" and self.open[-1].wraps_quote:
             self.open[-1].hidden = False  # Gmail puts answers between quotes in the same wrapper.
@@ -170,6 +176,13 @@ class _Page:
                 self._write(f" <{address}>")
         elif target.strip("/") not in label:
             self._write(f" ({element.link})")
+
+    def _drop_signature(self, element: _Element) -> None:
+        """Outlook lets people type their message inside the signature, so sentences keep it."""
+        if not _SENTENCE.search("".join(self.pieces[element.start :])):
+            del self.pieces[element.start :]
+            self.line_start = min(self.line_start, element.start)
+        self.signature = None
 
     def _drop_attribution(self) -> None:
         """Remove the "On ... wrote:" above a quote, or answers below would pass for history."""

@@ -9,7 +9,7 @@ _WROTE = re.compile(
     r"""\b(?:wrote|writes|a\ écrit|schrieb|geschrieben|escribió|escreveu|scritto|escriure|escrit
     |schreef|geschreven|skrev|skrifaði|kirjoitti|kirjutas|napisał|napisała|pisze|napsal|napsala
     |napísal|napísala|napisao|írta|scris|yazdı|rašė|rakstīja|έγραψε|написал|написала|писал|пишет
-    |пише|написав|написа|menulis|đã\ viết|כתב|כתבה|كتب|نوشت)\b
+    |napisana\ przez|пише|написав|написа|menulis|đã\ viết|כתב|כתבה|كتب|نوشت)\b
     |写道|寫道|書きました|のメッセージ|작성|เขียนว่า|लिखा""",
     re.I | re.X,
 )
@@ -26,7 +26,7 @@ _CLOCK = re.compile(r"\d:\d\d|\b\d\d?[.h]\d\d\b(?!\.)")
 _ADDRESS = re.compile(r"\w@[\w-]++\.\w")
 _ENDS_IN_ADDRESS = re.compile(r"@[\w.-]++ ?[>)\]]{1,2} ?[:：]?$")
 _SENDER = re.compile(r"""[^<>:!?]{0,60}<[^\s<>@]++@[^\s]++\s""")
-_OWN_WORDS = re.compile(r"\b(?:I|[Ww]e) wrote|[?!] ")
+_OWN_WORDS = re.compile(r"\b(?:I|[Ww]e) wrote|\byour |schrieb mir|[?!] ")
 _SENTENCE_END = re.compile(r"(?:[^\W\d]{5}\.|[?!])$")
 
 

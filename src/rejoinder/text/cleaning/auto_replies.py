@@ -9,9 +9,11 @@ _DECLARED = re.compile(
       (?:auto(?:matic|mated)?[ -]?(?:reply|response)|out\ of\ (?:the\ )?office(?:\ \w*reply)?
         |automatische\ antwort|abwesenheitsnotiz|réponse\ automatique|respuesta\ automática
         |resposta\ automática|risposta\ automatica|automatisch\ antwoord|автоматический\ ответ
-        |自动回复|自動返信|undeliverable)\ ?[:：\]]
+        |自动回复|自動返信|undeliverable)\ ?[:：\]](?![^\n]*(?:\?|please\ help))
+      |(?:please\ )?do\ not\ reply\ to\ this\ automat
       |this\ is\ an\ auto(?:mated|matic|matically\ generated|-generated|-?reply)
         (?:\ (?:reply|response|message|e-?mail|acknowledg|confirmation|notification|delivery)|\.)
+        (?!\w*\ (?:that\ )?i\ )
       |this\ (?:e-?mail|message|reply)\ (?:is|was|has\ been)
         \ (?:automatically\ generated|(?:generated|sent|created)\ automatically)
       |dies\ ist\ eine\ automatisch|diese\ (?:e-?mail|nachricht)\ wurde\ automatisch
@@ -33,10 +35,17 @@ _AWAY = re.compile(
 _MEANWHILE = re.compile(
     r"""(?:limited|no|without)\ (?:access\ to\ (?:my\ )?e-?mail|e-?mail\ access)
     |(?:respond|reply|get\ back\ to\ you)[^.]{0,50}(?:my\ return|i\ return|i['’ a]{1,2}m\ back)
-    |urgent\ (?:matters|enquiries|inquiries|requests|issues)|immediate\ assistance|is\ urgent,
+    |urgent\ (?:matters|enquiries|inquiries|requests|issues)|immediate\ assistance
+    |if\ [\w ]{1,20}\ is\ urgent|office\ and\ will\ (?:return|be\ back)
     |in\ my\ absence|dringenden\ fällen|meiner\ rückkehr|nicht\ weitergeleitet|mon\ retour
     |cas\ d['’]urgence|mi\ regreso|asuntos\ urgentes|assuntos\ urgentes|mio\ rientro
     |per\ urgenze|dringende\ zaken""",
+    re.I | re.X,
+)
+# Someone who is away and has business with the team.
+_BUSINESS = re.compile(
+    r"""\?|\b(?:deliver|parcel|refund|my\ (?:order|account)|please\ \w+\ me\ the|liefer|paket|livr
+    |colis|entreg|paquete|consegn|bezorg)""",
     re.I | re.X,
 )
 # Nearly every message is ruled out by these, far faster than by the patterns.
@@ -54,4 +63,5 @@ def is_auto_reply(text: str) -> bool:
     if _DECLARED.search(opening):
         return True
     opening = " ".join(opening.split())
-    return "?" not in opening and bool(_AWAY.search(opening) and _MEANWHILE.search(opening))
+    is_away = _AWAY.search(opening) and _MEANWHILE.search(opening)
+    return bool(is_away) and not _BUSINESS.search(opening)

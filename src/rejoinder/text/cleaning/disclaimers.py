@@ -23,17 +23,32 @@ _CLAIMS = [
         r"intended (?:recipient|solely|only|for the)|addressee|adressat|destinat[aá]|geadresseerde",
         r"(?:received|receive) this \S+ (?:in error|by mistake)|irrtümlich|par erreur|por error"
         r"|por engano|per errore|abusievelijk",
-        r"prohibited|unauthori[sz]ed|nicht gestattet|interdit|prohibid|proibid|vietat",
+        r"prohibited|unauthori[sz]ed (?:use|review|disclos|dis[st]|cop|read|access|person|recip)"
+        r"|nicht gestattet|interdit|prohibid|proibid|vietat",
         r"notify the sender|den absender|l'expéditeur|al remitente|o remetente|de afzender",
     )
 ]
+_ABOUT_ITSELF = re.compile(
+    r"mail|messag|communica|transmi|herein|attach|recipient|addressee|nachricht|courriel|mensa"
+    r"|correo|bericht|comunica",
+    re.I,
+)
 _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|[Ii]ch|[Jj]e)\b")
 _BANNER = re.compile(
     r"""[\W_]{0,8}+(?:(?:caution|warning|external(?:\ e-?mail)?)\W{1,4}this\ (?:e-?mail|message)
         \ (?:originated|came|was\ sent|is)\ from\ (?:outside|an\ external)
     |please\ consider\ the\ environment\ before\ printing
     |this\ (?:e-?mail|message)\ has\ been\ (?:checked|scanned)\ for\ viruses
-    |you\ received\ this\ message\ because\ you\ are\ subscribed)""",
+    |you\ received\ this\ message\ because\ you\ are\ subscribed
+    |(?:achtung|vorsicht|warnung)\W{1,4}diese\ (?:e-?mail|nachricht)\ (?:stammt|kommt)
+        \ von\ (?:einem\ externen|außerhalb)
+    |any\ (?:views|opinions)\ [^.]{0,60}\ solely\ those\ of\ the\ author)""",
+    re.I | re.X,
+)
+_TAG = re.compile(
+    r"""\s*+(?:\[external(?:\ e-?mail|\ sender)?\]|\[cid:[^\s\]]++\]
+    |\[?(?:you|some\ people\ who\ received\ this\ message)\ don['’]t\ often\ get\ email\ from
+        \ \S++\ learn\ why\ this\ is\ important(?:\ at)?\ ?\S*+(?:\ \])?)\s*+$""",
     re.I | re.X,
 )
 
@@ -42,7 +57,9 @@ def without_disclaimers(lines: list[str]) -> list[str]:
     kept: list[str] = []
     position = 0
     while position < len(lines):
-        if _BANNER.match(lines[position]):
+        if _TAG.match(lines[position]):
+            position += 1
+        elif _BANNER.match(lines[position]):
             position = _banner_end(lines, position)
         elif kept and (end := _notice_end(lines, position)):
             position = end
@@ -71,7 +88,8 @@ def _notice_end(lines: list[str], start: int) -> int | None:
     if apart and not (first.isupper() or _claims(first)):
         return None
     text = " ".join([first, *others])
-    return end if _claims(text) >= 2 and not _FIRST_PERSON.search(text) else None
+    is_notice = _claims(text) >= 2 and _ABOUT_ITSELF.search(text)
+    return end if is_notice and not _FIRST_PERSON.search(text) else None
 
 
 def _claims(text: str) -> int:

@@ -7,16 +7,18 @@ _MAX_WRAPS = 2
 
 _LABELS = {
     "from": "from|von|de|da|van|från|fra|od|lähettäjä|feladó|kimden|de la|от|від|από|发件人|寄件者"
-    "|寄件人|差出人|送信者|보낸 사람|보낸사람|من|מאת",
+    "|寄件人|差出人|送信者|보낸 사람|보낸사람|من|מאת|dari|từ",
     "sent": "sent|gesendet|envoyé|envoyé le|enviado|enviado el|enviada|enviada em|enviado em"
     "|inviato|verzonden|skickat|sendt|wysłano|wysłane|odesláno|lähetetty|elküldve|gönderildi"
-    "|trimis|отправлено|надіслано|στάλθηκε|发送时间|寄件日期|送信日時|보낸 날짜|تم الإرسال|נשלח",
+    "|trimis|отправлено|надіслано|στάλθηκε|发送时间|寄件日期|送信日時|보낸 날짜|تم الإرسال|נשלח"
+    "|dikirim|đã gửi",
     "date": "date|datum|data|fecha|dato|päiväys|dátum|tarih|дата|日期|时间|日付|日時|날짜|التاريخ",
     "to": "to|an|à|a|para|pour|aan|till|til|do|komu|vastaanottaja|címzett|kime|către|кому|προς"
     "|收件人|收件者|宛先|받는 사람|받는사람|إلى|אל|cc|bcc|kopie|копия|抄送|reply-to|antwort an"
-    "|répondre à|responder a|risposta",
+    "|répondre à|responder a|risposta|kepada|đến",
     "subject": "subject|betreff|objet|sujet|asunto|assunto|oggetto|onderwerp|ämne|emne|temat"
-    "|předmět|aihe|tárgy|konu|subiect|тема|θέμα|主题|主旨|件名|제목|الموضوع|נושא",
+    "|předmět|aihe|tárgy|konu|subiect|тема|θέμα|主题|主旨|件名|제목|الموضوع|נושא"
+    "|subjek|chủ đề",
 }
 _KINDS = {label: kind for kind, labels in _LABELS.items() for label in labels.split("|")}
 _FIELD = re.compile(r"[\s*]{0,12}+([^\s:：*][^:：*]{0,15})\*{0,2}\s?[:：]")
@@ -54,6 +56,10 @@ def header_end(lines: list[str], start: int) -> int | None:
         elif line.strip() and (position - end >= _MAX_WRAPS or not lines[position - 1].strip()):
             break
     return end if _is_mail(fields) else None
+
+
+def is_field(line: str) -> bool:
+    return _kind(line) is not None
 
 
 def _kind(line: str) -> str | None:
