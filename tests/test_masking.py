@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rejoinder.conversation import Conversation, Message
 from rejoinder.text.masking import mask, secrets
+from rejoinder.text.tidying import tidy
 
 
 @pytest.mark.parametrize(
@@ -18,6 +20,9 @@ from rejoinder.text.masking import mask, secrets
         "4111&nbsp;1111&nbsp;1111&nbsp;1111",
         "4111</span> <span>1111 1111 1111",
         "3782 822463 10005",
+        "4111 1111\r\n> > 1111 1111",
+        "4111\u20111111\u20111111\u20111111",
+        "4111&#8209;1111&#8209;1111&#8209;1111",
         "４１１１ １１１１ １１１１ １１１１",
     ],
 )
@@ -38,6 +43,12 @@ def test_a_card_is_hidden_however_it_is_spaced(card):
         ("user ana pw hunter2", "hunter2"),
         ("Password:\nSummer2031!\nThanks", "Summer2031!"),
         ("<p><b>Password:</b>&nbsp;<i>hunter2</i></p>", "hunter2"),
+        ("> my password is\n> Blue77sky", "Blue77sky"),
+        ("The password for ana@example.com is Hunter22", "Hunter22"),
+        ("Password (temporary): Blue77sky", "Blue77sky"),
+        ("Das Passwort für Ihr Konto lautet Sommer31", "Sommer31"),
+        ("Su contraseña temporal es Gato77x", "Gato77x"),
+        ("482913 is your verification code", "482913"),
         ("PIN: 1234", "1234"),
         ("account 351531510 pin 0314", "0314"),
         ("Pin Number: 608355", "608355"),
@@ -71,6 +82,7 @@ def test_an_announced_secret_is_hidden(text, secret):
         "Shipping is 1234 yen",
         '<input type="password" name="field2">',
         "Order 4111111111111111 is late",
+        "Order no. 4111111111111111 is late",
         "It is 4111 1111 1111 1112",
         "Call +44 20 7946 0958 or 202 555 0142",
         "https://example.com/status/4111111111111111",
@@ -102,6 +114,20 @@ def test_other_text_is_left_alone(text):
 )
 def test_a_bare_secret_is_hidden_if_it_was_asked_for(question, answer, expected):
     assert mask(answer, question) == expected
+
+
+@pytest.mark.parametrize("words", ["For my order,", "The card for this order is"])
+def test_a_card_is_hidden_near_the_word_order(words):
+    assert mask(f"{words} 4111 1111 1111 1111") == f"{words} [card number]"
+
+
+@pytest.mark.parametrize(
+    ("cue", "raw"), [("contraseña", "<p>contraseña: [code]</p>"), ("contrase&ntilde;a", None)]
+)
+def test_raw_text_is_kept_only_without_its_secret(cue, raw):
+    message = Message(role="customer", text=f"<p>{cue}: gatito</p>")
+    (tidied,) = tidy(Conversation(id="1", messages=(message,)), lambda: None).messages
+    assert (tidied.text, tidied.raw) == ("contraseña: [code]", raw)
 
 
 PIECES = ["password", "PIN", "cvv", "is", ":", "or", "1234", "123", "hunter2", "<b>", "sunshine"]

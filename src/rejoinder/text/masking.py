@@ -11,17 +11,20 @@ from functools import lru_cache
 Span = tuple[int, int]
 
 _TAG = r"</?[a-zA-Z][^<>]{0,300}>"
-_SPACE = rf"\s|&nbsp;|&#160;|{_TAG}"
+_SPACE = rf"\n[> ]{{0,12}}+|\s|&nbsp;|&#160;|{_TAG}"  # A quote's lines begin with ">".
 
-_MAY_HOLD_CARD = re.compile(r"\d\d\d\d(?:\d{4}|\D{1,80}\d{4})")
-_DIGIT_GROUPS = re.compile(rf"\d++(?:(?:{_SPACE}|[-–.]){{1,4}}+\d++)*+")
-_DIGIT_GROUP = re.compile(rf"{_TAG}|&#160;|(\d+)")
+_MAY_HOLD_CARD = re.compile(r"\d\d\d\d(?:\d{4}|\D{1,80}\d{4}|&#)")
+_DIGIT_GROUPS = re.compile(rf"\d++(?:(?:{_SPACE}|[-‐‑–.]|&\#8209;){{1,4}}+\d++)*+")
+_DIGIT_GROUP = re.compile(rf"{_TAG}|&#\d+;|(\d+)")
 _ISSUED = re.compile(r"4\d{12}|3[068]\d{12}|3[47]\d{13}|(?:2[2-7]|35|[456]\d)\d{14}(?:\d{3})?")
 _NO_CARD_AFTER = re.compile(
     r"(?:\b(?:order|tracking|parcel|invoice|imei|serial|pedido|commande|bestell\w*|sendungs\w*)"
-    r"(?:\W{1,3}(?:number|no|nr|id|is))*\W{0,4}|\b[a-z]{2}\d\d [a-z]{4} |[+]|/\S*[/=])\Z",
+    r"(?:\W{1,3}(?:number|no\.?|nr\.?|id|is))*[^\w,.;!?]{0,4}"
+    r"|\b[a-z]{2}\d\d [a-z]{4} |[+]|/\S*[/=])\Z",
     re.IGNORECASE,
 )
+
+_CARD_WORD = re.compile(r"(?i)\b(?:card|visa|amex|karte|carte|tarjeta|cartão)\b[^\d.?!]*\Z")
 
 _PASSWORD = (
     r"\b(?:pass ?(?:word|code|phrase)|passwd|pwd?|passwort|kennwort|contraseña|contrasena|clave"
@@ -55,13 +58,19 @@ _IS = (
 )
 _LEAD = re.compile(
     r"(?:[ -](?:number|code|nummer|код|no\.|#)|[码碼])?"
-    r"(?: (?:for|on|of|to) (?:my|your|the|this)(?: (?!is\b|was\b)\w{1,20}){1,2})?"
+    r"(?: (?:tempor|provis|provvis|actu[ae]l|nuev|nov|nuov)\w{1,6}| \(\w{1,20}\))?"
+    r"(?: (?:for|on|of|to|für|pour|para|de) (?:[\w.+-]{1,64}@[\w.-]{1,64}\w"
+    r"|(?:my|your|the|this|mein|ihr|mon|votre|mi|su)(?:en?|a)?"
+    rf"(?: (?!{_IS})\w{{1,20}}){{1,2}}))?"
     rf"(?:(?: has been| was| is)?(?: now)?(?: (?:re)?set| changed)? (?P<to>to)\b"
     rf"|(?:{_GAP}(?P<is>{_IS})(?: (?:now|still|either|as follows)\b)?){{1,2}})?{_GAP}",
     re.IGNORECASE,
 )
 _DIGITS = r"(?:\d{3,8}|\d(?:[ -]\d){2,7})(?![a-zA-Z\d%]|[-./:,]\d| \d{3}[ -]\d)"
 _NUMERIC_CODE = re.compile(rf"(\d{{3}}[ -]\d{{3}}(?![ -]?\d)|{_DIGITS})(?: or ({_DIGITS}))?")
+_CODE_BEFORE = re.compile(
+    r"(?i)(?<![\w.,/-])(\d{4,8}) (?:is|ist|es|est) (?:my|your|ihre?|meine?|tu|su|votre) (?:\w+ )?\Z"
+)
 _TOKEN = re.compile(
     rf"(?:(?!{_TAG}|&nbsp;|&quot;)[^\s\[\]\u3000-\u9fff\uac00-\ud7af，]){{4,64}}+(?<![(])"
 )
@@ -121,7 +130,7 @@ def announced_codes(text: str) -> Iterator[Span]:
     position = 0
     for cue in _CUE.finditer(text) if _may_hold_cue(text) else ():
         if cue.start() >= position:
-            for span in _codes_after(text, cue):
+            for span in _codes_after(text, cue) or _code_before(text, cue, position):
                 yield span
                 position = span[1]
 
@@ -158,7 +167,10 @@ def _cards(text: str) -> Iterator[Span]:
     """A run of digits may hold more than a card: an expiry date, say, or a second card."""
     for run in _DIGIT_GROUPS.finditer(text):
         start, end = run.span()
-        if end - start < 13 or _NO_CARD_AFTER.search(text[max(0, start - 40) : start]):
+        if end - start < 13:
+            continue
+        before = text[max(0, start - 40) : start]
+        if _NO_CARD_AFTER.search(before) and not _CARD_WORD.search(before):
             continue
         if re.fullmatch(r"[a-zA-Z]{2}\d\d\D", text[max(0, start - 2) : start + 3]):  # an IBAN
             continue
@@ -195,6 +207,12 @@ def _codes_after(text: str, cue: re.Match[str]) -> list[Span]:
     is_apart = bool(lead["is"]) or lead.end() > cue.end()  # unlike "password_reset_2"
     may_be_word = bool(cue["password"] and lead["is"]) and lead["is"] not in "-–—"
     return _password(text, lead.end(), may_be_word=may_be_word) if is_apart else []
+
+
+def _code_before(text: str, cue: re.Match[str], position: int) -> list[Span]:
+    """As in "482913 is your verification code"."""
+    code = _CODE_BEFORE.search(text, max(position, cue.start() - 40), cue.start())
+    return [code.span(1)] if code else []
 
 
 def _password(text: str, start: int, *, may_be_word: bool) -> list[Span]:

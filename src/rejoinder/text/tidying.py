@@ -27,8 +27,11 @@ def tidy(conversation: Conversation, on_auto_reply: Callable[[], None]) -> Conve
         if masked != text:
             hidden += secrets(text, question)
         raw = message.raw or (message.text if text != message.text else None)
-        if raw or masked != text:
-            message = replace(message, text=masked, raw=raw and mask(raw, question))
+        raw = raw and mask(raw, question)
+        if raw and masked != text and secrets(clean(raw), question):
+            raw = None  # Its markup hides a secret from masking.
+        if raw or masked != message.text:
+            message = replace(message, text=masked, raw=raw)
         messages.append(message)
     if hidden:
         messages = _hide_everywhere(messages, hidden)
