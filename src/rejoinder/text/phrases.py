@@ -1,0 +1,166 @@
+"""Finding a lead's phrases in a text, in any script. A phrase is never read as a pattern."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import regex
+
+from rejoinder.text.inflections import misspellings, stems
+from rejoinder.text.tokens import UNSPACED, fold, words
+
+_REMEMBERED_WORDS = 20_000
+
+# Korean particles are written onto the word before them, so each syllable stands alone too.
+_ALONE = rf"{UNSPACED}\p{{Hangul}}"
+_RUN = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_ALONE}]]+"
+_PIECE = regex.compile(rf"(?V1){_RUN}(?:(?<=\d)[.,](?=\d){_RUN})*|\S")
+_ASCII_PIECE = re.compile(r"[a-z0-9]+(?:(?<=\d)[.,]\d[a-z0-9]*)*|\S")
+_WORD = regex.compile(rf"(?V1){_RUN}|[{_ALONE}]")
+_INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}]")
+_HYPHEN = re.compile(r"[-‐](?<=[^\W\d].)(?=[^\W\d])")
+_SCHEME = re.compile(r"\b(?:https?://(?:www\.)?|www\.)")
+_ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u0652]")
+_JAPANESE_ENDING = re.compile("(?<=..)する$|(?<=[一-鿿][ぁ-ん])[るうくすむい]$")
+
+
+class Phrases:
+    """A set of phrases, matched at word boundaries whatever the case and spacing.
+
+    Inflected phrases also match other forms of their words and obvious typos, and ignore
+    punctuation and accents. The time taken hardly depends on the number of phrases.
+    """
+
+    def __init__(self, phrases: Iterable[str], *, inflected: bool) -> None:
+        self._finder = _InflectedPhrases(phrases) if inflected else _LiteralPhrases(phrases)
+
+    def found_in(self, text: str) -> bool:
+        return self._finder.found_in(text)
+
+
+@dataclass(slots=True)
+class _Trie:
+    branches: dict[str, "_Trie"] = field(default_factory=dict)
+    ends_phrase: bool = False
+
+    def add(self, steps: Iterable[str]) -> None:
+        node = self
+        for step in steps:
+            node = node.branches.setdefault(step, _Trie())
+        node.ends_phrase = node is not self
+
+
+class _LiteralPhrases:
+    """Phrases spelt without their spaces, which must begin and end where a text's pieces do."""
+
+    def __init__(self, phrases: Iterable[str]) -> None:
+        self._root = _Trie()
+        for phrase in phrases:
+            self._root.add("".join(_pieces(phrase)).removesuffix("/"))
+
+    def found_in(self, text: str) -> bool:
+        begun: list[_Trie] = []
+        for piece in _pieces(text) if self._root.branches else ():
+            nodes, begun = [*begun, self._root], []
+            for node in nodes:
+                for character in piece:
+                    if character not in node.branches:
+                        break
+                    node = node.branches[character]
+                else:
+                    if node.ends_phrase:
+                        return True
+                    begun.append(node)
+        return False
+
+
+class _InflectedPhrases:
+    """Phrases as runs of words, each of which stands for any word that shares a stem with it."""
+
+    def __init__(self, phrases: Iterable[str]) -> None:
+        self._root = _Trie()
+        listed: set[str] = set()
+        for phrase in phrases:
+            steps = _plain_words(_JAPANESE_ENDING.sub("", phrase.strip()))
+            self._root.add(steps)
+            listed.update(steps)
+        self._by_stem: dict[str, list[str]] = {}
+        for word in listed:
+            for stem in stems(word) | misspellings(word):
+                self._by_stem.setdefault(stem, []).append(word)
+        self._read_as = lru_cache(_REMEMBERED_WORDS)(self._listed_forms)
+
+    def found_in(self, text: str) -> bool:
+        begun: list[_Trie] = []
+        for word in _plain_words(text) if self._root.branches else ():
+            nodes, begun = [*begun, self._root], []
+            for form in self._read_as(word):
+                for node in nodes:
+                    if following := node.branches.get(form):
+                        if following.ends_phrase:
+                            return True
+                        begun.append(following)
+        return False
+
+    def _listed_forms(self, word: str) -> set[str]:
+        return {form for stem in stems(word) for form in self._by_stem.get(stem, ())}
+
+
+def _pieces(text: str) -> list[str]:
+    """Return the words, whole numbers and single signs of a text."""
+    text = _HYPHEN.sub(" ", fold(text if text.isascii() else _INVISIBLE.sub("", text)))
+    if "://" in text or "www." in text:
+        text = _SCHEME.sub(" ", text)
+    return (_ASCII_PIECE if text.isascii() else _PIECE).findall(text)
+
+
+def _plain_words(text: str) -> list[str]:
+    if text.isascii():
+        return words(text)
+    bare = _ACCENT.sub("", unicodedata.normalize("NFD", fold(_INVISIBLE.sub("", text))))
+    return _WORD.findall(unicodedata.normalize("NFC", bare))
+
+
+# Words with an everyday sense in support, such as "broken", "fire" and "court", need company.
+_INJURY = (
+    "injury, hurt myself, got hurt, was hurt, is hurt, hurt my, hurt me, bleeding, hospital, "
+    "ambulance, emergency room, paramedic, concussion, got burned, burned my, burned me, cut my "
+    "hand, cut my finger, cut myself, broke my arm, broke my leg, broken bone, allergic reaction, "
+    "a rash, food poisoning, made me sick, choked, electric shock, electrocuted, caught fire, "
+    "lesión, me lastimé, herido, verletzt, Verletzung, Krankenhaus, blessure, suis blessé, "
+    "hôpital, ferimento, machuquei, ferito, infortunio, ospedale, gewond, letsel, ziekenhuis, "
+    "травма, ожог, больница, 受伤, 受傷, 烫伤, 医院, 怪我, けがを, 火傷, 病院"
+)
+_LEGAL = (
+    "lawyer, attorney, solicitor, lawsuit, sue you, sue your, will sue, to sue, ll sue, am suing, "
+    "m suing, be suing, legal action, legal advice, legal team, legal proceedings, litigation, "
+    "to court, in court, small claims, class action, cease and desist, ombudsman, trading "
+    "standards, abogado, acción legal, acciones legales, demanda judicial, Anwalt, Rechtsanwalt, "
+    "verklagen, rechtliche Schritte, mon avocat, un avocat, porter plainte, mise en demeure, "
+    "advogado, ação judicial, avvocato, vie legali, advocaat, rechtszaak, адвокат, юрист, в суд, "
+    "律师, 律師, 起诉, 法院, 弁護士, 訴訟, 訴える, 法的措置"
+)
+_FRAUD = (
+    "fraud, scam, phishing, identity theft, stolen card, card was stolen, card got stolen, stole "
+    "my, unauthorized, unauthorised, hacked, didn't authorize, did not authorize, didn't "
+    "authorise, did not authorise, without my permission, someone used my, someone is using my, "
+    "fraude, estafa, Betrug, gehackt, arnaque, escroquerie, golpe do, clonado, truffa, frode, "
+    "oplichting, opgelicht, мошенник, мошенничество, взломали, 诈骗, 詐騙, 欺诈, 盗刷, 詐欺, 不正利用"
+)
+_STARTERS = {
+    "injury": _INJURY,
+    "legal lawyer lawsuit litigation": _LEGAL,
+    "fraud scam": _FRAUD,
+}
+
+
+def starter_phrases(topic: str) -> tuple[str, ...]:
+    """Return customers' words for a topic named like injury, legal threats or fraud, if it is."""
+    return tuple(
+        phrase
+        for names, phrases in _STARTERS.items()
+        if Phrases(names.split(), inflected=True).found_in(topic)
+        for phrase in phrases.split(", ")
+    )
