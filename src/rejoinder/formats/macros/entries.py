@@ -1,0 +1,161 @@
+"""From one row or JSON object to a macro."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from rejoinder.errors import InputError
+from rejoinder.formats.macros.cells import split
+from rejoinder.formats.macros.placeholders import has_logic, to_slots
+from rejoinder.formats.records import fields
+from rejoinder.formats.source import ReadLog
+from rejoinder.formats.tables.cells import flag
+from rejoinder.template import MAX_TEMPLATE_LENGTH, STATES, Macro, Scope, State
+from rejoinder.text.html import html_to_text, is_html
+
+# Each field's names, the likeliest first, as `plain` spells them.
+_NAMES = {
+    "text": """text content bodytext body replytext responsetext macrotext templatetext messagetext
+        reply response answer message cannedresponse cannedreply savedreply commentvalue
+        contenthtml bodyhtml commentvaluehtml texts replies responses answers cannedresponses
+        texto texte testo tekst inhalt contenido contenu conteudo antwort respuesta resposta
+        reponse risposta antwoord nachricht mensaje mensagem текст ответ 内容 回复 本文
+        comment template macro snippet""",
+    "title": """title name shortcode macroname macrotitle templatename shortcut subject topic
+        question titel titre titulo titolo nom nombre nome naam название заголовок 标题 タイトル
+        template macro snippet""",
+    "tags": "tags tag keywords labels category categories folder",
+    "inboxes": "inboxes inbox",
+    "teams": "teams team",
+    "languages": "languages language lang locale",
+    "state": "state",
+    "active": "active enabled",
+}
+FIELD_NAMES = {field: names.split() for field, names in _NAMES.items()}
+_MARKUP_ALLOWANCE = 10  # HTML from a word processor is many times as long as its text.
+_TITLE_LENGTH = 60
+_LANGUAGE = re.compile(r"([a-z]{2,3})(?:[-_]\w+)*")
+_ENTITY = re.compile(r"&(?:amp|lt|gt|quot|nbsp|#\d+);")
+
+
+class Entry(NamedTuple):
+    place: str
+    values: Mapping[str, object]  # by name, as `plain` spells it
+
+    def name_of(self, field: str) -> str | None:
+        names = (name for name in FIELD_NAMES[field] if name in self.values)
+        return next((n for n in names if field == "text" or n != self.name_of("text")), None)
+
+    def get(self, field: str) -> object:
+        return self.values.get(self.name_of(field) or "")
+
+    @property
+    def desk(self) -> str | None:
+        if "actions" in self.values and not self.name_of("text"):
+            return "zendesk"
+        if {"shortcode", "content"} <= self.values.keys():
+            return "chatwoot"
+        is_module = not {"note", "active", "groupids"}.isdisjoint(self.values)
+        return "zammad" if is_module and {"name", "keywords", "content"} <= {*self.values} else None
+
+    @property
+    def is_ours(self) -> bool:
+        """What we exported is read back exactly as it is."""
+        return {"text", "inboxes", "teams", "state"} <= self.values.keys()
+
+
+class SkippedError(Exception):
+    """A sound entry that is no reply to a customer. The message is the reason."""
+
+
+def macro_of(entry: Entry, format: str, log: ReadLog) -> Macro:
+    if flag(str(entry.get("active"))) is False:
+        raise SkippedError("an inactive macro")
+    if format == "zendesk":
+        entry = _without_actions(entry)
+    text = _text(entry, format, log)
+    scope = Scope(_list(entry, "inboxes"), _list(entry, "teams"), _languages(entry))
+    title = _short_text(entry.get("title"), "title") or _title_from(text)
+    return Macro(title, text, _list(entry, "tags"), scope, _state(entry))
+
+
+def _without_actions(entry: Entry) -> Entry:
+    """Bring a Zendesk macro's text and tags to where other formats have them."""
+    listed = entry.values.get("actions")
+    if not isinstance(listed, list):
+        raise InputError('There is no list of "actions", as a Zendesk macro has. Check --format.')
+    actions = {fields.text(fields.at(a, "field")): fields.at(a, "value") for a in listed}
+    if flag(str(actions.get("comment_mode_is_public"))) is False:
+        raise SkippedError("a macro that writes a private note")
+    if fields.word(fields.at(entry.values.get("restriction"), "type")) == "user":
+        raise SkippedError("one agent's personal macro")
+    name = "comment_value_html" if actions.get("comment_value_html") else "comment_value"
+    text = actions.get(name)
+    text = text[-1] if isinstance(text, list) and text else text  # ["channel:all", "text"]
+    if not text or (isinstance(text, str) and not html_to_text(text)):
+        raise SkippedError("a macro without text")
+    tags = " ".join(fields.text(actions.get(key)) for key in ("set_tags", "current_tags")).split()
+    values = {"title": entry.get("title"), name.replace("_", ""): text, "tags": tags}
+    return Entry(entry.place, values)
+
+
+def _text(entry: Entry, format: str, log: ReadLog) -> str:
+    name = entry.name_of("text")
+    if name is None:
+        raise InputError('There is no text. Write a macro as {"title": "...", "text": "..."}.')
+    written = _short_text(entry.values[name], "text", _MARKUP_ALLOWANCE)
+    text = re.sub(r"\r\n?", "\n", written)
+    if not (entry.is_ours and format in ("csv", "json")):
+        if has_logic(text):
+            log.notice("Conditions such as {% if %} became [if ...]. Edit those templates.")
+        is_markup = name.endswith("html") or (format != "chatwoot" and _is_markup(text, format))
+        text = to_slots(text, format)
+        text = html_to_text(text) if is_markup else text.strip()
+    if not text:
+        raise InputError("The text is empty. Fill it in, or delete that macro.")
+    return _short_text(text, "text")
+
+
+def _is_markup(text: str, format: str) -> bool:
+    if format == "zammad":
+        return fields.has_tags(text) or bool(_ENTITY.search(text))
+    return is_html(text)
+
+
+def _short_text(value: object, field: str, allowance: int = 1) -> str:
+    if isinstance(value, dict | list | bool):
+        raise InputError(f"The {field} is {value!r:.40}. Write it as text in quotes.")
+    text = fields.text(value).strip()
+    if len(text) > MAX_TEMPLATE_LENGTH * allowance:
+        raise InputError(f"The {field} is over {MAX_TEMPLATE_LENGTH:,} characters. Shorten it.")
+    if "\0" in text:
+        raise InputError(f"The {field} holds a zero byte. Save the file again as UTF-8.")
+    return text
+
+
+def _title_from(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _TITLE_LENGTH else line[:_TITLE_LENGTH].rsplit(" ", 1)[0] + "…"
+
+
+def _list(entry: Entry, field: str) -> tuple[str, ...]:
+    value = entry.get(field)
+    items = value if isinstance(value, list) else split(_short_text(value, f"list of {field}"))
+    texts = (_short_text(fields.at(item, "name") or item, f"entry in {field}") for item in items)
+    return tuple(dict.fromkeys(filter(None, texts)))
+
+
+def _languages(entry: Entry) -> tuple[str, ...]:
+    codes = []
+    for name in _list(entry, "languages"):
+        if not (code := _LANGUAGE.fullmatch(name.lower())):
+            raise InputError(f"The language is {name!r:.40}. Write a code such as en or de.")
+        codes.append(code[1])
+    return tuple(dict.fromkeys(codes))
+
+
+def _state(entry: Entry) -> State | None:
+    word = _short_text(entry.get("state"), "state").lower()
+    if word and word not in STATES:
+        raise InputError(f"The state is {word!r:.40}. Use one of {', '.join(STATES)}.")
+    return next((state for state in STATES if state == word), None)

@@ -1,0 +1,113 @@
+"""Templates as a file that we, a spreadsheet or a help desk can read."""
+
+import csv
+import io
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from html import escape
+
+from rejoinder.errors import InputError
+from rejoinder.formats.macros.cells import guarded, joined
+from rejoinder.formats.macros.placeholders import to_placeholders
+from rejoinder.template import Template
+from rejoinder.text.tokens import words
+
+_OUR_FIELDS = ("title", "text", "tags", "inboxes", "teams", "languages", "state")
+_ZAMMAD_COLUMNS = ("id", "name", "keywords", "content", "note", "active")
+_NAME_LENGTH = 200
+_SHORT_CODE_LENGTH = 40
+
+
+def write_macros(templates: Sequence[Template], format: str) -> str:
+    check_format(format)
+    return _WRITERS[format](templates)
+
+
+def check_format(format: str) -> None:
+    if format not in FORMATS:
+        raise InputError(f"--format is {format!r}; use one of {', '.join(FORMATS)}.")
+
+
+def _our_values(t: Template) -> tuple[str | tuple[str, ...], ...]:
+    return t.title, t.text, t.tags, t.scope.inboxes, t.scope.teams, t.scope.languages, t.state
+
+
+def _our_csv(templates: Sequence[Template]) -> str:
+    rows = ([v if isinstance(v, str) else joined(v) for v in _our_values(t)] for t in templates)
+    return _csv(_OUR_FIELDS, rows)
+
+
+def _our_json(templates: Sequence[Template]) -> str:
+    return _json([dict(zip(_OUR_FIELDS, _our_values(t), strict=True)) for t in templates])
+
+
+def _zendesk(templates: Sequence[Template]) -> str:
+    macros = [
+        {
+            "title": template.title[:_NAME_LENGTH] or template.id,
+            "active": template.state != "blocked",
+            "actions": [{"field": "comment_value_html", "value": _html(template, "zendesk")}],
+        }
+        for template in templates
+    ]
+    return _json({"macros": macros})
+
+
+def _chatwoot(templates: Sequence[Template]) -> str:
+    """A canned response cannot be switched off, so blocked templates are left out."""
+    usable = [template for template in templates if template.state != "blocked"]
+    codes = ("-".join(words(t.title))[:_SHORT_CODE_LENGTH].rstrip("-") or "reply" for t in usable)
+    return _json(
+        [
+            {"short_code": code, "content": to_placeholders(template.text, "chatwoot")}
+            for code, template in zip(_unique(codes, "{}-{}"), usable, strict=True)
+        ]
+    )
+
+
+def _zammad(templates: Sequence[Template]) -> str:
+    """Names are unique, since Zammad overwrites a text module with the next of the same name."""
+    names = _unique((t.title[:_NAME_LENGTH] or t.id for t in templates), "{} ({})")
+    rows = (
+        ["", name, ", ".join(t.tags), _html(t, "zammad"), "", str(t.state != "blocked").lower()]
+        for name, t in zip(names, templates, strict=True)
+    )
+    return _csv(_ZAMMAD_COLUMNS, rows)
+
+
+def _html(template: Template, desk: str) -> str:
+    text = to_placeholders(escape(template.text, quote=False), desk)
+    return "<div>" + text.replace("\n", "<br>") + "</div>"
+
+
+def _unique(names: Iterable[str], numbered: str) -> Iterator[str]:
+    last_numbers: dict[str, int] = {}  # of every name taken
+    for name in names:
+        key, candidate = name.casefold(), name
+        while candidate.casefold() in last_numbers:
+            last_numbers[key] += 1
+            candidate = numbered.format(name, last_numbers[key])
+        last_numbers[candidate.casefold()] = 1
+        yield candidate
+
+
+def _csv(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    file = io.StringIO()
+    csv.writer(file, lineterminator="\n").writerow(header)
+    writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    writer.writerows(map(guarded, row) for row in rows)
+    return file.getvalue()
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=2) + "\n"
+
+
+_WRITERS: dict[str, Callable[[Sequence[Template]], str]] = {
+    "csv": _our_csv,
+    "json": _our_json,
+    "zendesk": _zendesk,
+    "chatwoot": _chatwoot,
+    "zammad": _zammad,
+}
+FORMATS = tuple(_WRITERS)
