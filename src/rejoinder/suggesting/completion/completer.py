@@ -6,35 +6,39 @@ one to save as much typing as possible.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
-
-import numpy as np
 
 from rejoinder.arrays import Floats, largest
 from rejoinder.suggesting.completion.concordance import CLAUSE_END, Concordance, spelling
 from rejoinder.suggesting.completion.matching import Matcher, Word
+from rejoinder.text import tokens
 from rejoinder.text.meaning import claims
 from rejoinder.text.slots import SLOT, fill_slots
 
 Fill = Callable[[int], str]
 
 SHOWN = 3
-_DRAFTS = 16
+_DRAFTS = 12
 _NEGLIGIBLE = 0.002
 _MOST_KEYWORDS = 5
+_KEYWORDS_LENGTH = 60
 _KEYWORDS_CHANCE = 0.3  # that words which continue no reply were meant as keywords
-_OTHER_FORM = 0.1  # the weight of a reply that is spelt or punctuated unlike what was typed
+# What a draft weighs if its reply is written unlike what was typed, or is left to be filled in:
+_OTHER_CASE = 0.3
+_OTHER_GAP = 0.1
 _OPEN_SLOT = 0.2
 _LEAST_CLAUSE = 4  # characters added
 _MOST_STOPS = 3
-_LENGTH_POWER = 0.5  # A miss can be made up for at the next key, so length counts for little.
-_KEEPS_TO_IT = 0.985  # the chance, for each character, that the agent doesn't word it anew
-_UNSEEN = 1e-3
+_LENGTH_POWER = 0.3  # A miss can be made up for at the next key, so length counts for little.
+_KEEPS_TO_IT = 0.975  # the chance, for each character, that the agent doesn't word it anew
+_UNSEEN = 0.01  # the weight of all that no reply foresees
+_SUREST = 0.45  # On held-out replies, the chance of a hit was about this times the share's root.
 
 _SENTENCE_END = re.compile(r"[.!?؟।]\s|[。！？\n]")
 _SENTENCE_LENGTH = 1000
+_GAP = re.compile(r"[\s.!?,;:…؟،।。！？，、；：–—-]+")
 _HAS_WORD = re.compile(r"\w")
 _claims = lru_cache(maxsize=5000)(claims)
 
@@ -50,6 +54,7 @@ class _Draft(NamedTuple):
     begun: str  # what was typed, with its typos corrected
     rest: str
     weight: float
+    is_anchored: bool
 
 
 class Completer:
@@ -67,66 +72,71 @@ class Completer:
         words, total = self._matcher.read(typed), float(chances.sum())
         if not words or not total > 0:
             return []
-        matches = self._matcher.continuing(words)
-        weights = matches.weights * chances.take(self._index.places.take(matches.positions)) / total
+        drafts = self._drafts(typed, words, chances / total, fill)
+        going_on, is_anchored = _choose(drafts), any(draft.is_anchored for draft in drafts)
+        if (is_anchored and len(going_on) == SHOWN) or not _may_be_keywords(typed, words):
+            return going_on
+        holding = chances * self._matcher.holding(typed, words, len(chances))
+        whole = _likeliest(holding, fill, [typed, *(found.text for found in going_on)])
+        return [*going_on, *whole][:SHOWN] if is_anchored else [*whole, *going_on][:SHOWN]
+
+    def _drafts(self, typed: str, words: list[Word], chances: Floats, fill: Fill) -> list[_Draft]:
+        positions, depths, weights, is_anchored = self._matcher.continuing(words)
+        places = self._index.places.take(positions)
+        weights = weights * chances.take(places)
         drafts: list[_Draft] = []
-        is_anchored, least = False, 0.0
         for i in largest(weights, 3 * _DRAFTS).tolist():
-            weight, position = float(weights[i]), int(matches.positions[i])
+            weight, position, matched = float(weights[i]), int(positions[i]), words[-depths[i] :]
+            least = _NEGLIGIBLE * drafts[0].weight if len(drafts) >= 2 * SHOWN else 0
             if weight <= least or len(drafts) == _DRAFTS:
                 break
-            if draft := self._draft(typed, words[-matches.depths[i] :], position, weight, fill):
-                drafts.append(draft)
-                is_anchored = is_anchored or bool(matches.is_anchored[i])
-                least = max(least, _NEGLIGIBLE * draft.weight * (len(drafts) >= 2 * SHOWN))
-        found = _choose(drafts)
-        may_be_keywords = len(words) <= _MOST_KEYWORDS and not any(
-            word.opens_clause for word in words[1:]
-        )
-        if may_be_keywords and not (is_anchored and len(found) == SHOWN):
-            shown = {typed.strip(), *(completion.text for completion in found)}
-            holding = chances * self._matcher.holding(typed, words, len(chances))
-            whole = [c for c in _likeliest(holding, fill) if c.text not in shown]
-            whole = [c for c in whole if not _says_no_more(c.text, typed)]
-            found = found + whole if is_anchored else whole + found
-        return found[:SHOWN]
+            rest, fit = self._rest(typed, words[-1], position, fill)
+            if rest and (begun := self._begun(typed, matched, position)):
+                drafts.append(_Draft(int(places[i]), begun, rest, weight * fit, is_anchored[i]))
+        return drafts
 
-    def _draft(
-        self, typed: str, matched: list[Word], position: int, weight: float, fill: Fill
-    ) -> _Draft | None:
-        """Join what was typed to the rest of the reply in which its last word has this position."""
-        index, last = self._index, matched[-1]
-        place, first = int(index.places[position]), position - len(matched) + 1
-        text, start, end = self._texts[place], index.starts[position], index.ends[position]
-        if _claims(_sentence_before(text, int(index.starts[first]))) != _claims(
-            _sentence_before(typed, matched[0].start)
-        ):
+    def _begun(self, typed: str, matched: list[Word], last: int) -> str | None:
+        """Correct what was typed, unless going on from it would change what the reply claims."""
+        index, first = self._index, last - len(matched) + 1
+        text = self._texts[index.places[last]]
+        replaced = _sentence_before(text, int(index.starts[first]))
+        if _claims(replaced) != _claims(_sentence_before(typed, matched[0].start)):
             return None
-        word, rest = text[start:end], text[end:]
+        for back, word in enumerate(reversed(matched)):
+            if not word.is_known and not index.is_slot[last - back]:
+                meant = text[index.starts[last - back] : index.ends[last - back]]
+                if any(_claims(meant)):
+                    return None
+                if typed[word.start].isupper():
+                    meant = meant[0].upper() + meant[1:]
+                typed = typed[: word.start] + meant + typed[word.end :]
+        return typed
+
+    def _rest(self, typed: str, last: Word, position: int, fill: Fill) -> tuple[str, float]:
+        """Return how the reply goes on from the last word typed, and how well that fits on."""
+        index = self._index
+        place, end, is_slot = (
+            int(index.places[position]),
+            index.ends[position],
+            index.is_slot[position],
+        )
+        text = self._texts[place]
+        word, rest = text[index.starts[position] : end], text[end:]
         begun, gap = typed[last.start : last.end], typed[last.end :]
-        is_slot = index.is_slot[position]
-        if "[" in rest or (is_slot and not gap):
+        if "[" in rest or (is_slot and not gap and begun != word):
             values = _values(text, fill(place))
-            word, rest = fill_slots(word, values), fill_slots(rest, values)
-            weight *= _OPEN_SLOT if "[" in rest else 1
+            word, rest = (
+                word if begun == word else fill_slots(word, values),
+                fill_slots(rest, values),
+            )
+        fit = _OPEN_SLOT if "[" in rest else 1.0
+        if rest.startswith(gap) and (gap or word.startswith(begun)):
+            return rest[len(gap) :] if gap else word[len(begun) :] + rest, fit
         if gap:
-            weight *= 1 if rest.startswith(gap) else _OTHER_FORM
-            rest = _after_gap(rest, gap)
-        elif word.startswith(begun):
-            rest = word[len(begun) :] + rest
-        elif (ending := _ending(word, begun)) is not None:
-            rest, weight = ending + rest, weight * _OTHER_FORM**0.5
-        elif last.is_known:
-            return None
-        else:
-            weight *= _OTHER_FORM
-        if not rest.strip():
-            return None
-        for at, typo in zip(range(position, first - 1, -1), matched[::-1], strict=True):
-            if not typo.is_known and not index.is_slot[at]:
-                meant = text[index.starts[at] : index.ends[at]]
-                typed = typed[: typo.start] + meant + typed[typo.end :]
-        return _Draft(place, typed, rest, weight)
+            return _after_other_gap(rest, gap), fit * _OTHER_GAP
+        if (ending := _ending(word, begun)) is not None:
+            return ending + rest, fit * _OTHER_CASE
+        return "" if last.is_known else rest, fit * _OTHER_GAP  # a typo, or another detail
 
 
 def _choose(drafts: list[_Draft]) -> list[Completion]:
@@ -153,8 +163,8 @@ def _choose(drafts: list[_Draft]) -> list[Completion]:
         (begun, stop), numbers = best, sharers.pop(best)
         for n in numbers:
             saved[n] = max(saved[n], len(stop) ** _LENGTH_POWER)
-        chance = sum(drafts[n].weight for n in numbers) / total * _KEEPS_TO_IT ** len(stop)
-        chosen.append(Completion(drafts[numbers[0]].place, begun + stop, chance))
+        share = sum(drafts[n].weight for n in numbers) / total * _KEEPS_TO_IT ** len(stop)
+        chosen.append(Completion(drafts[numbers[0]].place, begun + stop, _SUREST * share**0.5))
     return chosen
 
 
@@ -173,16 +183,25 @@ def _stops(rest: str) -> list[str]:
     return stops
 
 
-def _likeliest(chances: Floats, fill: Fill) -> Iterator[Completion]:
+def _may_be_keywords(typed: str, words: list[Word]) -> bool:
+    return (
+        len(typed) <= _KEYWORDS_LENGTH
+        and len(typed.split()) <= _MOST_KEYWORDS
+        and not any(word.opens_clause for word in words[1:])
+    )
+
+
+def _likeliest(chances: Floats, fill: Fill, shown: list[str]) -> list[Completion]:
+    """Return the likeliest whole replies that say something other than what is shown."""
     (places,) = chances.nonzero()
     shares = chances.take(places) / (chances.sum() or 1)
+    said, found = {tuple(tokens.words(text)) for text in shown}, []
     for i in largest(shares, 2 * SHOWN).tolist():
-        place = int(places[i])
-        yield Completion(place, fill(place), _KEYWORDS_CHANCE * float(shares[i]))
-
-
-def _says_no_more(text: str, typed: str) -> bool:
-    return spelling(text).strip(" .!?。！？") == spelling(typed).strip(" .!?。！？")
+        text = fill(int(places[i]))
+        if (wording := tuple(tokens.words(text))) not in said:
+            said.add(wording)
+            found.append(Completion(int(places[i]), text, _KEYWORDS_CHANCE * float(shares[i])))
+    return found
 
 
 def _sentence_before(text: str, at: int) -> str:
@@ -196,16 +215,14 @@ def _ending(word: str, begun: str) -> str | None:
     return None if begun[-1] in "'’" else next((word[cut:] for cut in cuts), None)
 
 
-def _after_gap(rest: str, gap: str) -> str:
+def _after_other_gap(rest: str, gap: str) -> str:
     """Leave out the spaces and punctuation for which the agent has typed their own."""
-    if rest.startswith(gap):
-        return rest[len(gap) :]
-    own = _GAP.match(rest)
-    rest = rest[own.end() :] if own else rest
-    return " " + rest if own and own[0][-1].isspace() and not gap[-1].isspace() else rest
-
-
-_GAP = re.compile(r"[^\w\[]*\s|[.!?,;:。！？，、；：]+")
+    own = found[0] if (found := _GAP.match(rest)) else ""
+    ends_early = _SENTENCE_END.search(gap + " ") and not CLAUSE_END.search(own)
+    if ends_early or not _GAP.fullmatch(gap):
+        return ""
+    space = " " if own[-1:].isspace() and not gap[-1].isspace() else ""
+    return space + rest[len(own) :]
 
 
 def _values(text: str, filled: str) -> dict[str, str]:

@@ -16,14 +16,16 @@ CLAUSE_END = re.compile(r"[.!?,;:…؟،।]+(?=\s)|[。！？，、；：]+|(?=
 
 _BETWEEN = "\0"  # stands between replies, as a word that nothing typed can match
 _SLOT = SLOT.pattern.replace("(", "(?:", 1)
-_WORD = regex.compile(rf"(?V1)({WORDLIKE}+(?:['’@]{WORDLIKE}*)*|[{UNSPACED}]|{_SLOT}|\0)")
-_ASCII_WORD = re.compile(rf"([A-Za-z0-9]+(?:['@][A-Za-z0-9]*)*|{_SLOT}|\0)")
+# "3.5", "don't" and "ana@example.com" are one word each.
+_SHAPE = r"{0}+(?:['’]{0}*|@(?:[.-]?{0})*|(?<=\d)[.,:/-]\d{0}*)*"
+_WORD = regex.compile(rf"(?V1)({_SHAPE.format(WORDLIKE)}|[{UNSPACED}]|{_SLOT})")
+_ASCII_WORD = re.compile(rf"({_SHAPE.format('[A-Za-z0-9]')}|{_SLOT})")
 _LAST_CHARACTER = "\U0010ffff"
 
 
 def pieces(text: str) -> list[str]:
     """Split into gap, word, gap, ..., word, gap. A slot is one word."""
-    return (_ASCII_WORD if text.isascii() else _WORD).split(text.replace(_BETWEEN, " "))
+    return (_ASCII_WORD if text.isascii() else _WORD).split(text)
 
 
 def spelling(word: str) -> str:
@@ -77,22 +79,16 @@ class Concordance:
     def near(self, spelt: str, is_whole: bool) -> list[Span]:
         """Return the spans that are one letter dropped, added, changed or swapped away."""
         edits = set()
-        for i in range(len(spelt) + is_whole):
+        for i in range(len(spelt) + is_whole):  # A letter added at the end leaves a beginning.
             head, tail = spelt[:i], spelt[i:]
-            if not (letters := [*self._letters_after(head)]) and not self._has(head):
-                break
+            letters = [*self._letters_after(head)]
             edits |= {head + tail[1:], head + tail[1:2] + tail[:1] + tail[2:]}
             edits |= {head + letter + rest for letter in letters for rest in (tail, tail[1:])}
         spans = {self.span(edit, is_whole) for edit in edits if edit.isalpha()}
         return sorted(span for span in spans if span.first < span.last)
 
-    def _has(self, spelt: str) -> bool:
-        first, last = self.span(spelt, is_whole=True)
-        return first < last
-
     def _letters_after(self, head: str) -> Iterator[str]:
-        first, last = self.span(head, is_whole=False)
-        first += self._has(head)
+        first, last = self.span(head, is_whole=True).last, self.span(head, is_whole=False).last
         while first < last:
             letter = self._spellings[first][len(head)]
             yield letter

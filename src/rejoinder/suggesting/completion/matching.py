@@ -19,11 +19,11 @@ from rejoinder.text.tokens import is_unspaced
 _READ_LENGTH = 400
 _READ_WORDS = 24
 _TYPO_LENGTHS = range(3, 30)
+_SHORT_NAME = 5  # "Dan" is no typo for "can".
 _LEAST_RUN = 3  # words, to go on from the middle of a clause
 # What a match weighs beside one of all that was typed with the start of a reply:
-_CLAUSE = 0.02
-_RUN = 0.002
-_PER_WORD = 2.0
+_CLAUSE = 0.1
+_RUN = 0.01
 _TYPO = 0.1
 
 
@@ -58,26 +58,31 @@ class Matcher:
         for gap, word in zip(parts[::2], parts[1::2], strict=False):
             start, end = end + len(gap), end + len(gap) + len(word)
             spans, is_known, is_detail = self._look_up(word, end < len(typed))
-            if words and not (is_known or words[-1].is_known) and is_detail:
-                earlier = typed[words[-1].start]
-                if " " not in gap or (gap == " " and not (earlier.islower() or word.islower())):
-                    words[-1] = words[-1]._replace(end=end, spans=[])
-                    continue
             opens = not words or (gap != " " and bool(CLAUSE_END.search(gap)))
+            if not (opens or is_known) and is_detail:
+                before = words[-1]
+                is_joined = " " not in gap or not (typed[before.start].islower() or word.islower())
+                if is_joined and not before.is_known:
+                    words[-1] = before._replace(end=end, spans=[])
+                    continue
+                if word.istitle() and len(word) <= _SHORT_NAME:
+                    spans = []
             is_detail = is_detail and not (is_known and not words)
             words.append(Word(start, end, spans, is_known, is_detail, opens))
         return words[-_READ_WORDS:]
 
     def _meanings(self, word: str, is_whole: bool) -> tuple[list[Span], bool, bool]:
+        """Return the word's `spans`, `is_known` and `may_be_detail`."""
         spelt = spelling(word)
         span, (negations, numbers) = self._index.span(spelt, is_whole), claims(word)
         if span.first < span.last:
             stands_out = word[0].isupper() or bool(numbers) or is_unspaced(word)
-            return [span], True, stands_out and not negations and (len(word) > 1 or word != "I")
+            return [span], True, stands_out and not negations and word != "I"
         may_be_typo = len(spelt) in _TYPO_LENGTHS and not negations and not numbers
         return self._index.near(spelt, is_whole) if may_be_typo else [], False, not negations
 
     def continuing(self, words: list[Word]) -> Matches:
+        """Find the last word in the replies, and follow each match back as far as it holds."""
         index, last = self._index, words[-1]
         may_be_slot = last.may_be_detail and len(words) > 1
         positions = index.positions([*last.spans, index.slots] if may_be_slot else last.spans)
@@ -104,7 +109,7 @@ class Matcher:
         is_anchored &= (depths > 1) | ~index.is_slot.take(positions)
         is_whole = (depths == len(words)) & index.opens_reply.take(positions - depths + 1)
         partial = np.where(is_anchored, _CLAUSE, _RUN * (depths >= _LEAST_RUN))
-        weights *= np.where(is_whole, 1, partial * _PER_WORD ** (depths - len(words)).clip(-3))
+        weights *= np.where(is_whole, 1, partial * depths / (depths + 2))
         return Matches(positions, depths, weights, is_anchored | is_whole)
 
     def _fits(self, word: Word, positions: Ints) -> Flags:
@@ -120,8 +125,9 @@ class Matcher:
         """Say which replies hold all the words, or longer ones that begin so, in any order."""
         holds = np.ones(count, bool)
         for word in words:
-            spans = self._look_up(typed[word.start : word.end], False)[0]
+            spans, is_known, _ = self._look_up(typed[word.start : word.end], False)
             has = np.zeros(count, bool)
-            has[self._index.places.take(self._index.positions(spans))] = True
+            if is_known or word.end - word.start > _TYPO_LENGTHS.start:  # or much would match
+                has[self._index.places.take(self._index.positions(spans))] = True
             holds &= has
         return holds
