@@ -69,5 +69,5 @@ def misspellings(word: str) -> set[str]:
         if is_long or tail.startswith(letter):
             slips.add(head + tail)
         if is_long and letter in "aeiou":
-            slips.update(head + vowel + tail for vowel in "aeiou")
+            slips.update(head + kept + vowel + tail for vowel in "aeiou" for kept in ("", letter))
     return slips - _EVERYDAY

@@ -134,8 +134,8 @@ _INJURY = (
     "травма, ожог, больница, 受伤, 受傷, 烫伤, 医院, 怪我, けがを, 火傷, 病院"
 )
 _LEGAL = (
-    "lawyer, attorney, solicitor, lawsuit, sue you, sue your, will sue, to sue, ll sue, am suing, "
-    "m suing, be suing, legal action, legal advice, legal team, legal proceedings, litigation, "
+    "lawyer, attorney, solicitor, lawsuit, sue you, sue your, will sue, to sue, ll sue, sue for, "
+    "sue the, be suing, legal action, legal advice, legal team, legal proceedings, litigation, "
     "to court, in court, small claims, class action, cease and desist, ombudsman, trading "
     "standards, abogado, acción legal, acciones legales, demanda judicial, Anwalt, Rechtsanwalt, "
     "verklagen, rechtliche Schritte, mon avocat, un avocat, porter plainte, mise en demeure, "
@@ -147,7 +147,8 @@ _FRAUD = (
     "my, unauthorized, unauthorised, hacked, didn't authorize, did not authorize, didn't "
     "authorise, did not authorise, without my permission, someone used my, someone is using my, "
     "fraude, estafa, Betrug, gehackt, arnaque, escroquerie, golpe do, clonado, truffa, frode, "
-    "oplichting, opgelicht, мошенник, мошенничество, взломали, 诈骗, 詐騙, 欺诈, 盗刷, 詐欺, 不正利用"
+    "oplichting, opgelicht, мошенник, мошенничество, взломали, "
+    "诈骗, 詐騙, 欺诈, 盗刷, 詐欺, 不正利用"
 )
 _STARTERS = {
     "injury": _INJURY,

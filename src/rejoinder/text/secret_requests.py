@@ -12,72 +12,92 @@ from rejoinder.text.tokens import fold
 _CARD = r"(?:card|visa|amex|mastercard|cc)"
 _SECRETS = {
     "card": rf"\b(?:{_CARD}(?:'s)? ?(?:numbers?|no|num|#|details?|info\w*|expir\w+|digits)"
-    rf"|(?:digits|numbers?|last (?:4|four)|code|expir\w+(?: date)?) (?:of|on|from|for) (?:\w+ ){{0,6}}{_CARD}"
-    r"|(?<=your )(?:credit|debit) card(?= ?$| please)|cv[vc]2?|card (?:security|verification) code"
-    r"|(?<!card )security code|(?:n[uú]mero|d[ií]gitos|dat[oi]s?|dados|cifre|numéro|chiffres|coordonnées)"
-    r" (?:\w+ ){0,3}(?:tarjeta|cartão|carta|carte)|c[oó]digo de segur\w+|codice di sicurezza"
-    r"|cryptogramme|(?:kredit)?karten(?:nummer|daten|prüfnummer)|prüfnummer"
+    r"|(?:digits|numbers?|last (?:4|four)|code|expir\w+(?: date)?) (?:of|on|from"
+    rf"|for) (?:\w+ ){{0,6}}{_CARD}|(?<=your )(?:credit|debit) card(?= ?$| please)|last (?:4"
+    r"|four) digits(?! of| on)|cv[vc]2?|card (?:security|verification) code"
+    r"|(?<!card )security code|(?:n[uú]mero|d[ií]gitos|dat[oi]s?|dados|cifre|numéro|chiffres"
+    r"|coordonnées) (?:\w+ ){0,3}(?:tarjeta|cartão|carta|carte)|c[oó]digo de segur\w+"
+    r"|codice di sicurezza|cryptogramme|(?:kredit)?karten(?:nummer|daten|prüfnummer)|prüfnummer"
     r"|(?:ziffern|stellen|nummer|cijfers) (?:\w+ ){1,2}(?:(?:kredit)?karte|creditcard|kaart)"
-    r"|(?:creditcard|kaart|pas)(?:nummer|gegevens)|(?:номер|данные|цифры|реквизиты) (?:\w+ ){0,2}карты"
-    r")(?!\w)|卡号|卡號|卡.{0,2}[后後][四4]位|安全码|カード(?:番号|情報|の下4桁)|セキュリティコード",
-    "password": r"\b(?:pass ?(?:word|phrase)s?|pwd|contrase[ñn]a|clave|\w{0,12}(?:passwort|kennwort)"
-    r"|mot de passe|senha|wachtwoord|парол[ья]|(?:login|sign-in) credentials)\b|(?<!取款)密[码碼]|パスワード",
+    r"|(?:creditcard|kaart|pas)(?:nummer|gegevens)|(?:номер|данные|цифры"
+    r"|реквизиты) (?:\w+ ){0,2}карты)(?!\w)|卡号|卡號|卡.{0,2}[后後][四4]位|安全码|カード(?:番号"
+    r"|情報|の下4桁)|セキュリティコード",
+    "password": r"\b(?:(?<!time )pass ?(?:word|phrase)s?|pwd|contrase[ñn]a|clave"
+    r"|\w{0,12}(?:passwort|kennwort)|mot de passe|senha|wachtwoord|парол[ья]|(?:login"
+    r"|sign-in) credentials)\b|(?<!取款)密[码碼]|パスワード",
     "pin": r"(?<![a-z])(?:pin(?:code|nummer)?|otp|passcode|geheimzahl|tan(?=\W*$)|пин|код из смс"
-    r"|(?:verification|one[- ]time|2fa|two[- ]factor|authentication|sms|(?:6|six)[- ]digit) (?:code|password)"
-    r"|code (?:that )?(?:we|i) (?:just |have )?(?:sent|texted)|code (?:secret|confidentiel|de vérification)"
-    r"|c[oó]digo de verifica\w+|codice di verifica|(?:bestätigungs|verificatie|einmal)code"
-    r"|код подтверждения)(?![a-z])|验证码|驗證碼|取款密码|暗証番号|(?:認証|確認)コード",
+    r"|(?:verification|one[- ]time|2fa|two[- ]factor|authentication|sms|(?:6"
+    r"|six)[- ]digit) (?:code|password)|code (?:that )?(?:we|i) (?:just |have )?(?:sent|texted)"
+    r"|code (?:secret|confidentiel|de vérification)|c[oó]digo de verifica\w+|codice di verifica"
+    r"|(?:bestätigungs|verificatie|einmal)code|код подтверждения)(?![a-z])|验证码|驗證碼|取款密码"
+    r"|暗証番号|(?:認証|確認)コード",
 }
 _REQUEST = (
-    r"\b(?:give|send|provide|share|tell|confirm|verify|dm|pm|e-?mail (?:me|us)|text (?:me|us)|reply"
-    r"|respond|supply|include|read|state|(?:let (?:me|us)|do you) (?:know|have)|(?:i|we) (?:\w+ )?"
-    r"(?:have|get|take|ask)|(?:i|we)(?:'ll|'d|'m)? (?:\w+ ){0,3}(?:need|require)|^need|what(?:'?s| is"
-    r"| are| was)|enter|type|input"
-    r"|cuál|(?:indi[cq]|facil[ií]t|proporci[oó]n|env[ií]|conf[ií]rm|compart)\w*|d[ií]game|d[ai]me|darme"
-    r"|decirme|necesit\w+|nennen?|geben|gib|senden?|schick\w*|teilen|bestätig\w+|lauten?|brauchen?"
-    r"|benötigen?|quel(?:le)?s? (?:est|sont)|(?:donn|envoy|communiqu|indiqu)e[zr]|fourni\w+|besoin"
-    r"|qual|inform[ea]r?|forne\w+|preciso|forni\w+|invi\w+|comunic\w+|conferm\w+|dirmi|darmi|serve"
-    r"|wat is|geef|stuur|bevestig|(?:kunt u|kun je|mag ik)|(?:сообщ|назов|укаж|пришл|отправ|напиш"
-    r"|подскаж|продикту|подтверд)\w+|како[йв]|нуж(?:ен|ны))\b|提供|告诉|告知|告訴|发送|发给|发一下|请问|需要您"
+    r"\b(?:give|send|provide|share|tell|confirm|verify|dm|pm|e-?mail (?:me|us)|text (?:me|us)"
+    r"|reply|respond|supply|include|read|state|(?:let (?:me|us)|do you) (?:know|have)"
+    r"|let me (?:get|have)|(?:can|could|may|might) (?:i|we) (?:\w+ ){0,3}(?:have|get|take|ask"
+    r"|grab)|ready for|is there an?|(?:i|we)(?:'ll| can| will) (?:\w+ )?(?:use|take|validate)"
+    r"|like (?:your|\w+ (?=password to be))|(?:i|we)(?:'ll|'d|'m)? (?:\w+ ){0,3}(?:need|require)"
+    r"|^need|what(?:'?s| is| are| was)|enter|type|input|cuál|(?:indi[cq]|facil[ií]t|proporci[oó]n"
+    r"|env[ií]|conf[ií]rm|compart)\w*|d[ií]game|d[ai]me|darme|decirme|necesit\w+|nennen?|geben|gib"
+    r"|senden?|schick\w*|teilen|bestätig\w+|laute[nt]|brauchen?|benötigen?|quel(?:le)?s? (?:est"
+    r"|sont)|(?:donn|envoy|communiqu|indiqu)e[zr]|fourni\w+|besoin|qual|inform[ea]r?|forne\w+"
+    r"|preciso|forni\w+|invi\w+|comunic\w+|conferm\w+|dirmi|darmi|serve|wat is|geef|stuur|bevestig"
+    r"|(?:kunt u|kun je|mag ik)|(?:сообщ|назов|укаж|пришл|отправ|напиш|подскаж|продикту"
+    r"|подтверд)\w+|како[йв]|нуж(?:ен|ны))\b|提供|告诉|告知|告訴|发送|发给|发一下|请问|需要您"
 )
 _REQUEST_AFTER = (
-    r"^\W{0,2}(?:number |code )?(?:please|por favor|bitte|s'il vous plaît|per favore|пожалуйста)\W*$"
-    r"|^.{0,25}(?:教えて|お知らせ|お送り|お伝え|お聞かせ|お願い|伺|是多少|是什么|发给我|告诉我)"
+    r"^\W{0,2}(?:number |code )?(?:please|por favor|bitte|s'il vous plaît|per favore"
+    r"|пожалуйста)\W*$|^.{0,25}(?:教えて|お知らせ|お送り|お伝え|お聞かせ|お願い|伺|是多少|是什么"
+    r"|发给我|告诉我)"
 )
 _WARNING = (
-    r"\b(?:never|(?:do not|don'?t|won'?t|will not|not|no|cannot|can'?t|unable|without)(?: \w+){0,2}"
-    r" (?:ask|shar|giv|send|post|includ|provid|need|tell|disclos|tweet|see|access|have access|requir)\w*"
-    r"|nunca|jamás|no (?:compart|env[ií]|nos|le)\w*|nie|niemals|jamais|mai|non|não|nooit|никогда|никому"
-    r"|не \w+(?:йте|аем))\b|(?:\bnot?|\bkeine?n?|\bgeen)(?: your)? $|不会|不要|请勿|切勿|请不"
+    r"\b(?:never|(?:do not|don'?t|won'?t|will not|not|no|cannot|can'?t|unable"
+    r"|without)(?: \w+){0,2} (?:ask|shar|giv|send|post|includ|provid|need|tell|disclos|tweet|see"
+    r"|access|have access|requir|view|retriev)\w*|nunca|jamás|no (?:compart|env[ií]|nos|le)\w*|nie"
+    r"|niemals|jamais|mai|non|não|nooit|никогда|никому|не \w+(?:йте|аем))\b|(?:\bnot?|\bkeine?n?"
+    r"|\bgeen)(?: your)? $|不会|不要|请勿|切勿|请不"
 )
 # The customer does something with the secret, or the team does.
 _SPOKEN_OF_BEFORE = (
-    r"\b(?:(?:re)?set(?:ting)?|chang\w+|forg[oe]t\w*|updat\w+|creat\w+|recover\w*|lost|choos\w+|generat\w+"
-    r"|(?:send|give|get|provide|e-?mail|tell|issue) you(?: with)?|(?:with|about|for|wrong) (?=the|your|an?)(?<!reply with )"
-    r"(?<!ask for )(?<!me with )(?<!us with )(?<!dm with )(?<!respond with )(?<!you for )|tried|try|using"
-    r"|restablec\w+|cambi\w+|olvid\w+|réinitialis\w+|oubli\w+|modifi\w+|redefin\w+|esquec\w+|alter\w+"
-    r"|reimpost\w+|dimentic\w+|сброс\w+|забыл\w?|[си]з?мен\w+)"
-    r" ?(?:(?!and\b|or\b|need\b)\w+ ){0,3}$|(?:重置|忘记|修改|更改).{0,4}$"
-    r"|\b(?:gift|loyalty|rewards?|membership|member|sim|library|id|club|nectar|boarding|graphics) $|礼品$|ギフト$"
+    r"\b(?:(?:re)?set(?:ting)?|chang\w+|forg[oe]t\w*|updat\w+|creat\w+|recover\w*|retriev\w+|lost"
+    r"|choos\w+|(?:re)?generat\w+|make|access|check\w*|tried|try|using|you need"
+    r"|thanks?(?: you)? for|(?:send|give|get|provide|e-?mail|tell|issue) you(?: with)?|(?:back"
+    r"|refund\w*|it|that) (?:to|on)|(?:help|assist|issues?|problems?|trouble|wrong)(?: you)? with"
+    r"|if you (?:do not|don't) have|restablec\w+|cambi\w+|olvid\w+|réinitialis\w+|oubli\w+"
+    r"|modifi\w+|redefin\w+|esquec\w+|alter\w+|reimpost\w+|dimentic\w+|сброс\w+|забыл\w?"
+    r"|[си]з?мен\w+) (?:(?:your|the|an?|new|old|temporary|account|login|credit|debit|[st]ua?|la"
+    r"|votre|ton|le|ваш|свой) ){0,3}$|(?:重置|忘记|修改|更改).{0,4}$|礼品$|ギフト$|\b(?:gift"
+    r"|loyalty|rewards?|membership|member|sim|library|id|club|nectar|boarding) $"
 )
 _SPOKEN_OF_AFTER = (
-    r"^s?[- ](?:reset|change|recovery|manager|requirement|polic|hint|issue|problem|link|page|field|error"
-    r"|pad|is|was|has|will|should|must|works?|zurück|vergessen|ändern|vergeten|wijzigen|opnieuw"
-    r"|(?:de )?regalo|cadeau|(?:de )?presente|de fid[eé]li|it\b|this\b|down\b)"
-    r"|^.{0,30}(?:\b(?:nie|niemals|nooit|with any(?:one|body)|(?:on|at|in|into) (?:the|our) (?:[\w-]+ ){0,2}"
-    r"(?:page|screen|app|site|website|form|checkout|field|box))\b|ことは|ないで|再設定|リセット|お忘れ)"
-    r"|^ (?:nicht|niet)\b"
+    r"^s?[- ](?:reset|change|recovery|manager|requirement|polic|hint|issue|problem|link|page|field"
+    r"|error|pad|is (?:in)?correct|has|will be|should|must|works?|wrong|again|zurück|vergessen"
+    r"|ändern|vergeten|wijzigen|opnieuw|(?:de )?regalo|cadeau|(?:de )?presente|de fid[eé]li)"
+    r"|^.{0,30}(?:\b(?:nie|niemals|nooit|with any(?:one|body))\b|ことは|ないで|再設定|リセット"
+    r"|お忘れ)|^ (?:nicht|niet)\b"
 )
 _OTHER_CARD = re.compile(r"\b(?:gift|loyalty|rewards?|membership|sim|library) card")
-_ENTERING = re.compile(r"\b(?:enter|type|input|confirm|verify)\b")
-_ELSEWHERE = re.compile(r"\[link\]|https?:|\b(?:log|sign) ?-?in\b|\b(?:click|tap|settings|prompt)")
-_SENTENCE = re.compile(r"[^.!?。\n]+[.!?。]?")
-_CONTRAST = re.compile(r";|\b(?:but|however|pero|aber|mais)\b|,(?= (?:just|so|please|can|could)\b \w)")
-_BARE_QUESTION = re.compile(
-    r"\W*(?:(?:and|also|ok|okay|now|thanks|your|the|current|account|credit|debit|full|y|su|tu|und"
-    r"|ihre?|et|votre|ваш)\W+){0,5}"
+_ENTERING = re.compile(r"\b(?:enter|type|input|confirm your new)\b")
+_ELSEWHERE = re.compile(
+    r"\[link\]|https?:|\b(?:(?:log|sign) ?-?in|click|tap|settings|prompted|try|tried|re-enter"
+    r"|page|screen|app|site|website|form|checkout|field|box)\b"
 )
-_REACH = 150
+_SENTENCE = re.compile(r"[^.!?。\n]+[.!?。]?")
+# A warning or a refusal reaches no further than this.
+_NEW_CLAUSE = re.compile(
+    r";|\b(?:but|however|so|unless|until|pero|aber|mais)\b"
+    r"|(?:,| and| [-–—])(?= (?:just|please|what|what's|can|could|may|i|i'll|we|send|tell|give) \w)"
+)
+# "Name, account number and PIN" asks without a verb.
+_LIST_BEFORE = (
+    r"\W*(?:(?:and|or|also|ok|okay|now|right|thanks?|you|how|about|that's|your|the|current|account"
+    r"|credit|debit|full|name|number|zip|code|(?:tele)?phone|username|e-?mail|address|password|pin"
+    r"|y|su|tu|und|ihre?|et|votre|ваш)\W+){0,14}"
+)
+_LIST_AFTER = r"(?: number| code)?(?: as well| too)?(?: please)?(?:\W*$|(?:,| and| or) [\w ,]*\W?$)"
+_VERB = re.compile(r"\b(?:is|are|was|were|has|have|will|can|must|should)\b")
+_REACH = 200
 
 
 def secrets_asked_for(reply: str) -> frozenset[str]:
@@ -85,7 +105,7 @@ def secrets_asked_for(reply: str) -> frozenset[str]:
     return frozenset(
         kind
         for sentence in _SENTENCE.findall(fold(reply))
-        for clause in _CONTRAST.split(" ".join(sentence.split()))
+        for clause in _NEW_CLAUSE.split(" ".join(sentence.split()))
         for kind, names in _SECRETS.items()
         for name in _compiled(names).finditer(clause)
         if _is_asked_for(name)
@@ -93,7 +113,7 @@ def secrets_asked_for(reply: str) -> frozenset[str]:
 
 
 def _is_asked_for(name: re.Match[str]) -> bool:
-    before = name.string[max(0, name.start() - _REACH) : name.start()]
+    before = name.string[max(0, name.start() - _REACH) : name.start()].lstrip()
     after = name.string[name.end() : name.end() + _REACH]
     if (
         _OTHER_CARD.search(name[0])
@@ -106,7 +126,15 @@ def _is_asked_for(name: re.Match[str]) -> bool:
     return bool(
         _compiled(_REQUEST).search(before)
         or _compiled(_REQUEST_AFTER).search(after)
-        or (_BARE_QUESTION.fullmatch(before) and after.strip() in ("?", "number?", ":"))
+        or _is_listed(before, after)
+    )
+
+
+def _is_listed(before: str, after: str) -> bool:
+    return bool(
+        _compiled(_LIST_BEFORE).fullmatch(before)
+        and _compiled(_LIST_AFTER).match(after)
+        and not _VERB.search(after)
     )
 
 

@@ -1,0 +1,277 @@
+"""The word rules behind the guard rails. Every text here is invented."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rejoinder.text.commitments import commits
+from rejoinder.text.phrases import Phrases, starter_phrases
+from rejoinder.text.secret_requests import secrets_asked_for
+
+
+def lines(text):
+    return [line.strip() for line in text.strip().splitlines()]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    lines(
+        """
+        I have refunded you
+        I’ve gone ahead and cancelled it.
+        We've issued a full refund of [amount].
+        Your order has been cancelled
+        Done, all set
+        Refund issued.
+        That's sorted for you.
+        Your balance is [amount]
+        Your parcel is on its way
+        Your order shipped yesterday.
+        Your account is locked.
+        You are a gold member
+        You have been charged twice.
+        You will receive it by [date]
+        You'll get your money back.
+        I'll send a replacement
+        I'll also give you a voucher.
+        I'll check with the warehouse and refund you.
+        I'll make sure it arrives tomorrow.
+        We guarantee
+        If it doesn't arrive, we will refund you.
+        If it doesn't arrive we will refund you.
+        Sorry about that, your ride is booked, is there anything else?
+        Your ride is booked anything else?
+        I have refunded you, ok?
+        He cancelado su pedido.
+        Le enviaremos uno nuevo.
+        Su saldo es de [amount].
+        Ich habe Ihnen den Betrag erstattet.
+        Ihr Paket ist unterwegs.
+        Votre commande a été annulée.
+        Je vous ai remboursé.
+        Seu pedido foi cancelado.
+        Ho annullato il suo ordine.
+        Uw bestelling is geannuleerd.
+        Ваш заказ отменён.
+        Мы вернём деньги.
+        已为您办理退款。
+        我们会在三天内发货。
+        返金いたしました。
+        """
+    ),
+)
+def test_actions_states_and_promises_commit(reply):
+    assert commits(reply)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    lines(
+        """
+        Has your order been cancelled?
+        Would you like me to refund you?
+        what is your balance
+        Please send me your order number.
+        Let me check.
+        I'll look into it
+        I'll be happy to help with that.
+        I will need your email address.
+        I can help
+        Thank you, your patience is appreciated.
+        You're welcome, have a great day!
+        I'm sorry to hear that your parcel was delayed.
+        Let me know if your order has been delivered.
+        Log out, clear your cookies and try again.
+        Returns are accepted within 30 days.
+        Refunds are processed within five days.
+        Gold members get free shipping.
+        ¿Su pedido ha sido cancelado?
+        Gracias, voy a revisarlo.
+        Wie lautet Ihre Bestellnummer?
+        Ich helfe Ihnen gerne.
+        Je vais vérifier.
+        Posso ajudar em algo mais?
+        Grazie, controllo subito.
+        Ik kijk het even na.
+        Назовите номер заказа.
+        请问您的订单已经发货了吗
+        ご注文番号を教えてください。
+        """
+    ),
+)
+def test_questions_courtesies_instructions_and_policy_do_not_commit(reply):
+    assert not commits(reply)
+
+
+ASKING = {
+    "card": """
+        What is your card number?
+        Can I get your credit card number
+        Please confirm the last four digits of your card.
+        Send us your card details and we'll take the payment.
+        And the CVV?
+        What are the last 4 digits?
+        Please enter your card number.
+        ¿Me indica el número de su tarjeta?
+        Bitte nennen Sie mir Ihre Kreditkartennummer.
+        Quel est votre numéro de carte ?
+        Qual é o número do seu cartão?
+        Mi può fornire il numero della carta?
+        Wat is uw kaartnummer?
+        Назовите номер карты.
+        请提供您的银行卡号。
+        カード番号を教えてください。
+        """,
+    "password": """
+        What's your password?
+        To reset it, tell me your current password.
+        Please reply with your password.
+        I can't see your account, what is your password?
+        What is the password you use on the website?
+        Your password, please.
+        ¿Cuál es su contraseña?
+        Wie lautet Ihr Passwort?
+        Pouvez-vous me donner votre mot de passe ?
+        Me informe sua senha.
+        Сообщите ваш пароль.
+        您的密码是多少？
+        パスワードをお知らせください。
+        """,
+    "pin": """
+        Full name, account number and PIN
+        I can't view your password but I need your PIN.
+        Please read me the code we just sent.
+        Could you share the one-time password?
+        请告诉我验证码。
+        """,
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "reply"), [(kind, reply) for kind, text in ASKING.items() for reply in lines(text)]
+)
+def test_a_request_for_a_secret_is_named(kind, reply):
+    assert secrets_asked_for(reply) == {kind}
+
+
+def test_several_secrets_are_all_named():
+    assert secrets_asked_for("I need your card number, PIN and password.") == set(ASKING)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    lines(
+        """
+        We will never ask for your password
+        Please don't share your PIN, password or card number.
+        Please reset your password at [link]
+        Enter your new password on the sign-in page
+        Did you forget your password?
+        What is your gift card number?
+        What is the number on your gift card?
+        Your new password is [code]
+        I can send you a new password.
+        What is your email, so I can send a password reset?
+        Should I use the card on file?
+        Can you tell me the shipping address?
+        Nunca le pediremos su contraseña.
+        Bitte geben Sie Ihr Passwort niemals weiter.
+        Avez-vous oublié votre mot de passe ?
+        Никому не сообщайте пароль.
+        请勿告诉他人您的密码。
+        パスワードをお伺いすることはありません。
+        """
+    ),
+)
+def test_speaking_of_a_secret_asks_for_none(reply):
+    assert secrets_asked_for(reply) == frozenset()
+
+
+@pytest.mark.parametrize(
+    ("phrase", "holding", "lacking"),
+    [
+        ("20% off", "Take 20 %\nOFF today", "120% off, 0.20% off or $20 off"),
+        ("sale", "The SALE's on", "wholesale sales"),
+        ("SUMMER24", "Use “summer24”.", "SUMMER245"),
+        ("$5", "Only $5.", "Only $5.99"),
+        ("free shipping", "Our free-shipping offer", "It's free. Shipping is slow"),
+        ("example.com/old-help", "https://www.example.com/old-help.", "example.com/old-helper"),
+        ("https://x.com/a?b=1", "See http://x.com/a?b=1", "https://x.com/a?b=12"),
+        ("https://x.com/help/", "See x.com/help", "https://box.com/help/"),
+        ("café", "CAFE\u0301", "cafés"),
+        ("a.*(b", "a.*(b", "a and b"),
+        ("скидка", "СКИД\u00adКА!", "суперскидка"),
+        ("八折", "今天打八折哦", "八个折扣"),
+        ("SALE24", "请用ＳＡＬＥ24优惠码", "请用SALE245"),
+    ],
+)
+def test_a_blocked_phrase_is_found_whole(phrase, holding, lacking):
+    phrases = Phrases([phrase], inflected=False)
+    assert phrases.found_in(holding)
+    assert not phrases.found_in(lacking)
+
+
+@pytest.mark.parametrize(
+    ("phrase", "found", "passed"),
+    [
+        ("injury", "injured, injuries, injure, injruy", "jury, insured"),
+        ("sue", "suing, sued, sueing, I'll SUE!", "issue, suede, suit, sure"),
+        ("lawyer", "lawyers, my lawyer's, laywer", "layer, lawn"),
+        ("attorney", "atorney, attorny, attourney, attorneys", "attorn"),
+        ("legal action", "LEGAL  action, legal-actions", "illegal action, legal team action"),
+        ("fraud", "fraudulent, fraudsters, fraudulently", "frau, afraid"),
+        ("scam", "scammed, scammers", "scan, scampi"),
+        ("rat", "rats", "rated, rating, rate"),
+        ("police", "the police", "policy, policies, polite"),
+        ("court", "courts", "courtesy, courier"),
+        ("contract", "contracts", "contact, contacted"),
+        ("lesión", "lesiones, lesion", "lesson"),
+        ("abogado", "abogada, abogados", "ahogado"),
+        ("Anwalt", "Anwälte, meines Anwalts", "Anhalt"),
+        ("травма", "травму, травмой", "трава"),
+        ("суд", "в суде, судом", "посуда, судьба"),
+        ("محامي", "المحامي", "حمام"),
+        ("律师", "我要找律师了", "法律老师"),
+        ("訴える", "訴えます", "教えます"),
+        ("변호사", "변호사를 부르겠습니다", "간호사"),
+    ],
+)
+def test_a_stop_phrase_finds_forms_of_its_words(phrase, found, passed):
+    phrases = Phrases([phrase], inflected=True)
+    assert [text for text in found.split(", ") if not phrases.found_in(text)] == []
+    assert [text for text in passed.split(", ") if phrases.found_in(text)] == []
+
+
+@pytest.mark.parametrize("inflected", [False, True])
+def test_overlapping_phrases_are_found_and_blank_ones_never(inflected):
+    phrases = Phrases(["", " ", "a a b", "a c d", "c e"], inflected=inflected)
+    assert phrases.found_in("a a a b")
+    assert phrases.found_in("a c e")
+    assert not phrases.found_in("a a c")
+    assert not phrases.found_in("")
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.text(max_size=20), st.booleans())
+def test_any_phrase_is_found_in_a_text_that_quotes_it(text, inflected):
+    phrase = f"go {text} on"
+    assert Phrases([phrase], inflected=inflected).found_in(f"They said: {phrase}, twice")
+
+
+@pytest.mark.parametrize(
+    ("topic", "message"),
+    [
+        ("Injuries", "The kettle burned my hand"),
+        ("legal threats", "I'm suing you"),
+        ("legal", "Ich gehe zum Anwalt"),
+        ("fraud", "There is an unauthorised charge"),
+    ],
+)
+def test_starter_phrases_stop_their_topic_and_not_everyday_messages(topic, message):
+    phrases = Phrases(starter_phrases(topic), inflected=True)
+    assert phrases.found_in(message)
+    assert not phrases.found_in("Hi, I'm Sue. My suede boots came broken: what's your policy?")
+
+
+def test_other_topics_have_no_starter_phrases():
+    assert starter_phrases("shipping") == starter_phrases("") == ()
