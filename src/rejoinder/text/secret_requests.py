@@ -35,7 +35,7 @@ _SECRETS = {
 _REQUEST = (
     r"\b(?:give|send|provide|share|tell|confirm|verify|dm|pm|e-?mail (?:me|us)|text (?:me|us)"
     r"|reply|respond|supply|include|read|state|(?:let (?:me|us)|do you) (?:know|have)"
-    r"|let me (?:get|have)|(?:can|could|may|might) (?:i|we) (?:\w+ ){0,3}(?:have|get|take|ask"
+    r"|let me \w+ your|(?:can|could|may|might) (?:i|we) (?:\w+ ){0,3}(?:have|get|take|ask"
     r"|grab)|ready for|is there an?|(?:i|we)(?:'ll| can| will) (?:\w+ )?(?:use|take|validate)"
     r"|like (?:your|\w+ (?=password to be))|(?:i|we)(?:'ll|'d|'m)? (?:\w+ ){0,3}(?:need|require)"
     r"|^need|what(?:'?s| is| are| was)|enter|type|input|cuál|(?:indi[cq]|facil[ií]t|proporci[oó]n"
@@ -93,7 +93,7 @@ _NEW_CLAUSE = re.compile(
 _LIST_BEFORE = (
     r"\W*(?:(?:and|or|also|ok|okay|now|right|thanks?|you|how|about|that's|your|the|current|account"
     r"|credit|debit|full|name|number|zip|code|(?:tele)?phone|username|e-?mail|address|password|pin"
-    r"|y|su|tu|und|ihre?|et|votre|ваш)\W+){0,14}"
+    r"|a|y|su|tu|und|ihre?|et|votre|ваш)\W+){0,14}"
 )
 _LIST_AFTER = r"(?: number| code)?(?: as well| too)?(?: please)?(?:\W*$|(?:,| and| or) [\w ,]*\W?$)"
 _VERB = re.compile(r"\b(?:is|are|was|were|has|have|will|can|must|should)\b")
