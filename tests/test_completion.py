@@ -112,6 +112,11 @@ def test_a_suggestion_stops_where_the_likely_replies_part():
     )
 
 
+def test_suggestions_differ_in_more_than_case_and_their_last_mark():
+    replies = ["One moment please.", "One moment Please!", "One more thing."]
+    assert texts("One m", replies, [5, 4, 1]) == [replies[0], replies[2]]
+
+
 def test_a_suggestion_does_not_stop_short_of_its_sentences_negation():
     replies = [f"We take returns, but not {kind}." for kind in ("hats", "socks", "food", "soap")]
     assert {*texts("We t", replies)} < {*replies}
@@ -150,7 +155,9 @@ def test_any_input_gets_at_most_three_distinct_completions():
         typed = rng.choice(["", " "]).join(rng.choices(bits, k=rng.randint(1, 4)))
         found = completer.complete(typed, np.ones(len(REPLIES)), REPLIES.__getitem__)
         assert len({typed, *(completion.text for completion in found)}) == len(found) + 1 <= 4
-        assert all(0 < completion.chance <= 1 for completion in found)
+        chances = [completion.chance for completion in found]
+        assert all(0 < chance <= 1 for chance in chances)
+        assert chances == sorted(chances, reverse=True)
 
 
 def test_replay_takes_the_longest_exact_completion_for_one_key():

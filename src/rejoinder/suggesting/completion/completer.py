@@ -8,6 +8,7 @@ one to save as much typing as possible.
 import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from rejoinder.arrays import Floats, largest
@@ -38,7 +39,8 @@ _SUREST = 0.45  # On held-out replies, the chance of a hit was about this times 
 
 _SENTENCE_END = re.compile(r"[.!?؟।]\s|[。！？\n]")
 _SENTENCE_LENGTH = 1000
-_GAP = re.compile(r"[\s.!?,;:…؟،।。！？，、；：–—-]+")
+_MARKS = ".!?,;:…؟،।。！？，、；："
+_GAP = re.compile(rf"[\s{_MARKS}–—-]+")
 _HAS_WORD = re.compile(r"\w")
 _claims = lru_cache(maxsize=5000)(claims)
 
@@ -54,7 +56,7 @@ class _Draft(NamedTuple):
     begun: str  # what was typed, with its typos corrected
     rest: str
     weight: float
-    is_anchored: bool
+    opens_sentence: bool  # The match begins where a sentence of the reply does.
 
 
 class Completer:
@@ -73,15 +75,17 @@ class Completer:
         if not words or not total > 0:
             return []
         drafts = self._drafts(typed, words, chances / total, fill)
-        going_on, is_anchored = _choose(drafts), any(draft.is_anchored for draft in drafts)
-        if (is_anchored and len(going_on) == SHOWN) or not _may_be_keywords(typed, words):
+        going_on, is_begun = _choose(drafts), any(draft.opens_sentence for draft in drafts)
+        if (is_begun and len(going_on) == SHOWN) or not _may_be_keywords(typed, words):
             return going_on
         holding = chances * self._matcher.holding(typed, words, len(chances))
         whole = _likeliest(holding, fill, [typed, *(found.text for found in going_on)])
-        return [*going_on, *whole][:SHOWN] if is_anchored else [*whole, *going_on][:SHOWN]
+        found = (going_on + whole if is_begun else whole + going_on)[:SHOWN]
+        falling = accumulate((completion.chance for completion in found), min)
+        return [c._replace(chance=chance) for c, chance in zip(found, falling, strict=True)]
 
     def _drafts(self, typed: str, words: list[Word], chances: Floats, fill: Fill) -> list[_Draft]:
-        positions, depths, weights, is_anchored = self._matcher.continuing(words)
+        positions, depths, weights = self._matcher.continuing(words)
         places = self._index.places.take(positions)
         weights = weights * chances.take(places)
         drafts: list[_Draft] = []
@@ -91,17 +95,18 @@ class Completer:
             if weight <= least or len(drafts) == _DRAFTS:
                 break
             rest, fit = self._rest(typed, words[-1], position, fill)
-            if rest and (begun := self._begun(typed, matched, position)):
-                drafts.append(_Draft(int(places[i]), begun, rest, weight * fit, is_anchored[i]))
+            place, start = int(places[i]), int(self._index.starts[position - len(matched) + 1])
+            replaced = _sentence_before(self._texts[place], start)
+            if not rest or _claims(replaced) != _claims(_sentence_before(typed, matched[0].start)):
+                continue
+            if begun := self._corrected(typed, matched, position):
+                drafts.append(_Draft(place, begun, rest, weight * fit, not replaced.strip()))
         return drafts
 
-    def _begun(self, typed: str, matched: list[Word], last: int) -> str | None:
-        """Correct what was typed, unless going on from it would change what the reply claims."""
-        index, first = self._index, last - len(matched) + 1
+    def _corrected(self, typed: str, matched: list[Word], last: int) -> str | None:
+        """Put the reply's words in place of typos. A negation or a number is never guessed at."""
+        index = self._index
         text = self._texts[index.places[last]]
-        replaced = _sentence_before(text, int(index.starts[first]))
-        if _claims(replaced) != _claims(_sentence_before(typed, matched[0].start)):
-            return None
         for back, word in enumerate(reversed(matched)):
             if not word.is_known and not index.is_slot[last - back]:
                 meant = text[index.starts[last - back] : index.ends[last - back]]
@@ -161,11 +166,13 @@ def _choose(drafts: list[_Draft]) -> list[Completion]:
         if best is None:
             break
         (begun, stop), numbers = best, sharers.pop(best)
+        bare = stop.rstrip(_MARKS).lower()
+        sharers = {key: n for key, n in sharers.items() if key[1].rstrip(_MARKS).lower() != bare}
         for n in numbers:
             saved[n] = max(saved[n], len(stop) ** _LENGTH_POWER)
         share = sum(drafts[n].weight for n in numbers) / total * _KEEPS_TO_IT ** len(stop)
         chosen.append(Completion(drafts[numbers[0]].place, begun + stop, _SUREST * share**0.5))
-    return chosen
+    return sorted(chosen, key=lambda completion: -completion.chance)
 
 
 @lru_cache(maxsize=5000)

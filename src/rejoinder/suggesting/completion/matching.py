@@ -42,7 +42,6 @@ class Matches(NamedTuple):
     positions: Ints  # of the last word typed
     depths: Ints  # how many words match, counting back from it
     weights: Floats
-    is_anchored: Flags  # The match covers all of the last clause typed, from a clause's start.
 
 
 class Matcher:
@@ -103,14 +102,14 @@ class Matcher:
                 depths[alive] = depth
             if not word.is_known:
                 weights[alive[~index.is_slot.take(at)]] *= _TYPO
-        is_anchored = (depths >= clause) & index.opens_clause.take(
+        is_clause = (depths >= clause) & index.opens_clause.take(
             positions - clause + 1, mode="clip"
         )
-        is_anchored &= (depths > 1) | ~index.is_slot.take(positions)
+        is_clause &= (depths > 1) | ~index.is_slot.take(positions)
         is_whole = (depths == len(words)) & index.opens_reply.take(positions - depths + 1)
-        partial = np.where(is_anchored, _CLAUSE, _RUN * (depths >= _LEAST_RUN))
+        partial = np.where(is_clause, _CLAUSE, _RUN * (depths >= _LEAST_RUN))
         weights *= np.where(is_whole, 1, partial * depths / (depths + 2))
-        return Matches(positions, depths, weights, is_anchored | is_whole)
+        return Matches(positions, depths, weights)
 
     def _fits(self, word: Word, positions: Ints) -> Flags:
         found = self._index.words.take(positions)
