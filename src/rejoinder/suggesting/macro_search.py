@@ -11,17 +11,20 @@ import numpy as np
 from rejoinder.arrays import Floats, Ints
 from rejoinder.examples.context import Context
 from rejoinder.template import Template
+from rejoinder.text.function_words import EVERYDAY_WORDS
 from rejoinder.text.lexicon import Lexicon, terms
 from rejoinder.text.meaning import gist
 from rejoinder.text.slots import NAMES, SLOT
 from rejoinder.text.tokens import is_unspaced
 
-_FIELDS = {"latest": 1.0, "subject": 0.9, "opening": 0.4, "earlier": 0.3}
+_FIELDS = {"latest": 1.0, "subject": 0.9, "opening": 0.5, "earlier": 0.3, "asked": 0.3}
 _IN_TEXT = 0.55  # A word in the text counts for this much of one in the title or the tags.
+_UNTITLED = 0.7  # the same, where the text is all there is
 _USUAL_TERMS = 15  # In a longer text, each word tells less.
 _USUAL_TITLE = 3
 _DOUBT = 20  # macros' worth of doubt that a word which several of them hold is a common one
-_ODDS, _EVIDENCE_POWER, _SHARE_POWER = 8.0, 3.0, 1.0
+_ODDS = 8.0  # for a message of one telling word, which is in the title
+_STEEPNESS = 3
 _CERTAINTY = 0.8  # Words alone never prove that a reply fits.
 _SHORT = 120  # characters; a longer text is more than a courtesy
 _WORDS_REMEMBERED = 20_000
@@ -68,9 +71,8 @@ class MacroSearch:
         emphasis = np.fromiter(asked.values(), float)
         each = np.concatenate(evidences) * emphasis.repeat([*map(len, macros)])
         evidence = np.bincount(np.concatenate(macros), each, self._count)
-        # The share is the evidence over the most that these words could have given.
-        odds = evidence ** (_EVIDENCE_POWER + _SHARE_POWER)
-        odds = odds * (_ODDS / (emphasis @ weights) ** _SHARE_POWER)
+        share = evidence / (emphasis @ weights)
+        odds = _ODDS * evidence**_STEEPNESS * share
         return np.asarray(odds * (_CERTAINTY / (1 + odds.sum())), np.float32)
 
     def _find(self, word: str) -> _Matches:
@@ -90,9 +92,10 @@ class MacroSearch:
 def _strengths(template: Template) -> dict[str, float]:
     text = SLOT.sub(lambda slot: " " if slot[1] in NAMES else slot[0], template.text)
     counts = Counter(terms(text))
-    in_text = _IN_TEXT * _dilution(counts, _USUAL_TERMS)
+    has_title = _has_title(template)
+    in_text = (_IN_TEXT if has_title else _UNTITLED) * _dilution(counts, _USUAL_TERMS)
     strengths = {term: in_text * (1.2 if n > 1 else 1) for term, n in counts.items()}
-    title = dict.fromkeys(terms(template.title))
+    title = dict.fromkeys(terms(template.title) if has_title else ())
     in_title = max(in_text, _dilution(title, _USUAL_TITLE))
     for term in dict.fromkeys([*title, *terms(" ".join(template.tags))]):
         strengths[term] = (in_title if term in title else 0.9) + 0.3 * strengths.get(term, 0)
@@ -101,12 +104,18 @@ def _strengths(template: Template) -> dict[str, float]:
     return strengths
 
 
+def _has_title(template: Template) -> bool:
+    """A title that is the text, whole or cut short, was made up for want of one."""
+    title, text = template.title, " ".join(template.text.split())
+    return title not in ("", text) and not (title[-1] == "…" and text.startswith(title[:-1]))
+
+
 def _dilution(found: Mapping[str, object], usual: int) -> float:
     return float((usual / max(usual, sum(map(_telling, found)))) ** 0.3)
 
 
 def _asked(context: Context) -> dict[str, float]:
-    """Return the customer's terms, each with the weight of the foremost field that holds it."""
+    """Return the conversation's terms, each with the weight of the foremost field that holds it."""
     courtesy = _courtesy(" ".join(context.latest))
     opens_a_subject = context.subject and not context.asked
     if courtesy in _ANSWERS.values() and not opens_a_subject:
@@ -129,6 +138,8 @@ def _telling(term: str) -> float:
     """Guess how much a term says of the subject. In any language, short words say less."""
     if is_unspaced(term):
         return 0.2 if len(term) == 1 else 0.8 if term[0] >= "\u3400" else 0.35
+    if term in EVERYDAY_WORDS:
+        return 0.4
     if term.isdigit():
         return 0.5 if 2 < len(term) < 5 else 0.1  # An error's number, but not an order's.
     return {1: 0.1, 2: 0.3, 3: 0.7}.get(len(term), 1.0)

@@ -2,7 +2,6 @@
 
 import unicodedata
 from collections.abc import Iterable
-from os.path import commonprefix
 
 import regex
 
@@ -52,7 +51,8 @@ class Lexicon:
 
 
 def _ends(word: str) -> tuple[str, str]:
-    return f"{word[:_HEAD]}-", f"-{word[-_TAIL:]}"
+    """An ending or a slip leaves one end of a word as it was, or swaps its first letters."""
+    return "".join(sorted(word[:_HEAD])) + "-", "-" + word[-_TAIL:]
 
 
 def _likeness(one: str, other: str) -> float:
@@ -61,15 +61,18 @@ def _likeness(one: str, other: str) -> float:
     short, long = (one, other) if len(one) <= len(other) else (other, one)
     if len(short) < _HEAD or short[-1].isdigit() or long[-1].isdigit():
         return 0.0
-    stem = len(commonprefix((short, long))) if short[0] == long[0] else 0
+    stem = next((i for i, letter in enumerate(short) if letter != long[i]), len(short))
     ending, long_ending = len(short) - stem, len(long) - stem
-    if (stem >= 4 and 2 * ending < stem and long_ending <= 4) or (stem == 3 and long_ending == 1):
-        return 0.9 if stem > 3 or not ending else 0.4
+    doubled = stem > 0 and long[stem] == long[stem - 1]  # as in ship, shipping
+    if 2 * ending < stem and long_ending - doubled < min(stem, 5) - (stem == _HEAD):
+        return 0.9 if stem > _HEAD or not ending else 0.3
     if len(long) >= 5 and _is_a_slip(short[stem:], long[stem:]):
-        return 0.8 if len(long) > 5 else 0.5
+        # With one letter for another, it is as often a different word: shipping, shopping.
+        is_doubtful = len(long) == 5 or short[stem + 1 :] == long[stem + 1 :]
+        return 0.5 if is_doubtful else 0.8
     is_part = len(short) >= 4 and (not ending or long.endswith(short))
-    if is_part or stem >= 5 or (stem >= 3 and stem >= 2 * ending and long_ending <= 4):
-        return 0.6 if len(short) > 4 else 0.4
+    if is_part or stem >= max(5, 2 * ending):
+        return 0.6 if len(short) > 4 else 0.35
     return 0.0
 
 

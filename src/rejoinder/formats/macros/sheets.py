@@ -32,6 +32,8 @@ def sheet_entries(source: Source, options: ReadOptions, log: ReadLog) -> Iterato
         at, (named, _) = _find_header([cells for _, cells in sheet.top])
         if named:
             found = True
+            if at:
+                log.notice(f"{sheet.name} was read from its header on line {sheet.top[at][0]}.")
             yield from _entries(sheet, at)
         elif sheet.top:
             without_text.append(sheet)
