@@ -1,22 +1,22 @@
 """From a trained model's replies to the team's templates, and to each agent's own."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
-from rejoinder.arrays import Floats
+from rejoinder.arrays import Floats, SparseRows
 from rejoinder.errors import InputError
 from rejoinder.examples.history import Example
+from rejoinder.metrics.overlap import CLOSE, similar_pairs
 from rejoinder.progress import Progress, unwatched
 from rejoinder.suggesting.mining.clustering import cluster
-from rejoinder.suggesting.mining.matching import said_by
+from rejoinder.suggesting.mining.matching import are_one_template, said_by
 from rejoinder.suggesting.mining.selection import Cover, Pick
 from rejoinder.suggesting.mining.tally import summarise, uses
 from rejoinder.suggesting.mining.titles import titles
-from rejoinder.suggesting.paraphrases import are_near_duplicates
 from rejoinder.suggesting.pool import Reply
 from rejoinder.suggesting.suggester import Suggester
 from rejoinder.template import MAX_TEMPLATES, Template
@@ -25,7 +25,8 @@ from rejoinder.text.slots import slotted_words
 _MOST_CHOSEN = 200  # unless a count is given: about what a lead can review in a sitting
 _LEAST_GAIN = 1.5  # messages
 _LEAST_SHARE = 0.001  # of what the earlier templates cover
-_CLUSTERS_PER_TEMPLATE = 5
+_PATIENCE = 5
+_CLUSTERS_PER_TEMPLATE = 8
 _MOST_CLUSTERS = 2500
 _MOST_OWN = 10
 _LEAST_OWN_USES = 3
@@ -56,7 +57,8 @@ def mine(
     if count is None:
         chosen = list(islice(_while_worthwhile(_distinct(replies, cover, central)), _MOST_CHOSEN))
     else:
-        picks = _distinct(replies, cover, central, range(len(replies)))
+        others = set(range(len(replies))).difference(central)
+        picks = _distinct(replies, cover, central, others)
         chosen = [pick.place for pick in islice(picks, count)]
         # Only a count that the pool cannot otherwise meet lets near-duplicates in.
         spare = cover.best_first(set(range(len(replies))).difference(chosen))
@@ -74,19 +76,18 @@ def mine_own(
     A reply has one owner, the agent who sends that very wording most.
     """
     replies, vectors = _showable(suggester, seed)
-    said = set().union(*said_by(team, replies))
-    taken = {template.id for template in team}
-    free = {r.id: i for i, r in enumerate(replies) if i not in said and r.id not in taken}
     by_agent: dict[str, list[Example]] = {}
     senders: dict[tuple[str, ...], Counter[str]] = {}
     for example in examples:
         if example.agent:
             by_agent.setdefault(example.agent, []).append(example)
             senders.setdefault(example.wording, Counter())[example.agent] += 1
+    said, taken = set().union(*said_by(team, replies)), {template.id for template in team}
     places: dict[str, list[int]] = {}
-    for place in free.values():
-        if sent := senders.get(tuple(slotted_words(replies[place].text))):
-            places.setdefault(sent.most_common(1)[0][0], []).append(place)
+    for place, reply in enumerate(replies):
+        sent = senders.get(tuple(slotted_words(reply.text)))
+        if sent and place not in said and reply.id not in taken:
+            places.setdefault(max(sent, key=sent.__getitem__), []).append(place)
     chosen: list[tuple[str, Reply]] = []
     for agent, own in sorted(places.items()):
         theirs = [replies[place] for place in own]
@@ -121,28 +122,32 @@ def _central(
 ) -> list[int]:
     """Form more clusters than are wanted, since different answers to a question lie close."""
     count = min(_CLUSTERS_PER_TEMPLATE * wanted, _MOST_CLUSTERS)
-    weights = cover.reply_weights + 1e-3  # The history may no longer hold a reply.
-    return [group.central for group in cluster(replies, vectors, weights, count, seed)]
+    return [group.central for group in cluster(replies, vectors, cover.reply_weights, count, seed)]
 
 
-def _distinct(replies: Sequence[Reply], cover: Cover, *tiers: Sequence[int]) -> Iterator[Pick]:
+def _distinct(replies: Sequence[Reply], cover: Cover, *tiers: Iterable[int]) -> Iterator[Pick]:
     """Pick from each tier in turn, merging near-duplicates into the earlier pick."""
-    picked: list[Reply] = []
+    wordings = [reply.words for reply in replies]
+    alike = SparseRows.from_scipy(similar_pairs(wordings, wordings, CLOSE))
+    picked: set[int] = set()
     for tier in tiers:
         for pick in cover.best_first(tier):
-            if not any(are_near_duplicates(replies[pick.place], other) for other in picked):
-                picked.append(replies[pick.place])
+            rivals = picked.intersection(alike.row(pick.place).tolist())
+            if not any(are_one_template(replies[pick.place], replies[i]) for i in rivals):
+                picked.add(pick.place)
                 cover.add(pick.place)
                 yield pick
 
 
 def _while_worthwhile(picks: Iterator[Pick]) -> Iterator[int]:
-    covered = 0.0
+    """Stop once several picks in a row add little: a favoured one may come before a larger."""
+    covered, slight = 0.0, 0
     for place, gain in picks:
-        if covered and gain < max(_LEAST_GAIN, _LEAST_SHARE * covered):
+        if not covered or gain >= max(_LEAST_GAIN, _LEAST_SHARE * covered):
+            covered, slight = covered + gain, 0
+            yield place
+        elif (slight := slight + 1) == _PATIENCE:
             return
-        covered += gain
-        yield place
 
 
 def _described(replies: Sequence[Reply], examples: Sequence[Example]) -> list[Template]:

@@ -7,10 +7,19 @@ from rejoinder.suggesting.paraphrases import are_near_duplicates
 from rejoinder.suggesting.pool import Reply
 from rejoinder.template import Template
 
+_ALL_BUT_SAME = 0.9  # word F1
+
 
 def bare(text: str) -> Reply:
     """Return any text as a reply, to compare it with others."""
     return Reply(text, [], [])
+
+
+def are_one_template(a: Reply, b: Reply) -> bool:
+    """Stricter than near-duplicates: "the top cable" and "the second cable" need one each."""
+    if (alike := f1(a.words, b.words)) < CLOSE:
+        return False
+    return (a.gist == b.gist or alike >= _ALL_BUT_SAME) and are_near_duplicates(a, b)
 
 
 def said_by(templates: Sequence[Template], replies: Sequence[Reply]) -> list[set[int]]:

@@ -1,12 +1,18 @@
-"""Choosing replies one by one, each to cover the most of what the earlier ones left."""
+"""Choosing replies one by one, each to cover the most of what the earlier ones left.
+
+Where agents type freely, coming close is the best that a template can do. Where they send canned
+replies, a close one is usually another answer, and the library needs the very wording. The share
+of messages worded like no other tells which kind of history this is.
+"""
 
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rejoinder.arrays import Floats
+from rejoinder.arrays import Floats, Ints
 from rejoinder.examples.history import Example
 from rejoinder.examples.recency import recency
 from rejoinder.metrics.overlap import CLOSE, similar_pairs
@@ -14,8 +20,13 @@ from rejoinder.suggesting.mining.matching import bare
 from rejoinder.suggesting.pool import Reply
 from rejoinder.suggesting.pooling import MOST_WITNESSES
 
-_COVERS = {0.5: 0.0, CLOSE - 0.002: 0.3, CLOSE - 0.001: 0.8, 1.0: 1.0}  # word F1 -> share covered
-_WITH_OTHER_CLAIMS = 0.5  # what is left of that where a negation or a number differs
+_CLOSE = {0.5: 0.0, CLOSE: 0.7, 0.7: 1.0}  # word F1 -> how close
+_SAME = {0.9: 0.0, 1.0: 1.0}  # word F1 -> how nearly the very wording
+_VARIANT = {7: 0.0, 11: 1.0}  # shared words -> how surely one reply with other details
+# Word F1 -> what is left of a cover if a negation or a number differs, and little else does.
+_WITH_OTHER_CLAIMS = {0.7: 1.0, 0.9: 0.75}
+_SOME_CANNED = 0.65  # The further free typing is below this share, the more a repeat is favoured.
+_WITH_FIGURES = 0.5  # the standing of a reply with an unslotted number, often one case's detail
 _LONE_AGENT = 0.25  # the standing of what only one agent says
 
 
@@ -25,26 +36,35 @@ class Pick(NamedTuple):
 
 
 class Cover:
-    """How much of the history is covered by the replies picked so far."""
+    """How much of the history the replies picked so far cover.
+
+    Replies are ranked by what they would add, times their standing as templates.
+    """
 
     def __init__(self, replies: Sequence[Reply], examples: Sequence[Example]) -> None:
         wordings, by_agent = _wordings(examples)
-        self._closeness = _closeness(replies, wordings)
-        self._standing = _standing(self._closeness @ by_agent)
         self._weights = by_agent.sum(axis=1)
-        self._covered = np.zeros(len(wordings), np.float32)
         weight_of = dict(zip((w.id for w in wordings), self._weights.tolist(), strict=True))
-        self.reply_weights = np.array([weight_of.get(reply.id, 0) for reply in replies])
+        # Never 0, though the history may no longer hold a reply.
+        self.reply_weights = np.array([weight_of.get(reply.id, 1e-3) for reply in replies])
+        repeats = Counter(example.wording for example in examples)
+        free = sum(count == 1 for count in repeats.values()) / len(examples)
+        self._closeness = _closeness(replies, wordings, free)
+        canned = self.reply_weights ** max(0, _SOME_CANNED - free)
+        general = np.where([bool(reply.claims[1]) for reply in replies], _WITH_FIGURES, 1)
+        self._standing = canned * general * _shared_among_agents(self._closeness @ by_agent)
+        self._covered = np.zeros(len(wordings), np.float32)
 
     def best_first(self, places: Iterable[int]) -> Iterator[Pick]:
         """Yield each place once. A gain allows for every call of `add` until then."""
         # A gain can only fall, so only the leader's needs checking.
-        queue = [(-self._gain(place), place) for place in places]
+        queue = [(-self._standing[place] * self._gain(place), place) for place in places]
         heapq.heapify(queue)
         while queue:
-            loss, place = queue[0]
-            if (gain := self._gain(place)) < -loss:
-                heapq.heapreplace(queue, (-gain, place))
+            former, place = queue[0]
+            gain = self._gain(place)
+            if (present := -self._standing[place] * gain) > former:
+                heapq.heapreplace(queue, (present, place))
             else:
                 heapq.heappop(queue)
                 yield Pick(place, gain)
@@ -55,8 +75,7 @@ class Cover:
 
     def _gain(self, place: int) -> float:
         wordings, shares = self._row(place)
-        new = np.maximum(shares - self._covered[wordings], 0)
-        return float(self._standing[place] * (new @ self._weights[wordings]))
+        return float(np.maximum(shares - self._covered[wordings], 0) @ self._weights[wordings])
 
     def _row(self, place: int) -> tuple[Any, Floats]:
         span = slice(*self._closeness.indptr[place : place + 2])
@@ -81,20 +100,30 @@ def _wordings(examples: Sequence[Example]) -> tuple[list[Reply], Any]:
     return [bare(texts[row]) for row in kept], by_agent[kept]
 
 
-def _closeness(replies: Sequence[Reply], wordings: Sequence[Reply]) -> Any:
+def _closeness(replies: Sequence[Reply], wordings: Sequence[Reply], free: float) -> Any:
     """Return a SciPy matrix [replies, wordings] of the share that the one covers of the other."""
-    pairs = similar_pairs([r.words for r in replies], [w.words for w in wordings], min(_COVERS))
+    pairs = similar_pairs([r.words for r in replies], [w.words for w in wordings], min(_CLOSE))
+    rows, columns, f1 = pairs.tocoo().row, pairs.indices, pairs.data
     numbers: dict[object, int] = {}
-    ours, theirs = (
-        np.array([numbers.setdefault(reply.claims, len(numbers)) for reply in side])
-        for side in (replies, wordings)
+
+    def traits(side: Sequence[Reply]) -> Ints:
+        return np.array([(len(r.words), numbers.setdefault(r.claims, len(numbers))) for r in side])
+
+    (our_length, our_claims), (length, claims) = (
+        traits(replies)[rows].T,
+        traits(wordings)[columns].T,
     )
-    pairs.data = np.interp(pairs.data, [*_COVERS], [*_COVERS.values()]).astype(np.float32)
-    pairs.data[ours.repeat(np.diff(pairs.indptr)) != theirs[pairs.indices]] *= _WITH_OTHER_CLAIMS
+    shares = free * _along(_CLOSE, f1) + (1 - free) * _along(_SAME, f1)
+    shares = np.maximum(shares, _along(_VARIANT, f1 * (our_length + length) / 2))
+    pairs.data = shares * np.where(our_claims == claims, 1, _along(_WITH_OTHER_CLAIMS, f1))
     return pairs
 
 
-def _standing(by_agent: Any) -> Floats:
+def _along(curve: Mapping[Any, float], values: Floats) -> Floats:
+    return np.asarray(np.interp(values, [*curve], [*curve.values()]), np.float32)
+
+
+def _shared_among_agents(by_agent: Any) -> Floats:
     """Mark each reply down by the share of its uses that a single agent accounts for."""
     if by_agent.shape[1] < 3:  # With fewer than two named agents, there is nothing to prefer.
         return np.ones(by_agent.shape[0])

@@ -15,27 +15,29 @@ _CLAUSE_END = regex.compile(r"(?<=[.!?؟।,;:،])\s+|(?<=[。！？，、；])|
 _PIECE = regex.compile(rf"\[[^\[\]]{{1,20}}\]\S*\s*|[{UNSPACED}]\p{{M}}*\s*|[^\s{UNSPACED}]+\s*")
 _EDGES = " \t\r\n.!,;:،।。！，、；"
 _WIDE = 2.5  # A character of an unspaced script says as much as this many letters.
-_CUT = 0.85  # what a stretch keeps of its worth for each clause that it cuts into
+_HEADLESS = 0.7  # what a stretch keeps of its worth if it starts in the middle of a clause
 _SEARCHED_LENGTH = 1000
 
 
 def titles(texts: Sequence[str]) -> list[str]:
     spread = Counter(word for text in texts for word in set(words(text)))
     rarity = {word: math.log((len(texts) + 1) / count) for word, count in spread.items()}
-    return [_title(text[:_SEARCHED_LENGTH], rarity) for text in texts]
+    found = (_title(text[:_SEARCHED_LENGTH], rarity) for text in texts)
+    return [title[:1].upper() + title[1:] for title in found]
 
 
 def _title(text: str, rarity: Mapping[str, float]) -> str:
+    if len(whole := _stretches(" ".join(text.split()))) == 1:
+        return whole[0]
     clauses = [clause for clause in _CLAUSE_END.split(text) if words(SLOT.sub(" ", clause))]
     telling = [clause for clause in clauses if not is_pleasantry(clause)] or clauses or [text]
     stretches = [stretch for clause in telling for stretch in _stretches(clause)]
 
     def worth(stretch: str) -> float:
         own = dict.fromkeys(words(SLOT.sub(" ", stretch)))
-        return sum(rarity.get(word, 0) for word in own) * _CUT ** stretch.count("…")
+        return sum(rarity.get(word, 0) for word in own) * (_HEADLESS if stretch[0] == "…" else 1)
 
-    title = max(stretches, key=worth, default="")
-    return title[:1].upper() + title[1:]
+    return max(stretches, key=worth, default="")
 
 
 def _stretches(clause: str) -> list[str]:
