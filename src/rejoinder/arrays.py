@@ -46,6 +46,19 @@ class SparseRows:
         rows = matrix.tocsr()
         return cls(rows.indptr, rows.indices, rows.data.astype(np.float32))
 
+    @classmethod
+    def of(cls, rows: Ints, columns: Ints, values: Floats, height: int) -> "SparseRows":
+        """Gather entries given in any order. Those in the same cell are kept apart."""
+        order = np.argsort(rows, kind="stable")
+        starts = np.append(0, np.bincount(rows, minlength=height).cumsum()).astype(np.int32)
+        return cls(starts, columns[order].astype(np.int32), values[order].astype(np.float32))
+
+    def extended(self, columns: Ints) -> "SparseRows":
+        """Add a row for each of these columns, holding a one there."""
+        starts = np.append(self.starts, self.starts[-1] + np.arange(1, len(columns) + 1))
+        ones = np.ones(len(columns), np.float32)
+        return SparseRows(starts, np.append(self.columns, columns), np.append(self.values, ones))
+
     def row(self, row: int) -> Ints:
         """Return the columns of one row."""
         return self.columns[self.starts[row] : self.starts[row + 1]]

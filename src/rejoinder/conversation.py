@@ -41,12 +41,12 @@ class Conversation:
         """Check and read a record. The id is empty if the record has none."""
         record = _object(record)
         return cls(
-            id=_optional_text(record, "id") or "",
+            id=optional_text(record, "id") or "",
             messages=_messages(record),
-            subject=_optional_text(record, "subject"),
-            tags=_texts(record, "tags") if record.get("tags") is not None else (),
-            inbox=_optional_text(record, "inbox"),
-            language=_optional_text(record, "language"),
+            subject=optional_text(record, "subject"),
+            tags=texts_of(record, "tags") if record.get("tags") is not None else (),
+            inbox=optional_text(record, "inbox"),
+            language=optional_text(record, "language"),
         )
 
     def to_record(self, *, raw: bool = False) -> dict[str, Any]:
@@ -89,10 +89,10 @@ class Request:
         if isinstance(given, Request):
             return given
         if isinstance(given, str):
-            return cls((Message("customer", _text(given, "text")),))
+            return cls((Message("customer", as_text(given, "text")),))
         record = _object(given)
         keys = "subject", "agent", "language", "typed", "inbox", "team", "id"
-        return cls(_messages(record), **{key: _optional_text(record, key) for key in keys})
+        return cls(_messages(record), **{key: optional_text(record, key) for key in keys})
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,17 +105,17 @@ class Suggestion:
 
 def candidates_of(request: object) -> tuple[str, ...]:
     """Read the texts that a request wants ranked."""
-    candidates = _texts(request if isinstance(request, Mapping) else {}, "candidates")
+    candidates = texts_of(request if isinstance(request, Mapping) else {}, "candidates")
     if len(candidates) > MAX_CANDIDATES:
         raise InputError(f"There are over {MAX_CANDIDATES:,} candidates; split the request.")
     return candidates
 
 
-def _texts(record: Record, key: str) -> tuple[str, ...]:
+def texts_of(record: Record, key: str) -> tuple[str, ...]:
     values = record.get(key)
     if not isinstance(values, list | tuple):
         raise InputError(f'"{key}" must be a list of texts, such as ["one", "two"].')
-    return tuple(_text(value, key) for value in values)
+    return tuple(as_text(value, key) for value in values)
 
 
 def format_time(moment: datetime) -> str:
@@ -123,6 +123,10 @@ def format_time(moment: datetime) -> str:
     if moment.tzinfo:
         moment = moment.astimezone(UTC).replace(tzinfo=None)
     return moment.isoformat(timespec="seconds") + "Z"
+
+
+def now() -> str:
+    return format_time(datetime.now(UTC))
 
 
 def _object(record: object) -> Record:
@@ -151,14 +155,14 @@ def _message(record: object) -> Message:
     if role not in ROLES:
         raise InputError(f'"role" is {role!r:.40}; use one of {", ".join(ROLES)}.')
     if len(record) == 2:
-        return Message(role, _text(record.get("text"), "text"))
+        return Message(role, as_text(record.get("text"), "text"))
     return Message(
         role=role,
-        text=_text(record.get("text"), "text"),
-        author=_optional_text(record, "author"),
+        text=as_text(record.get("text"), "text"),
+        author=optional_text(record, "author"),
         time=_time(record.get("time")),
-        contact=_optional_text(record, "contact"),
-        raw=_optional_text(record, "raw"),
+        contact=optional_text(record, "contact"),
+        raw=optional_text(record, "raw"),
     )
 
 
@@ -171,14 +175,14 @@ def _time(value: object) -> str | None:
         raise InputError(f'"time" is {value!r:.40}; write it as 2026-03-02T09:00:00Z.') from None
 
 
-def _optional_text(record: Record, key: str) -> str | None:
+def optional_text(record: Record, key: str) -> str | None:
     value = record.get(key)
     if type(value) is int:
         return str(value)
-    return None if value is None else _text(value, key) or None
+    return None if value is None else as_text(value, key) or None
 
 
-def _text(value: object, key: str) -> str:
+def as_text(value: object, key: str) -> str:
     if not isinstance(value, str):
         raise InputError(f'"{key}" must be text in quotes, not {value!r:.40}.')
     if len(value) > MAX_TEXT_LENGTH:

@@ -1,5 +1,6 @@
 """Templates, and the rules by which a lead curates what is suggested."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self, get_args
@@ -10,6 +11,7 @@ Origin = Literal["mined", "added", "imported"]
 
 MAX_TEMPLATE_LENGTH = 20_000
 MAX_TEMPLATES = 20_000
+_BRACKETED = re.compile(r"\[([^\[\]\n]{1,40})\]")
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,34 @@ class Template:
     changed_by: str | None = None
     changed: str | None = None  # when a person last changed it
 
+    @property
+    def count(self) -> int:
+        return self.usage.count
+
+    def summary(self) -> dict[str, Any]:
+        """Return the record that commands print."""
+        return {
+            "id": self.id,
+            "title": self.title,
+            "text": self.text,
+            "state": self.state,
+            "origin": self.origin,
+            "slots": list(dict.fromkeys(_BRACKETED.findall(self.text))),
+            "count": self.count,
+            "agents": len(self.usage.by_agent),
+            "by_agent": dict(self.usage.by_agent),
+            "last_used": self.usage.last_used,
+            "examples": list(self.usage.examples),
+            "tags": list(self.tags),
+            **{key: list(names) for key, names in asdict(self.scope).items()},
+            "former": list(self.former),
+            "covered_by": self.covered_by,
+            "is_paragraph": self.is_paragraph,
+            "owner": self.owner,
+            "changed_by": self.changed_by,
+            "changed": self.changed,
+        }
+
     def to_record(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -93,11 +123,26 @@ class Rules:
     approved_only: bool = False
     blocked_phrases: tuple[str, ...] = ()
     stop_topics: tuple[StopTopic, ...] = ()
+    least_confidence: float = 0.12  # Suggestions are shown only if theirs add up to this.
+    changed_by: str | None = None
+    changed: str | None = None
+
+    def __str__(self) -> str:
+        lines = [
+            f"Approved templates only: {'yes' if self.approved_only else 'no'}",
+            f"Least confidence: {self.least_confidence:g}",
+            *(f"Blocked phrase: {phrase}" for phrase in self.blocked_phrases),
+        ]
+        for topic in self.stop_topics:
+            response = f"offer only {topic.escalation}" if topic.escalation else "stay silent"
+            lines.append(f"Stop topic {topic.name} ({response}): {', '.join(topic.phrases)}")
+        return "\n".join(lines)
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
-        topics = tuple(StopTopic(**_with_tuples(topic)) for topic in record["stop_topics"])
-        return cls(record["approved_only"], tuple(record["blocked_phrases"]), topics)
+        fields = _with_tuples(record)
+        topics = fields.pop("stop_topics", ())
+        return cls(**fields, stop_topics=tuple(StopTopic(**_with_tuples(t)) for t in topics))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rejoinder.cli import conversations, demo, suggesting, training
+from rejoinder.cli import conversations, demo, rules, suggesting, templates, training
 from rejoinder.cli.options import WorkspacePath
 from rejoinder.cli.output import notice
 from rejoinder.errors import InputError, RejoinderError
@@ -18,9 +18,13 @@ app.command("import")(conversations.import_)
 app.command("export")(conversations.export)
 app.command("forget")(conversations.forget)
 app.command("train")(training.train)
+app.command("rollback")(training.rollback)
 app.command("suggest")(suggesting.suggest)
 app.command("rank")(suggesting.rank)
 app.command("evaluate")(training.evaluate)
+app.command("feedback")(suggesting.feedback)
+app.add_typer(templates.app, name="templates")
+app.add_typer(rules.app, name="rules")
 
 
 def _show_version(is_asked: bool) -> None:

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import getpass
 from pathlib import Path
 from typing import Annotated
 
@@ -38,6 +39,14 @@ Match = Annotated[
         help="For tfidf and bm25: search past contexts (the default), or the replies themselves.",
     ),
 ]
+
+
+def user() -> str | None:
+    """Return who is at the terminal, for the record of a change."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return None
 
 
 def open_workspace(context: typer.Context, path: Path | None) -> Workspace:

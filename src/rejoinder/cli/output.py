@@ -37,7 +37,7 @@ def print_result(result: Any, as_json: bool) -> None:
 def print_suggestions(suggestions: Sequence[Suggestion]) -> None:
     for suggestion in suggestions:
         text = suggestion.text.replace("\n", "\n" + " " * 7)
-        print_text(f"{suggestion.confidence:5.0%}  {text}")
+        print_text(f"{suggestion.confidence:5.0%}  {text}{'  (check)' * suggestion.check}")
     if not suggestions:
         print_text("       No suggestion: nothing in the team's history fits well enough.")
 

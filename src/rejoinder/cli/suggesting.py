@@ -1,4 +1,4 @@
-"""`suggest` and `rank`."""
+"""`suggest`, `rank` and `feedback`."""
 
 import sys
 from collections.abc import Callable
@@ -9,9 +9,10 @@ from typing import Annotated, TypeVar
 import typer
 
 from rejoinder.cli.options import AsJson, Model, WorkspacePath, open_workspace
-from rejoinder.cli.output import print_json, print_suggestions
+from rejoinder.cli.output import notice, print_json, print_suggestions
 from rejoinder.conversation import Request, candidates_of
 from rejoinder.errors import InputError
+from rejoinder.feedback import Feedback
 from rejoinder.formats.jsonl import read_lines
 from rejoinder.workspace.models import DEFAULT_MODEL
 
@@ -23,6 +24,8 @@ def suggest(
     context: typer.Context,
     text: Annotated[str | None, typer.Argument(help="A customer's message.")] = None,
     batch: Annotated[Path | None, _BATCH] = None,
+    agent: Annotated[str | None, typer.Option(help="Who is answering TEXT.")] = None,
+    typed: Annotated[str | None, typer.Option(help="What they have typed so far.")] = None,
     always: Annotated[bool, typer.Option("--always", help="Never stay silent.")] = False,
     model: Model = DEFAULT_MODEL,
     as_json: AsJson = False,
@@ -31,8 +34,11 @@ def suggest(
     """Suggest up to three replies. Prints JSON, except for one TEXT at a terminal."""
     if (text is None) == (batch is None):
         raise InputError("Give either a customer's message in quotes, or --batch FILE.")
+    if batch and (agent or typed):
+        raise InputError('In a batch, give "agent" and "typed" in each request.')
     opened = open_workspace(context, workspace)
-    for request in _read_batch(batch, Request.of) if batch else [Request.of(text or "")]:
+    single = {"messages": [{"role": "customer", "text": text}], "agent": agent, "typed": typed}
+    for request in _read_batch(batch, Request.of) if batch else [Request.of(single)]:
         suggestions = opened.suggest(request, always, model=model)
         if batch or as_json or not sys.stdout.isatty():
             print_json({"suggestions": [asdict(suggestion) for suggestion in suggestions]})
@@ -50,6 +56,18 @@ def rank(
     opened = open_workspace(context, workspace)
     for request, candidates in _read_batch(batch, lambda r: (Request.of(r), candidates_of(r))):
         print_json({"scores": opened.rank(request, candidates, model=model)})
+
+
+def feedback(
+    context: typer.Context,
+    batch: Annotated[Path, _BATCH],
+    model: Model = DEFAULT_MODEL,
+    workspace: WorkspacePath = None,
+) -> None:
+    """Record what agents did with suggestions. Each request also has an "outcome"."""
+    records = _read_batch(batch, Feedback.of)
+    open_workspace(context, workspace).feedback(*records, model=model)
+    notice(f"Feedback recorded: {len(records):,}.")
 
 
 def _read_batch(path: Path, parse: Callable[..., T]) -> list[T]:

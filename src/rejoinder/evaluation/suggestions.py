@@ -44,6 +44,10 @@ def cases(conversations: Sequence[Conversation]) -> Iterator[tuple[Request, str]
                 is_waiting = message.role == "customer"
 
 
+def is_useful(shown: Sequence[Suggestion], sent: str) -> bool:
+    return any(word_f1(suggestion.text, sent) >= CLOSE for suggestion in shown)
+
+
 def measure(suggest: Suggest, replayed: Sequence[tuple[Request, str]]) -> Measures:
     close, substantial, differs, spoke = [], [], [], []
     for request, sent in replayed:

@@ -47,17 +47,13 @@ class KeywordRanker:
         return np.bincount(documents.bag, matched, len(replies)).astype(np.float32)
 
     def index(self, uses: Sequence[Sequence[Example]]) -> Arrays:
-        from scipy.sparse import csr_array
-
         if self.settings.match == "response":
             uses = [examples[:1] for examples in uses]
         bags = Bags.of([_document(e, self.settings.match) for examples in uses for e in examples])
         starts = np.cumsum([0, *map(len, uses)])
-        postings = csr_array(
-            (self._weights(bags), (self.vocabulary.find(bags.hashes), bags.bag)),
-            shape=(self.vocabulary.unknown + 1, starts[-1]),
-        )
-        return {"starts": starts} | nest("postings", vars(SparseRows.from_scipy(postings)))
+        rows, height = self.vocabulary.find(bags.hashes), self.vocabulary.unknown + 1
+        postings = SparseRows.of(rows, bags.bag, self._weights(bags), height)
+        return {"starts": starts} | nest("postings", vars(postings))
 
     def search(self, context: Context, index: Arrays) -> Floats:
         query, starts = Bags.of([terms(context.recent)]), index["starts"]

@@ -9,8 +9,9 @@ how much better the reply fits this context than it fits any context.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -86,30 +87,38 @@ class SmartReply:
         return np.asarray(fit + self.settings.keyword_weight * shared, np.float32)
 
     def index(self, uses: Sequence[Sequence[Example]]) -> Arrays:
-        from scipy.sparse import csr_array
-
         answers = self.featurizer.replies([examples[0].reply for examples in uses])
         vectors = self.towers.replies(answers, len(uses))
         owners, buckets, weights = keywords(answers, of_contexts=False)
-        postings = csr_array((weights, (buckets, owners)), shape=(KEYWORD_BUCKETS, len(uses)))
+        postings = SparseRows.of(buckets, owners, weights, KEYWORD_BUCKETS)
         # A search is as slow as the vectors are long, and most directions say next to nothing.
         _, directions = np.linalg.eigh(sum(v.T @ v / len(v) for v in (self.crowd, vectors)))
         basis = directions[:, -_SEARCHED_DIMENSIONS:] if len(uses) > _EXACT_UP_TO else directions
         dense = {"basis": basis, "vectors": vectors @ basis, "crowding": self.crowding(vectors)}
-        return dense | nest("keywords", vars(SparseRows.from_scipy(postings)))
+        return dense | nest("keywords", vars(postings))
 
     def search(self, context: Context, index: Arrays) -> Floats:
-        asked = self.featurizer.contexts([context])
-        h_x = self.towers.context(asked) @ index["basis"]
-        vectors = index["vectors"]
+        h_x, buckets, weights = self._encoded(context)
+        h_x, vectors = h_x @ index["basis"], index["vectors"]
         # In blocks, since a product big enough for BLAS to wake its threads is slower for it.
         blocks = [vectors[i : i + _BLOCK] @ h_x for i in range(0, len(vectors), _BLOCK)]
         fit = np.concatenate(blocks) - index["crowding"]
-        _, buckets, weights = keywords(asked, of_contexts=True)
         if len(buckets):
             postings = SparseRows(**unnest("keywords", index))
             fit += postings.combine(buckets, self.settings.keyword_weight * weights, len(fit))
         return np.asarray(fit)
+
+    @cached_property
+    def _encoded(self) -> Callable[[Context], tuple[Floats, Ints, Floats]]:
+        """A context comes again for the templates' index, and at each key that the agent types."""
+        featurizer, towers = self.featurizer, self.towers
+
+        @lru_cache(maxsize=64)
+        def encode(context: Context) -> tuple[Floats, Ints, Floats]:
+            asked = featurizer.contexts([context])
+            return towers.context(asked), *keywords(asked, of_contexts=True)[1:]
+
+        return encode
 
     def crowding(self, vectors: Floats) -> Floats:
         scale = self.settings.crowd_scale

@@ -32,7 +32,56 @@ def create_forgotten(connection: sa.Connection) -> None:
     ).create(connection)
 
 
-MIGRATIONS: list[Callable[[sa.Connection], None]] = [create_conversations, create_forgotten]
+def create_curation(connection: sa.Connection) -> None:
+    metadata = sa.MetaData()
+    sa.Table(
+        "templates",
+        metadata,
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("record", sa.Text, nullable=False),
+    )
+    curation = sa.Table(
+        "curation",
+        metadata,
+        sa.Column("revision", sa.Integer, nullable=False),
+        sa.Column("rules", sa.Text, nullable=False),
+    )
+    metadata.create_all(connection)
+    connection.execute(curation.insert().values(revision=0, rules="{}"))
+
+
+def create_feedback(connection: sa.Connection) -> None:
+    metadata = sa.MetaData()
+    sa.Table(
+        "feedback",
+        metadata,
+        sa.Column("position", sa.Integer, primary_key=True),
+        sa.Column("time", sa.Text, nullable=False),
+        sa.Column("agent", sa.Text),
+        sa.Column("outcome", sa.Text, nullable=False),
+        sa.Column("shown", sa.Text, nullable=False),
+        sa.Column("suggestion", sa.Text),
+        sa.Column("sent", sa.Text),
+        sa.Column("record", sa.Text, nullable=False),
+        sa.Column("situation", sa.LargeBinary, nullable=False),
+    )
+    sa.Table(
+        "precedents",
+        metadata,
+        sa.Column("position", sa.Integer, primary_key=True),
+        sa.Column("feedback", sa.Integer, nullable=False, index=True),
+        sa.Column("reply", sa.Text, nullable=False),
+        sa.Column("was_sent", sa.Boolean, nullable=False),
+    )
+    metadata.create_all(connection)
+
+
+MIGRATIONS: list[Callable[[sa.Connection], None]] = [
+    create_conversations,
+    create_forgotten,
+    create_curation,
+    create_feedback,
+]
 
 
 def pending(connection: sa.Connection) -> list[Callable[[sa.Connection], None]]:

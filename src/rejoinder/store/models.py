@@ -10,6 +10,7 @@ import json
 import os
 import shutil
 import zlib
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ import safetensors.numpy
 from rejoinder.arrays import Arrays, nest, unnest
 from rejoinder.errors import RejoinderError
 
-FORMAT = 1
+FORMAT = 2
 KEPT_VERSIONS = 3
 
 
@@ -62,8 +63,6 @@ class ModelShelf:
 
     def publish(self, saved: Saved, kept_versions: int = KEPT_VERSIONS) -> str:
         """Save a new version, make it current and return its name."""
-        from filelock import FileLock  # Slow to import, and suggesting never needs it.
-
         arrays = {name: np.ascontiguousarray(array) for name, array in saved.arrays.items()}
         files = {
             "model.json": json.dumps(saved.config, ensure_ascii=False).encode(),
@@ -73,7 +72,7 @@ class ModelShelf:
         files["manifest.json"] = json.dumps({"format": FORMAT, "crc32": checksums}).encode()
 
         self.folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.folder / "lock"):
+        with self._lock():
             draft = self.folder / "draft"
             shutil.rmtree(draft, ignore_errors=True)  # left by a process that was killed
             draft.mkdir()
@@ -81,11 +80,35 @@ class ModelShelf:
                 _write_through(draft / name, content)
             version = f"{max(map(int, self.versions()), default=0) + 1:04d}"
             draft.rename(self.folder / version)
-            _write_through(self.folder / "next", version.encode())
-            (self.folder / "next").replace(self._pointer)
-            for old in self.versions()[:-kept_versions]:
+            # Those after the current one were rolled back, and must not come back with the next.
+            number = int(current) if (current := self.current() or "").isdigit() else 0
+            kept = [old for old in self.versions() if int(old) <= number and old != version]
+            self._point_at(version)
+            for old in {*self.versions()} - {*[*kept, version][-kept_versions:]}:
                 shutil.rmtree(self.folder / old)
         return version
+
+    def roll_back(self) -> str | None:
+        """Make the version before the current one current, and return it if there is one."""
+        if not self.versions():
+            return None
+        with self._lock():
+            versions, current = self.versions(), self.current()
+            earlier = versions[: versions.index(current)] if current in versions else versions
+            if not earlier:
+                return None
+            self.load(earlier[-1])  # A damaged one is refused while the other still serves.
+            self._point_at(earlier[-1])
+        return earlier[-1]
+
+    def _point_at(self, version: str) -> None:
+        _write_through(self.folder / "next", version.encode())
+        (self.folder / "next").replace(self._pointer)
+
+    def _lock(self) -> AbstractContextManager[object]:
+        from filelock import FileLock  # Slow to import, and suggesting never needs it.
+
+        return FileLock(self.folder / "lock")
 
     def load(self, version: str) -> Saved:
         folder = self.folder / version
@@ -95,6 +118,11 @@ class ModelShelf:
                 raise RejoinderError(
                     f"The model in {folder} was saved by a newer Rejoinder (format "
                     f"{manifest['format']}; this one reads {FORMAT}). Upgrade Rejoinder."
+                )
+            if manifest["format"] < FORMAT:
+                raise RejoinderError(
+                    f"The model in {folder} is from before the first release. Your conversations "
+                    f"are safe: run `rejoinder train --model {self.folder.name}`."
                 )
             for name in ("model.json", "arrays.safetensors"):
                 if _checksum(folder / name) != manifest["crc32"][name]:

@@ -19,3 +19,40 @@ forgotten = sa.Table(
     sa.Column("kind", sa.Text, primary_key=True),
     sa.Column("value", sa.Text, primary_key=True),
 )
+
+templates = sa.Table(
+    "templates",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("record", sa.Text, nullable=False),  # the template as JSON
+)
+
+curation = sa.Table(  # It has one row.
+    "curation",
+    metadata,
+    sa.Column("revision", sa.Integer, nullable=False),
+    sa.Column("rules", sa.Text, nullable=False),  # as JSON
+)
+
+feedback = sa.Table(
+    "feedback",
+    metadata,
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("time", sa.Text, nullable=False),
+    sa.Column("agent", sa.Text),
+    sa.Column("outcome", sa.Text, nullable=False),
+    sa.Column("shown", sa.Text, nullable=False),  # ids, as JSON
+    sa.Column("suggestion", sa.Text),
+    sa.Column("sent", sa.Text),
+    sa.Column("record", sa.Text, nullable=False),  # the conversation as JSON
+    sa.Column("situation", sa.LargeBinary, nullable=False),  # 16-bit floats
+)
+
+precedents = sa.Table(
+    "precedents",
+    metadata,
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("feedback", sa.Integer, nullable=False, index=True),
+    sa.Column("reply", sa.Text, nullable=False),  # as JSON, safe to show to any customer
+    sa.Column("was_sent", sa.Boolean, nullable=False),
+)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.arrays import Flags, Floats, largest
+from rejoinder.arrays import Floats, largest
 from rejoinder.examples.context import Context
 from rejoinder.suggesting.paraphrases import say_the_same
 from rejoinder.suggesting.pool import Pool, Reply
@@ -32,18 +32,16 @@ class Choice(NamedTuple):
     likelihood: float  # the share that has exactly its wording
 
 
-def choose(pool: Pool, context: Context, logits: Floats, allowed: Flags | None) -> list[Choice]:
-    """`logits` and `allowed` have an entry for each witness."""
-    if allowed is not None:
-        logits = np.where(allowed, logits, logits.min() - 50)
+def choose(pool: Pool, context: Context, logits: Floats, worth: Floats) -> list[Choice]:
+    """`logits` has an entry for each witness, and `worth` one for each reply."""
     likely = largest(logits, _WITNESSES)
+    if logits[likely[0]] == -np.inf:
+        return []
     chances = np.exp(logits.take(likely) - logits[likely[0]], dtype=float)
     total = float(chances.sum())
     own_logits = logits.take(pool.witness_of) - (float(logits[likely[0]]) + math.log(total))
     likelihoods = np.exp(own_logits)
-    appeal = pool.worth * np.exp(_OWN_FIT * (own_logits - pool.reply_log_counts))
-    if allowed is not None:
-        appeal *= allowed[pool.witness_of]
+    appeal = worth * np.exp(_OWN_FIT * (own_logits - pool.reply_log_counts))
     count = np.count_nonzero(chances > _NEGLIGIBLE * total)
     sizes, reply, closeness = pool.closeness.take(likely[:count])
     # These are the types that `bincount` would otherwise convert to at every pick.
@@ -51,7 +49,7 @@ def choose(pool: Pool, context: Context, logits: Floats, allowed: Flags | None) 
     covered = gains = np.bincount(reply, shares, len(appeal))
 
     ends, own_merit = sizes.cumsum(), _OWN_LIKELIHOOD * likelihoods + 1e-30
-    said = [*map(_as_reply, context.just_said)]
+    said = just_said(context)
     chosen: list[int] = []
     while len(chosen) < SHOWN:
         if chosen:
@@ -67,6 +65,10 @@ def choose(pool: Pool, context: Context, logits: Floats, allowed: Flags | None) 
     if is_one_sided and context.awaits_reply and asks_yes_or_no("\n".join(context.latest)):
         chosen = _both_ways(pool, chosen, likelihoods * (appeal > 0), said)
     return [Choice(place, float(covered[place]), float(likelihoods[place])) for place in chosen]
+
+
+def just_said(context: Context) -> list[Reply]:
+    return [*map(_as_reply, context.just_said)]
 
 
 @lru_cache(maxsize=2000)  # Agents repeat themselves, and so does a conversation at every turn.

@@ -32,9 +32,10 @@ class Languages:
 
     def of_request(self, context: Context, stated: str | None) -> int:
         """Return the language's place in `codes`. The customer's newest clear words decide."""
-        code = (stated or "").lower().replace("_", "-").partition("-")[0]
-        if code in self.codes:
+        if (code := language_code(stated or "")) in self.codes:
             return self.codes.index(code)
+        if len(self.codes) == 1:
+            return 0
         total = np.zeros(len(self.codes))
         fields = context.latest, context.earlier, context.opening, context.subject, context.said
         for texts in fields:
@@ -94,6 +95,11 @@ class Languages:
     def load(cls, saved: Saved) -> Self:
         vocabulary = Vocabulary(**unnest("vocabulary", saved.arrays))
         return cls(saved.config["codes"], vocabulary, saved.arrays["evidence"])
+
+
+def language_code(stated: str) -> str:
+    """Turn "pt_BR" into "pt"."""
+    return stated.strip().lower().replace("_", "-").partition("-")[0]
 
 
 def _hashes(texts: Iterable[str]) -> list[int]:

@@ -10,9 +10,10 @@ from rejoinder.ranking.contract import Learner, Ranker, TrainingOptions
 from rejoinder.suggesting.admission import admit
 from rejoinder.suggesting.calibrating import UNCALIBRATED, Trial, calibrate
 from rejoinder.suggesting.languages import Languages
-from rejoinder.suggesting.pooling import build_pool, witnesses
+from rejoinder.suggesting.pooling import build_pool, log_recency, witnesses
 from rejoinder.suggesting.suggester import Suggester
 from rejoinder.suggesting.trigger import Trigger
+from rejoinder.suggesting.voices import Voices
 
 _HELD_OUT = 2000
 _MOST_TUNED = 16_000  # examples; beyond this, settings hardly change and tuning only takes longer
@@ -44,7 +45,8 @@ def learn(
     def assemble(ranker: Ranker, uses: list[list[Example]], admitted: list[int]) -> Suggester:
         index = ranker.index(uses)
         pool = build_pool(uses, admitted, language_bits, index.get("vectors"))
-        return Suggester(ranker, index, pool, languages, trigger, UNCALIBRATED, history.ordinary)
+        voices, ordinary = Voices.learn(uses), history.ordinary
+        return Suggester(ranker, index, pool, languages, trigger, voices, UNCALIBRATED, ordinary)
 
     def tuning(stage: str, share: float) -> None:
         progress("Tuning", share)
@@ -60,4 +62,6 @@ def learn(
     progress("Calibrating", 0)
     calibration = calibrate(trials)
     suggester = assemble(learner.fit(examples, progress), all_uses, all_admitted)
-    return replace(suggester, calibration=calibration)
+    # The held-out cases were of every age, so only now may the old ones fade.
+    pool = replace(suggester.pool, log_recency=log_recency(all_uses))
+    return replace(suggester, pool=pool, calibration=calibration)

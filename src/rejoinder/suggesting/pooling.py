@@ -8,15 +8,15 @@ import numpy as np
 
 from rejoinder.arrays import Floats, SparseRows
 from rejoinder.examples.history import Example
+from rejoinder.examples.recency import recency
 from rejoinder.metrics.overlap import CLOSE, numbered, similar_pairs
+from rejoinder.suggesting.guards import guarded
 from rejoinder.suggesting.paraphrases import find_paraphrases
-from rejoinder.suggesting.pool import Pool, Reply
+from rejoinder.suggesting.pool import Pool, Reply, worth_of
 from rejoinder.text.slots import slotted_words
 
 MOST_WITNESSES = 30_000
 _SOFT_EDGE = {0.52: 0.15, CLOSE - 0.002: 0.3, CLOSE - 0.001: 0.9, 0.8: 1.0}  # F1 -> closeness
-_PLEASANTRY_WORTH = 0.9
-_LENGTH_WORTH = 0.12  # an exponent: twice the words are worth 9% more
 
 
 def witnesses(examples: Sequence[Example]) -> list[list[Example]]:
@@ -44,20 +44,26 @@ def build_pool(
         fills = Counter(label for example in examples for label in example.fills)
         used_in = {sources.setdefault(e.conversation, len(sources)) for e in examples}
         usual = sorted(label for label, count in fills.items() if 2 * count > len(examples))
-        replies.append(Reply(examples[0].reply, usual, sorted(used_in)))
-    lengths = np.array([len(reply.words) for reply in replies], np.float32)
-    is_polite = np.array([reply.is_pleasantry for reply in replies], bool)
+        replies.append(guarded(examples[0].reply, usual, sorted(used_in)))
     return Pool(
         replies=replies,
         sources=list(sources),
         witness_of=np.array(admitted, np.int32),
-        worth=np.minimum(lengths, 20) ** _LENGTH_WORTH * np.where(is_polite, _PLEASANTRY_WORTH, 1),
+        worth=worth_of(replies),
         stances=np.array([reply.stance for reply in replies], np.int8),
         log_counts=np.log([len(examples) for examples in uses], dtype=np.float32),
+        log_recency=np.zeros(len(uses), np.float32),
         languages=np.array([languages.get(examples[0].reply, -1) for examples in uses], np.int64),
         closeness=SparseRows.from_scipy(closeness([examples[0] for examples in uses], replies)),
         paraphrases=find_paraphrases(replies, None if vectors is None else vectors[list(admitted)]),
     )
+
+
+def log_recency(uses: Sequence[Sequence[Example]]) -> Floats:
+    """Return the log of the mean weight of each witness's uses."""
+    sizes = np.array([*map(len, uses)])
+    weights = recency([example for examples in uses for example in examples])
+    return np.asarray(np.log(np.add.reduceat(weights, sizes.cumsum() - sizes) / sizes), np.float32)
 
 
 def closeness(sent: Sequence[Example], replies: Sequence[Reply]) -> Any:

@@ -1,24 +1,28 @@
-"""A trained model, whole: from a conversation so far to the suggestions that an agent sees."""
+"""A trained model, whole: from a context to the replies that it would bet on."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Self
+from typing import NamedTuple, Self
+
+import numpy as np
 
 from rejoinder.arrays import Arrays, Floats
-from rejoinder.conversation import Request, Suggestion
+from rejoinder.conversation import Request
 from rejoinder.examples.context import Context
 from rejoinder.ranking.contract import Ranker
 from rejoinder.store.models import Saved
 from rejoinder.suggesting.choosing import Choice, choose
 from rejoinder.suggesting.languages import Languages
 from rejoinder.suggesting.logistic import Logistic
-from rejoinder.suggesting.pool import Pool
+from rejoinder.suggesting.pool import Pool, Reply
 from rejoinder.suggesting.trigger import Trigger
-from rejoinder.text.slots import fill_slots, slot_values
+from rejoinder.suggesting.voices import Voices
 
-LEAST_CONFIDENCE = 0.12
-"""Suggestions are shown only if their confidences add up to this."""
+
+class Guess(NamedTuple):
+    reply: Reply
+    confidence: float
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Calibration:
 
     sharpness: float  # turns a score into a logit
     response_bias: float  # the weight of log(times sent) in the logit
+    agent_bias: float  # the weight of the agent's leaning in the logit
     confidence: Logistic
 
 
@@ -37,42 +42,37 @@ class Suggester:
     pool: Pool
     languages: Languages
     trigger: Trigger
+    voices: Voices
     calibration: Calibration
     ordinary: frozenset[str]  # the words that are not names
-
-    def suggest(self, request: Request, always: bool = False) -> list[Suggestion]:
-        context = Context.of(request.messages, request.subject)
-        if not always and not self.trigger.fires(context):
-            return []
-        choices = self.choose(context, self.ranker.search(context, self.index), request.language)
-        if not choices:
-            return []
-        confidences = self.calibration.confidence(self.describe(choices)).tolist()
-        if not always and sum(confidences) < LEAST_CONFIDENCE:
-            return []
-        replies = [self.pool.replies[choice.place] for choice in choices]
-        wanted = {label for reply in replies for label in reply.fills}
-        values = slot_values(request, wanted, self.ordinary) if wanted else {}
-        suggestions = [
-            Suggestion(
-                reply.id,
-                fill_slots(reply.text, {k: values[k] for k in reply.fills if k in values}),
-                round(confidence, 4),
-            )
-            for reply, confidence in zip(replies, confidences, strict=True)
-        ]
-        return sorted(suggestions, key=lambda suggestion: -suggestion.confidence)
+    added: Arrays | None = None  # an index of the pool's last witnesses, which templates brought
 
     def rank(self, request: Request, candidates: Sequence[str]) -> list[float]:
         context = Context.of(request.messages, request.subject)
         return self.ranker.score(context, candidates).tolist() if candidates else []
 
-    def choose(self, context: Context, scores: Floats, language: str | None = None) -> list[Choice]:
-        allowed = None
+    def scores(self, context: Context) -> Floats:
+        scores = self.ranker.search(context, self.index)
+        return np.append(scores, self.ranker.search(context, self.added)) if self.added else scores
+
+    def logits(self, scores: Floats, agent: str | None, language: int) -> Floats:
+        """Turn each witness's score into the log of its chance of being sent, up to a constant."""
+        logits = self.calibration.sharpness * scores + self.pool.log_recency
+        logits += self.calibration.response_bias * self.pool.log_counts
+        if agent:
+            witnesses, tilts = self.voices.tilt(agent)
+            logits[witnesses] += self.calibration.agent_bias * tilts
         if len(self.languages.codes) > 1:
-            allowed = self.pool.languages >> self.languages.of_request(context, language) & 1 == 1
-        bias = self.calibration.response_bias * self.pool.log_counts
-        return choose(self.pool, context, self.calibration.sharpness * scores + bias, allowed)
+            logits[self.pool.languages >> language & 1 == 0] = -np.inf
+        return logits
+
+    def guesses(self, context: Context, logits: Floats, worth: Floats) -> list[Guess]:
+        """Choose three of the replies that are worth anything."""
+        if not (choices := choose(self.pool, context, logits, worth)):
+            return []
+        confidences = self.calibration.confidence(self.describe(choices)).tolist()
+        replies = [self.pool.replies[choice.place] for choice in choices]
+        return [*map(Guess, replies, confidences)]
 
     def describe(self, choices: Sequence[Choice]) -> list[list[float]]:
         """Return what each choice's confidence is estimated from. The first is the raw estimate."""
@@ -95,6 +95,7 @@ class Suggester:
             pool=self.pool.save(),
             languages=self.languages.save(),
             trigger=self.trigger.save(),
+            voices=self.voices.save(),
         )
 
     @classmethod
@@ -108,6 +109,7 @@ class Suggester:
             pool=Pool.load(saved.part("pool")),
             languages=Languages.load(saved.part("languages")),
             trigger=Trigger.load(saved.part("trigger")),
+            voices=Voices.load(saved.part("voices")),
             calibration=Calibration(**calibration | {"confidence": confidence}),
             ordinary=frozenset(own.config["ordinary"]),
         )

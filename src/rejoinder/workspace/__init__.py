@@ -11,17 +11,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rejoinder.conversation import Record, Request, Suggestion, candidates_of
+from rejoinder.feedback import Feedback
 from rejoinder.progress import Progress, unwatched
 from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.text.redaction import MIN_CUSTOMERS
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.models import DEFAULT_MODEL
-from rejoinder.workspace.suggesting import CurrentModels
+from rejoinder.workspace.suggesting import Current
 
 if TYPE_CHECKING:
     from rejoinder.evaluation.report import Report
     from rejoinder.workspace.forgetting import ForgetSummary
     from rejoinder.workspace.import_summary import ImportSummary
+    from rejoinder.workspace.rules import RuleBook
+    from rejoinder.workspace.templates import Templates
     from rejoinder.workspace.training import TrainingSummary
 
 
@@ -35,7 +38,21 @@ class Workspace:
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         self.path = Path(path or os.environ.get("REJOINDER_WORKSPACE") or "rejoinder-workspace")
         self._folder = Folder(self.path.expanduser().absolute())
-        self._models = CurrentModels(self._folder)
+        self._current = Current(self._folder)
+
+    @property
+    def templates(self) -> Templates:
+        """Mine, list, show, add, edit, approve, block, import and export templates."""
+        from rejoinder.workspace.templates import Templates
+
+        return Templates(self._folder, self._current)
+
+    @property
+    def rules(self) -> RuleBook:
+        """Approved-only mode, blocked phrases and stop topics."""
+        from rejoinder.workspace.rules import RuleBook
+
+        return RuleBook(self._folder)
 
     def import_files(
         self,
@@ -90,13 +107,20 @@ class Workspace:
         seed: int = 0,
         min_customers: int = MIN_CUSTOMERS,
         match: str | None = None,
+        force: bool = False,
         progress: Progress = unwatched,
     ) -> TrainingSummary:
-        """Train a model and make it current. If this fails, the previous one stays."""
+        """Train a model and make it current, unless that fails or it is significantly worse."""
         from rejoinder.workspace.training import train
 
         options = TrainingOptions(seed, minutes, min_customers, match)
-        return train(self._folder, model, options, progress)
+        return train(self._folder, model, options, force, progress)
+
+    def rollback(self, model: str = DEFAULT_MODEL) -> str:
+        """Go back to the model before the current one, and return its version."""
+        from rejoinder.workspace.promotion import roll_back
+
+        return roll_back(self._folder, model)
 
     def evaluate(
         self,
@@ -121,7 +145,17 @@ class Workspace:
 
         `always` turns off staying silent.
         """
-        return self._models[model].suggest(Request.of(request), always)
+        return self._current.suggest(Request.of(request), always, model)
+
+    def feedback(self, *records: Record | Feedback, model: str = DEFAULT_MODEL) -> None:
+        """Record what agents did with suggestions: all of these records, or none.
+
+        Each is the request, with "outcome", and as they apply "shown", "suggestion" and "text".
+        """
+        from rejoinder.workspace.feedback import record
+
+        batch = [Feedback.of(given) for given in records]
+        record(self._folder, self._current.advisor(model), self._current.precedents(), batch)
 
     def rank(
         self,
@@ -132,4 +166,4 @@ class Workspace:
     ) -> list[float]:
         """Score how well each text fits. By default they are the request's "candidates"."""
         texts = candidates_of(request if candidates is None else {"candidates": candidates})
-        return self._models[model].rank(Request.of(request), texts)
+        return self._current.model(model).rank(Request.of(request), texts)

@@ -8,6 +8,7 @@ from rejoinder.evaluation.suggestions import Measures, cases, measure
 from rejoinder.examples.history import History
 from rejoinder.progress import Progress
 from rejoinder.ranking.contract import TrainingOptions
+from rejoinder.suggesting.advisor import Advisor
 from rejoinder.suggesting.learning import learn
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.models import model_kind
@@ -20,7 +21,7 @@ _LEAST_CONVERSATIONS = 10
 
 def evaluate(folder: Folder, model: str, options: TrainingOptions, progress: Progress) -> Report:
     model_kind(model)
-    conversations = learnable(folder)
+    conversations = learnable(folder, with_feedback=False)
     count = min(int(len(conversations) * _HELD_OUT_SHARE), _MOST_HELD_OUT)
     if len(conversations) < _LEAST_CONVERSATIONS:
         raise InputError(
@@ -38,7 +39,7 @@ def evaluate(folder: Folder, model: str, options: TrainingOptions, progress: Pro
     def measured(name: str, options: TrainingOptions) -> Measures:
         suggester = learn(history, model_kind(name).learner(options), options, progress)
         progress(f"Trying {name}", 0)
-        return measure(suggester.suggest, replayed)
+        return measure(Advisor(suggester).suggest, replayed)
 
     ours = measured(model, options)
     return Report(model, len(earlier), count, ours, measured("bm25", replace(options, match=None)))

@@ -17,7 +17,7 @@ class Folder:
 
     @property
     def exists(self) -> bool:
-        return self._database_path.is_file()
+        return self.database_path.is_file()
 
     def require(self) -> None:
         if not self.exists:
@@ -37,11 +37,11 @@ class Folder:
             raise InputError(
                 f"Cannot make a workspace in {self.path}: {error.strerror}. Name another with -w."
             ) from None
-        return Database(self._database_path)
+        return Database(self.database_path)
 
     def shelf(self, model: str) -> ModelShelf:
         return ModelShelf(self.path / "models" / model)
 
     @property
-    def _database_path(self) -> Path:
+    def database_path(self) -> Path:
         return self.path / "rejoinder.db"

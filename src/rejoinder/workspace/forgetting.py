@@ -1,22 +1,21 @@
-"""Erasing conversations from the database and from every model, for good."""
+"""Erasing conversations from the database, the feedback, the templates and the models."""
 
-import shutil
-from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from rejoinder.conversation import format_time
-from rejoinder.errors import InputError, RejoinderError
+import sqlalchemy as sa
+
+from rejoinder.conversation import Conversation, format_time
+from rejoinder.errors import InputError
 from rejoinder.store import conversations as stored
+from rejoinder.store import curation, feedback
 from rejoinder.store.forgotten import Forgotten
-from rejoinder.store.models import Saved
-from rejoinder.suggesting.scrubbing import scrub
-from rejoinder.suggesting.suggester import Suggester
 from rejoinder.text.customers import as_name, ways_to_name
 from rejoinder.text.redaction import MIN_CUSTOMERS
 from rejoinder.text.tokens import words
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.models import MODELS
+from rejoinder.workspace.scrubbing import scrub_copies
 
 
 @dataclass(frozen=True)
@@ -36,22 +35,26 @@ def forget(
     if sum(bool(given and given.strip()) for given in (conversation, customer, before)) != 1:
         raise InputError("Give one of --conversation ID, --customer WHO or --before DATE.")
     moment, who = _moment(before) if before else None, as_name(customer) if customer else None
+
+    def is_meant(c: Conversation) -> bool:
+        return (
+            c.id == conversation or c.ended_before(moment) or bool(who and who in ways_to_name(c))
+        )
+
     database = folder.database()
     with database.writing() as connection:
-        doomed = [
-            c
-            for c in stored.by_id(connection)
-            if c.id == conversation or c.ended_before(moment) or (who and who in ways_to_name(c))
-        ]
+        doomed = [c for c in stored.by_id(connection) if is_meant(c)]
         stored.delete(connection, [c.id for c in doomed])
+        doomed += _erase_feedback(connection, doomed, is_meant, moment)
         if doomed or moment:
             # Their other addresses are theirs too; their name may be someone else's as well.
             own = (m.contact for c in doomed for m in c.messages if m.role == "customer")
             contacts = {as_name(contact) for contact in own if contact}
             names = {who, *(contacts if len(contacts) == 1 else ())} if who else set()
-            Forgotten(connection).add([c.id for c in doomed], names, moment)
-    # Even if nothing matched: an earlier erasure may have been cut short.
-    scrub_models(folder)
+            Forgotten(connection).add(doomed, names, moment)
+    # Old age is no reason to take a reviewed template away, even if its subject has died out.
+    theirs = {w for c in doomed if not moment for m in c.messages for w in words(m.text)}
+    scrub_copies(folder, theirs)  # Even if nothing matched: an erasure may have been cut short.
     database.compact()
     if not doomed and not moment:
         raise InputError(
@@ -61,27 +64,37 @@ def forget(
     return ForgetSummary(len(doomed))
 
 
-def scrub_models(folder: Folder) -> None:
-    """Replace all versions of each model by one that rests on stored conversations alone."""
-    shelves = {name: shelf for name in MODELS if (shelf := folder.shelf(name)).folder.exists()}
-    if not shelves:
-        return
-    ids: set[str] = set()
-    used: Counter[str] = Counter()
-    with folder.database().reading() as connection:
-        for conversation in stored.by_id(connection):
-            ids.add(conversation.id)
-            used.update({word for m in conversation.messages for word in words(m.text)})
-    common = {word for word, count in used.items() if count >= MIN_CUSTOMERS}
-    for name, shelf in shelves.items():
-        try:
-            saved = shelf.load(shelf.current() or "")
-        except RejoinderError:  # What cannot be read cannot be shown to be clean.
-            shutil.rmtree(shelf.folder)
-            continue
-        suggester = Suggester.load(saved, MODELS[name].ranker)
-        clean = scrub(suggester, ids, common, saved.config["options"]["min_customers"]).save()
-        shelf.publish(Saved(saved.config | clean.config, clean.arrays), kept_versions=1)
+def _erase_feedback(
+    connection: sa.Connection,
+    erased: Sequence[Conversation],
+    is_meant: Callable[[Conversation], bool],
+    moment: str | None,
+) -> list[Conversation]:
+    """Return the conversations that were known from feedback alone.
+
+    Feedback need not name its conversation, so it is also known by a message that only they wrote.
+    """
+    if not (rows := list(feedback.recorded(connection))):
+        return []
+    ids = {conversation.id for conversation in erased}
+    only_theirs = set() if moment else set().union(*map(_written, erased))
+    for conversation in stored.by_id(connection) if only_theirs else ():
+        only_theirs -= _written(conversation)
+    copies = {row.position for row in rows if only_theirs & _written(row.conversation)}
+    others = {
+        row.named.id: row.named
+        for row in rows
+        if row.position not in copies and row.named.id not in ids and is_meant(row.named)
+    }
+    ids.update(others)
+    old = {row.position for row in rows if row.named.id in ids or row.time < (moment or "")}
+    feedback.delete(connection, copies | old, MIN_CUSTOMERS)
+    curation.revise(connection)
+    return list(others.values())
+
+
+def _written(conversation: Conversation) -> set[str]:
+    return {message.text for message in conversation.messages if message.role == "customer"}
 
 
 def _moment(date: str) -> str:

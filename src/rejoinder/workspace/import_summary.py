@@ -1,6 +1,9 @@
 """What an import did, and what it left out."""
 
 from dataclasses import dataclass
+from typing import Self
+
+from rejoinder.formats.source import ReadLog
 
 
 @dataclass(frozen=True)
@@ -8,6 +11,10 @@ class Skipped:
     reason: str
     count: int
     places: list[str]  # the first few
+
+    @classmethod
+    def all_in(cls, log: ReadLog) -> list[Self]:
+        return [cls(why, count, log.places.get(why, [])) for why, count in log.skipped.items()]
 
     def __str__(self) -> str:
         more = self.count - len(self.places)

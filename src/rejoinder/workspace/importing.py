@@ -18,6 +18,7 @@ from rejoinder.formats.meter import Meter
 from rejoinder.formats.source import ReadLog, ReadOptions
 from rejoinder.progress import Progress
 from rejoinder.store import conversations as stored
+from rejoinder.store.feedback import recorded
 from rejoinder.store.forgotten import Forgotten
 from rejoinder.text.customers import as_name, ways_to_name
 from rejoinder.text.tidying import tidy
@@ -85,9 +86,7 @@ def add(
         updated=outcomes["updated"],
         unchanged=outcomes["unchanged"],
         formats=dict(log.formats),
-        skipped=[
-            Skipped(why, count, log.places.get(why, [])) for why, count in log.skipped.items()
-        ],
+        skipped=Skipped.all_in(log),
         agents=dict(agents.most_common(_AGENTS_SHOWN)),
         notices=log.notices,
     )
@@ -98,3 +97,7 @@ def export(folder: Folder, customer: str | None, raw: bool) -> Iterator[dict[str
         for conversation in stored.by_id(connection):
             if customer is None or as_name(customer) in ways_to_name(conversation):
                 yield conversation.to_record(raw=raw)
+        if customer is not None:  # Feedback holds parts of their conversations too.
+            for row in recorded(connection):
+                if as_name(customer) in ways_to_name(row.conversation):
+                    yield row.conversation.to_record() | {"feedback": row.time}

@@ -1,56 +1,75 @@
 """Training a model on the stored conversations, and making it current."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
+from rejoinder.arrays import Ints
 from rejoinder.conversation import Conversation
-from rejoinder.errors import InputError
+from rejoinder.errors import InputError, RejoinderError
 from rejoinder.examples.history import History
 from rejoinder.progress import Progress
 from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.sample import is_sample
 from rejoinder.store import conversations as stored
-from rejoinder.store.forgotten import Forgotten
 from rejoinder.store.models import Saved
 from rejoinder.suggesting.learning import learn
+from rejoinder.suggesting.suggester import Suggester
+from rejoinder.workspace import feedback
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.forgetting import scrub_models
 from rejoinder.workspace.models import model_kind
+from rejoinder.workspace.promotion import Comparison, compare, fingerprints, hold_out
+from rejoinder.workspace.scrubbing import erasures, scrub_copies
 
 
 @dataclass(frozen=True)
 class TrainingSummary:
     model: str
-    version: str
+    version: str | None  # None if it was worse than the current one, which then stays
     conversations: int
     examples: int
     replies: int  # in the pool
     languages: list[str]
     seconds: float
+    comparison: Comparison | None = None
 
     def __str__(self) -> str:
-        return (
+        lines = [
             f"Trained {self.model} on {self.examples:,} agent messages from "
-            f"{self.conversations:,} conversations in {self.seconds:.0f} seconds.\n"
-            f"Replies that it can suggest: {self.replies:,} ({', '.join(self.languages)})."
-        )
+            f"{self.conversations:,} conversations in {self.seconds:.0f} seconds.",
+            f"Replies that it can suggest: {self.replies:,} ({', '.join(self.languages)}).",
+        ]
+        if self.comparison:
+            lines.append(str(self.comparison))
+        if not self.version:
+            lines.append(
+                "That is significantly worse, so that model stays. --force overrides this."
+            )
+        return "\n".join(lines)
 
 
 def train(
-    folder: Folder, model: str, options: TrainingOptions, progress: Progress
+    folder: Folder, model: str, options: TrainingOptions, force: bool, progress: Progress
 ) -> TrainingSummary:
     start, kind = time.monotonic(), model_kind(model)
     progress("Reading conversations", 0)
-    erasures = _erasures(folder)
-    conversations = learnable(folder)
+    erased, imported = erasures(folder), _imported(folder)
+    rival = None if force else _current(folder, model)
+    held_out = hold_out(imported, rival[1], options.seed) if rival else []
+    kept_back = {conversation.id for conversation in held_out}
+    conversations = [c for c in _with_feedback(folder, imported) if c.id not in kept_back]
     learner, history = kind.learner(options), History.of(conversations)
     suggester = learn(history, learner, options, progress)
-    saved = suggester.save()
-    version = folder.shelf(model).publish(
-        Saved({"model": model, "options": asdict(options)} | saved.config, saved.arrays)
-    )
-    if _erasures(folder) != erasures:  # Someone was forgotten while we trained.
-        scrub_models(folder)
+    comparison = version = None
+    if rival and held_out:
+        progress("Comparing with the current model", 0)
+        comparison = compare(suggester, rival[0], held_out)
+    if not (comparison and comparison.is_worse):
+        saved, config = suggester.save(), {"model": model, "options": asdict(options)}
+        arrays = saved.arrays | {"seen": fingerprints(conversations)}
+        version = folder.shelf(model).publish(Saved(config | saved.config, arrays))
+    if erasures(folder) != erased:  # Someone was forgotten while we trained.
+        scrub_copies(folder)
     return TrainingSummary(
         model=model,
         version=version,
@@ -59,18 +78,35 @@ def train(
         replies=len(suggester.pool.replies),
         languages=suggester.languages.codes,
         seconds=round(time.monotonic() - start, 1),
+        comparison=comparison,
     )
 
 
-def _erasures(folder: Folder) -> int:
-    with folder.database().reading() as connection:
-        return len(Forgotten(connection))
+def learnable(folder: Folder, *, with_feedback: bool = True) -> list[Conversation]:
+    """Return the imported conversations, oldest first, and then those that feedback brought."""
+    return _with_feedback(folder, _imported(folder)) if with_feedback else _imported(folder)
 
 
-def learnable(folder: Folder) -> list[Conversation]:
-    """Return the conversations, oldest first. The team's own displace the invented sample."""
+def _imported(folder: Folder) -> list[Conversation]:
+    """The team's own conversations displace the invented sample."""
     with folder.database().reading() as connection:
         conversations = list(stored.oldest_first(connection))
+    return [c for c in conversations if not is_sample(c.id, c.tags)] or conversations
+
+
+def _with_feedback(folder: Folder, imported: Sequence[Conversation]) -> list[Conversation]:
+    with folder.database().reading() as connection:
+        conversations = [*imported, *feedback.conversations(connection, imported)]
     if not conversations:
         raise InputError("The workspace has no conversations. Add some: `rejoinder import FILE`.")
-    return [c for c in conversations if not is_sample(c.id, c.tags)] or conversations
+    return conversations
+
+
+def _current(folder: Folder, model: str) -> tuple[Suggester, Ints] | None:
+    """Return the model in use, and the fingerprints of what it saw."""
+    shelf = folder.shelf(model)
+    try:
+        saved = shelf.load(shelf.current() or "")
+    except RejoinderError:  # There is none, or it is damaged: any new one is better.
+        return None
+    return Suggester.load(saved, model_kind(model).ranker), saved.arrays["seen"]

@@ -1,0 +1,77 @@
+"""`rules`."""
+
+from typing import Annotated
+
+import typer
+
+from rejoinder.cli.options import AsJson, WorkspacePath, open_workspace, user
+from rejoinder.cli.output import print_result
+
+app = typer.Typer(no_args_is_help=True, help="Say what may be suggested, and when nothing may.")
+
+Phrase = Annotated[str, typer.Argument(help="Such as an expired offer or a dead link.")]
+Topic = Annotated[str, typer.Argument(help='Such as injury, "legal threats" or fraud.')]
+
+
+@app.command()
+def show(context: typer.Context, as_json: AsJson = False, workspace: WorkspacePath = None) -> None:
+    """Show the rules."""
+    print_result(open_workspace(context, workspace).rules.show(), as_json)
+
+
+@app.command("set")
+def set_(
+    context: typer.Context,
+    approved_only: Annotated[
+        bool | None, typer.Option(help="Suggest approved templates and nothing else.")
+    ] = None,
+    least_confidence: Annotated[
+        float | None, typer.Option(help="Stay silent unless the confidences add up to this.")
+    ] = None,
+    as_json: AsJson = False,
+    workspace: WorkspacePath = None,
+) -> None:
+    """Turn approved-only mode on or off, or change how readily it speaks."""
+    rules = open_workspace(context, workspace).rules
+    changed = rules.set(approved_only=approved_only, least_confidence=least_confidence, by=user())
+    print_result(changed, as_json)
+
+
+@app.command()
+def block(
+    context: typer.Context, phrase: Phrase, as_json: AsJson = False, workspace: WorkspacePath = None
+) -> None:
+    """Suggest no reply that holds this phrase."""
+    print_result(open_workspace(context, workspace).rules.block(phrase, by=user()), as_json)
+
+
+@app.command()
+def unblock(
+    context: typer.Context, phrase: Phrase, as_json: AsJson = False, workspace: WorkspacePath = None
+) -> None:
+    """Allow a phrase again."""
+    print_result(open_workspace(context, workspace).rules.unblock(phrase, by=user()), as_json)
+
+
+@app.command()
+def stop(
+    context: typer.Context,
+    topic: Topic,
+    phrases: Annotated[list[str] | None, typer.Argument(help="As customers put it.")] = None,
+    escalation: Annotated[
+        str | None, typer.Option(metavar="ID", help="An approved template to offer instead.")
+    ] = None,
+    as_json: AsJson = False,
+    workspace: WorkspacePath = None,
+) -> None:
+    """Stay silent when a customer raises this topic."""
+    rules = open_workspace(context, workspace).rules
+    print_result(rules.stop(topic, phrases or (), escalation=escalation, by=user()), as_json)
+
+
+@app.command()
+def unstop(
+    context: typer.Context, topic: Topic, as_json: AsJson = False, workspace: WorkspacePath = None
+) -> None:
+    """Remove a stop topic."""
+    print_result(open_workspace(context, workspace).rules.unstop(topic, by=user()), as_json)

@@ -1,0 +1,216 @@
+"""`templates`."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rejoinder.cli.options import AsJson, Model, Seed, WorkspacePath, open_workspace, user
+from rejoinder.cli.output import notice, print_json, print_result, print_text, progress_bar
+from rejoinder.template import Template
+from rejoinder.workspace.models import DEFAULT_MODEL
+
+app = typer.Typer(no_args_is_help=True, help="Mine, review and exchange the team's canned replies.")
+
+Id = Annotated[str, typer.Argument(help="A template's or a suggestion's id.")]
+Ids = Annotated[list[str], typer.Argument(help="Templates' or suggestions' ids.")]
+State = Annotated[str | None, typer.Option(metavar="unreviewed|approved|blocked")]
+Title = Annotated[str | None, typer.Option()]
+Tags = Annotated[list[str] | None, typer.Option(help='Repeats; "" clears.')]
+Only = Annotated[list[str] | None, typer.Option(help='Offer it only there. Repeats; "" clears.')]
+Approve = Annotated[bool, typer.Option("--approve", help="Approve at once.")]
+_FORMATS = "csv|json|zendesk|chatwoot|zammad"
+_SHOWN_LENGTH = 90
+
+
+@app.command()
+def mine(
+    context: typer.Context,
+    count: Annotated[int | None, typer.Option(help="By default, as many as pay their way.")] = None,
+    model: Model = DEFAULT_MODEL,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+    workspace: WorkspacePath = None,
+) -> None:
+    """Find templates in the history. What people have reviewed or edited stays."""
+    with progress_bar() as progress:
+        templates = open_workspace(context, workspace).templates
+        found = templates.mine(count, model=model, seed=seed, progress=progress)
+    _print_list(found, as_json)
+    covered = sum(bool(template.covered_by) for template in found)
+    notice(f"Templates found: {len(found):,}. Already covered by a macro: {covered:,}.")
+
+
+@app.command("list")
+def list_(
+    context: typer.Context,
+    state: State = None,
+    agent: Annotated[str | None, typer.Option(help="Give this agent's own short list.")] = None,
+    search: Annotated[str | None, typer.Option(metavar="WORDS")] = None,
+    as_json: AsJson = False,
+    workspace: WorkspacePath = None,
+) -> None:
+    """List the templates, most used first."""
+    templates = open_workspace(context, workspace).templates
+    _print_list(found := templates.list(state=state, agent=agent, search=search), as_json)
+    if not found and not as_json:
+        notice("There are none. Get some with `rejoinder templates mine`, `add` or `import`.")
+
+
+@app.command()
+def show(
+    context: typer.Context, id: Id, as_json: AsJson = False, workspace: WorkspacePath = None
+) -> None:
+    """Show one template in full."""
+    _print_one(open_workspace(context, workspace).templates.show(id), as_json)
+
+
+@app.command()
+def add(
+    context: typer.Context,
+    text: Annotated[str, typer.Argument(help="It may hold slots such as \\[first name].")],
+    title: Title = None,
+    tag: Tags = None,
+    inbox: Only = None,
+    team: Only = None,
+    language: Only = None,
+    approve: Approve = False,
+    as_json: AsJson = False,
+    workspace: WorkspacePath = None,
+) -> None:
+    """Add a template. It is suggested at once, wherever it fits."""
+    added = open_workspace(context, workspace).templates.add(
+        text,
+        title=title,
+        tags=tag or (),
+        inboxes=inbox or (),
+        teams=team or (),
+        languages=language or (),
+        approve=approve,
+        by=user(),
+    )
+    _print_one(added, as_json)
+
+
+@app.command()
+def edit(
+    context: typer.Context,
+    id: Id,
+    new_text: Annotated[str | None, typer.Argument(metavar="[TEXT]")] = None,
+    text: Annotated[str | None, typer.Option(help="The same as TEXT.")] = None,
+    title: Title = None,
+    tag: Tags = None,
+    inbox: Only = None,
+    team: Only = None,
+    language: Only = None,
+    as_json: AsJson = False,
+    workspace: WorkspacePath = None,
+) -> None:
+    """Change a template. A new text takes over wherever the old one was suggested."""
+    edited = open_workspace(context, workspace).templates.edit(
+        id,
+        text=text if new_text is None else new_text,
+        title=title,
+        tags=tag,
+        inboxes=inbox,
+        teams=team,
+        languages=language,
+        by=user(),
+    )
+    _print_one(edited, as_json)
+
+
+@app.command()
+def approve(
+    context: typer.Context, ids: Ids, as_json: AsJson = False, workspace: WorkspacePath = None
+) -> None:
+    """Approve templates, which lifts their guard rails."""
+    _print_list(open_workspace(context, workspace).templates.approve(*ids, by=user()), as_json)
+
+
+@app.command()
+def block(
+    context: typer.Context, ids: Ids, as_json: AsJson = False, workspace: WorkspacePath = None
+) -> None:
+    """Never suggest these replies again, nor their near-duplicates."""
+    _print_list(open_workspace(context, workspace).templates.block(*ids, by=user()), as_json)
+
+
+@app.command()
+def reset(
+    context: typer.Context, ids: Ids, as_json: AsJson = False, workspace: WorkspacePath = None
+) -> None:
+    """Make templates unreviewed again."""
+    _print_list(open_workspace(context, workspace).templates.reset(*ids, by=user()), as_json)
+
+
+@app.command()
+def remove(context: typer.Context, ids: Ids, workspace: WorkspacePath = None) -> None:
+    """Delete templates. A reply from the history is then suggested as it was before."""
+    open_workspace(context, workspace).templates.remove(*ids)
+    notice(f"Templates removed: {len(set(ids)):,}.")
+
+
+@app.command("import")
+def import_(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(help="Macros, canned responses or text modules.")],
+    format_: Annotated[str | None, typer.Option("--format", metavar=_FORMATS)] = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Such as cp1252.")] = None,
+    approve: Approve = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Report, and store nothing.")] = False,
+    as_json: AsJson = False,
+    workspace: WorkspacePath = None,
+) -> None:
+    """Add a file's macros. Importing again changes nothing."""
+    summary = open_workspace(context, workspace).templates.import_file(
+        file, format=format_, encoding=encoding, approve=approve, dry_run=dry_run, by=user()
+    )
+    print_result(summary, as_json)
+    if dry_run:
+        notice("This was a dry run: nothing was stored.")
+
+
+@app.command()
+def export(
+    context: typer.Context,
+    format_: Annotated[str | None, typer.Option("--format", metavar=_FORMATS)] = None,
+    state: State = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE")] = None,
+    as_json: AsJson = False,
+    workspace: WorkspacePath = None,
+) -> None:
+    """Print the templates as a file for a spreadsheet or a help desk. The default is CSV."""
+    usual = "json" if as_json or (output and output.suffix.lower() == ".json") else "csv"
+    text = open_workspace(context, workspace).templates.export(format_ or usual, state=state)
+    if output:
+        output.write_text(text, encoding="utf-8", newline="")
+    elif sys.stdout.isatty():
+        print_text(text)
+    else:
+        sys.stdout.write(text)
+
+
+def _print_list(templates: Sequence[Template], as_json: bool) -> None:
+    if as_json:
+        print_json([template.summary() for template in templates])
+        return
+    for t in templates:
+        text = " ".join(t.text.split())
+        text = text if len(text) <= _SHOWN_LENGTH else text[: _SHOWN_LENGTH - 1] + "…"
+        macro = f"  (covered by macro {t.covered_by})" if t.covered_by else ""
+        print_text(f"{t.id}  {t.state:10}  {t.count:6,}  {text}{macro}")
+
+
+def _print_one(template: Template, as_json: bool) -> None:
+    summary = template.summary()
+    if as_json:
+        print_json(summary)
+        return
+    for key, value in summary.items():
+        if value and key not in ("text", "by_agent"):
+            shown = ", ".join(value) if isinstance(value, list) else value
+            print_text(f"{key.replace('_', ' ').capitalize():13}{shown}")
+    print_text(f"\n{template.text}")

@@ -1,0 +1,53 @@
+"""Storing templates and rules. Every change counts up a revision, which readers watch."""
+
+import json
+from collections.abc import Collection, Iterable
+from dataclasses import asdict
+
+import sqlalchemy as sa
+
+from rejoinder.store import tables
+from rejoinder.template import Rules, Template
+
+_table, _state = tables.templates, tables.curation
+
+
+def templates(connection: sa.Connection) -> list[Template]:
+    records = connection.scalars(sa.select(_table.c.record).order_by(_table.c.id))
+    return [Template.from_record(json.loads(record)) for record in records]
+
+
+def template(connection: sa.Connection, key: str) -> Template | None:
+    key = key.encode(errors="replace").decode()
+    record = connection.scalar(sa.select(_table.c.record).where(_table.c.id == key))
+    return Template.from_record(json.loads(record)) if record else None
+
+
+def save(connection: sa.Connection, changed: Iterable[Template]) -> None:
+    rows = {t.id: json.dumps(t.to_record(), ensure_ascii=False) for t in changed}
+    delete(connection, rows)
+    if rows:
+        connection.execute(_table.insert(), [{"id": k, "record": v} for k, v in rows.items()])
+
+
+def delete(connection: sa.Connection, ids: Collection[str]) -> None:
+    if ids:
+        doomed = _table.delete().where(_table.c.id == sa.bindparam("key"))
+        connection.execute(doomed, [{"key": key} for key in ids])
+    revise(connection)
+
+
+def rules(connection: sa.Connection) -> Rules:
+    return Rules.from_record(json.loads(connection.scalars(sa.select(_state.c.rules)).one()))
+
+
+def save_rules(connection: sa.Connection, changed: Rules) -> None:
+    connection.execute(
+        _state.update().values(rules=json.dumps(asdict(changed), ensure_ascii=False))
+    )
+    revise(connection)
+
+
+def revise(connection: sa.Connection) -> None:
+    """Make every open workspace read its curation and its precedents afresh."""
+    connection.execute(_state.update().values(revision=_state.c.revision + 1))

@@ -1,0 +1,135 @@
+"""From a request to the suggestions that an agent sees.
+
+Three sources guess: the trained model, a keyword search of the macros that the history knows
+nothing of, and what agents lately sent. The lead's rules bind all three.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from rejoinder.arrays import Floats, largest
+from rejoinder.conversation import Request, Suggestion
+from rejoinder.suggesting.choosing import SHOWN, just_said
+from rejoinder.suggesting.completing import Completing
+from rejoinder.suggesting.lookalikes import Lookalikes
+from rejoinder.suggesting.macro_search import MacroSearch
+from rejoinder.suggesting.offer import Offer
+from rejoinder.suggesting.paraphrases import say_the_same
+from rejoinder.suggesting.pool import Reply
+from rejoinder.suggesting.precedents import MODEL_VOTES, Precedents
+from rejoinder.suggesting.stop_topics import StopTopics
+from rejoinder.suggesting.suggester import Guess, Suggester
+from rejoinder.suggesting.turn import Turn
+from rejoinder.template import Curation
+from rejoinder.text.customers import as_name
+
+_LEAST_MACRO_CHANCE = 0.05
+_NO_CURATION, _NO_PRECEDENTS = Curation(), Precedents()
+
+
+class Advisor:
+    def __init__(
+        self,
+        model: Suggester | None,
+        curation: Curation = _NO_CURATION,
+        lookalikes: Lookalikes | None = None,
+    ) -> None:
+        """Pass the model's `lookalikes` on from one curation to the next, to keep what it found."""
+        self.lookalikes = lookalikes or Lookalikes(model.pool.replies if model else ())
+        self.offer = Offer(model, self.lookalikes, curation)
+        self.stop_topics = StopTopics(curation.rules.stop_topics)
+        self._least_confidence = curation.rules.least_confidence
+
+    def suggest(
+        self, request: Request, always: bool = False, precedents: Precedents = _NO_PRECEDENTS
+    ) -> list[Suggestion]:
+        turn = Turn(request, self.offer)
+        if topics := self.stop_topics.raised_in(request):
+            approved = (self._escalation(turn, topic.escalation) for topic in topics)
+            return [turn.show(reply, 1.0) for reply in approved if reply][:1]
+        if request.typed and request.typed.strip():
+            return self._while_typing(turn, request.typed, precedents)
+        guesses = self._guesses(turn, always, precedents)
+        if not always and sum(guess.confidence for guess in guesses) < self._least_confidence:
+            return []
+        return [turn.show(*guess) for guess in guesses]
+
+    def _guesses(self, turn: Turn, always: bool, precedents: Precedents) -> list[Guess]:
+        """Return up to three, best first."""
+        model, guesses = self.offer.model, []
+        if model and (always or turn.is_familiar):
+            guesses = model.guesses(turn.context, turn.logits, turn.worth)
+        guesses += self._macros(turn, 0 if always and not guesses else _LEAST_MACRO_CHANCE)
+        guesses = self._with_votes(turn, guesses, precedents)
+        guesses.sort(key=lambda guess: -guess.confidence)
+        is_plain = not self.offer.templates and not precedents.listed
+        return guesses if is_plain else _distinct(guesses, just_said(turn.context))
+
+    def _while_typing(self, turn: Turn, typed: str, precedents: Precedents) -> list[Suggestion]:
+        """Complete what is typed. After a line break, also offer a paragraph to follow it."""
+        others = self._with_votes(turn, self._macros(turn, _LEAST_MACRO_CHANCE), precedents)
+        suggestions = self._completing.complete(turn, typed, others)
+        if not typed.rstrip(" ").endswith("\n"):
+            return suggestions
+        suggestions = [s for s in suggestions if s.text.startswith(typed.rstrip())]
+        for reply, confidence in self._guesses(turn, True, precedents):
+            if "\n\n" not in reply.text and all(reply.id != s.id for s in suggestions):
+                suggestions.append(turn.show(reply, confidence, typed + turn.fill(reply)))
+        return sorted(suggestions, key=lambda suggestion: -suggestion.confidence)[:SHOWN]
+
+    def _macros(self, turn: Turn, least: float) -> list[Guess]:
+        places, search = self._macro_search
+        if not len(places) or (self.offer.model and not turn.context.awaits_reply):
+            return []
+        chances: Floats = np.where(turn.worth[places] > 0, search.chances(turn.context), -1)
+        best = [i for i in largest(chances, 2 * SHOWN) if chances[i] >= least]
+        return [Guess(self.offer.replies[places[i]], float(chances[i])) for i in best]
+
+    def _with_votes(self, turn: Turn, guesses: list[Guess], precedents: Precedents) -> list[Guess]:
+        """Take the confidences as a prior, and update it with what agents sent or dismissed."""
+        if not precedents.listed:
+            return guesses
+        ordered = sorted(guesses, key=lambda guess: guess.confidence)
+        replies = {reply.id: reply for reply, _ in ordered}
+        support = {reply.id: MODEL_VOTES * confidence for reply, confidence in ordered}
+        against: dict[str, float] = {}
+        total = MODEL_VOTES
+        for votes in precedents.votes(turn.situation, as_name(turn.request.agent or "")):
+            if reply := self.offer.resolve(votes.reply, turn.worth):
+                replies[reply.id] = reply
+                support[reply.id] = support.get(reply.id, 0) + votes.sent
+                against[reply.id] = against.get(reply.id, 0) + votes.dismissed
+                total += votes.sent
+        return [
+            Guess(reply, support[key] / (total + against.get(key, 0)))
+            for key, reply in replies.items()
+        ]
+
+    def _escalation(self, turn: Turn, template_id: str | None) -> Reply | None:
+        template = self.offer.templates.get(template_id or "")
+        if not template or template.state != "approved":
+            return None
+        place = self.offer.places[template.id]
+        return self.offer.replies[place] if turn.worth[place] > 0 else None
+
+    @cached_property
+    def _macro_search(self) -> tuple[list[int], MacroSearch]:
+        """Search the macros that have no past: where the others fit, the model knows better."""
+        macros = [t for t in self.offer.templates.values() if t.origin != "mined"]
+        new = [t for t in macros if not self.offer.replies[self.offer.places[t.id]].sources]
+        return [self.offer.places[template.id] for template in new], MacroSearch(new)
+
+    @cached_property
+    def _completing(self) -> Completing:
+        return Completing(self.offer)
+
+
+def _distinct(guesses: Iterable[Guess], said: Sequence[Reply]) -> list[Guess]:
+    kept: list[Guess] = []
+    for guess in guesses:
+        earlier = [*said, *(reply for reply, _ in kept)]
+        if len(kept) < SHOWN and not any(say_the_same(guess.reply, e) for e in earlier):
+            kept.append(guess)
+    return kept

@@ -1,0 +1,92 @@
+"""What may be suggested today: a model's pool and the templates, under the lead's rules."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from rejoinder.arrays import Floats
+from rejoinder.conversation import Request
+from rejoinder.suggesting.curating import as_reply, is_curated, with_templates
+from rejoinder.suggesting.lookalikes import Lookalikes
+from rejoinder.suggesting.pool import Reply
+from rejoinder.suggesting.suggester import Suggester
+from rejoinder.template import Curation, Scope, Template
+from rejoinder.text.phrases import Phrases
+
+_APPROVED_WORTH = 1.15  # Among replies that fit about equally, the lead's wording goes first.
+
+
+class Offer:
+    def __init__(self, model: Suggester | None, lookalikes: Lookalikes, curation: Curation) -> None:
+        """`lookalikes` searches the model's replies. Without a model there are only templates."""
+        curated = [template for template in curation.templates if is_curated(template)]
+        self.templates = {t.id: t for t in curated if t.state != "blocked"}
+        self._rules = curation.rules
+        self._phrases = Phrases(self._rules.blocked_phrases, inflected=False)
+        blocked = _wordings([template for template in curated if template.state == "blocked"])
+        self._blocked = Lookalikes([Reply(text, [], []) for text in blocked])
+
+        live = list(self.templates.values())
+        self.model = with_templates(model, lookalikes, live) if model and live else model
+        self.replies = self.model.pool.replies if self.model else [*map(as_reply, live)]
+        self._worth = self.model.pool.worth.copy() if self.model else np.ones(len(live))
+        barred = {place for text in blocked for place in lookalikes.near_duplicates(text)}
+        self._scoped: dict[Scope, list[int]] = {}
+        for place, reply in enumerate(self.replies):
+            if template := self.templates.get(reply.template or ""):
+                self._worth[place] *= _APPROVED_WORTH if template.state == "approved" else 1
+                self._scoped.setdefault(template.scope, []).append(place)
+            if not self._permits(reply) or (place in barred and not template):
+                self._worth[place] = 0
+        self._scoped.pop(Scope(), None)
+
+    def worth(self, request: Request, language: str | None) -> Floats:
+        """Return what each reply is worth here: nothing, if it may not be suggested."""
+        worth = self._worth.copy() if self._scoped else self._worth
+        for scope, places in self._scoped.items():
+            if not scope.admits(request.inbox, request.team, language):
+                worth[places] = 0
+        return worth
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """Each reply's place, by its id."""
+        return {reply.id: i for i, reply in reversed([*enumerate(self.replies)]) if reply.text}
+
+    def resolve(self, reply: Reply, worth: Floats) -> Reply | None:
+        """Return what may be suggested now for a reply that an agent once sent, if anything."""
+        place = self.places.get(reply.id)
+        if place is None and (heirs := self._superseded.near_duplicates(reply.text)):
+            place = self._heirs[heirs[0]]
+        if place is not None:
+            return self.replies[place] if worth[place] > 0 else None
+        is_barred = reply.template or self._blocked.near_duplicates(reply.text)
+        return reply if not is_barred and self._permits(reply) else None
+
+    def _permits(self, reply: Reply) -> bool:
+        template = self.templates.get(reply.template or "")
+        if self._rules.blocked_phrases and self._phrases.found_in(reply.text):
+            return False
+        if template and template.state == "approved":
+            return True
+        if template and self._blocked.near_duplicates(reply.text):
+            return False
+        return not self._rules.approved_only and not reply.asks_secret
+
+    @cached_property
+    def _heirs(self) -> list[int]:
+        return [self.places[t.id] for t in self.templates.values() for _ in _taken_over(t)]
+
+    @cached_property
+    def _superseded(self) -> Lookalikes:
+        texts = [text for template in self.templates.values() for text in _taken_over(template)]
+        return Lookalikes([Reply(text, [], []) for text in texts])
+
+
+def _wordings(templates: Sequence[Template]) -> list[str]:
+    return [text for template in templates for text in (template.text, *template.former)]
+
+
+def _taken_over(template: Template) -> Sequence[str]:
+    return template.former if template.scope == Scope() else _wordings([template])

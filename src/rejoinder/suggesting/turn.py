@@ -1,0 +1,89 @@
+"""What is worked out about one request, each part only if it is needed."""
+
+from functools import cached_property
+
+import numpy as np
+
+from rejoinder.arrays import Floats, largest
+from rejoinder.conversation import Request, Suggestion
+from rejoinder.examples.context import Context
+from rejoinder.suggesting.languages import language_code
+from rejoinder.suggesting.offer import Offer
+from rejoinder.suggesting.pool import Reply
+from rejoinder.suggesting.precedents import situation
+from rejoinder.text.meaning import is_pleasantry
+from rejoinder.text.slots import IDENTIFIERS, NAMES, fill_slots, slot_values
+from rejoinder.text.tokens import clip, paragraphs
+
+_EXPECTED = 8
+_TYPED_LENGTH = 4000
+
+
+class Turn:
+    def __init__(self, request: Request, offer: Offer) -> None:
+        self.request, self._model = request, offer.model
+        self.context = Context.of(request.messages, request.subject)
+        written = clip(request.typed or "", _TYPED_LENGTH).rpartition("\n")[0]
+        for paragraph in paragraphs(written) if written else ():
+            if not is_pleasantry(paragraph):
+                self.context = self.context.followed_by(paragraph)
+        code = language_code(request.language) if request.language else None
+        self._language = 0
+        if self._model:
+            self._language = self._model.languages.of_request(self.context, code)
+            code = code or self._model.languages.codes[self._language]
+        self.worth = offer.worth(request, code)
+        self._values: dict[frozenset[str], dict[str, str]] = {}
+
+    @cached_property
+    def is_familiar(self) -> bool:
+        return bool(self._model and self._model.trigger.fires(self.context))
+
+    @cached_property
+    def logits(self) -> Floats:
+        """[witnesses]"""
+        return self._logits(self.request.agent)
+
+    @cached_property
+    def chances(self) -> Floats:
+        """[replies], of each being sent word for word. Without a model they are all alike."""
+        if not self._model:
+            return np.full(len(self.worth), 0.1 / len(self.worth))
+        return _softmax(self.logits).take(self._model.pool.witness_of)
+
+    @cached_property
+    def situation(self) -> Floats:
+        """The same whoever asks. On a subject new to the model, its guesses say nothing."""
+        expected = {}
+        if self._model and self.is_familiar:
+            logits = self._logits(None) if self.request.agent else self.logits
+            chances = _softmax(logits.take(self._model.pool.witness_of))
+            best = largest(chances, _EXPECTED)
+            expected = {self._model.pool.replies[i].id: float(chances[i]) for i in best}
+        return situation(self.context, expected)
+
+    def fill(self, reply: Reply) -> str:
+        values: dict[str, str] = {}
+        for kind in (kind for kind in (NAMES, IDENTIFIERS) if not kind.isdisjoint(reply.fills)):
+            if kind not in self._values:
+                ordinary = self._model.ordinary if self._model else ()
+                self._values[kind] = slot_values(self.request, kind, ordinary)
+            values |= self._values[kind]
+        return fill_slots(reply.text, {k: values[k] for k in reply.fills if k in values})
+
+    def show(self, reply: Reply, confidence: float, text: str | None = None) -> Suggestion:
+        return Suggestion(reply.id, text or self.fill(reply), round(confidence, 4), reply.commits)
+
+    def _logits(self, agent: str | None) -> Floats:
+        assert self._model
+        return self._model.logits(self._scores, agent, self._language)
+
+    @cached_property
+    def _scores(self) -> Floats:
+        assert self._model
+        return self._model.scores(self.context)
+
+
+def _softmax(logits: Floats) -> Floats:
+    chances = np.exp(logits - max(logits.max(), -1e30), dtype=float)
+    return np.asarray(chances / (chances.sum() or 1))

@@ -1,0 +1,118 @@
+"""Recording what agents did with suggestions, so that ranking and the next training learn."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from rejoinder.conversation import Conversation, Message, now
+from rejoinder.errors import InputError
+from rejoinder.feedback import Feedback
+from rejoinder.metrics.overlap import CLOSE, word_f1
+from rejoinder.store import feedback as stored
+from rejoinder.store.forgotten import Forgotten
+from rejoinder.suggesting.advisor import Advisor
+from rejoinder.suggesting.new_wordings import admit_new
+from rejoinder.suggesting.pool import Reply, reply_id
+from rejoinder.suggesting.precedents import Precedents
+from rejoinder.suggesting.turn import Turn
+from rejoinder.text.redaction import MAX_REPLY_LENGTH, MIN_CUSTOMERS
+from rejoinder.text.tidying import tidy
+from rejoinder.text.tokens import clip
+from rejoinder.workspace.folder import Folder
+
+_FIRST_MESSAGES, _LAST_MESSAGES = 8, 24  # No model reads the rest.
+_SEARCHED, _COMPARED = 1000, 24  # replies that agents wrote
+
+
+def record(folder: Folder, advisor: Advisor, known: Precedents, batch: Sequence[Feedback]) -> None:
+    """Store all of a batch, or none of it."""
+    learnt = {precedent.reply.id: precedent.reply for precedent in known.listed}
+
+    def find(key: str | None) -> Reply | None:
+        place = advisor.offer.places.get(key or "")
+        return learnt.get(key or "") if place is None else advisor.offer.replies[place]
+
+    with folder.database().writing() as connection:
+        forgotten = Forgotten(connection)
+        for feedback in batch:
+            turn = Turn(replace(feedback.request, typed=None), advisor.offer)
+            chosen = find(feedback.suggestion)
+            if feedback.suggestion and not chosen and not feedback.text:
+                raise InputError(
+                    f"There is no suggestion {feedback.suggestion!r:.40}. Give an id from "
+                    '`suggest`, or the reply as it was sent as "text".'
+                )
+            sent = chosen if feedback.outcome == "used" else None
+            text = feedback.text or (turn.fill(sent) if sent else None)
+            conversation = _as_conversation(feedback, text)
+            if forgotten.covers(conversation):
+                continue
+            situation = turn.situation.astype("<f2").tobytes()
+            position = stored.add(connection, feedback, conversation, now(), situation)
+            if feedback.outcome == "dismissed":
+                for reply in filter(None, [chosen] if chosen else map(find, feedback.shown)):
+                    stored.add_precedent(connection, position, _fields(reply), was_sent=False)
+            if text and (sent := sent or find(reply_id(text))):
+                stored.add_precedent(connection, position, _fields(sent), was_sent=True)
+            elif text and len(text) <= MAX_REPLY_LENGTH:
+                _learn_wording(connection, text)
+
+
+def conversations(
+    connection: sa.Connection, imported: Sequence[Conversation]
+) -> list[Conversation]:
+    """Return the feedback to train on: each reply sent, unless an import has brought it too."""
+    answered = [row for row in stored.recorded(connection) if _is_answered(row.conversation)]
+    known = {mark for c in imported for mark in _marks(c)} if answered else set()
+    new = (row for row in answered if known.isdisjoint(_marks(row.conversation, undated=True)))
+    return [row.named for row in new]
+
+
+def _learn_wording(connection: sa.Connection, text: str) -> None:
+    """Let a new wording be suggested once it has gone to enough customers."""
+    written = stored.latest_written(connection, _SEARCHED)
+    alike = [position for position, other in written.items() if word_f1(text, other) >= CLOSE]
+    if len(alike) < MIN_CUSTOMERS:
+        return
+    rows = [*stored.recorded(connection, alike[:_COMPARED])]
+    for row, reply in zip(rows, admit_new([row.named for row in rows]), strict=True):
+        if reply:
+            stored.add_precedent(connection, row.position, _fields(reply), was_sent=True)
+
+
+def _as_conversation(feedback: Feedback, sent: str | None) -> Conversation:
+    """Keep the text, masked, only if there is a reply to learn from it."""
+    request, messages = feedback.request, feedback.request.messages
+    if len(messages) > _FIRST_MESSAGES + _LAST_MESSAGES:
+        messages = messages[:_FIRST_MESSAGES] + messages[-_LAST_MESSAGES:]
+    if not sent or not sent.strip():
+        return Conversation(request.id or "", ())
+    # Earlier replies had their own turn to be learned from; as a bot's they are only context.
+    past = (replace(m, role="bot") if m.role == "agent" else m for m in messages)
+    messages = (*past, Message("agent", sent, request.agent, now()))
+    whole = Conversation(request.id or "", messages, request.subject, (), request.inbox)
+    tidied = tidy(whole, lambda: None)
+    kept = [replace(m, text=clip(m.text, 2 * MAX_REPLY_LENGTH)) for m in tidied.messages]
+    return replace(tidied, messages=tuple(kept))
+
+
+def _is_answered(conversation: Conversation) -> bool:
+    return any(message.role == "agent" for message in conversation.messages[-1:])
+
+
+def _marks(conversation: Conversation, *, undated: bool = False) -> Iterator[tuple[str, ...]]:
+    """Yield what tells each reply apart: its conversation's id, or its question and its day."""
+    question = ""
+    for message in conversation.messages:
+        if message.role == "customer":
+            question = message.text
+        elif message.role == "agent":
+            yield conversation.id, message.text
+            yield question, message.text, (message.time or "")[:10]
+            yield from [(question, message.text, "")] if undated else []
+
+
+def _fields(reply: Reply) -> dict[str, Any]:
+    return asdict(replace(reply, sources=[]))

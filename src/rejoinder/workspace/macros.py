@@ -1,0 +1,118 @@
+"""Bringing a help desk's macros into the library, and taking templates back out."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from rejoinder.conversation import now
+from rejoinder.errors import InputError
+from rejoinder.formats.files import find_sources
+from rejoinder.formats.macros import read_macros, write_macros
+from rejoinder.formats.source import ReadLog, ReadOptions
+from rejoinder.store import curation as stored
+from rejoinder.suggesting.editing import checked, new_template, reworded
+from rejoinder.suggesting.pool import reply_id
+from rejoinder.template import MAX_TEMPLATES, STATES, Macro, Scope, Template
+from rejoinder.workspace.folder import Folder
+from rejoinder.workspace.import_summary import Skipped
+
+_KEEPS_STATE = ("csv", "json")
+
+
+@dataclass(frozen=True)
+class MacroImport:
+    path: Path
+    format: str | None = None
+    encoding: str | None = None
+    approve: bool = False
+    dry_run: bool = False
+    by: str | None = None
+
+
+@dataclass(frozen=True)
+class MacroSummary:
+    added: int
+    updated: int
+    unchanged: int
+    skipped: list[Skipped]
+    notices: list[str]
+
+    def __str__(self) -> str:
+        counts = f"{self.added:,} added, {self.updated:,} updated, {self.unchanged:,} unchanged"
+        return "\n".join([f"Templates: {counts}.", *map(str, self.skipped), *self.notices])
+
+
+def import_macros(folder: Folder, job: MacroImport) -> MacroSummary:
+    log, options = ReadLog(), ReadOptions(job.format, encoding=job.encoding)
+    with ExitStack() as resources:
+        sources = find_sources(job.path, resources)
+        macros = [macro for source in sources for macro in read_macros(source, options, log)]
+    if job.dry_run and not folder.exists:
+        outcomes, _ = _merge([], macros, job, log)
+    else:
+        _merge([], macros, job, ReadLog())  # A bad macro must not leave an empty workspace behind.
+        with folder.database(create=True).writing() as connection:
+            outcomes, changed = _merge(stored.templates(connection), macros, job, log)
+            if not job.dry_run:
+                stored.save(connection, changed)
+    counts = outcomes["added"], outcomes["updated"], outcomes["unchanged"]
+    return MacroSummary(*counts, Skipped.all_in(log), log.notices)
+
+
+def export_macros(templates: Sequence[Template], format: str, *, keep_blocked: bool) -> str:
+    keep_blocked = keep_blocked or format in _KEEPS_STATE
+    return write_macros([t for t in templates if keep_blocked or t.state != "blocked"], format)
+
+
+def _merge(
+    known: Sequence[Template], macros: Sequence[Macro], job: MacroImport, log: ReadLog
+) -> tuple[Counter[str], list[Template]]:
+    """Match macros to templates by any wording that those have had, or else by their titles."""
+    by_wording = {reply_id(text): t for t in known for text in (*t.former, t.text)}
+    in_file = {reply_id(macro.text) for macro in macros}
+    titles = Counter(macro.title for macro in macros)
+    renewed = {
+        t.title: t
+        for t in known
+        if t.origin == "imported" and in_file.isdisjoint([t.id, reply_id(t.text)])
+    }
+    outcomes: Counter[str] = Counter()
+    seen: set[str] = set()
+    changed = []
+    for macro in macros:
+        try:
+            fresh = new_template(macro.text, macro.title, "imported")
+            old = by_wording.get(fresh.id)
+            if not old and titles[macro.title] == 1 and (old := renewed.get(macro.title)):
+                fresh = replace(reworded(old, macro.text), title=fresh.title)
+            elif old:  # A lead's later edit stands.
+                is_current = reply_id(old.text) == fresh.id
+                text, title = fresh.text if is_current else old.text, fresh.title
+                fresh = replace(old, text=text, title=title)
+            template = checked(_labelled(fresh, macro, job.approve))
+        except InputError as error:
+            raise InputError(f"{job.path}, macro {macro.title!r:.60}: {error}") from None
+        if template.id in seen:
+            log.skip("it has the same words as an earlier macro", f"macro {macro.title!r:.60}")
+            continue
+        seen.add(template.id)
+        outcomes["added" if not old else "unchanged" if template == old else "updated"] += 1
+        if template != old:
+            changed.append(replace(template, changed_by=job.by, changed=now()))
+    if len(known) + outcomes["added"] > MAX_TEMPLATES:
+        raise InputError(f"That would make over {MAX_TEMPLATES:,} templates. Import fewer.")
+    return outcomes, changed
+
+
+def _labelled(template: Template, macro: Macro, approve: bool) -> Template:
+    """What a file leaves unsaid stays as it is, and no file lifts a block."""
+    said = {template.state, macro.state, "approved" if approve else None}
+    state = max((state for state in STATES if state in said), key=STATES.index)
+    return replace(
+        template,
+        tags=macro.tags or template.tags,
+        scope=template.scope if macro.scope == Scope() else macro.scope,
+        state=state,
+    )

@@ -1,0 +1,113 @@
+"""The lead's rules: approved-only mode, blocked phrases, stop topics and when to stay silent."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from rejoinder.conversation import as_text, now
+from rejoinder.errors import InputError
+from rejoinder.store import curation as stored
+from rejoinder.template import Rules, StopTopic
+from rejoinder.text.phrases import starter_phrases
+from rejoinder.text.tokens import fold, words
+from rejoinder.workspace.folder import Folder
+
+_MOST_PHRASES, _PHRASE_LENGTH = 1000, 500
+_MOST_TOPICS = 50
+
+
+class RuleBook:
+    """`workspace.rules`. Each change returns the rules as they then stand."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+
+    def show(self) -> Rules:
+        with self._folder.database().reading() as connection:
+            return stored.rules(connection)
+
+    def set(
+        self,
+        *,
+        approved_only: bool | None = None,
+        least_confidence: float | None = None,
+        by: str | None = None,
+    ) -> Rules:
+        """`least_confidence` is what the confidences must add up to for anything to be shown."""
+        if least_confidence is not None and not 0 <= least_confidence <= 1:
+            raise InputError(f"The least confidence is {least_confidence}; use one from 0 to 1.")
+        given = {"approved_only": approved_only, "least_confidence": least_confidence}
+        with self._changing(by) as (_, changes):
+            changes |= {key: value for key, value in given.items() if value is not None}
+        return self.show()
+
+    def block(self, phrase: str, *, by: str | None = None) -> Rules:
+        """Suggest no reply that holds the phrase, even an approved one."""
+        with self._changing(by) as (old, changes):
+            changes["blocked_phrases"] = _phrases([*old.blocked_phrases, phrase])
+        return self.show()
+
+    def unblock(self, phrase: str, *, by: str | None = None) -> Rules:
+        with self._changing(by) as (old, changes):
+            left = tuple(p for p in old.blocked_phrases if fold(p) != fold(phrase.strip()))
+            if left == old.blocked_phrases:
+                raise InputError(f"{phrase!r:.60} is not blocked. See `rejoinder rules show`.")
+            changes["blocked_phrases"] = left
+        return self.show()
+
+    def stop(
+        self,
+        topic: str,
+        phrases: Sequence[str] = (),
+        *,
+        escalation: str | None = None,
+        by: str | None = None,
+    ) -> Rules:
+        """Stay silent on a topic, or offer only the approved template `escalation`.
+
+        Without phrases, the name is one, and injury, legal threats and fraud get a starting list.
+        """
+        (name,) = _phrases([topic])
+        given = [phrases] if isinstance(phrases, str) else phrases
+        new = StopTopic(name, _phrases(given or [name, *starter_phrases(name)]), escalation)
+        with self._folder.database().reading() as connection:
+            template = stored.template(connection, escalation) if escalation else None
+        if escalation and (not template or template.state != "approved"):
+            raise InputError(
+                f"There is no approved template {escalation!r:.40}. Make the escalation with "
+                "`rejoinder templates add --approve`."
+            )
+        with self._changing(by) as (old, changes):
+            others = [topic for topic in old.stop_topics if fold(topic.name) != fold(name)]
+            if len(others) >= _MOST_TOPICS:
+                raise InputError(f"There are {_MOST_TOPICS} stop topics already; merge some.")
+            changes["stop_topics"] = (*others, new)
+        return self.show()
+
+    def unstop(self, topic: str, *, by: str | None = None) -> Rules:
+        with self._changing(by) as (old, changes):
+            left = tuple(t for t in old.stop_topics if fold(t.name) != fold(topic.strip()))
+            if left == old.stop_topics:
+                raise InputError(
+                    f"There is no stop topic {topic!r:.60}. See `rejoinder rules show`."
+                )
+            changes["stop_topics"] = left
+        return self.show()
+
+    @contextmanager
+    def _changing(self, by: str | None) -> Iterator[tuple[Rules, dict[str, Any]]]:
+        with self._folder.database().writing() as connection:
+            old = stored.rules(connection)
+            changes: dict[str, Any] = {}
+            yield old, changes
+            stored.save_rules(connection, replace(old, **changes, changed_by=by, changed=now()))
+
+
+def _phrases(given: Sequence[str]) -> tuple[str, ...]:
+    if len(given) > _MOST_PHRASES:
+        raise InputError(f"A list may hold {_MOST_PHRASES:,} phrases; remove some.")
+    phrases = [as_text(phrase, "phrase").strip() for phrase in given]
+    if any(len(phrase) > _PHRASE_LENGTH or not words(phrase) for phrase in phrases):
+        raise InputError(f"Give a phrase of words, at most {_PHRASE_LENGTH} characters long.")
+    return tuple({fold(phrase): phrase for phrase in phrases}.values())

@@ -1,0 +1,77 @@
+"""Taking what rested on erased conversations out of the models and the templates."""
+
+import shutil
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+
+from rejoinder.errors import RejoinderError
+from rejoinder.store import conversations as stored
+from rejoinder.store import curation, feedback
+from rejoinder.store.forgotten import Forgotten
+from rejoinder.store.models import Saved
+from rejoinder.suggesting.scrubbing import scrub
+from rejoinder.suggesting.suggester import Suggester
+from rejoinder.template import Template
+from rejoinder.text.redaction import MIN_CUSTOMERS
+from rejoinder.text.tokens import words
+from rejoinder.workspace.folder import Folder
+from rejoinder.workspace.models import MODELS
+
+
+def erasures(folder: Folder) -> int:
+    """Return a number that grows with each `forget`, so that long work can notice one."""
+    with folder.database().reading() as connection:
+        return len(Forgotten(connection))
+
+
+def scrub_copies(folder: Folder, erased_words: Collection[str] = ()) -> None:
+    """Keep what the stored conversations support.
+
+    Even a reviewed template goes if it was mined, and has one of `erased_words` that no one
+    else used.
+    """
+    shelves = {name: shelf for name in MODELS if (shelf := folder.shelf(name)).folder.exists()}
+    ids: set[str] = set()
+    used: Counter[str] = Counter()
+    with folder.database().reading() as connection:
+        if not shelves and not curation.templates(connection):
+            return
+        told = (row.named for row in feedback.recorded(connection))
+        for conversation in (c for source in (stored.by_id(connection), told) for c in source):
+            ids.add(conversation.id)
+            used.update({word for m in conversation.messages for word in words(m.text)})
+    common = {word for word, count in used.items() if count >= MIN_CUSTOMERS}
+    supported: set[str] = set()
+    for name, shelf in shelves.items():
+        try:
+            saved = shelf.load(shelf.current() or "")
+        except RejoinderError:  # What cannot be read cannot be shown to be clean.
+            shutil.rmtree(shelf.folder)
+            continue
+        suggester = Suggester.load(saved, MODELS[name].ranker)
+        suggester = scrub(suggester, ids, common, saved.config["options"]["min_customers"])
+        supported.update(reply.id for reply in suggester.pool.replies)
+        clean = suggester.save()
+        arrays = saved.arrays | clean.arrays
+        shelf.publish(Saved(saved.config | clean.config, arrays), kept_versions=1)
+
+    private = {word for word in erased_words if word not in used}
+    with folder.database().writing() as connection:
+        old = curation.templates(connection)
+        new = [_scrubbed(t, ids, private) for t in old if t.changed or t.id in supported]
+        curation.delete(connection, [template.id for template in old])
+        curation.save(connection, filter(None, new))
+
+
+def _scrubbed(template: Template, ids: Collection[str], private: set[str]) -> Template | None:
+    if template.origin == "mined" and not private.isdisjoint(words(template.text)):
+        return None
+    examples = tuple(key for key in template.usage.examples if key in ids)
+    is_title_clean = template.origin != "mined" or private.isdisjoint(words(template.title))
+    return replace(
+        template,
+        title=template.title if is_title_clean else template.text[:40],
+        former=tuple(text for text in template.former if private.isdisjoint(words(text))),
+        usage=replace(template.usage, examples=examples),
+    )

@@ -1,0 +1,205 @@
+"""Curating templates. Every change is one transaction, and holds from the next suggestion on."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from rejoinder.conversation import now
+from rejoinder.errors import InputError
+from rejoinder.progress import Progress, unwatched
+from rejoinder.store import curation as stored
+from rejoinder.suggesting.editing import checked, new_template, reworded
+from rejoinder.suggesting.pool import reply_id
+from rejoinder.template import MAX_TEMPLATES, STATES, Scope, State, Template, Usage
+from rejoinder.text.customers import as_name
+from rejoinder.text.tokens import fold
+from rejoinder.workspace import macros
+from rejoinder.workspace.folder import Folder
+from rejoinder.workspace.models import DEFAULT_MODEL, MODELS
+from rejoinder.workspace.suggesting import Current
+
+_AGENT_LIST = 20
+_EXAMPLES = 5
+Listed = list[Template]  # Within the class, `list` is its method.
+
+
+class Templates:
+    """`workspace.templates`. An id may be a template's or a suggestion's.
+
+    `by` names whoever makes a change, for the record.
+    """
+
+    def __init__(self, folder: Folder, current: Current) -> None:
+        self._folder, self._current = folder, current
+
+    def mine(
+        self,
+        count: int | None = None,
+        *,
+        model: str = DEFAULT_MODEL,
+        seed: int = 0,
+        progress: Progress = unwatched,
+    ) -> Listed:
+        """Find the team's templates. They replace the mined ones that nobody has touched."""
+        from rejoinder.workspace.mining import mine_library
+
+        return mine_library(self._folder, self._current.model(model), count, seed, progress)
+
+    def list(
+        self, *, state: str | None = None, agent: str | None = None, search: str | None = None
+    ) -> Listed:
+        """Return the team's templates, most used first, or one agent's short list."""
+        if state not in (None, *STATES):
+            raise InputError(f"The state is {state!r:.40}; use one of {', '.join(STATES)}.")
+        wanted = fold(search or "").split()
+        with self._folder.database().reading() as connection:
+            found = [
+                t
+                for t in stored.templates(connection)
+                if state in (None, t.state)
+                and all(word in fold(" ".join([t.title, t.text, *t.tags])) for word in wanted)
+            ]
+        found.sort(key=lambda template: (-template.usage.count, template.title))
+        team = [template for template in found if not template.owner or template.changed]
+        if agent is None:
+            return team
+        uses = {t.id: _uses_by(t, agent) for t in found}
+        own = [t for t in found if uses[t.id] and as_name(t.owner or agent) == as_name(agent)]
+        own.sort(key=lambda template: -uses[template.id])
+        return [t for t in own or team if state or t.state != "blocked"][:_AGENT_LIST]
+
+    def show(self, id: str) -> Template:
+        with self._folder.database().reading() as connection:
+            return stored.template(connection, id) or self._from_suggestion(id)
+
+    def add(
+        self,
+        text: str,
+        *,
+        title: str | None = None,
+        tags: Sequence[str] = (),
+        inboxes: Sequence[str] = (),
+        teams: Sequence[str] = (),
+        languages: Sequence[str] = (),
+        approve: bool = False,
+        by: str | None = None,
+    ) -> Template:
+        scope = Scope(_names(inboxes), _names(teams), _names(languages))
+        template = replace(new_template(text, title, "added"), tags=_names(tags), scope=scope)
+        template = checked(replace(template, state="approved" if approve else "unreviewed"))
+        with self._folder.database(create=True).writing() as connection:
+            known = stored.templates(connection)
+            if len(known) >= MAX_TEMPLATES:
+                raise InputError(f"There are {MAX_TEMPLATES:,} templates already; remove some.")
+            for same in (t for t in known if template.id in (t.id, reply_id(t.text))):
+                if same.changed:
+                    raise InputError(f"Template {same.id} has or had this wording. Edit that one.")
+                template = replace(template, usage=same.usage)
+            template = replace(template, changed_by=by, changed=now())
+            stored.save(connection, [template])
+        return template
+
+    def edit(
+        self,
+        id: str,
+        *,
+        text: str | None = None,
+        title: str | None = None,
+        tags: Sequence[str] | None = None,
+        inboxes: Sequence[str] | None = None,
+        teams: Sequence[str] | None = None,
+        languages: Sequence[str] | None = None,
+        by: str | None = None,
+    ) -> Template:
+        """Change what is given. A new text takes over wherever the old one was suggested."""
+        lists = {"inboxes": inboxes, "teams": teams, "languages": languages}
+        scope = {key: _names(names) for key, names in lists.items() if names is not None}
+        if not scope and (text, title, tags) == (None, None, None):
+            raise InputError("Say what to change: the text, the title, the tags or the scope.")
+
+        def edited(old: Template) -> Template:
+            return replace(
+                old if text is None else reworded(old, text),
+                title=(title or "").strip() or old.title,
+                tags=old.tags if tags is None else _names(tags),
+                scope=replace(old.scope, **scope),
+            )
+
+        return self._change([id], edited, by)[0]
+
+    def approve(self, *ids: str, by: str | None = None) -> Listed:
+        return self._set_state(ids, "approved", by)
+
+    def block(self, *ids: str, by: str | None = None) -> Listed:
+        """Never suggest these again, nor their near-duplicates unless those are approved."""
+        return self._set_state(ids, "blocked", by)
+
+    def reset(self, *ids: str, by: str | None = None) -> Listed:
+        """Make them unreviewed again."""
+        return self._set_state(ids, "unreviewed", by)
+
+    def remove(self, *ids: str) -> None:
+        """Delete templates, and with them their edits, scopes and blocks."""
+        with self._folder.database().writing() as connection:
+            for key in ids:
+                if not stored.template(connection, key):
+                    raise _unknown(key)
+            stored.delete(connection, ids)
+
+    def import_file(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        format: str | None = None,
+        encoding: str | None = None,
+        approve: bool = False,
+        dry_run: bool = False,
+        by: str | None = None,
+    ) -> macros.MacroSummary:
+        """Add a file's macros: all of them, or none. Importing again changes nothing."""
+        job = macros.MacroImport(Path(path), format, encoding, approve, dry_run, by)
+        return macros.import_macros(self._folder, job)
+
+    def export(self, format: str = "csv", *, state: str | None = None) -> str:
+        """Return a file's text. A help desk gets no blocked template unless `state` asks."""
+        return macros.export_macros(self.list(state=state), format, keep_blocked=bool(state))
+
+    def _set_state(self, ids: Sequence[str], state: State, by: str | None) -> Listed:
+        return self._change(ids, lambda template: replace(template, state=state), by)
+
+    def _change(
+        self, ids: Sequence[str], change: Callable[[Template], Template], by: str | None
+    ) -> Listed:
+        with self._folder.database().writing() as connection:
+            old = [stored.template(connection, key) or self._from_suggestion(key) for key in ids]
+            new = [replace(checked(change(t)), changed_by=by, changed=now()) for t in old]
+            stored.save(connection, new)
+        return new
+
+    def _from_suggestion(self, key: str) -> Template:
+        for model in filter(None, map(self._current.model_if_any, MODELS)):
+            for reply in (reply for reply in model.pool.replies if reply.text and reply.id == key):
+                ids = [model.pool.sources[source] for source in reply.sources]
+                usage = Usage(len(ids), examples=tuple(ids[:_EXAMPLES]))
+                return replace(new_template(reply.text, None, "mined"), usage=usage)
+        for precedent in self._current.precedents().listed:
+            if precedent.reply.id == key and not precedent.reply.template:
+                return new_template(precedent.reply.text, None, "added")
+        raise _unknown(key)
+
+
+def _unknown(key: str) -> InputError:
+    return InputError(
+        f"There is no template or suggestion {key!r:.40}. Take an id from `rejoinder templates "
+        "list` or `rejoinder suggest --json`."
+    )
+
+
+def _uses_by(template: Template, agent: str) -> int:
+    return sum(n for name, n in template.usage.by_agent.items() if as_name(name) == as_name(agent))
+
+
+def _names(given: Sequence[str]) -> tuple[str, ...]:
+    names = [given] if isinstance(given, str) else given
+    return tuple(dict.fromkeys(name.strip() for name in names if name.strip()))
