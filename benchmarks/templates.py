@@ -18,12 +18,9 @@ from corpora import read
 
 from rejoinder import Workspace
 from rejoinder.evaluation.suggestions import cases
-from rejoinder.examples.history import History
 from rejoinder.metrics.overlap import CLOSE, numbered, similar_pairs
-from rejoinder.suggesting.mining import mine
 from rejoinder.text.slots import SLOT
 from rejoinder.text.tokens import words
-from rejoinder.workspace.models import DEFAULT_MODEL
 
 PLACEHOLDER = re.compile(r"\{[^{}]*\}")
 MATCH = 0.8
@@ -52,12 +49,11 @@ def libraries(
         workspace = Workspace(folder)
         workspace.import_files(history)
         workspace.train()
-        suggester, examples = workspace._models[DEFAULT_MODEL], History.of(read(history)).examples
         for count in counts:
             yield f"{count} most frequent", most_frequent(sent(history), count)
             for seed in seeds:
                 start = time.monotonic()
-                texts = [t.text for t in mine(examples, suggester, count=count, seed=seed)]
+                texts = [t.text for t in workspace.templates.mine(count, seed=seed)]
                 yield f"{count} mined, seed {seed}, {time.monotonic() - start:.0f} s", texts
 
 

@@ -22,7 +22,7 @@ from rejoinder.suggesting.pooling import MOST_WITNESSES
 
 _CLOSE = {0.5: 0.0, CLOSE: 0.7, 0.7: 1.0}  # word F1 -> how close
 _SAME = {0.9: 0.0, 1.0: 1.0}  # word F1 -> how nearly the very wording
-_VARIANT = {7: 0.0, 11: 1.0}  # shared words -> how surely one reply with other details
+_VARIANT = {8: 0.0, 11: 1.0}  # shared words -> how surely one reply with other details
 # Word F1 -> what is left of a cover if a negation or a number differs, and little else does.
 _WITH_OTHER_CLAIMS = {0.7: 1.0, 0.9: 0.75}
 _SOME_CANNED = 0.65  # The further free typing is below this share, the more a repeat is favoured.
