@@ -186,7 +186,8 @@ def export(
     usual = "json" if as_json or (output and output.suffix.lower() == ".json") else "csv"
     text = open_workspace(context, workspace).templates.export(format_ or usual, state=state)
     if output:
-        output.write_text(text, encoding="utf-8", newline="")
+        is_for_excel = (format_ or usual) == "csv"  # which needs the mark to show accents
+        output.write_text(text, encoding="utf-8-sig" if is_for_excel else "utf-8", newline="")
     elif sys.stdout.isatty():
         print_text(text)
     else:

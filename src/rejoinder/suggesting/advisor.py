@@ -18,7 +18,7 @@ from rejoinder.suggesting.macro_search import MacroSearch
 from rejoinder.suggesting.offer import Offer
 from rejoinder.suggesting.paraphrases import say_the_same
 from rejoinder.suggesting.pool import Reply
-from rejoinder.suggesting.precedents import MODEL_VOTES, Precedents
+from rejoinder.suggesting.precedents import Precedents
 from rejoinder.suggesting.stop_topics import StopTopics
 from rejoinder.suggesting.suggester import Guess, Suggester
 from rejoinder.suggesting.turn import Turn
@@ -91,21 +91,15 @@ class Advisor:
         """Take the confidences as a prior, and update it with what agents sent or dismissed."""
         if not precedents.listed:
             return guesses
+        cast = precedents.votes(turn.situation, as_name(turn.request.agent or ""))
+        valid = [(reply, v) for v in cast if (reply := self.offer.resolve(v.reply, turn.worth))]
+        left = 1 - sum(votes.share for _, votes in valid)
         ordered = sorted(guesses, key=lambda guess: guess.confidence)
-        replies = {reply.id: reply for reply, _ in ordered}
-        support = {reply.id: MODEL_VOTES * confidence for reply, confidence in ordered}
-        against: dict[str, float] = {}
-        total = MODEL_VOTES
-        for votes in precedents.votes(turn.situation, as_name(turn.request.agent or "")):
-            if reply := self.offer.resolve(votes.reply, turn.worth):
-                replies[reply.id] = reply
-                support[reply.id] = support.get(reply.id, 0) + votes.sent
-                against[reply.id] = against.get(reply.id, 0) + votes.dismissed
-                total += votes.sent
-        return [
-            Guess(reply, support[key] / (total + against.get(key, 0)))
-            for key, reply in replies.items()
-        ]
+        updated = {reply.id: Guess(reply, left * confidence) for reply, confidence in ordered}
+        for reply, votes in valid:
+            prior = updated[reply.id].confidence if reply.id in updated else 0
+            updated[reply.id] = Guess(reply, (prior + votes.share) * votes.kept)
+        return [guess for guess in updated.values() if guess.confidence > 0]
 
     def _escalation(self, turn: Turn, template_id: str | None) -> Reply | None:
         template = self.offer.templates.get(template_id or "")

@@ -1,15 +1,20 @@
 """Suggestions for an agent who has begun to type."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 
+from rejoinder.arrays import Floats
 from rejoinder.conversation import Suggestion
 from rejoinder.suggesting.choosing import SHOWN
 from rejoinder.suggesting.completion import Completer
 from rejoinder.suggesting.offer import Offer
+from rejoinder.suggesting.pool import Reply
 from rejoinder.suggesting.suggester import Guess
 from rejoinder.suggesting.turn import Turn
+
+_completer_of = lru_cache(maxsize=64)(Completer)
 
 
 class Completing:
@@ -25,15 +30,24 @@ class Completing:
                 new.append(guess)
             else:
                 chances[place] += guess.confidence
-        searches = [(self._completer, self._offer.replies, chances)]
+        found = [*_completions(turn, typed, self._completer, self._offer.replies, chances, 1)]
         if new:
-            replies, confidences = [g.reply for g in new], np.array([g.confidence for g in new])
-            searches.append((Completer([reply.text for reply in replies]), replies, confidences))
-        found = {
-            completion.text: turn.show(
-                replies[completion.place], completion.chance, completion.text
-            )
-            for completer, replies, chances in searches
-            for completion in completer.complete(typed, chances, lambda i: turn.fill(replies[i]))  # noqa: B023
-        }
-        return sorted(found.values(), key=lambda suggestion: -suggestion.confidence)[:SHOWN]
+            replies, confidences = zip(*new, strict=True)
+            completer = _completer_of(tuple(reply.text for reply in replies))
+            # A Completer takes its replies for all that there are, which these few are not.
+            share = min(1, sum(confidences))
+            found += _completions(turn, typed, completer, replies, np.array(confidences), share)
+        distinct = {suggestion.text: suggestion for suggestion in found}
+        return sorted(distinct.values(), key=lambda suggestion: -suggestion.confidence)[:SHOWN]
+
+
+def _completions(
+    turn: Turn,
+    typed: str,
+    completer: Completer,
+    replies: Sequence[Reply],
+    chances: Floats,
+    share: float,
+) -> Iterator[Suggestion]:
+    for place, text, chance in completer.complete(typed, chances, lambda i: turn.fill(replies[i])):
+        yield turn.show(replies[place], share * chance, text)

@@ -33,7 +33,7 @@ class Reply:
     text: str
     fills: list[str]  # the slots that may be filled from the conversation
     sources: list[int]  # the conversations in which it was sent, as places in `Pool.sources`
-    commits: bool = False  # it asserts or promises something, and is not approved
+    check: bool = False  # it asserts or promises something, and is not approved
     asks_secret: bool = False  # it asks for a card number or a password, and is not approved
     template: str | None = None  # the id of the template that it stands for
 

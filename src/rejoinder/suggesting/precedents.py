@@ -7,11 +7,12 @@ a short vector. So it holds no text, serves every ranker, and outlasts a trainin
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.arrays import Floats
+from rejoinder.arrays import Flags, Floats
 from rejoinder.examples.context import Context
 from rejoinder.suggesting.pool import Reply
 from rejoinder.text.meaning import gist
@@ -19,13 +20,13 @@ from rejoinder.text.ngrams import stable_hash
 from rejoinder.text.tokens import words
 
 REMEMBERED = 3000
-MODEL_VOTES = 3.0  # what the model's own opinion counts for
-_DIMENSIONS = 256
-_SHARES = np.sqrt([0.28, 0.07, 0.1, 0.55], dtype=np.float32)  # gist, words, question, expected
+_DIMENSIONS = 192  # for the words, and as many again for the expected replies
+_WEIGHTS = np.sqrt([0.6, 0.15, 0.25], dtype=np.float32)  # gist, all words, the agent's last words
+_WORDS_SHARE = 0.45  # of the likeness of two situations
 _UNLIKE, _ALIKE = 0.55, 0.8  # the cosines between which a precedent comes to count in full
 _NEAREST = 200
-_FADING = 0.9  # Each newer precedent leaves this much of an older one's vote.
-_MOST_AGENT_VOTES = 3.0  # for one reply, in other agents' rankings
+_RATE = 0.17  # the share of the chance that one precedent takes from all that came before it
+_MOST_OF_ONE_AGENT = 4  # precedents for one reply, in other agents' rankings
 _SEVERAL_AGENTS = 2
 
 
@@ -38,57 +39,64 @@ class Precedent(NamedTuple):
 
 class Votes(NamedTuple):
     reply: Reply
-    sent: float
-    dismissed: float
+    share: float  # of the chance, from being sent
+    kept: float  # what its dismissals leave of its chance
 
 
 def situation(context: Context, expected: Mapping[str, float]) -> Floats:
     """`expected` has the chances of the model's likeliest replies, by their ids."""
     latest, said = " ".join(context.subject + context.latest), " ".join(context.just_said[-1:])
-    parts = [
-        dict.fromkeys(gist(latest), 1.0),
-        dict.fromkeys(words(latest), 1.0),
-        dict.fromkeys(words(said), 1.0),
-        {key: chance**0.5 for key, chance in expected.items()},
-    ]
+    parts = [dict.fromkeys(found, 1.0) for found in (gist(latest), words(latest), words(said))]
     # Within a run, what the agent has just said matters more than the question.
-    shares = _SHARES[[2, 1, 0, 3]] if context.begun else _SHARES
-    return _unit(shares @ np.array([_hashed(i, part) for i, part in enumerate(parts)]))
+    weights = _WEIGHTS[::-1] if context.begun else _WEIGHTS
+    heard = _unit(weights @ np.array([_hashed(i, part) for i, part in enumerate(parts)]))
+    return np.append(heard, _hashed(3, {key: chance**0.5 for key, chance in expected.items()}))
 
 
 @dataclass(frozen=True)
 class Precedents:
     listed: Sequence[Precedent] = ()  # newest first
-    situations: Floats = field(default_factory=lambda: np.zeros((0, _DIMENSIONS), np.float32))
+    situations: Floats = field(default_factory=lambda: np.zeros((0, 2 * _DIMENSIONS), "f4"))
 
     def with_newer(self, newer: Sequence[Precedent]) -> "Precedents":
         situations = np.vstack([*(precedent.situation for precedent in newer), self.situations])
         return Precedents([*newer, *self.listed][:REMEMBERED], situations[:REMEMBERED])
 
     def votes(self, here: Floats, agent: str) -> list[Votes]:
-        """Count the agent's own precedents, and those on which several agents agree."""
-        likeness = (self.situations @ here - _UNLIKE) / (_ALIKE - _UNLIKE)
+        """Take a moving average of the agent's own precedents, and those that several agree on.
+
+        The shares add up to less than one. The rest is the model's, as the oldest evidence.
+        """
+        likeness = self._likeness(here)
         (near,) = (likeness > 0).nonzero()
         found = [(self.listed[i], min(float(likeness[i]), 1.0)) for i in near[:_NEAREST]]
         voters = Counter(key[:2] for key in {(p.reply.id, p.was_sent, p.agent) for p, _ in found})
-        cast: dict[tuple[str, bool, str], float] = {}
-        replies, fading = {}, 1.0
+        counted: Counter[tuple[str, bool, str]] = Counter()
+        votes: dict[str, Votes] = {}
+        left = 1.0
         for precedent, weight in found:
             key = precedent.reply.id, precedent.was_sent, precedent.agent
-            if precedent.agent != agent:
-                room = _MOST_AGENT_VOTES - cast.get(key, 0)
-                if voters[key[:2]] < _SEVERAL_AGENTS or room <= 0:
-                    continue
-            cast[key] = cast.get(key, 0) + fading * weight
-            replies[precedent.reply.id] = precedent.reply
-            fading *= _FADING**weight
-        totals: dict[tuple[str, bool], float] = {}
-        for (known_as, was_sent, _), weight in cast.items():
-            totals[known_as, was_sent] = totals.get((known_as, was_sent), 0) + weight
-        return [
-            Votes(reply, totals.get((key, True), 0), totals.get((key, False), 0))
-            for key, reply in replies.items()
-        ]
+            is_heard = voters[key[:2]] >= _SEVERAL_AGENTS and counted[key] < _MOST_OF_ONE_AGENT
+            if is_heard or precedent.agent == agent:
+                counted[key] += weight > 0.5
+                own, step = votes.get(key[0], Votes(precedent.reply, 0, 1)), _RATE * weight * left
+                if precedent.was_sent:
+                    votes[key[0]], left = own._replace(share=own.share + step), left - step
+                else:
+                    votes[key[0]] = own._replace(kept=own.kept * (1 - step))
+        return list(votes.values())
+
+    def _likeness(self, here: Floats) -> Floats:
+        """Where the model expected nothing on either side, the words alone decide."""
+        cosines = self.situations[:, :_DIMENSIONS] @ here[:_DIMENSIONS]
+        if here[_DIMENSIONS:].any():
+            expected = self.situations[:, _DIMENSIONS:] @ here[_DIMENSIONS:]
+            cosines += (1 - _WORDS_SHARE) * (expected - cosines) * self._has_expected
+        return np.asarray((cosines - _UNLIKE) / (_ALIKE - _UNLIKE))
+
+    @cached_property
+    def _has_expected(self) -> Flags:
+        return np.asarray(self.situations[:, _DIMENSIONS:].any(1))
 
 
 def _hashed(part: int, weights: Mapping[str, float]) -> Floats:

@@ -72,7 +72,7 @@ class Turn:
         return fill_slots(reply.text, {k: values[k] for k in reply.fills if k in values})
 
     def show(self, reply: Reply, confidence: float, text: str | None = None) -> Suggestion:
-        return Suggestion(reply.id, text or self.fill(reply), round(confidence, 4), reply.commits)
+        return Suggestion(reply.id, text or self.fill(reply), round(confidence, 4), reply.check)
 
     def _logits(self, agent: str | None) -> Floats:
         assert self._model
