@@ -208,3 +208,120 @@ def test_stray_json_is_skipped_beside_an_export_and_refused_alone(empty, tmp_pat
     summary = empty.import_files(folder, agents=["example.com"])
     assert summary.added == 1
     assert [skipped.places for skipped in summary.skipped] == [[f"{folder / 'a.json'}, line 1"]]
+
+
+def rows(*said, id="1"):
+    """A table of (text, time) pairs. Texts that begin with "A" are the agent's."""
+    lines = (f"{id},{'agent' if t[0] == 'A' else 'customer'},{t},{time}\n" for t, time in said)
+    return "conversation_id,role,text,time\n" + "".join(lines)
+
+
+def imported(workspace, folder, *files, **options):
+    for content in files:
+        (folder / "export").write_text(content)
+        workspace.import_files(folder / "export", dates="month-first", **options)
+    return {c["id"]: [m["text"] for m in c["messages"]] for c in workspace.export()}
+
+
+DAY = "2026-03-02"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ([("Where is it?", DAY)], [("My refund?", DAY)], ["Where is it?", "My refund?"]),
+        ([("Late", f"{DAY} 09:00")], [("Refund", f"{DAY} 09:00")], ["Late", "Refund"]),
+        ([("Q", f"{DAY} 09:00:10")], [("Q", "3/2/2026 9:00"), ("A", "3/2/2026 9:00")], ["Q", "A"]),
+        ([("Q", f"{DAY} 09:00:10")], [("Q", DAY), ("A", DAY)], ["Q", "A"]),
+        ([("Q", f"{DAY} 09:00:10")], [("Q", "2/3/2026 9:00")], ["Q"]),
+        (
+            [("Q", f"{DAY} 09:00:10"), ("A", f"{DAY} 09:07:30")],
+            [("A", f"{DAY} 03:37"), ("Bye", f"{DAY} 03:40")],
+            ["Q", "A", "Bye"],
+        ),
+        (
+            [("Q", "2026-03-28 09:00"), ("A", "2026-03-30 09:00")],
+            [("Q", "2026-03-28 10:00"), ("A", "2026-03-30 11:00")],
+            ["Q", "A"],
+        ),
+        ([("Yes", f"{DAY} 09:00:10")], [("Yes", f"{DAY} 09:00:40")], ["Yes", "Yes"]),
+        ([("News?", DAY)], [("News?", "2026-03-03")], ["News?", "News?"]),
+        ([("Yes", DAY)], [("Yes", DAY), ("A", DAY), ("Yes", DAY)], ["Yes", "A", "Yes"]),
+        (
+            [("Q", f"{DAY} 09:00"), ("Ta", f"{DAY} 09:10")],
+            [("More", f"{DAY} 10:00"), ("Ta", f"{DAY} 10:10")],
+            ["Q", "Ta", "More", "Ta"],
+        ),
+        ([("Q", ""), ("Ok", ""), ("A", "")], [("A", ""), ("Ok", "")], ["Q", "Ok", "A", "Ok"]),
+        ([("Q", ""), ("A1", "")], [("Q", ""), ("A2", "")], ["Q", "A2"]),
+        ([("Q1", ""), ("A", "")], [("A", ""), ("Q2", "")], ["Q1", "A", "Q2"]),
+        ([("Q1", ""), ("A", ""), ("Ta", "")], [("Q2", ""), ("Ta", "")], ["Q1", "A", "Q2", "Ta"]),
+        (
+            [("My blue kettle has not arived", f"{DAY} 09:00")],
+            [("My blue kettle has not arrived", f"{DAY} 09:00")],
+            ["My blue kettle has not arrived"],
+        ),
+    ],
+)
+def test_messages_are_lined_up_by_what_was_said(empty, tmp_path, old, new, expected):
+    assert imported(empty, tmp_path, rows(*old), rows(*new)) == {"1": expected}
+    assert imported(empty, tmp_path, rows(*new)) == {"1": expected}
+
+
+def test_a_vaguer_time_changes_nothing(empty, tmp_path):
+    imported(empty, tmp_path, *(rows(("Q", f"{DAY} {t}")) for t in ("09:00:10", "09:00", "11:00")))
+    assert next(empty.export())["messages"][0]["time"] == f"{DAY}T09:00:10Z"
+
+
+def chain(*numbers, customer="ana@example.org"):
+    """Mails linked by In-Reply-To alone. The even ones are the agent's."""
+    people = customer, "tom@example.com"
+    return "".join(
+        f"From - Mon Mar  2 09:00:00 2026\nFrom: {people[1 - n % 2]}\nTo: {people[n % 2]}\n"
+        f"Date: 2 Mar 2026 10:0{n}:00 +0000\nMessage-ID: <{n}@{customer[0]}>\n"
+        + f"In-Reply-To: <{n - 1}@{customer[0]}>\n" * (n > 1)
+        + f"\nMail {n}\n\n"
+        for n in numbers
+    )
+
+
+@pytest.mark.parametrize(
+    ("exports", "id"),
+    [
+        ([(1, 2, 3), (3, 4, 5)], "1@a"),
+        ([(1, 2, 3, 4), (4, 5)], "1@a"),
+        ([(4, 5), (1, 2, 3, 4)], "3@a"),
+        ([(1, 2), (4, 5), (1, 2, 3, 4, 5)], "1@a"),
+    ],
+)
+def test_a_mail_thread_is_one_whatever_each_export_calls_it(empty, tmp_path, exports, id):
+    found = imported(empty, tmp_path, *(chain(*part) for part in exports), agents=["example.com"])
+    assert found == {id: [f"Mail {n}" for n in range(1, 6)]}
+
+
+def test_one_mail_to_two_customers_joins_no_threads(empty, tmp_path):
+    exports = chain(1, 2), chain(1, 2, customer="ben@example.org")
+    assert list(imported(empty, tmp_path, *exports, agents=["example.com"])) == ["1@a", "1@b"]
+
+
+@pytest.mark.parametrize(
+    ("texts", "is_kept_out"),
+    [
+        (["My theremin arrived cracked", "A new one is coming"], True),
+        (["Where is order 48213377?"], True),
+        (["Hi"], False),
+        (["Where is my order?", "A courier has your parcel and brings it tomorrow"], False),
+    ],
+)
+def test_what_was_forgotten_is_known_by_its_content(empty, tmp_path, texts, is_kept_out):
+    table = rows(*((text, DAY) for text in texts))
+    imported(empty, tmp_path, table)
+    empty.forget(conversation="1")
+    assert imported(empty, tmp_path, table, prefix="b-") == ({} if is_kept_out else {"b-1": texts})
+
+
+def test_forgetting_blocks_no_wording_that_others_share(empty, tmp_path):
+    said = ("Please cancel my monthly newsletter subscription", ""), ("All done", "")
+    imported(empty, tmp_path, rows(*said), rows(*said, id="2"))
+    empty.forget(conversation="1")
+    assert list(imported(empty, tmp_path, rows(*said, id="3"))) == ["2", "3"]

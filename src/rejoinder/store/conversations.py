@@ -3,11 +3,13 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 import sqlalchemy as sa
 
 from rejoinder.conversation import Conversation
+from rejoinder.store.mail_threads import MailThreads
 from rejoinder.store.merging import merge
 from rejoinder.store.tables import conversations as table
 
@@ -23,7 +25,8 @@ def save(
     """
     outcomes: Counter[str] = Counter()
     clashes = []
-    remaining = iter(conversations)
+    pieces: list[list[str]] = []
+    remaining = _under_stored_ids(connection, conversations, pieces)
     while batch := list(islice(remaining, _BATCH)):
         query = sa.select(table.c.id, table.c.record).where(table.c.id.in_([c.id for c in batch]))
         stored = {row.id: row.record for row in connection.execute(query)}
@@ -47,7 +50,42 @@ def save(
         if rows["updated"]:
             update = table.update().where(table.c.id == sa.bindparam("key"))
             connection.execute(update, rows["updated"])
+    _join(connection, pieces)
     return outcomes, clashes
+
+
+def _under_stored_ids(
+    connection: sa.Connection, conversations: Iterable[Conversation], pieces: list[list[str]]
+) -> Iterator[Conversation]:
+    """Rename mail threads that are stored already. Note in `pieces` those stored in parts."""
+    threads = MailThreads(connection)
+    for conversation in conversations:
+        ids = threads.sharing_mail_with(conversation)
+        if ids and conversation.id not in ids:
+            if _stored(connection, conversation.id):
+                ids.insert(0, conversation.id)
+            else:
+                conversation = replace(conversation, id=ids[0])
+        if len(ids) > 1:
+            pieces.append(ids)
+        yield conversation
+
+
+def _join(connection: sa.Connection, pieces: Iterable[list[str]]) -> None:
+    """Make each group of conversations one, under the id of its earliest."""
+    for ids in pieces:
+        found = filter(None, (_stored(connection, id) for id in ids))
+        parts = sorted(found, key=lambda part: part.started or "")
+        for part in parts[1:]:
+            if whole := merge(part, parts[0]):
+                parts[0], record = whole, json.dumps(whole.to_record(raw=True), ensure_ascii=False)
+                connection.execute(table.update().filter_by(id=whole.id).values(record=record))
+                delete(connection, [part.id])
+
+
+def _stored(connection: sa.Connection, id: str) -> Conversation | None:
+    record = connection.scalar(sa.select(table.c.record).filter_by(id=id))
+    return Conversation.from_record(json.loads(record)) if record else None
 
 
 def delete(connection: sa.Connection, ids: Sequence[str]) -> None:

@@ -1,0 +1,55 @@
+"""Recognising a stored mail thread that a later export calls by another id.
+
+A thread is named after the earliest mail that its export knows of, and that can differ.
+"""
+
+import json
+from collections import defaultdict
+from functools import cached_property
+
+import sqlalchemy as sa
+
+from rejoinder.conversation import Conversation
+from rejoinder.store.tables import conversations as table
+
+
+class MailThreads:
+    def __init__(self, connection: sa.Connection) -> None:
+        self._connection = connection
+        self._customers: dict[str, set[str | None]] = {}
+
+    def sharing_mail_with(self, thread: Conversation) -> list[str]:
+        """Return the ids of the threads stored earlier that hold any of this one's mail."""
+        if not _is_mail(thread) or not self._holders:
+            return []
+        ids = {id for mail in _mails(thread) for id in self._holders.get(mail, ())}
+        ours = _customers(thread)
+
+        def is_same_customer(id: str) -> bool:  # One circular may open many threads in a second.
+            theirs = self._customers[id]
+            return bool(ours & theirs) or (len(ids) == 1 and bool(ours) != bool(theirs))
+
+        return sorted(filter(is_same_customer, ids))
+
+    @cached_property
+    def _holders(self) -> dict[int, list[str]]:
+        holders = defaultdict(list)
+        query = sa.select(table.c.record).where(table.c.id.contains("@"))
+        for record in self._connection.scalars(query):
+            if _is_mail(thread := Conversation.from_record(json.loads(record))):
+                self._customers[thread.id] = _customers(thread)
+                for mail in _mails(thread):
+                    holders[mail].append(thread.id)
+        return holders
+
+
+def _is_mail(conversation: Conversation) -> bool:
+    return "@" in conversation.id and all("@" in (m.contact or "") for m in conversation.messages)
+
+
+def _mails(thread: Conversation) -> set[int]:
+    return {hash((m.contact, m.time or thread.subject, m.text)) for m in thread.messages}
+
+
+def _customers(thread: Conversation) -> set[str | None]:
+    return {message.contact for message in thread.messages if message.role == "customer"}
