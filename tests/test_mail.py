@@ -177,3 +177,17 @@ def test_a_no_break_space_in_a_header_is_a_space(spaced, encoding):
     [thread], _ = read(data)
     assert [thread] == read(clean.encode(encoding))[0]
     assert (thread.subject, thread.messages[0].text) == ("Déjà là", "Où est-il\xa0?")
+
+
+def test_mail_with_a_third_party_is_a_note():
+    depot, link = "depot@courier.example", {"In_Reply_To": "<1@example.org>"}
+    [thread], _ = read(
+        QUESTION,
+        mail(2, TOM, "Please trace this.", To=depot, **link),
+        mail(3, depot, "Found it.", **link),
+        mail(4, TOM, "On Friday.", To=depot, Cc=ANA, **link),
+        mail(5, "ana@work.example", "Thanks.", **link),
+        mail(6, TOM, "Welcome.", To="ana@work.example", **link),
+    )
+    roles = ["customer", "note", "note", "agent", "customer", "agent"]
+    assert [message.role for message in thread.messages] == roles

@@ -346,3 +346,13 @@ def test_an_unknown_sender_is_reported_and_not_taken_for_a_bot(record):
     conversations, log = read([record])
     assert not any(conversation.messages for conversation in conversations)
     assert any("sender's type" in reason for reason in log.skipped)
+
+
+@pytest.mark.parametrize("more", [{"status": 2}, {}])
+@pytest.mark.parametrize("format", [None, "freshdesk"])
+def test_a_bare_freshdesk_ticket_is_not_zendesks(more, format):
+    ticket = {"id": 31, "subject": "Late", "description": "<p>Where is it?</p>", "requester_id": 7}
+    reply = {"id": 4, "ticket_id": 31, "incoming": False, "body_text": "On Friday."}
+    [conversation], log = read([ticket | more], [reply], format=format)
+    assert (conversation.subject, said(conversation)) == ("Late", EXCHANGE)
+    assert log.formats == {"freshdesk": 2}

@@ -264,3 +264,39 @@ def test_a_footer_is_not_taken_for_a_question():
     conversations, log = read("question,answer\nWhere?,Here.\nTotal: 1\n")
     assert len(conversations) == 1
     assert list(log.places.values()) == [["a.csv, line 3"]]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Ticketnummer;Absender;Rolle;Nachricht;Datum\n1;Ana;Kunde;Q;2.3.2026\n1;Tom;Agent;A;2.3.2026",
+        "N° de ticket;Expéditeur;Contenu\n1;Client;Q\n1;Conseiller;A",
+        "ID del ticket,Remitente,Mensaje\n1,Cliente,Q\n1,Agente,A",
+        "Customer Question,Our Answer\nQ,A",
+        "Customer's message,Support reply\nQ,A",
+        "Pregunta del cliente,Nuestra respuesta\nQ,A",
+        "Kundenfrage;Unsere Antwort\nQ;A",
+    ],
+)
+def test_ordinary_headers(table):
+    assert said(table) == [("customer", "Q"), ("agent", "A")]
+
+
+@pytest.mark.parametrize(
+    "listed",
+    [
+        ["1,agent,B,14", "1,user,A,14"],
+        ["1,agent,B,15", "1,user,A,15", "2,agent,D,14", "2,user,C,14"],
+        ["1,user,B,16", "1,agent,A,16", "2,agent,D,15", "2,user,C,14"],
+        ["1,user,A,15", "1,agent,B,15", "2,user,C,14", "2,agent,D,14"],  # only the tickets are
+        ["1,agent,A,14", "1,user,B,14", "2,agent,C,15", "2,user,D,15"],  # oldest first
+    ],
+)
+def test_a_days_messages_follow_the_tables_direction(listed):
+    rows = "".join(f"{row[:-2]}2026-03-{row[-2:]}\n" for row in listed)
+    assert [text for _, text in said("chat,role,text,date\n" + rows)] == [*"ABCD"[: len(listed)]]
+
+
+def test_a_rows_question_stays_before_its_answer():
+    table = "chat,question,answer,date\n1,C,D,2026-03-15\n1,A,B,2026-03-14\n"
+    assert [text for _, text in said(table)] == [*"ABCD"]

@@ -14,7 +14,7 @@ BYTES_IN_MEMORY = 32_000_000
 
 
 class Spool:
-    """Tuples of plain values, by slot. Add them all before getting any.
+    """Tuples of plain values, by slot.
 
     They cannot be masked until their conversation is whole, so they are encrypted with a key
     that never leaves memory.
@@ -24,11 +24,15 @@ class Spool:
         self._file = SpooledTemporaryFile(BYTES_IN_MEMORY)  # noqa: SIM115
         self._key = secrets.token_bytes(32)
         self._ends = array("Q", [0])
+        self._is_at_end = True
 
     def add(self, values: tuple[Any, ...]) -> int:
         """Keep the values and return their slot, which is never 0."""
         slot = len(self._ends)
         try:
+            if not self._is_at_end:  # Seeking every time would defeat the buffer.
+                self._file.seek(self._ends[-1])
+                self._is_at_end = True
             size = self._file.write(self._ciphered(marshal.dumps(tuple(values)), slot))
         except OSError as error:
             raise _no_room(error) from None
@@ -36,6 +40,7 @@ class Spool:
         return slot
 
     def get(self, slot: int) -> Any:
+        self._is_at_end = False
         try:
             start = self._file.seek(self._ends[slot - 1])  # This writes what was buffered.
         except OSError as error:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 
-from rejoinder.conversation import Conversation, Message
+from rejoinder.conversation import Conversation, Message, Role
 from rejoinder.errors import InputError
 from rejoinder.formats.mail.files import looks_like_mail, raw_messages
 from rejoinder.formats.mail.letters import Body, Letter, read_letter
@@ -30,7 +30,9 @@ def read_mail(
         for id, thread in log.meter.storing(threads_of(letters, team)):
             if wanted := [letter for letter in thread if not letter.unwanted]:
                 messages = tuple(
-                    _message(letter, Body(*spool.get(slots[letter.id])), team) for letter in wanted
+                    _message(letter, role, Body(*spool.get(slots[letter.id])), team)
+                    for letter, role in zip(thread, team.roles(thread), strict=True)
+                    if not letter.unwanted
                 )
                 yield Conversation(id, messages, bare_subject(wanted[0].subject) or None)
 
@@ -81,10 +83,10 @@ def _letters(
     return list(letters.values()), slots
 
 
-def _message(letter: Letter, body: Body, team: Team) -> Message:
+def _message(letter: Letter, role: Role, body: Body, team: Team) -> Message:
     name, address = team.author(letter)
     return Message(
-        role=team.role(letter),
+        role=role,
         text=html_to_text(body.text) if body.is_html else body.text,
         author=name or None,
         time=letter.time,

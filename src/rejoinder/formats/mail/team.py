@@ -1,6 +1,6 @@
 """Tell the team's mail from its customers'."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from rejoinder.conversation import Role
 from rejoinder.formats.mail.letters import Letter, Person
@@ -27,6 +27,24 @@ class Team:
         if self.author(letter) not in self:
             return "customer"
         return "note" if self._is_internal(letter) else "agent"
+
+    def roles(self, thread: Iterable[Letter]) -> Iterator[Role]:
+        """Mail with a third party, such as a forward to a courier and its answer, is a note."""
+        customers: set[str] = set()
+        third_parties: set[str] = set()
+        for letter in thread:
+            role, author = self.role(letter), self.author(letter)
+            outside = {person.address for person in letter.recipients if person not in self}
+            if role == "customer" and author.address in third_parties:
+                role = "note"
+            elif role == "customer":
+                customers |= {author.address, (letter.reply_to or author).address, *outside}
+            elif not customers:
+                customers |= outside
+            elif outside and customers.isdisjoint(outside):
+                role = "note"
+                third_parties |= outside
+            yield role
 
     def customer(self, letter: Letter) -> str | None:
         people = (self.author(letter), *letter.recipients)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from itertools import pairwise
 
 from rejoinder.conversation import Conversation, Record
 from rejoinder.errors import InputError
@@ -83,6 +84,9 @@ def _read(
         used |= found
     if first_unknown and not used:
         raise _unknown_format(first_unknown, options)
+    for one, other in pairwise(formats):
+        if isinstance(one, Freshdesk) and isinstance(other, Zendesk):
+            one.claim_tickets(other)
     for format in formats:
         yield from format.finish()
 

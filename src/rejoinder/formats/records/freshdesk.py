@@ -8,6 +8,7 @@ from rejoinder.formats.records.fields import at, flag, has_tags, labels, text
 from rejoinder.formats.records.format import Place
 
 _TICKET_KEYS = ("description_text", "responder_id", "fr_escalated", "fr_due_by")
+_NUMBERED = ("status", "priority", "source")  # Zendesk's are words.
 _OUTBOUND_EMAIL = 10  # the source of a ticket that an agent began
 
 
@@ -16,12 +17,15 @@ class Freshdesk(Desk):
     remedy = "Add Freshdesk's /tickets/ID/conversations for each ticket to the same import."
 
     def recognises(self, record: Record) -> bool:
-        return "incoming" in record or _is_ticket(record) or _is_person(record)
+        return "incoming" in record or self._is_ticket(record) or _is_person(record)
+
+    def _is_ticket(self, record: Record) -> bool:
+        return _is_ticket(record) or (self.options.format == self.name and "requester_id" in record)
 
     def collect(self, record: Record, place: Place) -> None:
         if "incoming" in record:
             self.add(self.ticket(record.get("ticket_id"), place), [record], place)
-        elif _is_ticket(record):
+        elif self._is_ticket(record):
             self._collect_ticket(record, place)
         else:
             person = record.get("contact", record)
@@ -46,6 +50,22 @@ class Freshdesk(Desk):
             self.open_with(ticket, opening, place)
         self.add(ticket, record.get("conversations"), place)
 
+    def claim_tickets(self, other: Desk) -> None:
+        """Take over tickets too bare to tell their help desk, if their messages are here."""
+        theirs = other.tickets
+        if any(t.has_history for t in theirs.values()) or self.tickets.keys().isdisjoint(theirs):
+            return
+        self.people = other.people | self.people
+        for id, bare in theirs.items():
+            record = {"id": id, "subject": bare.subject, "tags": list(bare.tags)}
+            if bare.opening is not None:
+                opening = other.held(bare.opening)
+                record |= {"description": opening.text, "created_at": opening.time or ""}
+            self._collect_ticket(record | {"requester_id": bare.requester}, bare.place)
+        theirs.clear()
+        if count := self.log.formats.pop(other.name, 0):
+            self.log.formats[self.name] += count
+
     def post(self, record: Record) -> Post:
         role: Role = "customer" if flag(record.get("incoming")) else "agent"
         if role == "customer" and text(record.get("user_id")) not in self.people:
@@ -62,7 +82,10 @@ class Freshdesk(Desk):
 
 
 def _is_ticket(record: Record) -> bool:
-    return any(key in record for key in _TICKET_KEYS)
+    if any(key in record for key in _TICKET_KEYS):
+        return True
+    is_numbered = any(isinstance(record.get(key), int | float) for key in _NUMBERED)
+    return "requester_id" in record and (is_numbered or "conversations" in record)
 
 
 def _is_person(record: Record) -> bool:

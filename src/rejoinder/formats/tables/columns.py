@@ -15,32 +15,41 @@ Columns = dict[str, list[int]]  # where each field may be, the likeliest first
 _NAMES = {
     "conversation_id": """conversationid ticketid threadid chatid caseid dialogid dialogueid convid
         convoid ticketnumber ticketno casenumber sessionid ticket conversation thread case chat
-        conversacion vorgang reference id""",
+        conversacion vorgang ticketnummer ticketnr vorgangsnummer vorgangsnr fallnummer konversation
+        numeroticket numerodeticket numeroduticket numerodoticket nticket ndeticket idticket
+        iddeticket idduticket iddelticket iddoticket idconversation idconversacion idconversa
+        conversa conversazione gesprek gespreksid dossier caso chamado conversationnumber caseno
+        ticketref reference id""",
     "text": """text messagetext messagebody body bodytext plainbody textbody message content
         messagecontent commentbody commenttext comment utterance msg htmlbody bodyhtml
-        texto mensaje mensagem nachricht texte testo bericht""",
+        texto mensaje mensagem nachricht texte testo bericht nachrichtentext inhalt kommentar
+        contenu commentaire contenido comentario conteudo messaggio contenuto tekst inhoud""",
     "role": """role authorrole senderrole userrole authortype sendertype speakertype usertype
-        direction messagetype speaker sender from author who party type kind rol rolle richtung""",
+        direction messagetype speaker sender from author who party type kind rol rolle richtung
+        ruolo papel sens typ tipo absender expediteur remitente remetente mittente afzender""",
     "inbound": "inbound incoming isinbound isincoming iscustomer fromcustomer",
     "outbound": "outbound outgoing isoutbound isoutgoing isagent isstaff fromagent",
     "private": "private isprivate internal isinternal isnote intern privado",
     "public": "public ispublic visibility",
     "author": """author authorname sendername fromname sender from name username user speaker
-        createdby autor auteur absender nombre""",
+        createdby autor auteur absender nombre verfasser von expediteur nom remitente remetente
+        nome mittente autore afzender naam""",
     "contact": """contact authoremail senderemail fromemail email emailaddress useremail authorid
-        senderid userid handle""",
+        senderid userid handle emailadresse courriel correo correoelectronico emailadres""",
     "time": """time timestamp createdat sentat datetime created sent createddate createdtime
         createdon datecreated sentdate datesent messagetime messagedate receivedat ts
-        zeit uhrzeit zeitstempel hora heure""",
-    "date": "date day datum fecha",
+        zeit uhrzeit zeitstempel hora heure erstelltam gesendetam horodatage fechayhora dataehora
+        ora tijd tijdstip""",
+    "date": "date day datum fecha data",
     "position": "position turn turnid turnindex sequence seq messageindex messageid commentid",
-    "subject": "subject ticketsubject title betreff asunto sujet objet",
+    "subject": "subject ticketsubject title betreff asunto sujet objet assunto oggetto onderwerp",
     "tags": "tags tag labels",
     "inbox": "inbox mailbox queue",
     "language": "language lang",
     "question": """question customermessage customerquestion customertext customerquery usermessage
         query inquiry enquiry request prompt instruction input questions q ticketdescription
-        description problem issue pregunta pergunta frage domanda vraag customer user""",
+        description problem issue pregunta pergunta frage domanda vraag kundenfrage anfrage
+        kundenanfrage demande consulta klantvraag customer user""",
     "answer": """answer agentreply agentresponse agentmessage agentanswer agenttext reply response
         replytext responsetext completion output answers a resolution solution respuesta resposta
         antwort reponse risposta antwoord assistant agent""",
@@ -52,11 +61,23 @@ _NAMES = {
 }
 _FIELDS = {field: names.split() for field, names in _NAMES.items()}
 _KNOWN = {name for names in _FIELDS.values() for name in names}
+_QUALIFIED = {
+    "question": {*_FIELDS["question"], "message"} - {"customer", "user", "q", "description"},
+    "answer": {*_FIELDS["answer"], "replies"} - {"agent", "assistant", "a", "resolution"},
+}
 _ALIASES = {"conversation": "conversation_id", "id": "conversation_id"}
 _TWEET_FIELDS = {"tweet_id", "in_response_to_tweet_id", "contact", "inbound", "text"}
 _REPORT_NAMES = {"status", "state", "priority", "assignee", "requester", "owner", "group"}
 _REPORT_NAMES |= {"assignedto", "solvedat", "closedat", "resolutiontime", "firstresponsetime"}
 _ASIDE = re.compile(r"(?<=\w)\s*[(\[][^()\[\]]{0,30}[)\]]$")  # as in "Created at (UTC)"
+
+# Words that say whose a question or an answer is, as in "Our Answer" and "Pregunta del cliente".
+_WHOSE = re.compile(
+    r"^(?:our|your|their|the|my|customers?|clients?|users?|agents?|support|team|staff|suggested"
+    r"|standard|approved|sample|unsere|ihre|notre|votre|nuestra|nossa|nostra|ons|onze)"
+    r"|(?:d[aeou]l?|from|by|to)?(?:the)?(?:cliente?|customer|agente?|support|team)$"
+    r"|(?:text|sent|given)$"
+)
 
 
 class Layout(Enum):
@@ -157,5 +178,9 @@ def _columns(cells: list[str], mapping: Mapping[str, str]) -> Columns:
     }
     for field, usual in _FIELDS.items():
         if places := [at for wanted in usual for at, name in names.items() if name == wanted]:
+            columns.setdefault(field, places)
+    others = [at for at in range(len(cells)) if at not in taken and at not in names]
+    for field, bare in _QUALIFIED.items():
+        if places := [at for at in others if _WHOSE.sub("", plain(cells[at][:200])) in bare]:
             columns.setdefault(field, places)
     return columns

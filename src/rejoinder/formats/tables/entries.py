@@ -14,6 +14,7 @@ from rejoinder.formats.tables.dates import DateColumn
 from rejoinder.text.html import html_to_text
 
 _HTML = re.compile(r"</(?:p|div|a|span|li|td|b|i|em|strong|body|html)>|<br ?/?>|^<p>", re.I)
+_MOSTLY = 0.8
 
 
 class Entry(NamedTuple):
@@ -35,6 +36,7 @@ class Entries:
         self._spool, self._log = spool, log
         self._tables: list[tuple[str, DateColumn]] = []
         self._warned: set[int] = set()
+        self._newest_first: set[int] = set()  # tables
 
     def start_table(self, name: str) -> tuple[int, DateColumn]:
         self._tables.append((name, dates := DateColumn(name)))
@@ -50,6 +52,25 @@ class Entries:
     def skip(self, entry: Entry, reason: str) -> None:
         self._log.skip(reason, self._tables[entry.table][0], entry.line)
 
+    def learn_order(self, table: int, conversations: Iterable[list[Entry]]) -> None:
+        """Tell from some of its conversations whether a table lists the newest message first."""
+        dated = ([e for e in own if e.table == table and e.time] for own in conversations)
+        ends = [(own[0], own[-1]) for own in dated if own]
+        spans = [(self._moment(a), self._moment(b)) for a, b in ends]
+        known = [(first, last) for first, last in spans if first and last]
+        if trend := sum((first > last) - (first < last) for first, last in known):
+            is_reversed = trend > 0
+        else:  # Each lies within one day, so go by the days' order and by who has the last row.
+            roles = [(a.role, b.role) for a, b in ends if a.line != b.line]
+            opened, closed = (sum(pair[end] == "customer" for pair in roles) for end in (0, 1))
+            falls = all(a >= b for a, b in pairwise(first for first, _ in known))
+            is_reversed = falls and closed > opened and closed >= _MOSTLY * len(roles)
+            if is_reversed:
+                name = self._tables[table][0]
+                self._log.notice(f"{name} seems to list the newest first. A turn column overrides.")
+        if is_reversed:
+            self._newest_first.add(table)
+
     def in_order(self, entries: list[Entry]) -> list[tuple[Entry, Message]]:
         """Order one conversation's entries by time, then by position, then as they came."""
         timed = [(entry, self._moment(entry)) for entry in entries]
@@ -59,11 +80,16 @@ class Entries:
         if all(entry.position.isdecimal() for entry in entries):
             timed.sort(key=lambda pair: (len(pair[0].position), pair[0].position))
         elif known and known[0] > known[-1] and all(a >= b for a, b in pairwise(known)):
-            timed.reverse()  # The newest come first, so also within the same minute.
+            timed.sort(key=lambda pair: pair[0][:2], reverse=True)  # A row may hold two messages.
+        elif self._newest_first and known and not (known[0] < known[-1] and known == sorted(known)):
+            timed.sort(key=lambda pair: self._place(pair[0]))
         last = min(known, default=datetime.min)
         keys = [last := moment or last for _, moment in timed]  # No time: stay behind the last.
         order = sorted(range(len(timed)), key=keys.__getitem__)
         return [(timed[at][0], _message(*timed[at])) for at in order]
+
+    def _place(self, entry: Entry) -> tuple[int, int]:
+        return entry.table, -entry.line if entry.table in self._newest_first else entry.line
 
     def _moment(self, entry: Entry) -> datetime | None:
         if not entry.time:

@@ -20,6 +20,7 @@ RowReader = Callable[[list[str]], list[Said]]
 
 _CLOCK = re.compile(r"\d\d?:\d\d")
 _TAG = re.compile(r"""[^,;|\[\]"']+""")
+_SAMPLED = 300  # conversations of each table, to tell the order of its rows
 
 
 class Messages:
@@ -27,6 +28,7 @@ class Messages:
         self._entries, self._options, self._log = entries, options, log
         # A row with no id is a conversation of its own, under its place.
         self._slots: defaultdict[str | tuple[int, int], list[int]] = defaultdict(list)
+        self._samples: dict[int, list[str]] = {}  # ids, by table
 
     def add(self, table: Table) -> None:
         pairs = table.layout is Layout.PAIRS
@@ -36,6 +38,7 @@ class Messages:
             table.column, ("conversation_id", "date", "time", "position")
         )
         about_of = itemgetter(*map(table.column, ("subject", "tags", "inbox", "language")))
+        sample: dict[str, None] = {}
         for line, cells in table.rows:
             try:
                 said, key = read(cells), identifier(cells[id_at])
@@ -48,11 +51,14 @@ class Messages:
                 continue
             time = _joined(present(cells[date_at]), present(cells[time_at]))
             dates.see(time, line)
+            if key and len(sample) < _SAMPLED:
+                sample[key] = None
             position = cells[position_at].removesuffix(".0")
             for message in said:
                 entry = Entry(number, line, *message, time, position, about_of(cells))
                 self._slots[key or (number, line)].append(self._entries.add(entry))
         dates.settle(self._options.dates)
+        self._samples[number] = list(sample)
 
     def conversations(self) -> Iterator[Conversation]:
         if len(self._slots) > 1 and all(len(slots) == 1 for slots in self._slots.values()):
@@ -60,6 +66,9 @@ class Messages:
                 "No two rows share a conversation id. If another column holds it, "
                 "use --map conversation_id=COLUMN."
             )
+        for table, keys in self._samples.items():
+            sampled = ([*map(self._entries.get, self._slots[key])] for key in keys)
+            self._entries.learn_order(table, sampled)
         for key, slots in self._log.meter.storing(self._slots.items()):
             ordered = self._entries.in_order([self._entries.get(slot) for slot in slots])
             subject, tags, inbox, language = (

@@ -12,10 +12,12 @@ from rejoinder.formats.tables.table import Table
 
 _WORDS: dict[Role, str] = {
     "customer": """customer user enduser client visitor contact lead requester guest caller buyer
-        inbound incoming in received question cliente usuario kunde klant eingehend""",
+        inbound incoming in received question cliente usuario kunde klant eingehend kundin
+        utilisateur entrant entrante utente""",
     "agent": """agent staff support supportagent admin administrator operator assistant advisor
         rep representative employee team teammate technician outbound outgoing out sent answer
-        agente soporte atendente mitarbeiter conseiller medewerker ausgehend""",
+        agente soporte atendente mitarbeiter conseiller medewerker ausgehend mitarbeiterin
+        kundenservice kundendienst berater sortant saliente operador operatore suporte""",
     "note": "note privatenote internalnote internalcomment private internal nota notiz",
     "bot": "bot chatbot ai aiagent agentbot virtualagent autoreply autoresponder",
     "system": "system event activity automation trigger sistema",
