@@ -49,6 +49,13 @@ def test_a_card_is_hidden_however_it_is_spaced(card):
         ("Das Passwort für Ihr Konto lautet Sommer31", "Sommer31"),
         ("Su contraseña temporal es Gato77x", "Gato77x"),
         ("482913 is your verification code", "482913"),
+        ("my password is Tr[0]ub4dor", "Tr[0]ub4dor"),
+        ("my password is [Blue77]", "[Blue77]"),
+        ("my password is blue(sky).", "blue(sky)"),
+        ("my password is Hun<ter>{22}", "Hun<ter>{22}"),
+        ("It fails (my password is hunter2)", "hunter2"),
+        ("The door code is 7731#", "7731#"),
+        ("The code for the front gate is 7731", "7731"),
         ("PIN: 1234", "1234"),
         ("account 351531510 pin 0314", "0314"),
         ("Pin Number: 608355", "608355"),
@@ -72,6 +79,9 @@ def test_an_announced_secret_is_hidden(text, secret):
     [
         "my password is not working",
         "My password is wrong.",
+        "Passwords are case-sensitive.",
+        "My passwords are not working",
+        "Your password is [hidden]",
         "The password is case-sensitive.",
         "My password was changed",
         "A password is 8-20 characters",
@@ -141,3 +151,12 @@ PIECES = ["password", "PIN", "cvv", "is", ":", "or", "1234", "123", "hunter2", "
 def test_masking_twice_changes_nothing(text, question):
     once = mask(text, question)
     assert mask(once, question) == once
+
+
+def test_several_secrets_are_all_hidden():
+    assert secrets("my passwords are hunter2, Blue!sky and x9k2mq") == [
+        "hunter2",
+        "Blue!sky",
+        "x9k2mq",
+    ]
+    assert mask("My PINs are 1234 and 5678.") == "My PINs are [code] and [code]."

@@ -159,3 +159,41 @@ def test_a_value_is_not_filled_where_it_would_mislead():
     assert values(chat("Call me, but not on 202 555 0111")) == {}
     assert values(chat("Hi", customer="Acme Ltd")) == {}
     assert values(chat("Hi", customer="Mr Park")) == {"full name": "Mr Park", "last name": "Park"}
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        (
+            "It is with your neighbour mrs. pemberton at number 14",
+            "It is with your neighbour mrs. [name] at number [number]",
+        ),
+        ("we gave mr okafor the box", "we gave mr [last name] the box"),
+        ("The door code is 7731#", "The door code is [code]"),
+        ("See https://drive.google.com/file/d/1AbCdEfGhIjKlMnOpQ/view", "See [link]"),
+        ("See https://example.com/f/3f2b8c1e-77aa-4b1c-9d2e-0a1b2c3d4e5f", "See [link]"),
+        ("Do ring Dagny on her mobile 07700 900461", "Do ring [name] on her mobile [phone number]"),
+        ("Done.\nBest, Tom\nM: 07700 900999", "Done.\nBest, [agent name]\nM: [phone number]"),
+        ("See https://help.example.com/hc/en-us/articles/360012345678-How-to-return", None),
+        ("See https://example.com/help/HowToReturnAnItem/360012345678", None),
+        ("Ring our helpline on 0800 123 4567", None),
+        ("You may miss delivery updates", None),
+    ],
+)
+def test_one_persons_details_are_cut_however_many_were_told(reply, expected):
+    assert pool([chat("Well?", reply, customer=c) for c in CUSTOMERS[:5]]) == {expected or reply}
+
+
+@pytest.mark.parametrize(
+    ("name", "reply"),
+    [
+        ("Will", "We will send it to you. Will that do?"),
+        ("May", "The parcel may take a week. May I help?"),
+        ("Bill", "We have corrected your bill."),
+        ("Mark", "Please mark the box."),
+    ],
+)
+def test_a_customers_name_does_not_cost_the_word(name, reply):
+    greeted = f"{name} I'm sorry, one moment {name.lower()}"
+    records = [chat("Hi", greeted, "Well?", reply, customer=f"{name} Okafor"), chat("Hi", reply)]
+    assert replies(records) == ["[first name] I'm sorry, one moment [first name]", reply, reply]

@@ -27,13 +27,17 @@ _NO_CARD_AFTER = re.compile(
 _CARD_WORD = re.compile(r"(?i)\b(?:card|visa|amex|karte|carte|tarjeta|cartão)\b[^\d.?!]*\Z")
 
 _PASSWORD = (
-    r"\b(?:pass ?(?:word|code|phrase)|passwd|pwd?|passwort|kennwort|contraseña|contrasena|clave"
-    r"|mot de passe|senha|wachtwoord|hasło|lösenord|şifre\w?|парол[ья])(?![a-z])"
+    r"\b(?:pass ?(?:word|code|phrase)s?|passwd|pwd?|(?:pass|kenn)w(?:ort|örter)|contrase[ñn]as?"
+    r"|clave|mots? de passe|senhas?|wachtwoord|hasło|lösenord|şifre\w?|парол[ья])(?![a-z])"
     r"|密[码碼]|パスワード|비밀번호|كلمة (?:المرور|السر)|पासवर्ड"
 )
+_LOCK = (
+    r"(?:door|gate|entry|entrance|alarm|buzzer|garage|keypad|locker|lock ?box|key ?(?:safe|box))"
+)
 _PIN = (
-    r"(?<![a-z])(?:pin|otp|geheimzahl|пин|code (?:secret|confidentiel)"
-    r"|(?:verification|one-time|2fa|login|access) code)(?:code)?(?![a-z])|暗証番号|验证码"
+    rf"(?<![a-z])(?:{_LOCK} ?codes?|code(?= (?:for|to|on) (?:\w{{1,9}} ){{1,2}}{_LOCK}\b)"
+    r"|türcode|digicode|pins(?= are|:)|pin|otp|geheimzahl|пин|code (?:secret|confidentiel)"
+    r"|(?:verification|one-time|2fa|login|access) codes?)(?:code)?(?![a-z])|暗証番号|验证码"
 )
 _CVV = (
     r"(?<![a-z])(?:cv[vc]2?|security code|sicherheitscode|prüfnummer|cryptogramme"
@@ -53,8 +57,8 @@ _ASCII_HINTS = [hint for hint in _HINTS if hint.isascii()]
 _QUOTES = "\"'“”‘’«»„「」`*"
 _GAP = rf"(?:{_SPACE}|&quot;|[{_QUOTES}]){{0,12}}+"
 _IS = (
-    r"(?:is|was|will be|should be|ist|lautet|war|es|era|est|é|è|är|это|هي)\b|['’]s\b"
-    r"|[是为為は는은]|[:：=]|[-–—](?=\s)"
+    r"(?:is|was|are|were|sind|sont|son|will be|should be|ist|lautet|war|es|era|est|é|è|är|это|هي)\b"
+    r"|['’]s\b|[是为為は는은]|[:：=]|[-–—](?=\s)"
 )
 _LEAD = re.compile(
     r"(?:[ -](?:number|code|nummer|код|no\.|#)|[码碼])?"
@@ -67,14 +71,25 @@ _LEAD = re.compile(
     re.IGNORECASE,
 )
 _DIGITS = r"(?:\d{3,8}|\d(?:[ -]\d){2,7})(?![a-zA-Z\d%]|[-./:,]\d| \d{3}[ -]\d)"
-_NUMERIC_CODE = re.compile(rf"(\d{{3}}[ -]\d{{3}}(?![ -]?\d)|{_DIGITS})(?: or ({_DIGITS}))?")
+_NUMERIC_CODE = re.compile(
+    rf"(\d{{3}}[ -]\d{{3}}(?![ -]?\d)|#?{_DIGITS}#?)(?: (?:or|and) ({_DIGITS}#?))?"
+)
 _CODE_BEFORE = re.compile(
     r"(?i)(?<![\w.,/-])(\d{4,8}) (?:is|ist|es|est) (?:my|your|ihre?|meine?|tu|su|votre) (?:\w+ )?\Z"
 )
-_TOKEN = re.compile(
-    rf"(?:(?!{_TAG}|&nbsp;|&quot;)[^\s\[\]\u3000-\u9fff\uac00-\ud7af，]){{4,64}}+(?<![(])"
+_MARKUP = (  # Any other "<x>" may be part of a password.
+    r"(?i:</[a-z]|<[a-z][\w:]{0,20}[\s/]|<(?:[abipqsu]|[bht]r|wbr|div|span|em|strong|font|small|sup"
+    r"|t[dh]|li|[ou]l|table|o:p|h\d|blockquote|code|pre)>)"
 )
-_STRONG = re.compile(r"\d|[^\W_][!@#$%^&*+_=?]+\w|[a-z][A-Z]|^[!@#$%^&]|[@#$%^&]$")
+_TOKEN = re.compile(
+    rf"(?:(?!(?={_TAG}){_MARKUP}|&nbsp;|&quot;|\[(?:code|card number)\])"
+    rf"[^\s\u3000-\u9fff\uac00-\ud7af，]){{4,64}}+(?<![(])"
+)
+_NEXT_IN_LIST = re.compile(rf"[{_QUOTES}]?(?:,? (?:and|or|und|oder|et|ou|[yoe&/]) |[,;] ){_GAP}")
+_PLURAL = re.compile(r"(?i)(?:s|wörter|mots de passe)$")
+_STRONG = re.compile(
+    r"\w[(\[{<]\w\w|\w[)\]}>]\w|\d|[^\W_][!@#$%^&*+_=?]+\w|[a-z][A-Z]|^[!@#$%^&]|[@#$%^&]$"
+)
 _NO_PASSWORD = re.compile(
     r"(?i:https?:|www\.|mailto:)|.*\.[a-z]{2,6}/|.*@.*\.[a-z]{2}|[a-z.-]+\.(?:com|org|net)$"
     r"|\d{1,3}(?:%|\+|-\d\d?|-?(?:char|digit|time|day|hour|min)\w*)$|[\d:./-]+[:./-]\d+$|[(+]\d"
@@ -206,7 +221,12 @@ def _codes_after(text: str, cue: re.Match[str]) -> list[Span]:
         return []
     is_apart = bool(lead["is"]) or lead.end() > cue.end()  # unlike "password_reset_2"
     may_be_word = bool(cue["password"] and lead["is"]) and lead["is"] not in "-–—"
-    return _password(text, lead.end(), may_be_word=may_be_word) if is_apart else []
+    found = _password(text, lead.end(), may_be_word=may_be_word) if is_apart else []
+    while found and _PLURAL.search(cue[0]) and (gap := _NEXT_IN_LIST.match(text, found[-1][1])):
+        if not (another := _password(text, gap.end(), may_be_word=False)):
+            break
+        found += another
+    return found
 
 
 def _code_before(text: str, cue: re.Match[str], position: int) -> list[Span]:
@@ -218,7 +238,12 @@ def _code_before(text: str, cue: re.Match[str], position: int) -> list[Span]:
 def _password(text: str, start: int, *, may_be_word: bool) -> list[Span]:
     """Return the place of the password that starts here, if one does."""
     token = _TOKEN.match(text, start)
-    value = token[0].rstrip(f"{_QUOTES}.,;:)?") if token else ""
+    value = token[0].rstrip(f"{_QUOTES}.,;:)]?") if token else ""
+    for opening, closing in ("()", "[]"):  # Its own bracket, as against one around the remark.
+        if value.count(opening) > value.count(closing) and text.startswith(
+            closing, start + len(value)
+        ):
+            value += closing
     if len(value) < 4 or _NO_PASSWORD.match(value):
         return []
     if not _STRONG.search(value):

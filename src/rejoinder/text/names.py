@@ -14,8 +14,10 @@ import regex
 
 from rejoinder.conversation import Message
 from rejoinder.text.details import Detail
+from rejoinder.text.function_words import FUNCTION_WORDS
 from rejoinder.text.sign_offs import CLOSING, other_names
 from rejoinder.text.tokens import LETTER, UNSPACED, WORDLIKE, clip, fold, is_unspaced, words
+from rejoinder.text.word_names import is_plain_word
 
 _SEARCHED_LENGTH = 4000
 _CALLED_WEIGHT = 3  # One "Hi Priya" outweighs this many uses of "priya" that nothing marks.
@@ -48,10 +50,12 @@ _FAREWELL = (
 _ADDRESSED = regex.compile(
     rf"(?V1)(?<!{WORDLIKE})(?:"
     rf"(?i:{_TITLE})(?:\. ?| )(?P<last>{_CAPITALS}|{_ANY}{_PAUSE})"
+    rf"|(?i:(?:mrs?|mx|herrn?|mme)\.?|(?:ms|dr|sra?)\.) (?P<last>{_ANY})(?<!\b\L<no_name>)"
     rf"|(?i:{_GREETING}|{_THANKS})(?: there| again)?,? (?!(?i:{_TITLE})\b)"
     rf"(?P<first>{_CAPITALS}|{_ANY}){_PAUSE}"
     rf"|(?i:{_GREETING}) (?!(?i:{_TITLE})\b)(?P<first>{_CAPITAL})"
-    rf"|(?i:hi|hello|hey|dear) (?P<first>{_ANY})(?= (?:thanks|thank|sorry|we|your)\b))"
+    rf"|(?i:hi|hello|hey|dear) (?P<first>{_ANY})(?= (?:thanks|thank|sorry|we|your)\b))",
+    no_name=FUNCTION_WORDS,
 )
 # Finding the places worth trying with `re` first is ten times quicker.
 _MAY_ADDRESS = re.compile(rf"\b(?:{_GREETING}|{_THANKS}|{_TITLE})(?!\w)")
@@ -228,9 +232,12 @@ def _known_names(text: str, labels: dict[str, str], ordinary: Collection[str]) -
                 for hit in regex.finditer(regex.escape(name), part[0]) if name in part[0] else ():
                     yield Detail(part.start() + hit.start(), part.start() + hit.end(), label, name)
         elif fold(part[0]) in labels:
+            is_word = is_plain_word(text, *part.span())
             for last in parts[i : i + 4]:
                 name = text[part.start() : last.end()]
                 label = labels.get(fold(name), "")
+                if is_word and last is part:
+                    continue
                 if label and (fold(name) not in ordinary or _stands_as_name(text, part)):
                     yield Detail(part.start(), last.end(), label, name)
 

@@ -27,6 +27,7 @@ from rejoinder.text.names import (
 from rejoinder.text.sign_offs import third_parties
 from rejoinder.text.slots import IDENTIFIERS, NAMES, customer_details, cut_slots
 from rejoinder.text.tokens import LETTER, clip, fold, words
+from rejoinder.text.word_names import WORD_NAMES, is_plain_word
 
 MAX_REPLY_LENGTH = 4000
 MIN_CUSTOMERS = 3
@@ -39,6 +40,19 @@ _TOKEN_IN_LINK = re.compile(
     r"(?i)[?&#;](?:\w*(?:token|secret|session\w*)|key|sig|signature|auth|otp|jwt|pwd|e?mail)="
     r"|/(?:reset|verify|confirm|activate|magic|invite|unsubscribe)[\w-]{0,20}/(?=[a-z]*\d)\w{10}"
 )
+_UUID = re.compile(r"(?i)[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
+_LONG_RUN = re.compile(r"[A-Za-z\d]{12,}")
+_SYLLABLE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
+_HELP_ARTICLE = re.compile(r"(?i)/(?:articles?|faqs?|kb)/")
+# What comes before one person's way of being reached: "her mobile is", or "M:" in a signature.
+_SOMEONES = re.compile(
+    r"(?i)(?:\b(?:his|her|my|your (?=mobile|cell))\b ?(?:\w{1,10} )?"
+    r"(?:mobile|cell|phone|line|number|e-?mail|address)|\w['’]s (?:mobile|cell|direct line))"
+    r"(?: number| address)?(?: is| on| at)?[ ,:(]{1,3}\Z"
+    r"|(?:\n|[|·•,] ?)(?:[mcd]|mob|mobile?|cell|direct(?: line| dial)?|ddi|handy|durchwahl|móvil)"
+    r"[ .:]{1,3}\Z|\b(?:m|mob|ddi)\.?: ?\Z"
+)
+_HOUSE = re.compile(r"(?i)\b(?:at|house|door) (?:number |no\.? ?)\Z")
 _PROPER = rf"\p{{Lu}}{LETTER}+(?:['’]s)?"
 _PROPER_NAME = regex.compile(rf"(?V1)(?<=[\p{{L}}\d,:] ['\"]?){_PROPER}(?: {_PROPER})*(?!\w)")
 _WORD = re.compile(r"\w{3,}")
@@ -89,7 +103,9 @@ class Redaction:
         self, conversation: Conversation, people: People
     ) -> Iterator[tuple[int, list[_Mention]]]:
         kinds = {d.value: d.kind for d in customer_details(conversation.messages)}
-        own_names = [part for part in People(people.customers).parts() if len(part) > 3]
+        own_names = [
+            part for part in People(people.customers).parts() - WORD_NAMES if len(part) > 3
+        ]
         heard = set(words(conversation.subject or ""))
         for position, message in enumerate(conversation.messages):
             text = message.text.strip()
@@ -114,7 +130,7 @@ class Redaction:
                         if is_name
                         else any(name in value and name not in self.ordinary for name in own_names)
                     )
-                    personal = personal or detail in codes or _belongs_to_one(detail, people)
+                    personal = personal or detail in codes or _belongs_to_one(text, detail, people)
                     mentions.append(
                         _Mention(
                             detail,
@@ -135,7 +151,9 @@ class Redaction:
         for detail in found:
             blanked = blanked[: detail.start] + "0" * len(detail.text) + blanked[detail.end :]
         others: list[re.Match[str] | regex.Match[str]] = [
-            m for m in _WORD.finditer(blanked) if fold(m[0]) in self._names
+            m
+            for m in _WORD.finditer(blanked)
+            if fold(m[0]) in self._names and not is_plain_word(blanked, *m.span())
         ]
         if len(_GERMAN.intersection(words(text))) < 2:  # There every noun has a capital.
             others += [m for m in _PROPER_NAME.finditer(blanked) if fold(m[0]) not in NOT_A_NAME]
@@ -186,12 +204,27 @@ def _third_parties(conversations: Sequence[Conversation]) -> Iterator[str]:
                 yield from parts
 
 
-def _belongs_to_one(detail: Detail, people: People) -> bool:
-    """Tell a link that signs someone in, or an agent's own address, however many were given it."""
+def _belongs_to_one(text: str, detail: Detail, people: People) -> bool:
+    """Tell a private link, or one person's number or address, however many were given it."""
     if detail.kind == "link":
-        return bool(_TOKEN_IN_LINK.search(detail.text))
+        return bool(_TOKEN_IN_LINK.search(detail.text)) or _is_opaque(detail.text)
+    cue = _HOUSE if detail.kind == "number" else _SOMEONES
+    if cue.search(text, max(0, detail.start - 50), detail.start):
+        return True
     if detail.kind not in ("email address", "handle"):
         return False
     # A name of one word may be the brand's, as on Twitter.
     agents = People(agents=[name for name in people.agents if len(name) > 1]).parts()
     return not agents.isdisjoint(words(detail.text.lstrip("@").partition("@")[0]))
+
+
+def _is_opaque(link: str) -> bool:
+    """Say whether a link holds a random key, as a shared file's does, and not just words or ids."""
+    path = link.split("//", 1)[-1].partition("/")[2]
+    if _HELP_ARTICLE.search(f"/{path}"):
+        return False
+    for run in _LONG_RUN.findall(path):
+        syllables = _SYLLABLE.findall(run)
+        if len(run) < 2.5 * len(syllables) or sum(map(str.isdigit, syllables)) > 2:
+            return True
+    return bool(_UUID.search(path))

@@ -46,8 +46,12 @@ _BEFORE_THIRD_PARTY = (
     "colleague|co-?worker|teammate|neighbou?r|signed for by|in the name of|addressed to"
     "|spoken? (?:to|with)|коллег[аеу]|kolleg(?:e|in)|collègue"
 )
-_MAY_NAME_THIRD_PARTY = re.compile(_BEFORE_THIRD_PARTY)
-_THIRD_PARTY = regex.compile(rf"(?V1)\b(?i:{_BEFORE_THIRD_PARTY}),? (?P<name>{_NAME})")
+_OWN_LINE = r" (?:on|at|via) (?:his|her) |['’]s (?:mobile|cell|direct line)\b"
+_MAY_NAME_THIRD_PARTY = re.compile(f"{_BEFORE_THIRD_PARTY}|{_OWN_LINE}")
+_THIRD_PARTY = regex.compile(
+    rf"(?V1)\b(?i:{_BEFORE_THIRD_PARTY}),? (?i:(?:mrs?|ms|miss|mx|dr)\.? )?+(?P<name>{_NAME})"
+    rf"|\b(?i:ring|call|phone|text|reach|contact|e-?mail|try) (?P<name>{_NAME})(?={_OWN_LINE})"
+)
 
 
 def other_names(text: str) -> Iterator[Detail]:
