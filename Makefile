@@ -23,6 +23,10 @@ benchmarks: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[benchmarks]"
 	$(BIN)/python benchmarks/quality.py $(DATA)
 	$(BIN)/python benchmarks/speed.py $(DATA)
+	$(BIN)/python benchmarks/templates.py $(DATA)
+	$(BIN)/python benchmarks/macros.py $(DATA)
+	$(BIN)/python benchmarks/keystrokes.py $(DATA)
+	$(BIN)/python benchmarks/learning.py $(DATA)
 	$(BIN)/python benchmarks/importing.py
 	$(BIN)/python benchmarks/cleaning.py $(DATA)
 

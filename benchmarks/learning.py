@@ -112,9 +112,10 @@ def new_macros(folder: Path, history: list[Conversation], replayed: Cases) -> No
     before = useful(workspace, theirs), useful(workspace, rest)
     for macro in macros:
         workspace.templates.add(macro, approve=True)
+    after = useful(workspace, theirs), useful(workspace, rest)
     print(
-        f"Adding {MACROS} unused macros takes useful from {before[0]} to {useful(workspace, theirs)} "
-        f"in their {len(theirs)} cases, and from {before[1]} to {useful(workspace, rest)} in the rest"
+        f"Adding {MACROS} unused macros takes useful from {before[0]} to {after[0]} in their "
+        f"{len(theirs)} cases, and from {before[1]} to {after[1]} in the rest"
     )
 
 
