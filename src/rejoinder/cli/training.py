@@ -1,5 +1,6 @@
 """`train`, `rollback` and `evaluate`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -14,7 +15,8 @@ from rejoinder.cli.options import (
     WorkspacePath,
     open_workspace,
 )
-from rejoinder.cli.output import print_result, print_text, progress_bar
+from rejoinder.cli.output import notice, print_result, print_text, progress_bar
+from rejoinder.errors import InputError
 from rejoinder.text.redaction import MIN_CUSTOMERS
 from rejoinder.workspace.models import DEFAULT_MODEL
 
@@ -59,10 +61,24 @@ def evaluate(
     seed: Seed = 0,
     min_customers: MinCustomers = MIN_CUSTOMERS,
     match: Match = None,
+    html: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            dir_okay=False,
+            writable=True,
+            readable=False,
+            help="Also write the report, with charts, as one web page.",
+        ),
+    ] = None,
     as_json: AsJson = False,
     workspace: WorkspacePath = None,
 ) -> None:
     """Train on the earlier conversations and measure on the latest. No model is saved."""
+    if html and not html.parent.is_dir():
+        raise InputError(
+            f"There is no folder {html.parent}. Give --html a file in one that exists."
+        )
     with progress_bar() as progress:
         report = open_workspace(context, workspace).evaluate(
             model,
@@ -73,3 +89,11 @@ def evaluate(
             progress=progress,
         )
     print_result(report, as_json)
+    if html:
+        from rejoinder.evaluation.page import page
+
+        try:
+            html.write_text(page(report), encoding="utf-8")
+        except OSError as error:
+            raise InputError(f"Cannot write {html}: {error.strerror}. Name another file.") from None
+        notice(f"Wrote {html}.")

@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass
 
-from rejoinder.evaluation.suggestions import Measures
+from rejoinder.evaluation.coverage import Coverage
+from rejoinder.evaluation.questions import Question
+from rejoinder.evaluation.suggestions import Measures, Threshold
+from rejoinder.evaluation.use import Use
 
 _FEW_CASES = 200
+_QUESTIONS_PRINTED = 5
 
 
 @dataclass(frozen=True)
@@ -14,6 +18,22 @@ class Report:
     held_out: int
     measures: Measures
     keyword_search: Measures
+    made: str
+    is_sample: bool  # the conversations are the invented ones
+    least_confidence: float  # as the rules have it
+    thresholds: tuple[Threshold, ...]
+    coverage: Coverage
+    use: Use
+    questions: tuple[Question, ...]
+
+    @property
+    def current(self) -> Threshold:
+        """The measured threshold that is nearest to the one in the rules."""
+        return min(self.thresholds, key=lambda t: abs(t.least_confidence - self.least_confidence))
+
+    @property
+    def is_rough(self) -> bool:
+        return self.measures.close.of < _FEW_CASES
 
     def __str__(self) -> str:
         ours, theirs = self.measures, self.keyword_search
@@ -29,10 +49,20 @@ class Report:
             f"{ours.close_when_speaking}.",
             f"Keyword search among the same replies was close in {theirs.close}, and in "
             f"{theirs.close_without_pleasantries} without pleasantries.",
+        ]
+        if mined := self.coverage.mined:
+            lines.append(
+                f"A library of {len(mined):,} mined from the earlier conversations had a close "
+                f"template for {mined[-1]} of the replies."
+            )
+        if self.questions:
+            lines += ["", "Frequent questions for which it had no good reply:"]
+            lines += [f"{q.count:5,}  {q.text}" for q in self.questions[:_QUESTIONS_PRINTED]]
+        lines += [
             "",
             '"Close" means that the two share about 60% of their words or more. A good reply in '
             "other words does not count.",
         ]
-        if ours.close.of < _FEW_CASES:
+        if self.is_rough:
             lines.append("With so few cases, these figures are rough.")
         return "\n".join(lines)

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from rejoinder.conversation import Conversation, Request, Suggestion
+from rejoinder.evaluation.intervals import Interval, interval
 from rejoinder.metrics.overlap import CLOSE, word_f1
 from rejoinder.text.meaning import claims, is_pleasantry
 from rejoinder.text.slots import NAMES, SLOT, slot_values
@@ -18,6 +20,10 @@ class Share:
     count: int
     of: int
 
+    @property
+    def ratio(self) -> float:
+        return self.count / self.of if self.of else 0.0
+
     def __str__(self) -> str:
         return f"{self.count / self.of:.0%} ({self.count:,} of {self.of:,})" if self.of else "none"
 
@@ -29,6 +35,28 @@ class Measures:
     different_claim: Share  # close cases in which the closest had another number or negation
     spoke: Share
     close_when_speaking: Share
+    close_interval: Interval
+    close_without_pleasantries_interval: Interval
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """How it does when it speaks only if its confidences add up to `least_confidence`."""
+
+    least_confidence: float
+    spoke: Share
+    close_when_speaking: Share
+
+
+class Attempt(NamedTuple):
+    request: Request
+    is_close: bool  # with silence turned off
+    is_substantial: bool  # the real reply was more than polite
+    differs: bool
+    confidence: float | None  # of all its suggestions together, or None if it stayed silent
+
+    def speaks(self, least_confidence: float) -> bool:
+        return self.confidence is not None and self.confidence >= least_confidence
 
 
 def cases(conversations: Sequence[Conversation]) -> Iterator[tuple[Request, str]]:
@@ -48,22 +76,40 @@ def is_useful(shown: Sequence[Suggestion], sent: str) -> bool:
     return any(word_f1(suggestion.text, sent) >= CLOSE for suggestion in shown)
 
 
-def measure(suggest: Suggest, replayed: Sequence[tuple[Request, str]]) -> Measures:
-    close, substantial, differs, spoke = [], [], [], []
-    for request, sent in replayed:
-        shown = [suggestion.text for suggestion in suggest(request, True)]
-        closest = max(shown, key=lambda text: word_f1(text, sent), default="")
-        close.append(word_f1(closest, sent) >= CLOSE)
-        substantial.append(not is_pleasantry(_without_names(sent, request)))
-        differs.append(claims_differ(closest, sent))
-        spoke.append(bool(suggest(request, False)))
-    return Measures(
-        close=Share(sum(close), len(close)),
-        close_without_pleasantries=_among(close, substantial),
-        different_claim=_among(differs, close),
-        spoke=Share(sum(spoke), len(spoke)),
-        close_when_speaking=_among(close, spoke),
+def attempt(suggest: Suggest, request: Request, sent: str) -> Attempt:
+    shown = [suggestion.text for suggestion in suggest(request, True)]
+    closest = max(shown, key=lambda text: word_f1(text, sent), default="")
+    spoken = suggest(request, False)
+    return Attempt(
+        request,
+        is_close=word_f1(closest, sent) >= CLOSE,
+        is_substantial=not is_pleasantry(_without_names(sent, request)),
+        differs=claims_differ(closest, sent),
+        confidence=sum(suggestion.confidence for suggestion in spoken) if spoken else None,
     )
+
+
+def measure(suggest: Suggest, replayed: Sequence[tuple[Request, str]]) -> Measures:
+    return summarise([attempt(suggest, *case) for case in replayed])
+
+
+def summarise(attempts: Sequence[Attempt], least_confidence: float = 0) -> Measures:
+    substantial = [a for a in attempts if a.is_substantial]
+    speaking = at_threshold(attempts, least_confidence)
+    return Measures(
+        close=_share([a.is_close for a in attempts]),
+        close_without_pleasantries=_share([a.is_close for a in substantial]),
+        different_claim=_share([a.differs for a in attempts if a.is_close]),
+        spoke=speaking.spoke,
+        close_when_speaking=speaking.close_when_speaking,
+        close_interval=_interval(attempts),
+        close_without_pleasantries_interval=_interval(substantial),
+    )
+
+
+def at_threshold(attempts: Sequence[Attempt], least_confidence: float) -> Threshold:
+    close = [a.is_close for a in attempts if a.speaks(least_confidence)]
+    return Threshold(least_confidence, Share(len(close), len(attempts)), _share(close))
 
 
 def claims_differ(suggestion: str, sent: str) -> bool:
@@ -79,5 +125,12 @@ def _without_names(sent: str, request: Request) -> str:
     return " ".join(word for word in words(sent) if word not in names) if names else sent
 
 
-def _among(hits: Sequence[bool], counted: Sequence[bool]) -> Share:
-    return Share(sum(hit and is_in for hit, is_in in zip(hits, counted, strict=True)), sum(counted))
+def _share(hits: Sequence[bool]) -> Share:
+    return Share(sum(hits), len(hits))
+
+
+def _interval(attempts: Sequence[Attempt]) -> Interval:
+    by_conversation: dict[object, list[bool]] = {}
+    for place, a in enumerate(attempts):
+        by_conversation.setdefault(a.request.id or place, []).append(a.is_close)
+    return interval(list(by_conversation.values()))

@@ -132,11 +132,17 @@ class Workspace:
         match: str | None = None,
         progress: Progress = unwatched,
     ) -> Report:
-        """Train on the earlier conversations and measure on the latest. Nothing is saved."""
+        """Train on the earlier conversations, measure on the latest, and save the report."""
         from rejoinder.workspace.evaluating import evaluate
 
         options = TrainingOptions(seed, minutes, min_customers, match)
         return evaluate(self._folder, model, options, progress)
+
+    def report(self) -> Report | None:
+        """Return the last evaluation's report, with the threshold and the use as they are now."""
+        from rejoinder.workspace.evaluating import saved_report
+
+        return saved_report(self._folder)
 
     def suggest(
         self, request: str | Record | Request, always: bool = False, *, model: str = DEFAULT_MODEL

@@ -1,26 +1,65 @@
 """Measuring a model on the latest conversations, after training it afresh on the earlier ones."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 
-from rejoinder.errors import InputError
+from pydantic import TypeAdapter
+
+from rejoinder.conversation import Request, now
+from rejoinder.errors import InputError, RejoinderError
+from rejoinder.evaluation.coverage import coverage
+from rejoinder.evaluation.questions import unanswered
 from rejoinder.evaluation.report import Report
-from rejoinder.evaluation.suggestions import Measures, cases, measure
+from rejoinder.evaluation.suggestions import Attempt, at_threshold, attempt, cases, summarise
+from rejoinder.evaluation.use import use_over_time
 from rejoinder.examples.history import History
 from rejoinder.progress import Progress
 from rejoinder.ranking.contract import TrainingOptions
+from rejoinder.sample import is_sample
+from rejoinder.store import curation, feedback
+from rejoinder.store import report as stored
 from rejoinder.suggesting.advisor import Advisor
 from rejoinder.suggesting.learning import learn
+from rejoinder.suggesting.mining import mine
+from rejoinder.suggesting.suggester import Suggester
+from rejoinder.template import Curation, Rules
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.models import model_kind
+from rejoinder.workspace.scrubbing import erasures
 from rejoinder.workspace.training import learnable
 
 _HELD_OUT_SHARE = 0.2
 _MOST_HELD_OUT = 1000
 _LEAST_CONVERSATIONS = 10
+_THRESHOLDS = [hundredths / 100 for hundredths in range(101)]
 
 
 def evaluate(folder: Folder, model: str, options: TrainingOptions, progress: Progress) -> Report:
     model_kind(model)
+    erased = erasures(folder)
+    report = _measure(folder, model, options, progress)
+    with folder.database().writing():  # So a `forget` is either seen here, or removes the file.
+        if erasures(folder) != erased:
+            raise RejoinderError(
+                "Conversations were erased while the report was being made, and it might quote "
+                "them, so it was discarded. Make it again."
+            )
+        stored.save(folder.path, asdict(report))
+    return report
+
+
+def saved_report(folder: Folder) -> Report | None:
+    """Return the last report, with the threshold and the use as they are now."""
+    try:
+        report = TypeAdapter(Report).validate_python(stored.load(folder.path))
+    except ValueError:  # There is none, or none that this release can read: another can be made.
+        return None
+    with folder.database().reading() as connection:
+        rules, days = curation.rules(connection), feedback.outcomes_by_day(connection)
+    return replace(report, least_confidence=rules.least_confidence, use=use_over_time(days))
+
+
+def _measure(folder: Folder, model: str, options: TrainingOptions, progress: Progress) -> Report:
     conversations = learnable(folder, with_feedback=False)
     count = min(int(len(conversations) * _HELD_OUT_SHARE), _MOST_HELD_OUT)
     if len(conversations) < _LEAST_CONVERSATIONS:
@@ -28,7 +67,8 @@ def evaluate(folder: Folder, model: str, options: TrainingOptions, progress: Pro
             f"Evaluating needs {_LEAST_CONVERSATIONS} conversations or more, and the workspace "
             f"has {len(conversations)}. Import more."
         )
-    earlier, replayed = conversations[:-count], list(cases(conversations[-count:]))
+    earlier, latest = conversations[:-count], conversations[-count:]
+    replayed = [(replace(request, id=c.id), sent) for c in latest for request, sent in cases([c])]
     if not replayed:
         raise InputError(
             f"In the latest {count} conversations no agent answers a customer, so there is "
@@ -36,10 +76,43 @@ def evaluate(folder: Folder, model: str, options: TrainingOptions, progress: Pro
         )
     history = History.of(earlier)
 
-    def measured(name: str, options: TrainingOptions) -> Measures:
+    def tried(name: str, options: TrainingOptions) -> tuple[Suggester, list[Attempt]]:
         suggester = learn(history, model_kind(name).learner(options), options, progress)
-        progress(f"Trying {name}", 0)
-        return measure(Advisor(suggester).suggest, replayed)
+        return suggester, _replay(name, suggester, replayed, progress)
 
-    ours = measured(model, options)
-    return Report(model, len(earlier), count, ours, measured("bm25", replace(options, match=None)))
+    suggester, ours = tried(model, options)
+    _, theirs = tried("bm25", replace(options, match=None))
+    mined = None
+    if "vectors" in suggester.index:
+        mined = mine(history.examples, suggester, seed=options.seed, progress=progress)
+    with folder.database().reading() as connection:
+        least = curation.rules(connection).least_confidence
+        library, days = curation.templates(connection), feedback.outcomes_by_day(connection)
+    progress("Grouping questions", 0)
+    return Report(
+        model=model,
+        trained_on=len(earlier),
+        held_out=count,
+        measures=summarise(ours, least),
+        keyword_search=summarise(theirs, least),
+        made=now(),
+        is_sample=is_sample(latest[0].id, latest[0].tags),
+        least_confidence=least,
+        thresholds=tuple(at_threshold(ours, value) for value in _THRESHOLDS),
+        coverage=coverage(mined, library, [sent for _, sent in replayed]),
+        use=use_over_time(days),
+        questions=unanswered(latest, ours, least, history.ordinary),
+    )
+
+
+def _replay(
+    name: str, model: Suggester, replayed: Sequence[tuple[Request, str]], progress: Progress
+) -> list[Attempt]:
+    """Replay with no threshold, so that any can be applied afterwards."""
+    advisor = Advisor(model, Curation(rules=Rules(least_confidence=0)))
+    attempts = []
+    for done, (request, sent) in enumerate(replayed):
+        if done % 100 == 0:
+            progress(f"Trying {name}", done / len(replayed))
+        attempts.append(attempt(advisor.suggest, request, sent))
+    return attempts

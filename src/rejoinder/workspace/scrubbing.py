@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from rejoinder.errors import RejoinderError
 from rejoinder.store import conversations as stored
-from rejoinder.store import curation, feedback
+from rejoinder.store import curation, feedback, report
 from rejoinder.store.forgotten import Forgotten
 from rejoinder.store.models import Saved
 from rejoinder.suggesting.scrubbing import scrub
@@ -31,6 +31,7 @@ def scrub_copies(folder: Folder, erased_words: Collection[str] = ()) -> None:
     Even a reviewed template goes if it was mined, and has one of `erased_words` that no one
     else used.
     """
+    report.remove(folder.path)  # It quotes customers' questions.
     shelves = {name: shelf for name in MODELS if (shelf := folder.shelf(name)).folder.exists()}
     ids: set[str] = set()
     used: Counter[str] = Counter()

@@ -1,0 +1,164 @@
+"""Small SVG charts, coloured by class in report.css.
+
+Positions are percentages and there is no viewBox, so a chart fits any width while its text keeps
+its size. Each takes a `description`, which is its text alternative. All text is escaped.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from markupsafe import Markup
+
+from rejoinder.evaluation.intervals import Interval
+
+Point = tuple[float, float]
+
+_PLOT_HEIGHT = 190
+_BAR_PITCH, _BAR_TOP, _BAR_HEIGHT = 52, 22, 16
+
+
+class Axis(NamedTuple):
+    """It runs from 0 to `end`."""
+
+    end: float
+    ticks: Mapping[float, str]
+    title: str = ""
+
+    def share(self, value: float) -> float:
+        return 100 * value / self.end
+
+
+class Bar(NamedTuple):
+    label: str
+    share: float
+    interval: Interval
+    kind: str
+
+
+class Column(NamedTuple):
+    label: str
+    tooltip: str
+    behind: float  # drawn behind the stack, and no part of it
+    stack: Mapping[str, float]  # by kind, from the bottom
+
+
+def share_axis(title: str = "") -> Axis:
+    return Axis(1, {quarter / 4: f"{quarter / 4:.0%}" for quarter in range(5)}, title)
+
+
+def count_axis(largest: float, title: str = "") -> Axis:
+    """Reach `largest` in at most four round steps."""
+    steps = (factor * 10**power for power in range(19) for factor in (1, 2, 5))
+    step = next(step for step in steps if 4 * step >= largest)
+    ticks = range(0, max(1, math.ceil(largest / step)) * step + 1, step)
+    return Axis(
+        ticks[-1], {n: f"{n // 1000}k" if n and step >= 1000 else f"{n}" for n in ticks}, title
+    )
+
+
+def element(name: str, /, *children: str, **attributes: object) -> Markup:
+    """In an attribute's name `_` stands for `-`, and a last one is dropped."""
+    pairs = (
+        Markup(' {}="{}"').format(key.rstrip("_").replace("_", "-"), value)
+        for key, value in attributes.items()
+    )
+    return Markup("<{0}{1}>{2}</{0}>").format(name, Markup().join(pairs), Markup().join(children))
+
+
+def bars(description: str, rows: Sequence[Bar]) -> Markup:
+    """Draw shares from 0 to 1 as bars, each with a whisker for its interval."""
+    drawn = []
+    for place, (label, share, interval, kind) in enumerate(rows):
+        top = place * _BAR_PITCH + _BAR_TOP
+        box, middle = {"y": top, "height": _BAR_HEIGHT, "rx": 3}, top + _BAR_HEIGHT // 2
+        low, high = _at(100 * interval.low), _at(100 * interval.high)
+        figure = element("tspan", f"{share:.0%}", class_="strong")
+        reach = f" ({100 * interval.low:.0f}–{interval.high:.0%})"
+        drawn += [
+            element("text", label, y=top - 7, class_="name"),
+            element("text", figure, reach, x="100%", y=top - 7, text_anchor="end"),
+            element("rect", width="100%", class_="track", **box),
+            element("rect", width=_at(100 * share), class_=kind, **box),
+            element("line", x1=low, x2=high, y1=middle, y2=middle, class_="whisker"),
+            *(
+                element("line", x1=x, x2=x, y1=middle - 4, y2=middle + 4, class_="whisker")
+                for x in (low, high)
+            ),
+        ]
+    height = len(rows) * _BAR_PITCH - 8
+    return element("svg", *drawn, class_="chart", height=height, role="img", aria_label=description)
+
+
+def line(description: str, points: Sequence[Point], x: Axis, y: Axis, *marks: Markup) -> Markup:
+    path = " ".join(f"{x.share(a):.1f},{100 - y.share(b):.1f}" for a, b in points)
+    stretched = element(
+        "svg",
+        element("polyline", points=path, class_="curve"),
+        viewBox="0 0 100 100",
+        preserveAspectRatio="none",
+    )
+    return _plot(description, x, y, [stretched, *marks])
+
+
+def position(point: Point, x: Axis, y: Axis) -> dict[str, str]:
+    return {"cx": _at(x.share(point[0])), "cy": _at(100 - y.share(point[1]))}
+
+
+def dot(point: Point, x: Axis, y: Axis, kind: str, radius: int = 5) -> Markup:
+    return element("circle", r=radius, class_=kind, **position(point, x, y))
+
+
+def columns(description: str, listed: Sequence[Column], title: str = "") -> Markup:
+    count = len(listed)
+    y = count_axis(max(max(column.behind, sum(column.stack.values())) for column in listed))
+    labelled = range(0, count, math.ceil(count / 4))
+    x = Axis(count, {place + 0.5: listed[place].label for place in labelled}, title)
+    width = min(x.share(0.76), 10)
+
+    def block(place: int, bottom: float, size: float, kind: str) -> Markup:
+        left, top = x.share(place + 0.5) - width / 2, 100 - y.share(bottom + size)
+        box = {"x": left, "y": top, "width": width, "height": y.share(size)}
+        return element("rect", class_=kind, **{key: _at(value) for key, value in box.items()})
+
+    drawn = []
+    for place, column in enumerate(listed):
+        blocks, bottom = [block(place, 0, column.behind, "behind")], 0.0
+        for kind, size in column.stack.items():
+            blocks.append(block(place, bottom, size, kind))
+            bottom += size
+        drawn.append(element("g", element("title", column.tooltip), *blocks))
+    return _plot(description, x, y, drawn)
+
+
+def legend(labels: Mapping[str, str]) -> Markup:
+    """Name each kind of mark."""
+    keys = (element("li", element("i", class_=kind), label) for kind, label in labels.items())
+    return element("ul", *keys, class_="legend")
+
+
+def _plot(description: str, x: Axis, y: Axis, marks: Iterable[Markup]) -> Markup:
+    """Labels lie outside the drawing, in the padding of the element around it."""
+    frame = []
+    for value, label in y.ticks.items():
+        level = _at(100 - y.share(value))
+        frame.append(element("line", x2="100%", y1=level, y2=level, class_="grid"))
+        frame.append(element("text", label, x=-8, y=level, dy=4, text_anchor="end"))
+    below = {"y": "100%", "text_anchor": "middle"}
+    frame += [element("text", t, x=_at(x.share(v)), dy=19, **below) for v, t in x.ticks.items()]
+    frame.append(element("text", x.title, x="50%", dy=39, **below))
+    drawing = element(
+        "svg",
+        *frame,
+        *marks,
+        class_="chart",
+        height=_PLOT_HEIGHT,
+        role="img",
+        aria_label=description,
+    )
+    title = element("p", y.title, class_="axis-title") if y.title else Markup()
+    return title + element("div", drawing, class_="plot")
+
+
+def _at(percentage: float) -> str:
+    return f"{percentage:.2f}%"

@@ -1,0 +1,97 @@
+"""The report's figures, as charts."""
+
+from collections.abc import Sequence
+
+from markupsafe import Markup
+
+from rejoinder.evaluation.page import charts, wording
+from rejoinder.evaluation.report import Report
+from rejoinder.evaluation.suggestions import Share, Threshold
+from rejoinder.evaluation.use import Use
+
+FEW_SPOKEN = 20  # A share of fewer cases is mostly chance, so the curve stops there.
+_SPEAKS = charts.share_axis("How often it speaks")
+_USABLE = charts.share_axis("Usable when it speaks")
+_OUTCOMES = {"used": "Used as it was", "edited": "Edited", "dismissed": "Dismissed"}
+
+
+def comparison(report: Report, *, with_pleasantries: bool) -> Markup:
+    rows = []
+    for label, kind, m in [
+        ("Rejoinder", "ours", report.measures),
+        ("Keyword search", "theirs", report.keyword_search),
+    ]:
+        share, interval = (
+            (m.close, m.close_interval)
+            if with_pleasantries
+            else (m.close_without_pleasantries, m.close_without_pleasantries_interval)
+        )
+        rows.append(charts.Bar(label, share.ratio, interval, kind))
+    described = (
+        f"{row.label}: {row.share:.0%}, likely between {row.interval.low:.0%} and "
+        f"{row.interval.high:.0%}."
+        for row in rows
+    )
+    return charts.bars(" ".join(described), rows)
+
+
+def speaking(report: Report) -> Markup:
+    least = min(FEW_SPOKEN, report.thresholds[0].spoke.count)
+    drawn = [t for t in report.thresholds if t.spoke.count >= least]
+    current = _point(report.current)
+    return charts.line(
+        "Usable suggestions against how often it speaks. "
+        + " ".join(wording.threshold(t) for t in dict.fromkeys([drawn[0], drawn[-1]])),
+        [*map(_point, drawn)],
+        _SPEAKS,
+        _USABLE,
+        charts.dot(current, _SPEAKS, _USABLE, "current", radius=9),
+        charts.dot(current, _SPEAKS, _USABLE, "marker"),
+    ) + charts.legend({"current": "In use", "marker": "The slider's threshold"})
+
+
+def slider_stops(report: Report) -> list[dict[str, str]]:
+    """Return what the script needs at each value of the slider."""
+    return [
+        {"sentence": sentence(t), **charts.position(_point(t), _SPEAKS, _USABLE)}
+        for t in report.thresholds
+    ]
+
+
+def sentence(threshold: Threshold) -> str:
+    is_rough = 0 < threshold.spoke.count < FEW_SPOKEN
+    return wording.threshold(threshold) + " That is too few cases to rely on." * is_rough
+
+
+def coverage(mined: Sequence[Share]) -> Markup:
+    x = charts.count_axis(len(mined), "Templates, most used first")
+    y = charts.share_axis("Replies with a close template")
+    points = [(0, 0.0), *((count, share.ratio) for count, share in enumerate(mined, 1))]
+    description = (
+        f"Coverage rises from {mined[0].ratio:.0%} with one template to {mined[-1].ratio:.0%} "
+        f"with {len(mined):,}."
+    )
+    return charts.line(description, points, x, y, charts.dot(points[-1], x, y, "ours", radius=4))
+
+
+def use(over_time: Use) -> Markup:
+    periods, step = over_time.periods, over_time.step
+    columns = [
+        charts.Column(
+            wording.day(p.start, with_year=False),
+            f"{wording.day(p.start)}: {p.shown:,} shown, {p.used:,} used, {p.edited:,} edited, "
+            f"{p.dismissed:,} dismissed",
+            behind=p.shown,
+            stack={outcome: getattr(p, outcome) for outcome in _OUTCOMES},
+        )
+        for p in periods
+    ]
+    description = f"What agents did with suggestions, by {step}. The latest: {columns[-1].tooltip}."
+    title = "Day (UTC)" if step == "day" else "Week, from Monday"
+    return charts.columns(description, columns, title) + charts.legend(
+        _OUTCOMES | {"behind": "Shown"}
+    )
+
+
+def _point(threshold: Threshold) -> charts.Point:
+    return threshold.spoke.ratio, threshold.close_when_speaking.ratio

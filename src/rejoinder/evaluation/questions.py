@@ -1,0 +1,148 @@
+"""The questions that customers often ask, and for which no good reply was suggested."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise, takewhile
+from typing import Any, NamedTuple
+
+import numpy as np
+import regex
+
+from rejoinder.conversation import Conversation, Request
+from rejoinder.evaluation.suggestions import Attempt
+from rejoinder.text.customers import identify_customers
+from rejoinder.text.details import find_details, without_overlaps
+from rejoinder.text.function_words import EVERYDAY_WORDS, FUNCTION_WORDS, UNSPACED_FUNCTION_WORDS
+from rejoinder.text.meaning import asks_yes_or_no, is_pleasantry
+from rejoinder.text.names import find_names, find_people
+from rejoinder.text.redaction import MIN_CUSTOMERS
+from rejoinder.text.slots import SLOT, cut_slots
+from rejoinder.text.tokens import UNSPACED, WORDLIKE, clip, fold, is_unspaced, words
+
+_LISTED, _EXAMPLES = 15, 5
+_MOST_GROUPED = 4000  # the latest; grouping takes the square of this in memory
+_LEAST_LIKENESS = 0.35  # the average cosine at which two groups are one
+_READ_LENGTH, _SHOWN_LENGTH = 2000, 200
+_STEM_LENGTH = 5
+_SENTENCE = re.compile(r"[^\n]+?(?:[.!?؟]+(?=\s)|[。！？]+|$)", re.MULTILINE)
+_QUESTION_MARK = re.compile("[?？؟]")
+_SLOT_OR_WORD = regex.compile(rf"(?V1){SLOT.pattern}|{WORDLIKE}+|[{UNSPACED}]")
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str  # a typical wording, with personal details cut out
+    count: int  # conversations in which it was asked and got no good suggestion
+    asked: int  # conversations in which it was asked
+    examples: tuple[str, ...]  # the ids of the latest few that it failed in
+
+
+class _Asked(NamedTuple):
+    text: str
+    conversation: str
+    customer: str
+    is_missed: bool
+
+
+def unanswered(
+    conversations: Sequence[Conversation],
+    attempts: Sequence[Attempt],
+    least_confidence: float,
+    ordinary: Collection[str],
+) -> tuple[Question, ...]:
+    """Return the groups of questions that mostly got silence or nothing close, commonest first.
+
+    Each attempt's request names its conversation. `ordinary` holds the words that are not names.
+    """
+    ids = (conversation.id for conversation in conversations)
+    customers = dict(zip(ids, identify_customers(conversations), strict=True))
+    asked = [
+        _Asked(text, key, customers[key], not (a.is_close and a.speaks(least_confidence)))
+        for key, text, a in _questions(attempts, ordinary)
+        if a.is_substantial
+    ][-_MOST_GROUPED:]
+    if len(asked) < MIN_CUSTOMERS:
+        return ()
+    users = Counter(word for _, word in {(q.customer, w) for q in asked for w in words(q.text)})
+    common = {*ordinary, *FUNCTION_WORDS, *(w for w, n in users.items() if n >= MIN_CUSTOMERS)}
+    found = []
+    for group in _groups(asked):
+        missed = [question for question in group if question.is_missed]
+        failed = {question.conversation for question in missed}
+        times = len({question.conversation for question in group})
+        if len({q.customer for q in missed}) >= MIN_CUSTOMERS and 2 * len(failed) > times:
+            typical = min(missed, key=lambda q: not common.issuperset(_own_words(q.text)))
+            examples = [key for key in reversed(customers) if key in failed][:_EXAMPLES]
+            found.append(Question(_shown(typical.text, common), len(failed), times, (*examples,)))
+    return tuple(sorted(found, key=lambda q: (-q.count, q.asked, q.text))[:_LISTED])
+
+
+def _questions(
+    attempts: Sequence[Attempt], ordinary: Collection[str]
+) -> Iterator[tuple[str, str, Attempt]]:
+    """Yield each conversation's opening request, and after that only what is put as a question.
+
+    The rest answers the agent: a name, a number, a "yes".
+    """
+    opened: set[str] = set()
+    for attempt in attempts:
+        key = attempt.request.id or ""
+        sentences = [s for s in _latest_sentences(attempt.request, ordinary) if _subject(s)]
+        questions = [s for s in sentences if _QUESTION_MARK.search(s) or asks_yes_or_no(s)]
+        if key in opened or (questions and len(" ".join(sentences)) > _SHOWN_LENGTH):
+            sentences = questions
+        text = " ".join(sentences)
+        if len(set(_subject(text))) >= (1 if questions else 2):
+            opened.add(key)
+            yield key, text, attempt
+
+
+def _latest_sentences(request: Request, ordinary: Collection[str]) -> Iterator[str]:
+    """Yield what the customer has said since the agent last did, with slots for details."""
+    people = find_people(request.messages, ordinary)
+    run = takewhile(lambda message: message.role != "agent", reversed(request.messages))
+    for message in reversed([message for message in run if message.role == "customer"]):
+        text = clip(message.text, _READ_LENGTH)
+        details = without_overlaps(find_details(text) + find_names(text, people, ordinary))
+        for sentence in _SENTENCE.findall(cut_slots(text, details)):
+            # "My order number is [order number]" only supplies a detail.
+            is_detail = SLOT.search(sentence) and len(set(_subject(sentence))) <= 2
+            if not is_pleasantry(sentence) and not (is_detail and "?" not in sentence):
+                yield " ".join(sentence.split())
+
+
+def _subject(text: str) -> list[str]:
+    """Return the stems that say what a text is about; in unspaced scripts, pairs of characters."""
+    own = _own_words(UNSPACED_FUNCTION_WORDS.sub(" ", text))
+    plain = [w for w in own if w not in FUNCTION_WORDS and w not in EVERYDAY_WORDS]
+    pairs = [a + b for a, b in pairwise(plain) if is_unspaced(a) and is_unspaced(b)]
+    return pairs + [w[:_STEM_LENGTH] for w in plain if len(w) > 1 and not w[0].isdigit()]
+
+
+def _own_words(text: str) -> list[str]:
+    return words(SLOT.sub(" ", text))
+
+
+def _groups(asked: Sequence[_Asked]) -> Iterator[list[_Asked]]:
+    """Group by TF-IDF and average linkage. A group's most typical question comes first."""
+    from sklearn.cluster import AgglomerativeClustering  # Reading a saved report needs neither.
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    vectors = TfidfVectorizer(analyzer=_subject, binary=True).fit_transform(q.text for q in asked)
+    likeness: Any = (vectors @ vectors.T).toarray()
+    labels = AgglomerativeClustering(
+        None, metric="precomputed", linkage="average", distance_threshold=1 - _LEAST_LIKENESS
+    ).fit_predict(1 - likeness.clip(max=1))
+    for label in np.unique(labels):
+        members = np.flatnonzero(labels == label)
+        typicality = likeness[np.ix_(members, members)].sum(axis=1)
+        yield [asked[i] for i in members[np.argsort(-typicality, kind="stable")]]
+
+
+def _shown(text: str, common: Collection[str]) -> str:
+    """Leave out any word that few people use, since it may be a detail of no known shape."""
+    text = _SLOT_OR_WORD.sub(lambda m: m[0] if m[1] or fold(m[0]) in common else "…", text)
+    text = re.sub(r"…(?:\W?…)+", "…", text)
+    return text if len(text) <= _SHOWN_LENGTH else text[:_SHOWN_LENGTH].rsplit(" ", 1)[0] + " …"
