@@ -5,6 +5,7 @@ import pytest
 from helpers import chat, run, texts, trained, write
 
 from rejoinder import InputError, Workspace
+from rejoinder.suggesting.pool import reply_id
 
 LATE, RETURN, CARD, MONEY = (
     "Where is my parcel?",
@@ -112,6 +113,25 @@ def test_a_scope_keeps_a_reply_to_its_place(lead, desk, scope, inside, outside):
     assert {DEPOT, DEPOT_TOO}.isdisjoint(shown(desk, LATE, **outside))
 
 
+def test_a_macro_for_one_inbox_takes_nothing_from_the_others(lead, desk):
+    lead.templates.add(DEPOT, inboxes=["us"])
+    assert shown(desk, LATE, inbox="eu")[0] == shown(desk, LATE, inbox="us")[0] == DEPOT
+
+
+def test_a_language_that_the_history_lacks_is_recognised(lead, desk):
+    german = lead.templates.add("Geschenkverpackung ist im Shop gratis.", languages=["de"]).text
+    assert shown(desk, "Was kostet die Geschenkverpackung bei Ihnen?")[0] == german
+    assert german not in shown(desk, "What does the shop mean by Geschenkverpackung on this page?")
+
+
+def test_a_blocked_reply_is_not_offered_as_part_of_another(empty):
+    closing = "Is there anything else you need?"
+    empty.templates.block(empty.templates.add(closing).id)
+    assert shown(empty, "Thanks", typed="Is there") == []
+    empty.templates.add(f"{closing} Our spring catalogue is out, with tents and stoves.")
+    assert min(map(len, shown(empty, "Thanks", typed="Is there"))) > len(closing)
+
+
 def test_a_commitment_is_marked_until_approved(lead, desk):
     assert [desk.suggest(question)[0].check for question in (MONEY, RETURN)] == [True, False]
     lead.templates.approve(best_id(desk, MONEY))
@@ -143,6 +163,15 @@ def test_a_stop_topic_gets_silence_or_the_escalation(lead, desk):
     lead.templates.approve(escalation.id)
     lead.rules.stop("injury", ["ankle"], escalation=escalation.id)
     assert texts(desk.suggest(hurt)) == [escalation.text]
+    assert escalation.text not in shown(desk, "Please pass this to your safety team")
+    lead.rules.stop("injury", ["blister"])
+    assert (
+        texts(desk.suggest("I was injured"))
+        == texts(desk.suggest("Blisters!"))
+        == [escalation.text]
+    )
+    with pytest.raises(InputError, match="is the escalation"):
+        lead.templates.remove(escalation.id)
     lead.templates.reset(escalation.id)
     assert desk.suggest(hurt) == []
     lead.rules.unstop("Injury")
@@ -184,6 +213,35 @@ def test_importing_a_changed_macro_edits_it_and_lifts_no_block(empty, tmp_path):
     assert empty.templates.show(wrap.id).former == (WRAP,)
     assert empty.templates.show(returns.id).state == "blocked"
     assert "Returns" not in empty.templates.export("zendesk")
+
+
+def test_only_its_own_file_rewords_a_macro_and_that_needs_a_new_review(empty, tmp_path):
+    def imported(name, text, **options):
+        path = write(tmp_path / name, [{"title": "Wrap", "text": text}])
+        empty.templates.import_file(path, **options)
+        return {(template.text, template.state) for template in empty.templates.list()}
+
+    assert imported("a.jsonl", WRAP, approve=True) == {(WRAP, "approved")}
+    assert imported("a.jsonl", ASKS_CARD) == {(ASKS_CARD, "unreviewed")}
+    assert imported("a.jsonl", WRAP) == {(WRAP, "unreviewed")}
+    assert imported("b.jsonl", DEPOT) == {(WRAP, "unreviewed"), (DEPOT, "unreviewed")}
+    empty.templates.edit(empty.templates.list(search="gift")[0].id, text=RETURNS)
+    assert imported("a.jsonl", WRAP) == {(RETURNS, "unreviewed"), (DEPOT, "unreviewed")}
+
+
+def test_forgetting_lifts_no_block_and_a_mistaken_one_keeps_old_models(tmp_path):
+    offer = "Use the spring voucher at checkout for free delivery"
+    hers = [chat("Any offers?", f"{offer} honestly.", id=f"z{i}") for i in range(3)]
+    workspace = trained(tmp_path, hers + [chat("Any offers?", f"{offer}.")] * 3, model="bm25")
+    workspace.train("bm25")
+    with pytest.raises(InputError):
+        workspace.forget(customer="Nobody")
+    assert workspace.rollback("bm25") == "0001"
+    workspace.templates.block(reply_id(f"{offer} honestly."))
+    for i in range(3):
+        workspace.forget(conversation=f"z{i}")
+    assert texts(workspace.templates.list(state="blocked")) == [offer]
+    assert workspace.suggest("Any offers?", True, model="bm25") == []
 
 
 def test_mining_says_when_a_macro_covers_a_template(lead):

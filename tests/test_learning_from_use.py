@@ -70,6 +70,39 @@ def test_one_agent_changes_only_their_own_ranking(team):
     change_the_answer(team, ["Ana"], uses=30)
     assert first(team, ASKED[0], "ana") == NEW
     assert [team.suggest(chat(ASKED[0]) | {"agent": agent}) for agent in ("Ben", None)] == before
+    assert team.train().conversations == 140
+    assert [first(team, ASKED[0], agent) for agent in ("Ana", "Ben")] == [NEW, OLD]
+
+
+def test_a_use_with_other_words_counts_as_an_edit(team):
+    used = {"outcome": "used", "suggestion": team.suggest(ASKED[0])[0].id, "text": NEW}
+    team.feedback(*(chat(ASKED[0]) | used | {"agent": agent} for agent in "ABC" * 3))
+    assert first(team, ASKED[0]) == NEW
+
+
+def test_repeating_one_conversation_teaches_nothing_more(team):
+    private = {"outcome": "shown", "text": "Your locker opens with blue heron."}
+    long = chat("My locker is stuck", "Which one?", "The tall one by the pool")
+    team.feedback(*(long | private | {"agent": agent} for agent in "ABCD"))
+    assert private["text"] not in texts(team.suggest(long, always=True))
+    retried = chat(LATE, id="t1") | {"outcome": "dismissed", "shown": [team.suggest(LATE)[0].id]}
+    team.feedback(retried)
+    once = team.suggest(LATE)
+    team.feedback(retried, retried)
+    assert team.suggest(LATE) == once
+
+
+def test_a_templates_uses_stay_with_it(team):
+    old = team.suggest(ASKED[0])[0].id
+    team.templates.edit(old, text=NEW)
+    macro = team.templates.add("Gift wrapping is free.")
+    for agent in "AB" * 3:
+        team.feedback(chat(ASKED[0]) | {"agent": agent, "outcome": "shown", "text": NEW})
+        send(team, "Is gift wrapping free?", agent, macro.text)
+    assert team.suggest(ASKED[0])[0].id == old
+    team.templates.remove(macro.id)
+    team.train()
+    assert macro.text not in texts(team.suggest("Is gift wrapping free?", always=True))
 
 
 def test_an_answer_to_a_new_question_is_learned(team):
@@ -127,7 +160,13 @@ def test_no_customers_text_or_details_are_learned(team):
 
 def test_feedback_feeds_training_once(team, tmp_path):
     for number in range(4):
-        send(team, "Are you open on Sunday?", "Ana", "We open on Sundays too.", id=f"t{number}")
+        send(
+            team,
+            "Are you open on Sunday?",
+            "AB"[number % 2],
+            "We open on Sundays too.",
+            id=f"t{number}",
+        )
     assert team.train("bm25").conversations == 144
     assert team.suggest("Open Sunday?", True, model="bm25")[0].text == "We open on Sundays too."
     later = [chat("Are you open on Sunday?", "We open on Sundays too.", id="t0")]

@@ -11,7 +11,7 @@ Origin = Literal["mined", "added", "imported"]
 
 MAX_TEMPLATE_LENGTH = 20_000
 MAX_TEMPLATES = 20_000
-_BRACKETED = re.compile(r"\[([^\[\]\n]{1,40})\]")
+BRACKETED = re.compile(r"\[([^\[\]\n]{1,40})\]")  # any slot, a lead's own too
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,7 @@ class Template:
     covered_by: str | None = None  # the id of a macro that already says this
     is_paragraph: bool = False  # mostly a part of longer replies
     owner: str | None = None  # the agent whose own wording it is, if it is not the team's
+    source: str | None = None  # the file that gave its text and title, until a lead edits them
     changed_by: str | None = None
     changed: str | None = None  # when a person last changed it
 
@@ -81,7 +82,7 @@ class Template:
             "text": self.text,
             "state": self.state,
             "origin": self.origin,
-            "slots": list(dict.fromkeys(_BRACKETED.findall(self.text))),
+            "slots": list(dict.fromkeys(BRACKETED.findall(self.text))),
             "count": self.count,
             "agents": len(self.usage.by_agent),
             "by_agent": dict(self.usage.by_agent),

@@ -12,6 +12,8 @@ from rejoinder.feedback import Feedback
 from rejoinder.store.tables import feedback as table
 from rejoinder.store.tables import precedents
 
+_RETRIED_WITHIN = 500  # rows
+
 
 class Recorded(NamedTuple):
     position: int
@@ -45,6 +47,32 @@ def add(
         situation=situation,
     )
     return int(connection.scalars(insert.returning(table.c.position)).one())
+
+
+def is_repeat(connection: sa.Connection, feedback: Feedback, situation: bytes) -> bool:
+    """Say whether this was just recorded for the same conversation, as when a client retries."""
+    if not feedback.request.id:
+        return False
+    latest = sa.select(sa.func.max(table.c.position)).scalar_subquery()
+    query = sa.select(table.c.record, table.c.sent).where(
+        table.c.position > latest - _RETRIED_WITHIN,
+        table.c.situation == situation,
+        table.c.outcome == feedback.outcome,
+        table.c.suggestion == feedback.suggestion,
+        table.c.shown == json.dumps(feedback.shown),
+    )
+    return any(
+        json.loads(row.record)["id"] == feedback.request.id and (row.sent or not feedback.text)
+        for row in connection.execute(query)
+    )
+
+
+def sent_precedents(connection: sa.Connection) -> Iterator[tuple[int, str | None, dict[str, Any]]]:
+    """Yield each one's feedback, agent and reply."""
+    query = sa.select(table.c.position, table.c.agent, precedents.c.reply)
+    query = query.where(precedents.c.feedback == table.c.position, precedents.c.was_sent)
+    for position, agent, reply in connection.execute(query):
+        yield position, agent, json.loads(reply)
 
 
 def add_precedent(

@@ -47,7 +47,9 @@ class Advisor:
     ) -> list[Suggestion]:
         turn = Turn(request, self.offer)
         if topics := self.stop_topics.raised_in(request):
-            approved = (self._escalation(turn, topic.escalation) for topic in topics)
+            approved = (
+                self.offer.escalation(t.escalation or "", request, turn.language) for t in topics
+            )
             return [turn.show(reply, 1.0) for reply in approved if reply][:1]
         if request.typed and request.typed.strip():
             return self._while_typing(turn, request.typed, precedents)
@@ -100,13 +102,6 @@ class Advisor:
             prior = updated[reply.id].confidence if reply.id in updated else 0
             updated[reply.id] = Guess(reply, (prior + votes.share) * votes.kept)
         return [guess for guess in updated.values() if guess.confidence > 0]
-
-    def _escalation(self, turn: Turn, template_id: str | None) -> Reply | None:
-        template = self.offer.templates.get(template_id or "")
-        if not template or template.state != "approved":
-            return None
-        place = self.offer.places[template.id]
-        return self.offer.replies[place] if turn.worth[place] > 0 else None
 
     @cached_property
     def _macro_search(self) -> tuple[list[int], MacroSearch]:

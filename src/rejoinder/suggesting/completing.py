@@ -37,7 +37,7 @@ class Completing:
             # A Completer takes its replies for all that there are, which these few are not.
             share = min(1, sum(confidences))
             found += _completions(turn, typed, completer, replies, np.array(confidences), share)
-        distinct = {suggestion.text: suggestion for suggestion in found}
+        distinct = {s.text: s for s in found if not self._offer.is_barred(s.text, s.id)}
         return sorted(distinct.values(), key=lambda suggestion: -suggestion.confidence)[:SHOWN]
 
 

@@ -68,7 +68,7 @@ def _taken_over(template: Template, wording: str, same: int | None, free: list[i
     if template.scope == Scope():
         return exact or free[:1]
     # A macro written for one inbox must not take a reply from the others.
-    return exact + free if template.origin == "mined" else exact
+    return exact + free if template.origin == "mined" else []
 
 
 def _with_witnesses(

@@ -5,7 +5,7 @@ words tell the language of a single short reply, or of a request, more surely an
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -21,6 +21,7 @@ from rejoinder.text.vocabulary import Vocabulary
 _MOST_LANGUAGES = 60
 _SAME_LANGUAGE = 0.7  # A label whose words are this common under a bigger one is a mistake.
 _IDENTIFIED_LENGTH = 600
+_LEAST_TOKENS = 4
 _CLEAR_LEAD = 3.0  # in log-likelihood
 
 
@@ -100,6 +101,16 @@ class Languages:
 def language_code(stated: str) -> str:
     """Turn "pt_BR" into "pt"."""
     return stated.strip().lower().replace("_", "-").partition("-")[0]
+
+
+def identify(context: Context, among: Collection[str]) -> str | None:
+    """Tell a language of which the history shows nothing. A few words are too few to tell."""
+    from py3langid import rank
+
+    text = " ".join(context.latest + context.opening + context.subject)[:_IDENTIFIED_LENGTH]
+    if len(tokens(text)) < _LEAST_TOKENS:
+        return None
+    return next((str(code) for code, _ in rank(text) if code in among), None)
 
 
 def _hashes(texts: Iterable[str]) -> list[int]:

@@ -12,7 +12,7 @@ class Lookalikes:
     def __init__(self, replies: Sequence[Reply]) -> None:
         self._replies = replies
         # Each change to the curation asks about every template again.
-        self.near_duplicates = lru_cache(maxsize=50_000)(self._near_duplicates)
+        self.near_duplicates = lru_cache(maxsize=25_000)(self._near_duplicates)
 
     def same(self, text: str) -> int | None:
         """Return the place of the reply with these very words."""

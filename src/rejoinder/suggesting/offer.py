@@ -9,7 +9,7 @@ from rejoinder.arrays import Floats
 from rejoinder.conversation import Request
 from rejoinder.suggesting.curating import as_reply, is_curated, with_templates
 from rejoinder.suggesting.lookalikes import Lookalikes
-from rejoinder.suggesting.pool import Reply
+from rejoinder.suggesting.pool import Reply, reply_id
 from rejoinder.suggesting.suggester import Suggester
 from rejoinder.template import Curation, Scope, Template
 from rejoinder.text.phrases import Phrases
@@ -25,6 +25,7 @@ class Offer:
         self._rules = curation.rules
         self._phrases = Phrases(self._rules.blocked_phrases, inflected=False)
         blocked = _wordings([template for template in curated if template.state == "blocked"])
+        self._has_blocks = bool(blocked)
         self._blocked = Lookalikes([Reply(text, [], []) for text in blocked])
 
         live = list(self.templates.values())
@@ -32,6 +33,7 @@ class Offer:
         self.replies = self.model.pool.replies if self.model else [*map(as_reply, live)]
         self._worth = self.model.pool.worth.copy() if self.model else np.ones(len(live))
         barred = {place for text in blocked for place in lookalikes.near_duplicates(text)}
+        escalations = {topic.escalation for topic in self._rules.stop_topics}
         self._scoped: dict[Scope, list[int]] = {}
         for place, reply in enumerate(self.replies):
             if template := self.templates.get(reply.template or ""):
@@ -39,7 +41,12 @@ class Offer:
                 self._scoped.setdefault(template.scope, []).append(place)
             if not self._permits(reply) or (place in barred and not template):
                 self._worth[place] = 0
+            if template and template.id in escalations and template.origin != "mined":
+                self._worth[place] = 0
         self._scoped.pop(Scope(), None)
+        self.known_languages = {*model.languages.codes} if model else {"en"}
+        wanted = {code for scope in self._scoped for code in scope.languages}
+        self.foreign_languages = wanted - self.known_languages if model else wanted
 
     def worth(self, request: Request, language: str | None) -> Floats:
         """Return what each reply is worth here: nothing, if it may not be suggested."""
@@ -51,8 +58,24 @@ class Offer:
 
     @cached_property
     def places(self) -> dict[str, int]:
-        """Each reply's place, by its id."""
-        return {reply.id: i for i, reply in reversed([*enumerate(self.replies)]) if reply.text}
+        """Each reply's place, by its id. An edited template is also known by its present words."""
+        listed = [(i, reply) for i, reply in enumerate(self.replies) if reply.text][::-1]
+        by_words = {reply_id(reply.text): i for i, reply in listed if reply.template}
+        return by_words | {reply.id: i for i, reply in listed}
+
+    def escalation(self, template_id: str, request: Request, language: str | None) -> Reply | None:
+        template = self.templates.get(template_id)
+        if not template or template.state != "approved":
+            return None
+        is_in_scope = template.scope.admits(request.inbox, request.team, language)
+        return reply if self._permits(reply := as_reply(template)) and is_in_scope else None
+
+    def is_barred(self, completion: str, source: str) -> bool:
+        """A part of an allowed reply may be the very words that a lead has blocked."""
+        template = self.templates.get(source)
+        if not self._has_blocks or (template and template.state == "approved"):
+            return False
+        return bool(self._blocked.near_duplicates(completion))
 
     def resolve(self, reply: Reply, worth: Floats) -> Reply | None:
         """Return what may be suggested now for a reply that an agent once sent, if anything."""
@@ -89,4 +112,5 @@ def _wordings(templates: Sequence[Template]) -> list[str]:
 
 
 def _taken_over(template: Template) -> Sequence[str]:
-    return template.former if template.scope == Scope() else _wordings([template])
+    is_confined = template.origin == "mined" and template.scope != Scope()
+    return _wordings([template]) if is_confined else template.former

@@ -7,7 +7,7 @@ import numpy as np
 from rejoinder.arrays import Floats, largest
 from rejoinder.conversation import Request, Suggestion
 from rejoinder.examples.context import Context
-from rejoinder.suggesting.languages import language_code
+from rejoinder.suggesting.languages import identify, language_code
 from rejoinder.suggesting.offer import Offer
 from rejoinder.suggesting.pool import Reply
 from rejoinder.suggesting.precedents import situation
@@ -28,10 +28,13 @@ class Turn:
             if not is_pleasantry(paragraph):
                 self.context = self.context.followed_by(paragraph)
         code = language_code(request.language) if request.language else None
+        if not code and offer.foreign_languages:
+            code = identify(self.context, offer.foreign_languages | offer.known_languages)
         self._language = 0
         if self._model:
             self._language = self._model.languages.of_request(self.context, code)
             code = code or self._model.languages.codes[self._language]
+        self.language = code
         self.worth = offer.worth(request, code)
         self._values: dict[frozenset[str], dict[str, str]] = {}
 
@@ -48,7 +51,7 @@ class Turn:
     def chances(self) -> Floats:
         """[replies], of each being sent word for word. Without a model they are all alike."""
         if not self._model:
-            return np.full(len(self.worth), 0.1 / len(self.worth))
+            return np.full(len(self.worth), 0.1 / max(1, len(self.worth)))
         return _softmax(self.logits).take(self._model.pool.witness_of)
 
     @cached_property

@@ -1,6 +1,6 @@
 """Recording what agents did with suggestions, so that ranking and the next training learn."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -9,7 +9,8 @@ import sqlalchemy as sa
 from rejoinder.conversation import Conversation, Message, now
 from rejoinder.errors import InputError
 from rejoinder.feedback import Feedback
-from rejoinder.metrics.overlap import CLOSE, word_f1
+from rejoinder.metrics.overlap import CLOSE, numbered, word_f1
+from rejoinder.store import curation
 from rejoinder.store import feedback as stored
 from rejoinder.store.forgotten import Forgotten
 from rejoinder.suggesting.advisor import Advisor
@@ -17,13 +18,17 @@ from rejoinder.suggesting.new_wordings import admit_new
 from rejoinder.suggesting.pool import Reply, reply_id
 from rejoinder.suggesting.precedents import Precedents
 from rejoinder.suggesting.turn import Turn
+from rejoinder.template import BRACKETED
+from rejoinder.text.customers import as_name
 from rejoinder.text.redaction import MAX_REPLY_LENGTH, MIN_CUSTOMERS
 from rejoinder.text.tidying import tidy
-from rejoinder.text.tokens import clip
+from rejoinder.text.tokens import clip, words
 from rejoinder.workspace.folder import Folder
 
 _FIRST_MESSAGES, _LAST_MESSAGES = 8, 24  # No model reads the rest.
 _SEARCHED, _COMPARED = 1000, 24  # replies that agents wrote
+_STOCK_QUESTION_LENGTH = 160
+_WORDS_IN_A_SLOT = 4
 
 
 def record(folder: Folder, advisor: Advisor, known: Precedents, batch: Sequence[Feedback]) -> None:
@@ -45,11 +50,13 @@ def record(folder: Folder, advisor: Advisor, known: Precedents, batch: Sequence[
                     '`suggest`, or the reply as it was sent as "text".'
                 )
             sent = chosen if feedback.outcome == "used" else None
+            if sent and feedback.text and not _is_unchanged(sent, feedback.text):
+                sent, feedback = None, replace(feedback, outcome="edited")
             text = feedback.text or (turn.fill(sent) if sent else None)
             conversation = _as_conversation(feedback, text)
-            if forgotten.covers(conversation):
-                continue
             situation = turn.situation.astype("<f2").tobytes()
+            if forgotten.covers(conversation) or stored.is_repeat(connection, feedback, situation):
+                continue
             position = stored.add(connection, feedback, conversation, now(), situation)
             if feedback.outcome == "dismissed":
                 for reply in filter(None, [chosen] if chosen else map(find, feedback.shown)):
@@ -63,11 +70,45 @@ def record(folder: Folder, advisor: Advisor, known: Precedents, batch: Sequence[
 def conversations(
     connection: sa.Connection, imported: Sequence[Conversation]
 ) -> list[Conversation]:
-    """Return the feedback to train on: each reply sent, unless an import has brought it too."""
-    answered = [row for row in stored.recorded(connection) if _is_answered(row.conversation)]
+    """Return the feedback to train on, unless an import has brought it too.
+
+    A model speaks to everyone, so what one named agent alone has sent stays their own precedent.
+    """
+    templates = {None, *(template.id for template in curation.templates(connection))}
+    senders: dict[str, dict[int, str | None]] = {}
+    for position, agent, fields in stored.sent_precedents(connection):
+        if (reply := Reply(**fields)).template in templates:  # A removed macro must not return.
+            senders.setdefault(reply.id, {})[position] = as_name(agent) if agent else None
+    agreed = {
+        position
+        for agents in senders.values()
+        if len(names := {*agents.values()}) > 1 or None in names
+        for position in agents
+    }
+    answered = [row for row in stored.recorded(connection) if row.position in agreed]
     known = {mark for c in imported for mark in _marks(c)} if answered else set()
     new = (row for row in answered if known.isdisjoint(_marks(row.conversation, undated=True)))
-    return [row.named for row in new]
+    return _as_customers(new)
+
+
+def _as_customers(rows: Iterable[stored.Recorded]) -> list[Conversation]:
+    """Without an id each is a new customer's, unless it repeats too much to be a coincidence."""
+    ids: dict[str, str] = {}
+    found = []
+    for row in rows:
+        conversation, past = row.named, row.conversation.messages[:-1]
+        text = "\n".join(f"{m.author} {m.contact} {m.text}" for m in past)
+        if not row.conversation.id and (len(past) > 1 or len(text) > _STOCK_QUESTION_LENGTH):
+            conversation = replace(conversation, id=ids.setdefault(text, conversation.id))
+        found.append(conversation)
+    return found
+
+
+def _is_unchanged(reply: Reply, text: str) -> bool:
+    """Say whether the text is the reply with nothing but its slots filled in."""
+    fixed = numbered(words(BRACKETED.sub(" ", reply.text)))
+    own, slots = numbered(words(BRACKETED.sub(" ", text))), len(BRACKETED.findall(reply.text))
+    return fixed <= own and len(own - fixed) <= _WORDS_IN_A_SLOT * slots
 
 
 def _learn_wording(connection: sa.Connection, text: str) -> None:
@@ -77,7 +118,7 @@ def _learn_wording(connection: sa.Connection, text: str) -> None:
     if len(alike) < MIN_CUSTOMERS:
         return
     rows = [*stored.recorded(connection, alike[:_COMPARED])]
-    for row, reply in zip(rows, admit_new([row.named for row in rows]), strict=True):
+    for row, reply in zip(rows, admit_new(_as_customers(rows)), strict=True):
         if reply:
             stored.add_precedent(connection, row.position, _fields(reply), was_sent=True)
 
@@ -96,10 +137,6 @@ def _as_conversation(feedback: Feedback, sent: str | None) -> Conversation:
     tidied = tidy(whole, lambda: None)
     kept = [replace(m, text=clip(m.text, 2 * MAX_REPLY_LENGTH)) for m in tidied.messages]
     return replace(tidied, messages=tuple(kept))
-
-
-def _is_answered(conversation: Conversation) -> bool:
-    return any(message.role == "agent" for message in conversation.messages[-1:])
 
 
 def _marks(conversation: Conversation, *, undated: bool = False) -> Iterator[tuple[str, ...]]:

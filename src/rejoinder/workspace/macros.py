@@ -76,7 +76,7 @@ def _merge(
     renewed = {
         t.title: t
         for t in known
-        if t.origin == "imported" and in_file.isdisjoint([t.id, reply_id(t.text)])
+        if t.source == job.path.name and in_file.isdisjoint([t.id, reply_id(t.text)])
     }
     outcomes: Counter[str] = Counter()
     seen: set[str] = set()
@@ -85,12 +85,11 @@ def _merge(
         try:
             fresh = new_template(macro.text, macro.title, "imported")
             old = by_wording.get(fresh.id)
-            if not old and titles[macro.title] == 1 and (old := renewed.get(macro.title)):
-                fresh = replace(reworded(old, macro.text), title=fresh.title)
-            elif old:  # A lead's later edit stands.
-                is_current = reply_id(old.text) == fresh.id
-                text, title = fresh.text if is_current else old.text, fresh.title
-                fresh = replace(old, text=text, title=title)
+            if not old and titles[macro.title] == 1:
+                old = renewed.get(macro.title)
+            fresh = (
+                _renewed(old, fresh, job.path.name) if old else replace(fresh, source=job.path.name)
+            )
             template = checked(_labelled(fresh, macro, job.approve))
         except InputError as error:
             raise InputError(f"{job.path}, macro {macro.title!r:.60}: {error}") from None
@@ -104,6 +103,15 @@ def _merge(
     if len(known) + outcomes["added"] > MAX_TEMPLATES:
         raise InputError(f"That would make over {MAX_TEMPLATES:,} templates. Import fewer.")
     return outcomes, changed
+
+
+def _renewed(old: Template, fresh: Template, source: str) -> Template:
+    """Only the file that a template came from may reword it, and new words need a new review."""
+    if old.source != source:
+        return old
+    is_reviewed = old.state == "blocked" or reply_id(old.text) == fresh.id
+    state = old.state if is_reviewed else "unreviewed"
+    return replace(reworded(old, fresh.text), title=fresh.title, state=state)
 
 
 def _labelled(template: Template, macro: Macro, approve: bool) -> Template:

@@ -1,7 +1,7 @@
 """Letting a new model take over only if it is no worse, and going back to an earlier one."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,9 +39,9 @@ class Comparison:
         )
 
 
-def fingerprints(conversations: Sequence[Conversation]) -> Ints:
+def fingerprints(ids: Iterable[str]) -> Ints:
     """Return what a model keeps of the conversations that it saw."""
-    return np.array([stable_hash(conversation.id) for conversation in conversations], np.uint32)
+    return np.array([*map(stable_hash, ids)], np.uint32)
 
 
 def hold_out(conversations: Sequence[Conversation], seen: Ints, seed: int) -> list[Conversation]:
@@ -49,7 +49,7 @@ def hold_out(conversations: Sequence[Conversation], seen: Ints, seed: int) -> li
 
     They are drawn at random, so that the newest answers are still learned.
     """
-    is_new = ~np.isin(fingerprints(conversations), seen)
+    is_new = ~np.isin(fingerprints(c.id for c in conversations), seen)
     new = [c for c, flag in zip(conversations, is_new, strict=True) if flag and any(cases([c]))]
     most = max(_LEAST_HELD_OUT, _SHARE_OF_ALL * len(conversations))
     count = int(min(_MOST_HELD_OUT, _SHARE_OF_NEW * len(new), most))

@@ -66,11 +66,11 @@ class RuleBook:
     ) -> Rules:
         """Stay silent on a topic, or offer only the approved template `escalation`.
 
-        Without phrases, the name is one, and injury, legal threats and fraud get a starting list.
+        Phrases are added to those that it has. A new topic's name is one, and injury, legal
+        threats and fraud come with more.
         """
         (name,) = _phrases([topic])
         given = [phrases] if isinstance(phrases, str) else phrases
-        new = StopTopic(name, _phrases(given or [name, *starter_phrases(name)]), escalation)
         with self._folder.database().reading() as connection:
             template = stored.template(connection, escalation) if escalation else None
         if escalation and (not template or template.state != "approved"):
@@ -82,6 +82,9 @@ class RuleBook:
             others = [topic for topic in old.stop_topics if fold(topic.name) != fold(name)]
             if len(others) >= _MOST_TOPICS:
                 raise InputError(f"There are {_MOST_TOPICS} stop topics already; merge some.")
+            known = (topic for topic in old.stop_topics if topic not in others)
+            base = next(known, StopTopic(name, (name, *starter_phrases(name))))
+            new = StopTopic(name, _phrases([*base.phrases, *given]), escalation or base.escalation)
             changes["stop_topics"] = (*others, new)
         return self.show()
 

@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
+import numpy as np
+
 from rejoinder.errors import RejoinderError
 from rejoinder.store import conversations as stored
 from rejoinder.store import curation, feedback, report
 from rejoinder.store.forgotten import Forgotten
-from rejoinder.store.models import Saved
+from rejoinder.store.models import ModelShelf, Saved
 from rejoinder.suggesting.scrubbing import scrub
 from rejoinder.suggesting.suggester import Suggester
 from rejoinder.template import Template
@@ -17,6 +19,7 @@ from rejoinder.text.redaction import MIN_CUSTOMERS
 from rejoinder.text.tokens import words
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.models import MODELS
+from rejoinder.workspace.promotion import fingerprints
 
 
 def erasures(folder: Folder) -> int:
@@ -43,19 +46,8 @@ def scrub_copies(folder: Folder, erased_words: Collection[str] = ()) -> None:
             ids.add(conversation.id)
             used.update({word for m in conversation.messages for word in words(m.text)})
     common = {word for word, count in used.items() if count >= MIN_CUSTOMERS}
-    supported: set[str] = set()
-    for name, shelf in shelves.items():
-        try:
-            saved = shelf.load(shelf.current() or "")
-        except RejoinderError:  # What cannot be read cannot be shown to be clean.
-            shutil.rmtree(shelf.folder)
-            continue
-        suggester = Suggester.load(saved, MODELS[name].ranker)
-        suggester = scrub(suggester, ids, common, saved.config["options"]["min_customers"])
-        supported.update(reply.id for reply in suggester.pool.replies)
-        clean = suggester.save()
-        arrays = saved.arrays | clean.arrays
-        shelf.publish(Saved(saved.config | clean.config, arrays), kept_versions=1)
+    models = (_scrub_shelf(shelf, name, ids, common) for name, shelf in shelves.items())
+    supported = {reply.id for model in models if model for reply in model.pool.replies}
 
     private = {word for word in erased_words if word not in used}
     with folder.database().writing() as connection:
@@ -65,9 +57,33 @@ def scrub_copies(folder: Folder, erased_words: Collection[str] = ()) -> None:
         curation.save(connection, filter(None, new))
 
 
+def _scrub_shelf(shelf: ModelShelf, name: str, ids: set[str], common: set[str]) -> Suggester | None:
+    """If any version saw an erased conversation, replace them all by one that is clean."""
+    try:
+        versions = {version: shelf.load(version) for version in shelf.versions()}
+    except RejoinderError:  # What cannot be read cannot be shown to be clean.
+        versions = {}
+    try:
+        saved = versions.get(shelf.current() or "") or shelf.load(shelf.current() or "")
+    except RejoinderError:
+        shutil.rmtree(shelf.folder)
+        return None
+    suggester, remaining = Suggester.load(saved, MODELS[name].ranker), fingerprints(ids)
+    if versions and all(np.isin(v.arrays["seen"], remaining).all() for v in versions.values()):
+        return suggester
+    suggester = scrub(suggester, ids, common, saved.config["options"]["min_customers"])
+    clean, seen = suggester.save(), np.intersect1d(saved.arrays["seen"], remaining)
+    arrays = clean.arrays | {"seen": seen}
+    shelf.publish(Saved(saved.config | clean.config, arrays), kept_versions=1)
+    return suggester
+
+
 def _scrubbed(template: Template, ids: Collection[str], private: set[str]) -> Template | None:
     if template.origin == "mined" and not private.isdisjoint(words(template.text)):
-        return None
+        rest = " ".join(part for part in template.text.split() if private.isdisjoint(words(part)))
+        if template.state != "blocked" or not rest:
+            return None
+        template = replace(template, text=rest)  # Its near-duplicates must stay blocked.
     examples = tuple(key for key in template.usage.examples if key in ids)
     is_title_clean = template.origin != "mined" or private.isdisjoint(words(template.title))
     return replace(

@@ -124,6 +124,7 @@ class Templates:
                 title=(title or "").strip() or old.title,
                 tags=old.tags if tags is None else _names(tags),
                 scope=replace(old.scope, **scope),
+                source=old.source if (text, title) == (None, None) else None,
             )
 
         return self._change([id], edited, by)[0]
@@ -145,6 +146,11 @@ class Templates:
             for key in ids:
                 if not stored.template(connection, key):
                     raise _unknown(key)
+            for topic in (t for t in stored.rules(connection).stop_topics if t.escalation in ids):
+                raise InputError(
+                    f"{topic.escalation} is the escalation for {topic.name!r}. Give that stop "
+                    "topic another, or remove it, first."
+                )
             stored.delete(connection, ids)
 
     def import_file(

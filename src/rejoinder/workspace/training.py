@@ -66,7 +66,7 @@ def train(
         comparison = compare(suggester, rival[0], held_out)
     if not (comparison and comparison.is_worse):
         saved, config = suggester.save(), {"model": model, "options": asdict(options)}
-        arrays = saved.arrays | {"seen": fingerprints(conversations)}
+        arrays = saved.arrays | {"seen": fingerprints(c.id for c in conversations)}
         version = folder.shelf(model).publish(Saved(config | saved.config, arrays))
     if erasures(folder) != erased:  # Someone was forgotten while we trained.
         scrub_copies(folder)
