@@ -1,0 +1,29 @@
+// Light or dark. A classic script, so that the choice is in force before anything is painted.
+{
+  const root = document.documentElement;
+  const system = matchMedia("(prefers-color-scheme: dark)");
+  const isDark = () => (root.dataset.theme ? root.dataset.theme === "dark" : system.matches);
+
+  try {
+    root.dataset.theme = localStorage.getItem("rejoinder.theme") ?? "";
+  } catch {
+    // Storage may be refused in a side panel. The system's theme then holds.
+  }
+
+  addEventListener("DOMContentLoaded", () => {
+    const button = document.getElementById("appearance");
+    const show = () => button.setAttribute("aria-pressed", isDark());
+    show();
+    system.addEventListener("change", show);
+    button.addEventListener("click", () => {
+      // Choosing what the system has goes back to following the system.
+      root.dataset.theme = isDark() !== system.matches ? "" : isDark() ? "light" : "dark";
+      show();
+      try {
+        localStorage.setItem("rejoinder.theme", root.dataset.theme);
+      } catch {
+        // It lasts until the page is closed.
+      }
+    });
+  });
+}

@@ -1,0 +1,60 @@
+// Calls to the server. Addresses are relative, so the console works under a proxy's prefix.
+
+export class ApiError extends Error {
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** Empty parameters are left out, and a list repeats its key. */
+export function address(path, query = {}) {
+  const url = new URL(`v1/${path}`, location.href);
+  for (const [key, values] of Object.entries(query)) {
+    for (const value of [values].flat().filter(Boolean)) url.searchParams.append(key, value);
+  }
+  return url.href;
+}
+
+/** `body` is a file or a record. Returns the answer's record, or its text if it is not JSON. */
+export async function call(method, path, { query, body, keepalive } = {}) {
+  const isFile = body instanceof Blob;
+  let response;
+  try {
+    response = await fetch(address(path, query), {
+      method,
+      keepalive,
+      headers: body && { "Content-Type": isFile ? "application/octet-stream" : "application/json" },
+      body: isFile ? body : JSON.stringify(body),
+    });
+  } catch {
+    throw new ApiError("The server cannot be reached. Check that it is running.", 0);
+  }
+  if (response.status === 401) location.assign("sign-in");
+  const text = await response.text();
+  const isJson = text && response.headers.get("Content-Type")?.includes("json");
+  const answer = isJson ? JSON.parse(text) : text;
+  if (response.ok) return answer;
+  const fallback = `The server answered with error ${response.status}. Try again, or see its log.`;
+  throw new ApiError(answer.error ?? fallback, response.status);
+}
+
+export const get = (path, query) => call("GET", path, { query });
+export const post = (path, body, query) => call("POST", path, { body, query });
+export const patch = (path, body) => call("PATCH", path, { body });
+export const remove = (path, query) => call("DELETE", path, { query });
+
+/** For answers that may arrive out of order: only the latest request's callbacks are run. */
+export function latestOnly() {
+  let latest;
+  return async (request, done, failed) => {
+    const mine = (latest = {});
+    let answer;
+    try {
+      answer = await request;
+    } catch (error) {
+      return mine === latest && failed(error);
+    }
+    return mine === latest && done?.(answer);
+  };
+}

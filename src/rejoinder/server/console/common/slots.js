@@ -1,0 +1,27 @@
+// Slots are what a reply leaves open, in brackets: "[order number]".
+
+import { el } from "./dom.js";
+
+// A Markdown link's label is not a slot.
+const SLOT = /(\[[^[\]\n]{1,40}\])(?!\((?:https?|mailto):)/g;
+
+export function slotsIn(text) {
+  return [...text.matchAll(SLOT)].map(({ 0: name, index }) => ({ name, start: index, end: index + name.length }));
+}
+
+export function withSlotsMarked(text) {
+  return text.split(SLOT).map((piece, at) => (at % 2 ? el("mark", piece) : piece));
+}
+
+/** Whether `text` is `wording` with nothing changed but what fills its slots. */
+export function onlyFills(wording, text) {
+  const [first, ...rest] = wording.trim().split(SLOT).filter((_, at) => at % 2 === 0);
+  const whole = text.trim();
+  if (!rest.length) return whole === first;
+  let end = whole.startsWith(first) ? first.length : -1;
+  for (const piece of rest) {
+    const start = end < 0 ? -1 : whole.indexOf(piece, end);
+    end = start < 0 ? -1 : start + piece.length;
+  }
+  return end >= 0 && whole.endsWith(rest.at(-1));
+}

@@ -1,0 +1,69 @@
+// Starts the console: who is here, and which page shows.
+
+import { get } from "./common/api.js";
+import { $, $$ } from "./common/dom.js";
+import { followJobs } from "./common/jobs.js";
+import { shortcuts } from "./common/keys.js";
+import { failure, loading, toast } from "./common/notices.js";
+import { me } from "./common/session.js";
+import * as reply from "./reply/page.js";
+import * as report from "./report/page.js";
+import * as setup from "./setup/page.js";
+import * as templates from "./templates/page.js";
+
+const pages = new Map([["reply", reply]]);
+
+function showPage() {
+  const wanted = location.hash.slice(1);
+  const name = pages.has(wanted) ? wanted : "reply";
+  for (const dialog of $$("dialog[open]")) dialog.close();
+  for (const other of pages.keys()) $(`${other}-page`).hidden = other !== name;
+  for (const link of $$("nav a")) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
+  document.title = `${$(`${name}-title`).textContent} · Rejoinder`;
+  $(`${name}-page`).focus({ preventScroll: true });
+  scrollTo(0, 0);
+  pages.get(name).show();
+}
+
+async function admitLead() {
+  const status = await get("status");
+  const isNew = !status.model && !Object.values(status.templates).some(Boolean);
+  if (isNew && !location.hash) history.replaceState(null, "", "#setup");
+  pages.set("templates", templates).set("report", report).set("setup", setup);
+  for (const part of $$("[data-lead]")) part.hidden = false;
+  const go = (name) => () => (location.hash = name);
+  shortcuts(document.body, {
+    "g r": go("reply"),
+    "g t": go("templates"),
+    "g p": go("report"),
+    "g s": go("setup"),
+  });
+  followJobs();
+}
+
+async function start() {
+  $("startup").replaceChildren(loading("Loading…"));
+  try {
+    Object.assign(me, await get("me"));
+    if (me.role === "lead") await admitLead();
+  } catch (error) {
+    return $("startup").replaceChildren(failure(error, start));
+  }
+  $("startup").replaceChildren();
+  $("who").textContent = me.name ?? "";
+  $("sign-out").hidden = !me.has_sign_in;
+  addEventListener("hashchange", showPage);
+  showPage();
+}
+
+document.addEventListener("click", ({ target }) => {
+  const opener = target.closest("[data-opens]");
+  if (opener) $(opener.dataset.opens).showModal();
+  target.closest("[data-closes]")?.closest("dialog").close();
+});
+
+// A failure that no page shows in place is still said.
+addEventListener("unhandledrejection", ({ reason }) => toast(reason.message, "error"));
+
+shortcuts(document.body, { "?": () => $("help").showModal() });
+start();

@@ -1,0 +1,141 @@
+// The conversation being answered: pasting it, correcting it and showing it.
+
+import { copyText } from "../common/clipboard.js";
+import { $, el, fieldsOf, fill } from "../common/dom.js";
+import { bubble, ROLE_NAMES } from "../common/messages.js";
+import { failure, toast } from "../common/notices.js";
+import { readTranscript } from "./transcript.js";
+
+const SHOWN_MESSAGES = 200;
+const box = $("paste");
+const context = $("context");
+let id;
+let messages = [];
+
+/** "change": the request differs. "message": it has moved on. "new": it is another conversation. */
+export const events = new EventTarget();
+const tell = (name) => events.dispatchEvent(new Event(name));
+
+/** What is still being typed in the box counts too. */
+export function request() {
+  const given = Object.entries(fieldsOf(context)).filter(([, value]) => value.trim());
+  let typed = [];
+  try {
+    typed = readTranscript(box.value).messages;
+  } catch {
+    // It may be half typed. Entering it says what is wrong.
+  }
+  return { ...Object.fromEntries(given), id, messages: [...messages, ...typed] };
+}
+
+export function open(record = { messages: [] }) {
+  tell("new");
+  id = record.id?.toString();
+  messages = [];
+  box.value = context.elements.subject.value = "";
+  for (const field of context.elements) if (field.dataset.isGiven) field.value = field.dataset.isGiven = "";
+  add(record);
+}
+
+/** Returns whether the text could be read. If not, it is left in the box with the reason. */
+export function paste(text, take = add) {
+  let record;
+  try {
+    record = readTranscript(text);
+  } catch (error) {
+    box.value = text;
+    fill($("paste-error"), failure(error));
+    return false;
+  }
+  if (!record.messages.length) return false;
+  box.value = "";
+  take(record);
+  return true;
+}
+
+export function addReply(text, author) {
+  messages = [...request().messages, { role: "agent", text, author }];
+  box.value = "";
+  render();
+}
+
+function add(record) {
+  for (const field of context.elements) {
+    if (typeof record[field.name] !== "string") continue;
+    field.value = record[field.name];
+    field.dataset.isGiven = "true"; // Unlike the agent's own settings, it goes with the conversation.
+  }
+  if (!messages.length) id ??= record.id?.toString();
+  // An agent may paste the whole conversation again, now longer.
+  const isAgain = record.messages.length > 1 && record.messages[0].text === messages[0]?.text;
+  messages = isAgain ? record.messages : [...messages, ...record.messages];
+  render();
+  $("thread").scrollTop = $("thread").scrollHeight;
+  tell("message");
+}
+
+function change(at, ...replacements) {
+  messages = messages.toSpliced(at, 1, ...replacements);
+  render();
+  ($(`role-${at}`) ?? box).focus();
+  tell("change");
+}
+
+function controls(message, at) {
+  const { role, text } = message;
+  const other = role === "customer" ? "agent" : "customer";
+  const action = (label, title, onclick, properties) =>
+    el("button.quiet.small", { title, ariaLabel: `${label}: ${title}`, onclick, ...properties }, label);
+  const paragraphs = text.split(text.includes("\n\n") ? /\n{2,}/ : "\n").filter((part) => part.trim());
+  const parts = () => paragraphs.slice(0, SHOWN_MESSAGES - 1).concat(paragraphs.slice(SHOWN_MESSAGES - 1).join("\n") || []);
+  const copy = async () => (await copyText(text)) && toast("Copied.");
+  return [
+    action(`${ROLE_NAMES[role]} ⇄`, `change to ${other}`, () => change(at, { text, role: other }), { id: `role-${at}` }),
+    el(
+      "span.more",
+      role === "agent" && action("Copy", "copy this message", copy),
+      paragraphs.length > 1 && action("Split", "make a message of each part", () => change(at, ...parts().map((part) => ({ ...message, text: part })))),
+      action("Remove", "take this message out", () => change(at)),
+    ),
+  ];
+}
+
+function render() {
+  const isEmpty = !messages.length;
+  const first = Math.max(0, messages.length - SHOWN_MESSAGES);
+  fill($("thread"), messages.slice(first).map((message, at) => bubble(message, controls(message, first + at))));
+  fill($("paste-error"));
+  showSubject();
+  $("new-conversation").hidden = $("thread").hidden = isEmpty;
+  $("paste-label").textContent = isEmpty ? "Paste a conversation" : "Add the next message";
+  $("paste-hint").textContent = isEmpty
+    ? "One message, lines that start with “Customer:” and “Agent:”, or JSON."
+    : "Wrong speaker? Press the name above a message.";
+  box.placeholder = isEmpty ? "Customer: Where is my parcel?\nAgent: What is the order number?\nCustomer: It is 48213." : "";
+  box.rows = isEmpty ? 7 : 1;
+}
+
+function showSubject() {
+  $("subject").textContent = context.elements.subject.value;
+  $("subject").hidden = !context.elements.subject.value;
+}
+
+function enter(event, text) {
+  event.preventDefault();
+  if (paste(text)) $("draft").focus();
+}
+
+box.addEventListener("paste", (event) => box.value || enter(event, event.clipboardData.getData("text")));
+box.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && !event.shiftKey && !event.isComposing) enter(event, box.value);
+});
+box.addEventListener("input", () => {
+  fill($("paste-error"));
+  tell("change");
+});
+context.addEventListener("input", ({ target }) => {
+  target.dataset.isGiven = "";
+  showSubject();
+  tell("change");
+});
+render();

@@ -1,0 +1,63 @@
+// The reply box and its open slots.
+
+import { $, el, fill } from "../common/dom.js";
+import { slotsIn } from "../common/slots.js";
+import { counted } from "../common/words.js";
+
+export const box = $("draft");
+
+export const openSlots = () => slotsIn(box.value);
+
+export const isAtEnd = () => box.selectionStart === box.value.length;
+
+export function write(text) {
+  box.focus();
+  box.select();
+  // Unlike setting the value, this leaves the browser's own undo working.
+  if (!document.execCommand("insertText", false, text) || box.value !== text) {
+    box.value = text;
+    box.dispatchEvent(new Event("input"));
+  }
+  selectFirstSlot();
+}
+
+export function clear() {
+  box.value = "";
+  showHint();
+}
+
+export function selectFirstSlot() {
+  box.focus();
+  select(openSlots()[0]);
+}
+
+function select(slot) {
+  if (slot) box.setSelectionRange(slot.start, slot.end);
+}
+
+/** Tab leaves the box once no slot lies that way, so the keyboard is never trapped. */
+function slotAhead(isBack) {
+  const { selectionStart: start, selectionEnd: end } = box;
+  const slots = openSlots();
+  if (isBack) return slots.findLast((slot) => slot.start < start);
+  const next = slots.find((slot) => slot.end > end);
+  return next ?? (start === end ? slots[0] : undefined);
+}
+
+function showHint() {
+  const { length } = openSlots();
+  const hint = length
+    ? [el("kbd", "Tab"), ` ${counted(length, "slot")} to fill`]
+    : [el("kbd", "→"), " insert\u2002", el("kbd", "↓"), " next"];
+  fill($("draft-hint"), hint).classList.toggle("has-slots", length > 0);
+}
+
+box.addEventListener("keydown", (event) => {
+  const isPlainTab = event.key === "Tab" && !event.ctrlKey && !event.altKey && !event.metaKey;
+  const slot = isPlainTab && slotAhead(event.shiftKey);
+  if (!slot) return;
+  event.preventDefault();
+  select(slot);
+});
+box.addEventListener("input", showHint);
+showHint();

@@ -1,0 +1,224 @@
+// Reply: asks for suggestions as the conversation and the draft change, and acts on the keys.
+
+import { latestOnly, post } from "../common/api.js";
+import { copyText } from "../common/clipboard.js";
+import { $, el, fill } from "../common/dom.js";
+import { isCommandEnter, isInDialog, isTyping, shortcuts } from "../common/keys.js";
+import { blank, failure, loading, note } from "../common/notices.js";
+import { me, recall, remember } from "../common/session.js";
+import * as conversation from "./conversation.js";
+import * as draft from "./draft.js";
+import { pickConversation } from "./picker.js";
+import { showSources } from "./sources.js";
+import * as suggestions from "./suggestions.js";
+import { Turn } from "./turn.js";
+
+const TYPING_MILLISECONDS = 60;
+const page = $("reply-page");
+const latest = latestOnly();
+const turn = new Turn();
+let mode = "usual"; // or "always", "dismissed" or "copied", until the conversation moves on
+let timer, warnedAbout, isCopying;
+
+export function show() {
+  $("agent-field").hidden = Boolean(me.name);
+  (request().messages.length ? draft.box : $("paste")).focus();
+  refresh();
+}
+
+function request() {
+  return { ...conversation.request(), agent: me.name ?? ($("agent").value.trim() || undefined) };
+}
+
+function enter(next) {
+  mode = next;
+  refresh();
+}
+
+/** Whatever is on its way is for an earlier state of the page. */
+function forgetPending() {
+  clearTimeout(timer);
+  latest();
+}
+
+function refreshSoon() {
+  forgetPending();
+  $("suggestions").ariaBusy = "true";
+  timer = setTimeout(refresh, TYPING_MILLISECONDS);
+}
+
+function refresh() {
+  forgetPending();
+  const asked = { ...request(), typed: draft.box.value.trim() ? draft.box.value : undefined };
+  const reason = reasonNotToAsk(asked);
+  if (reason) return suggestions.say(reason);
+  if (!suggestions.current.length && !asked.typed) suggestions.say(loading("Finding replies…"));
+  $("suggestions").ariaBusy = "true";
+  latest(post("suggest", asked, { always: mode === "always" }), (answer) => present(asked, answer), failed);
+}
+
+function reasonNotToAsk({ messages, typed }) {
+  const resume = (label) => el("button", { onclick: () => (draft.box.focus(), enter("usual")) }, label);
+  if (!messages.length && !typed) return blank("Nothing to answer yet", "Paste a conversation, and up to three replies appear here.");
+  if (mode === "dismissed") return blank("Dismissed", "These will be offered less in conversations like this.", resume("Suggest again"));
+  if (mode === "copied") return blank("Copied", "Paste it into your help desk. Then paste a new conversation here, or press M to add the customer’s answer.", resume("Suggest a follow-up"));
+  return null;
+}
+
+function present(asked, answer) {
+  const typed = asked.typed ?? "";
+  const offered = answer.suggestions.filter(({ text }) => text.trim() !== typed.trim());
+  turn.saw(asked, offered);
+  if (offered.length) return suggestions.show(offered, { typed, insert, trace });
+  if (typed) return suggestions.say(el("p.aside", "Nothing to add to what you have written."));
+  const insist = mode !== "always" && el("button", { onclick: () => (draft.box.focus(), enter("always")) }, "Show the closest anyway");
+  const why = "Nothing that the team has sent fits well enough, or a rule leaves this one to you. Write your own reply.";
+  suggestions.say(blank("No suggestion for this one", why, insist));
+}
+
+function failed(error) {
+  if (error.status !== 409) return suggestions.say(failure(error, refresh));
+  const setUp = me.role === "lead" && el("a.button.primary", { href: "#setup" }, "Go to Set-up");
+  suggestions.say(blank("Not trained yet", "Suggestions begin once a lead has imported conversations and trained.", setUp));
+}
+
+function insert(suggestion) {
+  if (!suggestion) return;
+  suggestions.say(null);
+  draft.write(suggestion.text);
+  turn.inserted(suggestion);
+  if (suggestion.check) fill($("copy-note"), note("warning", "Check before sending: no lead has approved what this reply states or promises."));
+}
+
+/** A suggestion for older text would overwrite what has been typed since. */
+function insertByKey(suggestion) {
+  if (!$("suggestions").ariaBusy || suggestion?.text.startsWith(draft.box.value)) insert(suggestion);
+}
+
+function trace(suggestion) {
+  if (suggestion && me.role === "lead") showSources(suggestion, refresh);
+}
+
+function dismiss() {
+  if (!suggestions.current.length) return;
+  // Closing what would follow an inserted reply passes no judgement on that reply.
+  if (turn.hasInserted) {
+    forgetPending();
+    return suggestions.say(null);
+  }
+  turn.dismissed(suggestions.current);
+  enter("dismissed");
+}
+
+async function copy() {
+  const text = draft.box.value;
+  const warn = (kind, ...content) => fill($("copy-note"), note(kind, ...content));
+  if (isCopying) return;
+  if (!text.trim()) return warn("plain", "There is nothing to copy yet.");
+  const open = [...new Set(draft.openSlots().map(({ name }) => name))];
+  if (open.length && warnedAbout !== text) {
+    warnedAbout = text;
+    warn("warning", `Not copied: ${open.join(", ")} ${open.length > 1 ? "are" : "is"} still open. Fill it in, or copy again to leave it.`);
+    return draft.selectFirstSlot();
+  }
+  isCopying = true;
+  const isCopied = await copyText(text);
+  isCopying = false;
+  if (!isCopied) return warn("error", "The browser refused to copy. Select the reply and copy it yourself.");
+  const asked = request();
+  if (asked.messages.length) turn.sent(asked, text);
+  conversation.addReply(text, asked.agent);
+  clearDraft();
+  page.focus({ preventScroll: true });
+  enter("copied");
+}
+
+function clearDraft() {
+  draft.clear();
+  turn.inserted(undefined);
+  fill($("copy-note"));
+  warnedAbout = undefined;
+}
+
+function startAfresh() {
+  conversation.open();
+  $("paste").focus();
+}
+
+function openAndAnswer(record) {
+  conversation.open(record);
+  draft.box.focus();
+}
+
+const pick = () => me.role === "lead" && pickConversation(openAndAnswer);
+
+conversation.events.addEventListener("new", clearDraft);
+conversation.events.addEventListener("change", () => {
+  mode = "usual";
+  refreshSoon();
+});
+conversation.events.addEventListener("message", () => {
+  if (!turn.hasInserted) turn.abandoned();
+  suggestions.say(null);
+  enter("usual");
+});
+
+draft.box.addEventListener("input", (event) => {
+  const isEmpty = !draft.box.value.trim();
+  if (isEmpty) turn.inserted(undefined);
+  if (isEmpty || warnedAbout || !turn.hasInserted) fill($("copy-note"));
+  warnedAbout = undefined;
+  if (mode === "copied") mode = "usual";
+  if (!event.isComposing) refreshSoon();
+});
+draft.box.addEventListener("compositionend", refreshSoon);
+
+// At the end of the text these arrows have nothing else to do, so they never get in the way.
+draft.box.addEventListener("keydown", (event) => {
+  const isPlain = !(event.ctrlKey || event.metaKey || event.altKey || event.shiftKey || event.repeat);
+  if (!isPlain || event.isComposing || !draft.isAtEnd() || !suggestions.current.length) return;
+  const onward = getComputedStyle(draft.box).direction === "rtl" ? "ArrowLeft" : "ArrowRight";
+  if (event.key === onward) insertByKey(suggestions.marked());
+  else if (event.key === "ArrowDown") suggestions.markNext();
+  else return;
+  event.preventDefault();
+});
+
+page.addEventListener("keydown", (event) => {
+  if (event.isComposing || event.repeat || event.defaultPrevented) return;
+  if (isCommandEnter(event)) copy();
+  else if (event.key !== "Escape" || !isTyping(event)) return;
+  else if (event.target === draft.box && suggestions.current.length) dismiss();
+  else page.focus({ preventScroll: true });
+  event.preventDefault();
+});
+
+document.addEventListener("paste", (event) => {
+  if (page.hidden || isTyping(event) || isInDialog()) return;
+  event.preventDefault();
+  conversation.paste(event.clipboardData.getData("text"), openAndAnswer);
+});
+
+shortcuts(page, {
+  1: () => insertByKey(suggestions.current[0]),
+  2: () => insertByKey(suggestions.current[1]),
+  3: () => insertByKey(suggestions.current[2]),
+  c: copy,
+  m: () => $("paste").focus(),
+  n: startAfresh,
+  p: pick,
+  r: () => draft.box.focus(),
+  s: () => trace(suggestions.marked()),
+  escape: dismiss,
+});
+
+$("copy").onclick = copy;
+$("dismiss").onclick = dismiss;
+$("new-conversation").onclick = startAfresh;
+$("pick").onclick = pick;
+$("agent").value = recall("agent") ?? "";
+$("agent").oninput = () => {
+  remember("agent", $("agent").value);
+  refreshSoon();
+};
+addEventListener("pagehide", () => turn.abandoned());

@@ -1,0 +1,63 @@
+// The list of suggestions, and what is said in its place.
+
+import { $, el, fill } from "../common/dom.js";
+import { me } from "../common/session.js";
+import { withSlotsMarked } from "../common/slots.js";
+import { counted, percent } from "../common/words.js";
+
+const CHECK = "States or promises something, and no lead has approved it. Make sure it is true here.";
+const CONFIDENCE = "The estimated chance that your reply will be close to this one";
+
+export let current = [];
+let markedAt = 0;
+
+export const marked = () => current[markedAt];
+
+export function markNext() {
+  mark((markedAt + 1) % current.length);
+  $("announcement").textContent = `${marked().check ? "Check: " : ""}${marked().text}`;
+}
+
+export function show(suggestions, { typed, insert, trace }) {
+  const isSame = current.map(({ id }) => id).join() === suggestions.map(({ id }) => id).join();
+  replace(suggestions, suggestions.map((suggestion, at) => card(suggestion, at, typed, insert, trace)));
+  mark(isSame ? markedAt : 0);
+  fill($("silence"));
+  if (!typed) $("announcement").textContent = `${counted(suggestions.length, "suggestion")}. First: ${marked().text}`;
+}
+
+export function say(content) {
+  replace([], []);
+  fill($("silence"), content);
+}
+
+function replace(suggestions, cards) {
+  if ($("suggestions").contains(document.activeElement) || (!cards.length && $("dismiss").matches(":focus"))) {
+    $("reply-page").focus({ preventScroll: true });
+  }
+  current = suggestions;
+  fill($("suggestions"), cards).ariaBusy = null;
+  $("dismiss").hidden = !cards.length;
+}
+
+function mark(place) {
+  markedAt = place;
+  [...$("suggestions").children].forEach((item, at) => item.classList.toggle("is-marked", at === place));
+}
+
+function card(suggestion, at, typed, insert, trace) {
+  const { text, confidence, check } = suggestion;
+  const start = text.startsWith(typed) ? typed : "";
+  const wording = el("span.wording", { dir: "auto" }, start && el("span.typed", start), withSlotsMarked(text.slice(start.length)));
+  const key = el("span.key", { ariaHidden: "true" }, el("kbd.digit", `${at + 1}`), el("kbd.arrow", "→"));
+  return el(
+    "li.suggestion",
+    el("button.insert", { onclick: () => insert(suggestion) }, key, wording),
+    check && el("p.caution", el("span.badge.is-check", "Check"), el("span", CHECK)),
+    el(
+      "div.particulars",
+      el("span", { title: CONFIDENCE }, `${percent(confidence)} likely`),
+      me.role === "lead" && el("button.quiet.small", { onclick: () => trace(suggestion) }, "Sources"),
+    ),
+  );
+}

@@ -1,0 +1,36 @@
+// Report: shows the server's own rendering of it, and lets a lead adopt a threshold.
+
+import { get, latestOnly, patch } from "../common/api.js";
+import { $, el, fill } from "../common/dom.js";
+import { onFinished } from "../common/jobs.js";
+import { blank, failure, loading, toast } from "../common/notices.js";
+
+const latest = latestOnly();
+
+export function show() {
+  if (!$("report-body").children.length) fill($("report-note"), loading("Loading the report…"));
+  latest(get("report", { format: "fragment" }), loaded, failed);
+}
+
+function loaded(fragment) {
+  fill($("report-note"));
+  $("report-actions").hidden = false;
+  // The only markup that the console takes from outside. The server has escaped all text in it.
+  $("report-body").innerHTML = fragment;
+  $("threshold-actions")?.append(el("button.primary", { onclick: useThreshold }, "Use this threshold"));
+}
+
+function failed(error) {
+  if (error.status !== 404) return fill($("report-note"), failure(error, show));
+  const make = el("button.primary", "Make the report");
+  make.dataset.starts = "report";
+  const how = "It trains on your earlier conversations and tests on the latest, which takes about as long as training.";
+  fill($("report-note"), blank("No report yet", how, make));
+}
+
+async function useThreshold() {
+  await patch("rules", { least_confidence: $("threshold").valueAsNumber });
+  toast("Saved. Suggestions now use this threshold.");
+}
+
+onFinished("report", show);

@@ -1,0 +1,48 @@
+// Set-up: where each step stands, and which is next.
+
+import { get, latestOnly } from "../common/api.js";
+import { $, fill } from "../common/dom.js";
+import { onFinished } from "../common/jobs.js";
+import { failure, note } from "../common/notices.js";
+import { counted } from "../common/words.js";
+import * as importing from "./importing.js";
+import { showTeam } from "./team.js";
+
+const SAMPLE = "These conversations are an invented sample. Import your own and train, and they take its place.";
+const latest = latestOnly();
+let hasUntrained = false;
+
+export function show() {
+  const failed = (error) => fill($("setup-note"), failure(error, show));
+  return latest(Promise.all([get("status"), showTeam()]), ([status]) => render(status), failed);
+}
+
+function render({ conversations, is_sample, model, templates }) {
+  const total = Object.values(templates).reduce((sum, count) => sum + count, 0);
+  fill($("setup-note"), is_sample && conversations > 0 && note("plain", SAMPLE));
+  step("import", { isDone: conversations > 0, standing: counted(conversations, "conversation") });
+  step("train", { isDone: Boolean(model) && !hasUntrained, standing: `Model ${model} is in use`, isReady: conversations > 0 });
+  step("mine", { isDone: total > 0, standing: counted(total, "template"), isReady: Boolean(model) });
+}
+
+function step(name, { isDone, standing, isReady }) {
+  const section = $(`${name}-step`);
+  section.classList.toggle("is-done", isDone);
+  section.querySelector("[data-standing]").textContent = isDone ? standing : "";
+  const button = section.querySelector("[data-starts]");
+  if (!button) return;
+  button.disabled = !isReady;
+  button.classList.toggle("primary", isReady && !isDone);
+  section.querySelector("[data-onward]").hidden = !isDone;
+}
+
+importing.events.addEventListener("imported", async () => {
+  hasUntrained = true;
+  await show();
+  $("train-step").querySelector("[data-starts]").focus();
+});
+onFinished("train", () => {
+  hasUntrained = false;
+  show();
+});
+onFinished("mine", show);
