@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rejoinder.cli import conversations, demo, rules, suggesting, templates, training
+from rejoinder.cli import conversations, demo, rules, serve, suggesting, templates, tokens, training
 from rejoinder.cli.options import WorkspacePath
 from rejoinder.cli.output import notice
 from rejoinder.errors import InputError, RejoinderError
@@ -23,8 +23,10 @@ app.command("suggest")(suggesting.suggest)
 app.command("rank")(suggesting.rank)
 app.command("evaluate")(training.evaluate)
 app.command("feedback")(suggesting.feedback)
+app.command("serve")(serve.serve)
 app.add_typer(templates.app, name="templates")
 app.add_typer(rules.app, name="rules")
+app.add_typer(tokens.app, name="tokens")
 
 
 def _show_version(is_asked: bool) -> None:

@@ -1,13 +1,20 @@
 """`demo`."""
 
+import os
 import shlex
+import sys
+import threading
+import webbrowser
 from typing import Annotated
 
 import typer
 
 from rejoinder.cli.options import WorkspacePath, open_workspace
 from rejoinder.cli.output import print_suggestions, print_text, progress_bar
+from rejoinder.cli.serve import HOST, PORT, listen
+from rejoinder.errors import InputError
 from rejoinder.sample import NEW_MESSAGES
+from rejoinder.workspace import Workspace
 
 
 def demo(
@@ -17,7 +24,7 @@ def demo(
     ] = False,
     workspace: WorkspacePath = None,
 ) -> None:
-    """Import an invented sample, train on it, and show some suggestions."""
+    """Import an invented sample, train on it, show some suggestions and open the console."""
     opened = open_workspace(context, workspace)
     print_text("The sample is the invented history of a shop for outdoor gear.")
     print_text(str(opened.import_sample()))
@@ -27,5 +34,24 @@ def demo(
     for message in NEW_MESSAGES:
         print_text(f"\nCustomer: {message}")
         print_suggestions(opened.suggest(message))
+    if not no_serve:
+        with progress_bar() as progress:
+            found = opened.templates.mine(progress=progress)
+        print_text(f"\nTemplates found, for review in the console: {len(found):,}.")
     where = shlex.quote(str(opened.path))
     print_text(f'\nTry your own: rejoinder suggest -w {where} "How do I send these boots back?"')
+    if no_serve or not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+        print_text(f"Open the console: rejoinder serve -w {where}")
+    else:
+        _open_console(opened)
+
+
+def _open_console(workspace: Workspace) -> None:
+    try:
+        server = listen(workspace, HOST, PORT)
+    except InputError:  # The usual port is taken.
+        server = listen(workspace, HOST, 0)
+    # Without a display, Linux would start a text browser in this terminal.
+    if sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"}:
+        threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
+    server.run()

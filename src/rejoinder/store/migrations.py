@@ -76,11 +76,23 @@ def create_feedback(connection: sa.Connection) -> None:
     metadata.create_all(connection)
 
 
+def create_tokens(connection: sa.Connection) -> None:
+    sa.Table(
+        "tokens",
+        sa.MetaData(),
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("role", sa.Text, nullable=False),
+        sa.Column("created", sa.Text, nullable=False),
+        sa.Column("digest", sa.Text, nullable=False),
+    ).create(connection)
+
+
 MIGRATIONS: list[Callable[[sa.Connection], None]] = [
     create_conversations,
     create_forgotten,
     create_curation,
     create_feedback,
+    create_tokens,
 ]
 
 

@@ -56,3 +56,12 @@ precedents = sa.Table(
     sa.Column("reply", sa.Text, nullable=False),  # as JSON, safe to show to any customer
     sa.Column("was_sent", sa.Boolean, nullable=False),
 )
+
+tokens = sa.Table(
+    "tokens",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("created", sa.Text, nullable=False),
+    sa.Column("digest", sa.Text, nullable=False),  # never the token itself
+)

@@ -1,12 +1,15 @@
 """Keeping each model's current version, the curation and the precedents in memory."""
 
+import os
 import threading
+from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from rejoinder.conversation import Request, Suggestion
-from rejoinder.errors import InputError
+from rejoinder.errors import InputError, RejoinderError
 from rejoinder.store.models import ModelShelf
 from rejoinder.store.watching import Marks, Watcher
 from rejoinder.suggesting.advisor import Advisor
@@ -17,6 +20,8 @@ from rejoinder.template import Curation
 from rejoinder.text.customers import as_name
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.models import DEFAULT_MODEL, model_kind
+
+_REHEARSAL = Request.of("Hello, where is my order?")
 
 
 class _Loaded(NamedTuple):
@@ -35,6 +40,8 @@ class Current:
         self._lock = threading.Lock()
         self._marks, self._curation, self._precedents = Marks(), Curation(), Precedents()
         self._loaded: dict[str, _Loaded] = {}
+        self._warming = threading.Lock()
+        self._warm: dict[str, Advisor] = {}
 
     def suggest(self, request: Request, always: bool, name: str) -> list[Suggestion]:
         return self.advisor(name).suggest(request, always, self._precedents)
@@ -60,16 +67,65 @@ class Current:
             self._catch_up()
             return self._precedents
 
+    def version(self, name: str) -> str | None:
+        """Return the version that answers. A damaged one does not."""
+        with suppress(RejoinderError):
+            return self._refresh(name).version
+        return None
+
+    def warm_up(self, name: str) -> str | None:
+        """Do the slow part of taking up a change without holding the lock that suggesting needs."""
+        with self._warming:
+            old = self._refresh(name)
+            if self._warm.get(name) is not old.advisor:
+                self._rehearse(old.advisor)
+                self._warm[name] = old.advisor
+            if (version := old.shelf.current()) != old.version:
+                new = self._load(name, old.shelf, version)
+                self._rehearse(new.advisor)
+                with self._lock:
+                    self._loaded[name], self._warm[name] = new, new.advisor
+            return version
+
+    def is_warm(self, name: str) -> bool:
+        if not self._lock.acquire(blocking=False):
+            return False
+        try:
+            loaded = self._loaded.get(name)
+            return (
+                loaded is not None
+                and loaded.advisor is self._warm.get(name)
+                and loaded.curation is self._curation
+                and self._watcher.marks().revision == self._marks.revision
+                and self._may_answer(name, loaded)
+            )
+        finally:
+            self._lock.release()
+
+    def _rehearse(self, advisor: Advisor) -> None:
+        """Build what an advisor leaves until it is first needed."""
+        if advisor.offer.replies:
+            advisor.suggest(_REHEARSAL, True, self._precedents)
+            advisor.suggest(replace(_REHEARSAL, typed="I "), True, self._precedents)
+
+    def _may_answer(self, name: str, loaded: _Loaded) -> bool:
+        """Until `warm_up` replaces it, an old version may, unless `forget` has erased it."""
+        if name in self._warm and loaded.version:
+            return os.access(f"{loaded.shelf.folder}/{loaded.version}", os.F_OK)
+        return loaded.version == loaded.shelf.current()
+
+    def _load(self, name: str, shelf: ModelShelf, version: str | None) -> _Loaded:
+        kind, curation = model_kind(name), self._curation
+        model = Suggester.load(shelf.load(version), kind.ranker) if version else None
+        return _Loaded(shelf, version, model, curation, Advisor(model, curation))
+
     def _refresh(self, name: str) -> _Loaded:
         with self._lock:
             self._catch_up()
             old = self._loaded.get(name)
-            kind, shelf = model_kind(name), old.shelf if old else self._folder.shelf(name)
-            version = shelf.current()
-            if not old or old.version != version:
-                model = Suggester.load(shelf.load(version), kind.ranker) if version else None
-                advisor = Advisor(model, self._curation)
-                self._loaded[name] = _Loaded(shelf, version, model, self._curation, advisor)
+            if not old or not self._may_answer(name, old):
+                shelf = self._folder.shelf(name)
+                self._loaded[name] = self._load(name, shelf, shelf.current())
             elif old.curation is not self._curation:
                 advisor = Advisor(old.model, self._curation, old.advisor.lookalikes)
                 self._loaded[name] = old._replace(curation=self._curation, advisor=advisor)

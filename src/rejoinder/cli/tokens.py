@@ -1,0 +1,53 @@
+"""`tokens`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from rejoinder.cli.options import AsJson, WorkspacePath, open_workspace
+from rejoinder.cli.output import notice, print_json, print_text
+
+app = typer.Typer(no_args_is_help=True, help="Say who may use the server.")
+
+Name = Annotated[str, typer.Argument(help="As the history knows them, such as 'Tom Bell'.")]
+
+
+@app.command()
+def add(
+    context: typer.Context,
+    name: Name,
+    role: Annotated[str, typer.Option(metavar="agent|lead")] = "agent",
+    as_json: AsJson = False,
+    workspace: WorkspacePath = None,
+) -> None:
+    """Print a new token. From then on, the server asks everyone to sign in."""
+    tokens = open_workspace(context, workspace).tokens
+    issued = tokens.add(name, role)
+    if as_json:
+        print_json(asdict(issued))
+    else:
+        print_text(issued.token)
+    notice("Copy it now: only its hash is stored.")
+    if all(token.role != "lead" for token in tokens.list()):
+        notice("A lead signs in with REJOINDER_TOKEN, or with a token made with --role lead.")
+
+
+@app.command("list")
+def list_(context: typer.Context, as_json: AsJson = False, workspace: WorkspacePath = None) -> None:
+    """List who has a token."""
+    tokens = open_workspace(context, workspace).tokens.list()
+    if as_json:
+        print_json([asdict(token) for token in tokens])
+        return
+    for token in tokens:
+        print_text(f"{token.created}  {token.role:5}  {token.name}")
+    if not tokens:
+        notice("There are none. Make one with `rejoinder tokens add NAME`.")
+
+
+@app.command()
+def revoke(context: typer.Context, name: Name, workspace: WorkspacePath = None) -> None:
+    """Stop a token from working, at once."""
+    open_workspace(context, workspace).tokens.revoke(name)
+    notice(f"The token of {name} is revoked.")

@@ -1,0 +1,124 @@
+"""Who is asking, and whether they may."""
+
+import hmac
+import ipaddress
+from typing import Annotated, NamedTuple
+
+from fastapi import Depends, Request, Response
+from fastapi.responses import RedirectResponse
+from starlette.requests import HTTPConnection
+
+from rejoinder.server.refusals import refusal
+from rejoinder.workspace.tokens import Role, Tokens, key_of
+
+_COOKIE, _COOKIE_SECONDS = "rejoinder", 30 * 24 * 3600
+_FOR_ANYONE = {"/sign-in", "/sign-out"}
+_FOR_AGENTS = {"/", "/v1/me", "/v1/suggest", "/v1/feedback"}  # and the console's files
+_PAGES = {"/", "/docs"}
+_SET_BY_PROXIES = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+
+
+class Visitor(NamedTuple):
+    name: str | None
+    role: Role
+
+    @property
+    def by(self) -> str:
+        """What the record of a change calls them."""
+        return self.name or "console"
+
+
+class Access:
+    """For the event loop's thread only."""
+
+    def __init__(self, tokens: Tokens, first_token: str | None) -> None:
+        self._tokens = tokens
+        self._first_key = key_of(first_token) if first_token else None
+        self.has_first_lead = bool(first_token)
+        self._has_sign_in = self.has_first_lead or tokens.exist()
+
+    @property
+    def has_sign_in(self) -> bool:
+        """It stays true while the server runs: revoking the last token must not let everyone in."""
+        self._has_sign_in = self._has_sign_in or self._tokens.exist()
+        return self._has_sign_in
+
+    def holder(self, key: str) -> Visitor | None:
+        if self._first_key and hmac.compare_digest(key.encode(), self._first_key.encode()):
+            return Visitor("first lead", "lead")
+        token = self._tokens.holder(key)
+        return Visitor(token.name, token.role) if token else None
+
+    def admit(self, request: HTTPConnection) -> Response | None:
+        """Return the refusal, if there is one. Otherwise note in the scope who is asking."""
+        path, has_sign_in = request.scope["path"], self.has_sign_in
+        if path == "/healthz":
+            return None
+        if not has_sign_in and not _is_local(request):
+            return refusal(403, "Without a token this answers on localhost only. Set a token.")
+        # No other site can make a browser send a bearer token, as it can a cookie.
+        bearer = _bearer(request) if has_sign_in else None
+        if not bearer and _is_from_another_site(request):
+            return refusal(403, "Another web site may not use this server. Send a bearer token.")
+        if path in _FOR_ANYONE:
+            return None
+        visitor: Visitor | None = Visitor(None, "lead")
+        if has_sign_in:
+            visitor = self.holder(key_of(bearer) if bearer else request.cookies.get(_COOKIE, ""))
+        if not visitor and path in _PAGES and not bearer:
+            return RedirectResponse("/sign-in", 303)
+        if not visitor:
+            return refusal(401, 'Sign in, or send a valid token as "Authorization: Bearer TOKEN".')
+        if visitor.role != "lead" and path not in _FOR_AGENTS and not path.startswith("/console/"):
+            return refusal(403, "An agent's token allows only suggesting and feedback. Ask a lead.")
+        request.scope["user"] = visitor
+        return None
+
+
+def remember(request: Request, response: Response, token: str) -> None:
+    is_secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
+    response.set_cookie(_COOKIE, key_of(token), _COOKIE_SECONDS, secure=is_secure, httponly=True)
+
+
+def forget(response: Response) -> None:
+    response.delete_cookie(_COOKIE, httponly=True)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+async def _visitor(request: Request) -> Visitor:
+    visitor: Visitor = request.user
+    return visitor
+
+
+Asker = Annotated[Visitor, Depends(_visitor)]
+
+
+def _bearer(request: HTTPConnection) -> str | None:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    as_sent = token.strip(" ").encode("latin-1").decode(errors="replace")
+    return as_sent if scheme.lower() == "bearer" else None
+
+
+def _is_local(request: HTTPConnection) -> bool:
+    """A site that points its own name at 127.0.0.1 still has that name sent as the Host."""
+    host = request.headers.get("host", "").lower()
+    name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+    return is_loopback(name) and not any(header in request.headers for header in _SET_BY_PROXIES)
+
+
+def _is_from_another_site(request: HTTPConnection) -> bool:
+    """Browsers send these headers, and no page can alter them. Other clients send neither."""
+    headers = request.headers
+    if request.scope["method"] == "GET" and request.scope["path"] in (*_PAGES, "/sign-in"):
+        return False  # Any site may link to a page, which holds no data.
+    if site := headers.get("sec-fetch-site"):
+        return site not in ("same-origin", "none")
+    if (origin := headers.get("origin")) is None:
+        return False
+    return origin.partition("://")[2] not in (headers.get("host"), headers.get("x-forwarded-host"))

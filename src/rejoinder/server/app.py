@@ -1,0 +1,73 @@
+"""Putting the routes together."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+
+from rejoinder.server.bodies import MAX_DEPTH, MAX_JSON_BYTES
+from rejoinder.server.gate import Gate
+from rejoinder.server.refusals import explain_errors
+from rejoinder.server.routes import (
+    conversations,
+    health,
+    jobs,
+    pages,
+    rules,
+    suggesting,
+    templates,
+    tokens,
+)
+from rejoinder.server.service import Service
+from rejoinder.server.shapes import Refusal
+
+_GROUPS = suggesting, conversations, jobs, templates, rules, tokens, health, pages
+_DESCRIPTION = f"""Reply suggestions for support teams, learned from their own conversations.
+
+An agent's token allows `/v1/suggest`, `/v1/feedback` and `/v1/me`; the rest is for leads.
+A JSON body may have {MAX_JSON_BYTES:,} bytes and {MAX_DEPTH} levels, a file of conversations
+{conversations.MAX_FILE_BYTES:,} bytes, and a file of macros {templates.MAX_FILE_BYTES:,}."""
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Refusal, "description": "The request is refused."},
+    503: {"model": Refusal, "description": "The database or the model cannot be used just now."},
+}
+
+
+def create_app(service: Service) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        await service.warm_up()
+        watching = asyncio.create_task(service.keep_warm())
+        yield
+        watching.cancel()
+
+    app = _Api(
+        title="Rejoinder",
+        version=version("rejoinder"),
+        description=_DESCRIPTION,
+        responses=_REFUSALS,
+        lifespan=lifespan,
+        docs_url=None,  # FastAPI's own pages come from a CDN.
+        redoc_url=None,
+        # Traces would carry queries, and with them customers' words.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.service = service
+    app.add_middleware(Gate, service)
+    explain_errors(app)
+    for group in _GROUPS:
+        app.include_router(group.router)
+    return app
+
+
+class _Api(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """The gate checks tokens before any route does, so FastAPI does not know of them."""
+        schema = super().openapi()
+        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        return schema | {"security": [{"token": []}]}

@@ -1,0 +1,80 @@
+"""Starting long work in another process, one job at a time, and following it."""
+
+import asyncio
+import json
+import os
+import secrets
+import sys
+from collections import deque
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from fastapi import HTTPException
+
+from rejoinder.server.metrics import Metrics
+
+Kind = Literal["train", "mine", "report"]
+_REMEMBERED = 50
+_STOPPED = "The job's process was stopped, perhaps for want of memory. Start it again."
+
+
+@dataclass
+class Job:
+    id: str
+    kind: Kind
+    state: Literal["running", "done", "failed"]
+    stage: str
+    share: float  # of the stage
+    message: str | None
+    result: dict[str, Any] | None
+
+
+class Jobs:
+    def __init__(
+        self, workspace: Path, metrics: Metrics, after_each: Callable[[], Awaitable[None]]
+    ) -> None:
+        self._workspace, self._metrics, self._after_each = workspace, metrics, after_each
+        self.newest_first: deque[Job] = deque(maxlen=_REMEMBERED)
+        self._running: asyncio.Task[None] | None = None
+
+    def start(self, kind: Kind, options: Mapping[str, Any]) -> Job:
+        if self._running and not self._running.done():
+            busy = self.newest_first[0]
+            raise HTTPException(409, f"A job ({busy.kind}) is running. Wait for it to end.")
+        job = Job(secrets.token_hex(6), kind, "running", "Starting", 0, None, None)
+        self.newest_first.appendleft(job)
+        self._running = asyncio.create_task(self._run(job, options))
+        return job
+
+    async def _run(self, job: Job, options: Mapping[str, Any]) -> None:
+        try:
+            last = await self._follow(job, options)
+        except OSError as error:
+            last = {"message": f"The job could not start: {error.strerror}. Try again."}
+        await self._after_each()  # so that a training is done only once its model answers
+        job.message, job.result = last.get("message", _STOPPED), last.get("result")
+        job.state, job.share = ("failed", job.share) if job.result is None else ("done", 1)
+        self._metrics.jobs.labels(job.kind, job.state).inc()
+
+    async def _follow(self, job: Job, options: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the worker's last report."""
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", "rejoinder.server.worker"),
+            *(self._workspace, job.kind, json.dumps(options)),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            env=os.environ | {"REJOINDER_TOKEN": ""},
+            start_new_session=True,  # Ctrl-C is for the server, and the worker follows it.
+        )
+        assert process.stdin and process.stdout
+        report: dict[str, Any] = {}
+        try:
+            while (line := await process.stdout.readline()).endswith(b"\n"):
+                report = json.loads(line)
+                job.stage, job.share = report.get("progress", (job.stage, job.share))
+        finally:
+            process.stdin.close()
+            await process.wait()
+        return report

@@ -1,0 +1,84 @@
+"""Reading the history, and adding to it."""
+
+from functools import partial
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Body, HTTPException, Query, Request
+from pydantic import SkipValidation
+from typing_extensions import TypedDict
+
+from rejoinder.errors import InputError
+from rejoinder.server.bodies import JsonRoute
+from rejoinder.server.service import Served
+from rejoinder.server.shapes import Conversation
+from rejoinder.server.uploads import FILE_BODY, Encoding, FileName, import_upload
+from rejoinder.workspace.import_summary import ImportSummary
+
+router = APIRouter(prefix="/v1", tags=["Conversations"], route_class=JsonRoute)
+
+MAX_FILE_BYTES = 10**9
+
+
+class Conversations(TypedDict):
+    conversations: list[Conversation]
+
+
+@router.get("/conversations", response_model=Conversations)
+def list_conversations(
+    service: Served,
+    search: Annotated[str, Query(max_length=500)] = "",
+    limit: Annotated[int, Query(ge=1, le=500)] = 50,
+) -> Any:
+    """The newest that hold all the words of `search`."""
+    found = service.workspace.conversations.newest(limit, search=search)
+    return {"conversations": [conversation.to_record() for conversation in found]}
+
+
+@router.get("/conversations/{id:path}", response_model=Conversation)
+def show_conversation(id: str, service: Served) -> Any:
+    if not (found := service.workspace.conversations.find(id)):
+        raise HTTPException(404, f"There is no conversation {id!r:.60}. It may have been erased.")
+    return found.to_record()
+
+
+@router.post("/conversations")
+async def add_conversations(
+    body: Annotated[SkipValidation[Conversation | list[Conversation]], Body()], service: Served
+) -> ImportSummary:
+    """Add one or several, as an import does. Sending them again changes nothing."""
+    records = body if isinstance(body, list) else [body]
+    return await service.write(lambda: service.workspace.conversations.add(*records))
+
+
+@router.post("/import", response_model=ImportSummary, openapi_extra=FILE_BODY)
+async def import_file(
+    request: Request,
+    service: Served,
+    name: FileName = "upload",
+    dry_run: bool = False,
+    agent: Annotated[tuple[str, ...], Query(description="The team's address or name.")] = (),
+    pairs: Annotated[tuple[str, ...], Query(alias="map", description="OURS=THEIRS")] = (),
+    format: str | None = None,
+    encoding: Encoding = None,
+    dates: Literal["day-first", "month-first", ""] | None = None,
+    prefix: Annotated[str, Query(max_length=100)] = "",
+) -> Any:
+    """Import the body, as `rejoinder import` does a file. The upload is not kept."""
+    importer = partial(
+        service.workspace.import_files,
+        format=format or None,
+        agents=[who for who in agent if who],
+        mapping=dict(_split(pair) for pair in pairs if pair),
+        encoding=encoding or None,
+        dates=dates or None,
+        prefix=prefix,
+        dry_run=dry_run,
+    )
+    return await import_upload(request, name, MAX_FILE_BYTES, importer)
+
+
+def _split(pair: str) -> tuple[str, str]:
+    ours, equals, theirs = pair.partition("=")
+    if not equals:
+        raise InputError(f'"map" is {pair!r:.60}; write it as OURS=THEIRS, such as text=Body.')
+    return ours.strip(), theirs.strip()

@@ -1,0 +1,36 @@
+"""Whether the server is up, and how it is doing."""
+
+from typing import Literal
+
+from fastapi import APIRouter
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from typing_extensions import TypedDict
+
+from rejoinder.server.service import Served
+from rejoinder.workspace.status import Status
+
+router = APIRouter(tags=["Health"])
+
+
+class Health(TypedDict):
+    status: Literal["ok"]
+
+
+@router.head("/healthz", include_in_schema=False)
+@router.get("/healthz", openapi_extra={"security": []})
+async def health() -> Health:
+    """This needs no token."""
+    return {"status": "ok"}
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+async def metrics(service: Served) -> PlainTextResponse:
+    """For Prometheus."""
+    text = generate_latest(service.metrics.registry)
+    return PlainTextResponse(text, media_type=CONTENT_TYPE_LATEST)
+
+
+@router.get("/v1/status")
+def status(service: Served) -> Status:
+    return service.workspace.status()

@@ -1,0 +1,83 @@
+"""Training, mining and measuring, which run in another process, and the report."""
+
+from dataclasses import asdict
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, HTTPException, Response
+from fastapi.responses import HTMLResponse, JSONResponse
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from rejoinder.evaluation import page
+from rejoinder.evaluation.report import Report
+from rejoinder.server.bodies import JsonRoute
+from rejoinder.server.jobs import Job
+from rejoinder.server.service import Served
+from rejoinder.server.shapes import Strict
+from rejoinder.template import MAX_TEMPLATES
+from rejoinder.workspace.models import DEFAULT_MODEL, MODELS, model_kind
+
+router = APIRouter(prefix="/v1", tags=["Jobs and the report"], route_class=JsonRoute)
+
+
+class Training(Strict):
+    model: Annotated[str, Field(max_length=40, json_schema_extra={"enum": [*MODELS]})] = (
+        DEFAULT_MODEL
+    )
+    minutes: Annotated[float | None, Field(gt=0)] = None
+    force: Annotated[bool, Field(description="Use it even if it is worse.")] = False
+
+
+class Mining(Strict):
+    count: Annotated[int | None, Field(ge=1, le=MAX_TEMPLATES)] = None
+
+
+class Jobs(TypedDict):
+    jobs: list[Job]
+
+
+@router.post("/train", status_code=202)
+async def train(service: Served, body: Training | None = None) -> Job:
+    """Start a training. The old model answers until the job is done."""
+    options = body or Training()
+    model_kind(options.model)
+    return service.jobs.start("train", options.model_dump())
+
+
+@router.post("/templates/mine", status_code=202)
+async def mine_templates(service: Served, body: Mining | None = None) -> Job:
+    """Start finding templates. What people have reviewed or edited stays."""
+    return service.jobs.start("mine", (body or Mining()).model_dump())
+
+
+@router.post("/report", status_code=202)
+async def make_report(service: Served) -> Job:
+    """Start training on the earlier conversations and measuring on the latest."""
+    return service.jobs.start("report", {})
+
+
+@router.get("/jobs")
+async def list_jobs(service: Served) -> Jobs:
+    """The latest since the server started, newest first."""
+    return {"jobs": list(service.jobs.newest_first)}
+
+
+@router.get("/jobs/{id}")
+async def show_job(id: str, service: Served) -> Job:
+    for job in service.jobs.newest_first:
+        if job.id == id:
+            return job
+    raise HTTPException(404, f"There is no job {id!r:.40}. A restart ends and forgets them all.")
+
+
+@router.get("/report", response_model=Report, responses={200: {"content": {"text/html": {}}}})
+def show_report(service: Served, format: Literal["json", "html", "fragment"] = "json") -> Response:
+    """The latest report: as JSON, as one HTML file, or as the part that the console shows."""
+    if not (report := service.workspace.report()):
+        raise HTTPException(404, "There is no report yet. Make one with POST /v1/report.")
+    if format == "json":
+        return JSONResponse(asdict(report))
+    if format == "fragment":
+        return HTMLResponse(page.fragment(report))
+    headers = {"Content-Disposition": 'attachment; filename="rejoinder-report.html"'}
+    return HTMLResponse(page.page(report), headers=headers)

@@ -1,0 +1,107 @@
+"""The console's files, signing in, and the OpenAPI page."""
+
+import base64
+import hashlib
+import html
+from importlib.resources import files
+from pathlib import Path
+from urllib.parse import parse_qs
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from rejoinder.evaluation import page
+from rejoinder.server import access, bodies
+from rejoinder.server.gate import POLICY
+from rejoinder.server.service import Served
+from rejoinder.style import theme
+from rejoinder.workspace.tokens import key_of
+
+router = APIRouter(include_in_schema=False)
+
+_CONSOLE = Path(__file__).parents[1] / "console"
+_GENERATED = {"theme.css": theme, "report.css": page.stylesheet, "report.js": page.script}
+_TYPES = {  # The system's own table can be wrong about scripts, which browsers then refuse.
+    ".css": "text/css",
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".png": "image/png",
+    ".svg": "image/svg+xml",
+}
+_FORM_BYTES = 10_000
+_DOCS = """<!doctype html>
+<html lang="en"><meta charset="utf-8"><title>Rejoinder API</title>
+<link rel="icon" href="data:,"><link rel="stylesheet" href="/docs/swagger-ui.css">
+<div id="api"></div>
+<script src="/docs/swagger-ui-bundle.js"></script><script src="/docs/start.js"></script></html>"""
+_START = 'SwaggerUIBundle({url: "/openapi.json", dom_id: "#api", validatorUrl: null});'
+
+
+@router.get("/")
+def console() -> Response:
+    return console_file("index.html")
+
+
+@router.get("/console/{name:path}")
+def console_file(name: str) -> Response:
+    if name in _GENERATED:
+        return _file(name, _GENERATED[name]())
+    for path in _CONSOLE.rglob("*.*"):  # A client's path is compared, and never opened.
+        if path.relative_to(_CONSOLE).as_posix() == name:
+            return _file(name, path.read_bytes())
+    raise HTTPException(404)
+
+
+@router.get("/sign-in")
+async def sign_in_page(service: Served) -> Response:
+    return _sign_in_page() if service.access.has_sign_in else RedirectResponse("/", 303)
+
+
+@router.post("/sign-in")
+async def sign_in(request: Request, service: Served) -> Response:
+    form = parse_qs((await bodies.read(request, _FORM_BYTES)).decode(errors="replace"))
+    token = form.get("token", [""])[0].strip()
+    if not service.access.holder(key_of(token)):
+        return _sign_in_page("That token is not valid. Check it, or ask a lead for a new one.")
+    response = RedirectResponse("/", 303)
+    access.remember(request, response, token)
+    return response
+
+
+@router.post("/sign-out")
+async def sign_out() -> Response:
+    response = RedirectResponse("/sign-in", 303)
+    access.forget(response)
+    return response
+
+
+@router.get("/docs")
+async def docs() -> Response:
+    policy = f"{POLICY}; style-src 'self' 'unsafe-inline'"  # Swagger UI needs it.
+    return HTMLResponse(_DOCS, headers={"Content-Security-Policy": policy})
+
+
+@router.get("/docs/{name}")
+def docs_file(name: str) -> Response:
+    if name == "start.js":
+        return _file(name, _START)
+    if name not in ("swagger-ui.css", "swagger-ui-bundle.js"):
+        raise HTTPException(404)
+    return _file(name, (files("fastapi_offline") / "static" / name).read_bytes())
+
+
+def _file(name: str, content: str | bytes) -> Response:
+    return Response(content, media_type=_TYPES.get(Path(name).suffix, "application/octet-stream"))
+
+
+def _sign_in_page(error: str = "") -> Response:
+    """Its style is inside it, since every other file needs a token."""
+    style = theme() + (_CONSOLE / "sign-in.css").read_text(encoding="utf-8")
+    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    text = (_CONSOLE / "sign-in.html").read_text(encoding="utf-8")
+    text = text.replace("<!-- style -->", f"<style>{style}</style>")
+    return HTMLResponse(
+        text.replace("<!-- error -->", html.escape(error)),
+        401 if error else 200,
+        {"Content-Security-Policy": f"{POLICY}; style-src 'sha256-{digest}'"},
+    )

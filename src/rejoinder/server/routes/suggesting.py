@@ -1,0 +1,127 @@
+"""Suggestions, ranking and feedback."""
+
+import json
+from dataclasses import asdict
+from functools import partial
+from typing import Annotated, Any, NotRequired
+
+from anyio import to_thread
+from fastapi import APIRouter, Body, HTTPException, Query, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import SkipValidation
+from typing_extensions import TypedDict
+
+from rejoinder import conversation
+from rejoinder.errors import InputError
+from rejoinder.feedback import Feedback, Outcome
+from rejoinder.server import bodies
+from rejoinder.server.access import Asker, Visitor
+from rejoinder.server.service import Served, service_of
+from rejoinder.server.shapes import ConversationSoFar, Text
+from rejoinder.workspace import Workspace
+
+router = APIRouter(prefix="/v1", tags=["Suggesting"], route_class=bodies.JsonRoute)
+
+_ORDINARY_BYTES = 16_000
+_FLAGS = {"true": True, "1": True, "false": False, "0": False}
+
+
+class Suggestions(TypedDict):
+    suggestions: list[conversation.Suggestion]
+
+
+class Candidates(ConversationSoFar):
+    candidates: list[str]
+
+
+class Scores(TypedDict):
+    scores: list[float]
+
+
+class WhatHappened(ConversationSoFar):
+    outcome: Outcome
+    shown: NotRequired[list[str] | None]
+    suggestion: NotRequired[Text]
+    text: NotRequired[Text]
+
+
+class Recorded(TypedDict):
+    recorded: int
+
+
+async def _suggest(request: Request) -> Response:
+    service, body = service_of(request), await bodies.read(request)
+    if (always := _FLAGS.get(request.query_params.get("always", "false").lower())) is None:
+        raise InputError('"always" must be true or false.')
+    answer = partial(_answer, service.workspace, body, request.user, always)
+    if len(body) > _ORDINARY_BYTES:
+        suggestions = await service.aside(answer)
+    else:
+        suggestions = answer() if service.workspace.is_warm() else await to_thread.run_sync(answer)
+    service.metrics.answers.labels(len(suggestions)).inc()
+    return Response(json.dumps({"suggestions": suggestions}), media_type="application/json")
+
+
+def _answer(workspace: Workspace, body: bytes, asker: Visitor, always: bool) -> list[Any]:
+    request = conversation.Request.of(_as_from(asker, bodies.parse(body)))
+    try:
+        return [asdict(suggestion) for suggestion in workspace.suggest(request, always)]
+    except InputError as untrained:
+        raise HTTPException(409, str(untrained)) from None
+
+
+class _SuggestRoute(APIRoute):
+    """Every keystroke comes this way, so it skips FastAPI's dependencies and validation.
+
+    `_suggest` answers. The signature of `suggest` is only for the OpenAPI page.
+    """
+
+    def get_route_handler(self) -> bodies.Handler:
+        return _suggest
+
+
+def suggest(
+    body: ConversationSoFar,
+    always: Annotated[bool, Query(description="Never stay silent.")] = False,
+) -> Any:
+    """Up to three replies, best first: the same answer as `rejoinder suggest`."""
+
+
+router.add_api_route(
+    "/suggest",
+    suggest,
+    methods=["POST"],
+    response_model=Suggestions,
+    route_class_override=_SuggestRoute,
+)
+
+
+@router.post("/rank")
+async def rank(body: Annotated[SkipValidation[Candidates], Body()], service: Served) -> Scores:
+    """Score how well each candidate fits, whatever its popularity."""
+    request, candidates = conversation.Request.of(_object(body)), conversation.candidates_of(body)
+    try:
+        return {"scores": await service.aside(lambda: service.workspace.rank(request, candidates))}
+    except InputError as untrained:
+        raise HTTPException(409, str(untrained)) from None
+
+
+@router.post("/feedback")
+async def feedback(
+    body: Annotated[SkipValidation[WhatHappened], Body()], service: Served, asker: Asker
+) -> Recorded:
+    """Record what an agent did with the suggestions. It is on disk before the answer is sent."""
+    given = Feedback.of(_as_from(asker, body))
+    await service.write(lambda: service.workspace.feedback(given))
+    service.metrics.feedback.labels(given.outcome).inc()
+    return {"recorded": 1}
+
+
+def _as_from(asker: Visitor, body: object) -> dict[str, Any]:
+    return _object(body) | ({"agent": asker.name} if asker.role == "agent" else {})
+
+
+def _object(body: object) -> dict[str, Any]:
+    if not isinstance(body, dict):
+        raise InputError('Expected an object such as {"messages": [...]}.')
+    return body

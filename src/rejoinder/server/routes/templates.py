@@ -1,0 +1,168 @@
+"""Curating templates."""
+
+from functools import partial
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from pydantic import with_config
+from typing_extensions import TypedDict
+
+from rejoinder.errors import InputError
+from rejoinder.formats.macros import FORMATS
+from rejoinder.server.access import Asker
+from rejoinder.server.bodies import JsonRoute
+from rejoinder.server.service import Served
+from rejoinder.server.shapes import Names, Strict
+from rejoinder.server.uploads import FILE_BODY, Encoding, FileName, import_upload
+from rejoinder.template import Origin, State, Template
+from rejoinder.workspace.macros import MacroSummary
+
+router = APIRouter(prefix="/v1/templates", tags=["Templates"], route_class=JsonRoute)
+
+MAX_FILE_BYTES = 50 * 10**6
+StateFilter = State | Literal[""] | None
+
+
+@with_config(extra="allow")
+class Summary(TypedDict):
+    id: str
+    title: str
+    text: str
+    state: State
+    origin: Origin
+    slots: list[str]
+    count: int
+    agents: int
+    by_agent: dict[str, int]
+    last_used: str | None
+    examples: list[str]
+    tags: list[str]
+    inboxes: list[str]
+    teams: list[str]
+    languages: list[str]
+    former: list[str]
+    covered_by: str | None
+    is_paragraph: bool
+    owner: str | None
+    changed_by: str | None
+    changed: str | None
+
+
+class Summaries(TypedDict):
+    templates: list[Summary]
+
+
+class _Labels(Strict):
+    title: str | None = None
+    tags: Names | None = None
+    inboxes: Names | None = None
+    teams: Names | None = None
+    languages: Names | None = None
+
+
+class NewTemplate(_Labels):
+    text: str
+    approve: bool = False
+
+
+class TemplateChange(_Labels):
+    text: str | None = None
+    state: State | None = None
+
+
+def _found(id: str, service: Served) -> Template:
+    try:
+        return service.workspace.templates.show(id)
+    except InputError as error:
+        raise HTTPException(404, str(error)) from None
+
+
+Found = Annotated[Template, Depends(_found)]
+
+
+@router.get("", response_model=Summaries)
+def list_templates(
+    service: Served,
+    state: StateFilter = None,
+    search: Annotated[str, Query(max_length=500)] = "",
+    agent: Annotated[str, Query(max_length=500, description="Give their own short list.")] = "",
+) -> Any:
+    """The most used come first."""
+    found = service.workspace.templates.list(
+        state=state or None, search=search, agent=agent or None
+    )
+    return {"templates": [template.summary() for template in found]}
+
+
+@router.post("", response_model=Summary)
+async def add_template(body: NewTemplate, service: Served, asker: Asker) -> Any:
+    add = partial(service.workspace.templates.add, **body.model_dump(exclude_none=True))
+    return (await service.write(lambda: add(by=asker.by))).summary()
+
+
+@router.get("/export", responses={200: {"content": {"text/csv": {}}}})
+def export_templates(
+    service: Served,
+    format: Annotated[str, Query(json_schema_extra={"enum": [*FORMATS]})] = "csv",
+    state: StateFilter = None,
+) -> Response:
+    """A file for a spreadsheet or a help desk."""
+    text = service.workspace.templates.export(format, state=state or None)
+    ending, kind = (
+        ("csv", "text/csv") if format in ("csv", "zammad") else ("json", "application/json")
+    )
+    mark = "\ufeff" if format == "csv" else ""  # Excel needs it to show accents.
+    headers = {"Content-Disposition": f'attachment; filename="templates.{ending}"'}
+    return Response(mark + text, headers=headers, media_type=kind)
+
+
+@router.post("/import", response_model=MacroSummary, openapi_extra=FILE_BODY)
+async def import_templates(
+    request: Request,
+    service: Served,
+    asker: Asker,
+    name: FileName = "upload",
+    format: str | None = None,
+    encoding: Encoding = None,
+    approve: bool = False,
+    dry_run: bool = False,
+) -> Any:
+    """Add the macros in the body: all of them, or none."""
+    importer = partial(
+        service.workspace.templates.import_file,
+        format=format or None,
+        encoding=encoding or None,
+        approve=approve,
+        dry_run=dry_run,
+        by=asker.by,
+    )
+    return await import_upload(request, name, MAX_FILE_BYTES, importer)
+
+
+@router.get("/{id}", response_model=Summary)
+def show_template(template: Found) -> Any:
+    """The id may be a suggestion's. `examples` are the ids of past conversations behind it."""
+    return template.summary()
+
+
+@router.patch("/{id}", response_model=Summary)
+async def change_template(
+    template: Found, body: TemplateChange, service: Served, asker: Asker
+) -> Any:
+    """Change what is given. A new text takes over wherever the old one was suggested."""
+    library, edits = service.workspace.templates, body.model_dump(exclude_none=True)
+    moves = {"approved": library.approve, "blocked": library.block, "unreviewed": library.reset}
+    move = moves.get(edits.pop("state", None))
+
+    def change() -> Template:
+        edited = library.edit(template.id, **edits, by=asker.by) if edits or not move else template
+        return move(template.id, by=asker.by)[0] if move else edited
+
+    return (await service.write(change)).summary()
+
+
+@router.delete("/{id}", response_model=Summary)
+async def remove_template(template: Found, service: Served) -> Any:
+    """Delete a template, and with it its edits, scope and block."""
+    await service.write(lambda: service.workspace.templates.remove(template.id))
+    return template.summary()

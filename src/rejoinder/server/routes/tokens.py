@@ -1,0 +1,87 @@
+"""Who is asking, and the tokens that say so."""
+
+from dataclasses import asdict
+from typing import Annotated, Any, NotRequired
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from rejoinder.server.access import Asker, remember
+from rejoinder.server.bodies import JsonRoute
+from rejoinder.server.service import Served
+from rejoinder.server.shapes import Strict
+from rejoinder.workspace.tokens import NewToken, Role, Token
+
+router = APIRouter(prefix="/v1", tags=["Access"], route_class=JsonRoute)
+
+
+class Me(TypedDict):
+    name: str | None
+    role: Role
+    has_sign_in: bool
+
+
+class Tokens(TypedDict):
+    tokens: list[Token]
+
+
+class Holder(Strict):
+    name: str
+    role: Role = "agent"
+
+
+class Issued(TypedDict):
+    name: str
+    role: Role
+    token: Annotated[str, Field(description="It cannot be shown again.")]
+    lead: NotRequired[NewToken]
+
+
+@router.get("/me")
+async def me(service: Served, asker: Asker) -> Me:
+    return {"name": asker.name, "role": asker.role, "has_sign_in": service.access.has_sign_in}
+
+
+@router.get("/tokens")
+def list_tokens(service: Served) -> Tokens:
+    return {"tokens": service.workspace.tokens.list()}
+
+
+@router.post("/tokens", response_model=Issued)
+async def add_token(body: Holder, service: Served, request: Request, response: Response) -> Any:
+    """The first token turns sign-in on, so its maker is signed in as a lead.
+
+    If that first token is an agent's, `lead` holds a second one, for the maker.
+    """
+    tokens, is_first = service.workspace.tokens, not service.access.has_sign_in
+
+    def add() -> dict[str, Any]:
+        issued = asdict(tokens.add(body.name, body.role))
+        if is_first and body.role != "lead":
+            name = "Team lead" if issued["name"].casefold() == "lead" else "Lead"
+            issued["lead"] = asdict(tokens.add(name, "lead"))
+        return issued
+
+    issued = await service.write(add)
+    if is_first:
+        remember(request, response, issued.get("lead", issued)["token"])
+    return issued
+
+
+@router.delete("/tokens/{name:path}")
+async def revoke_token(name: str, service: Served) -> Tokens:
+    """Answers with the tokens that are left. The last lead's cannot be revoked here."""
+    tokens = service.workspace.tokens
+
+    def revoke() -> list[Token]:
+        known = tokens.list()
+        left = [token for token in known if token.name != name]
+        if left == known:
+            raise HTTPException(404, f"{name!r:.60} has no token. See GET /v1/tokens.")
+        if not service.access.has_first_lead and all(token.role != "lead" for token in left):
+            raise HTTPException(409, "No lead could sign in after that. Add another lead first.")
+        tokens.revoke(name)
+        return left
+
+    return {"tokens": await service.write(revoke)}

@@ -1,0 +1,63 @@
+"""Listening on an address, and running the app there until it is stopped."""
+
+import gc
+import logging
+import socket
+import sys
+
+import uvicorn
+from threadpoolctl import threadpool_limits
+
+from rejoinder.errors import InputError
+from rejoinder.server.access import is_loopback
+from rejoinder.server.app import create_app
+from rejoinder.server.protocol import BoundedHeaders
+from rejoinder.server.service import Service
+from rejoinder.workspace import Workspace
+
+_SECONDS_TO_FINISH = 10
+_SECONDS_KEPT_ALIVE = 75  # longer than proxies keep theirs, so that none reuses a closed one
+_SECONDS_PER_THREAD = 0.0005  # NumPy and SQLite give way often, and each time wait this long.
+
+
+class Server:
+    """Connections are accepted from the start, and answered once `run` has loaded the model."""
+
+    def __init__(self, workspace: Workspace, host: str, port: int, token: str | None) -> None:
+        self._service = Service(workspace, token)
+        if not is_loopback(host) and not self._service.access.has_sign_in:
+            raise InputError(
+                f"Serving on {host!r} would let anyone who can reach it read your conversations. "
+                "Set REJOINDER_TOKEN, or run `rejoinder tokens add NAME --role lead`."
+            )
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        try:
+            self._socket = socket.create_server((host, port), family=family, backlog=2048)
+        except (OSError, TypeError) as error:
+            cause = str(getattr(error, "strerror", error)).partition(" (")[0]
+            raise InputError(
+                f"Cannot listen on {host} port {port}: {cause}. Use another --port or --host."
+            ) from None
+        workspace.create()
+        name = f"[{host}]" if ":" in host else host
+        self.url = f"http://{name}:{self._socket.getsockname()[1]}"
+
+    def run(self, *, access_log: bool = False) -> None:
+        logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+        logging.getLogger("rejoinder").setLevel(logging.DEBUG if access_log else logging.INFO)
+        threadpool_limits(1)  # A suggestion is too small to share out, and idle threads spin.
+        sys.setswitchinterval(_SECONDS_PER_THREAD)
+        config = uvicorn.Config(
+            create_app(self._service),
+            http=BoundedHeaders,
+            ws="none",
+            lifespan="on",
+            log_config=None,
+            access_log=False,  # Its lines hold the query.
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=_SECONDS_KEPT_ALIVE,
+            timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+        )
+        gc.freeze()  # or full collections would pause to look through all the modules
+        uvicorn.Server(config).run([self._socket])

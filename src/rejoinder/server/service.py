@@ -1,0 +1,79 @@
+"""What the routes share, and on which thread their work runs."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from typing import Annotated, TypeVar
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import Depends, HTTPException, Request
+
+from rejoinder.errors import RejoinderError
+from rejoinder.server.access import Access
+from rejoinder.server.faults import without_text
+from rejoinder.server.jobs import Jobs
+from rejoinder.server.metrics import Metrics
+from rejoinder.workspace import Workspace
+
+T = TypeVar("T")
+_SECONDS_BETWEEN_LOOKS, _SECONDS_AFTER_FAILING = 0.2, 2
+_SECONDS_TO_WAIT = 4  # for our own writes, and then for another process's
+_BUSY = "The database is busy with a long write, such as an import. Try again shortly."
+_log = logging.getLogger("rejoinder")
+
+
+class Service:
+    def __init__(self, workspace: Workspace, first_token: str | None) -> None:
+        self.workspace, self.metrics = workspace, Metrics()
+        self.access = Access(workspace.tokens, first_token)
+        self.jobs = Jobs(workspace.path, self.metrics, after_each=self.warm_up)
+        self._writing, self._heavy = asyncio.Lock(), CapacityLimiter(1)
+        self._complaint = ""
+
+    async def write(self, change: Callable[[], T]) -> T:
+        """Writers queue here, so that a locked database ties up one thread, and briefly."""
+        try:
+            await asyncio.wait_for(self._writing.acquire(), _SECONDS_TO_WAIT)
+        except TimeoutError:
+            raise HTTPException(503, _BUSY) from None
+        try:
+            if await to_thread.run_sync(self.workspace.is_locked, _SECONDS_TO_WAIT):
+                raise HTTPException(503, _BUSY)
+            return await to_thread.run_sync(change)
+        finally:
+            self._writing.release()
+
+    async def aside(self, work: Callable[[], T]) -> T:
+        """Huge requests take turns on one thread, which leaves the others most of the time."""
+        return await to_thread.run_sync(work, limiter=self._heavy)
+
+    async def warm_up(self) -> None:
+        """Take up a new model. One that cannot be loaded is logged, and the old one stays."""
+        try:
+            version = await to_thread.run_sync(self.workspace.warm_up)
+            self.metrics.model.set(int(version) if version and version.isdecimal() else 0)
+            complaint = ""
+        except Exception as error:
+            complaint = str(error) if isinstance(error, RejoinderError) else without_text(error)
+        if complaint and complaint != self._complaint:
+            _log.error("The model was not taken up. %s", complaint)
+        self._complaint = complaint
+
+    async def keep_warm(self) -> None:
+        while True:
+            await asyncio.sleep(
+                _SECONDS_AFTER_FAILING if self._complaint else _SECONDS_BETWEEN_LOOKS
+            )
+            await self.warm_up()
+
+
+def service_of(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+async def _service(request: Request) -> Service:
+    return service_of(request)
+
+
+Served = Annotated[Service, Depends(_service)]

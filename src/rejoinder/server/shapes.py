@@ -1,0 +1,51 @@
+"""The records that several routes share, as the OpenAPI page shows them.
+
+Conversations and requests are only described here. `rejoinder.conversation` checks them, as it
+does for the command line, so routes take them with `SkipValidation`.
+"""
+
+from typing import Annotated, NotRequired
+
+from pydantic import BaseModel, ConfigDict, Field
+from typing_extensions import TypedDict
+
+from rejoinder.conversation import Role
+
+Text = str | int | None  # A number is read as text.
+Names = Annotated[list[Annotated[str, Field(max_length=200)]], Field(max_length=100)]
+
+
+class Strict(BaseModel):
+    """A misspelt field is an error, not a change that silently fails to happen."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class Refusal(TypedDict):
+    error: Annotated[str, Field(description="The cause and the remedy.")]
+
+
+class Message(TypedDict):
+    role: Role
+    text: Annotated[str, Field(examples=["Where is my parcel?"])]
+    author: NotRequired[Text]
+    time: NotRequired[Annotated[str | None, Field(examples=["2026-03-02T09:00:00Z"])]]
+    contact: NotRequired[Text]
+
+
+class Thread(TypedDict):
+    messages: list[Message]
+    id: NotRequired[Text]
+    subject: NotRequired[Text]
+    inbox: NotRequired[Text]
+    language: NotRequired[Annotated[Text, Field(examples=["en"])]]
+
+
+class Conversation(Thread):
+    tags: NotRequired[list[str] | None]
+
+
+class ConversationSoFar(Thread):
+    agent: NotRequired[Annotated[Text, Field(description="An agent's token overrides this.")]]
+    typed: NotRequired[Annotated[Text, Field(description="What they have typed.", examples=[""])]]
+    team: NotRequired[Text]

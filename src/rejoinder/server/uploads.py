@@ -1,0 +1,44 @@
+"""A request's body as a file, for as long as it takes to import it."""
+
+import json
+import os
+import re
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
+
+from fastapi import Query, Request
+
+from rejoinder.errors import InputError
+from rejoinder.server.bodies import chunks
+from rejoinder.server.service import service_of
+
+FILE_BODY = {
+    "requestBody": {
+        "required": True,
+        "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
+    }
+}
+FileName = Annotated[str, Query(description="The file's name. Its ending can tell the format.")]
+Encoding = Annotated[str | None, Query(pattern=r"^[A-Za-z0-9_ -]{0,40}$", examples=["cp1252"])]
+_UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]')
+_NAME_LENGTH = 60  # at up to four bytes a character
+
+
+async def import_upload(
+    request: Request, name: str, limit: int, importer: Callable[[Path], Any]
+) -> Any:
+    """Return the importer's summary. It and any error name the file as the client did."""
+    with TemporaryDirectory(prefix="rejoinder-upload-") as folder:
+        path = Path(folder, _UNSAFE.sub("_", name)[-_NAME_LENGTH:].strip(". ") or "upload")
+        with path.open("wb") as file:
+            async for chunk in chunks(request, limit):
+                file.write(chunk)
+        try:
+            summary = await service_of(request).write(lambda: importer(path))
+        except InputError as error:
+            raise InputError(str(error).replace(folder + os.sep, "")) from None
+    plain = json.dumps(asdict(summary), ensure_ascii=False).encode(errors="replace").decode()
+    return json.loads(plain.replace(json.dumps(folder + os.sep, ensure_ascii=False)[1:-1], ""))

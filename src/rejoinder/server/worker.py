@@ -1,0 +1,59 @@
+"""The process in which a job runs. It reports in lines of JSON, and ends when its input closes."""
+
+import json
+import os
+import sys
+import threading
+from dataclasses import asdict
+from typing import Any
+
+from rejoinder.errors import RejoinderError
+from rejoinder.progress import Progress
+from rejoinder.server.faults import without_text
+from rejoinder.workspace import Workspace
+
+_NICENESS = 10
+
+
+def _work(workspace: Workspace, kind: str, options: Any, progress: Progress) -> dict[str, Any]:
+    if kind == "train":
+        summary = workspace.train(**options, progress=progress)
+        return {"message": str(summary), "result": asdict(summary)}
+    if kind == "mine":
+        count = len(workspace.templates.mine(**options, progress=progress))
+        return {"message": f"Templates found: {count:,}.", "result": {"templates": count}}
+    workspace.evaluate(**options, progress=progress)
+    return {"message": "The report is ready.", "result": {}}
+
+
+def _end_with_the_server() -> None:
+    """The pipe closes however the server ends. Whatever a job saves, it saves in one step."""
+    os.read(0, 1)
+    os._exit(1)
+
+
+def main(path: str, kind: str, options: str) -> None:
+    threading.Thread(target=_end_with_the_server, daemon=True).start()
+    if sys.platform != "win32":
+        os.nice(_NICENESS)
+    reports, sys.stdout = sys.stdout, sys.stderr  # A library's stray line is no report.
+
+    def report(**fields: object) -> None:
+        print(json.dumps(fields), file=reports, flush=True)
+
+    def progress(stage: str, share: float) -> None:
+        report(progress=(stage, float(share)))
+
+    try:
+        report(**_work(Workspace(path), kind, json.loads(options), progress))
+    except RejoinderError as error:
+        report(message=str(error))
+    except OSError as error:
+        report(message=f"{error.strerror}. Check the server's disk and permissions.")
+    except Exception as error:
+        print(f"A job failed: {without_text(error)}", file=sys.stderr)
+        report(message=f"The job failed ({type(error).__name__}). See the server's log.")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,40 @@
+"""Looking conversations up without reading them all."""
+
+import json
+import sqlite3
+from collections.abc import Sequence
+from typing import cast
+
+import sqlalchemy as sa
+
+from rejoinder.conversation import Conversation
+from rejoinder.store.tables import conversations as table
+
+
+def count(connection: sa.Connection) -> int:
+    return connection.scalars(sa.select(sa.func.count()).select_from(table)).one()
+
+
+def find(connection: sa.Connection, id: str) -> Conversation | None:
+    record = connection.scalar(sa.select(table.c.record).filter_by(id=id))
+    return Conversation.from_record(json.loads(record)) if record else None
+
+
+def newest(connection: sa.Connection, words: Sequence[str], limit: int) -> list[Conversation]:
+    """Return those whose id, subject, tags, authors or texts hold all the words, in any case."""
+    wanted = [word.casefold() for word in words]
+
+    def matches(record: str) -> bool:
+        fields = json.loads(record)
+        parts = [fields["id"], fields.get("subject", ""), *fields.get("tags", ())]
+        parts += [f"{m.get('author', '')} {m['text']}" for m in fields["messages"]]
+        text = " ".join(parts).casefold()
+        return all(word in text for word in wanted)
+
+    query = sa.select(table.c.record)
+    if wanted:  # SQLite's own LIKE knows the cases of ASCII letters only.
+        driver = cast(sqlite3.Connection, connection.connection.driver_connection)
+        driver.create_function("matches", 1, matches)
+        query = query.where(sa.func.matches(table.c.record))
+    query = query.order_by(table.c.started.desc().nulls_last(), table.c.position.desc())
+    return [Conversation.from_record(json.loads(r)) for r in connection.scalars(query.limit(limit))]

@@ -1,0 +1,29 @@
+"""How far a workspace has come: what it holds, and what it has learned."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from rejoinder.sample import is_sample
+from rejoinder.store import browsing, conversations
+from rejoinder.template import STATES, State
+from rejoinder.workspace.folder import Folder
+from rejoinder.workspace.models import DEFAULT_MODEL
+from rejoinder.workspace.suggesting import Current
+from rejoinder.workspace.templates import Templates
+
+
+@dataclass(frozen=True)
+class Status:
+    conversations: int
+    is_sample: bool  # It holds the invented sample and nothing else.
+    model: str | None  # the version that answers
+    templates: dict[State, int]
+
+
+def status(folder: Folder, current: Current) -> Status:
+    with folder.database().reading() as connection:
+        count = browsing.count(connection)
+        is_invented = all(is_sample(c.id, c.tags) for c in conversations.by_id(connection))
+    states = Counter(template.state for template in Templates(folder, current).list())
+    by_state = {state: states[state] for state in STATES}
+    return Status(count, count > 0 and is_invented, current.version(DEFAULT_MODEL), by_state)

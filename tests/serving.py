@@ -1,0 +1,58 @@
+"""The real `rejoinder serve`, on a free loopback port."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+
+
+@dataclass
+class Served:
+    url: str
+    process: subprocess.Popen
+    client: httpx.Client  # It sends the token, if there is one.
+    log_path: Path
+
+    @property
+    def log(self):
+        return self.log_path.read_text()
+
+
+def eventually(condition, seconds=120):
+    """Wait for a condition to hold, and return its value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "It never came to pass."
+        time.sleep(0.05)
+    return value
+
+
+@contextmanager
+def serving(workspace, token=None, *options):
+    command = [sys.executable, "-m", "rejoinder", "-w", workspace.path, "serve", "--port", "0"]
+    environment = os.environ | {"REJOINDER_TOKEN": token or ""}
+    with tempfile.NamedTemporaryFile() as log:
+        process = subprocess.Popen([*command, *options], env=environment, stdout=log, stderr=log)
+        path = Path(log.name)
+
+        def address():
+            assert process.poll() is None, path.read_text()
+            return re.search(r"http://127\.0\.0\.1:\d+", path.read_text())
+
+        try:
+            url, headers = eventually(address)[0], {"Authorization": f"Bearer {token}"}
+            with httpx.Client(
+                base_url=url, headers=headers if token else {}, timeout=120, trust_env=False
+            ) as client:
+                client.get("/healthz").raise_for_status()
+                yield Served(url, process, client, path)
+        finally:
+            process.kill()
+            process.wait()
