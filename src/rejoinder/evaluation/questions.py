@@ -25,6 +25,7 @@ _LISTED, _EXAMPLES = 15, 5
 _MOST_GROUPED = 4000  # the latest; grouping takes the square of this in memory
 _LEAST_LIKENESS = 0.35  # the average cosine at which two groups are one
 _READ_LENGTH, _SHOWN_LENGTH = 2000, 200
+_NAMING = 20  # messages at each end of a conversation, in which names are looked for
 _STEM_LENGTH = 5
 _SENTENCE = re.compile(r"[^\n]+?(?:[.!?؟]+(?=\s)|[。！？]+|$)", re.MULTILINE)
 _QUESTION_MARK = re.compile("[?？؟]")
@@ -44,6 +45,7 @@ class _Asked(NamedTuple):
     conversation: str
     customer: str
     is_missed: bool
+    is_opening: bool  # so it needs no context to be understood
 
 
 def unanswered(
@@ -59,8 +61,8 @@ def unanswered(
     ids = (conversation.id for conversation in conversations)
     customers = dict(zip(ids, identify_customers(conversations), strict=True))
     asked = [
-        _Asked(text, key, customers[key], not (a.is_close and a.speaks(least_confidence)))
-        for key, text, a in _questions(attempts, ordinary)
+        _Asked(text, key, customers[key], not (a.is_close and a.speaks(least_confidence)), opens)
+        for key, text, opens, a in _questions(attempts, ordinary)
         if a.is_substantial
     ][-_MOST_GROUPED:]
     if len(asked) < MIN_CUSTOMERS:
@@ -73,7 +75,7 @@ def unanswered(
         failed = {question.conversation for question in missed}
         times = len({question.conversation for question in group})
         if len({q.customer for q in missed}) >= MIN_CUSTOMERS and 2 * len(failed) > times:
-            typical = min(missed, key=lambda q: not common.issuperset(_own_words(q.text)))
+            typical = max(missed, key=lambda q: (q.is_opening, common >= {*_own_words(q.text)}))
             examples = [key for key in reversed(customers) if key in failed][:_EXAMPLES]
             found.append(Question(_shown(typical.text, common), len(failed), times, (*examples,)))
     return tuple(sorted(found, key=lambda q: (-q.count, q.asked, q.text))[:_LISTED])
@@ -81,7 +83,7 @@ def unanswered(
 
 def _questions(
     attempts: Sequence[Attempt], ordinary: Collection[str]
-) -> Iterator[tuple[str, str, Attempt]]:
+) -> Iterator[tuple[str, str, bool, Attempt]]:
     """Yield each conversation's opening request, and after that only what is put as a question.
 
     The rest answers the agent: a name, a number, a "yes".
@@ -95,13 +97,14 @@ def _questions(
             sentences = questions
         text = " ".join(sentences)
         if len(set(_subject(text))) >= (1 if questions else 2):
+            yield key, text, key not in opened, attempt
             opened.add(key)
-            yield key, text, attempt
 
 
 def _latest_sentences(request: Request, ordinary: Collection[str]) -> Iterator[str]:
     """Yield what the customer has said since the agent last did, with slots for details."""
-    people = find_people(request.messages, ordinary)
+    ends = request.messages[:_NAMING] + request.messages[_NAMING:][-_NAMING:]
+    people = find_people(ends, ordinary)
     run = takewhile(lambda message: message.role != "agent", reversed(request.messages))
     for message in reversed([message for message in run if message.role == "customer"]):
         text = clip(message.text, _READ_LENGTH)
@@ -118,7 +121,8 @@ def _subject(text: str) -> list[str]:
     own = _own_words(UNSPACED_FUNCTION_WORDS.sub(" ", text))
     plain = [w for w in own if w not in FUNCTION_WORDS and w not in EVERYDAY_WORDS]
     pairs = [a + b for a, b in pairwise(plain) if is_unspaced(a) and is_unspaced(b)]
-    return pairs + [w[:_STEM_LENGTH] for w in plain if len(w) > 1 and not w[0].isdigit()]
+    spaced = (w for w in plain if len(w) > 1 and not w[0].isdigit())
+    return pairs + [word.removesuffix("s")[:_STEM_LENGTH] for word in spaced]
 
 
 def _own_words(text: str) -> list[str]:

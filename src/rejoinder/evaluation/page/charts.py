@@ -114,9 +114,9 @@ def columns(description: str, listed: Sequence[Column], title: str = "") -> Mark
     y = count_axis(max(max(column.behind, sum(column.stack.values())) for column in listed))
     labelled = range(0, count, math.ceil(count / 4))
     x = Axis(count, {place + 0.5: listed[place].label for place in labelled}, title)
-    width = min(x.share(0.76), 10)
 
     def block(place: int, bottom: float, size: float, kind: str) -> Markup:
+        width = min(x.share(0.84), 10) * (1 if kind == "behind" else 0.6)
         left, top = x.share(place + 0.5) - width / 2, 100 - y.share(bottom + size)
         box = {"x": left, "y": top, "width": width, "height": y.share(size)}
         return element("rect", class_=kind, **{key: _at(value) for key, value in box.items()})

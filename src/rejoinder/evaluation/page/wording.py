@@ -5,10 +5,10 @@ from datetime import date
 from rejoinder.evaluation.suggestions import Share, Threshold
 
 
-def percent(share: Share | float) -> str:
-    if isinstance(share, Share):
-        return f"{share.ratio:.0%}" if share.of else "–"
-    return f"{share:.0%}"
+def percent(share: Share) -> str:
+    """Never round to none or to all what is neither."""
+    text = f"{share.ratio:.0%}"
+    return {"0%": "<1%", "100%": ">99%"}.get(text, text) if 0 < share.count < share.of else text
 
 
 def day(time: str, *, with_year: bool = True) -> str:
