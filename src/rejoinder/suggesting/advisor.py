@@ -24,8 +24,10 @@ from rejoinder.suggesting.suggester import Guess, Suggester
 from rejoinder.suggesting.turn import Turn
 from rejoinder.template import Curation
 from rejoinder.text.customers import as_name
+from rejoinder.text.meaning import gist
 
 _LEAST_MACRO_CHANCE = 0.05
+_KNOWN_SUBJECT = 0.35
 _NO_CURATION, _NO_PRECEDENTS = Curation(), Precedents()
 
 
@@ -86,8 +88,14 @@ class Advisor:
         if not len(places) or (self.offer.model and not turn.context.awaits_reply):
             return []
         chances: Floats = np.where(turn.worth[places] > 0, search.chances(turn.context), -1)
-        best = [i for i in largest(chances, 2 * SHOWN) if chances[i] >= least]
-        return [Guess(self.offer.replies[places[i]], float(chances[i])) for i in best]
+        guesses = []
+        for i in (i for i in largest(chances, 2 * SHOWN) if chances[i] >= least):
+            reply, chance = self.offer.replies[places[i]], float(chances[i])
+            # A shared word says little if the history has shown how that subject is answered.
+            if turn.is_familiar and turn.new_stems.isdisjoint(self._stems[reply.id]):
+                chance *= _KNOWN_SUBJECT
+            guesses += [Guess(reply, chance)] if chance >= least else []
+        return guesses
 
     def _with_votes(self, turn: Turn, guesses: list[Guess], precedents: Precedents) -> list[Guess]:
         """Take the confidences as a prior, and update it with what agents sent or dismissed."""
@@ -109,6 +117,11 @@ class Advisor:
         macros = [t for t in self.offer.templates.values() if t.origin != "mined"]
         new = [t for t in macros if not self.offer.replies[self.offer.places[t.id]].sources]
         return [self.offer.places[template.id] for template in new], MacroSearch(new)
+
+    @cached_property
+    def _stems(self) -> dict[str, frozenset[str]]:
+        templates = self.offer.templates.values()
+        return {t.id: gist(" ".join([t.title, *t.tags, t.text])) for t in templates}
 
     @cached_property
     def _completing(self) -> Completing:

@@ -21,7 +21,7 @@ from rejoinder.suggesting.suggester import Suggester
 from rejoinder.template import Scope, Template
 from rejoinder.text.slots import IDENTIFIERS, NAMES, SLOT, slotted_words
 
-_NEW_SHARE = 0.002  # A wording that nobody has sent yet counts as this share of the history.
+_NEW_SHARE = 0.005  # A wording that nobody has sent yet counts as this share of the history.
 
 
 def is_curated(template: Template) -> bool:

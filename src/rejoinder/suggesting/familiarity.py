@@ -60,6 +60,12 @@ class Familiarity:
         shared = np.bincount(conversations, weights.repeat(sizes), 1)
         return bool(shared.max() > _PRECEDENT * weights.sum())
 
+    def rare(self, found: list[str]) -> list[str]:
+        places = self.vocabulary.find(np.array(word_ngrams(found)[0], np.int64))
+        return [
+            word for word, n in zip(found, self.vocabulary.counts[places], strict=True) if n < 3
+        ]
+
     def is_topical(self, found: list[str], least: float) -> list[bool]:
         places = self.vocabulary.find(np.array(word_ngrams(found)[0], np.int64))
         return list(self.topicality[places] >= least)

@@ -22,10 +22,11 @@ from rejoinder.text.tokens import words
 REMEMBERED = 3000
 _DIMENSIONS = 192  # for the words, and as many again for the expected replies
 _WEIGHTS = np.sqrt([0.6, 0.15, 0.25], dtype=np.float32)  # gist, all words, the agent's last words
-_WORDS_SHARE = 0.45  # of the likeness of two situations
-_UNLIKE, _ALIKE = 0.55, 0.8  # the cosines between which a precedent comes to count in full
+_WORDS_SHARE = 0.35  # of the likeness of two situations
+_UNLIKE, _ALIKE = 0.5, 0.75  # the cosines between which a precedent comes to count in full
 _NEAREST = 200
 _RATE = 0.17  # the share of the chance that one precedent takes from all that came before it
+_SETTLED = 0.5  # A smaller share may be chance, and is shrunk.
 _MOST_OF_ONE_AGENT = 4  # precedents for one reply, in other agents' rankings
 _SEVERAL_AGENTS = 2
 
@@ -84,7 +85,7 @@ class Precedents:
                     votes[key[0]], left = own._replace(share=own.share + step), left - step
                 else:
                     votes[key[0]] = own._replace(kept=own.kept * (1 - step))
-        return list(votes.values())
+        return [v._replace(share=v.share * min(1, v.share / _SETTLED) ** 2) for v in votes.values()]
 
     def _likeness(self, here: Floats) -> Floats:
         """Where the model expected nothing on either side, the words alone decide."""

@@ -11,9 +11,9 @@ from rejoinder.suggesting.languages import identify, language_code
 from rejoinder.suggesting.offer import Offer
 from rejoinder.suggesting.pool import Reply
 from rejoinder.suggesting.precedents import situation
-from rejoinder.text.meaning import is_pleasantry
+from rejoinder.text.meaning import gist, is_pleasantry
 from rejoinder.text.slots import IDENTIFIERS, NAMES, fill_slots, slot_values
-from rejoinder.text.tokens import clip, paragraphs
+from rejoinder.text.tokens import clip, paragraphs, words
 
 _EXPECTED = 8
 _TYPED_LENGTH = 4000
@@ -41,6 +41,13 @@ class Turn:
     @cached_property
     def is_familiar(self) -> bool:
         return bool(self._model and self._model.trigger.fires(self.context))
+
+    @cached_property
+    def new_stems(self) -> frozenset[str]:
+        """The gist of the customer's latest words that past customers hardly used."""
+        assert self._model
+        found = words(" ".join(self.context.subject + self.context.latest))
+        return gist(" ".join(self._model.trigger.familiarity.rare(found)))
 
     @cached_property
     def logits(self) -> Floats:
