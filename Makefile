@@ -27,6 +27,7 @@ benchmarks: .venv/installed
 	$(BIN)/python benchmarks/macros.py $(DATA)
 	$(BIN)/python benchmarks/keystrokes.py $(DATA)
 	$(BIN)/python benchmarks/learning.py $(DATA)
+	$(BIN)/python benchmarks/load.py $(DATA)
 	$(BIN)/python benchmarks/importing.py
 	$(BIN)/python benchmarks/cleaning.py $(DATA)
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -11,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+
+from rejoinder import Workspace
 
 
 @dataclass
@@ -23,6 +26,11 @@ class Served:
     @property
     def log(self):
         return self.log_path.read_text()
+
+
+def copied(workspace, folder):
+    """A workspace that a test may change."""
+    return Workspace(shutil.copytree(workspace.path, folder / "copy"))
 
 
 def eventually(condition, seconds=120):
