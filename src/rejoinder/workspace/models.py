@@ -1,4 +1,4 @@
-"""The table of model names. Learners are imported only to train, since they may need PyTorch."""
+"""The table of model names. What needs PyTorch is imported only when it is asked for."""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,7 +13,7 @@ DEFAULT_MODEL = "smart-reply"
 
 
 class ModelKind(NamedTuple):
-    ranker: type[Ranker]
+    ranker: Callable[[], type[Ranker]]
     learner: Callable[[TrainingOptions], Learner]
 
 
@@ -26,9 +26,9 @@ def _smart_reply_learner(options: TrainingOptions) -> Learner:
 
 
 MODELS = {
-    "smart-reply": ModelKind(SmartReply, _smart_reply_learner),
-    "tfidf": ModelKind(KeywordRanker, partial(KeywordLearner, "tfidf")),
-    "bm25": ModelKind(KeywordRanker, partial(KeywordLearner, "bm25")),
+    "smart-reply": ModelKind(lambda: SmartReply, _smart_reply_learner),
+    "tfidf": ModelKind(lambda: KeywordRanker, partial(KeywordLearner, "tfidf")),
+    "bm25": ModelKind(lambda: KeywordRanker, partial(KeywordLearner, "bm25")),
 }
 
 

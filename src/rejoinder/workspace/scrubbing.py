@@ -68,7 +68,7 @@ def _scrub_shelf(shelf: ModelShelf, name: str, ids: set[str], common: set[str]) 
     except RejoinderError:
         shutil.rmtree(shelf.folder)
         return None
-    suggester, remaining = Suggester.load(saved, MODELS[name].ranker), fingerprints(ids)
+    suggester, remaining = Suggester.load(saved, MODELS[name].ranker()), fingerprints(ids)
     if versions and all(np.isin(v.arrays["seen"], remaining).all() for v in versions.values()):
         return suggester
     suggester = scrub(suggester, ids, common, saved.config["options"]["min_customers"])

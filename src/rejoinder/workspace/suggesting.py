@@ -116,7 +116,7 @@ class Current:
 
     def _load(self, name: str, shelf: ModelShelf, version: str | None) -> _Loaded:
         kind, curation = model_kind(name), self._curation
-        model = Suggester.load(shelf.load(version), kind.ranker) if version else None
+        model = Suggester.load(shelf.load(version), kind.ranker()) if version else None
         return _Loaded(shelf, version, model, curation, Advisor(model, curation))
 
     def _refresh(self, name: str) -> _Loaded:

@@ -109,4 +109,4 @@ def _current(folder: Folder, model: str) -> tuple[Suggester, Ints] | None:
         saved = shelf.load(shelf.current() or "")
     except RejoinderError:  # There is none, or it is damaged: any new one is better.
         return None
-    return Suggester.load(saved, model_kind(model).ranker), saved.arrays["seen"]
+    return Suggester.load(saved, model_kind(model).ranker()), saved.arrays["seen"]
