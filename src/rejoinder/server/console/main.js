@@ -5,7 +5,7 @@ import { $, $$ } from "./common/dom.js";
 import { followJobs } from "./common/jobs.js";
 import { shortcuts } from "./common/keys.js";
 import { failure, loading, toast } from "./common/notices.js";
-import { me } from "./common/session.js";
+import { identify, me } from "./common/session.js";
 import * as reply from "./reply/page.js";
 import * as report from "./report/page.js";
 import * as setup from "./setup/page.js";
@@ -44,14 +44,12 @@ async function admitLead() {
 async function start() {
   $("startup").replaceChildren(loading("Loading…"));
   try {
-    Object.assign(me, await get("me"));
+    await identify();
     if (me.role === "lead") await admitLead();
   } catch (error) {
     return $("startup").replaceChildren(failure(error, start));
   }
   $("startup").replaceChildren();
-  $("who").textContent = me.name ?? "";
-  $("sign-out").hidden = !me.has_sign_in;
   addEventListener("hashchange", showPage);
   showPage();
 }

@@ -73,7 +73,7 @@ function show(kind, content) {
 function progress({ kind, stage, share }) {
   return (box) => {
     const { doing } = KINDS[kind];
-    const view = box.querySelector(".job") ?? el("div.job", el("p.aside"), el("progress", { ariaLabel: doing }));
+    const view = box.querySelector(".job") ?? el("div.job", { ariaLive: "off" }, el("p.aside"), el("progress", { ariaLabel: doing }));
     const [label, bar] = view.children;
     fill(label, el("span", `${doing}: ${(stage || "Starting").toLowerCase()}`), share > 0 && el("span", percent(share)));
     if (share > 0) bar.value = share;

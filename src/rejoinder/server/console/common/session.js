@@ -1,6 +1,15 @@
 // Who is here, and what this browser remembers for them.
 
+import { get } from "./api.js";
+import { $ } from "./dom.js";
+
 export const me = { name: null, role: "agent", has_sign_in: false };
+
+export async function identify() {
+  Object.assign(me, await get("me"));
+  $("who").textContent = me.name ?? "";
+  $("sign-out").hidden = !me.has_sign_in;
+}
 
 // Storage may be refused in a side panel. Settings then last until the page is closed.
 export function recall(key) {

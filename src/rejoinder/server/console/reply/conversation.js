@@ -74,8 +74,8 @@ function add(record) {
   tell("message");
 }
 
-function change(at, ...replacements) {
-  messages = messages.toSpliced(at, 1, ...replacements);
+function change(at, replacements) {
+  messages = messages.flatMap((message, place) => (place === at ? replacements : message));
   render();
   ($(`role-${at}`) ?? box).focus();
   tell("change");
@@ -87,15 +87,15 @@ function controls(message, at) {
   const action = (label, title, onclick, properties) =>
     el("button.quiet.small", { title, ariaLabel: `${label}: ${title}`, onclick, ...properties }, label);
   const paragraphs = text.split(text.includes("\n\n") ? /\n{2,}/ : "\n").filter((part) => part.trim());
-  const parts = () => paragraphs.slice(0, SHOWN_MESSAGES - 1).concat(paragraphs.slice(SHOWN_MESSAGES - 1).join("\n") || []);
+  const split = () => change(at, paragraphs.map((part) => ({ ...message, text: part })));
   const copy = async () => (await copyText(text)) && toast("Copied.");
   return [
-    action(`${ROLE_NAMES[role]} ⇄`, `change to ${other}`, () => change(at, { text, role: other }), { id: `role-${at}` }),
+    action(`${ROLE_NAMES[role]} ⇄`, `change to ${other}`, () => change(at, [{ text, role: other }]), { id: `role-${at}` }),
     el(
       "span.more",
       role === "agent" && action("Copy", "copy this message", copy),
-      paragraphs.length > 1 && action("Split", "make a message of each part", () => change(at, ...parts().map((part) => ({ ...message, text: part })))),
-      action("Remove", "take this message out", () => change(at)),
+      paragraphs.length > 1 && action("Split", "make a message of each part", split),
+      action("Remove", "take this message out", () => change(at, [])),
     ),
   ];
 }
@@ -110,8 +110,8 @@ function render() {
   $("paste-label").textContent = isEmpty ? "Paste a conversation" : "Add the next message";
   $("paste-hint").textContent = isEmpty
     ? "One message, lines that start with “Customer:” and “Agent:”, or JSON."
-    : "Wrong speaker? Press the name above a message.";
-  box.placeholder = isEmpty ? "Customer: Where is my parcel?\nAgent: What is the order number?\nCustomer: It is 48213." : "";
+    : "Wrong speaker? Press the role above a message.";
+  box.placeholder = isEmpty ? "Customer: Where is my parcel?\nAgent: What is the order number?\nCustomer: It is 48213." : "What the customer said next";
   box.rows = isEmpty ? 7 : 1;
 }
 

@@ -21,13 +21,15 @@ let mode = "usual"; // or "always", "dismissed" or "copied", until the conversat
 let timer, warnedAbout, isCopying;
 
 export function show() {
-  $("agent-field").hidden = Boolean(me.name);
+  // A lead's token may be named for the job, and that name must not sign a reply.
+  $("agent-field").hidden = me.role === "agent";
   (request().messages.length ? draft.box : $("paste")).focus();
   refresh();
 }
 
 function request() {
-  return { ...conversation.request(), agent: me.name ?? ($("agent").value.trim() || undefined) };
+  const agent = me.role === "agent" ? me.name : $("agent").value.trim();
+  return { ...conversation.request(), agent: agent || undefined };
 }
 
 function enter(next) {
@@ -115,10 +117,10 @@ async function copy() {
   const warn = (kind, ...content) => fill($("copy-note"), note(kind, ...content));
   if (isCopying) return;
   if (!text.trim()) return warn("plain", "There is nothing to copy yet.");
-  const open = [...new Set(draft.openSlots().map(({ name }) => name))];
-  if (open.length && warnedAbout !== text) {
+  const slots = [...new Set(draft.openSlots().map(({ name }) => name))];
+  if (slots.length && warnedAbout !== text) {
     warnedAbout = text;
-    warn("warning", `Not copied: ${open.join(", ")} ${open.length > 1 ? "are" : "is"} still open. Fill it in, or copy again to leave it.`);
+    warn("warning", `Not copied yet. Still to fill: ${slots.join(", ")}. Copy again to take it as it is.`);
     return draft.selectFirstSlot();
   }
   isCopying = true;
@@ -129,6 +131,7 @@ async function copy() {
   if (asked.messages.length) turn.sent(asked, text);
   conversation.addReply(text, asked.agent);
   clearDraft();
+  $("next-turn").hidden = true;
   page.focus({ preventScroll: true });
   enter("copied");
 }
@@ -140,25 +143,27 @@ function clearDraft() {
   warnedAbout = undefined;
 }
 
-function startAfresh() {
-  conversation.open();
-  $("paste").focus();
-}
-
-function openAndAnswer(record) {
+/** Without a record, it starts afresh. Returns whether it went ahead. */
+function open(record) {
+  if (draft.box.value.trim() && !confirm("Discard the reply that you have not copied?")) return false;
   conversation.open(record);
-  draft.box.focus();
+  (record ? draft.box : $("paste")).focus();
+  return true;
 }
 
-const pick = () => me.role === "lead" && pickConversation(openAndAnswer);
+const startAfresh = () => open();
+const pick = () => me.role === "lead" && pickConversation(open);
 
-conversation.events.addEventListener("new", clearDraft);
+conversation.events.addEventListener("new", () => {
+  turn.abandoned();
+  clearDraft();
+  $("next-turn").hidden = true;
+});
 conversation.events.addEventListener("change", () => {
   mode = "usual";
   refreshSoon();
 });
 conversation.events.addEventListener("message", () => {
-  if (!turn.hasInserted) turn.abandoned();
   suggestions.say(null);
   enter("usual");
 });
@@ -196,7 +201,7 @@ page.addEventListener("keydown", (event) => {
 document.addEventListener("paste", (event) => {
   if (page.hidden || isTyping(event) || isInDialog()) return;
   event.preventDefault();
-  conversation.paste(event.clipboardData.getData("text"), openAndAnswer);
+  conversation.paste(event.clipboardData.getData("text"), open);
 });
 
 shortcuts(page, {
@@ -208,6 +213,7 @@ shortcuts(page, {
   n: startAfresh,
   p: pick,
   r: () => draft.box.focus(),
+  t: () => $("next-turn").hidden || $("next-turn").click(),
   s: () => trace(suggestions.marked()),
   escape: dismiss,
 });

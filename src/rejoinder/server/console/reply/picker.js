@@ -40,16 +40,24 @@ function choice(record) {
   const facts = [opening.author, opening.time && day(opening.time), counted(messages.length, "message"), id];
   const onclick = () => {
     $("picker").close();
-    onPicked({ ...record, messages: untilLastQuestion(messages) });
+    replay(record, pauses(messages));
   };
   const title = el("span", { dir: "auto" }, shortened(subject ?? opening.text, 200));
   return el("li", el("button", { onclick }, title, el("span.aside", facts.filter(Boolean).join(" · "))));
 }
 
-/** A finished conversation leaves nothing to answer, so it is opened as the customer left it. */
-function untilLastQuestion(messages) {
-  const end = messages.findLastIndex(({ role }) => role === "customer") + 1;
-  return end ? messages.slice(0, end) : messages;
+/** A finished conversation leaves nothing to answer, so it is replayed, pausing before each answer. */
+function pauses(messages) {
+  const lastToSpeak = (end) => messages.slice(0, end).findLast(({ role }) => role === "customer" || role === "agent");
+  const isWaiting = (end) => lastToSpeak(end)?.role === "customer";
+  const answers = messages.flatMap(({ role }, at) => (role === "agent" && isWaiting(at) ? [at] : []));
+  return isWaiting(messages.length) || !answers.length ? [messages.length] : answers;
+}
+
+function replay(record, [end, ...later]) {
+  if (!onPicked({ ...record, messages: record.messages.slice(0, end) })) return;
+  $("next-turn").hidden = !later.length;
+  $("next-turn").onclick = () => replay(record, later);
 }
 
 search.addEventListener("input", () => {

@@ -5,7 +5,7 @@ import { me } from "../common/session.js";
 import { withSlotsMarked } from "../common/slots.js";
 import { counted, percent } from "../common/words.js";
 
-const CHECK = "States or promises something, and no lead has approved it. Make sure it is true here.";
+const CHECK = "It makes a claim or promise that no lead has approved.";
 const CONFIDENCE = "The estimated chance that your reply will be close to this one";
 
 export let current = [];
@@ -13,9 +13,11 @@ let markedAt = 0;
 
 export const marked = () => current[markedAt];
 
+const spoken = ({ text, check }) => (check ? `${text} Check: ${CHECK}` : text);
+
 export function markNext() {
   mark((markedAt + 1) % current.length);
-  $("announcement").textContent = `${marked().check ? "Check: " : ""}${marked().text}`;
+  $("announcement").textContent = spoken(marked());
 }
 
 export function show(suggestions, { typed, insert, trace }) {
@@ -23,7 +25,10 @@ export function show(suggestions, { typed, insert, trace }) {
   replace(suggestions, suggestions.map((suggestion, at) => card(suggestion, at, typed, insert, trace)));
   mark(isSame ? markedAt : 0);
   fill($("silence"));
-  if (!typed) $("announcement").textContent = `${counted(suggestions.length, "suggestion")}. First: ${marked().text}`;
+  if (typed) return;
+  $("announcement").textContent = `${counted(suggestions.length, "suggestion")}. ${spoken(marked())}`;
+  // In a side panel they would lie below the conversation, out of sight.
+  if ($("draft").matches(":focus")) $("answering").scrollIntoView({ block: "nearest" });
 }
 
 export function say(content) {
@@ -53,7 +58,7 @@ function card(suggestion, at, typed, insert, trace) {
   return el(
     "li.suggestion",
     el("button.insert", { onclick: () => insert(suggestion) }, key, wording),
-    check && el("p.caution", el("span.badge.is-check", "Check"), el("span", CHECK)),
+    check && el("p.check", el("span.badge.is-check", "Check"), el("span", CHECK)),
     el(
       "div.particulars",
       el("span", { title: CONFIDENCE }, `${percent(confidence)} likely`),

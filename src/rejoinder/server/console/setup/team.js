@@ -4,11 +4,11 @@ import { get, post, remove } from "../common/api.js";
 import { copyText } from "../common/clipboard.js";
 import { $, el, fill, onSubmit } from "../common/dom.js";
 import { failure, note, toast } from "../common/notices.js";
-import { me } from "../common/session.js";
+import { identify, me } from "../common/session.js";
 import { counted, day } from "../common/words.js";
 
 const NO_SIGN_IN =
-  "Sign-in is off, so only this machine can reach the console. To let the team in, start the server with REJOINDER_TOKEN set.";
+  "Sign-in is off, and only this machine can reach the console. The first token turns it on, and you get a lead’s token to keep.";
 const failed = (error) => fill($("token-note"), failure(error));
 
 export async function showTeam() {
@@ -34,12 +34,21 @@ function row({ name, role, created }) {
   );
 }
 
-function reveal({ name, token }) {
-  const copy = el("button", { onclick: async () => (await copyText(token)) && toast("Copied.") }, "Copy token");
-  fill($("token-note"), note("good", el("p", `Give this token to ${name}. It is shown only once.`), el("code.token", token), copy));
+function secret(kind, purpose, token) {
+  const copy = async () => (await copyText(token)) && toast("Copied.");
+  const button = el("button", { onclick: copy }, "Copy token");
+  return note(kind, el("p", `${purpose} It is shown only once.`), el("code.token", token), button);
+}
+
+/** The first token turns sign-in on. Its maker is then signed in with it, or with `lead`. */
+async function reveal({ name, token, lead }) {
+  const own = lead ?? (me.has_sign_in ? null : { token });
+  if (own) fill($("own-token"), secret("warning", "Sign-in is now on. Keep this token: it is your own way in.", own.token));
+  fill($("token-note"), own?.token !== token && secret("good", `Give this token to ${name}.`, token));
   $("new-token").reset();
-  copy.focus();
-  return showTeam();
+  $("team-step").querySelector(".token + button").focus();
+  await identify();
+  await showTeam();
 }
 
 onSubmit($("new-token"), (fields) => post("tokens", fields).then(reveal).catch(failed));

@@ -60,7 +60,7 @@ function progress() {
   if (!all.length) return "The replies that your team sends again and again.";
   const reviewed = all.filter((template) => template.state !== "unreviewed");
   const saved = (templates) => templates.reduce((sum, template) => sum + library.typingSaved(template), 0);
-  const share = saved(reviewed) ? `, which hold ${percent(saved(reviewed) / saved(all))} of the typing` : "";
+  const share = saved(reviewed) ? `, covering ${percent(saved(reviewed) / saved(all))} of the typing` : "";
   return `${number(reviewed.length)} of ${number(all.length)} reviewed${share}.`;
 }
 
