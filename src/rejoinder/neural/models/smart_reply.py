@@ -20,7 +20,7 @@ from rejoinder.ranking.smart_reply import Towers
 DIMENSIONS = 192
 _FIELD_DIMENSIONS = 32
 _FIELD_BATCH = 64
-_FIELD_LOSS_WEIGHT = 0.5
+FIELD_LOSS_WEIGHT = 0.5
 
 
 class SmartReplyNetwork(nn.Module):
@@ -40,7 +40,9 @@ class SmartReplyNetwork(nn.Module):
         """[B, F, D], [B, D] -> h_x [B, D], h_y [B, D]"""
         return normalize(fields.sum(1)), normalize(replies)
 
-    def loss(self, fields: Tensor, replies: Tensor, same: Tensor) -> Tensor:
+    def loss(
+        self, fields: Tensor, replies: Tensor, same: Tensor, weight: float = FIELD_LOSS_WEIGHT
+    ) -> Tensor:
         """J(final) + a weight times the mean of J(f), each over the examples that have field f."""
         h_x, h_y = self(fields, replies)
         final = in_batch_loss(self.scale * h_x @ h_y.T, same).mean()
@@ -51,7 +53,7 @@ class SmartReplyNetwork(nn.Module):
         h_yf = normalize(replies @ self.heads[1], dim=2)  # [F, B, H]
         each = in_batch_loss(self.scale * h_xf @ h_yf.mT, same)  # [F, B]
         is_present = fields[:, :, 0] != 0
-        return final + _FIELD_LOSS_WEIGHT * (each * is_present).mean()
+        return final + weight * (each * is_present).mean()
 
     def export(self) -> Towers:
         """Add the shared rows into the fields' own, and round the table to 8 bits."""

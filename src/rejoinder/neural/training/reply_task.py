@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,16 +13,26 @@ from torch import Tensor
 from rejoinder.arrays import Floats, Ints
 from rejoinder.examples.history import Example
 from rejoinder.metrics.retrieval import mean_reciprocal_rank
-from rejoinder.neural.models.smart_reply import SmartReplyNetwork
+from rejoinder.neural.models.smart_reply import FIELD_LOSS_WEIGHT, SmartReplyNetwork
 from rejoinder.ranking.features import FIELDS, REPLY, Featurizer, Input
 from rejoinder.ranking.smart_reply import SmartReplySettings
 from rejoinder.text.tokens import words
 
-_BATCH = 256
 _LEAST_BATCHES = 4
 _RATE = 0.025
 _MOST_OWN_ROWS = 100_000
 _CHUNK = 2000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How the network is trained. It is neither tuned nor saved: only ablations change it."""
+
+    batch: int = 256
+    field_loss_weight: float = FIELD_LOSS_WEIGHT
+
+
+USUAL_RECIPE = Recipe()
 
 
 class ReplyData:
@@ -64,14 +75,19 @@ class ReplyData:
 
 class ReplyTask:
     def __init__(
-        self, data: ReplyData, held_out: ReplyData | None, settings: SmartReplySettings
+        self,
+        data: ReplyData,
+        held_out: ReplyData | None,
+        settings: SmartReplySettings,
+        recipe: Recipe = USUAL_RECIPE,
     ) -> None:
         self.data, self.held_out, self.dropout = data, held_out, settings.dropout
+        self.recipe = recipe
         self.model = SmartReplyNetwork(data.own_rows(), settings.scale)
         self._squares = torch.zeros_like(self.model.heads)
 
     def batches(self, rng: np.random.Generator) -> Sequence[Ints]:
-        count = math.ceil(self.data.size / _BATCH)
+        count = math.ceil(self.data.size / self.recipe.batch)
         passes = math.ceil(_LEAST_BATCHES / count)  # so that a tiny history still gets some steps
         orders = (rng.permutation(self.data.size) for _ in range(passes))
         return [batch for order in orders for batch in np.array_split(order, count)]
@@ -82,7 +98,7 @@ class ReplyTask:
         sums = self.model.embeddings(bags)
         wordings = self.data.wordings[forms]
         same = torch.from_numpy(wordings[:, None] == wordings).float()
-        loss = self.model.loss(*_split(sums, len(batch)), same)
+        loss = self.model.loss(*_split(sums, len(batch)), same, self.recipe.field_loss_weight)
         for_sums, for_heads = torch.autograd.grad(loss, [sums, self.model.heads])
         self.model.embeddings.update(bags, for_sums, _RATE)
         with torch.no_grad():

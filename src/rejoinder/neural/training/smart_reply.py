@@ -14,7 +14,7 @@ from rejoinder.examples.history import Example
 from rejoinder.examples.splits import Fold
 from rejoinder.metrics.retrieval import mean_reciprocal_rank
 from rejoinder.neural.training.loop import LoopConfig, train
-from rejoinder.neural.training.reply_task import ReplyData, ReplyTask
+from rejoinder.neural.training.reply_task import USUAL_RECIPE, Recipe, ReplyData, ReplyTask
 from rejoinder.progress import Progress
 from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.ranking.features import (
@@ -40,8 +40,8 @@ _CROWD = 1024
 
 
 class SmartReplyLearner:
-    def __init__(self, options: TrainingOptions) -> None:
-        self._seed = options.seed
+    def __init__(self, options: TrainingOptions, recipe: Recipe = USUAL_RECIPE) -> None:
+        self._seed, self._task = options.seed, partial(ReplyTask, recipe=recipe)
         self._seconds = math.inf if options.minutes is None else 60 * options.minutes
         self._hasher = cache(features)
         self._settings, self._tuned_on = _CAUTIOUS, 0
@@ -54,7 +54,7 @@ class SmartReplyLearner:
         for settings in [_CAUTIOUS, _USUAL] if data.size < _SMALL_HISTORY else [_USUAL]:
             patience = 2 if data.size >= _SMALL_HISTORY else 4
             config = LoopConfig(settings.epochs, self._seed, patience, 0.001, self._seconds / 4)
-            trained = train(partial(ReplyTask, data, validation, settings), config, progress)
+            trained = train(partial(self._task, data, validation, settings), config, progress)
             trials.append((trained, replace(settings, epochs=trained.epochs)))
         best, self._settings = max(trials, key=lambda trial: trial[0].measure)
         self._tuned_on = data.size
@@ -69,7 +69,7 @@ class SmartReplyLearner:
             epochs = max(epochs, _USUAL.epochs)
         epochs = min(epochs, max(2, _MOST_PASSES // len(examples)))
         config = LoopConfig(epochs, self._seed, seconds=self._seconds / 2)
-        task = partial(ReplyTask, ReplyData(examples, featurizer), None, self._settings)
+        task = partial(self._task, ReplyData(examples, featurizer), None, self._settings)
         trained = train(task, config, progress)
         ranker = self._export(trained.task, featurizer, examples)
         return replace(ranker, settings=replace(self._settings, epochs=trained.epochs))
