@@ -2,8 +2,7 @@
 
 from typing import Literal
 
-from fastapi import APIRouter
-from fastapi.responses import PlainTextResponse
+from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from typing_extensions import TypedDict
 
@@ -24,11 +23,11 @@ async def health() -> Health:
     return {"status": "ok"}
 
 
-@router.get("/metrics", response_class=PlainTextResponse)
-async def metrics(service: Served) -> PlainTextResponse:
+@router.get("/metrics", responses={200: {"content": {"text/plain": {}}}})
+async def metrics(service: Served) -> Response:
     """For Prometheus."""
     text = generate_latest(service.metrics.registry)
-    return PlainTextResponse(text, media_type=CONTENT_TYPE_LATEST)
+    return Response(text, media_type=CONTENT_TYPE_LATEST)
 
 
 @router.get("/v1/status")

@@ -1,7 +1,7 @@
 """Suggestions, ranking and feedback."""
 
 import json
-from dataclasses import asdict
+from dataclasses import fields
 from functools import partial
 from typing import Annotated, Any, NotRequired
 
@@ -23,6 +23,7 @@ from rejoinder.workspace import Workspace
 router = APIRouter(prefix="/v1", tags=["Suggesting"], route_class=bodies.JsonRoute)
 
 _ORDINARY_BYTES = 16_000
+_FIELDS = [field.name for field in fields(conversation.Suggestion)]  # `asdict` is slow.
 _FLAGS = {"true": True, "1": True, "false": False, "0": False}
 
 
@@ -65,7 +66,7 @@ async def _suggest(request: Request) -> Response:
 def _answer(workspace: Workspace, body: bytes, asker: Visitor, always: bool) -> list[Any]:
     request = conversation.Request.of(_as_from(asker, bodies.parse(body)))
     try:
-        return [asdict(suggestion) for suggestion in workspace.suggest(request, always)]
+        return [{f: getattr(s, f) for f in _FIELDS} for s in workspace.suggest(request, always)]
     except InputError as untrained:
         raise HTTPException(409, str(untrained)) from None
 
