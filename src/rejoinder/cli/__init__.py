@@ -6,7 +6,18 @@ from typing import Annotated
 
 import typer
 
-from rejoinder.cli import conversations, demo, rules, serve, suggesting, templates, tokens, training
+from rejoinder.cli import (
+    comparing,
+    conversations,
+    demo,
+    rules,
+    scoring,
+    serve,
+    suggesting,
+    templates,
+    tokens,
+    training,
+)
 from rejoinder.cli.options import WorkspacePath
 from rejoinder.cli.output import notice
 from rejoinder.errors import InputError, RejoinderError
@@ -22,6 +33,8 @@ app.command("rollback")(training.rollback)
 app.command("suggest")(suggesting.suggest)
 app.command("rank")(suggesting.rank)
 app.command("evaluate")(training.evaluate)
+app.command("compare")(comparing.compare)
+app.command("score")(scoring.score)
 app.command("feedback")(suggesting.feedback)
 app.command("serve")(serve.serve)
 app.add_typer(templates.app, name="templates")

@@ -20,6 +20,7 @@ from rejoinder.workspace.models import DEFAULT_MODEL
 from rejoinder.workspace.suggesting import Current
 
 if TYPE_CHECKING:
+    from rejoinder.evaluation.comparison.results import Comparison
     from rejoinder.evaluation.report import Report
     from rejoinder.workspace.conversations import Conversations
     from rejoinder.workspace.forgetting import ForgetSummary
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     from rejoinder.workspace.templates import Templates
     from rejoinder.workspace.tokens import Tokens
     from rejoinder.workspace.training import TrainingSummary
+
+MOST_COMPARED_CASES = 1000
 
 
 class Workspace:
@@ -150,13 +153,14 @@ class Workspace:
         seed: int = 0,
         min_customers: int = MIN_CUSTOMERS,
         match: str | None = None,
+        negatives: int | None = None,
         force: bool = False,
         progress: Progress = unwatched,
     ) -> TrainingSummary:
         """Train a model and make it current, unless that fails or it is significantly worse."""
         from rejoinder.workspace.training import train
 
-        options = TrainingOptions(seed, minutes, min_customers, match)
+        options = TrainingOptions(seed, minutes, min_customers, match, negatives=negatives)
         return train(self._folder, model, options, force, progress)
 
     def rollback(self, model: str = DEFAULT_MODEL) -> str:
@@ -186,6 +190,37 @@ class Workspace:
         from rejoinder.workspace.evaluating import saved_report
 
         return saved_report(self._folder)
+
+    def compare(
+        self,
+        models: str | Sequence[str] = (),
+        *,
+        minutes: float | None = None,
+        seed: int = 0,
+        cases: int = MOST_COMPARED_CASES,
+        progress: Progress = unwatched,
+    ) -> Comparison:
+        """Train these models, or the quick ones, on `evaluate`'s split and measure them alike."""
+        from rejoinder.workspace.comparing import compare
+
+        return compare(self._folder, models, TrainingOptions(seed, minutes), cases, progress)
+
+    def write_rating_sheet(self, comparison: Comparison, path: str | os.PathLike[str]) -> int:
+        """Write a blind sheet of the models' replies, keep its key, and return how many it has."""
+        from rejoinder.workspace.comparing import write_sheet
+
+        return write_sheet(self._folder, comparison, Path(path))
+
+    def read_ratings(
+        self, *sheets: str | os.PathLike[str], models: str | Sequence[str] = ()
+    ) -> Comparison:
+        """Return the comparison that filled sheets came from, with their ratings.
+
+        If `models` are named, it must be a comparison of just those.
+        """
+        from rejoinder.workspace.comparing import read_ratings
+
+        return read_ratings(self._folder, [*map(Path, sheets)], models)
 
     def suggest(
         self, request: str | Record | Request, always: bool = False, *, model: str = DEFAULT_MODEL

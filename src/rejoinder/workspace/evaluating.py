@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 
 from pydantic import TypeAdapter
 
-from rejoinder.conversation import Request, now
+from rejoinder.conversation import Conversation, Request, now
 from rejoinder.errors import InputError, RejoinderError
 from rejoinder.evaluation.coverage import coverage
 from rejoinder.evaluation.questions import unanswered
@@ -59,7 +59,8 @@ def saved_report(folder: Folder) -> Report | None:
     return replace(report, least_confidence=rules.least_confidence, use=use_over_time(days))
 
 
-def _measure(folder: Folder, model: str, options: TrainingOptions, progress: Progress) -> Report:
+def split(folder: Folder) -> tuple[list[Conversation], list[Conversation]]:
+    """Return the earlier conversations, to learn from, and the latest, to measure on."""
     conversations = learnable(folder, with_feedback=False)
     count = min(int(len(conversations) * _HELD_OUT_SHARE), _MOST_HELD_OUT)
     if len(conversations) < _LEAST_CONVERSATIONS:
@@ -68,12 +69,17 @@ def _measure(folder: Folder, model: str, options: TrainingOptions, progress: Pro
             f"has {len(conversations)}. Import more."
         )
     earlier, latest = conversations[:-count], conversations[-count:]
-    replayed = [(replace(request, id=c.id), sent) for c in latest for request, sent in cases([c])]
-    if not replayed:
+    if not any(cases(latest)):
         raise InputError(
             f"In the latest {count} conversations no agent answers a customer, so there is "
             "nothing to compare with. Import some finished conversations."
         )
+    return earlier, latest
+
+
+def _measure(folder: Folder, model: str, options: TrainingOptions, progress: Progress) -> Report:
+    earlier, latest = split(folder)
+    replayed = [(replace(request, id=c.id), sent) for c in latest for request, sent in cases([c])]
     history = History.of(earlier)
 
     def tried(name: str, options: TrainingOptions) -> tuple[Suggester, list[Attempt]]:
@@ -92,7 +98,7 @@ def _measure(folder: Folder, model: str, options: TrainingOptions, progress: Pro
     return Report(
         model=model,
         trained_on=len(earlier),
-        held_out=count,
+        held_out=len(latest),
         measures=summarise(ours, least),
         keyword_search=summarise(theirs, least),
         made=now(),

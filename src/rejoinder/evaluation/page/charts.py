@@ -5,7 +5,7 @@ its size. Each takes a `description`, which is its text alternative. All text is
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -66,15 +66,20 @@ def element(name: str, /, *children: str, **attributes: object) -> Markup:
     return Markup("<{0}{1}>{2}</{0}>").format(name, Markup().join(pairs), Markup().join(children))
 
 
-def bars(description: str, rows: Sequence[Bar]) -> Markup:
+def bars(
+    description: str,
+    rows: Sequence[Bar],
+    number: Callable[[float], str] = lambda share: f"{100 * share:.0f}",
+    unit: str = "%",
+) -> Markup:
     """Draw shares from 0 to 1 as bars, each with a whisker for its interval."""
     drawn = []
     for place, (label, share, interval, kind) in enumerate(rows):
         top = place * _BAR_PITCH + _BAR_TOP
         box, middle = {"y": top, "height": _BAR_HEIGHT, "rx": 3}, top + _BAR_HEIGHT // 2
         low, high = _at(100 * interval.low), _at(100 * interval.high)
-        figure = element("tspan", f"{share:.0%}", class_="strong")
-        reach = f" ({100 * interval.low:.0f}–{interval.high:.0%})"
+        figure = element("tspan", number(share) + unit, class_="strong")
+        reach = f" ({number(interval.low)}–{number(interval.high)}{unit})"
         drawn += [
             element("text", label, y=top - 7, class_="name"),
             element("text", figure, reach, x="100%", y=top - 7, text_anchor="end"),

@@ -1,17 +1,21 @@
-"""The report's figures, as charts."""
+"""The pages' figures, as charts."""
 
 from collections.abc import Sequence
 
 from markupsafe import Markup
 
+from rejoinder.evaluation.comparison.results import Entry
+from rejoinder.evaluation.intervals import Interval
 from rejoinder.evaluation.page import charts, wording
 from rejoinder.evaluation.report import Report
 from rejoinder.evaluation.suggestions import Share, Threshold
 from rejoinder.evaluation.use import Use
+from rejoinder.formats.ratings import BEST, WORST
 
 FEW_SPOKEN = 20  # A share of fewer cases is mostly chance, so the curve stops there.
 _SPEAKS = charts.share_axis("How often it speaks")
 _USABLE = charts.share_axis("Usable when it speaks")
+_STANDINGS = {"best": "ours", "level": "edited", "behind": "theirs"}
 _OUTCOMES = {"used": "Used as it was", "edited": "Edited", "dismissed": "Dismissed"}
 
 
@@ -91,6 +95,29 @@ def use(over_time: Use) -> Markup:
     return charts.columns(description, columns, title) + charts.legend(
         _OUTCOMES | {"behind": "Shown"}
     )
+
+
+def by_model(entries: Sequence[Entry], measure: str) -> Markup:
+    """Draw a bar for each model that has the measure, or nothing if none has."""
+    start, span = (WORST, BEST - WORST) if measure == "rating" else (0, 1)
+    scale, unit = (span, "") if measure == "rating" else (100, "%")
+
+    def number(share: float) -> str:
+        return f"{start + scale * share:.1f}"
+
+    rows = []
+    for entry in entries:
+        if own := entry.measures.get(measure):
+            share, low, high = ((value - start) / span for value in (own.value, own.low, own.high))
+            kind = _STANDINGS[own.standing]
+            rows.append(charts.Bar(entry.model, share, Interval(low, high), kind))
+    description = " ".join(f"{row.label}: {number(row.share)}{unit}." for row in rows)
+    return charts.bars(description, rows, number, unit) if rows else Markup()
+
+
+def standings() -> Markup:
+    labels = "The best", "The gap may be chance", "Significantly behind"
+    return charts.legend(dict(zip(_STANDINGS.values(), labels, strict=True)))
 
 
 def _point(threshold: Threshold) -> charts.Point:

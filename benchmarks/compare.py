@@ -1,0 +1,114 @@
+"""Compare models on a public corpus, or change one thing at a time in the default model.
+
+    python benchmarks/compare.py DATA [--corpus abcd|star] [--models NAME ...] [--minutes M]
+    python benchmarks/compare.py DATA [--corpus abcd|star] --ablation
+
+Models learn from the corpus's train split and are measured on its test split. The tables are
+Markdown. Each model's row is printed as soon as it is ready.
+"""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from corpora import read
+
+from rejoinder.arrays import largest
+from rejoinder.evaluation.comparison.contest import Contest
+from rejoinder.evaluation.comparison.exam import Exam
+from rejoinder.evaluation.comparison.table import as_markdown, sections
+from rejoinder.examples.history import History
+from rejoinder.metrics.significance import bootstrap_interval
+from rejoinder.progress import unwatched
+from rejoinder.ranking.contract import TrainingOptions
+from rejoinder.suggesting.choosing import SHOWN
+from rejoinder.suggesting.learning import learn
+from rejoinder.suggesting.suggester import Guess, Suggester
+from rejoinder.workspace.comparing import contestant, trained, usable_names
+
+
+class TopThree(Suggester):
+    """Offers the likeliest replies, each on its own merit."""
+
+    def guesses(self, context, logits, worth):
+        own = np.where(worth > 0, logits[self.pool.witness_of], -np.inf)
+        best = [place for place in largest(own, SHOWN) if own[place] > -np.inf]
+        return [Guess(self.pool.replies[p], float(np.exp(own[p] - own.max()))) for p in best]
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def table(contest: Contest, exam: Exam, names: list[str], train: partial) -> None:
+    for name in names:
+        if entry := contest.enter(name, partial(train, name), unwatched):
+            listed = sections([entry], exam.line_up).values()
+            row(name, *(f"{label} {cell}" for rows in listed for label, (cell,) in rows.items()))
+        else:
+            row(name, "failed")
+    print(f"\n{as_markdown(contest.comparison())}")
+
+
+def variants(history: History, options: TrainingOptions) -> Iterator[tuple[str, Suggester]]:
+    """The default comes first. Those that need training are also tuned and calibrated afresh."""
+    from rejoinder.neural.training.reply_task import Recipe
+    from rejoinder.neural.training.smart_reply import SmartReplyLearner
+
+    def learned(recipe: Recipe) -> Suggester:
+        return learn(history, SmartReplyLearner(options, recipe), options, unwatched)
+
+    yield "Default", (default := learned(Recipe()))
+    unbiased = replace(default.calibration, response_bias=0)
+    yield "No response bias", replace(default, calibration=unbiased)
+    yield "Top three, not a set", TopThree(**vars(default))
+    yield "No multi-feature loss", learned(Recipe(field_loss_weight=0))
+    for batch in (32, 1024):
+        yield f"Batches of {batch:,}, not {Recipe().batch}", learned(Recipe(batch=batch))
+
+
+def ablation(history: History, exam: Exam, options: TrainingOptions) -> None:
+    row("Model", "Useful, %", "Change", f"Recall@1 of {exam.line_up}, %", "Change")
+    row("---", *["---:"] * 4)
+    default = None
+    for label, model in variants(history, options):
+        answers = exam.sit(contestant(label, model), unwatched)
+        hits = 100.0 * np.array([[a.is_useful for a in answers], [a.rank == 1 for a in answers]])
+        default = hits if default is None else default
+        cells = []
+        for own, change in zip(hits, hits - default, strict=True):
+            low, high = bootstrap_interval(change, groups=exam.groups, seed=options.seed)
+            paired = f"{change.mean():+.1f} ({low:+.1f} to {high:+.1f})" if change.any() else "none"
+            cells += [f"{own.mean():.1f}", "" if hits is default else paired]
+        row(label, *cells)
+    print(f"\n{len(exam.cases):,} cases. Brackets hold paired 95% intervals, by conversation.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--corpus", default="abcd", help="a folder in DATA: abcd or star")
+    parser.add_argument("--models", nargs="+", default=[])
+    parser.add_argument("--minutes", type=float, help="for fitting each model")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--conversations", type=int, help="learn from only the first N")
+    parser.add_argument("--cases", type=int, help="measure on only N, drawn at random")
+    parser.add_argument("--ablation", action="store_true")
+    args = parser.parse_args()
+    options = TrainingOptions(args.seed, args.minutes)
+    names = usable_names(args.models, options)
+    earlier = read(args.data / args.corpus / "train.jsonl")[: args.conversations]
+    latest, history = read(args.data / args.corpus / "test.jsonl"), History.of(earlier)
+    if args.ablation:
+        ablation(history, Exam.of(latest, args.cases, args.seed, line_up=100), options)
+    else:
+        exam = Exam.of(latest, args.cases, args.seed)
+        train = partial(trained, history=history, options=options, progress=unwatched)
+        table(Contest(earlier, latest, exam, args.seed), exam, names, train)
+
+
+if __name__ == "__main__":
+    main()

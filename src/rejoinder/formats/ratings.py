@@ -1,0 +1,150 @@
+"""The rating sheet: written for a spreadsheet, and read back however one has saved it."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from rejoinder.errors import InputError
+from rejoinder.formats.macros.cells import guarded, unguarded
+from rejoinder.formats.source import ReadLog, ReadOptions, Source
+from rejoinder.formats.tables.columns import plain
+from rejoinder.formats.tables.delimited import read_delimited
+from rejoinder.formats.tables.table import Row, Sheet
+from rejoinder.formats.tables.workbook import is_workbook, read_workbook
+
+WORST, BEST = 1, 5
+_HEADER = "item", "conversation", "reply", f"rating ({WORST} = useless to {BEST} = ready to send)"
+_WIDTHS = {"A": 14, "B": 70, "C": 50, "D": 22}
+_MOST_BYTES = 20 * 10**6
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ufffe\uffff]")
+_PIECE = re.compile(r"[^;\t\n]+")
+_NUMBER = re.compile(r"\d+(?:[.,٫]\d*)?")
+
+
+class Item(NamedTuple):
+    """One reply to be rated."""
+
+    code: str
+    conversation: str
+    reply: str
+
+
+class Rated(NamedTuple):
+    place: str  # the file and the row, for messages
+    item: Item
+    rating: float | None
+
+
+def write_sheet(path: Path, items: Sequence[Item]) -> None:
+    """Write CSV, or a workbook if the name ends in .xlsx."""
+    rows = [_HEADER, *([*(_CONTROL.sub(" ", cell) for cell in item), ""] for item in items)]
+    path.write_bytes(_workbook(rows) if path.suffix.lower() == ".xlsx" else _csv(rows))
+
+
+def _csv(rows: Sequence[Sequence[str]]) -> bytes:
+    # Where Excel expects semicolons it ignores our quotes, so a cell may start in mid-text.
+    file = io.StringIO()
+    csv.writer(file, quoting=csv.QUOTE_ALL).writerows(
+        [guarded(_PIECE.sub(lambda piece: guarded(piece[0]), cell)) for cell in row] for row in rows
+    )
+    return file.getvalue().encode("utf-8-sig", "replace")  # Excel needs the mark to see UTF-8.
+
+
+def _workbook(rows: Sequence[Sequence[str]]) -> bytes:
+    from openpyxl import Workbook
+    from openpyxl.styles import Alignment, Font
+
+    book, file = Workbook(), io.BytesIO()
+    sheet = book.worksheets[0]
+    for row in rows:
+        sheet.append([guarded(cell) or None for cell in row])
+    for cell in chain.from_iterable(sheet.iter_rows()):
+        cell.alignment = Alignment(wrap_text=True, vertical="top")
+        cell.font = Font(bold=cell.row == 1)
+    for column, width in _WIDTHS.items():
+        sheet.column_dimensions[column].width = width
+    sheet.freeze_panes = "A2"
+    book.save(file)
+    return file.getvalue()
+
+
+def read_sheet(path: Path) -> list[Rated]:
+    """Return every row that names an item. The file is read whole or not at all."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(_MOST_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    if len(content) > _MOST_BYTES:
+        raise InputError(f"{path} is over {_MOST_BYTES // 10**6} MB. Name the rating sheet.")
+    source, log = Source(str(path), lambda: io.BytesIO(content), len(content)), ReadLog()
+    if is_workbook(source):
+        sheets = read_workbook(source, log.meter)
+    else:
+        sheets = iter([read_delimited(source, ReadOptions(mapping={"id": "item"}), log)])
+    rows = [row for sheet in sheets for row in _rated(sheet)]
+    for reason, places in log.places.items():
+        raise InputError(f"{places[0]} has {reason}.")
+    if not rows:
+        raise InputError(
+            f'{path} has no rows under the headings "item" and "rating". Name the sheet that '
+            "`rejoinder compare --sheet` wrote, and keep its first row."
+        )
+    return rows
+
+
+def _rated(sheet: Sheet) -> Iterator[Rated]:
+    """Sorting may have moved the header among the rows, so those above it are read too."""
+    rows = list(_as_numbered_on_screen(sheet))
+    header = next((cells for _, cells in rows if {"item", "rating"} <= {*_names(cells)}), None)
+    if header is None:
+        return
+    names = _names(header)
+    if names.count("rating") > 1:
+        raise InputError(
+            f"{sheet.name} has two columns of ratings. Give each person a copy of the sheet, and "
+            "name each copy with its own --ratings."
+        )
+    for number, cells in rows:
+        values = dict(zip(names, (unguarded(cell).strip() for cell in cells), strict=False))
+        item = Item(*(values.get(name, "") for name in _HEADER[:3]))
+        place, rating = f"{sheet.name}, row {number}", values.get("rating", "")
+        is_note = not rating and not any(item[1:])
+        if is_note or _names(cells) == names:
+            continue
+        if sheet.format != "xlsx" and any(map(str.strip, cells[len(names) :])):
+            raise InputError(
+                f"{place}: More cells than the header has. Put a rating such as 3,5 in quotes, "
+                "and give any column of your own a heading."
+            )
+        if rating and not item.code:
+            raise InputError(f"{place}: A rating has no item. Restore its code, or delete the row.")
+        if item.code:
+            yield Rated(place, item, _rating(rating, f"{place} ({item.code:.30})"))
+
+
+def _as_numbered_on_screen(sheet: Sheet) -> Iterator[Row]:
+    """A row of a CSV file takes as many lines as its cells hold."""
+    folded = 0
+    for line, cells in chain(sheet.top, sheet.rest):
+        yield line - folded, cells
+        folded += 0 if sheet.format == "xlsx" else sum(cell.count("\n") for cell in cells)
+
+
+def _names(cells: Sequence[str]) -> list[str]:
+    return [plain(cell.partition("(")[0]) for cell in cells]
+
+
+def _rating(cell: str, place: str) -> float | None:
+    if not cell:
+        return None
+    if _NUMBER.fullmatch(cell) and WORST <= (value := float(re.sub("[,٫]", ".", cell))) <= BEST:
+        return value
+    raise InputError(
+        f"{place}: The rating is {cell!r:.40}. Write a number from {WORST} to {BEST}, or leave "
+        "it blank."
+    )

@@ -1,0 +1,133 @@
+"""Training several models on one split to compare them, and having people rate their replies."""
+
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from statistics import mode
+
+from pydantic import TypeAdapter
+
+from rejoinder.errors import InputError, RejoinderError
+from rejoinder.evaluation.comparison.contest import Contest
+from rejoinder.evaluation.comparison.exam import Contestant, Exam
+from rejoinder.evaluation.comparison.rating import Key, blind, key_name, with_ratings
+from rejoinder.evaluation.comparison.results import Comparison
+from rejoinder.examples.history import History
+from rejoinder.formats import ratings
+from rejoinder.progress import Progress
+from rejoinder.ranking.contract import TrainingOptions
+from rejoinder.store import comparisons as stored
+from rejoinder.suggesting.advisor import Advisor
+from rejoinder.suggesting.learning import learn
+from rejoinder.suggesting.suggester import Suggester
+from rejoinder.workspace.evaluating import split
+from rejoinder.workspace.folder import Folder
+from rejoinder.workspace.models import QUICK_MODELS, model_kind
+
+
+def compare(
+    folder: Folder,
+    models: str | Sequence[str],
+    options: TrainingOptions,
+    most_cases: int,
+    progress: Progress,
+) -> Comparison:
+    if most_cases < 1:
+        raise InputError(f"--cases is {most_cases}; use 1 or more.")
+    names = usable_names(models, options)
+    progress("Reading conversations", 0)
+    earlier, latest = split(folder)
+    history = History.of(earlier)
+    contest = Contest(earlier, latest, Exam.of(latest, most_cases, options.seed), options.seed)
+    for name in names:
+        contest.enter(name, partial(trained, name, history, options, progress), progress)
+    return contest.comparison()
+
+
+def usable_names(models: str | Sequence[str], options: TrainingOptions) -> list[str]:
+    """Refuse an unknown name or a missing extra now, and not after the others have trained."""
+    names = _names(models) or list(QUICK_MODELS)
+    for kind in [*map(model_kind, names)]:
+        kind.learner(options)
+    return names
+
+
+def trained(
+    name: str, history: History, options: TrainingOptions, progress: Progress
+) -> Contestant:
+    """Train a model, and hand it over as it would be after saving and loading."""
+    kind, start = model_kind(name), time.monotonic()
+    saved = learn(history, kind.learner(options), options, _named(name, progress)).save()
+    seconds = time.monotonic() - start
+    size = len(json.dumps(saved.config, ensure_ascii=False).encode())
+    size += sum(array.nbytes for array in saved.arrays.values())
+    return contestant(name, Suggester.load(saved, kind.ranker()), seconds, size)
+
+
+def contestant(name: str, model: Suggester, seconds: float = 0, size: int = 0) -> Contestant:
+    return Contestant(name, partial(Advisor(model).suggest, always=True), model.rank, seconds, size)
+
+
+def write_sheet(folder: Folder, comparison: Comparison, path: Path) -> int:
+    folder.require()
+    refuse_to_replace_ratings(path)
+    items, key = blind(comparison)
+    stored.save(folder.path, key.name, asdict(key))
+    try:
+        ratings.write_sheet(path, items)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Name another file.") from None
+    return len(items)
+
+
+def refuse_to_replace_ratings(path: Path) -> None:
+    """Only a sheet that is still blank may be written over: anything else is someone's work."""
+    if not path.is_file() or not path.stat().st_size:
+        return
+    try:
+        is_blank = all(row.rating is None for row in ratings.read_sheet(path))
+    except InputError:
+        is_blank = False
+    if not is_blank:
+        raise InputError(f"{path} exists, and is not a blank rating sheet. Name another file.")
+
+
+def read_ratings(folder: Folder, paths: Sequence[Path], models: str | Sequence[str]) -> Comparison:
+    folder.require()
+    if not (rows := [row for path in paths for row in ratings.read_sheet(path)]):
+        raise InputError("No sheet was named. Name one that has been filled in.")
+    # The commonest name is the sheet's own, so that an error points at the stray row.
+    name = mode(map(key_name, rows))
+    row = next(row for row in rows if key_name(row) == name)
+    try:
+        record = stored.load(folder.path, name)
+        key = None if record is None else TypeAdapter(Key).validate_python(record)
+    except ValueError:
+        raise RejoinderError(
+            f"The key to {row.place} is damaged. Restore comparisons/{name}.json in "
+            f"{folder.path} from a backup."
+        ) from None
+    if key is None:
+        raise InputError(
+            f"{row.place}: The item {row.item.code!r:.40} is from no comparison made in "
+            f"{folder.path}. Name the workspace that wrote the sheet with -w."
+        )
+    compared = [*(entry.model for entry in key.comparison.entries), *key.comparison.failures]
+    if (asked := _names(models)) and {*asked} != {*compared}:
+        raise InputError(
+            f"{row.place}: The sheet is from another comparison, of {', '.join(compared)}. "
+            "Leave out --model to see that one."
+        )
+    return with_ratings(key, rows)
+
+
+def _names(models: str | Sequence[str]) -> list[str]:
+    listed = (models if isinstance(models, str) else ",".join(models)).split(",")
+    return list(dict.fromkeys(filter(None, map(str.strip, listed))))
+
+
+def _named(name: str, progress: Progress) -> Progress:
+    return lambda stage, share: progress(f"{name}: {stage}", share)
