@@ -56,7 +56,7 @@ export function paste(text, take = add) {
 export function addReply(text, author) {
   messages = [...request().messages, { role: "agent", text, author }];
   box.value = "";
-  render();
+  renderLatest();
 }
 
 function add(record) {
@@ -69,8 +69,7 @@ function add(record) {
   // An agent may paste the whole conversation again, now longer.
   const isAgain = record.messages.length > 1 && record.messages[0].text === messages[0]?.text;
   messages = isAgain ? record.messages : [...messages, ...record.messages];
-  render();
-  $("thread").scrollTop = $("thread").scrollHeight;
+  renderLatest();
   tell("message");
 }
 
@@ -113,6 +112,11 @@ function render() {
     : "Wrong speaker? Press the role above a message.";
   box.placeholder = isEmpty ? "Customer: Where is my parcel?\nAgent: What is the order number?\nCustomer: It is 48213." : "What the customer said next";
   box.rows = isEmpty ? 7 : 1;
+}
+
+function renderLatest() {
+  render();
+  $("thread").scrollTop = $("thread").scrollHeight;
 }
 
 function showSubject() {

@@ -28,7 +28,8 @@ export function show(suggestions, { typed, insert, trace }) {
   if (typed) return;
   $("announcement").textContent = `${counted(suggestions.length, "suggestion")}. ${spoken(marked())}`;
   // In a side panel they would lie below the conversation, out of sight.
-  if ($("draft").matches(":focus")) $("answering").scrollIntoView({ block: "nearest" });
+  const isStacked = $("answering").offsetTop > $("paste").offsetTop;
+  if (isStacked && $("draft").matches(":focus")) $("answering").scrollIntoView({ block: "nearest" });
 }
 
 export function say(content) {

@@ -9,7 +9,7 @@ const latest = latestOnly();
 
 export function show() {
   if (!$("report-body").children.length) fill($("report-note"), loading("Loading the report…"));
-  latest(get("report", { format: "fragment" }), loaded, failed);
+  return latest(get("report", { format: "fragment" }), loaded, failed);
 }
 
 function loaded(fragment) {
@@ -30,6 +30,8 @@ function failed(error) {
 
 async function useThreshold() {
   await patch("rules", { least_confidence: $("threshold").valueAsNumber });
+  await show(); // The chart marks the threshold in use.
+  $("threshold")?.focus({ preventScroll: true });
   toast("Saved. Suggestions now use this threshold.");
 }
 

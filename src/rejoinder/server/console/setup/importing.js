@@ -22,9 +22,12 @@ function choose(chosen) {
   fill($("preview"));
 }
 
+// Messages name the command's flags, which a lead may well copy in too.
+const lines = (text) => listed(text, /\n|--agent |--map /);
+
 function send(isPreview) {
   const { agent, map, ...others } = fieldsOf(options);
-  const query = { name: file.name, dry_run: isPreview, agent: listed(agent, "\n"), map: listed(map, "\n"), ...others };
+  const query = { name: file.name, dry_run: isPreview, agent: lines(agent), map: lines(map), ...others };
   $("import").disabled = true;
   $("cancel-import").disabled = !isPreview;
   fill($("preview"), loading(`${isPreview ? "Reading" : "Importing"} ${file.name}…`));

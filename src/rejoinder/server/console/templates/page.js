@@ -12,7 +12,7 @@ import * as exchange from "./exchange.js";
 import * as library from "./library.js";
 import { openRules } from "./rules.js";
 
-const ROWS_AT_A_TIME = 100;
+const ROWS_AT_A_TIME = 40;
 const DECISIONS = { approved: "Approved", blocked: "Blocked", unreviewed: "Back in the queue" };
 const page = $("templates-page");
 const queue = $("queue");
@@ -46,7 +46,9 @@ function render(wanted = selected) {
   $("review").hidden = !visible.length;
   fill($("queue-note"), !visible.length && emptiness());
   const { scrollTop } = queue;
-  fill(queue, visible.slice(0, ROWS_AT_A_TIME).map(row)).scrollTop = scrollTop;
+  fill(queue);
+  extendTo(visible.indexOf(wanted) + ROWS_AT_A_TIME);
+  queue.scrollTop = scrollTop;
   select(visible.includes(wanted) ? wanted : visible[0]);
 }
 

@@ -1,0 +1,86 @@
+"""The console in real Chromium. Every test also fails on a page error or an outside request."""
+
+import os
+import shutil
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from rejoinder import Workspace
+
+MARKUP = '<img src=x onerror="window.ran=1"><b>bold</b>'
+JOB_MILLISECONDS = 180_000
+_FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+]
+
+expect.set_options(timeout=30_000)
+
+
+@contextmanager
+def chromium():
+    names = "chromium", "chromium-browser", "google-chrome"
+    path = next(filter(None, map(shutil.which, names)), None)
+    if not path:
+        give_up = pytest.fail if os.environ.get("REJOINDER_NEEDS_BROWSER") else pytest.skip
+        give_up("The console's tests need Chromium on the PATH.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=_FLAGS)
+
+
+@contextmanager
+def tab(browser, url, **options):
+    """A browser with no history, at `url`. Refusals that a test provokes go in `page.refusals`."""
+    permissions = ["clipboard-read", "clipboard-write"]
+    with browser.new_context(base_url=url, permissions=permissions, **options) as context:
+        page, faults = context.new_page(), []
+        page.refusals = set()
+
+        def logged(message):
+            path = urlsplit(message.location["url"]).path
+            is_provoked = "Failed to load" in message.text and path.startswith(tuple(page.refusals))
+            if message.type == "error" and not is_provoked:
+                faults.append(f"{path}: {message.text}")
+
+        def requested(request):
+            if not request.url.startswith((f"{url}/", "data:")):
+                faults.append(f"A request went to {request.url}")
+
+        page.on("console", logged)
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("request", requested)
+        yield page
+        assert faults == []
+        assert page.locator("img[src=x], b").count() == 0
+
+
+def copy_of(workspace, folder):
+    return Workspace(shutil.copytree(workspace.path, folder / "workspace"))
+
+
+def paste(page, text):
+    page.evaluate("text => navigator.clipboard.writeText(text)", text)
+    page.keyboard.press("ControlOrMeta+v")
+
+
+def clipboard(page):
+    return page.evaluate("navigator.clipboard.readText()")
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def upload(name, text):
+    return {"name": name, "mimeType": "text/plain", "buffer": text.encode()}

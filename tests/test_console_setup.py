@@ -1,0 +1,138 @@
+"""The Set-up and Report pages, from an empty folder."""
+
+import csv
+import io
+
+import pytest
+from browsing import JOB_MILLISECONDS, MARKUP, button, chromium, clipboard, press, tab, upload
+from playwright.sync_api import expect
+from serving import serving
+
+from rejoinder.sample import invent_history
+
+HISTORY = invent_history(120)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def page(browser, empty):
+    with serving(empty) as server, tab(browser, server.url) as opened:
+        opened.goto("/")
+        expect(opened.get_by_role("heading", name="Set-up")).to_be_visible()
+        yield opened
+
+
+def table_without_roles():
+    """Only the domain of an address tells the agents from the customers."""
+    rows, domains = io.StringIO(), {"agent": "shop.example", "customer": "home.example"}
+    writer = csv.writer(rows)
+    writer.writerow(["ticket", "author", "email", "time", "Said"])
+    for conversation in HISTORY:
+        for m in (m for m in conversation["messages"] if m["role"] in domains):
+            name = MARKUP if m["author"] == "Tom Bell" else m["author"]
+            address = f"{m['author'].replace(' ', '.')}@{domains[m['role']]}"
+            writer.writerow([f"t{conversation['id'][-3:]}", name, address, m["time"], m["text"]])
+    return rows.getvalue()
+
+
+def drop(page, name, text):
+    data = page.evaluate_handle(
+        """([name, text]) => {
+            const data = new DataTransfer();
+            data.items.add(new File([text], name));
+            return data;
+        }""",
+        [name, text],
+    )
+    page.dispatch_event("#drop", "drop", {"dataTransfer": data})
+
+
+def expect_finished(locator, text):
+    expect(locator).to_contain_text(text, timeout=JOB_MILLISECONDS)
+
+
+def expect_to_fit_a_side_panel(page):
+    page.set_viewport_size({"width": 340, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 340
+
+
+def test_a_lead_goes_from_an_empty_folder_to_a_report_without_a_terminal(page, empty):
+    page.refusals |= {"/v1/import", "/v1/report"}
+    expect(button(page, "Train")).to_be_disabled()
+    drop(page, f"{MARKUP}.csv", table_without_roles())
+    expect(page.locator("#preview .is-error")).to_be_visible()
+    expect(page.locator(".file-name")).to_have_text(f"{MARKUP}.csv")
+    expect(button(page, "Import")).to_be_disabled()
+    page.get_by_label("Columns and roles").fill("text=Said")
+    page.get_by_label("Agents").fill("shop.example")
+    button(page, "Preview again").click()
+    expect(page.locator("#preview")).to_contain_text("120 conversations: 120 new")
+    assert MARKUP in page.locator(".agents p").all_text_contents()
+    assert not list(empty.export())
+    expect_to_fit_a_side_panel(page)
+    button(page, "Import").click()
+
+    expect(button(page, "Train")).to_be_focused()
+    assert len(list(empty.export())) == 120
+    with page.expect_response("**/v1/train"):
+        press(page, "Enter")
+    page.reload()
+    expect(page.get_by_role("progressbar", name="Training")).to_be_visible()
+    expect_finished(page.locator("#train-step"), "Trained on 120 conversations")
+    assert empty.suggest("Where is my parcel?", always=True)
+
+    page.locator("#mine-step").get_by_role("button").click()
+    expect_finished(page.locator("#mine-step"), "Mining has finished")
+    page.get_by_role("link", name="Review them").click()
+    expect(page.locator("#review-progress")).to_contain_text(f"0 of {len(empty.templates.list())}")
+    expect_to_fit_a_side_panel(page)
+
+    press(page, "g", "p")
+    button(page, "Make the report").click()
+    expect(page.get_by_role("progressbar", name="Making the report")).to_be_visible()
+    expect_finished(page.locator("#report-body"), "Use this threshold")
+    expect_to_fit_a_side_panel(page)
+    page.locator("#threshold").fill("0.3")
+    button(page, "Use this threshold").click()
+    expect(page.locator("#toast")).to_contain_text("Saved")
+    assert empty.rules.show().least_confidence == 0.3
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download").click()
+    assert 'class="report"' in download.value.path().read_text()
+
+
+def test_an_empty_workspace_says_what_is_missing(page):
+    page.refusals |= {"/v1/import", "/v1/suggest", "/v1/templates/mine"}
+    page.set_input_files("#export-file", upload("empty.csv", ""))
+    expect(page.locator("#preview .is-error")).to_contain_text("empty")
+    page.get_by_role("link", name="Reply").click()
+    page.get_by_label("Paste a conversation").fill("Where is my parcel?")
+    expect(page.locator("#silence")).to_contain_text("Not trained yet")
+    page.get_by_role("link", name="Templates").click()
+    button(page, "Mine templates").click()
+    expect_finished(page.locator("#templates-page .is-error"), "train")
+
+
+def test_the_first_token_turns_sign_in_on_and_leaves_the_lead_a_way_in(page, empty):
+    page.locator("#new-token").get_by_label("Name").fill(MARKUP)
+    press(page, "Enter")
+    expect(page.locator("#token-note")).to_contain_text(f"Give this token to {MARKUP}.")
+    expect(page.locator("#tokens li")).to_have_count(2)
+    page.locator("#own-token").get_by_role("button").click()
+    expect(page.locator("#toast")).to_have_text("Copied.")
+    own = clipboard(page)
+
+    page.once("dialog", lambda question: question.accept())
+    button(page, f"Revoke {MARKUP}").click()
+    expect(page.locator("#tokens li")).to_have_count(1)
+    assert [token.role for token in empty.tokens.list()] == ["lead"]
+
+    button(page, "Sign out").click()
+    page.get_by_label("Token", exact=True).fill(own)
+    press(page, "Enter")
+    expect(page.get_by_role("heading", name="Set-up")).to_be_visible()
