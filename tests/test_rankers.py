@@ -27,6 +27,8 @@ from rejoinder.workspace.models import MODELS
 KINDS = [
     ("smart-reply", None),
     *((m, v) for m in ("tfidf", "bm25") for v in ("context", "response")),
+    ("smart-reply-joint", None),
+    ("dual-encoder", None),
 ]
 
 

@@ -28,6 +28,10 @@ def train(
     seed: Seed = 0,
     min_customers: MinCustomers = MIN_CUSTOMERS,
     match: Match = None,
+    negatives: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="For dual-encoder: false replies for each true one (2)."),
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Use it without comparing.")] = False,
     as_json: AsJson = False,
     workspace: WorkspacePath = None,
@@ -40,6 +44,7 @@ def train(
             seed=seed,
             min_customers=min_customers,
             match=match,
+            negatives=negatives,
             force=force,
             progress=progress,
         )

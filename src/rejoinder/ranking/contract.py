@@ -14,6 +14,8 @@ from rejoinder.progress import Progress
 from rejoinder.store.models import Saved
 from rejoinder.text.redaction import MIN_CUSTOMERS
 
+_MOST_NEGATIVES = 100
+
 
 class Ranker(Protocol):
     """Scores replies by how well they fit a context, whatever their popularity."""
@@ -53,6 +55,7 @@ class TrainingOptions:
     minutes: float | None = None
     min_customers: int = MIN_CUSTOMERS
     match: str | None = None  # for keyword rankers: "context" or "response"
+    negatives: int | None = None  # for the dual encoder: false replies for each true one
 
     def __post_init__(self) -> None:
         if not 0 <= self.seed < 2**32:
@@ -63,3 +66,5 @@ class TrainingOptions:
             raise InputError(f"--min-customers is {self.min_customers}; use 1 or more.")
         if self.match not in (None, "context", "response"):
             raise InputError(f"--match is {self.match!r}; use context or response.")
+        if self.negatives is not None and not 1 <= self.negatives <= _MOST_NEGATIVES:
+            raise InputError(f"--negatives is {self.negatives}; use 1 to {_MOST_NEGATIVES}.")

@@ -52,6 +52,8 @@ def train(
     folder: Folder, model: str, options: TrainingOptions, force: bool, progress: Progress
 ) -> TrainingSummary:
     start, kind = time.monotonic(), model_kind(model)
+    if options.negatives and model != "dual-encoder":
+        raise InputError("--negatives is for the dual encoder. Add --model dual-encoder.")
     progress("Reading conversations", 0)
     erased, imported = erasures(folder), _imported(folder)
     rival = None if force else _current(folder, model)

@@ -74,6 +74,8 @@ class ReplyData:
 
 
 class ReplyTask:
+    network = SmartReplyNetwork
+
     def __init__(
         self,
         data: ReplyData,
@@ -83,8 +85,8 @@ class ReplyTask:
     ) -> None:
         self.data, self.held_out, self.dropout = data, held_out, settings.dropout
         self.recipe = recipe
-        self.model = SmartReplyNetwork(data.own_rows(), settings.scale)
-        self._squares = torch.zeros_like(self.model.heads)
+        self.model = self.network(data.own_rows(), settings.scale)
+        self._squares = [torch.zeros_like(weight) for weight in self.model.parameters()]
 
     def batches(self, rng: np.random.Generator) -> Sequence[Ints]:
         count = math.ceil(self.data.size / self.recipe.batch)
@@ -99,11 +101,13 @@ class ReplyTask:
         wordings = self.data.wordings[forms]
         same = torch.from_numpy(wordings[:, None] == wordings).float()
         loss = self.model.loss(*_split(sums, len(batch)), same, self.recipe.field_loss_weight)
-        for_sums, for_heads = torch.autograd.grad(loss, [sums, self.model.heads])
+        weights = [*self.model.parameters()]
+        for_sums, *gradients = torch.autograd.grad(loss, [sums, *weights])
         self.model.embeddings.update(bags, for_sums, _RATE)
         with torch.no_grad():
-            self._squares += for_heads.square()
-            self.model.heads.addcdiv_(for_heads, self._squares.sqrt() + 1e-8, value=-_RATE)
+            for weight, gradient, squares in zip(weights, gradients, self._squares, strict=True):
+                squares.add_(gradient.square())
+                weight.addcdiv_(gradient, squares.sqrt() + 1e-8, value=-_RATE)
 
     def measure(self) -> float | None:
         if self.held_out is None:
