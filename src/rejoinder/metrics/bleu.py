@@ -7,11 +7,8 @@ from operator import or_
 import numpy as np
 
 from rejoinder.arrays import Floats
-from rejoinder.errors import InputError
 from rejoinder.metrics.contract import Corpus, Tally, ngrams
 from rejoinder.metrics.tokenizers import Tokens
-
-SMOOTHINGS = ("epsilon", "exp", "floor", "add-k", "none")
 
 
 def bleu(corpus: Corpus, order: int) -> Tally:
@@ -43,8 +40,6 @@ def _score(sums: Floats, epsilon: float = 0) -> Floats:
 
 
 def _smoothed(counts: Floats, order: int, smoothing: str) -> Floats:
-    if smoothing not in SMOOTHINGS:
-        raise InputError(f"There is no smoothing {smoothing!r}. Use {', '.join(SMOOTHINGS)}.")
     if smoothing == "epsilon":
         return _score(counts, epsilon=1e-15)
     from sacrebleu.metrics.bleu import BLEU

@@ -12,20 +12,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from rejoinder.arrays import Floats
+from rejoinder.metrics.settings import Settings
 from rejoinder.metrics.tokenizers import Tokens
 from rejoinder.metrics.vectors import WordVectors
-
-
-@dataclass(frozen=True)
-class Settings:
-    """The defaults are nlg-eval's."""
-
-    tokenizer: str = "spaces"
-    lowercase: bool = False
-    smoothing: str = "epsilon"  # of a single reply's BLEU
-    rouge_beta: float = 1.2  # how much more ROUGE-L weighs recall than precision
-    stemmer: str = "english"  # METEOR's
-    alignment: str = "chunks"  # METEOR's
 
 
 class Thesaurus(Protocol):

@@ -1,5 +1,6 @@
 """Likeness by word vectors (Liu et al. 2016). Unknown words are skipped; the best match wins."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cache
 
@@ -46,7 +47,9 @@ def sif_average(corpus: Corpus) -> Tally:
 
     def encode(rows: Ints) -> Floats:
         vector = mean(rows)
-        return np.asarray(vector - common * (common @ vector))
+        rest = vector - common * (common @ vector)
+        # A text that is all common direction leaves only rounding errors.
+        return np.asarray(rest if abs(rest).max() > 1e-6 * abs(vector).max() else vector)
 
     direction = "removed" if common.any() else "kept"
     return space.tally(encode, _cosine, counts=corpus.background_name, a=_SIF_A, common=direction)
@@ -65,7 +68,7 @@ def vector_extrema(corpus: Corpus) -> Tally:
     def extrema(rows: Ints) -> Floats:
         vectors = space.take(rows)
         highest, lowest = vectors.max(0), vectors.min(0)
-        return np.where(highest >= -lowest, highest, lowest)
+        return np.asarray(np.where(highest >= -lowest, highest, lowest))
 
     space = _Space(corpus)
     return space.tally(extrema, _cosine)
@@ -117,4 +120,5 @@ def _unit(vectors: Floats) -> Floats:
 
 
 def _cosine(left: Floats, right: Floats) -> float:
-    return float(left @ right / max(np.sqrt((left @ left) * (right @ right)), 1e-24))
+    lengths = math.sqrt(float(left @ left) * float(right @ right))
+    return float(left @ right) / lengths if lengths else 0

@@ -8,7 +8,6 @@ from itertools import groupby
 
 import Stemmer
 
-from rejoinder.errors import InputError
 from rejoinder.metrics.contract import Corpus, Tally
 from rejoinder.metrics.tokenizers import Tokens
 from rejoinder.text.tokens import fold
@@ -46,8 +45,6 @@ class _Stage:
 
 def meteor(corpus: Corpus) -> Tally:
     alignment = corpus.settings.alignment
-    if alignment not in _ALIGNERS:
-        raise InputError(f"There is no alignment {alignment!r}. Use {' or '.join(_ALIGNERS)}.")
     stages, align = _stages(corpus), _ALIGNERS[alignment]
 
     def score(hypothesis: Tokens, reference: Tokens) -> float:
@@ -72,11 +69,7 @@ def meteor(corpus: Corpus) -> Tally:
 
 
 def _stages(corpus: Corpus) -> list[_Stage]:
-    language, wordnet = corpus.settings.stemmer, corpus.wordnet
-    if language not in Stemmer.algorithms():
-        known = ", ".join(Stemmer.algorithms())
-        raise InputError(f"There is no stemmer {language!r}. Use one of {known}.")
-    stemmer = Stemmer.Stemmer(language, maxCacheSize=0)
+    stemmer, wordnet = Stemmer.Stemmer(corpus.settings.stemmer, maxCacheSize=0), corpus.wordnet
 
     def stem(word: str) -> str:
         return str(stemmer.stemWord(fold(word)))

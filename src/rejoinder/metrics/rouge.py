@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from rejoinder.errors import InputError
 from rejoinder.metrics.contract import Corpus, Tally, ngrams
 from rejoinder.metrics.tokenizers import Tokens
 
@@ -21,8 +20,6 @@ def rouge_n(corpus: Corpus, order: int) -> Tally:
 def rouge_l(corpus: Corpus) -> Tally:
     """Precision and recall each come from their own best reference, as in nlg-eval."""
     beta = corpus.settings.rouge_beta
-    if not 0 <= beta <= 1000:
-        raise InputError(f"ROUGE's beta is {beta}. Give one from 0 to 1000, such as 1 or 1.2.")
 
     def best(hypothesis: Tokens, references: Sequence[Tokens]) -> float:
         common = [longest_common_subsequence(hypothesis, reference) for reference in references]

@@ -10,12 +10,13 @@ from itertools import chain
 from rejoinder.errors import InputError
 from rejoinder.metrics import embedding
 from rejoinder.metrics.bleu import bleu
-from rejoinder.metrics.contract import Corpus, Metric, Settings, Tally, Thesaurus
+from rejoinder.metrics.contract import Corpus, Metric, Tally, Thesaurus
 from rejoinder.metrics.correlation import Ratings, correlations
 from rejoinder.metrics.diversity import distinct, entropy
 from rejoinder.metrics.meteor import meteor
 from rejoinder.metrics.retrieval import Correct, LineUps, ranks
 from rejoinder.metrics.rouge import rouge_l, rouge_n
+from rejoinder.metrics.settings import Settings
 from rejoinder.metrics.significance import RESAMPLES, Groups, bootstrap_interval, paired_test
 from rejoinder.metrics.tokenizers import Tokens, tokenizer
 from rejoinder.metrics.vectors import WordVectors

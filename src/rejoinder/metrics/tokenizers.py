@@ -5,11 +5,9 @@ from collections.abc import Callable
 
 import regex
 
-from rejoinder.errors import InputError
 from rejoinder.text.tokens import UNSPACED, fold, words
 
 Tokens = list[str]
-TOKENIZERS = ("spaces", "words", "none", "13a", "intl", "zh", "char")
 
 _TOKEN = regex.compile(rf"[{UNSPACED}]\p{{M}}*|[^\s\u200b{UNSPACED}]+")
 
@@ -20,8 +18,6 @@ def tokenizer(name: str, lowercase: bool) -> Callable[[str], Tokens]:
 
 
 def _splitter(name: str) -> Callable[[str], Tokens]:
-    if name not in TOKENIZERS:
-        raise InputError(f"There is no tokenizer {name!r}. Use one of {', '.join(TOKENIZERS)}.")
     if name == "spaces":
         return _at_spaces
     if name == "words":

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import chain, islice
 
 from rejoinder.conversation import MAX_TEXT_LENGTH
@@ -18,12 +18,18 @@ _SEPARATORS = ",;\t|"
 _DECLARATION = re.compile(r'"?sep=([^\r\n"])', re.IGNORECASE)
 
 
-def read_delimited(source: Source, options: ReadOptions, log: ReadLog) -> Sheet:
+def read_delimited(
+    source: Source,
+    options: ReadOptions,
+    log: ReadLog,
+    is_header: Callable[[list[str]], bool] | None = None,
+) -> Sheet:
+    """`is_header` is for a table that holds something other than conversations."""
     # Well over the longest message, so that one too long is still read as one row, and skipped.
     csv.field_size_limit(max(csv.field_size_limit(), 8 * MAX_TEXT_LENGTH))
     lines = _lines(source, *encoding_of(source, options.encoding, log), log.meter)
     top = list(islice(lines, TOP_ROWS))
-    separator = _separator(top, options.mapping)
+    separator = _separator(top, options.mapping, is_header)
     rows = _rows(chain(top, lines), separator, source.name, log)
     return Sheet.of(source.name, "tsv" if separator == "\t" else "csv", rows)
 
@@ -43,12 +49,16 @@ def _lines(source: Source, encoding: str, errors: str, meter: Meter) -> Iterator
         ) from None
 
 
-def _separator(top: list[str], mapping: Mapping[str, str]) -> str:
+def _separator(
+    top: list[str], mapping: Mapping[str, str], is_header: Callable[[list[str]], bool] | None
+) -> str:
     if top and (declared := _DECLARATION.match(top[0])):
         return declared[1]
 
     def fit(separator: str) -> tuple[int, int]:
         rows = [line[:10_000].split(separator) for line in top]
+        if is_header:
+            return len(next(filter(is_header, rows), [])), 0
         count = named(find_header(rows, mapping)[1])
         return count if count > 1 else 0, sum(len(cells) > 1 for cells in rows)
 

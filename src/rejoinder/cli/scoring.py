@@ -1,0 +1,144 @@
+"""`score`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from rejoinder.cli.options import AsJson, WorkspacePath, open_workspace
+from rejoinder.cli.output import notice, print_json, print_text
+from rejoinder.errors import InputError
+from rejoinder.metrics.settings import ALIGNMENTS, SMOOTHINGS, TOKENIZERS, Settings
+
+if TYPE_CHECKING:
+    from rejoinder.workspace.scoring import Scores
+
+_COLUMNS = {
+    "score": ("score", ".6f"),
+    "low": ("95% from", ".6f"),
+    "high": ("to", ".6f"),
+    "against": ("against", ".6f"),
+    "p": ("p", ".3f"),
+    "pearson": ("Pearson", ".3f"),
+    "pearson_p": ("p", ".2g"),
+    "spearman": ("Spearman", ".3f"),
+    "spearman_p": ("p", ".2g"),
+}
+
+
+def _file(help: str) -> Any:
+    return typer.Option(metavar="FILE", help=help)
+
+
+def _setting(help: str, metavar: str | None = "NAME") -> Any:
+    return typer.Option(metavar=metavar, help=help, rich_help_panel="Settings, in the signature")
+
+
+def score(
+    context: typer.Context,
+    file: Annotated[
+        Path,
+        typer.Argument(
+            help='JSON Lines or CSV with "hypothesis", "references" and perhaps "rating"; or with '
+            'a ranker\'s "scores" and "correct". With --references, one reply a line.'
+        ),
+    ],
+    metric: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="bleu-1 to bleu-4, meteor, rouge-1, rouge-2, rouge-l, embedding-average, "
+            "embedding-idf, embedding-sif, greedy-matching, vector-extrema, distinct-1, "
+            "distinct-2, entropy; for scores, recall@K and mrr. Repeat it. By default, all.",
+        ),
+    ] = None,
+    references: Annotated[list[Path] | None, _file("One reference a line. Repeat it.")] = None,
+    ratings: Annotated[Path | None, _file("People's ratings, one a line.")] = None,
+    against: Annotated[Path | None, _file("A second system's file, for a paired test.")] = None,
+    intervals: Annotated[bool, typer.Option("--intervals", help="Add 95% intervals.")] = False,
+    per_item: Annotated[Path | None, _file("Write each item's scores as JSON Lines.")] = None,
+    vectors: Annotated[
+        Path | None, _file("GloVe or word2vec. By default, learned from the workspace.")
+    ] = None,
+    training: Annotated[
+        Path | None, _file("Texts, one a line, to count words in and to learn vectors from.")
+    ] = None,
+    wordnet: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="WordNet's database, for METEOR's synonyms.")
+    ] = None,
+    no_wordnet: Annotated[bool, typer.Option("--no-wordnet", help="Match no synonyms.")] = False,
+    tokenizer: Annotated[str, _setting(f"{', '.join(TOKENIZERS)}.")] = Settings.tokenizer,
+    lowercase: Annotated[bool, _setting("Ignore case.", None)] = Settings.lowercase,
+    smoothing: Annotated[
+        str, _setting(f"Of one reply's BLEU: {', '.join(SMOOTHINGS)}.")
+    ] = Settings.smoothing,
+    rouge_beta: Annotated[
+        float, _setting("ROUGE-L's weight on recall.", "B")
+    ] = Settings.rouge_beta,
+    stemmer: Annotated[str, _setting("METEOR's language, such as spanish.")] = Settings.stemmer,
+    alignment: Annotated[str, _setting(f"METEOR's: {', '.join(ALIGNMENTS)}.")] = Settings.alignment,
+    seed: Annotated[int, _setting("For intervals and the paired test.", "N")] = 0,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Of the files, such as cp1252.")
+    ] = None,
+    as_json: AsJson = False,
+    workspace: WorkspacePath = None,
+) -> None:
+    """Measure replies against references, and the measures against people's ratings."""
+    from rejoinder.workspace.scoring import score
+
+    inputs = filter(None, [file, *(references or ()), ratings, against, vectors, training])
+    if per_item and per_item.resolve() in map(Path.resolve, inputs):
+        raise InputError(f"--per-item would overwrite {per_item}. Name another file.")
+    scores = score(
+        file,
+        metrics=metric or (),
+        reference_files=references or (),
+        ratings=ratings,
+        against=against,
+        intervals=intervals,
+        seed=seed,
+        vectors=vectors,
+        training=training,
+        wordnet=not no_wordnet and (wordnet or True),
+        workspace=open_workspace(context, workspace),
+        encoding=encoding,
+        tokenizer=tokenizer,
+        lowercase=lowercase,
+        smoothing=smoothing,
+        rouge_beta=rouge_beta,
+        stemmer=stemmer,
+        alignment=alignment,
+    )
+    if per_item:
+        _write(per_item, scores)
+    if as_json:
+        print_json(scores.to_record())
+    else:
+        _print_table(scores)
+    for text in scores.notices:
+        notice(text)
+    for reason in dict.fromkeys(scores.left_out.values()):
+        names = [name for name, why in scores.left_out.items() if why == reason]
+        notice(f"Left out: {', '.join(names)}. {reason}")
+
+
+def _write(path: Path, scores: "Scores") -> None:
+    try:
+        path.write_text("".join(json.dumps(row) + "\n" for row in scores.per_item()))
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Name another file.") from None
+
+
+def _print_table(scores: "Scores") -> None:
+    metrics = scores.to_record()["metrics"]
+    keys = [key for key in _COLUMNS if key in next(iter(metrics.values()))]
+    rows = [["metric", *(_COLUMNS[key][0] for key in keys)]]
+    for name, found in metrics.items():
+        cells = ("-" if found[k] is None else format(found[k], _COLUMNS[k][1]) for k in keys)
+        rows.append([name, *cells])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for name, *figures in rows:
+        print_text("  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]))
+    print_text("\n" + "\n".join(found["signature"] for found in metrics.values()))
