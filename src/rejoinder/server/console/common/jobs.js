@@ -9,7 +9,11 @@ const POLL_MILLISECONDS = 400;
 const RETRY_MILLISECONDS = 3000;
 const KINDS = {
   train: { path: "train", doing: "Training", done: trained },
-  mine: { path: "templates/mine", doing: "Mining templates", done: () => note("good", "Mining has finished.") },
+  mine: {
+    path: "templates/mine",
+    doing: "Mining templates",
+    done: () => note("good", "Mining has finished."),
+  },
   report: { path: "report", doing: "Making the report", done: () => null },
 };
 const finished = new EventTarget();
@@ -57,7 +61,8 @@ async function follow(job) {
     }
   }
   setBusy(null);
-  if (job.state === "failed") return show(kind, () => failure({ message: `${KINDS[kind].doing} failed. ${job.message}` }));
+  if (job.state === "failed")
+    return show(kind, () => failure({ message: `${KINDS[kind].doing} failed. ${job.message}` }));
   show(kind, () => KINDS[kind].done(job.result));
   finished.dispatchEvent(new Event(kind));
 }
@@ -73,9 +78,15 @@ function show(kind, content) {
 function progress({ kind, stage, share }) {
   return (box) => {
     const { doing } = KINDS[kind];
-    const view = box.querySelector(".job") ?? el("div.job", { ariaLive: "off" }, el("p.aside"), el("progress", { ariaLabel: doing }));
+    const view =
+      box.querySelector(".job") ??
+      el("div.job", { ariaLive: "off" }, el("p.aside"), el("progress", { ariaLabel: doing }));
     const [label, bar] = view.children;
-    fill(label, el("span", `${doing}: ${(stage || "Starting").toLowerCase()}`), share > 0 && el("span", percent(share)));
+    fill(
+      label,
+      el("span", `${doing}: ${(stage || "Starting").toLowerCase()}`),
+      share > 0 && el("span", percent(share)),
+    );
     if (share > 0) bar.value = share;
     else bar.removeAttribute("value");
     return view;
@@ -87,8 +98,16 @@ function trained({ version, conversations, replies }) {
     const learned = `Trained on ${counted(conversations, "conversation")}.`;
     return note("good", `${learned} Replies that it can suggest: ${number(replies)}.`);
   }
-  const force = el("button", { onclick: () => start("train", { force: true }) }, "Train and use it anyway");
-  return note("warning", el("p", "The new model was significantly worse, so the one in use stays."), force);
+  const force = el(
+    "button",
+    { onclick: () => start("train", { force: true }) },
+    "Train and use it anyway",
+  );
+  return note(
+    "warning",
+    el("p", "The new model was significantly worse, so the one in use stays."),
+    force,
+  );
 }
 
 function setBusy(kind) {

@@ -8,11 +8,25 @@ import { day, folded, shortened } from "./words.js";
 const EXCERPT_LENGTH = 400;
 const MESSAGE_LENGTH = 5000;
 
-export const ROLE_NAMES = { customer: "Customer", agent: "Agent", note: "Note", bot: "Bot", system: "System" };
+export const ROLE_NAMES = {
+  customer: "Customer",
+  agent: "Agent",
+  note: "Note",
+  bot: "Bot",
+  system: "System",
+};
 
 export function bubble({ role, text, author }, controls, most = MESSAGE_LENGTH) {
-  const byline = el("div.byline", controls ?? el("strong", ROLE_NAMES[role]), author && el("bdi", author));
-  return el(`li.message.is-${role}`, byline, el("p.wording", { dir: "auto" }, shortened(text, most)));
+  const byline = el(
+    "div.byline",
+    controls ?? el("strong", ROLE_NAMES[role]),
+    author && el("bdi", author),
+  );
+  return el(
+    `li.message.is-${role}`,
+    byline,
+    el("p.wording", { dir: "auto" }, shortened(text, most)),
+  );
 }
 
 /** A template's examples. They fill in as they arrive, so nothing waits for them. */
@@ -30,8 +44,12 @@ export function examplesOf({ examples, text }) {
 
 function example({ id, subject, messages }, text) {
   const reply = closestReply(messages, text);
-  const question = messages.slice(0, messages.indexOf(reply)).findLast(({ role }) => role === "customer");
-  const excerpt = [question, reply].filter(Boolean).map((message) => bubble(message, null, EXCERPT_LENGTH));
+  const question = messages
+    .slice(0, messages.indexOf(reply))
+    .findLast(({ role }) => role === "customer");
+  const excerpt = [question, reply]
+    .filter(Boolean)
+    .map((message) => bubble(message, null, EXCERPT_LENGTH));
   const thread = el("ol.thread", excerpt);
   const toggle = el("button.quiet.small", { ariaExpanded: "false" }, "Whole conversation");
   toggle.onclick = () => {
@@ -48,9 +66,14 @@ function example({ id, subject, messages }, text) {
 function closestReply(messages, text) {
   const runs = (whole) => new Set([...whole].map((_, at) => whole.slice(at, at + 3)));
   const wanted = runs(folded(text));
-  const scored = messages.filter(({ role }) => role === "agent").map((message) => {
-    const own = [...runs(folded(message.text.slice(0, MESSAGE_LENGTH)))];
-    return { message, score: own.filter((run) => wanted.has(run)).length / (own.length + 4 * wanted.size) };
-  });
+  const scored = messages
+    .filter(({ role }) => role === "agent")
+    .map((message) => {
+      const own = [...runs(folded(message.text.slice(0, MESSAGE_LENGTH)))];
+      return {
+        message,
+        score: own.filter((run) => wanted.has(run)).length / (own.length + 4 * wanted.size),
+      };
+    });
   return scored.sort((a, b) => b.score - a.score)[0]?.message;
 }

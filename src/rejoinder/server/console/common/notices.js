@@ -12,7 +12,11 @@ export const note = (kind, ...content) => el(`div.note.is-${kind}`, ...content);
 export const loading = (text) => el("p.loading", text);
 
 export function failure(error, retry) {
-  return note("error", el("p", error.message), retry && el("button", { onclick: () => retry() }, "Try again"));
+  return note(
+    "error",
+    el("p", error.message),
+    retry && el("button", { onclick: () => retry() }, "Try again"),
+  );
 }
 
 export function blank(title, text, ...actions) {
@@ -36,7 +40,14 @@ export function caveats({ skipped, notices }) {
   const skips = skipped.map(({ count, reason, places }) => {
     const summary = `Skipped ${number(count)}: ${reason}`;
     if (!places.length) return el("p", summary);
-    return el("details", el("summary", summary), el("ul", places.map((place) => el("li", place))));
+    return el(
+      "details",
+      el("summary", summary),
+      el(
+        "ul",
+        places.map((place) => el("li", place)),
+      ),
+    );
   });
   const all = [...skips, ...notices.map((notice) => el("p", notice))];
   return all.length > 0 && note("warning", all);

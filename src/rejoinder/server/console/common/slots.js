@@ -6,7 +6,11 @@ import { el } from "./dom.js";
 const SLOT = /(\[[^[\]\n]{1,40}\])(?!\((?:https?|mailto):)/g;
 
 export function slotsIn(text) {
-  return [...text.matchAll(SLOT)].map(({ 0: name, index }) => ({ name, start: index, end: index + name.length }));
+  return [...text.matchAll(SLOT)].map(({ 0: name, index }) => ({
+    name,
+    start: index,
+    end: index + name.length,
+  }));
 }
 
 export function withSlotsMarked(text) {
@@ -15,7 +19,10 @@ export function withSlotsMarked(text) {
 
 /** Whether `text` is `wording` with nothing changed but what fills its slots. */
 export function onlyFills(wording, text) {
-  const [first, ...rest] = wording.trim().split(SLOT).filter((_, at) => at % 2 === 0);
+  const [first, ...rest] = wording
+    .trim()
+    .split(SLOT)
+    .filter((_, at) => at % 2 === 0);
   const whole = text.trim();
   if (!rest.length) return whole === first;
   let end = whole.startsWith(first) ? first.length : -1;

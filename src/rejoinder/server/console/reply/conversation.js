@@ -33,7 +33,8 @@ export function open(record = { messages: [] }) {
   id = record.id?.toString();
   messages = [];
   box.value = context.elements.subject.value = "";
-  for (const field of context.elements) if (field.dataset.isGiven) field.value = field.dataset.isGiven = "";
+  for (const field of context.elements)
+    if (field.dataset.isGiven) field.value = field.dataset.isGiven = "";
   add(record);
 }
 
@@ -84,12 +85,27 @@ function controls(message, at) {
   const { role, text } = message;
   const other = role === "customer" ? "agent" : "customer";
   const action = (label, title, onclick, properties) =>
-    el("button.quiet.small", { title, ariaLabel: `${label}: ${title}`, onclick, ...properties }, label);
-  const paragraphs = text.split(text.includes("\n\n") ? /\n{2,}/ : "\n").filter((part) => part.trim());
-  const split = () => change(at, paragraphs.map((part) => ({ ...message, text: part })));
+    el(
+      "button.quiet.small",
+      { title, ariaLabel: `${label}: ${title}`, onclick, ...properties },
+      label,
+    );
+  const paragraphs = text
+    .split(text.includes("\n\n") ? /\n{2,}/ : "\n")
+    .filter((part) => part.trim());
+  const split = () =>
+    change(
+      at,
+      paragraphs.map((part) => ({ ...message, text: part })),
+    );
   const copy = async () => (await copyText(text)) && toast("Copied.");
   return [
-    action(`${ROLE_NAMES[role]} ⇄`, `change to ${other}`, () => change(at, [{ text, role: other }]), { id: `role-${at}` }),
+    action(
+      `${ROLE_NAMES[role]} ⇄`,
+      `change to ${other}`,
+      () => change(at, [{ text, role: other }]),
+      { id: `role-${at}` },
+    ),
     el(
       "span.more",
       role === "agent" && action("Copy", "copy this message", copy),
@@ -102,7 +118,10 @@ function controls(message, at) {
 function render() {
   const isEmpty = !messages.length;
   const first = Math.max(0, messages.length - SHOWN_MESSAGES);
-  fill($("thread"), messages.slice(first).map((message, at) => bubble(message, controls(message, first + at))));
+  fill(
+    $("thread"),
+    messages.slice(first).map((message, at) => bubble(message, controls(message, first + at))),
+  );
   fill($("paste-error"));
   showSubject();
   $("new-conversation").hidden = $("thread").hidden = isEmpty;
@@ -110,7 +129,9 @@ function render() {
   $("paste-hint").textContent = isEmpty
     ? "One message, lines that start with “Customer:” and “Agent:”, or JSON."
     : "Wrong speaker? Press the role above a message.";
-  box.placeholder = isEmpty ? "Customer: Where is my parcel?\nAgent: What is the order number?\nCustomer: It is 48213." : "What the customer said next";
+  box.placeholder = isEmpty
+    ? "Customer: Where is my parcel?\nAgent: What is the order number?\nCustomer: It is 48213."
+    : "What the customer said next";
   box.rows = isEmpty ? 7 : 1;
 }
 
@@ -129,7 +150,10 @@ function enter(event, text) {
   if (paste(text)) $("draft").focus();
 }
 
-box.addEventListener("paste", (event) => box.value || enter(event, event.clipboardData.getData("text")));
+box.addEventListener(
+  "paste",
+  (event) => box.value || enter(event, event.clipboardData.getData("text")),
+);
 box.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && !event.shiftKey && !event.isComposing) enter(event, box.value);
 });

@@ -56,14 +56,33 @@ function refresh() {
   if (reason) return suggestions.say(reason);
   if (!suggestions.current.length && !asked.typed) suggestions.say(loading("Finding replies…"));
   $("suggestions").ariaBusy = "true";
-  latest(post("suggest", asked, { always: mode === "always" }), (answer) => present(asked, answer), failed);
+  latest(
+    post("suggest", asked, { always: mode === "always" }),
+    (answer) => present(asked, answer),
+    failed,
+  );
 }
 
 function reasonNotToAsk({ messages, typed }) {
-  const resume = (label) => el("button", { onclick: () => (draft.box.focus(), enter("usual")) }, label);
-  if (!messages.length && !typed) return blank("Nothing to answer yet", "Paste a conversation, and up to three replies appear here.");
-  if (mode === "dismissed") return blank("Dismissed", "These will be offered less in conversations like this.", resume("Suggest again"));
-  if (mode === "copied") return blank("Copied", "Paste it into your help desk. Then paste a new conversation here, or press M to add the customer’s answer.", resume("Suggest a follow-up"));
+  const resume = (label) =>
+    el("button", { onclick: () => (draft.box.focus(), enter("usual")) }, label);
+  if (!messages.length && !typed)
+    return blank(
+      "Nothing to answer yet",
+      "Paste a conversation, and up to three replies appear here.",
+    );
+  if (mode === "dismissed")
+    return blank(
+      "Dismissed",
+      "These will be offered less in conversations like this.",
+      resume("Suggest again"),
+    );
+  if (mode === "copied")
+    return blank(
+      "Copied",
+      "Paste it into your help desk. Then paste a new conversation here, or press M to add the customer’s answer.",
+      resume("Suggest a follow-up"),
+    );
   return null;
 }
 
@@ -73,15 +92,28 @@ function present(asked, answer) {
   turn.saw(asked, offered);
   if (offered.length) return suggestions.show(offered, { typed, insert, trace });
   if (typed) return suggestions.say(el("p.aside", "Nothing to add to what you have written."));
-  const insist = mode !== "always" && el("button", { onclick: () => (draft.box.focus(), enter("always")) }, "Show the closest anyway");
-  const why = "Nothing that the team has sent fits well enough, or a rule leaves this one to you. Write your own reply.";
+  const insist =
+    mode !== "always" &&
+    el(
+      "button",
+      { onclick: () => (draft.box.focus(), enter("always")) },
+      "Show the closest anyway",
+    );
+  const why =
+    "Nothing that the team has sent fits well enough, or a rule leaves this one to you. Write your own reply.";
   suggestions.say(blank("No suggestion for this one", why, insist));
 }
 
 function failed(error) {
   if (error.status !== 409) return suggestions.say(failure(error, refresh));
   const setUp = me.role === "lead" && el("a.button.primary", { href: "#setup" }, "Go to Set-up");
-  suggestions.say(blank("Not trained yet", "Suggestions begin once a lead has imported conversations and trained.", setUp));
+  suggestions.say(
+    blank(
+      "Not trained yet",
+      "Suggestions begin once a lead has imported conversations and trained.",
+      setUp,
+    ),
+  );
 }
 
 function insert(suggestion) {
@@ -89,12 +121,20 @@ function insert(suggestion) {
   suggestions.say(null);
   draft.write(suggestion.text);
   turn.inserted(suggestion);
-  if (suggestion.check) fill($("copy-note"), note("warning", "Check before sending: no lead has approved what this reply states or promises."));
+  if (suggestion.check)
+    fill(
+      $("copy-note"),
+      note(
+        "warning",
+        "Check before sending: no lead has approved what this reply states or promises.",
+      ),
+    );
 }
 
 /** A suggestion for older text would overwrite what has been typed since. */
 function insertByKey(suggestion) {
-  if (!$("suggestions").ariaBusy || suggestion?.text.startsWith(draft.box.value)) insert(suggestion);
+  if (!$("suggestions").ariaBusy || suggestion?.text.startsWith(draft.box.value))
+    insert(suggestion);
 }
 
 function trace(suggestion) {
@@ -120,13 +160,17 @@ async function copy() {
   const slots = [...new Set(draft.openSlots().map(({ name }) => name))];
   if (slots.length && warnedAbout !== text) {
     warnedAbout = text;
-    warn("warning", `Not copied yet. Still to fill: ${slots.join(", ")}. Copy again to take it as it is.`);
+    warn(
+      "warning",
+      `Not copied yet. Still to fill: ${slots.join(", ")}. Copy again to take it as it is.`,
+    );
     return draft.selectFirstSlot();
   }
   isCopying = true;
   const isCopied = await copyText(text);
   isCopying = false;
-  if (!isCopied) return warn("error", "The browser refused to copy. Select the reply and copy it yourself.");
+  if (!isCopied)
+    return warn("error", "The browser refused to copy. Select the reply and copy it yourself.");
   const asked = request();
   if (asked.messages.length) turn.sent(asked, text);
   conversation.addReply(text, asked.agent);
@@ -145,7 +189,8 @@ function clearDraft() {
 
 /** Without a record, it starts afresh. Returns whether it went ahead. */
 function open(record) {
-  if (draft.box.value.trim() && !confirm("Discard the reply that you have not copied?")) return false;
+  if (draft.box.value.trim() && !confirm("Discard the reply that you have not copied?"))
+    return false;
   conversation.open(record);
   (record ? draft.box : $("paste")).focus();
   return true;
@@ -180,7 +225,13 @@ draft.box.addEventListener("compositionend", refreshSoon);
 
 // At the end of the text these arrows have nothing else to do, so they never get in the way.
 draft.box.addEventListener("keydown", (event) => {
-  const isPlain = !(event.ctrlKey || event.metaKey || event.altKey || event.shiftKey || event.repeat);
+  const isPlain = !(
+    event.ctrlKey ||
+    event.metaKey ||
+    event.altKey ||
+    event.shiftKey ||
+    event.repeat
+  );
   if (!isPlain || event.isComposing || !draft.isAtEnd() || !suggestions.current.length) return;
   const onward = getComputedStyle(draft.box).direction === "rtl" ? "ArrowLeft" : "ArrowRight";
   if (event.key === onward) insertByKey(suggestions.marked());

@@ -19,7 +19,8 @@ export function pickConversation(action) {
 }
 
 function find() {
-  if (!$("picker-results").children.length) fill($("picker-note"), loading("Loading conversations…"));
+  if (!$("picker-results").children.length)
+    fill($("picker-note"), loading("Loading conversations…"));
   const show = (note, choices) => {
     fill($("picker-note"), note);
     fill($("picker-results"), choices).ariaBusy = null;
@@ -37,20 +38,31 @@ function find() {
 function choice(record) {
   const { id, subject, messages } = record;
   const opening = messages.find(({ role }) => role === "customer") ?? messages[0] ?? { text: "" };
-  const facts = [opening.author, opening.time && day(opening.time), counted(messages.length, "message"), id];
+  const facts = [
+    opening.author,
+    opening.time && day(opening.time),
+    counted(messages.length, "message"),
+    id,
+  ];
   const onclick = () => {
     $("picker").close();
     replay(record, pauses(messages));
   };
   const title = el("span", { dir: "auto" }, shortened(subject ?? opening.text, 200));
-  return el("li", el("button", { onclick }, title, el("span.aside", facts.filter(Boolean).join(" · "))));
+  return el(
+    "li",
+    el("button", { onclick }, title, el("span.aside", facts.filter(Boolean).join(" · "))),
+  );
 }
 
 /** A finished conversation leaves nothing to answer, so it is replayed, pausing before each answer. */
 function pauses(messages) {
-  const lastToSpeak = (end) => messages.slice(0, end).findLast(({ role }) => role === "customer" || role === "agent");
+  const lastToSpeak = (end) =>
+    messages.slice(0, end).findLast(({ role }) => role === "customer" || role === "agent");
   const isWaiting = (end) => lastToSpeak(end)?.role === "customer";
-  const answers = messages.flatMap(({ role }, at) => (role === "agent" && isWaiting(at) ? [at] : []));
+  const answers = messages.flatMap(({ role }, at) =>
+    role === "agent" && isWaiting(at) ? [at] : [],
+  );
   return isWaiting(messages.length) || !answers.length ? [messages.length] : answers;
 }
 

@@ -22,14 +22,19 @@ export function markNext() {
 
 export function show(suggestions, { typed, insert, trace }) {
   const isSame = current.map(({ id }) => id).join() === suggestions.map(({ id }) => id).join();
-  replace(suggestions, suggestions.map((suggestion, at) => card(suggestion, at, typed, insert, trace)));
+  replace(
+    suggestions,
+    suggestions.map((suggestion, at) => card(suggestion, at, typed, insert, trace)),
+  );
   mark(isSame ? markedAt : 0);
   fill($("silence"));
   if (typed) return;
-  $("announcement").textContent = `${counted(suggestions.length, "suggestion")}. ${spoken(marked())}`;
+  $("announcement").textContent =
+    `${counted(suggestions.length, "suggestion")}. ${spoken(marked())}`;
   // In a side panel they would lie below the conversation, out of sight.
   const isStacked = $("answering").offsetTop > $("paste").offsetTop;
-  if (isStacked && $("draft").matches(":focus")) $("answering").scrollIntoView({ block: "nearest" });
+  if (isStacked && $("draft").matches(":focus"))
+    $("answering").scrollIntoView({ block: "nearest" });
 }
 
 export function say(content) {
@@ -38,7 +43,10 @@ export function say(content) {
 }
 
 function replace(suggestions, cards) {
-  if ($("suggestions").contains(document.activeElement) || (!cards.length && $("dismiss").matches(":focus"))) {
+  if (
+    $("suggestions").contains(document.activeElement) ||
+    (!cards.length && $("dismiss").matches(":focus"))
+  ) {
     $("reply-page").focus({ preventScroll: true });
   }
   current = suggestions;
@@ -48,14 +56,26 @@ function replace(suggestions, cards) {
 
 function mark(place) {
   markedAt = place;
-  [...$("suggestions").children].forEach((item, at) => item.classList.toggle("is-marked", at === place));
+  [...$("suggestions").children].forEach((item, at) =>
+    item.classList.toggle("is-marked", at === place),
+  );
 }
 
 function card(suggestion, at, typed, insert, trace) {
   const { text, confidence, check } = suggestion;
   const start = text.startsWith(typed) ? typed : "";
-  const wording = el("span.wording", { dir: "auto" }, start && el("span.typed", start), withSlotsMarked(text.slice(start.length)));
-  const key = el("span.key", { ariaHidden: "true" }, el("kbd.digit", `${at + 1}`), el("kbd.arrow", "→"));
+  const wording = el(
+    "span.wording",
+    { dir: "auto" },
+    start && el("span.typed", start),
+    withSlotsMarked(text.slice(start.length)),
+  );
+  const key = el(
+    "span.key",
+    { ariaHidden: "true" },
+    el("kbd.digit", `${at + 1}`),
+    el("kbd.arrow", "→"),
+  );
   return el(
     "li.suggestion",
     el("button.insert", { onclick: () => insert(suggestion) }, key, wording),
@@ -63,7 +83,8 @@ function card(suggestion, at, typed, insert, trace) {
     el(
       "div.particulars",
       el("span", { title: CONFIDENCE }, `${percent(confidence)} likely`),
-      me.role === "lead" && el("button.quiet.small", { onclick: () => trace(suggestion) }, "Sources"),
+      me.role === "lead" &&
+        el("button.quiet.small", { onclick: () => trace(suggestion) }, "Sources"),
     ),
   );
 }

@@ -8,7 +8,9 @@ const ROLE_WORDS = {
   system: "system",
 };
 const ROLES = new Map(
-  Object.entries(ROLE_WORDS).flatMap(([role, words]) => words.split(" ").map((word) => [word, role])),
+  Object.entries(ROLE_WORDS).flatMap(([role, words]) =>
+    words.split(" ").map((word) => [word, role]),
+  ),
 );
 // "Agent:", "Agent (Tom Bell):" and "[10:02] Agent:"
 const LABEL = /^\s{0,8}(?:[[(][^\])]{1,40}[\])] ?)?(\p{L}{1,20})(?: \(([^()]{1,60})\))? ?[:：]\s*/u;
@@ -36,11 +38,15 @@ function readJson(text) {
   try {
     record = JSON.parse(text);
   } catch {
-    throw new Error("This starts like JSON but is not valid. Paste all of it, or put “Customer:” before it.");
+    throw new Error(
+      "This starts like JSON but is not valid. Paste all of it, or put “Customer:” before it.",
+    );
   }
   if (Array.isArray(record)) record = { messages: record };
   if (!Array.isArray(record.messages)) {
-    throw new Error("This JSON has no list of “messages”. If a customer wrote it, put “Customer:” before it.");
+    throw new Error(
+      "This JSON has no list of “messages”. If a customer wrote it, put “Customer:” before it.",
+    );
   }
   const messages = record.messages.map((message, at) => {
     const role = ROLES.get(String(message?.role).toLowerCase());
@@ -54,5 +60,7 @@ function readJson(text) {
 }
 
 function tidied(messages) {
-  return messages.map((message) => ({ ...message, text: message.text.trim() })).filter(({ text }) => text);
+  return messages
+    .map((message) => ({ ...message, text: message.text.trim() }))
+    .filter(({ text }) => text);
 }

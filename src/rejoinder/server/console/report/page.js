@@ -17,14 +17,17 @@ function loaded(fragment) {
   $("report-actions").hidden = false;
   // The only markup that the console takes from outside. The server has escaped all text in it.
   $("report-body").innerHTML = fragment;
-  $("threshold-actions")?.append(el("button.primary", { onclick: useThreshold }, "Use this threshold"));
+  $("threshold-actions")?.append(
+    el("button.primary", { onclick: useThreshold }, "Use this threshold"),
+  );
 }
 
 function failed(error) {
   if (error.status !== 404) return fill($("report-note"), failure(error, show));
   const make = el("button.primary", "Make the report");
   make.dataset.starts = "report";
-  const how = "It trains on your earlier conversations and tests on the latest, which takes about as long as training.";
+  const how =
+    "It trains on your earlier conversations and tests on the latest, which takes about as long as training.";
   fill($("report-note"), blank("No report yet", how, make));
 }
 

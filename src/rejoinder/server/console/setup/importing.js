@@ -27,7 +27,13 @@ const lines = (text) => listed(text, /\n|--agent |--map /);
 
 function send(isPreview) {
   const { agent, map, ...others } = fieldsOf(options);
-  const query = { name: file.name, dry_run: isPreview, agent: lines(agent), map: lines(map), ...others };
+  const query = {
+    name: file.name,
+    dry_run: isPreview,
+    agent: lines(agent),
+    map: lines(map),
+    ...others,
+  };
   $("import").disabled = true;
   $("cancel-import").disabled = !isPreview;
   fill($("preview"), loading(`${isPreview ? "Reading" : "Importing"} ${file.name}…`));
@@ -38,14 +44,26 @@ const preview = () => latest(send(true), previewed, failed);
 
 function previewed(summary) {
   const agents = Object.entries(summary.agents);
-  const rows = agents.map(([name, count]) => el("li", el("p", name), el("span.aside", counted(count, "message"))));
+  const rows = agents.map(([name, count]) =>
+    el("li", el("p", name), el("span.aside", counted(count, "message"))),
+  );
   fill(
     $("preview"),
     el("h3.file-name", file.name, el("span.badge", Object.keys(summary.formats).join(", "))),
     el("p", outcome(summary, "conversation"), " Nothing is stored yet."),
     agents.length
-      ? [el("h3.spaced", "Are these your agents?"), el("p.aside", "The busiest are listed. Only their side of a conversation becomes a suggestion."), el("ul.rows.agents", rows)]
-      : note("warning", "Nobody was taken for an agent, so there would be nothing to learn. Name your team below."),
+      ? [
+          el("h3.spaced", "Are these your agents?"),
+          el(
+            "p.aside",
+            "The busiest are listed. Only their side of a conversation becomes a suggestion.",
+          ),
+          el("ul.rows.agents", rows),
+        ]
+      : note(
+          "warning",
+          "Nobody was taken for an agent, so there would be nothing to learn. Name your team below.",
+        ),
     caveats(summary),
   );
   if (!agents.length) $("corrections").open = true;
@@ -60,7 +78,11 @@ function failed(error) {
 
 function imported(summary) {
   choose(null);
-  fill($("preview"), note("good", `Imported ${outcome(summary, "conversation")}`), caveats(summary));
+  fill(
+    $("preview"),
+    note("good", `Imported ${outcome(summary, "conversation")}`),
+    caveats(summary),
+  );
   events.dispatchEvent(new Event("imported"));
 }
 
@@ -75,7 +97,8 @@ $("cancel-import").onclick = () => {
 };
 
 // A file dropped beside the target counts too; otherwise the browser would leave the page for it.
-const isFileForUs = (event) => !$("setup-page").hidden && event.dataTransfer.types.includes("Files");
+const isFileForUs = (event) =>
+  !$("setup-page").hidden && event.dataTransfer.types.includes("Files");
 
 document.addEventListener("dragover", (event) => {
   if (!isFileForUs(event)) return;
@@ -90,5 +113,8 @@ document.addEventListener("drop", (event) => {
   const { files, items } = event.dataTransfer;
   if (files.length === 1 && !items[0].webkitGetAsEntry()?.isDirectory) return choose(files[0]);
   choose(null);
-  fill($("preview"), note("error", "Drop one file at a time. For a folder or several files, zip them together."));
+  fill(
+    $("preview"),
+    note("error", "Drop one file at a time. For a folder or several files, zip them together."),
+  );
 });

@@ -8,7 +8,8 @@ import { counted } from "../common/words.js";
 import * as importing from "./importing.js";
 import { showTeam } from "./team.js";
 
-const SAMPLE = "These conversations are an invented sample. Import your own and train, and they take its place.";
+const SAMPLE =
+  "These conversations are an invented sample. Import your own and train, and they take its place.";
 const latest = latestOnly();
 let hasUntrained = false;
 
@@ -21,8 +22,16 @@ function render({ conversations, is_sample, model, templates }) {
   const total = Object.values(templates).reduce((sum, count) => sum + count, 0);
   fill($("setup-note"), is_sample && conversations > 0 && note("plain", SAMPLE));
   step("import", { isDone: conversations > 0, standing: counted(conversations, "conversation") });
-  step("train", { isDone: Boolean(model) && !hasUntrained, standing: `Model ${model} is in use`, isReady: conversations > 0 });
-  step("mine", { isDone: total > 0, standing: counted(total, "template"), isReady: Boolean(model) });
+  step("train", {
+    isDone: Boolean(model) && !hasUntrained,
+    standing: `Model ${model} is in use`,
+    isReady: conversations > 0,
+  });
+  step("mine", {
+    isDone: total > 0,
+    standing: counted(total, "template"),
+    isReady: Boolean(model),
+  });
 }
 
 function step(name, { isDone, standing, isReady }) {

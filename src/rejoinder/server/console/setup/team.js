@@ -16,7 +16,9 @@ export async function showTeam() {
   const { tokens } = await get("tokens");
   fill($("tokens"), tokens.map(row));
   $("team-step").classList.toggle("is-done", tokens.length > 0);
-  $("team-step").querySelector("[data-standing]").textContent = tokens.length ? counted(tokens.length, "token") : "";
+  $("team-step").querySelector("[data-standing]").textContent = tokens.length
+    ? counted(tokens.length, "token")
+    : "";
 }
 
 function row({ name, role, created }) {
@@ -29,8 +31,16 @@ function row({ name, role, created }) {
   };
   return el(
     "li",
-    el("div", el("p", name), el("p.aside", `${role === "lead" ? "Lead" : "Agent"} since ${day(created)}`)),
-    el("button.quiet.danger", { ariaLabel: `Revoke ${name}`, onclick: () => revoke().catch(failed) }, "Revoke"),
+    el(
+      "div",
+      el("p", name),
+      el("p.aside", `${role === "lead" ? "Lead" : "Agent"} since ${day(created)}`),
+    ),
+    el(
+      "button.quiet.danger",
+      { ariaLabel: `Revoke ${name}`, onclick: () => revoke().catch(failed) },
+      "Revoke",
+    ),
   );
 }
 
@@ -43,8 +53,15 @@ function secret(kind, purpose, token) {
 /** The first token turns sign-in on. Its maker is then signed in with it, or with `lead`. */
 async function reveal({ name, token, lead }) {
   const own = lead ?? (me.has_sign_in ? null : { token });
-  if (own) fill($("own-token"), secret("warning", "Sign-in is now on. Keep this token: it is your own way in.", own.token));
-  fill($("token-note"), own?.token !== token && secret("good", `Give this token to ${name}.`, token));
+  if (own)
+    fill(
+      $("own-token"),
+      secret("warning", "Sign-in is now on. Keep this token: it is your own way in.", own.token),
+    );
+  fill(
+    $("token-note"),
+    own?.token !== token && secret("good", `Give this token to ${name}.`, token),
+  );
   $("new-token").reset();
   $("team-step").querySelector(".token + button").focus();
   await identify();

@@ -22,11 +22,28 @@ export function showDetail(template) {
     $("template"),
     el("div.heading", el("h2", { dir: "auto" }, title), stateBadge(template)),
     el("p.template-text.wording", { dir: "auto" }, withSlotsMarked(text)),
-    macro && note("plain", el("strong", "Covered by a macro: ", macro.title), el("p.wording", { dir: "auto" }, macro.text)),
-    el("dl.figures", figure("Times sent", count), figure("Agents", agents), figure("Characters saved", typingSaved(template))),
-    el("div.badges", labels(template).map((label) => el("span.badge", label))),
-    changed && el("p.aside.spaced", `Changed ${changed_by ? `by ${changed_by} ` : ""}on ${day(changed)}`),
-    el("h3.divided", template.examples.length ? counted(template.examples.length, "example") : "Examples"),
+    macro &&
+      note(
+        "plain",
+        el("strong", "Covered by a macro: ", macro.title),
+        el("p.wording", { dir: "auto" }, macro.text),
+      ),
+    el(
+      "dl.figures",
+      figure("Times sent", count),
+      figure("Agents", agents),
+      figure("Characters saved", typingSaved(template)),
+    ),
+    el(
+      "div.badges",
+      labels(template).map((label) => el("span.badge", label)),
+    ),
+    changed &&
+      el("p.aside.spaced", `Changed ${changed_by ? `by ${changed_by} ` : ""}on ${day(changed)}`),
+    el(
+      "h3.divided",
+      template.examples.length ? counted(template.examples.length, "example") : "Examples",
+    ),
     examples,
   );
   $("approve").ariaDisabled = state === "approved" || null;
@@ -44,6 +61,8 @@ function labels({ slots, tags, inboxes, teams, languages, origin, is_paragraph, 
     { mined: "Mined", added: "Added by hand", imported: "Imported macro" }[origin],
     is_paragraph && "Part of longer replies",
     last_used && `Last sent ${day(last_used)}`,
-    ...Object.entries(lists).map(([name, items]) => items.length > 0 && `${name}: ${items.join(", ")}`),
+    ...Object.entries(lists).map(
+      ([name, items]) => items.length > 0 && `${name}: ${items.join(", ")}`,
+    ),
   ].filter(Boolean);
 }

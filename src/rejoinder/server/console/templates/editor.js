@@ -53,6 +53,7 @@ form.addEventListener("keydown", (event) => {
 });
 
 $("delete-template").onclick = () => {
-  const question = "Delete this template for good? Agents may still be offered its wording; to stop that, block it instead.";
+  const question =
+    "Delete this template for good? Agents may still be offered its wording; to stop that, block it instead.";
   if (confirm(question)) finish(library.discard(editing));
 };

@@ -13,14 +13,22 @@ export const events = new EventTarget();
 function send({ file, approve }, isPreview) {
   $("import-macros").disabled = true;
   fill($("macros-note"), loading(`Reading ${file.name}…`));
-  return post("templates/import", file, { name: file.name, approve: Boolean(approve), dry_run: isPreview });
+  return post("templates/import", file, {
+    name: file.name,
+    approve: Boolean(approve),
+    dry_run: isPreview,
+  });
 }
 
 form.onchange = () => {
   const fields = fieldsOf(form);
   if (!fields.file.name) return;
   const previewed = (summary) => {
-    fill($("macros-note"), note("plain", `${fields.file.name} holds ${outcome(summary, "macro")}`), caveats(summary));
+    fill(
+      $("macros-note"),
+      note("plain", `${fields.file.name} holds ${outcome(summary, "macro")}`),
+      caveats(summary),
+    );
     $("import-macros").disabled = false;
   };
   latest(send(fields, true), previewed, failed);

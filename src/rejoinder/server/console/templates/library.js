@@ -31,7 +31,11 @@ export async function load() {
 export function decide(template, state) {
   const undo = { id: template.id, fields: { state: template.state } };
   undos.push(undo);
-  applyAtOnce(template, { state }, () => undos.includes(undo) && undos.splice(undos.indexOf(undo), 1));
+  applyAtOnce(
+    template,
+    { state },
+    () => undos.includes(undo) && undos.splice(undos.indexOf(undo), 1),
+  );
 }
 
 /** Returns the template whose last change was taken back. */

@@ -61,8 +61,11 @@ function progress() {
   const all = library.templates;
   if (!all.length) return "The replies that your team sends again and again.";
   const reviewed = all.filter((template) => template.state !== "unreviewed");
-  const saved = (templates) => templates.reduce((sum, template) => sum + library.typingSaved(template), 0);
-  const share = saved(reviewed) ? `, covering ${percent(saved(reviewed) / saved(all))} of the typing` : "";
+  const saved = (templates) =>
+    templates.reduce((sum, template) => sum + library.typingSaved(template), 0);
+  const share = saved(reviewed)
+    ? `, covering ${percent(saved(reviewed) / saved(all))} of the typing`
+    : "";
   return `${number(reviewed.length)} of ${number(all.length)} reviewed${share}.`;
 }
 
@@ -70,10 +73,19 @@ function emptiness() {
   if (!library.templates.length) {
     const mine = el("button.primary", "Mine templates");
     mine.dataset.starts = "mine";
-    return blank("No templates yet", "Mine them from your conversations, import your help desk’s macros, or add your own.", mine);
+    return blank(
+      "No templates yet",
+      "Mine them from your conversations, import your help desk’s macros, or add your own.",
+      mine,
+    );
   }
-  if (search.value.trim()) return blank("No template matches", "Try other words, or look under All.");
-  if (state === "unreviewed") return blank("All reviewed", "Mine again after your next import, and new templates will be waiting here.");
+  if (search.value.trim())
+    return blank("No template matches", "Try other words, or look under All.");
+  if (state === "unreviewed")
+    return blank(
+      "All reviewed",
+      "Mine again after your next import, and new templates will be waiting here.",
+    );
   return blank(`Nothing is ${state} yet`, "Go through those under To review.");
 }
 
@@ -81,7 +93,12 @@ function row(template) {
   const { id, text, count, covered_by } = template;
   return el(
     "li",
-    { id: `template-${id}`, role: "option", ariaSelected: "false", onclick: () => select(template) },
+    {
+      id: `template-${id}`,
+      role: "option",
+      ariaSelected: "false",
+      onclick: () => select(template),
+    },
     el("p.row-text", { dir: "auto" }, shortened(text, 240)),
     el(
       "p.row-facts",
@@ -171,13 +188,21 @@ shortcuts(page, { "/": () => (search.focus(), search.select()) });
 shortcuts(page, { j: () => move(1), k: () => move(-1) }, { repeats: true });
 
 queue.addEventListener("keydown", (event) => {
-  const step = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10, Home: -Infinity, End: Infinity }[event.key];
+  const step = {
+    ArrowDown: 1,
+    ArrowUp: -1,
+    PageDown: 10,
+    PageUp: -10,
+    Home: -Infinity,
+    End: Infinity,
+  }[event.key];
   if (!step) return;
   event.preventDefault();
   move(step);
 });
 queue.addEventListener("scroll", () => {
-  if (queue.scrollTop > queue.scrollHeight - 2 * queue.clientHeight) extendTo(queue.children.length + ROWS_AT_A_TIME);
+  if (queue.scrollTop > queue.scrollHeight - 2 * queue.clientHeight)
+    extendTo(queue.children.length + ROWS_AT_A_TIME);
 });
 
 search.oninput = () => render(null);

@@ -10,7 +10,9 @@ const latest = latestOnly();
 
 export function openRules() {
   const approved = library.templates.filter(({ state }) => state === "approved");
-  const offers = approved.map(({ id, title }) => el("option", { value: id }, `Offer only: ${shortened(title, 60)}`));
+  const offers = approved.map(({ id, title }) =>
+    el("option", { value: id }, `Offer only: ${shortened(title, 60)}`),
+  );
   fill($("escalation"), el("option", { value: "" }, "Stay silent"), offers);
   $("rules").showModal();
   change(get("rules"));
@@ -18,9 +20,13 @@ export function openRules() {
 
 /** Every request answers with the rules as they then stand. Returns whether it worked. */
 async function change(request) {
-  const failed = (error) => fill($("rules-note"), failure(error)).scrollIntoView({ block: "nearest" });
+  const failed = (error) =>
+    fill($("rules-note"), failure(error)).scrollIntoView({ block: "nearest" });
   latest(request, render, failed);
-  return request.then(() => true, () => false);
+  return request.then(
+    () => true,
+    () => false,
+  );
 }
 
 function render({ approved_only, blocked_phrases, stop_topics }) {
@@ -39,14 +45,24 @@ function remover(name, form, request) {
 }
 
 function phraseRow(phrase) {
-  return el("li", el("p", phrase), remover(phrase, $("new-phrase"), () => remove("rules/blocked-phrases", { phrase })));
+  return el(
+    "li",
+    el("p", phrase),
+    remover(phrase, $("new-phrase"), () => remove("rules/blocked-phrases", { phrase })),
+  );
 }
 
 function topicRow({ name, phrases, escalation }) {
-  const response = escalation ? `offers only “${library.find(escalation)?.title ?? escalation}”` : "stays silent";
+  const response = escalation
+    ? `offers only “${library.find(escalation)?.title ?? escalation}”`
+    : "stays silent";
   return el(
     "li",
-    el("div", el("p", el("strong", name), ` ${response}`), el("details", el("summary", "Phrases"), el("p.aside", phrases.join(", ")))),
+    el(
+      "div",
+      el("p", el("strong", name), ` ${response}`),
+      el("details", el("summary", "Phrases"), el("p.aside", phrases.join(", "))),
+    ),
     remover(name, $("new-topic"), () => remove("rules/stop-topics", { name })),
   );
 }
