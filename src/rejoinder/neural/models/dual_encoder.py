@@ -10,13 +10,13 @@ import math
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import softplus
+from torch.nn.functional import dropout, embedding, softplus
 
 from rejoinder.ranking.dual_encoder import Lstm
 from rejoinder.ranking.sequences import Sequences
 
 DIMENSIONS = 96
-_DROPOUT = 0.2
+_DROPOUT = 0.15
 _LONGEST_MEMORY = 60  # steps
 
 
@@ -25,7 +25,6 @@ class DualEncoderNetwork(nn.Module):
         """`word_vectors` [V, H] are the embeddings to start from."""
         super().__init__()
         self.embeddings = nn.Parameter(word_vectors.clone())
-        self.dropout = nn.Dropout(_DROPOUT)
         self.lstm = nn.LSTM(DIMENSIONS, DIMENSIONS, batch_first=True)
         self.matrix = nn.Parameter(torch.eye(DIMENSIONS))
         self.bias = nn.Parameter(torch.tensor([-math.log(negatives)]))
@@ -39,7 +38,7 @@ class DualEncoderNetwork(nn.Module):
         """
         weights = dict(self.lstm.named_parameters())
         for weight in weights.values():
-            weight *= 0.3
+            weight.mul_(0.3)
         memory = torch.empty(DIMENSIONS).uniform_(2, _LONGEST_MEMORY).log()
         enter, keep, _, leave = weights["bias_ih_l0"].view(4, DIMENSIONS)
         enter -= memory / 2
@@ -49,13 +48,15 @@ class DualEncoderNetwork(nn.Module):
 
     def encode(self, texts: Sequences) -> Tensor:
         """[B, T] -> [B, H], the state at the last real token. Padding only comes after it."""
-        embedded = nn.functional.embedding(torch.from_numpy(texts.ids), self.embeddings)
+        embedded = embedding(torch.from_numpy(texts.ids), self.embeddings)
+        if self.training:  # Whole words are dropped, so that no pair is known by one of them.
+            embedded = embedded * dropout(torch.ones(*texts.ids.shape, 1), _DROPOUT)
         states: Tensor = self.lstm(embedded)[0]  # [B, T, H]; packing would be far slower on a CPU
         return states[torch.arange(len(states)), torch.from_numpy(texts.lengths - 1)]
 
     def forward(self, contexts: Sequences, replies: Sequences) -> Tensor:
         """Return the logits [contexts, replies]."""
-        q, a = self.dropout(self.encode(contexts)), self.encode(replies)
+        q, a = self.encode(contexts), self.encode(replies)
         logits: Tensor = q @ self.matrix @ a.T + self.bias
         return logits
 

@@ -23,7 +23,6 @@ from rejoinder.ranking.smart_reply_joint import Layers
 
 _HIDDEN = 32
 _GROUP = 32  # Every pair costs a pass of the network, so negatives come from a part of the batch.
-_GUIDE = 1.0
 
 
 class JointNetwork(SmartReplyNetwork):
@@ -51,7 +50,7 @@ class JointNetwork(SmartReplyNetwork):
         losses = [
             in_batch_loss(self.scale * self.joint(h_x[g], h_y[g]), same[g][:, g]) for g in groups
         ]
-        return torch.cat(losses).mean() + _GUIDE * super().loss(fields, replies, same, weight)
+        return torch.cat(losses).mean() + super().loss(fields, replies, same, weight)
 
     def export_layers(self) -> Layers:
         weights = self.from_context, self.from_reply, self.from_product, self.bias

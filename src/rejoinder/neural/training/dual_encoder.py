@@ -22,15 +22,16 @@ from rejoinder.ranking.dual_encoder import DualEncoder, DualEncoderSettings
 from rejoinder.ranking.sequences import Sequences, context_tokens, reply_tokens
 from rejoinder.text.vocabulary import Vocabulary
 
-_USUAL = DualEncoderSettings(negatives=2, epochs=12)
+_USUAL = DualEncoderSettings(negatives=2, epochs=8)
 _BATCH = 64
 _LEAST_BATCHES = 4
 _RATE = 0.008
 _EMBEDDING_RATE = 0.015
 _MOST_TOKENS = 10_000
 _MOST_VALIDATED = 2000
-_MOST_PASSES = 400_000  # examples seen in one training, if two epochs are not already more
-_SPREAD = 0.7
+_MOST_PASSES = 300_000  # examples seen in one training, if two epochs are not already more
+_SPREAD = 0.7  # of the first embeddings
+_SMALL_HISTORY = 7000  # examples
 
 
 class Pairs:
@@ -100,7 +101,7 @@ class PairTask:
         self._optimizer.zero_grad()
         torch.autograd.backward(sampled_loss(logits, torch.from_numpy(negatives)))
         self._optimizer.step()
-        self._steps += 1
+        self._steps += 1  # The mean is of about the last fifth of them.
         with torch.no_grad():
             for mean, new in zip(self.model.parameters(), self._learning.parameters(), strict=True):
                 mean.lerp_(new, 5 / (4 + self._steps))
@@ -122,7 +123,9 @@ class DualEncoderLearner:
     def tune(self, fold: Fold, progress: Progress) -> DualEncoder:
         data = Pairs(fold.train, _vocabulary(fold.train))
         held_out = Pairs(fold.held_out[:_MOST_VALIDATED], data.vocabulary)
-        config = LoopConfig(_USUAL.epochs, self._seed, 3, 0.001, self._seconds / 4)
+        # A small history has more folds to come, each as long as this one.
+        seconds = self._seconds / (8 if data.size < _SMALL_HISTORY else 3)
+        config = LoopConfig(_USUAL.epochs, self._seed, 3, 0.001, seconds)
         task = partial(PairTask, data, held_out, self._settings.negatives)
         ranker = self._export(train(task, config, progress))
         self._settings = ranker.settings

@@ -24,8 +24,8 @@ from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.ranking.smart_reply import SmartReply
 from rejoinder.ranking.smart_reply_joint import JointSettings, SmartReplyJoint
 
-_WEIGHTS = (0.0, 0.15, 0.3, 0.45, 0.6, 0.8, 1.0)  # the first wins a tie
-_UNTUNED_WEIGHT = 0.3
+_WEIGHTS = (0.0, 0.1, 0.2, 0.3, 0.5, 0.75, 1.0)  # the first wins a tie
+_UNTUNED_WEIGHT = 0.2
 _MOST_VALIDATED = 2000
 
 
@@ -39,7 +39,8 @@ class SmartReplyJointLearner:
         half = options.minutes and options.minutes / 2  # for each of the two models
         self._dot_product = SmartReplyLearner(replace(options, minutes=half))
         self._seconds = 60 * half if half else math.inf
-        self._seed, self._weight = options.seed + 1, _UNTUNED_WEIGHT
+        self._seed = options.seed + 1  # Its embeddings must not be a copy of the other model's.
+        self._weight = _UNTUNED_WEIGHT
 
     def tune(self, fold: Fold, progress: Progress) -> SmartReplyJoint:
         first = self._dot_product.tune(fold, progress)
