@@ -187,6 +187,11 @@ def test_a_new_macro_is_suggested_where_it_fits(lead, desk, model):
     assert [desk.suggest(question, model=model)[0].text for question in (LATE, RETURN)] == before
 
 
+def test_a_template_that_is_begun_is_completed_first(lead, desk):
+    text = lead.templates.add("Gladly, parcels leave a note when nobody is in.").text
+    assert shown(desk, LATE, typed="Gladly, parcels leave")[0] == text
+
+
 def test_macros_alone_are_enough(empty, tmp_path):
     macros = [
         {"short_code": "gift-wrap", "content": WRAP},

@@ -41,6 +41,11 @@ def test_it_speaks_on_the_teams_subjects(shop, replayed):
     assert sum(bool(shop.suggest(request)) for request, _, _ in replayed) > 0.8 * len(replayed)
 
 
+def test_a_small_history_speaks_on_what_few_have_said(shop):
+    assert shop.suggest("My tent arrived damaged")
+    assert shop.suggest(chat("Where is my parcel?", "Which order is it?", "Sure, order 48213907"))
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -14,6 +14,7 @@ from rejoinder.suggesting.pool import Reply
 from rejoinder.suggesting.suggester import Guess
 from rejoinder.suggesting.turn import Turn
 
+_TEMPLATE_CHANCE = 0.01  # An agent who begins a template means it, however ill it seems to fit.
 _completer_of = lru_cache(maxsize=64)(Completer)
 
 
@@ -21,10 +22,11 @@ class Completing:
     def __init__(self, offer: Offer) -> None:
         self._offer = offer
         self._completer = Completer([reply.text for reply in offer.replies])
+        self._least = _TEMPLATE_CHANCE * np.array([bool(r.template) for r in offer.replies])
 
     def complete(self, turn: Turn, typed: str, others: Sequence[Guess]) -> list[Suggestion]:
         """`others` are the guesses that are not the model's. Some may be new to the pool."""
-        chances, new = turn.chances * (turn.worth > 0), []
+        chances, new = np.maximum(turn.chances, self._least) * (turn.worth > 0), []
         for guess in others:
             if (place := self._offer.places.get(guess.reply.id)) is None:
                 new.append(guess)

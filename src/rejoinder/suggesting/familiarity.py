@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,8 @@ from rejoinder.text.ngrams import tokens, word_ngrams
 from rejoinder.text.vocabulary import Bags, Vocabulary
 
 _PRECEDENT = 0.8  # of the words' weight
+_SMALL_HISTORY = 1000  # conversations; with fewer, even a word used once is telling
+_SMALL_PRECEDENT = 0.7
 _BEARING = 0.75
 _DOUBT = 6  # conversations' worth of doubt that a word has to overcome
 
@@ -22,6 +25,11 @@ class Familiarity:
     vocabulary: Vocabulary  # customers' unigrams and bigrams, counted by conversation
     topicality: Floats  # for each of them, how strongly it foretells some word of the agent's
     postings: SparseRows  # each recurring word -> the conversations that used it
+
+    @cached_property
+    def _least_shared(self) -> float:
+        is_small = self.postings.columns.max(initial=0) < _SMALL_HISTORY
+        return _SMALL_PRECEDENT if is_small else _PRECEDENT
 
     def describe(self, found: list[str]) -> list[float]:
         """Sum a message's tokens up in a few numbers."""
@@ -58,7 +66,7 @@ class Familiarity:
         weights = self.vocabulary.idf[places] ** 2
         sizes, conversations, _ = self.postings.take(places)
         shared = np.bincount(conversations, weights.repeat(sizes), 1)
-        return bool(shared.max() > _PRECEDENT * weights.sum())
+        return bool(shared.max() > self._least_shared * weights.sum())
 
     def rare(self, found: list[str]) -> list[str]:
         places = self.vocabulary.find(np.array(word_ngrams(found)[0], np.int64))
@@ -88,7 +96,8 @@ class Familiarity:
         )
         topicality = np.zeros(vocabulary.unknown + 1, np.float32)
         np.maximum.at(topicality, recurring[together.row], given * np.log(given / usual))
-        postings = used.multiply(vocabulary.counts >= 3).T.tocsr()
+        least = 1 if len(heard) < _SMALL_HISTORY else 3
+        postings = used.multiply(vocabulary.counts >= least).T.tocsr()
         postings.eliminate_zeros()
         return cls(vocabulary, np.sqrt(topicality), SparseRows.from_scipy(postings))
 

@@ -54,6 +54,8 @@ class Trigger:
         threshold = self.thresholds[bool(context.earlier) and "?" not in found]
         if self.model([self.familiarity.describe(found)])[0] >= threshold:
             return True
+        if context.earlier and "?" not in found and any(token[0] == "<" for token in found):
+            return True  # an order number or an address, in whatever words it is handed over
         is_name = answers_with_name(context.asked, context.latest)
         return is_name or self.familiarity.has_precedent(found)
 
