@@ -44,7 +44,7 @@ class ReadOptions:
             raise InputError(f"--dates is {self.dates!r}; use day-first or month-first.")
         try:
             "".encode(self.encoding or "utf-8")
-        except LookupError:
+        except (LookupError, ValueError):
             raise InputError(f"--encoding is {self.encoding!r}; use one such as cp1252.") from None
 
 
