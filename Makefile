@@ -28,6 +28,7 @@ benchmarks: .venv/installed
 	$(BIN)/python benchmarks/keystrokes.py $(DATA)
 	$(BIN)/python benchmarks/learning.py $(DATA)
 	$(BIN)/python benchmarks/load.py $(DATA)
+	$(BIN)/python benchmarks/metrics.py $(DATA)
 	$(BIN)/python benchmarks/importing.py
 	$(BIN)/python benchmarks/cleaning.py $(DATA)
 

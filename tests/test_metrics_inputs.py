@@ -103,6 +103,13 @@ def test_a_bad_file_is_refused_with_its_cause(content, message, tmp_path):
         overlap(saved(tmp_path, "bad", content))
 
 
+def test_an_empty_reference_scores_zero_with_a_notice(tmp_path):
+    table = saved(tmp_path, "a.csv", "hypothesis,reference\na,a\nTotal,\n")
+    scores = rejoinder.score(table, metrics=["rouge-l"])
+    assert scores["rouge-l"].items == [1, 0]
+    assert "from item 2" in scores.notices[0]
+
+
 def test_lines_of_scores_give_recall_and_mrr(tmp_path):
     lines = write(tmp_path / "a", [{"scores": [3, 2, 1]}, {"scores": [3, 2, 2, 0], "correct": 1}])
     table = saved(tmp_path, "b", "score1,score2,score3,score4,correct\n3,2,1,,0\n3,2,2,0,1\n")

@@ -1,13 +1,12 @@
 """BLEU (Papineni et al. 2002), pooled over the corpus."""
 
 from collections.abc import Sequence
-from functools import reduce
-from operator import or_
 
 import numpy as np
 
 from rejoinder.arrays import Floats
-from rejoinder.metrics.contract import Corpus, Tally, ngrams
+from rejoinder.metrics.contract import Corpus, Tally
+from rejoinder.metrics.ngrams import clipped_matches, ngrams
 from rejoinder.metrics.tokenizers import Tokens
 
 
@@ -21,14 +20,14 @@ def bleu(corpus: Corpus, order: int) -> Tally:
 def _count(hypothesis: Tokens, references: Sequence[Tokens], order: int) -> list[int]:
     """Return both lengths, then the clipped matches of each order, then the n-grams of each."""
     length = len(hypothesis)
-    closest = min(map(len, references), key=lambda other: (abs(other - length), other))
+    _, closest = min([(abs(len(other) - length), len(other)) for other in references])
     matches = [0] * order
     for n in range(1, order + 1):
-        most = reduce(or_, (ngrams(reference, n) for reference in references))
-        matches[n - 1] = (ngrams(hypothesis, n) & most).total()
+        theirs = [ngrams(reference, n) for reference in references]
+        matches[n - 1] = clipped_matches(ngrams(hypothesis, n), theirs)
         if matches[n - 1] < 2:  # A longer match would hold two of these.
             break
-    return [length, closest, *matches, *(max(length - n, 0) for n in range(order))]
+    return [length, closest, *matches, *[max(length - n, 0) for n in range(order)]]
 
 
 def _score(sums: Floats, epsilon: float = 0) -> Floats:

@@ -4,7 +4,6 @@ So a score over any resampling of the items costs one matrix product, and one bo
 paired test serve every metric.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
@@ -74,7 +73,3 @@ Metric = Callable[[Corpus], Tally]
 
 def first_over_second(sums: Floats) -> Floats:
     return sums[..., 0] / np.maximum(sums[..., 1], 1)
-
-
-def ngrams(tokens: Tokens, order: int) -> Counter[tuple[str, ...]]:
-    return Counter(zip(*(tokens[start:] for start in range(order)), strict=False))

@@ -2,12 +2,14 @@
 
 import math
 from collections import Counter
+from collections.abc import Hashable
 from itertools import chain
 
 import numpy as np
 
 from rejoinder.arrays import Floats
-from rejoinder.metrics.contract import Corpus, Tally, first_over_second, ngrams
+from rejoinder.metrics.contract import Corpus, Tally, first_over_second
+from rejoinder.metrics.ngrams import ngrams
 
 
 def distinct(corpus: Corpus, order: int) -> Tally:
@@ -17,9 +19,9 @@ def distinct(corpus: Corpus, order: int) -> Tally:
     """
     from scipy import sparse
 
-    columns: dict[tuple[str, ...], int] = {}
+    columns: dict[Hashable, int] = {}
     rows = [
-        [0, *(columns.setdefault(gram, len(columns) + 1) for gram in ngrams(tokens, order))]
+        [0, *(columns.setdefault(gram, len(columns) + 1) for gram in set(ngrams(tokens, order)))]
         for tokens in corpus.hypotheses
     ]
     starts = np.cumsum([0, *map(len, rows)])

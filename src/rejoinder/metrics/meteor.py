@@ -1,7 +1,7 @@
 """METEOR (Banerjee and Lavie 2005): words are aligned exactly, then by stem, then as synonyms."""
 
 import heapq
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
@@ -13,8 +13,7 @@ from rejoinder.metrics.tokenizers import Tokens
 from rejoinder.text.tokens import fold
 
 Alignment = dict[int, int]  # from a place in the hypothesis to one in the reference
-Choices = Sequence[Set[int]]  # for each place in the hypothesis, those that it may take
-_NOWHERE: frozenset[int] = frozenset()
+Choices = dict[int, Set[int]]  # for places in the hypothesis, in order, those that each may take
 
 
 @dataclass(frozen=True)
@@ -32,15 +31,13 @@ class _Stage:
                 for key in self.reference_keys(word):
                     places.setdefault(key, set()).add(place)
         keys = set(places)
-        by_word = {
-            word: _NOWHERE.union(*(places[key] for key in shared))
-            for word in set(hypothesis)
-            if (shared := self.hypothesis_keys(word) & keys)
-        }
-        return [
-            _NOWHERE if place in aligned else by_word.get(word, _NOWHERE)
-            for place, word in enumerate(hypothesis)
-        ]
+        choices: Choices = {}
+        for place, word in enumerate(hypothesis):
+            if place not in aligned:
+                for key in self.hypothesis_keys(word) & keys:
+                    found = places[key]
+                    choices[place] = choices[place] | found if place in choices else found
+        return choices
 
 
 def meteor(corpus: Corpus) -> Tally:
@@ -50,8 +47,10 @@ def meteor(corpus: Corpus) -> Tally:
     def score(hypothesis: Tokens, reference: Tokens) -> float:
         aligned: Alignment = {}
         for stage in stages:
-            if any(choices := stage.choices(hypothesis, reference, aligned)):
+            if choices := stage.choices(hypothesis, reference, aligned):
                 align(choices, aligned)
+                if len(aligned) in (len(hypothesis), len(reference)):
+                    break
         if not aligned:
             return 0
         chunks = sum(aligned.get(i - 1) != j - 1 for i, j in aligned.items())
@@ -88,7 +87,7 @@ def _longest_first(choices: Choices, aligned: Alignment) -> None:
     """Take the longest runs of matches first. The fewest chunks are NP-hard to find."""
 
     def entry(start: int, end: int, shift: int) -> tuple[int, int, int, int, int]:
-        joins = sum(aligned.get(i) == i + shift for i in (start - 1, end))
+        joins = (aligned.get(start - 1) == start - 1 + shift) + (aligned.get(end) == end + shift)
         return start - end - joins, abs(shift), start, end, shift
 
     runs = [entry(*run) for run in _runs(choices)]
@@ -98,8 +97,9 @@ def _longest_first(choices: Choices, aligned: Alignment) -> None:
         _, _, start, end, shift = heapq.heappop(runs)
         free = [i for i in range(start, end) if i not in aligned and i + shift not in taken]
         if len(free) == end - start:
-            aligned.update((i, i + shift) for i in free)
-            taken.update(range(start + shift, end + shift))
+            for i in free:
+                aligned[i] = i + shift
+                taken.add(i + shift)
         elif free:
             for _, piece in groupby(enumerate(free), lambda pair: pair[1] - pair[0]):
                 places = [i for _, i in piece]
@@ -108,11 +108,12 @@ def _longest_first(choices: Choices, aligned: Alignment) -> None:
 
 def _runs(choices: Choices) -> Iterable[tuple[int, int, int]]:
     """Yield each run's start and end in the hypothesis, and its shift in the reference."""
-    for start, places in enumerate(choices):
+    for start, places in choices.items():
+        before = choices.get(start - 1, ())
         for place in places:
-            if not start or place - 1 not in choices[start - 1]:
+            if place - 1 not in before:
                 end, shift = start + 1, place - start
-                while end < len(choices) and end + shift in choices[end]:
+                while end in choices and end + shift in choices[end]:
                     end += 1
                 yield start, end, shift
 
@@ -120,7 +121,7 @@ def _runs(choices: Choices) -> Iterable[tuple[int, int, int]]:
 def _last_first(choices: Choices, aligned: Alignment) -> None:
     """Match from the end backwards, whatever chunks result, as NLTK does."""
     taken: set[int] = set()
-    for i in reversed(range(len(choices))):
+    for i in reversed(choices):
         if free := choices[i] - taken:
             aligned[i] = max(free)
             taken.add(aligned[i])

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from rejoinder.metrics.contract import Corpus, Tally, ngrams
+from rejoinder.metrics.contract import Corpus, Tally
+from rejoinder.metrics.ngrams import clipped_matches, ngrams
 from rejoinder.metrics.tokenizers import Tokens
 
 
@@ -10,7 +11,7 @@ def rouge_n(corpus: Corpus, order: int) -> Tally:
     def best(hypothesis: Tokens, references: Sequence[Tokens]) -> float:
         ours = ngrams(hypothesis, order)
         return max(
-            2 * (ours & theirs).total() / (ours.total() + theirs.total() or 1)
+            2 * clipped_matches(ours, [theirs]) / (len(ours) + len(theirs) or 1)
             for theirs in (ngrams(reference, order) for reference in references)
         )
 

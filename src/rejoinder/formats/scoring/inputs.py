@@ -41,6 +41,11 @@ class Inputs:
             lines = enumerate(self._beside(ratings, given, items), 1)
             numbers = parsed(lines, rating_of, _place(ratings))
             items = [replace(item, rating=n) for item, n in zip(items, numbers, strict=True)]
+        if blank := [number for number, item in enumerate(items, 1) if _is_unmatchable(item)]:
+            self.log.notice(
+                f"Items with an empty reference score 0: {len(blank):,} of them, from item "
+                f"{blank[0]:,}. If that is a row of totals or notes, delete it."
+            )
         return items
 
     def second(self, given: Given, first: Sequence[Item], is_plain: bool) -> list[Item]:
@@ -86,6 +91,10 @@ class Inputs:
         lines = self._lines(given)
         _check_lengths(_name(first), items, _name(given), lines)
         return lines
+
+
+def _is_unmatchable(item: Item) -> bool:
+    return isinstance(item, Reply) and not any(map(str.strip, item.references))
 
 
 def _is_same_case(item: Item, other: Item) -> bool:
