@@ -73,8 +73,13 @@ def _records(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[tup
         for sheet in read_workbook(source, log.meter):
             if any(is_header(cells) for _, cells in sheet.top):
                 yield from sheet_records(sheet)
-    elif source.head().lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1] in b"{[":
+    elif _is_json(source):
         for line, value in read_values(source, options.encoding, log):
             yield from ((line, item) for item in (value if isinstance(value, list) else [value]))
     else:
         yield from sheet_records(read_delimited(source, options, log, is_header))
+
+
+def _is_json(source: Source) -> bool:
+    start = source.head().lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1]  # past any byte-order mark
+    return start in b"{[" or source.name.lower().endswith((".json", ".jsonl"))
