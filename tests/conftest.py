@@ -21,3 +21,13 @@ def shop(tmp_path_factory):
 @pytest.fixture
 def empty(tmp_path):
     return Workspace(tmp_path / "workspace")
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory, sample_history):
+    """The folder of a small sentence encoder with random weights."""
+    from encoders import write_encoder  # Slow to import.
+
+    replies = [example.reply for example in sample_history.examples]
+    asked = [text for example in sample_history.examples for text in example.context.latest]
+    return write_encoder(tmp_path_factory.mktemp("encoder"), replies + asked)

@@ -29,6 +29,7 @@ KINDS = [
     *((m, v) for m in ("tfidf", "bm25") for v in ("context", "response")),
     ("smart-reply-joint", None),
     ("dual-encoder", None),
+    ("pretrained", None),
 ]
 
 
@@ -47,7 +48,9 @@ def fold(sample_history):
 
 @pytest.fixture(scope="module", params=KINDS, ids=str)
 def ranker(request, fold):
-    return fit(request.param[0], fold.train, match=request.param[1])
+    name, match = request.param
+    base = request.getfixturevalue("tiny_encoder") if name == "pretrained" else None
+    return fit(name, fold.train, match=match, base=base)
 
 
 def test_it_beats_chance_on_unseen_conversations(ranker, fold):

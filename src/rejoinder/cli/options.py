@@ -39,6 +39,14 @@ Match = Annotated[
         help="For tfidf and bm25: search past contexts (the default), or the replies themselves.",
     ),
 ]
+Base = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME_OR_FOLDER",
+        help="For pretrained: the sentence encoder, on the Hugging Face hub or in a folder. "
+        "By default sentence-transformers/all-MiniLM-L6-v2, which knows only English.",
+    ),
+]
 
 
 def user() -> str | None:

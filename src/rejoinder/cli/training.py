@@ -7,6 +7,7 @@ import typer
 
 from rejoinder.cli.options import (
     AsJson,
+    Base,
     Match,
     MinCustomers,
     Minutes,
@@ -32,6 +33,7 @@ def train(
         int | None,
         typer.Option(metavar="N", help="For dual-encoder: false replies for each true one (2)."),
     ] = None,
+    base: Base = None,
     force: Annotated[bool, typer.Option("--force", help="Use it without comparing.")] = False,
     as_json: AsJson = False,
     workspace: WorkspacePath = None,
@@ -45,6 +47,7 @@ def train(
             min_customers=min_customers,
             match=match,
             negatives=negatives,
+            base=base,
             force=force,
             progress=progress,
         )
@@ -66,6 +69,7 @@ def evaluate(
     seed: Seed = 0,
     min_customers: MinCustomers = MIN_CUSTOMERS,
     match: Match = None,
+    base: Base = None,
     html: Annotated[
         Path | None,
         typer.Option(
@@ -91,6 +95,7 @@ def evaluate(
             seed=seed,
             min_customers=min_customers,
             match=match,
+            base=base,
             progress=progress,
         )
     print_result(report, as_json)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import Protocol, Self, runtime_checkable
 
 from rejoinder.arrays import Arrays, Floats
 from rejoinder.errors import InputError
@@ -49,6 +49,34 @@ class Learner(Protocol):
         """Train with the remembered settings, or with defaults if nothing was tuned."""
 
 
+class Encoder(Protocol):
+    """Knows what texts mean before it has seen any history."""
+
+    @property
+    def usual_cosine(self) -> float:
+        """That of two texts with nothing in common."""
+
+    def meanings(self, texts: Sequence[str]) -> Floats:
+        """Return a unit vector for each text."""
+
+    def save(self) -> Saved: ...
+
+    @classmethod
+    def load(cls, saved: Saved) -> Self: ...
+
+    @classmethod
+    def fetch(cls, base: str | None) -> Self:
+        """Get a published encoder by its name or folder, or else the default one."""
+
+
+@runtime_checkable
+class HasEncoder(Protocol):
+    """A ranker that lends its encoder to the search for macros."""
+
+    @property
+    def encoder(self) -> Encoder: ...
+
+
 @dataclass(frozen=True)
 class TrainingOptions:
     seed: int = 0
@@ -56,6 +84,7 @@ class TrainingOptions:
     min_customers: int = MIN_CUSTOMERS
     match: str | None = None  # for keyword rankers: "context" or "response"
     negatives: int | None = None  # for the dual encoder: false replies for each true one
+    base: str | None = None  # for the pretrained model: its encoder's name or folder
 
     def __post_init__(self) -> None:
         if not 0 <= self.seed < 2**32:

@@ -1,6 +1,6 @@
 """From a request to the suggestions that an agent sees.
 
-Three sources guess: the trained model, a keyword search of the macros that the history knows
+Three sources guess: the trained model, a search of the macros that the history knows
 nothing of, and what agents lately sent. The lead's rules bind all three.
 """
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from rejoinder.arrays import Floats, largest
 from rejoinder.conversation import Request, Suggestion
+from rejoinder.ranking.contract import Encoder, HasEncoder
 from rejoinder.suggesting.choosing import SHOWN, just_said
 from rejoinder.suggesting.completing import Completing
 from rejoinder.suggesting.lookalikes import Lookalikes
@@ -37,8 +38,14 @@ class Advisor:
         model: Suggester | None,
         curation: Curation = _NO_CURATION,
         lookalikes: Lookalikes | None = None,
+        encoder: Encoder | None = None,
     ) -> None:
-        """Pass the model's `lookalikes` on from one curation to the next, to keep what it found."""
+        """Pass the model's `lookalikes` on from one curation to the next, to keep what it found.
+
+        With an encoder, given here or else by the model's ranker, macros are matched by meaning.
+        """
+        ranker = model.ranker if model else None
+        self.encoder = encoder or (ranker.encoder if isinstance(ranker, HasEncoder) else None)
         self.lookalikes = lookalikes or Lookalikes(model.pool.replies if model else ())
         self.offer = Offer(model, self.lookalikes, curation)
         self.stop_topics = StopTopics(curation.rules.stop_topics)
@@ -116,7 +123,7 @@ class Advisor:
         """Search the macros that have no past: where the others fit, the model knows better."""
         macros = [t for t in self.offer.templates.values() if t.origin != "mined"]
         new = [t for t in macros if not self.offer.replies[self.offer.places[t.id]].sources]
-        return [self.offer.places[template.id] for template in new], MacroSearch(new)
+        return [self.offer.places[template.id] for template in new], MacroSearch(new, self.encoder)
 
     @cached_property
     def _stems(self) -> dict[str, frozenset[str]]:

@@ -1,4 +1,4 @@
-"""Which macro fits a conversation, judged by its words alone: no model and no history."""
+"""Which macro fits a conversation, judged with no history: by its words, and by any encoder."""
 
 import math
 from collections import Counter
@@ -10,6 +10,8 @@ import numpy as np
 
 from rejoinder.arrays import Floats, Ints
 from rejoinder.examples.context import Context
+from rejoinder.ranking.contract import Encoder
+from rejoinder.suggesting.macro_meanings import MacroMeanings
 from rejoinder.template import Template
 from rejoinder.text.function_words import EVERYDAY_WORDS
 from rejoinder.text.lexicon import Lexicon, terms
@@ -53,7 +55,7 @@ class MacroSearch:
     The macros then compete with each other, and with the chance that none of them fits.
     """
 
-    def __init__(self, templates: Sequence[Template]) -> None:
+    def __init__(self, templates: Sequence[Template], encoder: Encoder | None = None) -> None:
         self._count = len(templates)
         self._holders: dict[str, dict[int, float]] = {}
         for i, template in enumerate(templates):
@@ -61,6 +63,7 @@ class MacroSearch:
                 self._holders.setdefault(term, {})[i] = strength
         self._lexicon = Lexicon(self._holders)
         self._matches = lru_cache(_WORDS_REMEMBERED)(self._find)
+        self._meanings = encoder and MacroMeanings(encoder, [*map(_wording, templates)])
 
     def chances(self, context: Context) -> Floats:
         """Return each template's chance of being the reply. Together they stay under 1."""
@@ -73,6 +76,8 @@ class MacroSearch:
         evidence = np.bincount(np.concatenate(macros), each, self._count)
         share = evidence / (emphasis @ weights)
         odds = _ODDS * evidence**_STEEPNESS * share
+        if self._meanings and next(iter(asked)) not in _ANSWERS.values():  # A courtesy has none.
+            odds = self._meanings.revise(odds, context)
         return np.asarray(odds * (_CERTAINTY / (1 + odds.sum())), np.float32)
 
     def _find(self, word: str) -> _Matches:
@@ -89,13 +94,18 @@ class MacroSearch:
         return _Matches(np.fromiter(strengths, np.intp), values * weight, weight)
 
 
-def _strengths(template: Template) -> dict[str, float]:
+def _wording(template: Template) -> tuple[str, str]:
+    """Return the title, if it has one of its own, and the text without its slots for names."""
     text = SLOT.sub(lambda slot: " " if slot[1] in NAMES else slot[0], template.text)
+    return template.title if _has_title(template) else "", text
+
+
+def _strengths(template: Template) -> dict[str, float]:
+    own_title, text = _wording(template)
     counts = Counter(terms(text))
-    has_title = _has_title(template)
-    in_text = (_IN_TEXT if has_title else _UNTITLED) * _dilution(counts, _USUAL_TERMS)
+    in_text = (_IN_TEXT if own_title else _UNTITLED) * _dilution(counts, _USUAL_TERMS)
     strengths = {term: in_text * (1.2 if n > 1 else 1) for term, n in counts.items()}
-    title = dict.fromkeys(terms(template.title) if has_title else ())
+    title = dict.fromkeys(terms(own_title))
     in_title = max(in_text, _dilution(title, _USUAL_TITLE))
     for term in dict.fromkeys([*title, *terms(" ".join(template.tags))]):
         strengths[term] = (in_title if term in title else 0.9) + 0.3 * strengths.get(term, 0)

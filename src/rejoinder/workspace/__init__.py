@@ -154,13 +154,16 @@ class Workspace:
         min_customers: int = MIN_CUSTOMERS,
         match: str | None = None,
         negatives: int | None = None,
+        base: str | None = None,
         force: bool = False,
         progress: Progress = unwatched,
     ) -> TrainingSummary:
         """Train a model and make it current, unless that fails or it is significantly worse."""
         from rejoinder.workspace.training import train
 
-        options = TrainingOptions(seed, minutes, min_customers, match, negatives=negatives)
+        options = TrainingOptions(
+            seed, minutes, min_customers, match, negatives=negatives, base=base
+        )
         return train(self._folder, model, options, force, progress)
 
     def rollback(self, model: str = DEFAULT_MODEL) -> str:
@@ -177,12 +180,13 @@ class Workspace:
         seed: int = 0,
         min_customers: int = MIN_CUSTOMERS,
         match: str | None = None,
+        base: str | None = None,
         progress: Progress = unwatched,
     ) -> Report:
         """Train on the earlier conversations, measure on the latest, and save the report."""
         from rejoinder.workspace.evaluating import evaluate
 
-        options = TrainingOptions(seed, minutes, min_customers, match)
+        options = TrainingOptions(seed, minutes, min_customers, match, base=base)
         return evaluate(self._folder, model, options, progress)
 
     def report(self) -> Report | None:

@@ -24,7 +24,7 @@ from rejoinder.suggesting.mining import mine
 from rejoinder.suggesting.suggester import Suggester
 from rejoinder.template import Curation, Rules
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.models import model_kind
+from rejoinder.workspace.models import check_base, model_kind
 from rejoinder.workspace.scrubbing import erasures
 from rejoinder.workspace.training import learnable
 
@@ -36,6 +36,7 @@ _THRESHOLDS = [hundredths / 100 for hundredths in range(101)]
 
 def evaluate(folder: Folder, model: str, options: TrainingOptions, progress: Progress) -> Report:
     model_kind(model)
+    check_base(model, options)
     erased = erasures(folder)
     report = _measure(folder, model, options, progress)
     with folder.database().writing():  # So a `forget` is either seen here, or removes the file.

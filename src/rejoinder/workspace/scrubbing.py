@@ -3,7 +3,8 @@
 import shutil
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,8 +19,22 @@ from rejoinder.template import Template
 from rejoinder.text.redaction import MIN_CUSTOMERS
 from rejoinder.text.tokens import words
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.models import MODELS
+from rejoinder.workspace.models import MODELS, has_history
 from rejoinder.workspace.promotion import fingerprints
+
+
+@dataclass(frozen=True)
+class _Unopened:
+    """Stands in for a ranker, which holds no text, so that erasing needs none of its extras."""
+
+    saved: Saved
+
+    def save(self) -> Saved:
+        return self.saved
+
+    @classmethod
+    def load(cls, saved: Saved) -> Self:
+        return cls(saved)
 
 
 def erasures(folder: Folder) -> int:
@@ -35,7 +50,7 @@ def scrub_copies(folder: Folder, erased_words: Collection[str] = ()) -> None:
     else used.
     """
     report.remove(folder.path)  # It quotes customers' questions.
-    shelves = {name: shelf for name in MODELS if (shelf := folder.shelf(name)).folder.exists()}
+    shelves = [shelf for shelf in map(folder.shelf, MODELS) if shelf.folder.exists()]
     ids: set[str] = set()
     used: Counter[str] = Counter()
     with folder.database().reading() as connection:
@@ -46,7 +61,7 @@ def scrub_copies(folder: Folder, erased_words: Collection[str] = ()) -> None:
             ids.add(conversation.id)
             used.update({word for m in conversation.messages for word in words(m.text)})
     common = {word for word, count in used.items() if count >= MIN_CUSTOMERS}
-    models = (_scrub_shelf(shelf, name, ids, common) for name, shelf in shelves.items())
+    models = (_scrub_shelf(shelf, ids, common) for shelf in shelves)
     supported = {reply.id for model in models if model for reply in model.pool.replies}
 
     private = {word for word in erased_words if word not in used}
@@ -57,7 +72,7 @@ def scrub_copies(folder: Folder, erased_words: Collection[str] = ()) -> None:
         curation.save(connection, filter(None, new))
 
 
-def _scrub_shelf(shelf: ModelShelf, name: str, ids: set[str], common: set[str]) -> Suggester | None:
+def _scrub_shelf(shelf: ModelShelf, ids: set[str], common: set[str]) -> Suggester | None:
     """If any version saw an erased conversation, replace them all by one that is clean."""
     try:
         versions = {version: shelf.load(version) for version in shelf.versions()}
@@ -68,9 +83,14 @@ def _scrub_shelf(shelf: ModelShelf, name: str, ids: set[str], common: set[str]) 
     except RejoinderError:
         shutil.rmtree(shelf.folder)
         return None
-    suggester, remaining = Suggester.load(saved, MODELS[name].ranker()), fingerprints(ids)
+    kind: Any = _Unopened
+    suggester = Suggester.load(saved, kind) if has_history(saved) else None
+    remaining = fingerprints(ids)
     if versions and all(np.isin(v.arrays["seen"], remaining).all() for v in versions.values()):
         return suggester
+    if not suggester:
+        shelf.publish(saved, kept_versions=1)
+        return None
     suggester = scrub(suggester, ids, common, saved.config["options"]["min_customers"])
     clean, seen = suggester.save(), np.intersect1d(saved.arrays["seen"], remaining)
     arrays = clean.arrays | {"seen": seen}

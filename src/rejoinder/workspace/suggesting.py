@@ -19,7 +19,7 @@ from rejoinder.suggesting.suggester import Suggester
 from rejoinder.template import Curation
 from rejoinder.text.customers import as_name
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.models import DEFAULT_MODEL, model_kind
+from rejoinder.workspace.models import DEFAULT_MODEL, has_history, model_kind
 
 _REHEARSAL = Request.of("Hello, where is my order?")
 
@@ -49,7 +49,7 @@ class Current:
     def advisor(self, name: str) -> Advisor:
         """Templates alone are enough, for a team that has trained nothing."""
         loaded = self._refresh(name)
-        if not loaded.model and (name != DEFAULT_MODEL or not loaded.curation.templates):
+        if not loaded.version and (name != DEFAULT_MODEL or not loaded.curation.templates):
             raise self._untrained(name)
         return loaded.advisor
 
@@ -116,8 +116,12 @@ class Current:
 
     def _load(self, name: str, shelf: ModelShelf, version: str | None) -> _Loaded:
         kind, curation = model_kind(name), self._curation
-        model = Suggester.load(shelf.load(version), kind.ranker()) if version else None
-        return _Loaded(shelf, version, model, curation, Advisor(model, curation))
+        model = encoder = None
+        if version and has_history(saved := shelf.load(version)):
+            model = Suggester.load(saved, kind.ranker())
+        elif version and kind.encoder:
+            encoder = kind.encoder().load(saved.part("encoder"))
+        return _Loaded(shelf, version, model, curation, Advisor(model, curation, encoder=encoder))
 
     def _refresh(self, name: str) -> _Loaded:
         with self._lock:
@@ -127,7 +131,8 @@ class Current:
                 shelf = self._folder.shelf(name)
                 self._loaded[name] = self._load(name, shelf, shelf.current())
             elif old.curation is not self._curation:
-                advisor = Advisor(old.model, self._curation, old.advisor.lookalikes)
+                kept = old.advisor.lookalikes, old.advisor.encoder
+                advisor = Advisor(old.model, self._curation, *kept)
                 self._loaded[name] = old._replace(curation=self._curation, advisor=advisor)
             return self._loaded[name]
 
@@ -148,4 +153,9 @@ class Current:
     def _untrained(self, name: str) -> InputError:
         self._folder.require()
         option = "" if name == DEFAULT_MODEL else f" --model {name}"
+        if (loaded := self._loaded.get(name)) and loaded.version:
+            return InputError(
+                f"The {name} model was made for templates alone, and this needs a history. Import "
+                f"conversations, then run `rejoinder train{option}`."
+            )
         return InputError(f"There is no {name} model yet. Run `rejoinder train{option}`.")

@@ -9,15 +9,19 @@ from rejoinder.conversation import Conversation
 from rejoinder.errors import InputError, RejoinderError
 from rejoinder.examples.history import History
 from rejoinder.progress import Progress
-from rejoinder.ranking.contract import TrainingOptions
+from rejoinder.ranking.contract import Encoder, TrainingOptions
 from rejoinder.sample import is_sample
 from rejoinder.store import conversations as stored
+from rejoinder.store import curation
 from rejoinder.store.models import Saved
+from rejoinder.suggesting.admission import admit
+from rejoinder.suggesting.curating import is_curated
 from rejoinder.suggesting.learning import learn
+from rejoinder.suggesting.pooling import witnesses
 from rejoinder.suggesting.suggester import Suggester
 from rejoinder.workspace import feedback
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.models import model_kind
+from rejoinder.workspace.models import check_base, has_history, model_kind
 from rejoinder.workspace.promotion import Comparison, compare, fingerprints, hold_out
 from rejoinder.workspace.scrubbing import erasures, scrub_copies
 
@@ -34,6 +38,11 @@ class TrainingSummary:
     comparison: Comparison | None = None
 
     def __str__(self) -> str:
+        if not self.examples:
+            return (
+                f"There is no history of replies to learn from, so {self.model} will match the "
+                f"templates by meaning. Templates that it can suggest: {self.replies:,}."
+            )
         lines = [
             f"Trained {self.model} on {self.examples:,} agent messages from "
             f"{self.conversations:,} conversations in {self.seconds:.0f} seconds.",
@@ -54,8 +63,13 @@ def train(
     start, kind = time.monotonic(), model_kind(model)
     if options.negatives and model != "dual-encoder":
         raise InputError("--negatives is for the dual encoder. Add --model dual-encoder.")
+    check_base(model, options)
     progress("Reading conversations", 0)
     erased, imported = erasures(folder), _imported(folder)
+    if kind.encoder and (templates := _templates_alone(folder, imported, options)):
+        published = _publish_encoder(folder, model, kind.encoder(), options)
+        seconds = round(time.monotonic() - start, 1)
+        return TrainingSummary(model, published, 0, 0, templates, [], seconds)
     rival = None if force else _current(folder, model)
     held_out = hold_out(imported, rival[1], options.seed) if rival else []
     kept_back = {conversation.id for conversation in held_out}
@@ -104,11 +118,33 @@ def _with_feedback(folder: Folder, imported: Sequence[Conversation]) -> list[Con
     return conversations
 
 
+def _templates_alone(
+    folder: Folder, imported: Sequence[Conversation], options: TrainingOptions
+) -> int:
+    """Count the templates in use, unless the history has a reply that is safe to suggest."""
+    with folder.database().reading() as connection:
+        count = sum(is_curated(t) and t.state != "blocked" for t in curation.templates(connection))
+        conversations = [*imported, *feedback.conversations(connection, imported)]
+    if count and (examples := History.of(conversations).examples):
+        return 0 if admit(witnesses(examples), options.min_customers) else count
+    return count
+
+
+def _publish_encoder(
+    folder: Folder, model: str, kind: type[Encoder], options: TrainingOptions
+) -> str:
+    saved = Saved.of_parts(encoder=kind.fetch(options.base).save())
+    config = {"model": model, "options": asdict(options)} | saved.config
+    return folder.shelf(model).publish(Saved(config, saved.arrays | {"seen": fingerprints([])}))
+
+
 def _current(folder: Folder, model: str) -> tuple[Suggester, Ints] | None:
     """Return the model in use, and the fingerprints of what it saw."""
     shelf = folder.shelf(model)
     try:
         saved = shelf.load(shelf.current() or "")
     except RejoinderError:  # There is none, or it is damaged: any new one is better.
+        return None
+    if not has_history(saved):
         return None
     return Suggester.load(saved, model_kind(model).ranker()), saved.arrays["seen"]
