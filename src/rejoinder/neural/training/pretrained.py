@@ -31,7 +31,7 @@ from rejoinder.ranking.smart_reply import SmartReply
 _MINUTES = 10.0  # a backstop for large encoders; the usual bound is on tokens
 _MOST_TOKENS = 200_000  # of the newest examples' texts, unless a time is given
 _MOST_TOKENS_HELD = 1_500_000  # about a gigabyte of states
-_TOWER_EPOCHS, _TOWER_RATES = 6, (1e-3, 0.0)
+_TOWER_EPOCHS, _TOWER_RATES = 6, (4e-4, 0.0)  # Any faster, and noisy text is learned by heart.
 _TOP_EPOCHS, _TOP_RATES = 2, (2e-4, 2e-4)
 _MOST_VALIDATED = 600
 _CROWD = 512
