@@ -209,7 +209,7 @@ def test_an_unfit_encoder_is_refused(spoil, tiny_encoder, tmp_path):
 
 
 def test_other_models_refuse_a_base(workspace):
-    for use_case in workspace.train, workspace.evaluate:
+    for use_case in workspace.train, workspace.evaluate, workspace.compare:
         with pytest.raises(InputError, match="--model pretrained"):
             use_case("bm25", base="anything")
 

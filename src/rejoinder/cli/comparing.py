@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rejoinder.cli.options import AsJson, Minutes, Seed, WorkspacePath, open_workspace
+from rejoinder.cli.options import AsJson, Base, Minutes, Seed, WorkspacePath, open_workspace
 from rejoinder.cli.output import notice, print_json, print_text, progress_bar
 from rejoinder.errors import InputError, RejoinderError
 from rejoinder.workspace import MOST_COMPARED_CASES
@@ -33,6 +33,7 @@ def compare(
     cases: Annotated[
         int, typer.Option(metavar="N", help="Try each model on at most this many cases.")
     ] = MOST_COMPARED_CASES,
+    base: Base = None,
     html: Annotated[
         Path | None, _output("Also write one web page, with charts and the replies side by side.")
     ] = None,
@@ -62,7 +63,7 @@ def compare(
     else:
         with progress_bar() as progress:
             comparison = opened.compare(
-                models or (), minutes=minutes, seed=seed, cases=cases, progress=progress
+                models or (), minutes=minutes, seed=seed, cases=cases, base=base, progress=progress
             )
     if as_json:
         print_json(comparison.figures())

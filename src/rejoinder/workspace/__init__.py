@@ -202,12 +202,14 @@ class Workspace:
         minutes: float | None = None,
         seed: int = 0,
         cases: int = MOST_COMPARED_CASES,
+        base: str | None = None,
         progress: Progress = unwatched,
     ) -> Comparison:
         """Train these models, or the quick ones, on `evaluate`'s split and measure them alike."""
         from rejoinder.workspace.comparing import compare
 
-        return compare(self._folder, models, TrainingOptions(seed, minutes), cases, progress)
+        options = TrainingOptions(seed, minutes, base=base)
+        return compare(self._folder, models, options, cases, progress)
 
     def write_rating_sheet(self, comparison: Comparison, path: str | os.PathLike[str]) -> int:
         """Write a blind sheet of the models' replies, keep its key, and return how many it has."""

@@ -25,7 +25,7 @@ from rejoinder.suggesting.learning import learn
 from rejoinder.suggesting.suggester import Suggester
 from rejoinder.workspace.evaluating import split
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.models import QUICK_MODELS, model_kind
+from rejoinder.workspace.models import QUICK_MODELS, check_base, model_kind
 
 
 def compare(
@@ -50,6 +50,7 @@ def compare(
 def usable_names(models: str | Sequence[str], options: TrainingOptions) -> list[str]:
     """Refuse an unknown name or a missing extra now, and not after the others have trained."""
     names = _names(models) or list(QUICK_MODELS)
+    check_base(options, *names)
     for kind in [*map(model_kind, names)]:
         kind.learner(options)
     return names

@@ -36,7 +36,7 @@ _THRESHOLDS = [hundredths / 100 for hundredths in range(101)]
 
 def evaluate(folder: Folder, model: str, options: TrainingOptions, progress: Progress) -> Report:
     model_kind(model)
-    check_base(model, options)
+    check_base(options, model)
     erased = erasures(folder)
     report = _measure(folder, model, options, progress)
     with folder.database().writing():  # So a `forget` is either seen here, or removes the file.

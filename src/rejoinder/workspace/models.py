@@ -80,8 +80,8 @@ def model_kind(name: str) -> ModelKind:
     return MODELS[name]
 
 
-def check_base(name: str, options: TrainingOptions) -> None:
-    if options.base is not None and not model_kind(name).encoder:
+def check_base(options: TrainingOptions, *names: str) -> None:
+    if options.base is not None and not any(model_kind(name).encoder for name in names):
         raise InputError("--base is for the pretrained model. Add --model pretrained.")
 
 

@@ -63,7 +63,7 @@ def train(
     start, kind = time.monotonic(), model_kind(model)
     if options.negatives and model != "dual-encoder":
         raise InputError("--negatives is for the dual encoder. Add --model dual-encoder.")
-    check_base(model, options)
+    check_base(options, model)
     progress("Reading conversations", 0)
     erased, imported = erasures(folder), _imported(folder)
     if kind.encoder and (templates := _templates_alone(folder, imported, options)):
