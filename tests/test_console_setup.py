@@ -65,7 +65,8 @@ def test_a_lead_goes_from_an_empty_folder_to_a_report_without_a_terminal(page, e
     page.refusals |= {"/v1/import", "/v1/report"}
     expect(button(page, "Train")).to_be_disabled()
     drop(page, f"{MARKUP}.csv", table_without_roles())
-    expect(page.locator("#preview .is-error")).to_be_visible()
+    expect(page.locator("#preview .is-error")).to_contain_text("“Columns and roles” (text=COLUMN)")
+    expect(page.locator("#preview")).not_to_contain_text("--")
     expect(page.locator(".file-name")).to_have_text(f"{MARKUP}.csv")
     expect(button(page, "Import")).to_be_disabled()
     page.get_by_label("Columns and roles").fill("text=Said")

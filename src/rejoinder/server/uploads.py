@@ -22,7 +22,7 @@ FILE_BODY = {
     }
 }
 FileName = Annotated[str, Query(description="The file's name. Its ending can tell the format.")]
-Encoding = Annotated[str | None, Query(pattern=r"^[A-Za-z0-9_ -]{0,40}$", examples=["cp1252"])]
+Encoding = Annotated[str | None, Query(examples=["cp1252"])]
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]')
 _NAME_LENGTH = 60  # at up to four bytes a character
 
@@ -40,7 +40,7 @@ async def import_upload(
             summary = await service_of(request).write(lambda: importer(path))
         except InputError as error:
             raise InputError(str(error).replace(folder + os.sep, "")) from None
-        except UnicodeError:
+        except UnicodeError:  # Some codecs can yield half an emoji, which cannot be stored.
             raise InputError("The file cannot be read in that encoding. Name another.") from None
     plain = json.dumps(asdict(summary), ensure_ascii=False).encode(errors="replace").decode()
     return json.loads(plain.replace(json.dumps(folder + os.sep, ensure_ascii=False)[1:-1], ""))

@@ -5,6 +5,7 @@ import { $, el, fieldsOf, fill, onSubmit } from "../common/dom.js";
 import { caveats, failure, loading, note, outcome } from "../common/notices.js";
 import { counted, listed } from "../common/words.js";
 
+const FLAG = /--([a-z]+)(?: (\w+=\w*|[A-Z]{2,}|\w+-first|example\.com))?/g;
 const options = $("import-options");
 const latest = latestOnly();
 let file;
@@ -22,8 +23,22 @@ function choose(chosen) {
   fill($("preview"));
 }
 
-// Messages name the command's flags, which a lead may well copy in too.
-const lines = (text) => listed(text, /\n|--agent |--map /);
+const lines = (text) => listed(text, /\n|--agent |--map /); // as copied from the manual
+
+/** The importer's messages name the command's flags, which are this form's fields. */
+function reworded(message) {
+  return message.replace(FLAG, (whole, name, value) => {
+    const label = options.elements[name]?.labels[0].firstChild.textContent.trim();
+    return label ? `“${label}”${value ? ` (${value})` : ""}` : whole;
+  });
+}
+
+function caveatsOf({ skipped, notices }) {
+  return caveats({
+    skipped: skipped.map((skip) => ({ ...skip, reason: reworded(skip.reason) })),
+    notices: notices.map(reworded),
+  });
+}
 
 function send(isPreview) {
   const { agent, map, ...others } = fieldsOf(options);
@@ -64,14 +79,15 @@ function previewed(summary) {
           "warning",
           "Nobody was taken for an agent, so there would be nothing to learn. Name your team below.",
         ),
-    caveats(summary),
+    caveatsOf(summary),
   );
   if (!agents.length) $("corrections").open = true;
   $("import").disabled = false;
 }
 
 function failed(error) {
-  fill($("preview"), el("h3.file-name", file.name), failure(error, !error.status && preview));
+  const cause = failure({ message: reworded(error.message) }, !error.status && preview);
+  fill($("preview"), el("h3.file-name", file.name), cause);
   $("corrections").open = true;
   $("cancel-import").disabled = false;
 }
@@ -81,7 +97,7 @@ function imported(summary) {
   fill(
     $("preview"),
     note("good", `Imported ${outcome(summary, "conversation")}`),
-    caveats(summary),
+    caveatsOf(summary),
   );
   events.dispatchEvent(new Event("imported"));
 }
