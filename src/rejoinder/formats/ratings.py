@@ -113,7 +113,7 @@ def _rated(sheet: Sheet) -> Iterator[Rated]:
         values = dict(zip(names, (unguarded(cell).strip() for cell in cells), strict=False))
         item = Item(*(values.get(name, "") for name in _HEADER[:3]))
         place, rating = f"{sheet.name}, row {number}", values.get("rating", "")
-        is_note = not rating and not any(item[1:])
+        is_note = sum(map(bool, map(str.strip, cells))) == 1 and not _NUMBER.fullmatch(rating)
         if is_note or _names(cells) == names:
             continue
         if sheet.format != "xlsx" and any(map(str.strip, cells[len(names) :])):

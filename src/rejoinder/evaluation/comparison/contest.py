@@ -13,8 +13,8 @@ from rejoinder.evaluation.comparison.exam import Answer, Contestant, Exam
 from rejoinder.evaluation.comparison.results import Comparison, Entry, Estimate, Example
 from rejoinder.evaluation.comparison.standings import ranked
 from rejoinder.evaluation.intervals import interval
-from rejoinder.metrics.contract import Settings
 from rejoinder.metrics.scoring import MAX_TOKENS, Scored, score
+from rejoinder.metrics.settings import Settings
 from rejoinder.metrics.significance import paired_test
 from rejoinder.metrics.vectors import WordVectors
 from rejoinder.progress import Progress
