@@ -137,3 +137,13 @@ def test_the_first_token_turns_sign_in_on_and_leaves_the_lead_a_way_in(page, emp
     page.get_by_label("Token", exact=True).fill(own)
     press(page, "Enter")
     expect(page.get_by_role("heading", name="Set-up")).to_be_visible()
+
+
+def test_a_lead_erases_a_customer(page, empty):
+    empty.conversations.add(*HISTORY[:3])
+    customer = next(m["author"] for m in HISTORY[0]["messages"] if m["role"] == "customer")
+    page.locator("#erase").get_by_label("Which").fill(customer)
+    page.once("dialog", lambda question: question.accept())
+    button(page, "Erase").click()
+    expect(page.locator("#erase-note")).to_contain_text("1 conversation erased")
+    assert [record["id"] for record in empty.export()] == [c["id"] for c in HISTORY[1:3]]

@@ -74,6 +74,11 @@ class Template:
     def count(self) -> int:
         return self.usage.count
 
+    @property
+    def is_the_teams(self) -> bool:
+        """An agent's own wording joins the team's library once a lead has ruled on it."""
+        return not self.owner or bool(self.changed)
+
     def summary(self) -> dict[str, Any]:
         """Return the record that commands print."""
         return {

@@ -1,5 +1,6 @@
 """What every reader is given: the files, the user's options, and a log of what it left out."""
 
+import codecs
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,8 @@ from rejoinder.errors import InputError
 from rejoinder.formats.meter import Meter
 
 _PLACES_KEPT = 20
+# These can yield half an emoji, which cannot be stored.
+_NOT_FOR_FILES = ("unicode-escape", "raw-unicode-escape", "utf-7", "punycode", "idna")
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,9 @@ class ReadOptions:
         if self.dates not in (None, "day-first", "month-first"):
             raise InputError(f"--dates is {self.dates!r}; use day-first or month-first.")
         try:
-            "".encode(self.encoding or "utf-8")
+            "".encode(name := self.encoding or "utf-8")
+            if codecs.lookup(name).name in _NOT_FOR_FILES:
+                raise LookupError(name)
         except (LookupError, ValueError):
             raise InputError(f"--encoding is {self.encoding!r}; use one such as cp1252.") from None
 

@@ -40,7 +40,5 @@ async def import_upload(
             summary = await service_of(request).write(lambda: importer(path))
         except InputError as error:
             raise InputError(str(error).replace(folder + os.sep, "")) from None
-        except UnicodeError:  # Some codecs can yield half an emoji, which cannot be stored.
-            raise InputError("The file cannot be read in that encoding. Name another.") from None
     plain = json.dumps(asdict(summary), ensure_ascii=False).encode(errors="replace").decode()
     return json.loads(plain.replace(json.dumps(folder + os.sep, ensure_ascii=False)[1:-1], ""))

@@ -94,7 +94,8 @@ def _measure(folder: Folder, model: str, options: TrainingOptions, progress: Pro
         mined = mine(history.examples, suggester, seed=options.seed, progress=progress)
     with folder.database().reading() as connection:
         least = curation.rules(connection).least_confidence
-        library, days = curation.templates(connection), feedback.outcomes_by_day(connection)
+        library = [template for template in curation.templates(connection) if template.is_the_teams]
+        days = feedback.outcomes_by_day(connection)
     progress("Grouping questions", 0)
     return Report(
         model=model,

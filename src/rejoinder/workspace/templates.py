@@ -61,7 +61,7 @@ class Templates:
                 and all(word in fold(" ".join([t.title, t.text, *t.tags])) for word in wanted)
             ]
         found.sort(key=lambda template: (-template.usage.count, template.title))
-        team = [template for template in found if not template.owner or template.changed]
+        team = [template for template in found if template.is_the_teams]
         if agent is None:
             return team
         uses = {t.id: _uses_by(t, agent) for t in found}

@@ -1,6 +1,7 @@
 """Who wrote a row: from a column of role words, from flags, or from the author's name."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 
 from rejoinder.conversation import ROLES, Role
@@ -80,6 +81,10 @@ class Roles:
                 f"({', '.join(values[:_MOST_WORDS_LISTED])}) with --map agent=WORD "
                 "--map customer=WORD."
             )
+        elif self._names:
+            authors = Counter(f"{row[self._names[0]]:.30}" for row in table.sample)
+            busiest = [name for name, _ in authors.most_common(_MOST_WORDS_LISTED)]
+            remedy += f" The busiest authors are: {', '.join(busiest)}."
         raise InputError(f"{table.name} does not say which messages are the agents'. {remedy}")
 
     def _writer(self, cells: list[str]) -> Role:

@@ -1,4 +1,4 @@
-"""Reading the history, and adding to it."""
+"""Reading the history, adding to it and erasing from it."""
 
 from functools import partial
 from typing import Annotated, Any, Literal
@@ -10,8 +10,9 @@ from typing_extensions import TypedDict
 from rejoinder.errors import InputError
 from rejoinder.server.bodies import JsonRoute
 from rejoinder.server.service import Served
-from rejoinder.server.shapes import Conversation
+from rejoinder.server.shapes import Conversation, Strict
 from rejoinder.server.uploads import FILE_BODY, Encoding, FileName, import_upload
+from rejoinder.workspace.forgetting import ForgetSummary
 from rejoinder.workspace.import_summary import ImportSummary
 
 router = APIRouter(prefix="/v1", tags=["Conversations"], route_class=JsonRoute)
@@ -21,6 +22,12 @@ MAX_FILE_BYTES = 10**9
 
 class Conversations(TypedDict):
     conversations: list[Conversation]
+
+
+class Erasure(Strict):
+    conversation: str | None = None
+    customer: str | None = None
+    before: str | None = None
 
 
 @router.get("/conversations", response_model=Conversations)
@@ -75,6 +82,12 @@ async def import_file(
         dry_run=dry_run,
     )
     return await import_upload(request, name, MAX_FILE_BYTES, importer)
+
+
+@router.post("/forget")
+async def forget(body: Erasure, service: Served) -> ForgetSummary:
+    """Erase one conversation, one customer's, or all that ended before a date, for good."""
+    return await service.write(lambda: service.workspace.forget(**body.model_dump()))
 
 
 def _split(pair: str) -> tuple[str, str]:

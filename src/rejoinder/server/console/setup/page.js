@@ -5,6 +5,7 @@ import { $, fill } from "../common/dom.js";
 import { onFinished } from "../common/jobs.js";
 import { failure, note } from "../common/notices.js";
 import { counted } from "../common/words.js";
+import * as erasing from "./erasing.js";
 import * as importing from "./importing.js";
 import { showTeam } from "./team.js";
 
@@ -49,6 +50,10 @@ importing.events.addEventListener("imported", async () => {
   hasUntrained = true;
   await show();
   $("train-step").querySelector("[data-starts]").focus();
+});
+erasing.events.addEventListener("erased", () => {
+  hasUntrained = true;
+  show();
 });
 onFinished("train", () => {
   hasUntrained = false;
