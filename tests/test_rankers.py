@@ -174,3 +174,8 @@ def test_folds_never_split_a_conversation(sample_history):
     assert sum(len(fold.held_out) for fold in made) == len(sample_history.examples)
     for kept, held_out in made:
         assert {e.conversation for e in kept}.isdisjoint(e.conversation for e in held_out)
+
+
+def test_a_time_limit_cuts_training_short(fold):
+    assert fit("smart-reply", fold.train[:60], minutes=1e-9).settings.epochs == 1
+    assert fit("smart-reply", fold.train[:60]).settings.epochs > 1

@@ -127,16 +127,14 @@ def test_odd_text_is_never_a_fault(client, odd):
     assert [(a.url, a.text) for a in answers if a.status_code >= 500] == []
 
 
-@pytest.mark.parametrize(
-    ("encoding", "cause"), [("no/such", "such as cp1252"), ("unicode_escape", "that encoding")]
-)
-def test_a_wrong_encoding_is_refused_with_a_remedy(client, encoding, cause):
+@pytest.mark.parametrize("encoding", ["no/such", "undefined", "unicode_escape"])
+def test_a_wrong_encoding_is_refused_with_a_remedy(client, encoding):
     table = b"id,role,text\n1,customer,Half \\ud800\n1,agent,Hello\n"
     answer = client.post(
         "/v1/import", params={"name": "a.csv", "encoding": encoding}, content=table
     )
     assert answer.status_code == 400
-    assert cause in answer.json()["error"]
+    assert "such as cp1252" in answer.json()["error"]
 
 
 def test_conversations_are_added_masked_and_found(client):

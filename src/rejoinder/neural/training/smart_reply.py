@@ -50,10 +50,11 @@ class SmartReplyLearner:
         featurizer = self._featurizer(fold.train)
         held_out = fold.held_out[:_MOST_VALIDATED]
         data, validation = ReplyData(fold.train, featurizer), ReplyData(held_out, featurizer)
-        trials = []
+        # Tuning may take half the time, and a small history spends that on up to six fits.
+        trials, seconds = [], self._seconds / (12 if data.size < _SMALL_HISTORY else 4)
         for settings in [_CAUTIOUS, _USUAL] if data.size < _SMALL_HISTORY else [_USUAL]:
             patience = 2 if data.size >= _SMALL_HISTORY else 4
-            config = LoopConfig(settings.epochs, self._seed, patience, 0.001, self._seconds / 4)
+            config = LoopConfig(settings.epochs, self._seed, patience, 0.001, seconds)
             trained = train(partial(self._task, data, validation, settings), config, progress)
             trials.append((trained, replace(settings, epochs=trained.epochs)))
         best, self._settings = max(trials, key=lambda trial: trial[0].measure)
