@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= ../shared/data
+COMPARED := --models smart-reply smart-reply-joint dual-encoder pretrained tfidf bm25
 
 # On Linux, PyPI's torch brings several gigabytes of CUDA that training here never uses.
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
@@ -30,6 +31,9 @@ benchmarks: .venv/installed
 	$(BIN)/python benchmarks/learning.py $(DATA)
 	$(BIN)/python benchmarks/load.py $(DATA)
 	$(BIN)/python benchmarks/metrics.py $(DATA)
+	$(BIN)/python benchmarks/compare.py $(DATA) --corpus abcd $(COMPARED)
+	$(BIN)/python benchmarks/compare.py $(DATA) --corpus star $(COMPARED)
+	$(BIN)/python benchmarks/compare.py $(DATA) --ablation
 	$(BIN)/python benchmarks/importing.py
 	$(BIN)/python benchmarks/cleaning.py $(DATA)
 

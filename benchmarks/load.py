@@ -29,8 +29,8 @@ import uvloop
 from corpora import read
 from threadpoolctl import threadpool_limits
 
-import rejoinder
 from rejoinder.evaluation.suggestions import cases
+from rejoinder.workspace.served import ServedWorkspace
 
 CONNECTIONS = 16
 WARM_UP_SECONDS = 3
@@ -173,7 +173,7 @@ def warm_up(port: int, requests: list[bytes]) -> None:
 
 
 def bare_milliseconds(workspace: Path, records: list[Record]) -> float:
-    opened = rejoinder.Workspace(workspace)
+    opened = ServedWorkspace(workspace)
     opened.warm_up()
     with threadpool_limits(1):
         start = time.process_time()

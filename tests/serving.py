@@ -43,8 +43,8 @@ def eventually(condition, seconds=120):
 
 
 @contextmanager
-def serving(workspace, token=None, *options):
-    command = [sys.executable, "-m", "rejoinder", "-w", workspace.path, "serve", "--port", "0"]
+def serving(workspace, token=None, *options, verb=("serve", "--port", "0")):
+    command = [sys.executable, "-m", "rejoinder", "-w", workspace.path, *verb]
     environment = os.environ | {"REJOINDER_TOKEN": token or ""}
     with tempfile.NamedTemporaryFile() as log:
         process = subprocess.Popen([*command, *options], env=environment, stdout=log, stderr=log)

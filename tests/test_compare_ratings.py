@@ -7,8 +7,8 @@ import pytest
 from comparing import REPLIES, answering, contest, oracle
 from helpers import chat, conversations
 
-from rejoinder import Workspace
 from rejoinder.errors import InputError
+from rejoinder.workspace.served import ServedWorkspace
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +18,7 @@ def comparison():
 
 @pytest.fixture
 def workspace(empty):
-    empty.create()
+    ServedWorkspace(empty.path).create()
     return empty
 
 
@@ -114,7 +114,7 @@ def test_a_decimal_comma_outside_quotes_is_not_misread(workspace, rows, path):
 
 
 def test_a_sheet_from_another_comparison_is_refused(workspace, comparison, rows, path, tmp_path):
-    (elsewhere := Workspace(tmp_path / "elsewhere")).create()
+    (elsewhere := ServedWorkspace(tmp_path / "elsewhere")).create()
     with pytest.raises(InputError, match=r"row 2: .* no comparison"):
         elsewhere.read_ratings(save(path, rows))
     with pytest.raises(InputError, match="another comparison"):

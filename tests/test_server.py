@@ -224,7 +224,7 @@ def test_nothing_heavy_is_loaded_needlessly(workspace):
 import sys, rejoinder.cli
 assert "fastapi" not in sys.modules
 import rejoinder.server.running
-workspace = rejoinder.Workspace({str(workspace.path)!r})
+workspace = rejoinder.workspace.served.ServedWorkspace({str(workspace.path)!r})
 workspace.warm_up(), workspace.status(), workspace.feedback({QUESTION | {"outcome": "shown"}})
 assert not {{"torch", "scipy", "sklearn"}} & set(sys.modules)
 """

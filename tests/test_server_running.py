@@ -4,7 +4,6 @@ import os
 import shutil
 import signal
 import sqlite3
-import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -13,8 +12,10 @@ from pathlib import Path
 
 import httpx
 import pytest
-from helpers import chat, run
+from helpers import chat
 from serving import copied, eventually, serving
+
+from rejoinder.workspace.served import ServedWorkspace
 
 QUESTION = chat("My parcel has not arrived")
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="It finds processes in /proc.")
@@ -111,6 +112,7 @@ def test_a_damaged_model_does_not_take_the_service_down(workspace):
 
 
 def test_a_model_that_forget_has_erased_never_answers_again(workspace):
+    workspace = ServedWorkspace(workspace.path)
     workspace.warm_up()
     (best, *_) = workspace.suggest(QUESTION)
     workspace.forget(conversation=workspace.templates.show(best.id).usage.examples[0])
@@ -147,7 +149,9 @@ def test_a_locked_database_asks_writers_to_retry(workspace):
         assert server.client.post("/v1/feedback", json=record).status_code == 200
 
 
-def test_in_a_script_the_demo_says_how_to_serve(empty):
-    done = run(empty, "demo", stdin=subprocess.DEVNULL, timeout=600)
-    assert (done.returncode, "rejoinder serve -w" in done.stdout) == (0, True)
-    assert empty.templates.list()
+def test_the_demo_ends_by_opening_the_console(empty, tmp_path, monkeypatch):
+    opened = tmp_path / "opened"
+    monkeypatch.setenv("BROWSER", f"sh -c 'echo %s > {opened}'")
+    with serving(empty, verb=["demo"]) as server:
+        assert server.client.get("/v1/templates").json()["templates"]
+        assert eventually(lambda: opened.exists() and opened.read_text().strip()) == server.url

@@ -40,9 +40,10 @@ def demo(
         print_text(f"\nTemplates found, for review in the console: {len(found):,}.")
     where = shlex.quote(str(opened.path))
     print_text(f'\nTry your own: rejoinder suggest -w {where} "How do I send these boots back?"')
-    if no_serve or not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+    if no_serve:
         print_text(f"Open the console: rejoinder serve -w {where}")
     else:
+        sys.stdout.flush()
         _open_console(opened)
 
 

@@ -9,13 +9,11 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, BinaryIO, cast
+from typing import BinaryIO, cast
 
 from rejoinder.errors import InputError
+from rejoinder.formats.relay import Relay
 from rejoinder.formats.source import Source
-
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
 
 MAX_UNPACKED_BYTES = 20 * 10**9
 MAX_EXPANSION = 300  # Real text packs to a twentieth at best; a bomb, to a thousandth.
@@ -86,36 +84,26 @@ def _guarded(stream: BinaryIO, name: str, limit: int, *others: BinaryIO) -> Bina
     return io.BufferedReader(_Unpacking(stream, name, limit, others))
 
 
-class _Unpacking(io.RawIOBase):
+class _Unpacking(Relay):
     """An unpacked stream that refuses to grow past a limit, and names its file when it breaks."""
 
     def __init__(self, stream: BinaryIO, name: str, limit: int, others: tuple[BinaryIO, ...]):
-        self._stream, self._name, self._limit, self._others = stream, name, limit, others
+        super().__init__(stream)
+        self._name, self._limit, self._others = name, limit, others
 
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return self._stream.seekable()
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        return self._stream.seek(offset, whence)
-
-    def readinto(self, buffer: "WriteableBuffer") -> int:
-        view = memoryview(buffer)
+    def fetch(self, size: int) -> bytes:
         try:
-            block = self._stream.read(len(view))
+            block = super().fetch(size)
         except _BROKEN as error:
             raise _unreadable(self._name, error) from None
-        if self._stream.tell() > self._limit:
+        if self.stream.tell() > self._limit:
             raise _too_big(self._name, self._limit)
-        view[: len(block)] = block
-        return len(block)
+        return block
 
     def close(self) -> None:
-        for stream in (self._stream, *self._others):
-            stream.close()
         super().close()
+        for stream in self._others:
+            stream.close()
 
 
 def _is_clutter(name: str) -> bool:

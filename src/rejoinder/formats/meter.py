@@ -2,12 +2,10 @@
 
 import io
 from collections.abc import Callable, Collection, Iterator
-from typing import TYPE_CHECKING, BinaryIO, TypeVar
+from typing import BinaryIO, TypeVar
 
+from rejoinder.formats.relay import Relay
 from rejoinder.progress import Progress, unwatched
-
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
 
 T = TypeVar("T")
 
@@ -32,26 +30,11 @@ class Meter:
             self._progress("Storing conversations", done / len(conversations))
 
 
-class _Counting(io.RawIOBase):
+class _Counting(Relay):
     def __init__(self, stream: BinaryIO, count: Callable[[int], None]) -> None:
-        self._stream, self._count = stream, count
+        super().__init__(stream)
+        self._count = count
 
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return self._stream.seekable()
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        return self._stream.seek(offset, whence)
-
-    def readinto(self, buffer: "WriteableBuffer") -> int:
-        view = memoryview(buffer)
-        block = self._stream.read(len(view))
-        view[: len(block)] = block
-        self._count(len(block))
-        return len(block)
-
-    def close(self) -> None:
-        self._stream.close()
-        super().close()
+    def fetch(self, size: int) -> bytes:
+        self._count(len(block := super().fetch(size)))
+        return block

@@ -14,6 +14,7 @@ from rejoinder.server.app import create_app
 from rejoinder.server.protocol import BoundedHeaders
 from rejoinder.server.service import Service
 from rejoinder.workspace import Workspace
+from rejoinder.workspace.served import ServedWorkspace
 
 _SECONDS_TO_FINISH = 10
 _SECONDS_KEPT_ALIVE = 75  # longer than proxies keep theirs, so that none reuses a closed one
@@ -24,7 +25,7 @@ class Server:
     """Connections are accepted from the start, and answered once `run` has loaded the model."""
 
     def __init__(self, workspace: Workspace, host: str, port: int, token: str | None) -> None:
-        self._service = Service(workspace, token)
+        self._service = Service(ServedWorkspace(workspace.path), token)
         if not is_loopback(host) and not self._service.access.has_sign_in:
             raise InputError(
                 f"Serving on {host!r} would let anyone who can reach it read your conversations. "
@@ -38,7 +39,7 @@ class Server:
             raise InputError(
                 f"Cannot listen on {host} port {port}: {cause}. Use another --port or --host."
             ) from None
-        workspace.create()
+        self._service.workspace.create()
         name = f"[{host}]" if ":" in host else host
         self.url = f"http://{name}:{self._socket.getsockname()[1]}"
 

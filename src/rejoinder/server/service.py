@@ -13,7 +13,7 @@ from rejoinder.server.access import Access
 from rejoinder.server.faults import without_text
 from rejoinder.server.jobs import Jobs
 from rejoinder.server.metrics import Metrics
-from rejoinder.workspace import Workspace
+from rejoinder.workspace.served import ServedWorkspace
 
 T = TypeVar("T")
 _SECONDS_BETWEEN_LOOKS, _SECONDS_AFTER_FAILING = 0.2, 2
@@ -23,7 +23,7 @@ _log = logging.getLogger("rejoinder")
 
 
 class Service:
-    def __init__(self, workspace: Workspace, first_token: str | None) -> None:
+    def __init__(self, workspace: ServedWorkspace, first_token: str | None) -> None:
         self.workspace, self.metrics = workspace, Metrics()
         self.access = Access(workspace.tokens, first_token)
         self.jobs = Jobs(workspace.path, self.metrics, after_each=self.warm_up)
