@@ -6,6 +6,7 @@ DATA holds abcd/, twcs/ and dailydialog/. Times are CPU times. The encoders are 
 """
 
 import argparse
+import csv
 import json
 import random
 import tempfile
@@ -36,10 +37,13 @@ def abcd(data: Path) -> tuple[list[str], list[Conversation]]:
 
 
 def tweets(data: Path) -> tuple[list[str], list[Conversation]]:
-    """A quarter of the threads, drawn at random, are the test."""
+    """All brands as one team. A quarter of the threads, drawn at random, are the test."""
+    path = data / "twcs" / "twcs.csv"
+    with path.open(encoding="utf-8", newline="") as file:
+        brands = {row["author_id"] for row in csv.DictReader(file) if row["inbound"] == "False"}
     with tempfile.TemporaryDirectory() as folder:
         workspace = Workspace(folder)
-        workspace.import_files(data / "twcs" / "twcs.csv")
+        workspace.import_files(path, agents=sorted(brands))
         records = list(workspace.export())
     random.Random(0).shuffle(records)
     cut = len(records) * 3 // 4
@@ -71,7 +75,7 @@ def with_history(name: str, lines: Sequence[str], test: Sequence[Conversation]) 
 def macros_alone(data: Path) -> None:
     """The questions are the half of macros.txt that the settings were not chosen on."""
     teams = macros.invented(tuning=False)
-    english, others = teams[:2], teams[2:]
+    english, others = teams[:1], teams[1:]
     default, multilingual = SentenceEncoder.fetch(None), SentenceEncoder.fetch(MULTILINGUAL)
     for name, asked, encoders in [
         ("English", english, {"default": default, "multilingual": multilingual}),
