@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= ../shared/data
-COMPARED := --models smart-reply smart-reply-joint dual-encoder pretrained tfidf bm25
+COMPARED := --models smart-reply smart-reply-joint dual-encoder pretrained tfidf bm25 \
+	--minutes 4 --cases 1500
 
 # On Linux, PyPI's torch brings several gigabytes of CUDA that training here never uses.
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
@@ -12,7 +13,7 @@ demo: .venv/installed
 	$(BIN)/rejoinder demo
 
 test: .venv/installed
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -7,6 +7,8 @@ from dataclasses import asdict
 import pytest
 from helpers import chat, run, write
 
+from rejoinder.workspace.models import MODELS
+
 QUESTION = "My parcel has not arrived"
 
 
@@ -37,7 +39,7 @@ def test_a_broken_line_in_a_batch_is_named(shop):
         (["train"], "rejoinder import"),
         (["export"], "rejoinder import"),
         (["import", "absent.jsonl"], "Check the path"),
-        (["train", "--model", "magic"], "smart-reply, tfidf, bm25"),
+        (["train", "--model", "magic"], ", ".join(MODELS)),
         (["train", "--minutes", "0"], "above 0"),
         (["suggest"], "--batch"),
     ],

@@ -142,7 +142,7 @@ def test_the_first_token_turns_sign_in_on_and_leaves_the_lead_a_way_in(page, emp
 def test_a_lead_erases_a_customer(page, empty):
     empty.conversations.add(*HISTORY[:3])
     customer = next(m["author"] for m in HISTORY[0]["messages"] if m["role"] == "customer")
-    page.locator("#erase").get_by_label("Which").fill(customer)
+    page.locator("#erase").get_by_label("Address, id or date").fill(customer)
     page.once("dialog", lambda question: question.accept())
     button(page, "Erase").click()
     expect(page.locator("#erase-note")).to_contain_text("1 conversation erased")

@@ -147,7 +147,7 @@ def test_the_model_folder_is_all_that_suggesting_needs(workspace):
 def test_without_the_extra_it_says_how_to_install_and_can_still_forget(workspace):
     done = without_the_extra(workspace, "suggest", "--model", MODEL, "Hello")
     assert done.returncode == 2
-    assert "pip install 'rejoinder[pretrained]'" in " ".join(done.stderr.split())
+    assert "pip install '.[pretrained]'" in " ".join(done.stderr.split())
     assert without_the_extra(workspace, "forget", "--conversation", "private").returncode == 0
     files = [path for path in (workspace.path / "models").rglob("*") if path.is_file()]
     assert not any(b"quorvax" in path.read_bytes().lower() for path in files)

@@ -27,7 +27,7 @@ try:
     from transformers.utils import logging
 except ImportError as error:
     raise InputError(
-        "The pretrained model needs an extra. Install it: pip install 'rejoinder[pretrained]'"
+        "The pretrained model needs an extra. In the clone, run: pip install '.[pretrained]'"
     ) from error
 
 DEFAULT_BASE = "sentence-transformers/all-MiniLM-L6-v2"
