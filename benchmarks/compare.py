@@ -9,7 +9,7 @@ Markdown. Each model's row is printed as soon as it is ready.
 
 import argparse
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 
@@ -64,7 +64,7 @@ def variants(history: History, options: TrainingOptions) -> Iterator[tuple[str, 
     yield "Default", (default := learned(Recipe()))
     unbiased = replace(default.calibration, response_bias=0)
     yield "No response bias", replace(default, calibration=unbiased)
-    yield "Top three, not a set", TopThree(**vars(default))
+    yield "Top three, not a set", TopThree(*(getattr(default, f.name) for f in fields(default)))
     yield "No multi-feature loss", learned(Recipe(field_loss_weight=0))
     for batch in (32, 1024):
         yield f"Batches of {batch:,}, not {Recipe().batch}", learned(Recipe(batch=batch))

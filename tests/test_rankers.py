@@ -9,6 +9,7 @@ import torch
 from helpers import chat, conversations
 from scipy.sparse import csr_array
 
+from rejoinder.arrays import largest
 from rejoinder.conversation import Message
 from rejoinder.examples.context import Context
 from rejoinder.examples.history import History
@@ -179,3 +180,13 @@ def test_folds_never_split_a_conversation(sample_history):
 def test_a_time_limit_cuts_training_short(fold):
     assert fit("smart-reply", fold.train[:60], minutes=1e-9).settings.epochs == 1
     assert fit("smart-reply", fold.train[:60]).settings.epochs > 1
+
+
+@pytest.mark.parametrize("distinct", [1, 3, 40, 10**6])
+def test_the_largest_values_are_those_that_sorting_finds(distinct):
+    values = np.random.default_rng(0).integers(distinct, size=9000).astype(np.float32)
+    for layout in (values, np.sort(values), values * (np.arange(9000) % 8 == 0)):
+        for count in (1, 8, 150):
+            assert np.array_equal(
+                largest(layout, count), np.argsort(-layout, kind="stable")[:count]
+            )

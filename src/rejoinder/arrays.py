@@ -16,9 +16,7 @@ def largest(values: Floats, count: int) -> Ints:
     """Return the positions of the largest values, best first."""
     if len(values) <= count:
         return np.argsort(-values, kind="stable")
-    (best,) = (
-        values >= np.partition(values, -count)[-count]
-    ).nonzero()  # quicker than argpartition
+    (best,) = (values >= np.partition(values, -count)[-count]).nonzero()  # beats argpartition
     return np.asarray(best[np.argsort(-values[best], kind="stable")[:count]])
 
 
@@ -53,6 +51,11 @@ class SparseRows:
         starts = np.append(0, np.bincount(rows, minlength=height).cumsum()).astype(np.int32)
         return cls(starts, columns[order].astype(np.int32), values[order].astype(np.float32))
 
+    @classmethod
+    def within(cls, arrays: Arrays, prefix: str) -> "SparseRows":
+        """Take the rows that `nest` put under a prefix."""
+        return cls(*(arrays[f"{prefix}.{name}"] for name in ("starts", "columns", "values")))
+
     def extended(self, columns: Ints) -> "SparseRows":
         """Add a row for each of these columns, holding a one there."""
         starts = np.append(self.starts, self.starts[-1] + np.arange(1, len(columns) + 1))
@@ -71,9 +74,7 @@ class SparseRows:
         positions += np.arange(len(positions))
         return sizes, self.columns.take(positions), self.values.take(positions)
 
-    def combine(self, rows: Ints, weights: Floats, width: int) -> Floats:
-        """Return the weighted sum of these rows, as a dense vector."""
+    def add_to(self, total: Floats, rows: Ints, weights: Floats) -> None:
+        """Add the weighted sum of these rows to a dense vector."""
         sizes, columns, values = self.take(rows)
-        total = np.zeros(width, np.float32)
         np.add.at(total, columns, values * weights.astype(np.float32).repeat(sizes))
-        return total

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from rejoinder.arrays import Arrays, Floats, SparseRows, nest, unnest
+from rejoinder.arrays import Arrays, Floats, SparseRows, nest
 from rejoinder.examples.context import Context
 from rejoinder.examples.history import Example
 from rejoinder.examples.splits import Fold
@@ -57,9 +57,8 @@ class KeywordRanker:
 
     def search(self, context: Context, index: Arrays) -> Floats:
         query, starts = Bags.of([terms(context.recent)]), index["starts"]
-        scores = SparseRows(**unnest("postings", index)).combine(
-            self.vocabulary.find(query.hashes), self._query_weights(query), starts[-1]
-        )
+        scores, postings = np.zeros(starts[-1], np.float32), SparseRows.within(index, "postings")
+        postings.add_to(scores, self.vocabulary.find(query.hashes), self._query_weights(query))
         return np.asarray(np.maximum.reduceat(scores, starts[:-1]))
 
     def _query_weights(self, query: Bags) -> Floats:

@@ -101,12 +101,14 @@ class SmartReply:
         h_x, buckets, weights = self._encoded(context)
         h_x, vectors = h_x @ index["basis"], index["vectors"]
         # In blocks, since a product big enough for BLAS to wake its threads is slower for it.
-        blocks = [vectors[i : i + _BLOCK] @ h_x for i in range(0, len(vectors), _BLOCK)]
-        fit = np.concatenate(blocks) - index["crowding"]
+        fit = np.empty(len(vectors), np.float32)
+        for i in range(0, len(vectors), _BLOCK):
+            np.matmul(vectors[i : i + _BLOCK], h_x, out=fit[i : i + _BLOCK])
+        fit -= index["crowding"]
         if len(buckets):
-            postings = SparseRows(**unnest("keywords", index))
-            fit += postings.combine(buckets, self.settings.keyword_weight * weights, len(fit))
-        return np.asarray(fit)
+            postings = SparseRows.within(index, "keywords")
+            postings.add_to(fit, buckets, self.settings.keyword_weight * weights)
+        return fit
 
     @cached_property
     def _encoded(self) -> Callable[[Context], tuple[Floats, Ints, Floats]]:

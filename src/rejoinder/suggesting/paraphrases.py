@@ -15,8 +15,10 @@ _MOST_COSINE_ASKED = 0.6  # Where replies are canned, the usual cosine is nearly
 
 
 def say_the_same(a: Reply, b: Reply) -> bool:
+    if a.gist.isdisjoint(b.gist):
+        return False
     shared = f1(a.gist, b.gist)
-    is_alike = shared >= _SAME or (shared > 0 and f1(a.words, b.words) >= _SAME)
+    is_alike = shared >= _SAME or f1(a.words, b.words) >= _SAME
     return is_alike and a.claims == b.claims
 
 

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rejoinder.arrays import Floats, Ints, SparseRows, nest, unnest
+from rejoinder.arrays import Floats, Ints, SparseRows, nest
 from rejoinder.metrics.overlap import numbered
 from rejoinder.store.models import Saved
 from rejoinder.text.meaning import claims, gist, is_pleasantry, stance
@@ -114,7 +114,7 @@ class Pool:
     @classmethod
     def load(cls, saved: Saved) -> Self:
         parts: dict[str, Any] = {name: saved.arrays[name] for name in _ARRAYS}
-        parts |= {name: SparseRows(**unnest(name, saved.arrays)) for name in _GRAPHS}
+        parts |= {name: SparseRows.within(saved.arrays, name) for name in _GRAPHS}
         replies = [Reply(**reply) for reply in saved.config["replies"]]
         return cls(replies, saved.config["sources"], **parts)
 

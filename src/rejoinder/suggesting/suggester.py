@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -57,14 +58,18 @@ class Suggester:
 
     def logits(self, scores: Floats, agent: str | None, language: int) -> Floats:
         """Turn each witness's score into the log of its chance of being sent, up to a constant."""
-        logits = self.calibration.sharpness * scores + self.pool.log_recency
-        logits += self.calibration.response_bias * self.pool.log_counts
+        logits = self.calibration.sharpness * scores
+        logits += self._prior
         if agent:
             witnesses, tilts = self.voices.tilt(agent)
             logits[witnesses] += self.calibration.agent_bias * tilts
         if len(self.languages.codes) > 1:
             logits[self.pool.languages >> language & 1 == 0] = -np.inf
         return logits
+
+    @cached_property
+    def _prior(self) -> Floats:
+        return self.calibration.response_bias * self.pool.log_counts + self.pool.log_recency
 
     def guesses(self, context: Context, logits: Floats, worth: Floats) -> list[Guess]:
         """Choose three of the replies that are worth anything."""

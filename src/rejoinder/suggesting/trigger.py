@@ -95,7 +95,7 @@ class Trigger:
     @classmethod
     def load(cls, saved: Saved) -> Self:
         vocabulary = Vocabulary(**unnest("vocabulary", saved.arrays))
-        postings = SparseRows(**unnest("postings", saved.arrays))
+        postings = SparseRows.within(saved.arrays, "postings")
         familiarity = Familiarity(vocabulary, saved.arrays["topicality"], postings)
         return cls(familiarity, Logistic(**saved.config["model"]), saved.config["thresholds"])
 

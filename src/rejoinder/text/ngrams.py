@@ -31,7 +31,7 @@ def tokens(text: str) -> list[str]:
     """Return words, slots, emoji and telling punctuation, with identifiers reduced to a shape."""
     is_plain = text.isascii() and "@" not in text
     found = (_ASCII_TOKEN if is_plain else _TOKEN).findall(fold(text))
-    return [token if token.isalpha() else _shape(token) for token in found]
+    return [token if token.isalpha() or len(token) == 1 else _shape(token) for token in found]
 
 
 def stable_hash(feature: str) -> int:
@@ -92,7 +92,7 @@ def _kind(character: str) -> str:
     return "A" if character.isupper() else "a" if character.isalnum() else character
 
 
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=16_000)
 def _pieces(token: str) -> tuple[int, ...]:
     if len(token) <= 3 or token[0] in "<[":
         return ()
