@@ -54,8 +54,17 @@ def model(client):
 
 
 def worker_of(server):
-    pid = server.process.pid
-    return int(eventually(Path(f"/proc/{pid}/task/{pid}/children").read_text))
+    """A child may also be one that is still being set up, or a library's passing helper."""
+
+    def find():
+        pid = server.process.pid
+        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+            with suppress(FileNotFoundError, ProcessLookupError):
+                if b"rejoinder.server.worker" in Path(f"/proc/{child}/cmdline").read_bytes():
+                    return int(child)
+        return None
+
+    return eventually(find)
 
 
 def is_running(pid):
