@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= ../shared/data
 COMPARED := --models smart-reply smart-reply-joint dual-encoder pretrained tfidf bm25 \
-	--minutes 4 --cases 1500
+	--minutes 3 --cases 1000
 
 # On Linux, PyPI's torch brings several gigabytes of CUDA that training here never uses.
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
