@@ -14,6 +14,8 @@ Record = Mapping[str, Any]
 
 MAX_TEXT_LENGTH = 2_000_000
 MAX_CANDIDATES = 10_000
+_SOLVED = frozenset({"solved", "resolved", "closed", "done", "completed"})
+_WEB_ADDRESS = re.compile(r"(?i)https?://[^\s/?#\x00-\x1f\x7f][^\x00-\x1f\x7f]{0,2000}")
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
@@ -35,6 +37,8 @@ class Conversation:
     tags: tuple[str, ...] = ()
     inbox: str | None = None
     language: str | None = None
+    status: str | None = None  # in the help desk's own word, such as "solved"
+    url: str | None = None  # the ticket's page in its help desk
 
     @classmethod
     def from_record(cls, record: object) -> "Conversation":
@@ -47,12 +51,15 @@ class Conversation:
             tags=texts_of(record, "tags") if record.get("tags") is not None else (),
             inbox=optional_text(record, "inbox"),
             language=optional_text(record, "language"),
+            status=optional_text(record, "status"),
+            url=web_address(optional_text(record, "url")),
         )
 
     def to_record(self, *, raw: bool = False) -> dict[str, Any]:
         record: dict[str, Any] = {"id": self.id}
         record |= _present(subject=self.subject, tags=list(self.tags))
         record |= _present(inbox=self.inbox, language=self.language)
+        record |= _present(status=self.status, url=self.url)
         record["messages"] = [
             {"role": m.role, "text": m.text}
             | _present(author=m.author, time=m.time, contact=m.contact, raw=raw and m.raw)
@@ -64,6 +71,10 @@ class Conversation:
         """An undated conversation never did."""
         ended = max((message.time for message in self.messages if message.time), default=None)
         return bool(moment and ended and ended < moment)
+
+    @property
+    def is_solved(self) -> bool:
+        return (self.status or "").strip().casefold() in _SOLVED
 
     @property
     def started(self) -> str | None:
@@ -123,6 +134,12 @@ def format_time(moment: datetime) -> str:
     if moment.tzinfo:
         moment = moment.astimezone(UTC).replace(tzinfo=None)
     return moment.isoformat(timespec="seconds") + "Z"
+
+
+def web_address(text: str | None) -> str | None:
+    """Return the text if it is an http or https link, which alone are safe to make live."""
+    address = (text or "").strip().replace(" ", "%20")
+    return address if _WEB_ADDRESS.fullmatch(address) else None
 
 
 def now() -> str:

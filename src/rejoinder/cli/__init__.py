@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from rejoinder.cli import (
+    articles,
     comparing,
     conversations,
     database,
@@ -51,6 +52,7 @@ app.command("shadow")(desks.shadow)
 app.command("serve")(serve.serve)
 app.command("copy-database")(database.copy_database)
 app.add_typer(templates.app, name="templates")
+app.add_typer(articles.app, name="articles")
 app.add_typer(rules.app, name="rules")
 app.add_typer(tokens.app, name="tokens")
 app.add_typer(lab.app, name="lab")

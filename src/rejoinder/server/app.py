@@ -12,6 +12,7 @@ from rejoinder.server.bodies import MAX_DEPTH, MAX_JSON_BYTES
 from rejoinder.server.gate import Gate
 from rejoinder.server.refusals import explain_errors
 from rejoinder.server.routes import (
+    articles,
     conversations,
     health,
     jobs,
@@ -32,6 +33,7 @@ _GROUPS = (
     conversations,
     jobs,
     templates,
+    articles,
     rules,
     tokens,
     webhooks,

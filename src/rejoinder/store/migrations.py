@@ -114,6 +114,30 @@ def create_desks(connection: sa.Connection) -> None:
     metadata.create_all(connection)
 
 
+def create_answers(connection: sa.Connection) -> None:
+    metadata = sa.MetaData()
+    sa.Table(
+        "articles",
+        metadata,
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("source", sa.Text, nullable=False),
+        sa.Column("record", sa.Text, nullable=False),
+    )
+    sa.Table(
+        "answer_feedback",
+        metadata,
+        sa.Column("position", sa.Integer, primary_key=True),
+        sa.Column("time", sa.Text, nullable=False),
+        sa.Column("agent", sa.Text),
+        sa.Column("conversation", sa.Text),
+        sa.Column("kind", sa.Text, nullable=False),
+        sa.Column("item", sa.Text, nullable=False),
+        sa.Column("outcome", sa.Text, nullable=False),
+        sa.Column("terms", sa.Text, nullable=False),
+    )
+    metadata.create_all(connection)
+
+
 MIGRATIONS: list[Callable[[sa.Connection], None]] = [
     create_conversations,
     create_forgotten,
@@ -121,6 +145,7 @@ MIGRATIONS: list[Callable[[sa.Connection], None]] = [
     create_feedback,
     create_tokens,
     create_desks,
+    create_answers,
 ]
 
 

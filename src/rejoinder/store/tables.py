@@ -89,3 +89,24 @@ cases = sa.Table(  # `cases.Case` explains the columns.
     sa.Column("attempts", sa.Integer, nullable=False),
     sa.Column("due", sa.BigInteger, nullable=False),
 )
+
+articles = sa.Table(
+    "articles",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("source", sa.Text, nullable=False),  # the file, folder or desk that it came from
+    sa.Column("record", sa.Text, nullable=False),  # the article as JSON
+)
+
+answer_feedback = sa.Table(
+    "answer_feedback",
+    metadata,
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("time", sa.Text, nullable=False),
+    sa.Column("agent", sa.Text),
+    sa.Column("conversation", sa.Text),  # the one that the agent was answering
+    sa.Column("kind", sa.Text, nullable=False),  # "answer" or "article"
+    sa.Column("item", sa.Text, nullable=False),  # its id
+    sa.Column("outcome", sa.Text, nullable=False),
+    sa.Column("terms", sa.Text, nullable=False),  # the question's telling words, hashed, as JSON
+)

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from rejoinder.evaluation.comparison.results import Comparison
     from rejoinder.evaluation.report import Report
     from rejoinder.evaluation.shadow import ShadowReport
+    from rejoinder.workspace.articles import Articles
     from rejoinder.workspace.attending import Event
     from rejoinder.workspace.conversations import Conversations
     from rejoinder.workspace.drafting import Writers
@@ -90,6 +91,13 @@ class Workspace:
         from rejoinder.workspace.conversations import Conversations
 
         return Conversations(self._folder)
+
+    @property
+    def articles(self) -> Articles:
+        """Import, list and remove the help centre's articles."""
+        from rejoinder.workspace.articles import Articles
+
+        return Articles(self._folder)
 
     @property
     def tokens(self) -> Tokens:

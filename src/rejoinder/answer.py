@@ -1,0 +1,52 @@
+"""What `answers` and `search` find: past answers, articles and templates."""
+
+from dataclasses import dataclass
+
+from rejoinder.template import State
+
+
+@dataclass(frozen=True)
+class PastAnswer:
+    """What an agent told another customer, with details cut. It is for reference."""
+
+    id: str  # for feedback
+    conversation: str
+    question: str
+    text: str
+    confidence: float
+    date: str | None = None  # such as 2026-03-02
+    url: str | None = None  # the ticket in its help desk
+    worked: bool = False  # The customer said so, or it was a solved ticket's last answer.
+
+
+@dataclass(frozen=True)
+class ArticleMatch:
+    id: str
+    title: str
+    url: str | None
+    passage: str
+    confidence: float
+    internal: bool = False  # not to be linked or quoted to a customer
+
+
+@dataclass(frozen=True)
+class TemplateMatch:
+    id: str
+    title: str
+    text: str
+    state: State
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Each list has the best first."""
+
+    tickets: tuple[PastAnswer, ...] = ()
+    articles: tuple[ArticleMatch, ...] = ()
+    notice: str | None = None  # what limits the result, such as having no encoder
+
+
+@dataclass(frozen=True)
+class SearchResults(Answers):
+    templates: tuple[TemplateMatch, ...] = ()

@@ -1,0 +1,1 @@
+"""Indexing and finding past answers and help articles."""

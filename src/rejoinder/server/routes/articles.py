@@ -1,0 +1,5 @@
+"""The help centre."""
+
+from fastapi import APIRouter
+
+router = APIRouter(prefix="/v1/articles", tags=["Articles"])
