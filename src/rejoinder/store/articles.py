@@ -1,13 +1,108 @@
 """Storing the help centre. Every change counts up the curation's revision, which readers watch."""
 
 import json
+import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from rejoinder.article import Article
+from rejoinder.store import bulk, curation
 from rejoinder.store.tables import articles as table
+
+_SUFFIX = re.compile(r"~\d+\Z")
+
+
+@dataclass(frozen=True)
+class Changes:
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    withdrawn: int = 0
+
+    def __str__(self) -> str:
+        return (
+            f"Articles: {self.added:,} added, {self.updated:,} updated, "
+            f"{self.unchanged:,} unchanged, {self.withdrawn:,} withdrawn."
+        )
+
+
+class _Row(NamedTuple):
+    source: str
+    article: Article
 
 
 def listed(connection: sa.Connection) -> list[Article]:
     records = connection.scalars(sa.select(table.c.record).order_by(table.c.id))
     return [Article(**json.loads(record)) for record in records]
+
+
+def save(
+    connection: sa.Connection, source: str, articles: Sequence[Article], *, withdraw: bool
+) -> Changes:
+    """Add or update a source's articles. With `withdraw`, delete its others.
+
+    An article whose id belongs to a different one is stored as `id~2`, `id~3` and so on.
+    """
+    old = {
+        row.id: _Row(row.source, Article(**json.loads(row.record)))
+        for row in connection.execute(sa.select(table))
+    }
+    new = _assign_ids(source, articles, old)
+    changed = {id: row for id, row in new.items() if row != old.get(id)}
+    gone = [id for id, row in old.items() if withdraw and row.source == source and id not in new]
+    bulk.delete(connection, table.c.id, [*changed, *gone])
+    for batch in bulk.batches(changed.items()):
+        rows = [
+            {"id": id, "source": source, "record": json.dumps(row.article.to_record())}
+            for id, row in batch
+        ]
+        connection.execute(table.insert(), rows)
+    added = len(new.keys() - old.keys())
+    unchanged = sum(id in old and old[id].article == row.article for id, row in new.items())
+    if gone or unchanged < len(new):
+        curation.revise(connection)
+    return Changes(added, len(new) - added - unchanged, unchanged, len(gone))
+
+
+def delete(connection: sa.Connection, ids: Collection[str]) -> None:
+    if stored := set(connection.scalars(sa.select(table.c.id))).intersection(ids):
+        bulk.delete(connection, table.c.id, stored)
+        curation.revise(connection)
+
+
+def _assign_ids(
+    source: str, articles: Sequence[Article], old: Mapping[str, _Row]
+) -> dict[str, _Row]:
+    """Give each article the id of the one that it updates, or else a free one."""
+    variants = defaultdict(list)
+    for id in old:
+        variants[_SUFFIX.sub("", id)].append(id)
+    new: dict[str, _Row] = {}
+    for article in articles:
+        stored = variants[article.id] or old.keys() & {article.id}
+        free = [id for id in stored if id not in new]
+        own = [id for id in free if old[id].source == source]
+        same = [id for id in free if _is_same(old[id].article, article)]
+        # The source's own comes first, or another's copy would leave it behind, out of date.
+        matches = [id for id in same if id in own] or own or same
+        id = matches[0] if matches else article.id
+        suffixes = count(2)
+        while not matches and (id in old or id in new):
+            id = f"{article.id}~{next(suffixes)}"
+        new[id] = _Row(source, replace(article, id=id))
+    return new
+
+
+def _is_same(old: Article, new: Article) -> bool:
+    """Say whether two articles that share an id are versions of one."""
+    if old.text == new.text:
+        return True
+    if old.url and new.url:
+        return old.url == new.url
+    # A title that only repeats the id, as a file's name does, is no evidence.
+    return old.title == new.title and new.title != new.id.rpartition("/")[2]
