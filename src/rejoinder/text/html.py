@@ -1,9 +1,12 @@
-"""HTML as plain text, with its links and lists, without quoted history and signatures."""
+"""HTML messages and articles as plain text, with their links and lists."""
 
 import re
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from html import unescape
+from urllib.parse import urljoin
 
 # The standard parser takes quadratic time on unclosed tags; no match here reads past a "<".
 _MARKUP = re.compile(
@@ -38,11 +41,51 @@ _SIGNATURES = {"gmail_signature", "moz-signature", "protonmail_signature_block"}
 _HISTORY_STARTS = {"appendonsend", "divrplyfwdmsg", "mail-editor-reference-message-container"}
 _MAX_INDENT = 8
 
+_HEADINGS = {f"h{level}": "#" * level + " " for level in range(1, 7)}
+_BLOCKS = {"main", "aside", "details", "summary", "figure", "figcaption", "caption"}
+_BOILERPLATE_TAGS = {"nav", "footer", "noscript", "select", "dialog"}
+_BOILERPLATE_ROLES = {"navigation", "banner", "contentinfo", "search"}
+_BOILERPLATE_CLASSES = {"breadcrumb", "breadcrumbs", "headerlink", "hash-link", "skip-link"}
+_LAYOUT_NAMES = {"nav", "navbar", "navigation", "menu", "sidebar", "footer"}
+
 
 def html_to_text(html: str) -> str:
     """Convert a message. One that is nothing but a quote or a signature is kept whole."""
     html = _LONG_ENTITY.sub("\ufffd", html)
     return _Page(trim=True).read(html) or _Page(trim=False).read(html)
+
+
+def article_text(html: str, url: str | None = None) -> str:
+    """Convert an article's body, or the main content of a whole page, to light Markdown.
+
+    Headings start with #, code is fenced, and links read `label (URL)`. Relative links are
+    resolved against `url`.
+    """
+    html = _LONG_ENTITY.sub("\ufffd", html)
+    tags = list(_start_tags(html))
+    is_page = any(tag in ("html", "head", "body", "main") for tag, _, _ in tags)
+    mains = [at for tag, given, at in tags if "main" in (tag, given.get("role"))]
+    articles = [at for tag, _, at in tags if tag == "article"]
+    if is_page and (starts := mains or (articles if len(articles) == 1 else [])):
+        return _Article(url, is_main=True).read(html[starts[0].start() :])
+    return _Article(url, has_layout=is_page).read(html)
+
+
+def page_metadata(html: str) -> dict[str, str]:
+    """Return those of a page's `title`, canonical `url` and `language` that it states."""
+    html = _LONG_ENTITY.sub("\ufffd", html)
+    found: dict[str, str] = {}
+    for tag, attributes, match in _start_tags(html):
+        if tag == "html":
+            found["language"] = attributes.get("lang", "")
+        elif tag == "title":
+            title = html[match.end() : html.find("<", match.end())]
+            found.setdefault("title", " ".join(unescape(title).split()))
+        elif tag == "link" and attributes.get("rel", "").lower() == "canonical":
+            found["url"] = attributes.get("href", "")
+        elif tag in ("body", "svg"):
+            break
+    return found
 
 
 def is_html(text: str) -> bool:
@@ -92,7 +135,7 @@ class _Page:
 
     def _open(self, tag: str, attributes: dict[str, str]) -> None:
         style = attributes.get("style", "")
-        element = _Element(tag, self.open[-1].hidden or tag in _UNSEEN)
+        element = _Element(tag, self.open[-1].hidden or self._hides(tag, attributes))
         if self.trim and attributes and not element.hidden:
             self._judge(element, attributes)
         element.hidden |= "display:none" in style.replace(" ", "")
@@ -113,6 +156,9 @@ class _Page:
         if tag not in _EMPTY:
             self.open.append(element)
             self.depth[tag] += 1
+
+    def _hides(self, tag: str, attributes: dict[str, str]) -> bool:
+        return tag in _UNSEEN
 
     def _judge(self, element: _Element, attributes: dict[str, str]) -> None:
         """Apply the marks that mail programs put on history and signatures."""
@@ -217,6 +263,65 @@ class _Page:
     def _write(self, text: str) -> None:
         """Add to the last line, even if a break is owed."""
         self.pieces.append(text.lstrip() + " " if self.pieces[-1].endswith(" ") else text)
+
+
+class _Article(_Page):
+    def __init__(self, url: str | None, *, is_main: bool = False, has_layout: bool = False) -> None:
+        super().__init__(trim=False)
+        self.url = url
+        self.is_main = is_main  # The content ends where the first element does.
+        self.has_layout = has_layout  # Only names tell the content from what surrounds it.
+        self.cells = 0  # so far in the row
+
+    def _hides(self, tag: str, attributes: dict[str, str]) -> bool:
+        classes = set(attributes.get("class", "").lower().split())
+        names = {*classes, attributes.get("id", "").lower()}
+        is_layout = tag == "aside" or (tag in ("div", "ul", "td") and bool(names & _LAYOUT_NAMES))
+        return (
+            super()._hides(tag, attributes)
+            or tag in _BOILERPLATE_TAGS
+            or attributes.get("role") in _BOILERPLATE_ROLES
+            or bool(classes & _BOILERPLATE_CLASSES)
+            or (self.has_layout and is_layout)
+        )
+
+    def _open(self, tag: str, attributes: dict[str, str]) -> None:
+        if self.url and not attributes.get("href", "#").startswith("#"):
+            with suppress(ValueError):
+                attributes["href"] = urljoin(self.url, attributes["href"])
+        if tag in ("td", "th"):
+            self._text(" |" if self.cells else "")
+            self.cells += 1
+        super()._open(tag, attributes)
+        if self.open[-1].hidden:
+            return
+        if tag == "tr":
+            self.cells = 0
+        elif tag == "pre":
+            self._text("```\n")
+        elif tag in _HEADINGS and not self._is_in_step():
+            self.bullet = _HEADINGS[tag]
+
+    def _close(self, tag: str) -> None:
+        if tag == "pre" and self.depth[tag] and not self.open[-1].hidden:
+            self._text("```" if self.breaks or self.pieces[-1].endswith("\n") else "\n```")
+        elif tag in _HEADINGS and not self._is_in_step():
+            self.bullet = ""
+        super()._close(tag)
+        self.finished = self.is_main and len(self.open) == 1
+
+    def _separate(self, tag: str) -> None:
+        super()._separate("div" if tag in _BLOCKS else tag)
+
+    def _is_in_step(self) -> bool:
+        """Say whether a numbered list is open, in which a heading would displace the number."""
+        return bool(self.depth["ol"])
+
+
+def _start_tags(html: str) -> Iterator[tuple[str, dict[str, str], re.Match[str]]]:
+    for match in _MARKUP.finditer(html):
+        if match["tag"] and not match["end"]:
+            yield match["tag"].lower(), _attributes(match["attributes"]), match
 
 
 def _attributes(source: str) -> dict[str, str]:
