@@ -5,6 +5,7 @@ import json
 import re
 import time
 from collections import Counter
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from itertools import count
@@ -70,7 +71,14 @@ def test_a_pull_gives_what_an_import_gives(fake, desk):
     tickets, _ = pull(desk)
     source = Source("export.json", partial(io.BytesIO, json.dumps(fake.export()).encode()))
     imported = list(read_records([source], ReadOptions(), ReadLog()))
-    assert [tickets[key].conversation for key in (long, done)] == imported
+    page = {
+        "chatwoot": "/app/accounts/7/conversations/",
+        "zendesk": "/agent/tickets/",
+        "zammad": "/#ticket/zoom/",
+    }[fake.name]
+    linked = [replace(each, url=f"{fake.url}{page}{each.id}") for each in imported]
+    assert [tickets[key].conversation for key in (long, done)] == linked
+    assert (imported[0].status, imported[1].is_solved) == ("open", True)
     assert tickets[long].message_keys == tuple(str(each.id) for each in fake.cases[long].said)
     assert [role for role, _ in said(tickets[done])] == ["customer", "agent", "note"]
     assert (tickets[long].is_open, tickets[done].is_open) == (True, False)

@@ -332,3 +332,17 @@ def test_forgetting_blocks_no_wording_that_others_share(empty, tmp_path):
     imported(empty, tmp_path, rows(*said), rows(*said, id="2"))
     empty.forget(conversation="1")
     assert list(imported(empty, tmp_path, rows(*said, id="3"))) == ["2", "3"]
+
+
+def test_importing_again_takes_a_newer_status_and_loses_none(empty, tmp_path):
+    def stored_after(*texts, **about):
+        empty.import_files(write(tmp_path / "a.jsonl", [chat(*texts, id="1") | about]))
+        [record] = empty.export()
+        return record.get("status"), record.get("url")
+
+    url, whole = "https://acme.example/tickets/1", ("Late?", "On Friday.")
+    assert stored_after(*whole, status="pending", url=url) == ("pending", url)
+    assert stored_after(*whole, status="solved") == ("solved", url)
+    assert stored_after(*whole) == ("solved", url)
+    assert stored_after("Late?", status="new") == ("solved", url)  # an older export
+    assert stored_after(*whole, "It never came.", status="open") == ("open", url)

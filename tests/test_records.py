@@ -356,3 +356,38 @@ def test_a_bare_freshdesk_ticket_is_not_zendesks(more, format):
     [conversation], log = read([ticket | more], [reply], format=format)
     assert (conversation.subject, said(conversation)) == ("Late", EXCHANGE)
     assert log.formats == {"freshdesk": 2}
+
+
+PAGE = "https://acme.example/agent/tickets/5"
+ZENDESK = {"id": 5, "requester_id": 7, "comments": [{"author_id": 7, "body": "Hi"}]}
+FRESHDESK = {"id": 5, "description_text": "Hi", "conversations": []}
+CHATWOOT = {"message_type": 0, "content": "Hi", "conversation_id": 5, "status": "sent"}
+ZAMMAD = {"id": 5, "title": "", "articles": [{"sender": "Customer", "body": "Hi"}]}
+HELPSCOUT = {"id": 5, "subject": "", "threads": [{"type": "customer", "body": "Hi"}]}
+INTERCOM = {"id": 5, "source": {"body": "Hi"}, "conversation_parts": []}
+
+
+@pytest.mark.parametrize(
+    ("record", "status", "url"),
+    [
+        (native("5") | {"status": " Solved", "url": PAGE}, "solved", PAGE),
+        (native("5") | {"status": {"code": 1}, "url": ["?"]}, None, None),
+        (native("5") | {"url": "javascript:alert(1)"}, None, None),
+        (native("5") | {"url": "https://tom:s3cret@acme.example/5"}, None, None),
+        (native("5") | {"url": f"{PAGE}?access_token=s3cret"}, None, None),
+        (native("5") | {"url": f"{PAGE}?id=5"}, None, f"{PAGE}?id=5"),
+        (ZENDESK | {"status": "closed"}, "closed", None),
+        (ZENDESK | {"url": "https://acme.example/api/v2/tickets/5.json"}, None, PAGE),
+        (FRESHDESK | {"status": 4}, "resolved", None),
+        (FRESHDESK | {"status": 12}, "custom", None),
+        (CHATWOOT, None, None),
+        (CHATWOOT | {"conversation": {"id": 5, "status": "resolved"}}, "resolved", None),
+        (ZAMMAD | {"state_id": 4}, "closed", None),
+        (ZAMMAD | {"state_id": 4, "state": {"name": "Waiting"}}, "waiting", None),
+        (HELPSCOUT | {"status": "closed", "_links": {"web": {"href": PAGE}}}, "closed", PAGE),
+        (INTERCOM | {"state": "snoozed"}, "snoozed", None),
+    ],
+)
+def test_a_ticket_keeps_its_status_and_link(record, status, url):
+    [conversation], _ = read(record)
+    assert (conversation.status, conversation.url) == (status, url)

@@ -300,3 +300,16 @@ def test_a_days_messages_follow_the_tables_direction(listed):
 def test_a_rows_question_stays_before_its_answer():
     table = "chat,question,answer,date\n1,C,D,2026-03-15\n1,A,B,2026-03-14\n"
     assert [text for _, text in said(table)] == [*"ABCD"]
+
+
+@pytest.mark.parametrize(
+    ("names", "first", "last", "expected"),
+    [
+        ("Status,Link", "Open,http://a.example/1", "Solved,", ("solved", "http://a.example/1")),
+        ("Status,URL", "Pending,mailto:a@example.com", "Delivered,", (None, None)),
+        ("Status,Ticket status", "read,Closed", "failed,N/A", ("closed", None)),
+    ],
+)
+def test_a_ticket_keeps_its_last_status_and_its_link(names, first, last, expected):
+    [conversation], _ = read(f"id,role,text,{names}\n1,customer,Hi,{first}\n1,agent,Yes,{last}\n")
+    assert (conversation.status, conversation.url) == expected

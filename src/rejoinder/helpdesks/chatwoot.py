@@ -39,6 +39,7 @@ class _Api(Api):
 
 class Chatwoot(Client):
     reader = chatwoot.Chatwoot
+    ticket_path = "/conversations/"
 
     def __init__(self, url: str, options: DeskOptions) -> None:
         in_url = re.search(r"/accounts/([0-9]{1,20})\b", url)

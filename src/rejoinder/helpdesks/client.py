@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from typing import ClassVar, TypeGuard
 
-from rejoinder.conversation import Record, Suggestion
+from rejoinder.conversation import Record, Suggestion, web_address
 from rejoinder.errors import InputError, RejoinderError
 from rejoinder.formats.macros.entries import Entry, SkippedError, macro_of
 from rejoinder.formats.records import desk
@@ -43,6 +43,7 @@ class Fetched:
 
 class Client(ABC):
     reader: ClassVar[type[desk.Desk]]
+    ticket_path: ClassVar[str]  # between `address` and the key, in the agents' page for a ticket
 
     def __init__(self, api: Api) -> None:
         self.api = api
@@ -174,7 +175,8 @@ class Client(ABC):
                 noted.add(answered)
             else:
                 kept[id] = message
-        conversation = replace(conversation, messages=tuple(kept.values()))
+        url = web_address(f"{self.address}{self.ticket_path}{key}")
+        conversation = replace(conversation, messages=tuple(kept.values()), url=url)
         return Ticket(
             key, conversation, tuple(kept), frozenset(noted), fetched.is_open, fetched.assignee
         )

@@ -33,7 +33,7 @@ _NOT_CLOSED = {
     "condition[ticket.state_id][operator]": "is not",
     "condition[ticket.state_id][value]": "4",
 }
-_DONE = ("closed", "merged", "removed", "4", "5")  # with the ids of a standard installation
+_DONE = ("closed", "merged", "removed")
 _ESSENTIALS = ("id", "title", "tags", "group", "state", "state_id", "owner", "owner_id")
 
 
@@ -48,6 +48,7 @@ class _Api(Api):
 
 class Zammad(Client):
     reader = zammad.Zammad
+    ticket_path = "/#ticket/zoom/"
 
     def __init__(self, url: str, options: DeskOptions) -> None:
         super().__init__(_Api(url))
@@ -132,7 +133,7 @@ def _listed(record: Record) -> Listed:
 
 
 def _is_open(ticket: Record) -> bool:
-    return word(ticket["state"] or ticket["state_id"]) not in _DONE
+    return zammad.state_of(ticket) not in _DONE
 
 
 def _is_by_agent(article: object) -> bool:

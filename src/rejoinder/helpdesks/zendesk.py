@@ -75,6 +75,7 @@ class _Api(Api):
 
 class Zendesk(Client):
     reader = zendesk.Zendesk
+    ticket_path = "/agent/tickets/"
     api: _Api
 
     def __init__(self, url: str, options: DeskOptions) -> None:

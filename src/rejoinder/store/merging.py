@@ -28,6 +28,7 @@ def merge(old: Conversation, new: Conversation) -> Conversation | None:
     messages = _merged(old.messages, new.messages)
     if messages is None:
         return None
+    is_older = _last_said(new.messages) != _last_said(messages)
     return replace(
         new,
         messages=messages,
@@ -35,7 +36,14 @@ def merge(old: Conversation, new: Conversation) -> Conversation | None:
         tags=new.tags or old.tags,
         inbox=new.inbox or old.inbox,
         language=new.language or old.language,
+        status=(old.status or new.status) if is_older else (new.status or old.status),
+        url=new.url or old.url,
     )
+
+
+def _last_said(messages: Messages) -> tuple[str, str] | None:
+    """Return the last message by the customer or an agent. Not every export has the others."""
+    return next((_said(m) for m in reversed(messages) if m.role in ("customer", "agent")), None)
 
 
 def _merged(old: Messages, new: Messages) -> Messages | None:

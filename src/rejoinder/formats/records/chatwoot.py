@@ -7,6 +7,7 @@ from rejoinder.formats.records.format import Place
 
 _MESSAGE_TYPES = ("0", "1", "2", "3", "incoming", "outgoing", "activity", "template")
 _SENDER_TYPES = ("", "user", "contact", "agent_bot", "agentbot", "captain_assistant")
+_STATUSES = {"0": "open", "1": "resolved", "2": "pending", "3": "snoozed"}
 
 
 class Chatwoot(Desk):
@@ -25,11 +26,14 @@ class Chatwoot(Desk):
             id = record.get("conversation_id") or at(record, "conversation", "id")
             ticket = self.ticket(id, place)
             ticket.inbox = text(at(record, "inbox", "name")) or ticket.inbox
+            # A message's own "status" tells of its delivery.
+            ticket.status = _status(record.get("conversation")) or ticket.status
             self.add(ticket, [record], place)
             return
         ticket = self.ticket(record.get("id"), place)
         ticket.subject = text(at(record, "additional_attributes", "mail_subject"))
         ticket.tags = labels(record.get("labels"))
+        ticket.status = _status(record) or ticket.status
         messages = record.get("messages")
         # A list shows only each conversation's latest message, which is no history.
         if isinstance(messages, list) and len(messages) > 1:
@@ -51,6 +55,11 @@ class Chatwoot(Desk):
             author=at(sender, "name"),
             contact=at(sender, "email") or at(sender, "id"),
         )
+
+
+def _status(conversation: object) -> str:
+    status = word(at(conversation, "status"))
+    return _STATUSES.get(status, status)
 
 
 def _role(message: Record) -> Role:

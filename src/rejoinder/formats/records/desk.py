@@ -38,6 +38,8 @@ class Ticket:
     subject: str = ""
     tags: tuple[str, ...] = ()
     inbox: str = ""
+    status: str = ""
+    url: str | None = None
     requester: str = ""
     opening: int | None = None  # its slot, where it is kept outside the list of messages
     messages: dict[str, int] = field(default_factory=dict)  # slots in the spool, by id
@@ -150,7 +152,13 @@ class Desk(Format):
             if not ticket.has_history:
                 self.log.notice(f"Some tickets came with their first message only. {self.remedy}")
             conversation = Conversation(
-                id, messages, ticket.subject or None, ticket.tags, ticket.inbox or None
+                id=id,
+                messages=messages,
+                subject=ticket.subject or None,
+                tags=ticket.tags,
+                inbox=ticket.inbox or None,
+                status=ticket.status or None,
+                url=ticket.url,
             )
             yield conversation, tuple(key for key, _ in history)
 

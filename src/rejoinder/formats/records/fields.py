@@ -3,10 +3,13 @@
 import re
 from datetime import UTC, datetime
 
-from rejoinder.conversation import Record, format_time
+from rejoinder.conversation import Record, format_time, web_address
 
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 _TAG = re.compile(r"</[a-z][a-z0-9]*>|<(?:br|p|div|img|hr)[\s/>]", re.IGNORECASE)
+_CREDENTIAL = re.compile(
+    r"^https?://[^/?#]*@|[?&#;][\w.-]*(?:token|key|secret|password|auth|signature|sig|jwt)=", re.I
+)
 _MILLISECONDS_FROM = 10**11  # As seconds, this would be the year 5138.
 
 
@@ -32,6 +35,12 @@ def text(value: object) -> str:
 
 def word(value: object) -> str:
     return text(value).strip().lower()
+
+
+def link(value: object) -> str | None:
+    """Read a link to a ticket. One that holds a password or a token is dropped."""
+    address = web_address(text(value))
+    return None if address and _CREDENTIAL.search(address) else address
 
 
 def flag(value: object) -> bool:

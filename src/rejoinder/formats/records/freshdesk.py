@@ -4,11 +4,12 @@ from email.utils import parseaddr
 
 from rejoinder.conversation import Record, Role
 from rejoinder.formats.records.desk import Desk, Post
-from rejoinder.formats.records.fields import at, flag, has_tags, labels, text
+from rejoinder.formats.records.fields import at, flag, has_tags, labels, text, word
 from rejoinder.formats.records.format import Place
 
 _TICKET_KEYS = ("description_text", "responder_id", "fr_escalated", "fr_due_by")
 _NUMBERED = ("status", "priority", "source")  # Zendesk's are words.
+_STATUSES = {"2": "open", "3": "pending", "4": "resolved", "5": "closed"}
 _OUTBOUND_EMAIL = 10  # the source of a ticket that an agent began
 
 
@@ -34,6 +35,9 @@ class Freshdesk(Desk):
     def _collect_ticket(self, record: Record, place: Place) -> None:
         ticket = self.ticket(record.get("id"), place)
         ticket.subject, ticket.tags = text(record.get("subject")), labels(record.get("tags"))
+        status = word(record.get("status"))
+        # A custom status has a number whose name no ticket gives.
+        ticket.status = _STATUSES.get(status, "custom" if status.isdecimal() else status)
         requester = record.get("requester_id") or at(record, "requester", "id")
         self.meet(requester, at(record, "requester", "name"), at(record, "requester", "email"))
         description, plain = record.get("description"), record.get("description_text")
@@ -57,7 +61,12 @@ class Freshdesk(Desk):
             return
         self.people = other.people | self.people
         for id, bare in theirs.items():
-            record = {"id": id, "subject": bare.subject, "tags": list(bare.tags)}
+            record = {
+                "id": id,
+                "subject": bare.subject,
+                "tags": [*bare.tags],
+                "status": bare.status,
+            }
             if bare.opening is not None:
                 opening = other.held(bare.opening)
                 record |= {"description": opening.text, "created_at": opening.time or ""}

@@ -4,7 +4,16 @@ import re
 
 from rejoinder.conversation import Record, Role
 from rejoinder.formats.records.desk import Desk, Post
-from rejoinder.formats.records.fields import at, first, full_name, has_tags, labels, text, word
+from rejoinder.formats.records.fields import (
+    at,
+    first,
+    full_name,
+    has_tags,
+    labels,
+    link,
+    text,
+    word,
+)
 from rejoinder.formats.records.format import Place
 
 _CONVERSATION_IN_LINK = re.compile(r"/conversations/(\d+)")
@@ -33,6 +42,8 @@ class HelpScout(Desk):
         ticket = self.ticket(id, place)
         ticket.subject = text(record.get("subject")) or ticket.subject
         ticket.tags = labels(record.get("tags")) or ticket.tags
+        ticket.status = word(record.get("status")) or ticket.status
+        ticket.url = link(at(record, "_links", "web", "href")) or ticket.url
         self.add(ticket, threads, place)
 
     def post(self, record: Record) -> Post | None:

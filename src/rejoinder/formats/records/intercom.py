@@ -22,6 +22,7 @@ class Intercom(Desk):
     def collect(self, record: Record, place: Place) -> None:
         ticket = self.ticket(record.get("id"), place)
         ticket.tags = labels(at(record, "tags", "tags"))
+        ticket.status = word(record.get("state"))
         source = record.get("source")
         if isinstance(source, dict):
             subject = self.post({"body": source.get("subject") or record.get("title")})

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from rejoinder.conversation import Conversation, Record
 from rejoinder.errors import InputError
-from rejoinder.formats.records.fields import moment, text, word
+from rejoinder.formats.records.fields import link, moment, text, word
 from rejoinder.formats.records.format import Format, Place
 
 
@@ -21,6 +21,7 @@ class Native(Format):
         if isinstance(record["messages"], list):
             record["messages"] = [_tidied(message) for message in record["messages"]]
         record["id"] = text(record.get("id")) or record.get("id")
+        record["status"], record["url"] = word(record.get("status")), link(record.get("url"))
         try:
             conversation = Conversation.from_record(record)
         except InputError as error:

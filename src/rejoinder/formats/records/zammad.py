@@ -7,7 +7,9 @@ from rejoinder.formats.records.desk import Desk, Post
 from rejoinder.formats.records.fields import at, flag, labels, text, word
 from rejoinder.formats.records.format import Place
 
-_SENDERS = {"1": "agent", "2": "customer", "3": "system"}  # the ids of a standard installation
+# The ids of a standard installation.
+_SENDERS = {"1": "agent", "2": "customer", "3": "system"}
+_STATES = {"1": "new", "2": "open", "3": "pending reminder", "4": "closed", "5": "merged"}
 
 
 class Zammad(Desk):
@@ -27,6 +29,7 @@ class Zammad(Desk):
         ticket = self.ticket(record.get("id"), place)
         ticket.subject, ticket.tags = text(record["title"]), labels(record.get("tags"))
         ticket.inbox = text(record.get("group")) or text(at(record, "group", "name"))
+        ticket.status = state_of(record)
         self.add(ticket, record.get("articles"), place)
 
     def has_unknown_sender(self, record: Record) -> bool:
@@ -46,6 +49,12 @@ class Zammad(Desk):
             author=name,
             contact=(address or user) if role == "customer" else (user or address),
         )
+
+
+def state_of(ticket: Record) -> str:
+    """Name a ticket's state. An id past the standard ones gives "custom"."""
+    state, id = ticket.get("state"), text(ticket.get("state_id"))
+    return word(state) or word(at(state, "name")) or _STATES.get(id, id and "custom")
 
 
 def name_and_address(written: object) -> tuple[str, str]:

@@ -6,13 +6,14 @@ from dataclasses import replace
 
 from rejoinder.conversation import Conversation, Message, Record, Role
 from rejoinder.formats.records.desk import Desk, Keyed, Post, Ticket
-from rejoinder.formats.records.fields import at, first, flag, labels, text, word
+from rejoinder.formats.records.fields import at, first, flag, labels, link, text, word
 from rejoinder.formats.records.format import Place
 from rejoinder.formats.source import ReadLog, ReadOptions
 from rejoinder.formats.spool import Spool
 
 _ROLES: dict[str, Role] = {"end-user": "customer", "agent": "agent", "admin": "agent"}
 _TICKET_IN_LINK = re.compile(r"/tickets/(\d+)/comments")
+_API_URL = re.compile(r"/api/v2/tickets/(\d+)\b.*")
 _CHAT_LINE = re.compile(r"^\(\d\d?:\d\d:\d\d(?: [AP]M)?\) (?:([^:\n*]{1,80}): |\*\*\*)", re.M)
 
 
@@ -70,6 +71,9 @@ class Zendesk(Desk):
         ticket = self.ticket(record.get("id"), place)
         ticket.subject, ticket.tags = text(record.get("subject")), labels(record.get("tags"))
         ticket.inbox = text(at(record, "group", "name"))
+        ticket.status = word(record.get("status"))
+        page, is_ticket_url = _API_URL.subn(r"/agent/tickets/\1", text(record.get("url")))
+        ticket.url = link(page) if is_ticket_url else None
         ticket.requester = text(record.get("requester_id") or at(record, "requester", "id"))
         if description := record.get("description"):
             time = record.get("created_at")

@@ -46,6 +46,9 @@ _NAMES = {
     "tags": "tags tag labels",
     "inbox": "inbox mailbox queue",
     "language": "language lang",
+    "status": """ticketstatus conversationstatus casestatus ticketstate status state statut estado
+        stato""",
+    "url": "ticketurl ticketlink conversationurl conversationlink caseurl permalink url link",
     "question": """question customermessage customerquestion customertext customerquery usermessage
         query inquiry enquiry request prompt instruction input questions q ticketdescription
         description problem issue pregunta pergunta frage domanda vraag kundenfrage anfrage
@@ -75,6 +78,7 @@ HISTORY_NAMES = {*_FIELDS["conversation_id"], *_FIELDS["inbound"], *_FIELDS["out
     *("direction", "sender", "from", "tweetid", "customermessage", "customername", "requester"),
 }
 HISTORY_NAMES -= {"id", "reference", "case", "caso", "chat", "dossier"}
+_DELIVERY_STATUSES = {"sent", "delivered", "undelivered", "read", "seen", "bounced"}
 _ASIDE = re.compile(r"(?<=\w)\s*[(\[][^()\[\]]{0,30}[)\]]$")  # as in "Created at (UTC)"
 
 # Words that say whose a question or an answer is, as in "Our Answer" and "Pregunta del cliente".
@@ -130,6 +134,16 @@ def drop_false_answers(columns: Columns, header: list[str], sample: Sequence[lis
 
     if answers := list(filter(holds_answers, columns.pop("answer", []))):
         columns["answer"] = answers
+
+
+def drop_delivery_statuses(columns: Columns, sample: Sequence[list[str]]) -> None:
+    """Ignore a column called "Status" that says whether each message arrived."""
+
+    def is_of_tickets(at: int) -> bool:
+        return _DELIVERY_STATUSES.isdisjoint(cells[at].lower() for cells in sample)
+
+    if statuses := list(filter(is_of_tickets, columns.pop("status", []))):
+        columns["status"] = statuses
 
 
 def layout_of(columns: Columns, mapping: Mapping[str, str]) -> Layout | None:

@@ -28,7 +28,7 @@ class Entry(NamedTuple):
     contact: str
     time: str
     position: str = ""
-    about: tuple[str, ...] = ()  # the conversation's subject, tags, inbox and language
+    about: tuple[str, ...] = ()  # the conversation's subject, tags, inbox, language, URL and status
 
 
 class Entries:

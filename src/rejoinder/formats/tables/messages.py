@@ -8,6 +8,7 @@ from operator import itemgetter
 
 from rejoinder.conversation import Conversation, Role
 from rejoinder.errors import InputError
+from rejoinder.formats.records.fields import link
 from rejoinder.formats.source import ReadLog, ReadOptions
 from rejoinder.formats.tables.cells import BadRowError, identifier, message_text, present
 from rejoinder.formats.tables.columns import Layout
@@ -20,6 +21,7 @@ RowReader = Callable[[list[str]], list[Said]]
 
 _CLOCK = re.compile(r"\d\d?:\d\d")
 _TAG = re.compile(r"""[^,;|\[\]"']+""")
+_ABOUT = "subject", "tags", "inbox", "language", "url", "status"
 _SAMPLED = 300  # conversations of each table, to tell the order of its rows
 
 
@@ -37,7 +39,7 @@ class Messages:
         id_at, date_at, time_at, position_at = map(
             table.column, ("conversation_id", "date", "time", "position")
         )
-        about_of = itemgetter(*map(table.column, ("subject", "tags", "inbox", "language")))
+        about_of = itemgetter(*map(table.column, _ABOUT))
         sample: dict[str, None] = {}
         for line, cells in table.rows:
             try:
@@ -71,10 +73,9 @@ class Messages:
             self._entries.learn_order(table, sampled)
         for key, slots in self._log.meter.storing(self._slots.items()):
             ordered = self._entries.in_order([self._entries.get(slot) for slot in slots])
-            subject, tags, inbox, language = (
-                next(filter(present, values), None)
-                for values in zip(*(entry.about for entry, _ in ordered), strict=True)
-            )
+            *about, statuses = zip(*(entry.about for entry, _ in ordered), strict=True)
+            subject, tags, inbox, language, url = (next(filter(present, v), None) for v in about)
+            status = next(filter(present, reversed(statuses)), "")
             yield Conversation(
                 id=key if isinstance(key, str) else "",
                 messages=tuple([message for _, message in ordered]),
@@ -82,6 +83,8 @@ class Messages:
                 tags=tuple(filter(None, map(str.strip, _TAG.findall(tags)))) if tags else (),
                 inbox=inbox,
                 language=language,
+                status=status.lower() or None,
+                url=link(url),
             )
 
 

@@ -8,6 +8,7 @@ from rejoinder.formats.source import ReadLog, ReadOptions
 from rejoinder.formats.tables.columns import (
     Columns,
     Layout,
+    drop_delivery_statuses,
     drop_false_answers,
     find_header,
     layout_of,
@@ -54,6 +55,8 @@ class Table:
         sample = [cells + [""] * (len(header) - len(cells)) for _, cells in below]
         if "answer" not in options.mapping:
             drop_false_answers(columns, header, sample)
+        if "status" not in options.mapping:
+            drop_delivery_statuses(columns, sample)
         layout = layout_of(columns, options.mapping)
         if layout is None:
             return None
