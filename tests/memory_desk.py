@@ -13,6 +13,7 @@ class MemoryDesk:
     def __init__(self, address="memory", began=datetime(2021, 3, 2, tzinfo=UTC)):
         self.address, self.time = address, began
         self.tickets, self.log, self.saved_replies, self.notes = {}, [], [], []
+        self.help_centre = None
         self.before_page = self.before_post = self.after_post = lambda *_: None
 
     def add(self, *texts, is_open=True, **who):
@@ -54,6 +55,9 @@ class MemoryDesk:
 
     def macros(self):
         return self.saved_replies
+
+    def articles(self):
+        return self.help_centre
 
     def post_note(self, ticket, message, suggestions):
         self.before_post(ticket.key)

@@ -40,6 +40,15 @@ class Case:
 
 
 @dataclass
+class Entry:
+    """An article of the help centre."""
+
+    id: int
+    translations: dict  # a title and a text, by locale
+    state: str  # published, internal, draft, scheduled or archived
+
+
+@dataclass
 class Call:
     method: str
     path: str
@@ -73,6 +82,7 @@ class FakeDesk:
 
     def __init__(self):
         self.cases, self.macros, self.calls, self.faults = {}, [], [], []
+        self.articles = {}
         self.now = time.time  # Replace it to date changes otherwise.
         self.on_call = lambda call: None  # Replace it to change things between requests.
         self.makes_public = False  # as a broken desk might
@@ -138,6 +148,13 @@ class FakeDesk:
 
     def add_macro(self, title, text):
         self.macros.append((title, text))
+
+    def add_article(self, title, text, state="published", german=None):
+        """`german` is a translation's title and text."""
+        translations = {"en": (title, text)} | ({"de": german} if german else {})
+        entry = Entry(next(self._ids), translations, state)
+        self.articles[entry.id] = entry
+        return entry
 
     def received(self, ticket=None):
         """What was posted through the API and reached a customer."""

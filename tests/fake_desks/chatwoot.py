@@ -13,6 +13,9 @@ class FakeChatwoot(FakeDesk):
         self.hidden = ()  # fields that a listed conversation lacks
         self.drops_underscores = False  # as nginx does by default
         self.mentioned = []
+        locales = [{"code": "en"}, {"code": "de"}]
+        portal = {"id": 1, "slug": "guide", "archived": False, "custom_domain": None}
+        self.portals = [portal | {"config": {"allowed_locales": locales}}]
         super().__init__()
 
     def credentials(self):
@@ -33,6 +36,8 @@ class FakeChatwoot(FakeDesk):
             rf"GET {root}/conversations/(\d+)": lambda _, key: self._conversation(self.case(key)),
             rf"GET {root}/conversations/(\d+)/messages": self._messages,
             rf"POST {root}/conversations/(\d+)/messages": self._post,
+            f"GET {root}/portals": lambda _: {"payload": self.portals},
+            f"GET {root}/portals/guide/articles": self._articles,
             f"GET {root}/canned_responses": lambda _: [
                 {"id": id, "short_code": title, "content": text}
                 for id, (title, text) in enumerate(self.macros, 1)
@@ -67,6 +72,22 @@ class FakeChatwoot(FakeDesk):
             for c in page
         ]
         return {"data": {"meta": {"all_count": len(cases)}, "payload": payload}}
+
+    def _articles(self, call):
+        """Each translation is an article. None is internal or scheduled."""
+        articles = [
+            {
+                "id": 10 * entry.id + number,
+                "slug": f"{entry.id}-{locale}",
+                "title": title,
+                "content": f"## Steps\n\n{text}",
+                "status": entry.state if entry.state in ("published", "archived") else "draft",
+            }
+            for entry in self.articles.values()
+            for number, (locale, (title, text)) in enumerate(entry.translations.items())
+            if call.query.get("locale", locale) == locale
+        ]
+        return {"payload": page_of(articles, call.query.get("page", 1), 25), "meta": {}}
 
     def _messages(self, call, key):
         case = self.case(key)

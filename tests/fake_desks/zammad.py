@@ -1,4 +1,20 @@
+import html
+
 from fake_desks.base import AGENT, CUSTOMER, FakeDesk, RefusalError, iso, page_of
+
+PAST, FUTURE = "2020-01-01T00:00:00.000Z", "2999-01-01T00:00:00.000Z"
+TIMES = {
+    "draft": {},
+    "scheduled": {"published_at": FUTURE},
+    "internal": {"internal_at": PAST, "published_at": FUTURE},
+    "published": {"internal_at": PAST, "published_at": PAST, "archived_at": FUTURE},
+    "archived": {"published_at": PAST, "archived_at": PAST},
+}
+KB_LOCALES = {"en": 1, "de": 2}
+LOCALES = [
+    {"id": "gid://zammad/Locale/11", "locale": "en-us"},
+    {"id": "gid://zammad/Locale/12", "locale": "de-de"},
+]
 
 
 class FakeZammad(FakeDesk):
@@ -6,6 +22,7 @@ class FakeZammad(FakeDesk):
 
     def __init__(self):
         self.is_agent = True  # the token's user
+        self.reads_knowledge_base = True
         self.page_size = 100  # at most
         super().__init__()
 
@@ -26,6 +43,11 @@ class FakeZammad(FakeDesk):
             ),
             "POST /api/v1/ticket_articles": self._post,
             "GET /api/v1/text_modules": self._text_modules,
+            "POST /api/v1/knowledge_bases/init": self._knowledge_base,
+            "GET /api/v1/knowledge_bases/visible_ids": lambda _: (
+                {"answer_ids": [*self.articles]} if self.reads_knowledge_base else {}
+            ),
+            "POST /graphql": lambda _: {"data": {"locales": LOCALES}},
         }
 
     def export(self):
@@ -56,6 +78,26 @@ class FakeZammad(FakeDesk):
             raise RefusalError(403, {"error": "Not authorized (user)!"})
         modules = [{"name": name, "content": text, "active": True} for name, text in self.macros]
         return self._page(call, modules)
+
+    def _knowledge_base(self, call):
+        """Answer as to an editor, who gets drafts too."""
+        assets = {"KnowledgeBase": {1: {"id": 1, "active": True}}}
+
+        def add(kind, id, **fields):
+            assets.setdefault(f"KnowledgeBase{kind}", {})[id] = {"id": id, **fields}
+
+        for id in KB_LOCALES.values():
+            add("Locale", id, knowledge_base_id=1, system_locale_id=10 + id)
+        for entry in self.articles.values() if self.reads_knowledge_base else ():
+            add("Answer", entry.id, category_id=3, **TIMES[entry.state])
+            for language, (title, text) in entry.translations.items():
+                id = 10 * entry.id + KB_LOCALES[language]
+                links = {"kb_locale_id": KB_LOCALES[language], "content_id": id + 5}
+                add("AnswerTranslation", id, title=title, answer_id=entry.id, **links)
+                if id + 5 in call.body.get("answer_translation_content_ids", ()):
+                    body = f"<h2>Steps</h2><p>{html.escape(text)}</p>"
+                    add("AnswerTranslationContent", id + 5, body=body)
+        return assets
 
     def _post(self, call):
         case, kind = self.case(key := str(call.body["ticket_id"])), call.body.get("type", "note")

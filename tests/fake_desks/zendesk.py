@@ -41,6 +41,9 @@ class FakeZendesk(FakeDesk):
             r"GET /api/v2/tickets/(\d+)/comments": lambda call, key: self._paged(
                 call, "comments", [*map(_comment, self.case(key).said)]
             ),
+            "GET /api/v2/help_center/articles": lambda call: self._paged(
+                call, "articles", [self._article(call, each) for each in self.articles.values()]
+            ),
             "GET /api/v2/search": self._search,
             r"PUT /api/v2/tickets/(\d+)": self._update,
             "GET /api/v2/macros": lambda call: self._paged(
@@ -119,6 +122,22 @@ class FakeZendesk(FakeDesk):
         text = expand_liquid(comment["body"])
         said = self.say(key, "agent", text, private=private, by_api=True, delivered=not private)
         return {"ticket": self._ticket(case), "audit": {"events": [_comment(said)]}}
+
+    def _article(self, call, entry):
+        translations = [
+            {
+                "locale": (locale := {"en": "en-us"}.get(language, language)),
+                "title": title,
+                "body": f"<h2>Steps</h2><p>{html.escape(text)}</p>",
+                "html_url": f"https://help.acme.example/hc/{locale}/articles/{entry.id}",
+                "draft": entry.state not in ("published", "internal"),
+            }
+            for language, (title, text) in entry.translations.items()
+        ]
+        segment = 5 if entry.state == "internal" else None
+        article = translations[0] | {"id": entry.id, "user_segment_id": segment}
+        is_asked = call.query.get("include") == "translations"
+        return article | ({"translations": translations} if is_asked else {})
 
     def _ticket(self, case):
         return {

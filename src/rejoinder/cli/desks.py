@@ -63,7 +63,7 @@ def pull(
     as_json: AsJson = False,
     workspace: WorkspacePath = None,
 ) -> None:
-    """Fetch history and macros from a help desk. It goes on from where it last stopped."""
+    """Fetch history, macros and articles from a help desk, going on from where it last stopped."""
     try:
         with progress_bar() as progress:
             summary = open_workspace(context, workspace).pull(

@@ -4,13 +4,16 @@ import re
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from functools import partial
+from itertools import count
+from urllib.parse import quote
 
+from rejoinder.article import Article
 from rejoinder.conversation import Record
-from rejoinder.errors import InputError
+from rejoinder.errors import InputError, RejoinderError
 from rejoinder.formats.records import chatwoot
 from rejoinder.formats.records.fields import at, flag, text, word
 from rejoinder.helpdesks import signatures
-from rejoinder.helpdesks.client import Client, Fetched, key_of
+from rejoinder.helpdesks.client import Client, Fetched, article_of, key_of
 from rejoinder.helpdesks.contract import Page
 from rejoinder.helpdesks.http import Api
 from rejoinder.helpdesks.listing import Listed, Listing
@@ -90,6 +93,44 @@ class Chatwoot(Client):
     def macro_records(self) -> list[object]:
         answer = self.get_if_there(f"{self._root}/canned_responses")
         return self.as_list(answer or [], "canned responses")
+
+    def articles(self) -> list[Article] | None:
+        if (answer := self.get_if_there(f"{self._root}/portals")) is None:
+            return None
+        return [
+            article
+            for portal in self.as_records(at(answer, "payload"), "portals")
+            if not flag(portal.get("archived"))
+            for locale in self.as_list(at(portal, "config", "allowed_locales"), "locales")
+            if not flag(at(locale, "draft"))
+            for article in self._published(portal, text(at(locale, "code")))
+        ]
+
+    def _published(self, portal: Record, locale: str) -> Iterator[Article]:
+        """Yield a portal's articles in one locale, since an article does not name its own."""
+        slug, domain = quote(text(portal.get("slug")), safe=""), text(portal.get("custom_domain"))
+        site = f"https://{domain}" if domain else super().address
+        internal = word(at(portal, "config", "visibility")) not in ("", "public")
+        for id, record in self._article_records(slug, locale).items():
+            if word(record.get("status")) == "published":
+                url = f"{site}/hc/{slug}/articles/{quote(text(record.get('slug')), safe='')}"
+                body = text(record.get("content"))
+                yield article_of(id, record.get("title"), url, body, locale, internal=internal)
+
+    def _article_records(self, portal: str, locale: str) -> dict[str, Record]:
+        path, found = f"{self._root}/portals/{portal}/articles", dict[str, Record]()
+        for number in count(1):
+            answer = self.api.get(path, {"locale": locale, "page": number})
+            page = {text(r["id"]): r for r in self.as_records(at(answer, "payload"), "articles")}
+            if not page:
+                break
+            if page.keys() <= found.keys():
+                raise RejoinderError(
+                    "Chatwoot lists the same articles on every page. "
+                    "Check that no proxy before it drops or caches the query."
+                )
+            found |= page
+        return found
 
     def send_note(self, key: str, note: str) -> bool:
         # Without "private", Chatwoot sends the text to the customer.

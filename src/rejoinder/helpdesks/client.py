@@ -12,11 +12,12 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from typing import ClassVar, TypeGuard
 
-from rejoinder.conversation import Record, Suggestion, web_address
+from rejoinder.article import Article
+from rejoinder.conversation import MAX_TEXT_LENGTH, Record, Suggestion, web_address
 from rejoinder.errors import InputError, RejoinderError
 from rejoinder.formats.macros.entries import Entry, SkippedError, macro_of
 from rejoinder.formats.records import desk
-from rejoinder.formats.records.fields import text
+from rejoinder.formats.records.fields import text, word
 from rejoinder.formats.records.format import Place
 from rejoinder.formats.source import ReadLog, ReadOptions
 from rejoinder.formats.spool import Spool
@@ -142,18 +143,20 @@ class Client(ABC):
         self.api.close()
 
     def get_if_there(self, path: str, query: Query | None = None) -> object:
-        try:
-            return self.api.get(path, query)
-        except RefusedError as error:
-            if error.status not in _MISSING:
-                raise
-            return None
+        return if_there(lambda: self.api.get(path, query))
 
     def as_list(self, value: object, what: str) -> list[object]:
         if not isinstance(value, list):
             name = self.api.name
             raise MalformedError(f"{self.address} gave no list of {what} as {name}'s. Check --url.")
         return value
+
+    def as_records(self, value: object, what: str) -> list[Record]:
+        """Check that every item of a list is an object with an id."""
+        records = [each for each in self.as_list(value, what) if is_ticket(each)]
+        if records != value:
+            raise MalformedError(f"{self.api.name}'s list of {what} is malformed.")
+        return records
 
     def _read(self, key: str, fetched: Fetched, skipped: Counter[str]) -> Ticket | None:
         log, place = ReadLog(skipped=skipped), Place(f"ticket {key}", 1)
@@ -182,9 +185,28 @@ class Client(ABC):
         )
 
 
+def article_of(
+    id: str, title: object, url: str | None, body: str, locale: object, *, internal: bool
+) -> Article:
+    """Make an article of a desk's fields. `locale` is such as en-us or pt_BR."""
+    language = re.split("[-_]", word(locale))[0] or None
+    heading = " ".join(text(title).split())
+    return Article(id, heading, web_address(url), body[:MAX_TEXT_LENGTH], language, internal)
+
+
 def key_of(id: object) -> str | None:
     """Only a number may go into a path."""
     return text(id) if re.fullmatch(r"[0-9]{1,20}", text(id)) else None
+
+
+def if_there(request: Callable[[], object]) -> object:
+    """Return a request's answer, or None if the desk has no such endpoint or record."""
+    try:
+        return request()
+    except RefusedError as error:
+        if error.status not in _MISSING:
+            raise
+        return None
 
 
 def is_ticket(record: object) -> TypeGuard[Record]:

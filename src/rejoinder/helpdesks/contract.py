@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Protocol, runtime_checkable
 
+from rejoinder.article import Article
 from rejoinder.conversation import Conversation, Suggestion
 from rejoinder.errors import RejoinderError
 from rejoinder.template import Macro
@@ -63,6 +64,12 @@ class Desk(Protocol):
 
     def macros(self) -> list[Macro]:
         """Return the saved replies, if the desk has such a thing."""
+
+    def articles(self) -> list[Article] | None:
+        """Return the whole help centre, without drafts, or None if the desk has none.
+
+        Raise if any part of it cannot be read. Ids are unique within the desk.
+        """
 
     def post_note(self, ticket: Ticket, message: str, suggestions: Sequence[Suggestion]) -> None:
         """Show suggestions to agents alone, marked so that `Ticket.noted` then has `message`.

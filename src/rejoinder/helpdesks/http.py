@@ -83,6 +83,10 @@ class Api:
     def get(self, path: str, query: Query | None = None) -> object:
         return self.request("GET", self.url(path).copy_merge_params(query or {}))
 
+    def query(self, path: str, body: object) -> object:
+        """Send a POST that changes nothing, and so may be repeated."""
+        return self.request("POST", self.url(path), body, only_reads=True)
+
     def url(self, path: str) -> httpx.URL:
         return self.base.copy_with(path=self.base.path.rstrip("/") + path)
 
@@ -100,7 +104,13 @@ class Api:
         return url.copy_with(userinfo=b"")
 
     def request(
-        self, method: str, url: httpx.URL, body: object = None, *, signs_in: bool = False
+        self,
+        method: str,
+        url: httpx.URL,
+        body: object = None,
+        *,
+        signs_in: bool = False,
+        only_reads: bool = False,
     ) -> object:
         """A write is repeated only when it certainly had no effect."""
         if (left := self._not_before - time()) > 0:
@@ -110,7 +120,7 @@ class Api:
                 return self._json(self._answer(method, url, body, signs_in))
             except _PassingError as fault:
                 cause = f"{self.name} at {_origin(self.base)} {fault}"
-                if not (method == "GET" or signs_in or fault.undone):
+                if not (method == "GET" or only_reads or signs_in or fault.undone):
                     raise UnavailableError(
                         f"{cause}. The note may have been saved, so it was not sent again."
                     ) from None

@@ -5,22 +5,27 @@ from datetime import datetime
 from functools import partial
 from itertools import count
 
-from rejoinder.conversation import Record
+from rejoinder.article import Article
+from rejoinder.conversation import Record, now
+from rejoinder.errors import InputError
 from rejoinder.formats.records import zammad
-from rejoinder.formats.records.fields import at, flag, text, word
+from rejoinder.formats.records.fields import at, flag, moment, text, word
 from rejoinder.helpdesks import signatures
-from rejoinder.helpdesks.client import Client, Fetched
-from rejoinder.helpdesks.contract import Page
+from rejoinder.helpdesks.client import Client, Fetched, article_of, if_there
+from rejoinder.helpdesks.contract import MalformedError, Page
 from rejoinder.helpdesks.http import Api, Query, RefusedError
 from rejoinder.helpdesks.listing import Listed, Listing, Pages
 from rejoinder.helpdesks.registry import DeskOptions
 from rejoinder.template import MAX_TEMPLATES
+from rejoinder.text.html import article_text
 
 _ADVICE = {
     401: "Check that $ZAMMAD_TOKEN is a current access token, and that Token Access is switched "
     "on under System > API.",
-    403: "The token needs the permission ticket.agent, and its user access to the ticket's group.",
+    403: "The token needs the permission ticket.agent, and its user access to the ticket's group. "
+    "For articles it needs knowledge_base.reader.",
 }
+_INIT = "/api/v1/knowledge_bases/init"
 _PER_PAGE = 100
 # A condition without a query goes to the database, which unlike the search index is never behind.
 _NEWEST_FIRST = {
@@ -102,6 +107,58 @@ class Zammad(Client):
             met.update(map(ascii, new))
             yield from new
 
+    def articles(self) -> list[Article] | None:
+        assets = if_there(lambda: self.api.query(_INIT, {}))
+        if not at(assets, "KnowledgeBase"):
+            return None
+        by_id = at(assets, "KnowledgeBaseAnswerTranslation")
+        translations = [*by_id.values()] if isinstance(by_id, dict) else []
+        if not translations:
+            # A token without the permission gets no error, only no answers.
+            if at(self.get_if_there("/api/v1/knowledge_bases/visible_ids"), "answer_ids") is None:
+                raise InputError("$ZAMMAD_TOKEN needs the permission knowledge_base.reader.")
+            return []
+        wanted = [at(each, "content_id") for each in translations]
+        assets = self.api.query(_INIT, {"answer_translation_content_ids": wanted})
+        locales = self._locales()
+        found = (self._article(each, assets, locales) for each in translations)
+        return [*filter(None, found)]
+
+    def _locales(self) -> dict[str, str]:
+        """Return codes such as de-de by their ids. Only GraphQL lists them."""
+        answer = if_there(lambda: self.api.query("/graphql", {"query": "{locales {id locale}}"}))
+        listed = [] if answer is None else self.as_list(at(answer, "data", "locales"), "locales")
+        return {text(at(e, "id")).rpartition("/")[2]: word(at(e, "locale")) for e in listed}
+
+    def _article(
+        self, translation: object, assets: object, locales: Mapping[str, str]
+    ) -> Article | None:
+        """Return None for a draft, an archived or scheduled answer, or one that is switched off."""
+
+        def asset(kind: str, id: object) -> Record:
+            if not isinstance(found := at(assets, kind, text(id)), dict):
+                raise MalformedError(f"Zammad's knowledge base lacks a {kind}. Pull again.")
+            return found
+
+        answer = asset("KnowledgeBaseAnswer", at(translation, "answer_id"))
+        kb_locale = asset("KnowledgeBaseLocale", at(translation, "kb_locale_id"))
+        base = asset("KnowledgeBase", kb_locale.get("knowledge_base_id"))
+        is_public, is_internal, is_archived = (
+            _has_passed(answer.get(key)) for key in ("published_at", "internal_at", "archived_at")
+        )
+        if is_archived or not (is_public or is_internal) or not flag(base.get("active", True)):
+            return None
+        locale = locales.get(text(kb_locale.get("system_locale_id")))
+        number = text(answer.get("id"))
+        if is_public:
+            page = f"help/{locale}/{text(answer.get('category_id'))}/{number}"
+        else:
+            page = f"#knowledge_base/{text(base.get('id'))}/locale/{locale}/answer/{number}"
+        url = f"{self.address}/{page}" if locale else None
+        content = asset("KnowledgeBaseAnswerTranslationContent", at(translation, "content_id"))
+        id, body = text(at(translation, "id")), article_text(text(content.get("body")), url)
+        return article_of(id, at(translation, "title"), url, body, locale, internal=not is_public)
+
     def send_note(self, key: str, note: str) -> bool:
         if not self._is_agent:
             # Zammad makes whatever a customer's token writes public. It also denies them this list.
@@ -134,6 +191,11 @@ def _listed(record: Record) -> Listed:
 
 def _is_open(ticket: Record) -> bool:
     return zammad.state_of(ticket) not in _DONE
+
+
+def _has_passed(time: object) -> bool:
+    when = moment(time)
+    return when is not None and when <= now()
 
 
 def _is_by_agent(article: object) -> bool:

@@ -6,17 +6,28 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from itertools import chain
 from time import time
 
+from rejoinder.article import Article
 from rejoinder.conversation import Record
 from rejoinder.errors import InputError, RejoinderError
 from rejoinder.formats.records import zendesk
 from rejoinder.formats.records.fields import at, flag, text, word
 from rejoinder.helpdesks import signatures
-from rejoinder.helpdesks.client import Client, Fetched, is_ticket, key_of, reading_position
+from rejoinder.helpdesks.client import (
+    Client,
+    Fetched,
+    article_of,
+    if_there,
+    is_ticket,
+    key_of,
+    reading_position,
+)
 from rejoinder.helpdesks.contract import MALFORMED, Page
 from rejoinder.helpdesks.http import Api, Query
 from rejoinder.helpdesks.registry import DeskOptions
+from rejoinder.text.html import article_text
 
 _CHECK_CLIENT = (
     "Check that $ZENDESK_CLIENT_ID and $ZENDESK_CLIENT_SECRET are those of a confidential OAuth "
@@ -164,6 +175,17 @@ class Zendesk(Client):
         for page in self._pages("/api/v2/macros", {}):
             yield from self.as_list(at(page, "macros"), "macros")
 
+    def articles(self) -> list[Article] | None:
+        pages = self._pages("/api/v2/help_center/articles", {"include": "translations"})
+        if (first := if_there(lambda: next(pages))) is None:
+            return None
+        return [
+            translation
+            for page in chain([first], pages)
+            for article in self.as_records(at(page, "articles"), "articles")
+            for translation in _translations(article)
+        ]
+
     def _pages(self, path: str, query: Query) -> Iterator[object]:
         first = self.api.url(path).copy_merge_params({**query, "page[size]": _PER_PAGE})
         url, asked = first, set[object]()
@@ -175,6 +197,8 @@ class Zendesk(Client):
                 url = first.copy_set_param("page[after]", cursor)
             elif link := text(at(page, "links", "next") if has_more else at(page, "next_page")):
                 url = self.api.link(link).copy_merge_params(query)
+            elif has_more:
+                break
             else:
                 return
         raise RejoinderError(_NO_END)
@@ -200,6 +224,16 @@ class Zendesk(Client):
             is_note = at(event, "event", "comment", "is_public") is False
             return None if is_note else self.key_in_webhook(at(event, "detail", "id"))
         return self.key_in_webhook(at(event, "ticket_id") or at(event, "ticket", "id"))
+
+
+def _translations(article: Record) -> Iterator[Article]:
+    """Yield an article's published translations. The default language is among them."""
+    internal = bool(article.get("user_segment_id") or article.get("user_segment_ids"))
+    for each in _items(article, "translations") or [article]:
+        if not flag(at(each, "draft")):
+            locale, url = word(at(each, "locale")), text(at(each, "html_url"))
+            id, body = f"{text(article['id'])}:{locale}", article_text(text(at(each, "body")), url)
+            yield article_of(id, at(each, "title"), url, body, locale, internal=internal)
 
 
 def _is_open(ticket: Record) -> bool:

@@ -1,8 +1,8 @@
-"""Fetching history and macros from a help desk, a page at a time."""
+"""Fetching history, macros and articles from a help desk, a page at a time."""
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 
@@ -11,9 +11,12 @@ from rejoinder.errors import InputError, RejoinderError
 from rejoinder.formats.source import ReadLog
 from rejoinder.helpdesks.contract import FetchesTicketsApart, Ticket
 from rejoinder.progress import Progress
+from rejoinder.store.articles import Changes
+from rejoinder.store.articles import save as save_articles
 from rejoinder.template import Macro
 from rejoinder.text.tidying import tidy
 from rejoinder.workspace.desks import Link
+from rejoinder.workspace.encoding import encode_articles
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.import_summary import ImportSummary
 from rejoinder.workspace.importing import Intake
@@ -33,9 +36,11 @@ class Pull:
 @dataclass(frozen=True)
 class PullSummary(ImportSummary):
     macros: MacroSummary | None = None
+    articles: Changes | None = None
 
     def __str__(self) -> str:
-        return super().__str__() + (f"\n{self.macros}" if self.macros else "")
+        parts = super().__str__(), self.macros, self.articles
+        return "\n".join(str(part) for part in parts if part)
 
 
 def pull(folder: Folder, link: Link, job: Pull, progress: Progress) -> PullSummary:
@@ -82,7 +87,9 @@ def pull(folder: Folder, link: Link, job: Pull, progress: Progress) -> PullSumma
             store([ticket] if ticket else [], unread=unread.without(key))
     progress("Pulling macros", 1)
     macros = _pull_macros(folder, link, log)
-    return PullSummary(**vars(intake.summary()), macros=macros)
+    progress("Pulling articles", 1)
+    articles = _pull_articles(folder, link, log, progress)
+    return PullSummary(**vars(intake.summary()), macros=macros, articles=articles)
 
 
 class _Unread:
@@ -130,6 +137,24 @@ def _pull_macros(folder: Folder, link: Link, log: ReadLog) -> MacroSummary | Non
     except RejoinderError as error:
         raise RejoinderError(f"The conversations are stored, but no macros. {error}") from None
     return summary
+
+
+def _pull_articles(folder: Folder, link: Link, log: ReadLog, progress: Progress) -> Changes | None:
+    """Replace the desk's stored articles, but only after reading all of its help centre."""
+    try:
+        listed = link.desk.articles()
+    except RejoinderError as error:
+        log.notice(f"The articles were not pulled, and those stored are kept. {error}")
+        return None
+    if listed is None:
+        return None
+    # A page may repeat an article of the page before.
+    by_id = {a.id: replace(a, id=f"{link.key}:{a.id}") for a in listed if a.text.strip()}
+    with folder.database().writing() as connection:
+        changes = save_articles(connection, link.key, [*by_id.values()], withdraw=True)
+    if by_id and (notice := encode_articles(folder, progress)):
+        log.notice(notice)
+    return changes if by_id or changes.withdrawn else None
 
 
 def _digest(macro: Macro) -> str:

@@ -77,6 +77,9 @@ class Imap:
     def macros(self) -> list[Macro]:
         return []
 
+    def articles(self) -> None:
+        return None
+
     def post_note(self, ticket: Ticket, message: str, suggestions: Sequence[Suggestion]) -> None:
         draft = drafts.write_draft(ticket, message, suggestions, self._account.user)
         folder = Folders.of(self._mailbox, ()).drafts or self._mailbox.create("Drafts")
