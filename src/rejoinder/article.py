@@ -15,3 +15,9 @@ class Article:
 
     def to_record(self) -> dict[str, Any]:
         return asdict(self)
+
+    def summary(self) -> dict[str, Any]:
+        """Return the record with the text's length in place of the text."""
+        record = self.to_record()
+        record["length"] = len(record.pop("text"))
+        return record

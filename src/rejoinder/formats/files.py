@@ -29,7 +29,7 @@ def find_sources(path: Path, resources: ExitStack) -> Iterator[Source]:
         found = (file for file in sorted(path.rglob("*")) if file.is_file())
         files = [file for file in found if not _is_clutter(file.relative_to(path).as_posix())]
         if not files:
-            raise InputError(f"{path} holds no files. Name a folder of exported conversations.")
+            raise InputError(f"{path} holds no files. Name the folder that holds the export.")
     for file in files:
         try:
             if file.is_fifo() or file.is_char_device():  # A pipe can be read only once.

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import NamedTuple
@@ -41,20 +41,29 @@ def listed(connection: sa.Connection) -> list[Article]:
     return [Article(**json.loads(record)) for record in records]
 
 
+def sources(connection: sa.Connection) -> dict[str, str]:
+    """Return each article's source, by id."""
+    return {row.id: row.source for row in connection.execute(sa.select(table.c.id, table.c.source))}
+
+
 def save(
-    connection: sa.Connection, source: str, articles: Sequence[Article], *, withdraw: bool
+    connection: sa.Connection,
+    source: str,
+    articles: Sequence[Article],
+    *,
+    withdraw: bool,
+    keep: Container[str] = (),
 ) -> Changes:
-    """Add or update a source's articles. With `withdraw`, delete its others.
+    """Add or update a source's articles. With `withdraw`, delete its others, but for `keep`.
 
     An article whose id belongs to a different one is stored as `id~2`, `id~3` and so on.
     """
-    old = {
-        row.id: _Row(row.source, Article(**json.loads(row.record)))
-        for row in connection.execute(sa.select(table))
-    }
+    stored, given = sources(connection), {article.id for article in articles}
+    old = _rows(connection, (id for id in stored if given & {id, _unsuffixed(id)}))
     new = _assign_ids(source, articles, old)
     changed = {id: row for id, row in new.items() if row != old.get(id)}
-    gone = [id for id, row in old.items() if withdraw and row.source == source and id not in new]
+    missing = (id for id in stored if stored[id] == source and id not in new)
+    gone = [id for id in missing if withdraw and _unsuffixed(id) not in keep]
     bulk.delete(connection, table.c.id, [*changed, *gone])
     for batch in bulk.batches(changed.items()):
         rows = [
@@ -70,9 +79,23 @@ def save(
 
 
 def delete(connection: sa.Connection, ids: Collection[str]) -> None:
-    if stored := set(connection.scalars(sa.select(table.c.id))).intersection(ids):
+    if stored := sources(connection).keys() & ids:
         bulk.delete(connection, table.c.id, stored)
         curation.revise(connection)
+
+
+def _rows(connection: sa.Connection, ids: Iterable[str]) -> dict[str, _Row]:
+    return {
+        row.id: _Row(row.source, Article(**json.loads(row.record)))
+        for batch in bulk.batches(sorted(ids))
+        for row in connection.execute(
+            sa.select(table).where(table.c.id.in_(batch)).order_by(table.c.id)
+        )
+    }
+
+
+def _unsuffixed(id: str) -> str:
+    return _SUFFIX.sub("", id)
 
 
 def _assign_ids(
@@ -81,7 +104,7 @@ def _assign_ids(
     """Give each article the id of the one that it updates, or else a free one."""
     variants = defaultdict(list)
     for id in old:
-        variants[_SUFFIX.sub("", id)].append(id)
+        variants[_unsuffixed(id)].append(id)
     new: dict[str, _Row] = {}
     for article in articles:
         stored = variants[article.id] or old.keys() & {article.id}

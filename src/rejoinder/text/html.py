@@ -311,7 +311,8 @@ class _Article(_Page):
         self.finished = self.is_main and len(self.open) == 1
 
     def _separate(self, tag: str) -> None:
-        super()._separate("div" if tag in _BLOCKS else tag)
+        is_line = tag in _BLOCKS or (tag == "p" and self.depth["table"])
+        super()._separate("div" if is_line else tag)
 
     def _is_in_step(self) -> bool:
         """Say whether a numbered list is open, in which a heading would displace the number."""
