@@ -10,6 +10,7 @@ from rejoinder.examples.history import History
 from rejoinder.sample import invent_history
 
 os.environ.pop("REJOINDER_DATABASE_URL", None)  # No test may write to a real one.
+os.environ["REJOINDER_ENCODER"] = "none"  # Tests that need one name it.
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from rejoinder.answer import Answers, ArticleMatch, PastAnswer, SearchResults, TemplateMatch
 from rejoinder.conversation import Suggestion
 from rejoinder.draft import Draft
 from rejoinder.errors import InputError, RejoinderError
@@ -14,12 +15,17 @@ if TYPE_CHECKING:
     from rejoinder.workspace.scoring import score
 
 __all__ = [
+    "Answers",
+    "ArticleMatch",
     "Draft",
     "InputError",
     "Lab",
+    "PastAnswer",
     "RejoinderError",
+    "SearchResults",
     "Suggestion",
     "Summary",
+    "TemplateMatch",
     "Workspace",
     "score",
 ]

@@ -16,7 +16,8 @@ class PastAnswer:
     confidence: float
     date: str | None = None  # such as 2026-03-02
     url: str | None = None  # the ticket in its help desk
-    worked: bool = False  # The customer said so, or it was a solved ticket's last answer.
+    worked: bool = False  # The customer said so.
+    solved: bool = False  # It was the last answer of a solved ticket.
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Names and small tools for the NumPy arrays that pass between packages."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,37 @@ def unnest(prefix: str, arrays: Arrays) -> Arrays:
     """Take back the arrays that `nest` put under a prefix."""
     start = f"{prefix}."
     return {name.removeprefix(start): a for name, a in arrays.items() if name.startswith(start)}
+
+
+def flattened(owner: Any) -> Arrays:
+    """Return all the arrays in a dataclass or a dict, and in those that it holds, by their path."""
+    is_dict = isinstance(owner, dict)
+    parts = owner if is_dict else {f.name: getattr(owner, f.name) for f in fields(owner)}
+    arrays: Arrays = {}
+    for name, part in parts.items():
+        is_leaf = isinstance(part, np.ndarray | int)
+        arrays |= {name: np.atleast_1d(part)} if is_leaf else nest(name, flattened(part))
+    return arrays
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """Lists of numbers, end to end."""
+
+    starts: Ints
+    items: Ints
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[int] | Ints], kind: type) -> "Ragged":
+        items = np.concatenate([np.zeros(0, kind), *(np.asarray(row, kind) for row in rows)])
+        return cls(np.cumsum([0, *map(len, rows)]), items)
+
+    def row(self, row: int) -> Ints:
+        return self.items[self.starts[row] : self.starts[row + 1]]
+
+    def keeping(self, kept: Flags) -> "Ragged":
+        sizes = np.diff(self.starts)
+        return Ragged(np.append(0, sizes[kept].cumsum()), self.items[kept.repeat(sizes)])
 
 
 @dataclass(frozen=True)
@@ -73,6 +105,10 @@ class SparseRows:
         positions = (first - sizes.cumsum() + sizes).repeat(sizes)
         positions += np.arange(len(positions))
         return sizes, self.columns.take(positions), self.values.take(positions)
+
+    def keeping(self, kept: Flags) -> "SparseRows":
+        sizes, columns, values = self.take(np.flatnonzero(kept))
+        return SparseRows(np.append(0, sizes.cumsum()), columns, values)
 
     def add_to(self, total: Floats, rows: Ints, weights: Floats) -> None:
         """Add the weighted sum of these rows to a dense vector."""

@@ -13,6 +13,10 @@ class InputError(RejoinderError):
     """The input or the usage is at fault."""
 
 
+class TooLittleHistoryError(InputError):
+    """There is no reply that a model could learn to suggest."""
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
     """Explain a failure to write a file that the user named."""

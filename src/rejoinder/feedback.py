@@ -1,15 +1,53 @@
-"""What an agent did with the suggestions, and its shape as a JSON record."""
+"""What an agent did with the help that was shown, and its shape as a JSON record."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from rejoinder.conversation import Record, Request, optional_text, texts_of
 from rejoinder.errors import InputError
 
 Outcome = Literal["shown", "used", "edited", "dismissed"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+AnswerOutcome = Literal["opened", "inserted", "dismissed"]
+ANSWER_OUTCOMES: tuple[AnswerOutcome, ...] = get_args(AnswerOutcome)
+Kind = Literal["answer", "article"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+_ITEM_LENGTH = 2000
 _MOST_SHOWN = 20
 _ID_LENGTH = 64
+
+
+@dataclass(frozen=True)
+class AnswerFeedback:
+    """What an agent did with a past answer or an article."""
+
+    request: Request
+    outcome: AnswerOutcome
+    kind: Kind
+    item: str  # its id
+
+    @classmethod
+    def of(cls, record: Record) -> "AnswerFeedback":
+        """A record is the request, with "outcome" and either "answer" or "article" added."""
+        given = [(kind, item) for kind in KINDS if (item := optional_text(record, kind))]
+        if len(given) != 1 or len(given[0][1]) > _ITEM_LENGTH:
+            raise InputError('Give one id from `answers`, as either "answer" or "article".')
+        if (outcome := record.get("outcome")) not in ANSWER_OUTCOMES:
+            choices = ", ".join(ANSWER_OUTCOMES)
+            raise InputError(f'"outcome" is {outcome!r:.40}; here use one of {choices}.')
+        return cls(Request.of(record), outcome, *given[0])
+
+
+class Vote(NamedTuple):
+    """An `AnswerFeedback` as it is kept: with none of the customer's text."""
+
+    agent: str | None
+    conversation: str | None
+    kind: Kind
+    item: str
+    outcome: AnswerOutcome
+    terms: tuple[int, ...]  # hashes of a few of the question's stems
 
 
 @dataclass(frozen=True)
@@ -46,3 +84,12 @@ class Feedback:
             suggestion=optional_text(record, "suggestion"),
             text=optional_text(record, "text"),
         )
+
+
+def read_feedback(record: "Record | Feedback | AnswerFeedback") -> Feedback | AnswerFeedback:
+    """Read a record of either kind. One that names an answer or an article is about that."""
+    if isinstance(record, AnswerFeedback):
+        return record
+    if isinstance(record, Mapping) and any(record.get(kind) is not None for kind in KINDS):
+        return AnswerFeedback.of(record)
+    return Feedback.of(record)

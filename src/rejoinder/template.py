@@ -11,6 +11,7 @@ Origin = Literal["mined", "added", "imported"]
 
 MAX_TEMPLATE_LENGTH = 20_000
 MAX_TEMPLATES = 20_000
+ALL_INBOXES = "*"
 BRACKETED = re.compile(r"\[([^\[\]\n]{1,40})\]")  # any slot, a lead's own too
 
 
@@ -130,6 +131,7 @@ class Rules:
     blocked_phrases: tuple[str, ...] = ()
     stop_topics: tuple[StopTopic, ...] = ()
     least_confidence: float = 0.12  # Suggestions are shown only if theirs add up to this.
+    open_inboxes: tuple[str, ...] = ()  # Agents may see their past answers. "" is for no inbox.
     changed_by: str | None = None
     changed: str | None = None
 
@@ -137,12 +139,18 @@ class Rules:
         lines = [
             f"Approved templates only: {'yes' if self.approved_only else 'no'}",
             f"Least confidence: {self.least_confidence:g}",
+            f"Agents may see past answers from: {self._opened()}",
             *(f"Blocked phrase: {phrase}" for phrase in self.blocked_phrases),
         ]
         for topic in self.stop_topics:
             response = f"offer only {topic.escalation}" if topic.escalation else "stay silent"
             lines.append(f"Stop topic {topic.name} ({response}): {', '.join(topic.phrases)}")
         return "\n".join(lines)
+
+    def _opened(self) -> str:
+        if ALL_INBOXES in self.open_inboxes:
+            return "all inboxes"
+        return ", ".join(name or "tickets without an inbox" for name in self.open_inboxes) or "none"
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:

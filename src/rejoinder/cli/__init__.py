@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from rejoinder.cli import (
+    answering,
     articles,
     comparing,
     conversations,
@@ -40,6 +41,8 @@ app.command("forget")(conversations.forget)
 app.command("train")(training.train)
 app.command("rollback")(training.rollback)
 app.command("suggest")(suggesting.suggest)
+app.command("answers")(answering.answers)
+app.command("search")(answering.search)
 app.command("rank")(suggesting.rank)
 app.command("draft")(drafting.draft)
 app.command("summarize")(summarizing.summarize)

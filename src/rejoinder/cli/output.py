@@ -9,6 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from rejoinder.answer import Answers, SearchResults
 from rejoinder.conversation import Suggestion
 from rejoinder.errors import writing
 from rejoinder.progress import Progress, unwatched
@@ -42,6 +43,26 @@ def print_suggestions(suggestions: Sequence[Suggestion]) -> None:
         print_text(f"{suggestion.confidence:5.0%}  {text}{'  (check)' * suggestion.check}")
     if not suggestions:
         print_text("       No suggestion: nothing in the team's history fits well enough.")
+
+
+def print_answers(found: Answers) -> None:
+    """Print past answers, articles and a search's templates, each under a line on its source."""
+    entries = []
+    for answer in found.tickets:
+        source = [answer.url or answer.conversation, answer.date, answer.worked and "it worked"]
+        heading = f"Another customer's ticket ({', '.join(s for s in source if s)})"
+        asked = " ".join(answer.question.split())
+        entries.append((answer.confidence, f"{heading}\nAsked: {asked}\n{answer.text}"))
+    for article in found.articles:
+        kind = "Internal article" if article.internal else "Article"
+        heading = f"{kind}: {article.title} ({article.url or article.id})"
+        entries.append((article.confidence, f"{heading}\n{article.passage}"))
+    for template in found.templates if isinstance(found, SearchResults) else ():
+        entries.append((template.confidence, f"Template: {template.title}\n{template.text}"))
+    for confidence, text in entries:
+        print_text(f"{confidence:5.0%}  " + text.replace("\n", "\n" + " " * 7) + "\n")
+    if not entries:
+        print_text("       Nothing is near: no past answer and no article.")
 
 
 def write_file(path: Path, text: str, encoding: str = "utf-8") -> None:

@@ -7,11 +7,15 @@ import typer
 from rejoinder.cli.options import AsJson, WorkspacePath, open_workspace, user
 from rejoinder.cli.output import print_result
 from rejoinder.cli.parsing import App
+from rejoinder.errors import InputError
+from rejoinder.template import ALL_INBOXES
 
 app = App(help="Say what may be suggested, and when nothing may.")
 
 Phrase = Annotated[str, typer.Argument(help="Such as an expired offer or a dead link.")]
 Topic = Annotated[str, typer.Argument(help='Such as injury, "legal threats" or fraud.')]
+Inbox = Annotated[str | None, typer.Argument(help='Its name; "" means tickets that have none.')]
+AllInboxes = Annotated[bool, typer.Option("--all", help="Every inbox, now and later.")]
 
 
 @app.command()
@@ -76,3 +80,35 @@ def unstop(
 ) -> None:
     """Remove a stop topic."""
     print_result(open_workspace(context, workspace).rules.unstop(topic, by=user()), as_json)
+
+
+@app.command("open-inbox")
+def open_inbox(
+    context: typer.Context,
+    inbox: Inbox = None,
+    every: AllInboxes = False,
+    as_json: AsJson = False,
+    workspace: WorkspacePath = None,
+) -> None:
+    """Let agents and desk notes have past answers from an inbox's tickets."""
+    rules = open_workspace(context, workspace).rules
+    print_result(rules.open_inbox(_named(inbox, every), by=user()), as_json)
+
+
+@app.command("close-inbox")
+def close_inbox(
+    context: typer.Context,
+    inbox: Inbox = None,
+    every: AllInboxes = False,
+    as_json: AsJson = False,
+    workspace: WorkspacePath = None,
+) -> None:
+    """Keep past answers from an inbox's tickets for leads alone, as they are by default."""
+    rules = open_workspace(context, workspace).rules
+    print_result(rules.close_inbox(_named(inbox, every), by=user()), as_json)
+
+
+def _named(inbox: str | None, every: bool) -> str:
+    if every == (inbox is not None):
+        raise InputError("Give either an inbox's name, or --all.")
+    return ALL_INBOXES if inbox is None else inbox

@@ -12,7 +12,7 @@ from rejoinder.cli.options import BATCH, AsJson, Model, Ranker, WorkspacePath, o
 from rejoinder.cli.output import notice, print_json, print_suggestions
 from rejoinder.conversation import Request, candidates_of
 from rejoinder.errors import InputError
-from rejoinder.feedback import Feedback
+from rejoinder.feedback import read_feedback
 from rejoinder.formats.jsonl import read_lines
 from rejoinder.workspace.models import DEFAULT_MODEL
 
@@ -63,8 +63,8 @@ def feedback(
     model: Ranker = DEFAULT_MODEL,
     workspace: WorkspacePath = None,
 ) -> None:
-    """Record what agents did with suggestions. Each request also has an "outcome"."""
-    records = read_batch(batch, Feedback.of)
+    """Record what agents did with suggestions or answers. Each request also has an "outcome"."""
+    records = read_batch(batch, read_feedback)
     open_workspace(context, workspace).feedback(*records, model=model)
     notice(f"Feedback recorded: {len(records):,}.")
 

@@ -47,11 +47,19 @@ def train(
     scheduled_sampling: ScheduledSampling = None,
     device: Device = None,
     settings: Settings = None,
+    encoder: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME|FOLDER|none",
+            help="The ONNX sentence encoder that `answers` and `search` use from now on. "
+            "By default Xenova/all-MiniLM-L6-v2, which knows only English.",
+        ),
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Use it without comparing.")] = False,
     as_json: AsJson = False,
     workspace: WorkspacePath = None,
 ) -> None:
-    """Train a model and make it current, unless that fails or it is significantly worse."""
+    """Train a model and make it current, unless it is significantly worse. Index past answers."""
     with progress_bar() as progress:
         summary = open_workspace(context, workspace).train(
             model,
@@ -66,6 +74,7 @@ def train(
             scheduled_sampling=scheduled_sampling,
             device=device,
             settings=by_name(settings),
+            encoder=encoder,
             force=force,
             progress=progress,
         )

@@ -14,7 +14,10 @@ from rejoinder.workspace.tokens import Role, Tokens, key_of
 
 _COOKIE, _COOKIE_SECONDS = "rejoinder", 30 * 24 * 3600
 _FOR_ANYONE = {"/sign-in", "/sign-out"}
-_FOR_AGENTS = {"/", "/v1/me", "/v1/suggest", "/v1/draft", "/v1/summarize", "/v1/feedback"}
+_FOR_AGENTS = {
+    *("/", "/v1/me", "/v1/suggest", "/v1/answers", "/v1/search"),
+    *("/v1/draft", "/v1/summarize", "/v1/feedback"),
+}
 _PAGES = {"/", "/docs"}
 _SET_BY_PROXIES = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 

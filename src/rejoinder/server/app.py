@@ -12,6 +12,7 @@ from rejoinder.server.bodies import MAX_DEPTH, MAX_JSON_BYTES
 from rejoinder.server.gate import Gate
 from rejoinder.server.refusals import explain_errors
 from rejoinder.server.routes import (
+    answering,
     articles,
     conversations,
     health,
@@ -29,6 +30,7 @@ from rejoinder.server.shapes import Refusal
 
 _GROUPS = (
     suggesting,
+    answering,
     writing,
     conversations,
     jobs,
@@ -42,8 +44,8 @@ _GROUPS = (
 )
 _DESCRIPTION = f"""Reply suggestions for support teams, learned from their own conversations.
 
-An agent's token allows `/v1/suggest`, `/v1/draft`, `/v1/summarize`, `/v1/feedback` and `/v1/me`;
-the rest is for leads.
+An agent's token allows `/v1/suggest`, `/v1/answers`, `/v1/search`, `/v1/draft`,
+`/v1/summarize`, `/v1/feedback` and `/v1/me`; the rest is for leads.
 A JSON body may have {MAX_JSON_BYTES:,} bytes and {MAX_DEPTH} levels, a file of conversations
 {conversations.MAX_FILE_BYTES:,} bytes, and a file of macros {templates.MAX_FILE_BYTES:,}."""
 _REFUSALS: dict[int | str, dict[str, Any]] = {
@@ -56,7 +58,7 @@ def create_app(service: Service) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         await service.warm_up()
-        watching = asyncio.create_task(service.keep_warm())
+        watching = asyncio.gather(service.keep_warm(), service.keep_answers_warm())
         if service.webhooks:
             service.webhooks.start()
         yield

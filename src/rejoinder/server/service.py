@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, TypeVar
 
 from anyio import CapacityLimiter, to_thread
@@ -31,6 +32,7 @@ class Service:
         self.jobs = Jobs(workspace, self.metrics, after_each=self.warm_up)
         self.writing = Writing(workspace)
         self._storing, self._heavy = asyncio.Lock(), CapacityLimiter(1)
+        self._finding = CapacityLimiter(1)
         self._complaint = ""
         self.webhooks: Webhooks | None = None
 
@@ -54,6 +56,10 @@ class Service:
         """Huge requests take turns on one thread, which leaves the others most of the time."""
         return await to_thread.run_sync(work, limiter=self._heavy)
 
+    async def find(self, work: Callable[[], T]) -> T:
+        """Answers and searches take turns on a thread of their own, so no suggestion waits."""
+        return await to_thread.run_sync(work, limiter=self._finding)
+
     async def warm_up(self) -> None:
         """Take up a new model. One that cannot be loaded is logged, and the old one stays."""
         try:
@@ -72,6 +78,13 @@ class Service:
                 _SECONDS_AFTER_FAILING if self._complaint else _SECONDS_BETWEEN_LOOKS
             )
             await self.warm_up()
+
+    async def keep_answers_warm(self) -> None:
+        """Take up new indexes. A fault is left for the next request to report."""
+        while True:
+            with suppress(RejoinderError):
+                await self.find(self.workspace.warm_up_answers)
+            await asyncio.sleep(_SECONDS_AFTER_FAILING)
 
 
 def service_of(request: Request) -> Service:

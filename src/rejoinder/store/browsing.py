@@ -11,9 +11,17 @@ from rejoinder.conversation import Conversation
 from rejoinder.store import bulk
 from rejoinder.store.tables import conversations as table
 
+_SAMPLED = 5000
+
 
 def count(connection: sa.Connection) -> int:
     return connection.scalars(sa.select(sa.func.count()).select_from(table)).one()
+
+
+def inboxes(connection: sa.Connection) -> list[str]:
+    """Return the inboxes that the latest conversations name, with "" for those that name none."""
+    query = sa.select(table.c.record).order_by(table.c.position.desc()).limit(_SAMPLED)
+    return sorted({json.loads(record).get("inbox", "") for record in connection.scalars(query)})
 
 
 def find(connection: sa.Connection, id: str) -> Conversation | None:

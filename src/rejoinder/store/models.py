@@ -44,8 +44,9 @@ class Saved:
 class ModelShelf:
     """The versions of one model."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, remedy: str | None = None) -> None:
+        """`remedy` is the command that makes a new version, if training the model does not."""
+        self.folder, self._remedy = folder, remedy or f"rejoinder train --model {folder.name}"
         self._pointer = folder / "current"
 
     def current(self) -> str | None:
@@ -110,19 +111,36 @@ class ModelShelf:
 
     def clear(self) -> None:
         """Remove every version."""
+        if not self.folder.exists():
+            return
         with self._lock():
             self._pointer.unlink(missing_ok=True)
             for name in (*self.versions(), "draft"):
                 shutil.rmtree(self.folder / name, ignore_errors=name == "draft")
 
+    def building(self) -> AbstractContextManager[object]:
+        """Return a lock for work that reads the current version in order to make the next."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        return self._lock("building.lock")
+
+    def load_current(self) -> Saved | None:
+        """Load the current version, if any, even while another process replaces it."""
+        while version := self.current():
+            try:
+                return self.load(version)
+            except RejoinderError:
+                if self.current() == version:
+                    raise
+        return None
+
     def _point_at(self, version: str) -> None:
         _write_through(self.folder / "next", version.encode())
         (self.folder / "next").replace(self._pointer)
 
-    def _lock(self) -> AbstractContextManager[object]:
+    def _lock(self, name: str = "lock") -> AbstractContextManager[object]:
         from filelock import FileLock  # Slow to import, and suggesting never needs it.
 
-        return FileLock(self.folder / "lock")
+        return FileLock(self.folder / name)
 
     def load(self, version: str) -> Saved:
         folder = self.folder / version
@@ -136,7 +154,7 @@ class ModelShelf:
             if manifest["format"] < FORMAT:
                 raise RejoinderError(
                     f"The model in {folder} is from before the first release. Your conversations "
-                    f"are safe: run `rejoinder train --model {self.folder.name}`."
+                    f"are safe: run `{self._remedy}`."
                 )
             for name in ("model.json", "arrays.safetensors"):
                 if _checksum(folder / name) != manifest["crc32"][name]:
@@ -148,7 +166,7 @@ class ModelShelf:
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise RejoinderError(
                 f"The model in {folder} is damaged ({error}). Your conversations are safe: "
-                f"run `rejoinder train --model {self.folder.name}` to make a new one."
+                f"run `{self._remedy}` to make a new one."
             ) from error
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from rejoinder.errors import InputError
+from rejoinder.errors import TooLittleHistoryError
 from rejoinder.examples.history import Example, History
 from rejoinder.examples.splits import folds, subsample
 from rejoinder.progress import Progress
@@ -48,7 +48,7 @@ def _learn(
 ) -> Suggester:
     examples = history.examples
     if not examples:
-        raise InputError(
+        raise TooLittleHistoryError(
             "The conversations hold no agent replies with words to learn from. Import some in "
             'which the team\'s messages have the role "agent".'
         )
@@ -57,7 +57,7 @@ def _learn(
     all_admitted = admit(all_uses, options.min_customers)
     if not all_admitted:
         customers = len({example.customer for example in examples})
-        raise InputError(
+        raise TooLittleHistoryError(
             f"No reply went to {options.min_customers} different customers (the history has "
             f"{customers}), so none is safe to suggest. Import more conversations, or lower "
             "--min-customers if the replies hold nothing private."

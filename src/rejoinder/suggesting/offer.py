@@ -96,9 +96,12 @@ class Offer:
         """Say so whatever the inbox, the team and the language."""
         return self.resolve(reply, self._worth) is not None
 
+    def has_blocked_phrase(self, text: str) -> bool:
+        return bool(self._rules.blocked_phrases) and self._phrases.found_in(text)
+
     def _permits(self, reply: Reply) -> bool:
         template = self.templates.get(reply.template or "")
-        if self._rules.blocked_phrases and self._phrases.found_in(reply.text):
+        if self.has_blocked_phrase(reply.text):
             return False
         if template and template.state == "approved":
             return True

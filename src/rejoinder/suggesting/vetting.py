@@ -1,18 +1,20 @@
-"""Holding drafts to the rules that bind suggestions."""
+"""Holding drafts and past answers to the rules that bind suggestions."""
 
 from collections.abc import Collection, Iterable, Iterator
 
+from rejoinder.arrays import Floats
 from rejoinder.conversation import Request
 from rejoinder.draft import Draft
+from rejoinder.suggesting.curating import is_curated
 from rejoinder.suggesting.guards import guarded
 from rejoinder.suggesting.lookalikes import Lookalikes
 from rejoinder.suggesting.offer import Offer
-from rejoinder.suggesting.pool import reply_id
+from rejoinder.suggesting.pool import Reply, reply_id
 from rejoinder.suggesting.stop_topics import StopTopics
 from rejoinder.suggesting.turn import Turn
 from rejoinder.template import Curation
 from rejoinder.text.slots import SLOT, fill_slots, slot_places, slot_values
-from rejoinder.text.tokens import sentences, words
+from rejoinder.text.tokens import paragraphs, sentences, words
 
 
 class Vetting:
@@ -22,10 +24,32 @@ class Vetting:
         """`ordinary` words are not names, and `fills` are the places where slots are filled."""
         self.offer = Offer(None, Lookalikes(()), curation)
         self._stop_topics = StopTopics(curation.rules.stop_topics)
+        rules = curation.rules
+        has_rules = rules.approved_only or rules.blocked_phrases
+        self._is_curated = bool(has_rules) or any(map(is_curated, curation.templates))
         self._ordinary, self._fills = ordinary, fills
 
     def is_stopped(self, request: Request) -> bool:
         return bool(self._stop_topics.raised_in(request))
+
+    def worth(self, request: Request) -> Floats:
+        """Return what each template is worth for a request: nothing, outside its scope."""
+        return Turn(request, self.offer).worth
+
+    def allows(self, worth: Floats, text: str) -> bool:
+        """Say whether a text may be shown as it stands.
+
+        Unless it is an approved template, no paragraph or sentence of it may be blocked, edited
+        away or out of scope either.
+        """
+        if not self._is_curated:
+            return True
+        whole = self.offer.resolve(Reply(text, [], []), worth)
+        if not whole or reply_id(whole.text) != reply_id(text):
+            return False
+        parts = () if whole.template else {*paragraphs(text), *sentences(text)} - {text}
+        shown = ((part, self.offer.resolve(Reply(part, [], []), worth)) for part in parts)
+        return all(reply and reply_id(reply.text) == reply_id(part) for part, reply in shown)
 
     def pool(self, past: Iterable[str]) -> list[str]:
         """Return those of these replies, and of the templates, that may be shown anywhere."""
@@ -37,7 +61,7 @@ class Vetting:
 
         A draft in a template's words, past or present, becomes that template.
         """
-        worth, typed, shown = Turn(request, self.offer).worth, request.typed or "", set()
+        worth, typed, shown = self.worth(request), request.typed or "", set()
         for draft in drafts:
             written = draft.text.removeprefix(typed.strip())
             text = typed + written.lstrip() if typed[-1:].isspace() else draft.text

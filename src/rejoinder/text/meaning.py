@@ -96,10 +96,20 @@ def claims(text: str) -> tuple[int, tuple[str, ...]]:
 
 def is_pleasantry(text: str) -> bool:
     """Say whether a reply is only polite: a greeting, thanks, "one moment", a farewell."""
-    return not _without_courtesy(text)
+    return not without_courtesy(text)
 
 
-def _without_courtesy(text: str) -> list[str]:
+def is_formality(sentence: str) -> bool:
+    """Say whether a sentence only greets, thanks or takes leave, unlike "No, it is not"."""
+    return (
+        is_pleasantry(sentence)
+        and gist(sentence) != {"<agreeing>"}
+        and not _NEGATION.search(_FALSE_NEGATION.sub(" ", fold(sentence)))
+    )
+
+
+def without_courtesy(text: str) -> list[str]:
+    """Return the words and slots that are not merely polite."""
     if "[" in text:
         text = SLOT.sub(lambda slot: " " if slot[1] in NAMES else slot[0], text)
     if not text.isascii():
@@ -112,7 +122,7 @@ def gist(text: str) -> frozenset[str]:
 
     That is the stems of its words without the polite ones; if none are left, its kind of courtesy.
     """
-    plain = _without_courtesy(text)
+    plain = without_courtesy(text)
     if plain:
         return frozenset([word[:_STEM_LENGTH] for word in plain])
     folded = fold(text)

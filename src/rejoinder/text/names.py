@@ -27,7 +27,7 @@ _CAPITAL = rf"(?=\p{{Lu}})(?:[OD]['’])?{_ANY}"
 _CAPITALS = rf"{_CAPITAL}(?: (?:(?:van|von|de|del|da|di|bin|al) )?{_CAPITAL}){{0,2}}"
 _PAUSE = r"(?=[ ]?(?:[,.!?:;،。！，\n]|[-–—] |\p{So}|$))"
 
-_GREETING = (
+GREETING = (
     "hi|hello|hey|hiya|dear|good (?:morning|afternoon|evening)|hola|estimad[oa]|buenos días"
     "|hallo|liebe[r]?|guten tag|bonjour|salut|chère?|ciao|buongiorno|gentile|olá|oi|prezad[oa]"
     "|beste|hoi|hej|cześć|merhaba|привет|здравствуйте|добрый день|уважаем(?:ый|ая)|γεια σας"
@@ -51,14 +51,14 @@ _ADDRESSED = regex.compile(
     rf"(?V1)(?<!{WORDLIKE})(?:"
     rf"(?i:{_TITLE})(?:\. ?| )(?P<last>{_CAPITALS}|{_ANY}{_PAUSE})"
     rf"|(?i:(?:mrs?|mx|herrn?|mme)\.?|(?:ms|dr|sra?)\.) (?P<last>{_ANY})(?<!\b\L<no_name>)"
-    rf"|(?i:{_GREETING}|{_THANKS})(?: there| again)?,? (?!(?i:{_TITLE})\b)"
+    rf"|(?i:{GREETING}|{_THANKS})(?: there| again)?,? (?!(?i:{_TITLE})\b)"
     rf"(?P<first>{_CAPITALS}|{_ANY}){_PAUSE}"
-    rf"|(?i:{_GREETING}) (?!(?i:{_TITLE})\b)(?P<first>{_CAPITAL})"
+    rf"|(?i:{GREETING}) (?!(?i:{_TITLE})\b)(?P<first>{_CAPITAL})"
     rf"|(?i:hi|hello|hey|dear) (?P<first>{_ANY})(?= (?:thanks|thank|sorry|we|your)\b))",
     no_name=FUNCTION_WORDS,
 )
 # Finding the places worth trying with `re` first is ten times quicker.
-_MAY_ADDRESS = re.compile(rf"\b(?:{_GREETING}|{_THANKS}|{_TITLE})(?!\w)")
+_MAY_ADDRESS = re.compile(rf"\b(?:{GREETING}|{_THANKS}|{_TITLE})(?!\w)")
 _ADDRESSED_LAST = regex.compile(rf"(?V1), (?<!(?i:{CLOSING}), )(?P<first>{_CAPITAL})(?=[.!?]|$)")
 _HONOURED = regex.compile(
     r"(?V1)(?P<last>[\p{Han}--[位的好您是]])(?=先生|女士|小姐)"
@@ -78,7 +78,7 @@ _SIGNED = regex.compile(
     rf"|\s\^(?P<name>{LETTER}{{1,12}})\b)"
 )
 _MAY_BE_SIGNED = re.compile(r"[\n^~*/–—-]")
-_ASKS_FOR_NAME = regex.compile(
+ASKS_FOR_NAME = regex.compile(
     r"(?i)(?<!user |maiden |product |item )\b(?:name|nombre|nom|nome|naam|имя|namen)\b"
     "|姓名|名字|名前"
 )
@@ -140,7 +140,7 @@ def find_people(messages: Sequence[Message], ordinary: Collection[str]) -> Peopl
                 said = [m["name"] for m in _BARE_NAME.finditer(text)]
             _add(people.customers, [author_name(message.author), *_unusual(said, ordinary)])
         else:
-            was_asked = bool(_ASKS_FOR_NAME.search(text)) or (was_asked and "?" not in text)
+            was_asked = bool(ASKS_FOR_NAME.search(text)) or (was_asked and "?" not in text)
             _add(people.agents, [author_name(message.author), *_unusual(said, ordinary)])
             called = [d.text for d in _addressed(text, ordinary) if d.kind == "first name"]
             _add(people.addressed, _unusual(called, ordinary))
@@ -149,7 +149,7 @@ def find_people(messages: Sequence[Message], ordinary: Collection[str]) -> Peopl
 
 def answers_with_name(question: Sequence[str], answer: Sequence[str]) -> bool:
     """Say whether the agent asked for a name and the customer's answer looks like one."""
-    is_asked = any(_ASKS_FOR_NAME.search(text) for text in question)
+    is_asked = any(ASKS_FOR_NAME.search(text) for text in question)
     return is_asked and any(len(t.split()) <= 6 and _BARE_NAME.search(t) for t in answer)
 
 
@@ -245,7 +245,7 @@ def _known_names(text: str, labels: dict[str, str], ordinary: Collection[str]) -
 def _stands_as_name(text: str, word: "regex.Match[str]") -> bool:
     """Tell "Thanks, Will" and "Will, it's here" from "Will it do?" and "it will"."""
     if word[0].islower():
-        return bool(regex.search(rf"(?i)\b(?:{_GREETING}|{_THANKS}),? $", text[: word.start()]))
+        return bool(regex.search(rf"(?i)\b(?:{GREETING}|{_THANKS}),? $", text[: word.start()]))
     opens_sentence = text[: word.start()].rstrip()[-1:] in ("", ".", "!", "?")
     return not opens_sentence or text[word.end() : word.end() + 1] in ("", ",", "!", ".")
 
@@ -259,7 +259,8 @@ def _addressed(text: str, ordinary: Collection[str]) -> Iterator[Detail]:
     for match in filter(None, matches):
         group = str(match.lastgroup)
         name = match[group]
-        after_title = group == "last" and not name.islower()
+        is_acronym = match[0][:2].isupper() and not name.isupper()  # "MS Outlook"
+        after_title = group == "last" and not name.islower() and not is_acronym
         if after_title or _is_unusual(name, ordinary):
             kind = "full name" if " " in name else f"{group} name"
             is_third_party = fold(match[0]).startswith(("dr", "prof"))

@@ -43,7 +43,7 @@ _TOKEN_IN_LINK = re.compile(
 _UUID = re.compile(r"(?i)[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 _LONG_RUN = re.compile(r"[A-Za-z\d]{12,}")
 _SYLLABLE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
-_HELP_ARTICLE = re.compile(r"(?i)/(?:articles?|faqs?|kb)/")
+_HELP_ARTICLE = re.compile(r"(?i)/(?:articles?|faqs?|kb)/|//support\.\S*/(?:[a-z]+-){3}")
 # What comes before one person's way of being reached: "her mobile is", or "M:" in a signature.
 _SOMEONES = re.compile(
     r"(?i)(?:\b(?:his|her|my|your (?=mobile|cell))\b ?(?:\w{1,10} )?"
@@ -76,6 +76,47 @@ class _Mention:
     personal: bool  # settled without the history
 
 
+class DetailFinder:
+    """Finds what may be a personal detail, with all the names that a history has shown."""
+
+    def __init__(self, conversations: Sequence[Conversation], customers: Sequence[str]) -> None:
+        self.ordinary = ordinary_words([c.messages for c in conversations], customers)
+        self.people = [find_people(c.messages, self.ordinary) for c in conversations]
+        self._names = {*_names_of(self.people), *_third_parties(conversations)} - self.ordinary
+
+    def find(self, text: str, people: People) -> list[tuple[Detail, bool]]:
+        """Return each possible detail, and whether it is personal however often it recurs."""
+        codes = [Detail(i, j, "code", text[i:j]) for i, j in announced_codes(text)]
+        return [
+            (detail, detail in codes or self._is_personal(text, detail, people))
+            for detail in self._candidates(text, people, codes)
+        ]
+
+    def _candidates(self, text: str, people: People, codes: list[Detail]) -> list[Detail]:
+        """Return all that might be a detail. People's names take precedence over proper names."""
+        names = find_names(text, people, self.ordinary)
+        found = without_overlaps(codes + find_details(text) + names)
+        blanked = text
+        for detail in found:
+            blanked = blanked[: detail.start] + "0" * len(detail.text) + blanked[detail.end :]
+        others: list[re.Match[str] | regex.Match[str]] = [
+            m
+            for m in _WORD.finditer(blanked)
+            if fold(m[0]) in self._names and not is_plain_word(blanked, *m.span())
+        ]
+        if len(_GERMAN.intersection(words(text))) < 2:  # There every noun has a capital.
+            others += [m for m in _PROPER_NAME.finditer(blanked) if fold(m[0]) not in NOT_A_NAME]
+        return without_overlaps(found + [Detail(*m.span(), "name", m[0]) for m in others])
+
+    def _is_personal(self, text: str, detail: Detail, people: People) -> bool:
+        if detail.kind in _ALWAYS_PERSONAL or _belongs_to_one(text, detail, people):
+            return True
+        if detail.kind == "name":
+            return not self._names.isdisjoint(words(detail.text))
+        own_names, value = People(people.customers).parts() - WORD_NAMES, detail.value
+        return any(name[3:] and name in value and name not in self.ordinary for name in own_names)
+
+
 class Redaction:
     """The agents' replies in a history, with slots in place of personal details."""
 
@@ -83,9 +124,8 @@ class Redaction:
         self, conversations: Sequence[Conversation], customers: Sequence[str] = ()
     ) -> None:
         self.customers = customers or identify_customers(conversations)
-        self.ordinary = ordinary_words([c.messages for c in conversations], self.customers)
-        people = [find_people(c.messages, self.ordinary) for c in conversations]
-        self._names = {*_names_of(people), *_third_parties(conversations)} - self.ordinary
+        self._finder = DetailFinder(conversations, self.customers)
+        self.ordinary, people = self._finder.ordinary, self._finder.people
         self._told: defaultdict[Hashable, set[str]] = defaultdict(set)
         self._supplied: defaultdict[str, set[str]] = defaultdict(set)
         self._places: defaultdict[Hashable, Counter[str]] = defaultdict(Counter)
@@ -105,9 +145,6 @@ class Redaction:
         self, conversation: Conversation, people: People
     ) -> Iterator[tuple[int, list[_Mention]]]:
         kinds = {d.value: d.kind for d in customer_details(conversation.messages)}
-        own_names = [
-            part for part in People(people.customers).parts() - WORD_NAMES if len(part) > 3
-        ]
         heard = set(words(conversation.subject or ""))
         for position, message in enumerate(conversation.messages):
             text = message.text.strip()
@@ -116,23 +153,16 @@ class Redaction:
                 heard.update(words(text), (detail.value for detail in find_details(text)))
                 heard.add("".join(words(message.contact or "")))
             elif message.role == "agent" and 0 < len(text) <= MAX_REPLY_LENGTH:
-                codes = [Detail(i, j, "code", text[i:j]) for i, j in announced_codes(text)]
-                found = self._candidates(text, people, codes)
-                skeleton = " ".join(words(cut_slots(text, found))) if found else ""
+                found = self._finder.find(text, people)
+                skeleton = " ".join(words(cut_slots(text, [d for d, _ in found]))) if found else ""
                 mentions = []
-                for number, detail in enumerate(found):
+                for number, (detail, personal) in enumerate(found):
                     value = detail.value
                     if detail.kind == "reference":
                         detail = detail._replace(kind=kinds.get(value, "reference"))
                     before = "".join(words(text[max(0, detail.start - 30) : detail.start])[-1:])
                     after = "".join(words(text[detail.end : detail.end + 30])[:1])
                     is_name = detail.kind == "name"
-                    personal = detail.kind in _ALWAYS_PERSONAL or (
-                        not self._names.isdisjoint(words(detail.text))
-                        if is_name
-                        else any(name in value and name not in self.ordinary for name in own_names)
-                    )
-                    personal = personal or detail in codes or _belongs_to_one(text, detail, people)
                     mentions.append(
                         _Mention(
                             detail,
@@ -140,26 +170,10 @@ class Redaction:
                             place=(skeleton, number) if is_name else (before, detail.kind, after),
                             phrases=((before, value, None), (None, value, after)),
                             echoed=value in heard or (is_name and heard >= set(words(detail.text))),
-                            personal=personal,
+                            personal=personal or detail.kind in _ALWAYS_PERSONAL,
                         )
                     )
                 yield position, mentions
-
-    def _candidates(self, text: str, people: People, codes: list[Detail]) -> list[Detail]:
-        """Return all that might be a detail. People's names take precedence over proper names."""
-        names = find_names(text, people, self.ordinary)
-        found = without_overlaps(codes + find_details(text) + names)
-        blanked = text
-        for detail in found:
-            blanked = blanked[: detail.start] + "0" * len(detail.text) + blanked[detail.end :]
-        others: list[re.Match[str] | regex.Match[str]] = [
-            m
-            for m in _WORD.finditer(blanked)
-            if fold(m[0]) in self._names and not is_plain_word(blanked, *m.span())
-        ]
-        if len(_GERMAN.intersection(words(text))) < 2:  # There every noun has a capital.
-            others += [m for m in _PROPER_NAME.finditer(blanked) if fold(m[0]) not in NOT_A_NAME]
-        return without_overlaps(found + [Detail(*m.span(), "name", m[0]) for m in others])
 
     def _count(self, mention: _Mention, customer: str) -> None:
         self._places[mention.place][mention.value] += 1
@@ -223,7 +237,7 @@ def _belongs_to_one(text: str, detail: Detail, people: People) -> bool:
 def _is_opaque(link: str) -> bool:
     """Say whether a link holds a random key, as a shared file's does, and not just words or ids."""
     path = link.split("//", 1)[-1].partition("/")[2]
-    if _HELP_ARTICLE.search(f"/{path}"):
+    if _HELP_ARTICLE.search(link):
         return False
     for run in _LONG_RUN.findall(path):
         syllables = _SYLLABLE.findall(run)

@@ -117,5 +117,11 @@ def remarked_on(text: str) -> Iterator[Topic | None]:
                     yield topic
 
 
+def confided_in(text: str) -> set[Topic]:
+    """Return the topics on which a customer says something private, such as "my wife is ill"."""
+    folded = fold(text)
+    return {topic for topic in TOPICS if topic.private.search(folded)}
+
+
 def _sentences(text: str) -> list[str]:
     return _SENTENCE.findall(fold(text))

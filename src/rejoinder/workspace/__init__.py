@@ -11,9 +11,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rejoinder.answer import Answers, SearchResults
 from rejoinder.conversation import Conversation, Record, Request, Suggestion, candidates_of
 from rejoinder.draft import DEFAULT_COUNT, DEFAULT_DECODER, Draft, DraftOptions
-from rejoinder.feedback import Feedback
+from rejoinder.feedback import AnswerFeedback, Feedback, read_feedback
 from rejoinder.progress import Progress, unwatched
 from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.store.address import VARIABLE, Address
@@ -42,11 +43,12 @@ if TYPE_CHECKING:
     from rejoinder.workspace.status import Status
     from rejoinder.workspace.summarizing import Summarizers
     from rejoinder.workspace.templates import Templates
-    from rejoinder.workspace.tokens import Tokens
+    from rejoinder.workspace.tokens import Role, Tokens
     from rejoinder.workspace.training import TrainingSummary
 
 MOST_COMPARED_CASES = 1000
 POLL_SECONDS = 30.0
+SEARCH_RESULTS = 10
 
 
 class Workspace:
@@ -231,10 +233,14 @@ class Workspace:
         scheduled_sampling: str | None = None,
         device: str | None = None,
         settings: Mapping[str, object] | None = None,
+        encoder: str | os.PathLike[str] | None = None,
         force: bool = False,
         progress: Progress = unwatched,
     ) -> TrainingSummary:
-        """Train a model and make it current, unless that fails or it is significantly worse."""
+        """Train a model and make it current, unless that fails or it is significantly worse.
+
+        A ranker's training then indexes past answers. The workspace keeps `encoder` for that.
+        """
         from rejoinder.workspace.training import train
 
         options = TrainingOptions(
@@ -245,7 +251,8 @@ class Workspace:
             device=device,
             settings=settings,
         )
-        return train(self._folder, model, options, force, progress)
+        name = None if encoder is None else os.fspath(encoder)
+        return train(self._folder, model, options, name, force, progress)
 
     def rollback(self, model: str = DEFAULT_MODEL) -> str:
         """Go back to the model before the current one, and return its version."""
@@ -318,15 +325,40 @@ class Workspace:
         """
         return self._current.suggest(Request.of(request), always, model)
 
-    def feedback(self, *records: Record | Feedback, model: str = DEFAULT_MODEL) -> None:
-        """Record what agents did with suggestions: all of these records, or none.
+    def answers(
+        self, request: str | Record | Request, always: bool = False, *, role: Role = "lead"
+    ) -> Answers:
+        """Return up to three past answers and three articles for a customer's message or a request.
 
-        Each is the request, with "outcome", and as they apply "shown", "suggestion" and "text".
+        `always` turns off staying silent. An "agent" gets past answers only from open inboxes.
+        """
+        return self._current.answering.answers(Request.of(request), always=always, role=role)
+
+    def search(
+        self,
+        words: str,
+        *,
+        limit: int = SEARCH_RESULTS,
+        inbox: str | None = None,
+        team: str | None = None,
+        role: Role = "lead",
+    ) -> SearchResults:
+        """Search past answers, articles and templates, and return up to `limit` of each."""
+        return self._current.answering.search(
+            words, limit, role, Request((), inbox=inbox, team=team)
+        )
+
+    def feedback(
+        self, *records: Record | Feedback | AnswerFeedback, model: str = DEFAULT_MODEL
+    ) -> None:
+        """Record what agents did with the help that they were shown: all these records, or none.
+
+        Each is the request, with "outcome", and as they apply "shown", "suggestion" and "text";
+        or with "outcome" and the id of an "answer" or an "article".
         """
         from rejoinder.workspace.feedback import record
 
-        batch = [Feedback.of(given) for given in records]
-        record(self._folder, self._current.advisor(model), self._current.precedents(), batch)
+        record(self._folder, self._current, model, [*map(read_feedback, records)])
 
     def rank(
         self,

@@ -8,9 +8,9 @@ import sqlalchemy as sa
 
 from rejoinder.conversation import Conversation, Message, now
 from rejoinder.errors import InputError
-from rejoinder.feedback import Feedback
+from rejoinder.feedback import AnswerFeedback, Feedback
 from rejoinder.metrics.overlap import CLOSE, numbered, word_f1
-from rejoinder.store import curation
+from rejoinder.store import curation, votes
 from rejoinder.store import feedback as stored
 from rejoinder.store.forgotten import Forgotten
 from rejoinder.suggesting.advisor import Advisor
@@ -24,6 +24,7 @@ from rejoinder.text.redaction import MAX_REPLY_LENGTH, MIN_CUSTOMERS
 from rejoinder.text.tidying import tidy
 from rejoinder.text.tokens import clip, words
 from rejoinder.workspace.folder import Folder
+from rejoinder.workspace.suggesting import Current
 
 _FIRST_MESSAGES, _LAST_MESSAGES = 8, 24  # No model reads the rest.
 _SEARCHED, _COMPARED = 1000, 24  # replies that agents wrote
@@ -31,10 +32,24 @@ _STOCK_QUESTION_LENGTH = 160
 _WORDS_IN_A_SLOT = 4
 
 
-def record(folder: Folder, advisor: Advisor, known: Precedents, batch: Sequence[Feedback]) -> None:
+def record(
+    folder: Folder, current: Current, model: str, batch: Sequence[Feedback | AnswerFeedback]
+) -> None:
     """Store all of a batch, or none of it."""
+    on_suggestions = [given for given in batch if isinstance(given, Feedback)]
+    on_answers = [given for given in batch if isinstance(given, AnswerFeedback)]
+    advisor, known = current.advisor(model) if on_suggestions else None, current.precedents()
+    cast = [(current.answering.vote(given), given.request) for given in on_answers]
     with folder.database().writing() as connection:
-        record_within(connection, advisor, known, batch)
+        if advisor:
+            record_within(connection, advisor, known, on_suggestions)
+        if cast:
+            covers = Forgotten(connection).covers
+            votes.add(
+                connection, [v for v, r in cast if not covers(Conversation(r.id or "", r.messages))]
+            )
+    if cast:
+        current.answering.expire_votes()
 
 
 def record_within(

@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from rejoinder.store.mirror import Mirror
     from rejoinder.store.postgres import Postgres
 
+ANSWERS = "answers"  # the index of past answers
+PASSAGES = "passages"  # the vectors of the articles' passages
+ENCODER = "encoder"  # the encoder itself, so that answering never needs the network
+
 
 @dataclass(frozen=True)
 class Folder:
@@ -66,8 +70,10 @@ class Folder:
 
         return Postgres(self.address).is_locked(seconds_to_wait)
 
-    def shelf(self, model: str) -> ModelShelf:
-        return ModelShelf(self.path / "models" / model)
+    def shelf(self, name: str) -> ModelShelf:
+        """Return the versions of a model, or of one of the parts that `answers` needs."""
+        remedy = "rejoinder train" if name in (ANSWERS, PASSAGES, ENCODER) else None
+        return ModelShelf(self.path / "models" / name, remedy)
 
     @property
     def database_path(self) -> Path:

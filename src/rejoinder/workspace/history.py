@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from rejoinder.conversation import Conversation
-from rejoinder.errors import InputError
+from rejoinder.errors import TooLittleHistoryError
 from rejoinder.sample import is_sample
 from rejoinder.store import conversations as stored
 from rejoinder.workspace import feedback
@@ -45,7 +45,7 @@ class Learnable:
 
     def listed(self) -> list[Conversation]:
         if not (conversations := [*self]):
-            raise InputError(
+            raise TooLittleHistoryError(
                 "The workspace has no conversations. Add some: `rejoinder import FILE`."
             )
         return conversations

@@ -1,4 +1,4 @@
-"""The lead's rules: approved-only mode, blocked phrases, stop topics and when to stay silent."""
+"""The lead's rules: approved-only mode, blocked phrases, stop topics, silence, open inboxes."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from typing import Any
 from rejoinder.conversation import as_text, now
 from rejoinder.errors import InputError
 from rejoinder.store import curation as stored
-from rejoinder.template import Rules, StopTopic
+from rejoinder.template import ALL_INBOXES, Rules, StopTopic
 from rejoinder.text.phrases import starter_phrases
 from rejoinder.text.tokens import fold, words
 from rejoinder.workspace.folder import Folder
@@ -32,14 +32,39 @@ class RuleBook:
         *,
         approved_only: bool | None = None,
         least_confidence: float | None = None,
+        open_inboxes: Sequence[str] | None = None,
         by: str | None = None,
     ) -> Rules:
-        """`least_confidence` is what the confidences must add up to for anything to be shown."""
+        """`least_confidence` is what the confidences must add up to for anything to be shown.
+
+        `open_inboxes` replaces the list of those whose past answers agents may see.
+        """
         if least_confidence is not None and not 0 <= least_confidence <= 1:
             raise InputError(f"The least confidence is {least_confidence}; use one from 0 to 1.")
-        given = {"approved_only": approved_only, "least_confidence": least_confidence}
+        given = {
+            "approved_only": approved_only,
+            "least_confidence": least_confidence,
+            "open_inboxes": None if open_inboxes is None else _inboxes(open_inboxes),
+        }
         with self._changing(by) as (_, changes):
             changes |= {key: value for key, value in given.items() if value is not None}
+        return self.show()
+
+    def open_inbox(self, inbox: str = ALL_INBOXES, *, by: str | None = None) -> Rules:
+        """Let agents and desk notes have past answers from an inbox, or by default from all."""
+        with self._changing(by) as (old, changes):
+            changes["open_inboxes"] = _inboxes([*old.open_inboxes, inbox])
+        return self.show()
+
+    def close_inbox(self, inbox: str = ALL_INBOXES, *, by: str | None = None) -> Rules:
+        """Keep an inbox's past answers, or by default all, for leads alone."""
+        with self._changing(by) as (old, changes):
+            left = tuple(n for n in old.open_inboxes if n.casefold() != inbox.strip().casefold())
+            if inbox != ALL_INBOXES and ALL_INBOXES in left:
+                raise InputError("All inboxes are open. Close them all, then open those you want.")
+            if inbox != ALL_INBOXES and left == old.open_inboxes:
+                raise InputError(f"{inbox!r:.60} is not open. See `rejoinder rules show`.")
+            changes["open_inboxes"] = () if inbox == ALL_INBOXES else left
         return self.show()
 
     def block(self, phrase: str, *, by: str | None = None) -> Rules:
@@ -114,3 +139,13 @@ def _phrases(given: Sequence[str]) -> tuple[str, ...]:
     if any(len(phrase) > _PHRASE_LENGTH or not words(phrase) for phrase in phrases):
         raise InputError(f"Give a phrase of words, at most {_PHRASE_LENGTH} characters long.")
     return tuple({fold(phrase): phrase for phrase in phrases}.values())
+
+
+def _inboxes(given: Sequence[str]) -> tuple[str, ...]:
+    listed = [given] if isinstance(given, str) else given
+    names = [as_text(name, "inbox").strip() for name in listed]
+    if len(names) > _MOST_PHRASES or any(len(name) > _PHRASE_LENGTH for name in names):
+        raise InputError(f"Name at most {_MOST_PHRASES:,} inboxes, as the help desk calls them.")
+    if ALL_INBOXES in names:
+        return (ALL_INBOXES,)
+    return tuple({name.casefold(): name for name in names}.values())

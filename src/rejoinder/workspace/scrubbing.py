@@ -1,4 +1,4 @@
-"""Taking what rested on erased conversations out of the models and the templates."""
+"""Taking what rested on erased conversations out of the models, the index and the templates."""
 
 import shutil
 from collections import Counter
@@ -19,7 +19,8 @@ from rejoinder.template import Template
 from rejoinder.text.ngrams import fingerprints
 from rejoinder.text.redaction import MIN_CUSTOMERS
 from rejoinder.text.tokens import words
-from rejoinder.workspace.folder import Folder
+from rejoinder.workspace.folder import ANSWERS, Folder
+from rejoinder.workspace.indexing import scrub_index
 from rejoinder.workspace.models import GENERATORS, MODELS, has_history
 
 
@@ -55,12 +56,14 @@ def scrub_copies(folder: Folder, erased_words: Collection[str] = ()) -> None:
     ids: set[str] = set()
     used: Counter[str] = Counter()
     with folder.database().reading() as connection:
-        if not shelves and not generators and not curation.templates(connection):
+        has_index = folder.shelf(ANSWERS).folder.exists()
+        if not (shelves or generators or has_index or curation.templates(connection)):
             return
         told = (row.named for row in feedback.recorded(connection))
         for conversation in (c for source in (stored.by_id(connection), told) for c in source):
             ids.add(conversation.id)
             used.update({word for m in conversation.messages for word in words(m.text)})
+    scrub_index(folder, ids)
     for shelf in generators:
         _clear_generator(shelf, ids)
     common = {word for word, count in used.items() if count >= MIN_CUSTOMERS}

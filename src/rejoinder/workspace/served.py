@@ -44,6 +44,10 @@ class ServedWorkspace(Workspace):
         """
         return self._current.warm_up(DEFAULT_MODEL)
 
+    def warm_up_answers(self) -> None:
+        """Load the indexes of past answers and articles, if they have changed."""
+        self._current.answering.warm_up()
+
     def attendant(self, link: Link, manner: Manner, report: Callable[[Event], None]) -> Attendant:
         return Attendant(self._folder, self._current, link, manner, report)
 

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from rejoinder.sample import is_sample
-from rejoinder.store import browsing, conversations
+from rejoinder.store import articles, browsing, conversations
 from rejoinder.template import STATES, State
 from rejoinder.workspace.drafting import trained_generators
 from rejoinder.workspace.folder import Folder
@@ -20,13 +20,17 @@ class Status:
     model: str | None  # the version that answers
     templates: dict[State, int]
     generators: list[str]  # those that are trained, the latest first
+    articles: int
+    inboxes: list[str]  # that the conversations name; "" if some name none
 
 
 def status(folder: Folder, current: Current) -> Status:
     with folder.database().reading() as connection:
-        count = browsing.count(connection)
+        count, article_count = browsing.count(connection), len(articles.sources(connection))
         is_invented = all(is_sample(c.id, c.tags) for c in conversations.by_id(connection))
+        inboxes = browsing.inboxes(connection)
     states = Counter(template.state for template in Templates(folder, current).list())
     by_state = {state: states[state] for state in STATES}
     version, generators = current.version(DEFAULT_MODEL), trained_generators(folder)
-    return Status(count, count > 0 and is_invented, version, by_state, generators)
+    is_only_sample = count > 0 and is_invented
+    return Status(count, is_only_sample, version, by_state, generators, article_count, inboxes)

@@ -4,7 +4,8 @@ import os
 import threading
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,9 @@ from rejoinder.template import Curation
 from rejoinder.text.customers import as_name
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.models import DEFAULT_MODEL, has_history, model_kind
+
+if TYPE_CHECKING:
+    from rejoinder.workspace.answering import Answering
 
 _REHEARSAL = Request.of("Hello, where is my order?")
 
@@ -45,6 +49,12 @@ class Current:
 
     def suggest(self, request: Request, always: bool, name: str) -> list[Suggestion]:
         return self.advisor(name).suggest(request, always, self._precedents)
+
+    @cached_property
+    def answering(self) -> "Answering":
+        from rejoinder.workspace.answering import Answering  # Suggesting starts without it.
+
+        return Answering(self._folder, self.curation)
 
     def advisor(self, name: str) -> Advisor:
         """Templates alone are enough, for a team that has trained nothing."""

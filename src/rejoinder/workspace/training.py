@@ -2,10 +2,10 @@
 
 import time
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from rejoinder.arrays import Ints
-from rejoinder.errors import RejoinderError
+from rejoinder.errors import InputError, RejoinderError, TooLittleHistoryError
 from rejoinder.examples.history import History
 from rejoinder.progress import Progress
 from rejoinder.ranking.contract import Encoder, Learner, StreamingLearner, TrainingOptions
@@ -20,8 +20,10 @@ from rejoinder.suggesting.pooling import witnesses
 from rejoinder.suggesting.suggester import Suggester
 from rejoinder.text.ngrams import fingerprints
 from rejoinder.workspace import generators
+from rejoinder.workspace.encoding import choose_encoder
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.history import Imported, Learnable
+from rejoinder.workspace.indexing import IndexSummary, index_answers
 from rejoinder.workspace.launching import check_launch
 from rejoinder.workspace.models import (
     GENERATORS,
@@ -45,8 +47,15 @@ class TrainingSummary:
     seconds: float
     comparison: Comparison | None = None
     generator: generators.GeneratorSummary | None = None
+    index: IndexSummary | None = None
+    refusal: str | None = None  # why no model could be trained, although there are answers
 
     def __str__(self) -> str:
+        return f"{self._of_the_model()}\n{self.index}" if self.index else self._of_the_model()
+
+    def _of_the_model(self) -> str:
+        if self.refusal:
+            return f"No model for suggestions was trained. {self.refusal}"
         if not self.examples:
             return (
                 f"There is no history of replies to learn from, so {self.model} will match the "
@@ -71,13 +80,39 @@ class TrainingSummary:
 
 
 def train(
-    folder: Folder, model: str, options: TrainingOptions, force: bool, progress: Progress
+    folder: Folder,
+    model: str,
+    options: TrainingOptions,
+    encoder: str | None,
+    force: bool,
+    progress: Progress,
 ) -> TrainingSummary:
+    """A ranker is put to use before the indexing begins, which takes longer."""
     check_name(model)
     check_options(options, model)
     check_launch(model)
     if model in GENERATORS:
+        if encoder is not None:
+            raise InputError("--encoder is for past answers. Use it without a generator's --model.")
         return _train_generator(folder, model, options, progress)
+    erased = erasures(folder)
+    choice = None if encoder is None else choose_encoder(folder, encoder)  # A wrong name fails now.
+    refusal = None
+    try:
+        summary = _train_ranker(folder, model, options, force, progress)
+    except TooLittleHistoryError as error:
+        summary, refusal = TrainingSummary(model, None, 0, 0, 0, [], 0, refusal=str(error)), error
+    index = index_answers(folder, choice or choose_encoder(folder), options.min_customers, progress)
+    if erasures(folder) != erased:  # Someone was forgotten while we indexed.
+        scrub_copies(folder)
+    if refusal and not (index.answers or index.articles):
+        raise refusal
+    return replace(summary, index=index)
+
+
+def _train_ranker(
+    folder: Folder, model: str, options: TrainingOptions, force: bool, progress: Progress
+) -> TrainingSummary:
     start, kind = time.monotonic(), model_kind(model)
     progress("Reading conversations", 0)
     erased = erasures(folder)

@@ -5,7 +5,7 @@ from fastapi import APIRouter
 from rejoinder.server.access import Asker
 from rejoinder.server.bodies import JsonRoute
 from rejoinder.server.service import Served
-from rejoinder.server.shapes import Strict
+from rejoinder.server.shapes import Names, Strict
 from rejoinder.template import Rules
 
 router = APIRouter(prefix="/v1/rules", tags=["Rules"], route_class=JsonRoute)
@@ -14,6 +14,7 @@ router = APIRouter(prefix="/v1/rules", tags=["Rules"], route_class=JsonRoute)
 class RulesChange(Strict):
     approved_only: bool | None = None
     least_confidence: float | None = None
+    open_inboxes: Names | None = None
 
 
 class Phrase(Strict):
@@ -33,7 +34,10 @@ def show_rules(service: Served) -> Rules:
 
 @router.patch("")
 async def change_rules(body: RulesChange, service: Served, asker: Asker) -> Rules:
-    """Suggestions are shown only if their confidences add up to `least_confidence`."""
+    """Suggestions are shown only if their confidences add up to `least_confidence`.
+
+    Agents get past answers only from `open_inboxes`: "*" is all, and "" is tickets without one.
+    """
     rules = service.workspace.rules
     return await service.write(lambda: rules.set(**body.model_dump(), by=asker.by))
 

@@ -13,7 +13,7 @@ from typing_extensions import TypedDict
 
 from rejoinder import conversation
 from rejoinder.errors import InputError
-from rejoinder.feedback import Feedback, Outcome
+from rejoinder.feedback import AnswerOutcome, Outcome, read_feedback
 from rejoinder.server import bodies
 from rejoinder.server.access import Asker, Visitor
 from rejoinder.server.service import Served, service_of
@@ -40,7 +40,9 @@ class Scores(TypedDict):
 
 
 class WhatHappened(ConversationSoFar):
-    outcome: Outcome
+    outcome: Outcome | AnswerOutcome
+    answer: NotRequired[Text]
+    article: NotRequired[Text]
     shown: NotRequired[list[str] | None]
     suggestion: NotRequired[Text]
     text: NotRequired[Text]
@@ -112,8 +114,8 @@ async def rank(body: Annotated[SkipValidation[Candidates], Body()], service: Ser
 async def feedback(
     body: Annotated[SkipValidation[WhatHappened], Body()], service: Served, asker: Asker
 ) -> Recorded:
-    """Record what an agent did with the suggestions. It is on disk before the answer is sent."""
-    given = Feedback.of(asker.signed(bodies.as_object(body)))
+    """Record what an agent did with a suggestion, a past answer or an article, before answering."""
+    given = read_feedback(asker.signed(bodies.as_object(body)))
     await service.write(lambda: service.workspace.feedback(given))
     service.metrics.feedback.labels(given.outcome).inc()
     return {"recorded": 1}

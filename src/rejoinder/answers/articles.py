@@ -1,0 +1,168 @@
+"""The help centre as passages, and how well each article fits a question."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from rejoinder.answer import ArticleMatch
+from rejoinder.answers.bm25 import Bm25, hashed_terms
+from rejoinder.answers.index import AnswerIndex, Query
+from rejoinder.answers.links import link_keys
+from rejoinder.answers.ranking import softmax
+from rejoinder.answers.vectors import Vectors, digest, unit
+from rejoinder.arrays import Floats, Ints
+from rejoinder.article import Article
+from rejoinder.text.tokens import sentences
+
+FEATURES = (
+    *("words", "best passage's words"),
+    *("best passage's meaning", "meaning", "first passage's meaning"),
+    *("links in near answers", "links lately"),
+)
+_MIN_LENGTH, _USUAL_LENGTH, _MAX_LENGTH = 150, 700, 2000  # of a passage
+_TITLE_REPEATS = 3
+_BLOCK = re.compile(
+    r"(?ms)^```.*?^```[^\n]*|^#{1,6} [^\n]*|^[^\n]*\S[^\n]*(?:\n(?!#{1,6} |```)[^\n]*\S[^\n]*)*"
+)
+_HEADING = re.compile(r"#{1,6} (.*)")
+_ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)]) ")
+_ADDRESS = re.compile(r"https?://\S+")
+_HALF_LIFE = 3  # months
+_FEW_LINKS = 1e-3
+_TEMPERATURE = 2  # Few answers have a link, so those a little further off must count too.
+
+
+class Passage(NamedTuple):
+    text: str
+    searched: str  # with the title and the heading, and without links' addresses
+
+
+class Matches(NamedTuple):
+    """How each article fits one query."""
+
+    features: Floats  # [articles, FEATURES]
+    passages: Floats  # [passages], a score that picks each article's best
+    overlaps: Floats  # [articles], the share of the query's words that its best passage has
+    cosines: Floats  # [articles], of its nearest passage
+
+
+def passages(article: Article) -> list[Passage]:
+    """Cut an article at headings and between paragraphs, keeping a list with its lead-in."""
+    groups: list[tuple[str, list[str]]] = [("", [])]
+    heading, length = "", 0
+    for block in _blocks(article.text):
+        if opens_section := _HEADING.match(block):
+            heading = opens_section[1]
+        goes_on = _ITEM.match(block) or block.startswith("```")
+        is_full = length + len(block) > (_MAX_LENGTH if goes_on else _USUAL_LENGTH)
+        if length > _MIN_LENGTH and (opens_section or is_full):
+            groups.append((heading, []))
+            length = 0
+        groups[-1][1].append(block)
+        length += len(block)
+    texts = [(heading, "\n\n".join(blocks)) for heading, blocks in groups]
+    return [Passage(t, f"{article.title}\n{head}\n{_ADDRESS.sub(' ', t)}") for head, t in texts]
+
+
+def _blocks(text: str) -> Iterator[str]:
+    """Yield headings, paragraphs and code. One that is too long comes in parts."""
+    for block in _BLOCK.findall(text):
+        if len(block) <= _MAX_LENGTH:
+            yield block
+            continue
+        part = ""
+        for sentence in sentences(block):
+            for start in range(0, len(sentence), _MAX_LENGTH):
+                if len(part) >= _USUAL_LENGTH:
+                    yield part.rstrip()
+                    part = ""
+                part += sentence[start : start + _MAX_LENGTH]
+        yield part.rstrip()
+
+
+class ArticleIndex:
+    def __init__(self, articles: Sequence[Article], vectors: Mapping[int, Ints]) -> None:
+        """Unless `vectors` has those of all passages, by digest, it goes by words alone."""
+        self.articles = articles
+        own = [passages(article) for article in articles]
+        self._passages = [passage for group in own for passage in group]
+        self._starts = np.cumsum([0, *map(len, own)])
+        terms = [_with_pairs(hashed_terms(passage.searched)) for passage in self._passages]
+        self.passage_words = Bm25.of(terms)
+        self._words = Bm25.of(
+            _with_pairs(hashed_terms(article.title)) * _TITLE_REPEATS
+            + [term for passage in terms[start:end] for term in passage]
+            for article, (start, end) in zip(articles, pairwise(self._starts), strict=True)
+        )
+        texts = [passage.searched for passage in self._passages]
+        is_encoded = all(digest(text) in vectors for text in texts)
+        self._vectors = Vectors.of(texts, vectors if is_encoded else {}).unit(slice(None))
+        self._means = unit(np.add.reduceat(self._vectors, self._starts[:-1]))
+        self.ids = np.array([article.id for article in articles], object)
+        self.keys = np.array([(*link_keys(a.url or ""), -1)[0] for a in articles], np.int64)
+
+    @property
+    def has_vectors(self) -> bool:
+        return bool(self._vectors.size)
+
+    def match(self, query: Query, links: Floats) -> Matches:
+        """`links` is [articles, 2], from `ArticleLinks.evidence`."""
+        terms = _with_pairs(query.terms)
+        whole, parts = self._words.scores(terms), self.passage_words.scores(terms)
+        best_part = self.best_of_each(parts)
+        features = np.zeros((len(self.articles), len(FEATURES)), np.float32)
+        features[:, 0], features[:, 1] = whole / (whole.max() or 1), best_part / (parts.max() or 1)
+        features[:, 5:] = links
+        scores = parts / (parts.max() or 1)
+        if query.vector is not None and self.has_vectors:
+            cosines = self._vectors @ query.vector
+            features[:, 2], features[:, 3] = self.best_of_each(cosines), self._means @ query.vector
+            features[:, 4] = cosines[self._starts[:-1]]
+            scores += 3 * cosines
+        overlaps = best_part / self.passage_words.scale(query.terms)
+        return Matches(features, scores, overlaps, features[:, 2])
+
+    def best_of_each(self, scores: Floats) -> Floats:
+        """Return, for each article, the highest of its passages' scores."""
+        return np.maximum.reduceat(scores, self._starts[:-1])
+
+    def shown(self, place: int, matches: Matches, confidence: float) -> ArticleMatch:
+        article, (start, end) = self.articles[place], self._starts[place : place + 2]
+        passage = self._passages[start + matches.passages[start:end].argmax()].text
+        return ArticleMatch(
+            article.id, article.title, article.url, passage, confidence, article.internal
+        )
+
+
+class ArticleLinks:
+    """Which past answers link to which articles."""
+
+    def __init__(self, articles: ArticleIndex, answers: AnswerIndex) -> None:
+        self._count, links = len(articles.articles), answers.links
+        self._answer_count = len(answers)
+        by_key: dict[int, list[int]] = {}
+        for article, key in enumerate(articles.keys.tolist()):
+            by_key.setdefault(key, []).append(article)
+        owners = np.arange(len(answers)).repeat(np.diff(links.starts))
+        sent = zip(owners.tolist(), links.items.tolist(), strict=True)
+        pairs = sorted({(row, article) for row, key in sent for article in by_key.get(key, ())})
+        self.answers, self.articles = np.array(pairs, int).reshape(-1, 2).T
+        self._recency = 0.5 ** (np.expm1(answers.ages[self.answers]) / _HALF_LIFE)
+
+    def evidence(self, rows: Ints, scores: Floats, before: float = np.inf) -> Floats:
+        """Return how much these scored answers link to each article, and how much all did lately.
+
+        Only answers in rows `before` count, so that held-out ones can be left out.
+        """
+        chances = np.zeros(self._answer_count)
+        chances[rows] = softmax(scores / _TEMPERATURE)
+        near = np.bincount(self.articles, chances[self.answers], self._count)
+        lately = np.bincount(self.articles, self._recency * (self.answers < before), self._count)
+        return np.column_stack([np.log1p(near / _FEW_LINKS), np.log1p(lately)])
+
+
+def _with_pairs(terms: Sequence[int]) -> list[int]:
+    return [*terms, *((a * 0x9E3779B1 + b) & 0xFFFFFFFF for a, b in pairwise(terms))]

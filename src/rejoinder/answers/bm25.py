@@ -1,0 +1,125 @@
+"""Searching by words: BM25 over hashed terms, so that an index holds no word of its texts."""
+
+import re
+from array import array
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from rejoinder.arrays import Arrays, Flags, Floats, Ints, SparseRows
+from rejoinder.text.lexicon import terms
+from rejoinder.text.ngrams import stable_hash
+from rejoinder.text.slots import SLOT
+from rejoinder.text.tokens import fold
+
+_K1, _B = 1.2, 0.75
+_STEM_LENGTH = 5  # On support tickets this did as well as Snowball, and it needs no language.
+_FAIR_MATCH = 3  # terms
+_MAX_POSTINGS = 150_000  # read for one query, the rarest terms' first
+_COMPOUND = re.compile(r"(?<![\w.-])v?([a-z\d]{1,40}+(?:[._-][a-z\d]{1,40}+){1,8})")
+_VERSION = re.compile(r"\d+(?:\.\d+)+")
+_CODE = re.compile(r"[\d_]")
+
+
+def hashed_terms(text: str) -> list[int]:
+    """Return the hashes of the stems of a text's content words, and of its codes."""
+    text = SLOT.sub(" ", text)
+    stems = [
+        term.removesuffix("s")[:_STEM_LENGTH] if term.isalpha() else term for term in terms(text)
+    ]
+    return [*map(stable_hash, stems + _compound_codes(text))]
+
+
+def hashed_codes(text: str) -> list[int]:
+    """Return the hashes of a text's error codes and versions, which must match exactly."""
+    rest = _COMPOUND.sub(" ", fold(text))
+    plain = [term for term in terms(rest) if len(term) > 2 and _CODE.search(term)]
+    return [*map(stable_hash, plain + _compound_codes(text))]
+
+
+def _compound_codes(text: str) -> list[str]:
+    """Return such as "ERR_NO_DISK" whole, and "128.5.1esr" as "128.5.1"."""
+    found = filter(_CODE.search, _COMPOUND.findall(fold(text))) if _CODE.search(text) else ()
+    return [version[0] if (version := _VERSION.match(code)) else code for code in found]
+
+
+@dataclass(frozen=True)
+class Bm25:
+    terms: Ints  # ascending
+    postings: SparseRows  # [terms, documents]
+    size: int  # documents
+
+    @classmethod
+    def of(cls, documents: Iterable[Sequence[int]]) -> Self:
+        """Index documents, each given as its hashed terms."""
+        flat, sizes = array("I"), []
+        for document in documents:
+            flat.extend(document)
+            sizes.append(len(document))
+        lengths = np.array(sizes, np.int64)
+        keys = np.asarray(flat, np.uint64) << np.uint64(32)
+        keys |= np.arange(len(sizes), dtype=np.uint64).repeat(lengths)
+        keys, counts = np.unique(keys, return_counts=True)
+        columns = keys.astype(np.uint32).astype(np.int32)
+        relative = lengths[columns] * len(sizes) / max(1, len(flat))
+        weights = counts * (_K1 + 1) / (counts + _K1 * (1 - _B + _B * relative))
+        hashes = (keys >> np.uint64(32)).astype(np.uint32)
+        return cls._of_entries(hashes, columns, weights.astype(np.float16), len(sizes))
+
+    @classmethod
+    def _of_entries(cls, hashes: Ints, columns: Ints, weights: Floats, size: int) -> Self:
+        distinct, starts = np.unique(hashes, return_index=True)
+        return cls(distinct, SparseRows(np.append(starts, len(hashes)), columns, weights), size)
+
+    @classmethod
+    def within(cls, arrays: Arrays, prefix: str) -> Self:
+        postings = SparseRows.within(arrays, f"{prefix}.postings")
+        return cls(arrays[f"{prefix}.terms"], postings, int(arrays[f"{prefix}.size"][0]))
+
+    def keeping(self, kept: Flags) -> Self:
+        """Return the index of just these documents, with no trace of the others' terms."""
+        hashes, old = self.terms.repeat(np.diff(self.postings.starts)), self.postings
+        stays, renumbered = kept[old.columns], (kept.cumsum() - 1).astype(np.int32)
+        columns = renumbered[old.columns[stays]]
+        return self._of_entries(hashes[stays], columns, old.values[stays], int(kept.sum()))
+
+    def scores(self, query: Sequence[int]) -> Floats:
+        """Return each document's score. A term that the query repeats counts a little more."""
+        hashes, repeats = np.unique(np.array(query, np.uint32), return_counts=True)
+        starts, ends = self._spans(hashes)
+        rarest = np.argsort(ends - starts)
+        rarest = rarest[(ends - starts)[rarest].cumsum() <= max(_MAX_POSTINGS, self.size)]
+        starts, ends = starts[rarest], ends[rarest]
+        weights = np.sqrt(repeats[rarest]) * self._idf(ends - starts)
+        spans = [slice(0, 0), *map(slice, starts.tolist(), ends.tolist())]
+        columns = np.concatenate([self.postings.columns[span] for span in spans])
+        values = np.concatenate([self.postings.values[span] for span in spans])
+        totals = np.bincount(columns, values * weights.repeat(ends - starts), self.size)
+        return totals.astype(np.float32)
+
+    def scale(self, query: Sequence[int]) -> float:
+        """Return a good match's score: for all of a short query's terms, or some of a long one."""
+        weights = self._idf(np.maximum(self.counts([*{*query}]), 1))
+        return float(weights.sum() / max(1, len(weights) / _FAIR_MATCH) ** 0.5) or 1.0
+
+    def counts(self, hashes: Sequence[int] | Ints) -> Ints:
+        """Return how many documents hold each term."""
+        starts, ends = self._spans(np.array(hashes, np.uint32))
+        return ends - starts
+
+    def holding(self, term: int) -> Flags:
+        (start,), (end,) = self._spans(np.array([term], np.uint32))
+        found = np.zeros(self.size, bool)
+        found[self.postings.columns[start:end]] = True
+        return found
+
+    def _spans(self, hashes: Ints) -> tuple[Ints, Ints]:
+        """Return where each term's postings start and end. An unknown term has none."""
+        rows = (self.terms.searchsorted(hashes, side) for side in ("left", "right"))
+        starts, ends = (self.postings.starts[row] for row in rows)
+        return starts, ends
+
+    def _idf(self, counts: Ints) -> Floats:
+        return np.log1p((self.size - counts + 0.5) / (counts + 0.5))

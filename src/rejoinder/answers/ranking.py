@@ -1,0 +1,93 @@
+"""Choosing the answers that the other candidates agree with, and saying how sure each is."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from rejoinder.answers.closeness import SAME
+from rejoinder.answers.index import MEANING, AnswerIndex, Candidates, Query
+from rejoinder.arrays import Floats, largest
+
+SHOWN = 3
+_WITNESSES = 80
+_AGREEMENT, _AGREEMENT_WIDTH = 0.18, 0.045  # Closeness becomes agreement along a logistic curve.
+_TRIED = 0.5  # the share of an answer that the conversation already holds
+
+
+@dataclass(frozen=True)
+class Weights:
+    """What is fitted for a team. The defaults are the prior, and serve a small history."""
+
+    opening: tuple[float, ...] = (1.5, 3.5, 3.0, 3.5, -0.3, -0.25)  # for index.FEATURES
+    later: tuple[float, ...] = (2.0, 3.0, 3.0, 3.0, -0.5, -0.25)
+    confidence: tuple[float, ...] = (-2.5, 0.3, 3.0, 1.5, 0.7, 0.0, 0.3)  # for `Choice.evidence`
+    articles: tuple[float, ...] = (1.5, 1.0, 5.0, 4.0, 3.0, 0.9, 0.4)  # for articles.FEATURES
+
+    @property
+    def blends(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
+        return self.opening, self.later
+
+    @property
+    def uses_meaning(self) -> bool:
+        return any(weight for blend in self.blends for weight in blend[MEANING])
+
+    def at(self, stage: int) -> Floats:
+        return np.array(self.blends[stage > 0], np.float32)
+
+
+class Choice(NamedTuple):
+    candidate: int
+    evidence: Floats  # a one, then signs that it will be close to what the agent answers
+
+
+def choose(
+    index: AnswerIndex,
+    query: Query,
+    candidates: Candidates,
+    scores: Floats,
+    merits: Floats,
+    tried: str = "",
+    is_allowed: Callable[[int], bool] = lambda candidate: True,
+) -> Iterator[Choice]:
+    """Yield different answers, each covering most of the likely advice that is still uncovered.
+
+    The best candidates stand for what the agent may answer, and each is a witness to those like it.
+    `merits` are added to the log of what each covers. Those that repeat `tried` are left out.
+    """
+    best = largest(scores, _WITNESSES)
+    rows, chances = candidates.rows[best], softmax(scores[best])
+    closeness = index.bags.among(rows)
+    agreement = sigmoid((closeness - _AGREEMENT) / _AGREEMENT_WIDTH)
+    worth = np.exp(merits[best])
+    if tried:
+        worth *= index.bags.share_within(rows, tried) < _TRIED
+    uncovered = chances.copy()
+    while (gains := worth * (agreement @ uncovered + 1e-9)).any():
+        i = int(gains.argmax())
+        worth[i], candidate = 0, int(best[i])
+        if not is_allowed(candidate):
+            continue
+        support = max(0, agreement[i] @ chances - agreement[i, i] * chances[i])
+        evidence = [
+            1,
+            np.log(support + 0.01),
+            closeness[i] @ chances - chances[i],
+            candidates.cosines[candidate],
+            min(1, candidates.overlaps[candidate]),
+            query.stage > 0,
+            merits[candidate],
+        ]
+        yield Choice(candidate, np.array(evidence, float))
+        uncovered *= 1 - agreement[i]
+        worth *= closeness[i] < SAME
+
+
+def softmax(scores: Floats) -> Floats:
+    chances = np.exp(scores - scores.max(-1, keepdims=True, initial=-1e30))
+    return np.asarray(chances / chances.sum(-1, keepdims=True))
+
+
+def sigmoid(logits: Floats) -> Floats:
+    return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))
