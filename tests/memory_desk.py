@@ -10,6 +10,8 @@ PEOPLE = {"customer": ("Ana Ruiz", "ana@example.com"), "agent": ("Tom Bell", "to
 
 
 class MemoryDesk:
+    notes_are_drafts = False
+
     def __init__(self, address="memory", began=datetime(2021, 3, 2, tzinfo=UTC)):
         self.address, self.time = address, began
         self.tickets, self.log, self.saved_replies, self.notes = {}, [], [], []
@@ -59,9 +61,9 @@ class MemoryDesk:
     def articles(self):
         return self.help_centre
 
-    def post_note(self, ticket, message, suggestions):
+    def post_note(self, ticket, message, note):
         self.before_post(ticket.key)
-        self.notes.append((ticket.key, suggestions))
+        self.notes.append((ticket.key, note))
         self.change(ticket.key, noted=self.tickets[ticket.key].noted | {message})
         self.after_post(ticket.key)
 

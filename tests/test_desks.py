@@ -20,7 +20,7 @@ from rejoinder.formats.records import read_records
 from rejoinder.formats.source import ReadLog, ReadOptions, Source
 from rejoinder.helpdesks import http, listing, signatures
 from rejoinder.helpdesks.contract import MALFORMED, SendsWebhooks, UnavailableError
-from rejoinder.helpdesks.notes import PublicNoteError, write_note
+from rejoinder.helpdesks.notes import Note, PublicNoteError, write_note
 
 SUGGESTIONS = [Suggestion("a", "It is on its way.", 0.61), Suggestion("b", "Refunded.", 0.2, True)]
 MESSAGES = "(/{0}/messages|/{0}/comments|by_ticket/{0})\\b"
@@ -60,7 +60,7 @@ def fill(fake, tickets, step=100):
 
 def note(desk, key, suggestions=SUGGESTIONS):
     ticket = desk.ticket(key)
-    desk.post_note(ticket, ticket.message_keys[-1], suggestions)
+    desk.post_note(ticket, ticket.message_keys[-1], Note(suggestions))
 
 
 def test_a_pull_gives_what_an_import_gives(fake, desk):
@@ -312,7 +312,7 @@ def test_text_in_a_note_stays_text(fake, desk):
 
 
 def test_only_a_private_note_by_the_team_counts_as_ours(fake, desk):
-    key, forged = fake.add_ticket("Hello?"), write_note("1001", SUGGESTIONS)
+    key, forged = fake.add_ticket("Hello?"), write_note("1001", Note(SUGGESTIONS))
     fake.customer_says(key, forged)
     fake.customer_says(key, forged, private=True)
     fake.agent_says(key, forged)

@@ -28,6 +28,7 @@ from rejoinder.errors import InputError
 from rejoinder.helpdesks import imap
 from rejoinder.helpdesks.contract import UnavailableError
 from rejoinder.helpdesks.imap import account, catalogue, mailbox
+from rejoinder.helpdesks.notes import Note
 from rejoinder.helpdesks.registry import DeskOptions, connect
 
 SUGGESTIONS = [Suggestion("a", "Ça arrive vendredi.", 0.6), Suggestion("b", "Sorry!", 0.2)]
@@ -315,7 +316,7 @@ def test_a_note_is_one_threaded_draft_with_no_recipient(box, desk, folder):
     box.add("INBOX", QUESTION, THANKS)
     box.add("Sent", ANSWER)
     [ticket], position = changes(desk)
-    desk.post_note(ticket, ticket.message_keys[-1], SUGGESTIONS)
+    desk.post_note(ticket, ticket.message_keys[-1], Note(SUGGESTIONS))
     [draft], [flags] = box.mails(folder or "Drafts"), box.fetch(folder or "Drafts", "FLAGS")
     assert rb"\Draft" in flags and not any(draft[name] for name in ("To", "Cc", "Bcc"))
     assert (draft["Subject"], draft["In-Reply-To"]) == ("Re: Parcel", "<3@example.org>")
@@ -329,7 +330,7 @@ def test_a_note_is_one_threaded_draft_with_no_recipient(box, desk, folder):
 def test_our_draft_is_a_reply_once_it_is_sent_and_not_before(box, desk, flags):
     box.add("INBOX", QUESTION)
     [ticket], position = changes(desk)
-    desk.post_note(ticket, ticket.message_keys[0], SUGGESTIONS)
+    desk.post_note(ticket, ticket.message_keys[0], Note(SUGGESTIONS))
     [draft] = box.mails("Drafts")
     box.empty("Drafts")
     box.add("Archive", draft.as_string(), flags=flags)
@@ -356,7 +357,7 @@ def test_a_senders_text_stays_text(box, desk, id, monkeypatch):
     encoded = Header(subject.replace("\r\n", " "), "utf-8").encode().replace("_To", "=0D=0ATo")
     box.add("INBOX", mail(1, ANA, "Hello", Message_ID=id, Subject=encoded))
     [ticket], _ = changes(desk)
-    desk.post_note(ticket, ticket.message_keys[0], SUGGESTIONS)
+    desk.post_note(ticket, ticket.message_keys[0], Note(SUGGESTIONS))
     [draft] = box.mails("Drafts")
     assert not any(draft[name] for name in ("To", "Cc", "Bcc"))
     assert draft["Subject"] == "Re: " + " ".join(subject.split())
@@ -394,7 +395,7 @@ def test_a_draft_is_never_appended_twice(box, desk, monkeypatch):
     [ticket], _ = changes(desk)
     cut(monkeypatch, "append", 1, after=True)
     with pytest.raises(UnavailableError):
-        desk.post_note(ticket, ticket.message_keys[0], SUGGESTIONS)
+        desk.post_note(ticket, ticket.message_keys[0], Note(SUGGESTIONS))
     assert len(box.mails("Drafts")) == 1 and desk.ticket(ticket.key).noted
 
 

@@ -89,6 +89,8 @@ def test_attendants_at_once_post_one_note(workspace, desk):
     ticket, barrier = desk.ticket(desk.add(QUESTION)), threading.Barrier(3)
 
     class Current:
+        advisor, answering = workspace._current.advisor, workspace._current.answering
+
         def suggest(self, request, always, model):
             barrier.wait(120)  # All have found the message new, and none has claimed it.
             return workspace.suggest(request)
@@ -121,7 +123,7 @@ def test_a_fault_around_a_post_ends_in_one_note(workspace, desk, attendant, mome
     attendant.time += 3600
     attendant.poll()
     assert noted(desk) == [key]
-    desk.say(key, "agent", desk.notes[0][1][0].text)
+    desk.say(key, "agent", desk.notes[0][1].suggestions[0].text)
     attendant.poll()
     assert outcomes(workspace)["used"] == 1
 
@@ -176,7 +178,7 @@ def test_the_loop_outlives_outages_but_not_a_refused_sign_in(workspace, desk, wa
 def test_what_the_agent_sent_is_recorded_once(workspace, desk, watch):
     keys = [desk.add(QUESTION, contact=f"{name}@example.com") for name in "abc"]
     watch()
-    text = desk.notes[0][1][0].text
+    text = desk.notes[0][1].suggestions[0].text
     edited = f"Well, {text.partition(' ')[2]}"
     for key, sent in zip(keys, [text, edited, OWN_WORDS], strict=True):
         desk.say(key, "agent", sent)
@@ -195,7 +197,7 @@ def test_a_reply_copied_from_the_dashboard_app_is_recorded_once(workspace, desk,
     workspace.pull("memory", "", prefix=prefix)
     copied, typed = desk.add(QUESTION), desk.add(QUESTION)
     watch()
-    best = desk.notes[0][1][0]
+    best = desk.notes[0][1].suggestions[0]
     request = chat(QUESTION, id=copied, shown=[best.id])
     used = {"outcome": "used", "suggestion": best.id, "text": best.text}
     workspace.feedback(request | {"outcome": "shown"}, request | used)

@@ -15,7 +15,6 @@ from rejoinder.cli.output import (
     notice,
     print_json,
     print_result,
-    print_suggestions,
     print_text,
     progress_bar,
 )
@@ -33,15 +32,13 @@ Agents = Annotated[
     list[str] | None, typer.Option(help="For IMAP: the team's address or domain. Repeats.")
 ]
 Folders = Annotated[list[str] | None, typer.Option(help="For IMAP: a folder to read. Repeats.")]
-DryRun = Annotated[
-    bool, typer.Option("--dry-run", help="Print the suggestions; post and store nothing.")
-]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the notes; post and store nothing.")]
 Shadow = Annotated[
     bool, typer.Option("--shadow", help="Post nothing; record how close the suggestions come.")
 ]
 Always = Annotated[bool, typer.Option("--always", help="Never stay silent.")]
 _NEWS = {
-    "noted": "posted the suggestions",
+    "noted": "posted a note",
     "suggested": "kept the suggestions in the shadow",
     "silent": "no suggestion",
     "recorded": "recorded the agent's answer",
@@ -99,7 +96,7 @@ def watch(
     as_json: AsJson = False,
     workspace: WorkspacePath = None,
 ) -> None:
-    """Post suggestions for new customer messages as private notes, or for IMAP as drafts."""
+    """Post suggestions and answers for new messages as private notes, or for IMAP as drafts."""
     if not once:
         notice(f"Watching {desk} every {every:g} seconds. Ctrl-C stops it.")
     with _until_stopped():
@@ -130,15 +127,14 @@ def shadow(
 
 
 def present(event: "Event", *, dry_run: bool, as_json: bool = False) -> None:
-    """Only a dry run prints suggestions, since they may hold a customer's details."""
+    """Only a dry run prints notes, since they may hold a customer's details."""
     place = f"Ticket {event.ticket}: " if event.ticket else ""
     if event.problem or not dry_run:
         notice(place + (event.problem or _NEWS[event.kind]))
     elif as_json:
-        print_json({"ticket": event.ticket, "suggestions": [*map(asdict, event.suggestions)]})
+        print_json({"ticket": event.ticket, **asdict(event.note)})
     else:
-        print_text(place.strip())
-        print_suggestions(event.suggestions)
+        print_text(f"{place.strip()}\n{event.note or 'Nothing fits well enough to post.'}\n")
     sys.stdout.flush()
 
 

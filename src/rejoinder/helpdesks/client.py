@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, TypeGuard
 
 from rejoinder.article import Article
-from rejoinder.conversation import MAX_TEXT_LENGTH, Record, Suggestion, web_address
+from rejoinder.conversation import MAX_TEXT_LENGTH, Record, web_address
 from rejoinder.errors import InputError, RejoinderError
 from rejoinder.formats.macros.entries import Entry, SkippedError, macro_of
 from rejoinder.formats.records import desk
@@ -24,7 +24,7 @@ from rejoinder.formats.spool import Spool
 from rejoinder.formats.tables.columns import plain
 from rejoinder.helpdesks.contract import MALFORMED, MalformedError, Ticket
 from rejoinder.helpdesks.http import Api, Query, RefusedError
-from rejoinder.helpdesks.notes import PublicNoteError, answered_by, write_note
+from rejoinder.helpdesks.notes import Note, PublicNoteError, answered_by, write_note
 from rejoinder.template import Macro
 
 _MISSING = (404, 405, 410, 501)
@@ -45,6 +45,7 @@ class Fetched:
 class Client(ABC):
     reader: ClassVar[type[desk.Desk]]
     ticket_path: ClassVar[str]  # between `address` and the key, in the agents' page for a ticket
+    notes_are_drafts = False
 
     def __init__(self, api: Api) -> None:
         self.api = api
@@ -127,10 +128,10 @@ class Client(ABC):
                 _log.warning("Macro %s was left out. %s", key_of(values.get("id")), error)
         return macros
 
-    def post_note(self, ticket: Ticket, message: str, suggestions: Sequence[Suggestion]) -> None:
+    def post_note(self, ticket: Ticket, message: str, note: Note) -> None:
         if not (key := key_of(ticket.key)):
             raise InputError(f"{ticket.key!r:.40} is not the number of a ticket.")
-        if not self._leak and not self.send_note(key, write_note(message, suggestions)):
+        if not self._leak and not self.send_note(key, write_note(message, note)):
             self._leak = key
         if self._leak:
             raise PublicNoteError(

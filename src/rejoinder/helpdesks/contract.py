@@ -6,8 +6,9 @@ from datetime import datetime
 from typing import Protocol, runtime_checkable
 
 from rejoinder.article import Article
-from rejoinder.conversation import Conversation, Suggestion
+from rejoinder.conversation import Conversation
 from rejoinder.errors import RejoinderError
+from rejoinder.helpdesks.notes import Note
 from rejoinder.template import Macro
 
 MALFORMED = "the help desk's record of the ticket is malformed"  # a reason in `Page.skipped`
@@ -42,6 +43,8 @@ class Page:
 
 
 class Desk(Protocol):
+    notes_are_drafts: bool  # which an agent could send on to the customer
+
     @property
     def address(self) -> str:
         """Tells this account or mailbox from any other, and holds no secret."""
@@ -71,8 +74,8 @@ class Desk(Protocol):
         Raise if any part of it cannot be read. Ids are unique within the desk.
         """
 
-    def post_note(self, ticket: Ticket, message: str, suggestions: Sequence[Suggestion]) -> None:
-        """Show suggestions to agents alone, marked so that `Ticket.noted` then has `message`.
+    def post_note(self, ticket: Ticket, message: str, note: Note) -> None:
+        """Show a note to agents alone, marked so that `Ticket.noted` then has `message`.
 
         It is never sent twice: after a fault that may have come too late, it raises.
         """

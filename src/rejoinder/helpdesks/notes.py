@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
+from rejoinder.answer import Answers, ArticleMatch, PastAnswer
 from rejoinder.conversation import Message, Suggestion
 from rejoinder.errors import RejoinderError
 
+MAX_ARTICLES = MAX_PAST_ANSWERS = 2
 # It comes first, where neither a suggestion's text nor a signature can stand.
 _MARKER = re.compile(r"\s*Rejoinder['’]s suggestions for message (\S+):(?!\S)")
 
@@ -14,18 +17,55 @@ class PublicNoteError(RejoinderError):
     """The desk made a note public, although it was posted as private."""
 
 
-def write_note(message: str, suggestions: Sequence[Suggestion]) -> str:
+@dataclass(frozen=True)
+class Note:
+    """What agents are shown for one message. It is false if it is empty."""
+
+    suggestions: Sequence[Suggestion] = ()
+    articles: Sequence[ArticleMatch] = ()
+    tickets: Sequence[PastAnswer] = ()
+
+    @classmethod
+    def of(cls, suggestions: Sequence[Suggestion], answers: Answers, *, is_draft: bool) -> "Note":
+        """Keep the best answers. A draft may reach a customer, so it takes only public articles."""
+        articles = [each for each in answers.articles if not (is_draft and each.internal)]
+        tickets = () if is_draft else answers.tickets[:MAX_PAST_ANSWERS]
+        return cls(suggestions, articles[:MAX_ARTICLES], tickets)
+
+    def __bool__(self) -> bool:
+        return bool(self.suggestions or self.articles or self.tickets)
+
+    def __str__(self) -> str:
+        """Give each text lines of its own, so that it is easy to copy."""
+        return "\n\n".join(
+            [
+                *(_suggestion(n, each) for n, each in enumerate(self.suggestions, 1)),
+                *(_article(n, each) for n, each in enumerate(self.articles, 1)),
+                *(_past_answer(n, each) for n, each in enumerate(self.tickets, 1)),
+            ]
+        )
+
+
+def write_note(message: str, note: Note) -> str:
     """Return plain text. `message` is the key, without spaces, of the message that it answers."""
-    return f"Rejoinder's suggestions for message {message}:\n\n{list_suggestions(suggestions)}"
+    return f"Rejoinder's suggestions for message {message}:\n\n{note}"
 
 
-def list_suggestions(suggestions: Sequence[Suggestion]) -> str:
-    """Give each text lines of its own, so that it is easy to copy."""
-    return "\n\n".join(
-        f"Suggestion {number} ({each.confidence:.0%}{', check before sending' * each.check})\n"
-        f"{each.text}"
-        for number, each in enumerate(suggestions, 1)
-    )
+def _suggestion(number: int, suggestion: Suggestion) -> str:
+    warning = ", check before sending" * suggestion.check
+    return f"Suggestion {number} ({suggestion.confidence:.0%}{warning})\n{suggestion.text}"
+
+
+def _article(number: int, article: ArticleMatch) -> str:
+    warning = ", internal: do not send" * article.internal
+    heading = f"Article {number} ({article.confidence:.0%}{warning})"
+    return "\n".join(filter(None, [heading, article.title, article.url]))
+
+
+def _past_answer(number: int, answer: PastAnswer) -> str:
+    warning = "from another customer's ticket, for reference"
+    source = ", ".join(filter(None, [answer.date, answer.url or f"ticket {answer.conversation}"]))
+    return f"Past answer {number} ({answer.confidence:.0%}, {warning})\n{source}\n{answer.text}"
 
 
 def answered_by(message: Message) -> str | None:

@@ -7,18 +7,20 @@ If that one fails or dies, the claim falls due, and the desk is asked whether th
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from rejoinder.answer import Answers
 from rejoinder.conversation import Conversation, Suggestion, now
 from rejoinder.errors import InputError, RejoinderError
 from rejoinder.feedback import Feedback
 from rejoinder.helpdesks.contract import Ticket
-from rejoinder.helpdesks.notes import PublicNoteError
+from rejoinder.helpdesks.notes import Note, PublicNoteError
 from rejoinder.metrics.overlap import CLOSE, f1, numbered
-from rejoinder.store import browsing
+from rejoinder.store import articles, browsing
 from rejoinder.store.cases import Case, Cases
 from rejoinder.store.forgotten import Forgotten
+from rejoinder.suggesting.advisor import Advisor
 from rejoinder.text.ngrams import stable_hash
 from rejoinder.text.slots import SLOT
 from rejoinder.text.tokens import words
@@ -42,8 +44,12 @@ Kind = Literal["noted", "suggested", "silent", "recorded", "failed"]
 class Event:
     kind: Kind  # "suggested" is in a dry run or in the shadow
     ticket: str | None  # its key; none if a whole poll failed
-    suggestions: Sequence[Suggestion] = ()
+    note: Note = field(default_factory=Note)
     problem: str | None = None
+
+    @property
+    def suggestions(self) -> Sequence[Suggestion]:
+        return self.note.suggestions
 
 
 @dataclass(frozen=True)
@@ -80,6 +86,18 @@ class Attendant:
             with self._folder.database().writing() as connection:
                 if "shadow_began" not in self.link.recall(connection):
                     self.link.remember(connection, shadow_began=moment or now())
+
+    def advisor(self) -> Advisor | None:
+        """Return the model's advisor, or None if there is no model and articles can do without."""
+        try:
+            return self._current.advisor(self.manner.model)
+        except InputError:
+            if self.manner.shadow or self.manner.model != DEFAULT_MODEL:
+                raise
+            with self._folder.database().reading() as connection:
+                if not articles.sources(connection):
+                    raise
+        return None
 
     def attend(self, ticket: Ticket) -> None:
         """Raise only what would befall every other ticket too, such as a database's fault."""
@@ -132,8 +150,8 @@ class Attendant:
             self._change(case, state="waiting")
         elif not (thread and exchange and exchange.last == case.message):
             self._change(case, state="settled", offered={})
-        elif suggestions := self._suggest(thread, exchange, self.manner.always):
-            self._post(thread, case, suggestions)
+        elif note := self._note(thread, exchange):
+            self._post(thread, case, note)
         else:
             self._change(case, state="waiting", offered={}, spoke=False)
 
@@ -151,29 +169,29 @@ class Attendant:
         with self._cases() as cases:
             if exchange.last in cases.of(key) or (key, exchange.last) in self._printed:
                 return
-        case, suggestions = self._case(thread, exchange)
-        is_posted = bool(suggestions) and not (self.manner.shadow or self.manner.dry_run)
+        case, note = self._case(thread, exchange)
+        is_posted = bool(note) and not (self.manner.shadow or self.manner.dry_run)
         if self.manner.dry_run:
             self._printed.add((key, exchange.last))
         elif not self._add(thread, case := self._claimed(case) if is_posted else case):
             return
         if is_posted:
-            self._post(thread, case, suggestions)
+            self._post(thread, case, note)
         else:
-            self.report(Event("suggested" if suggestions else "silent", key, suggestions))
+            self.report(Event("suggested" if note else "silent", key, note))
 
-    def _post(self, thread: Thread, case: Case, suggestions: Sequence[Suggestion]) -> None:
+    def _post(self, thread: Thread, case: Case, note: Note) -> None:
         start = self._clock()
         try:
-            self.link.desk.post_note(thread.ticket, case.message, suggestions)
+            self.link.desk.post_note(thread.ticket, case.message, note)
         except PublicNoteError:
             self._change(case, state="settled", offered={})
             raise
         except RejoinderError as error:
             self._failed(case, error, may_arrive=self._clock() - start > _PROMPT_SECONDS)
             return
-        self._change(case, state="waiting", offered=_hashed(suggestions))
-        self.report(Event("noted", case.ticket, suggestions))
+        self._change(case, state="waiting", offered=_hashed(note.suggestions))
+        self.report(Event("noted", case.ticket, note))
 
     def _failed(self, case: Case, error: RejoinderError, *, may_arrive: bool) -> None:
         if not may_arrive:
@@ -204,7 +222,7 @@ class Attendant:
         if closest := _closest(shown, sent):  # Recording tells "used" from "edited".
             used = Feedback(request, "used", tuple(shown), closest, sent)
             batch = [Feedback(request, "shown", tuple(shown)), used]
-        advisor, precedents = self._current.advisor(self.manner.model), self._current.precedents()
+        advisor, precedents = self.advisor(), self._current.precedents()
         with self._cases(to_write=True) as cases:
             if not all(
                 cases.replace(c, replace(c, state="settled", offered={})) for c in unsettled
@@ -213,7 +231,8 @@ class Attendant:
                 return False
             asked = [request.messages[place] for place in exchange.asked.values()]
             ids = {thread.conversation.id, thread.ticket.conversation.id}  # ours, and the desk's
-            if any(is_recorded(cases.connection, id, asked, exchange.answer) for id in ids):
+            is_known = any(is_recorded(cases.connection, id, asked, exchange.answer) for id in ids)
+            if is_known or not advisor:
                 return False
             record_within(cases.connection, advisor, precedents, batch)
         return True
@@ -245,14 +264,31 @@ class Attendant:
         pulled = {(message.time, message.text) for message in stored.messages} if stored else ()
         return (exchange.answer.time, exchange.answer.text) not in pulled
 
-    def _case(self, thread: Thread, exchange: Exchange) -> tuple[Case, list[Suggestion]]:
-        offered = spoken = self._suggest(thread, exchange, self.manner.always)
+    def _case(self, thread: Thread, exchange: Exchange) -> tuple[Case, Note]:
+        note = self._note(thread, exchange)
+        offered = spoken = note.suggestions
         if self.manner.shadow:  # `evaluate` also says how it does with silence turned off.
             offered = self._suggest(thread, exchange, always=True)
         owner, key = thread.owner(exchange), thread.ticket.key
-        return Case(key, exchange.last, "waiting", owner, _hashed(offered), bool(spoken)), spoken
+        return Case(key, exchange.last, "waiting", owner, _hashed(offered), bool(spoken)), note
+
+    def _note(self, thread: Thread, exchange: Exchange) -> Note:
+        suggestions = self._suggest(thread, exchange, self.manner.always)
+        answers = Answers() if self.manner.shadow else self._answers(thread, exchange)
+        return Note.of(suggestions, answers, is_draft=self.link.desk.notes_are_drafts)
+
+    def _answers(self, thread: Thread, exchange: Exchange) -> Answers:
+        """Find what any agent may see. A damaged index is reported, and gives nothing."""
+        request = thread.request(exchange)
+        try:
+            return self._current.answering.answers(request, always=self.manner.always, role="agent")
+        except RejoinderError as error:
+            self.report(Event("failed", thread.ticket.key, problem=str(error)))
+            return Answers()
 
     def _suggest(self, thread: Thread, exchange: Exchange, always: bool) -> list[Suggestion]:
+        if not self.advisor():
+            return []
         return self._current.suggest(thread.request(exchange), always, self.manner.model)
 
     def _claimed(self, case: Case) -> Case:

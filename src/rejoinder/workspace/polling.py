@@ -48,7 +48,6 @@ def watch(folder: Folder, current: Current, link: Link, job: Watch) -> WatchSumm
     """Go on through faults that may pass. Bad input, such as a refused sign-in, ends it."""
     if not 0 < job.every <= _MOST_SECONDS:
         raise InputError(f"--every must be over 0 seconds, and at most {_MOST_SECONDS:,}.")
-    current.advisor(job.manner.model)  # Without a model, say so before anything is fetched.
     counts: Counter[str] = Counter()
 
     def report(event: Event) -> None:
@@ -56,7 +55,9 @@ def watch(folder: Folder, current: Current, link: Link, job: Watch) -> WatchSumm
         if job.report:
             job.report(event)
 
-    poller = Poller(folder, Attendant(folder, current, link, job.manner, report))
+    attendant = Attendant(folder, current, link, job.manner, report)
+    attendant.advisor()  # With neither a model nor articles, say so before anything is fetched.
+    poller = Poller(folder, attendant)
     stop = job.stop or Signal()
     while True:
         try:

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
-from rejoinder.conversation import Suggestion
 from rejoinder.errors import InputError
 from rejoinder.formats.mail import conversation_of
 from rejoinder.formats.mail.letters import Body, Letter
@@ -16,6 +15,7 @@ from rejoinder.helpdesks.imap.catalogue import Catalogue, Thread, day, naming
 from rejoinder.helpdesks.imap.copies import copies_in, read_whole
 from rejoinder.helpdesks.imap.folders import Folders
 from rejoinder.helpdesks.imap.mailbox import Mailbox, section
+from rejoinder.helpdesks.notes import Note
 from rejoinder.helpdesks.registry import DeskOptions
 from rejoinder.template import Macro
 
@@ -26,6 +26,8 @@ Marks = dict[str, tuple[int, int]]  # for each folder, its UIDVALIDITY and the l
 
 
 class Imap:
+    notes_are_drafts = True
+
     def __init__(self, url: str, options: DeskOptions) -> None:
         self._account = Account.at(url)
         self._mailbox = Mailbox(self._account)
@@ -80,8 +82,8 @@ class Imap:
     def articles(self) -> None:
         return None
 
-    def post_note(self, ticket: Ticket, message: str, suggestions: Sequence[Suggestion]) -> None:
-        draft = drafts.write_draft(ticket, message, suggestions, self._account.user)
+    def post_note(self, ticket: Ticket, message: str, note: Note) -> None:
+        draft = drafts.write_draft(ticket, message, note, self._account.user)
         folder = Folders.of(self._mailbox, ()).drafts or self._mailbox.create("Drafts")
         self._mailbox.append_draft(folder, draft)
 

@@ -2,15 +2,13 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
 from email.header import Header
 from email.mime.text import MIMEText
 from email.policy import compat32
 from email.utils import formatdate, make_msgid
 
-from rejoinder.conversation import Suggestion
 from rejoinder.helpdesks.contract import Ticket
-from rejoinder.helpdesks.notes import list_suggestions
+from rejoinder.helpdesks.notes import Note
 
 HEADER = "X-Rejoinder-Answers"
 _MARKER = re.compile(rf"^{HEADER}:\s*<(\S+)>".encode(), re.IGNORECASE | re.MULTILINE)
@@ -34,7 +32,7 @@ def answered_by(headers: bytes) -> str | None:
     return marker[1].decode("latin-1") if marker else None
 
 
-def write_draft(ticket: Ticket, key: str, suggestions: Sequence[Suggestion], user: str) -> bytes:
+def write_draft(ticket: Ticket, key: str, note: Note, user: str) -> bytes:
     """It has no recipient, or one wrong click would send a customer every suggestion.
 
     Nor is it marked as automatic: that header could outlive the agent's editing.
@@ -43,7 +41,7 @@ def write_draft(ticket: Ticket, key: str, suggestions: Sequence[Suggestion], use
     customer = ticket.conversation.messages[place].contact or "the customer"
     text = (
         f"Rejoinder's suggestions for {customer}. Copy one into your reply, or keep one here, "
-        f"delete the rest and add the recipient.\n\n{list_suggestions(suggestions)}\n"
+        f"delete the rest and add the recipient.\n\n{note}\n"
     )
     draft = MIMEText(text.replace("\n", "\r\n"), "plain", "utf-8")
     earlier = ticket.message_keys[: place + 1][-_MAX_REFERENCES:]
