@@ -108,7 +108,7 @@ class ArticleIndex:
     def has_vectors(self) -> bool:
         return bool(self._vectors.size)
 
-    def match(self, query: Query, links: Floats) -> Matches:
+    def match(self, query: Query, links: Floats | float = 0) -> Matches:
         """`links` is [articles, 2], from `ArticleLinks.evidence`."""
         terms = _with_pairs(query.terms)
         whole, parts = self._words.scores(terms), self.passage_words.scores(terms)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +19,7 @@ DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 MAX_TOKENS = 128
 
 _DEFAULT_SHA256 = "6ea94d8f890e7e0ec326cd8e75eacdcbed9611a0c3d7cbff4e5eac08969213a8"
+_TOKENIZER, _POOLING = "tokenizer.json", "1_Pooling/config.json"
 _MODEL_FILES = (  # the smallest first
     "onnx/model_quantized.onnx",
     "onnx/model_quint8_avx2.onnx",
@@ -47,23 +48,19 @@ class Encoder:
     def fetch(cls, name: str) -> Self:
         """Read an encoder from a folder or the Hugging Face hub, and check that it works."""
         try:
-            read = _reader(name)
-            if not (model := next(filter(None, map(read, _MODEL_FILES)), None)):
-                raise ValueError("no ONNX model was found")
-            if not (tokenizer := read("tokenizer.json")):
-                raise ValueError("no tokenizer.json was found")
-            pooling = json.loads(read("1_Pooling/config.json") or "{}")
+            folder, model = _locate(name)
+            tokenizer, config = (folder / _TOKENIZER).read_bytes().decode(), folder / _POOLING
+            pooling = json.loads(config.read_bytes()) if config.is_file() else {}
             first_token = pooling.get("pooling_mode_cls_token")
-            encoder = cls(name, model, tokenizer.decode(), "cls" if first_token else "mean")
+            encoder = cls(name, model.read_bytes(), tokenizer, "cls" if first_token else "mean")
             if name == DEFAULT_ENCODER and encoder.digest != _DEFAULT_SHA256:
                 raise ValueError("its checksum is wrong; delete it from the hub's cache")
             encoder.encode("word " * MAX_TOKENS)
         except Exception as error:  # The libraries raise many kinds, a bare Exception among them.
             cause = str(error).strip().partition("\n")[0].rstrip(".")
             raise InputError(
-                f"Cannot use {name!r} as the encoder: {cause}. Give --encoder a folder, or a name "
-                "on the Hugging Face hub if that can be reached, with tokenizer.json and "
-                "onnx/model.onnx in it; or `none`."
+                f"Cannot use {name!r} as the encoder: {cause}. Give --encoder a folder or a name "
+                "on the hub, with tokenizer.json and onnx/model.onnx in it; or `none`."
             ) from error
         return encoder
 
@@ -128,17 +125,23 @@ class Encoder:
         return cls(model=saved.arrays["model"].tobytes(), **saved.config)
 
 
-def _reader(name: str) -> Callable[[str], bytes | None]:
-    """Return a function that reads one of a model's files, or gives None if it has none such."""
-    if (folder := Path(name).expanduser()).is_dir():
-        return lambda file: (folder / file).read_bytes() if (folder / file).is_file() else None
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError
+def _locate(name: str) -> tuple[Path, Path]:
+    """Return a model's folder and its smallest ONNX file, downloading them if need be."""
+    for file in _MODEL_FILES:
+        if not (folder := Path(name).expanduser()).is_dir():
+            folder = _download(name, [file, _TOKENIZER, _POOLING])
+        if (folder / file).is_file():
+            return folder, folder / file
+    raise ValueError("no ONNX model was found")
 
-    def download(file: str) -> bytes | None:
-        try:
-            return Path(hf_hub_download(name, file)).read_bytes()
-        except EntryNotFoundError:
-            return None
 
-    return download
+def _download(name: str, files: list[str]) -> Path:
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import LocalEntryNotFoundError
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    try:
+        with disable_progress_bars():  # They would break into ours.
+            return Path(snapshot_download(name, allow_patterns=files))
+    except LocalEntryNotFoundError as error:
+        raise ValueError("the Hugging Face hub did not deliver it") from error

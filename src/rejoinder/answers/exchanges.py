@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 
 from rejoinder.answers.redaction import OMISSION, ReferenceRedaction
 from rejoinder.answers.substance import (
+    MIN_ANSWER_WORDS,
     Outcome,
     asks_for_details,
     content_words,
@@ -28,7 +29,6 @@ MAX_ANSWER_LENGTH = 20_000
 _QUESTION_LENGTH, _EARLIER_LENGTH, _SHOWN_LENGTH = 1000, 2000, 240
 _MAX_MESSAGES = 200  # of one conversation, which keeps the cost of an endless thread linear
 _MIN_OPENING_WORDS = 2  # With fewer content words it is a greeting, and the request is to come.
-_MIN_ANSWER_WORDS = 3
 _MIN_SIGNED = 5  # messages
 _NO_SENTENCE = re.compile(r"(?![-*•\d]).{0,80}[^.!?:。]")  # nor an item of a list
 
@@ -127,7 +127,7 @@ def _exchanges(
     for start, end in _answer_spans(messages):
         answer = _joined(m for m in messages[start:end] if m.role == "agent")
         content, stated = substance(answer)
-        if content < _MIN_ANSWER_WORDS or len(answer) > MAX_ANSWER_LENGTH:
+        if content < MIN_ANSWER_WORDS or len(answer) > MAX_ANSWER_LENGTH:
             continue
         if secrets_asked_for(answer) - {"pin"}:
             continue
@@ -139,7 +139,7 @@ def _exchanges(
             question=Question.of(messages[:start], subject),
             answer=answer,
             time=messages[start].time or conversation.started,
-            only_asks=stated < _MIN_ANSWER_WORDS or 2 * stated < content,
+            only_asks=stated < MIN_ANSWER_WORDS or 2 * stated < content,
             outcome=outcome(_joined(following)),
         )
 
@@ -154,7 +154,8 @@ def _answer_spans(messages: Sequence[Message]) -> Iterator[tuple[int, int]]:
             start, end = i, i + 1
         elif message.role == "customer" and start:
             last = messages[end - 1].text
-            if not (last and "?" not in last and is_acknowledgement(message.text)):
+            is_unfinished = last and "?" not in last and not asks_for_details(last)
+            if not (is_unfinished and is_acknowledgement(message.text)):
                 yield start, end
                 start = 0
     if start:
@@ -194,7 +195,7 @@ def _ends(messages: Sequence[Message]) -> Sequence[Message]:
 @lru_cache(maxsize=_MAX_MESSAGES)  # Each question of a conversation reads all that came before.
 def _read(reply: str) -> tuple[bool, bool]:
     """Say whether an agent's run has substance, and whether it only asks for details."""
-    has_substance = substance(reply)[0] >= _MIN_ANSWER_WORDS
+    has_substance = substance(reply)[0] >= MIN_ANSWER_WORDS
     return has_substance, not has_substance and any(map(asks_for_details, sentences(reply)))
 
 

@@ -15,14 +15,16 @@ from rejoinder.answers.exchanges import Question
 from rejoinder.answers.index import AnswerIndex, Candidates, Query
 from rejoinder.answers.links import link_keys
 from rejoinder.answers.ranking import SHOWN, Weights, choose, sigmoid, softmax
-from rejoinder.answers.substance import attempts
+from rejoinder.answers.substance import attempts, content_words
 from rejoinder.answers.votes import Votes
 from rejoinder.arrays import Floats, largest
 from rejoinder.conversation import Request
 from rejoinder.template import Template
 from rejoinder.text.tokens import clip
 
-_NEAR_LIKENESS, _NEAR_OVERLAP = 0.42, 0.6  # Either makes a text near.
+# About nineteen in twenty of a team's own questions get this near, and few of another trade's.
+_NEAR, _OVERLAP_WEIGHT = 0.52, 0.15
+_NEAR_OVERLAP = 0.65  # without an encoder
 _MIN_ARTICLE_SHARE = 0.03
 _VOTED_TERMS = 12
 _TRIED_LENGTH = 8000
@@ -38,6 +40,9 @@ class Permit:
     allows_template: Callable[[Template], bool] = lambda template: True
 
 
+_ANYTHING, _NO_VOTES = Permit(), Votes()
+
+
 @dataclass(frozen=True)
 class Finder:
     """Either index may be empty or absent. Safe for threads."""
@@ -47,9 +52,15 @@ class Finder:
     articles: ArticleIndex | None = None
     encoder: Encoder | None = None
 
-    def answers(self, request: Request, always: bool, permit: Permit, votes: Votes) -> Answers:
+    def answers(
+        self,
+        request: Request,
+        always: bool = False,
+        permit: Permit = _ANYTHING,
+        votes: Votes = _NO_VOTES,
+    ) -> Answers:
         question = Question.of(request.messages, request.subject)
-        if not question.text:
+        if not (question.text if always else content_words(question.text)):
             return Answers()
         query = self.query(question.text, question.context, question.stage)
         shifts = votes.shifts(self.telling_terms(question.text))
@@ -84,10 +95,11 @@ class Finder:
 
     def nearness(self, overlaps: Floats, cosines: Floats) -> Floats:
         """Return how near texts are by words or by meaning. At 1 they are near enough to show."""
-        by_words = overlaps / _NEAR_OVERLAP
         if not self.encoder:
-            return by_words
-        return np.asarray(np.maximum(by_words, self.encoder.likeness(cosines) / _NEAR_LIKENESS))
+            return overlaps / _NEAR_OVERLAP
+        return (
+            self.encoder.likeness(cosines) + _OVERLAP_WEIGHT * np.minimum(overlaps, 1.5)
+        ) / _NEAR
 
     def _nearest(self, query: Query, offsets: Floats) -> Candidates:
         return self.index.nearest(query, self.weights.at(query.stage), offsets)

@@ -32,7 +32,7 @@ _WORDS, MEANING, _OTHERS = slice(0, 2), slice(2, 4), slice(4, 6)
 CANDIDATES = 250
 
 # In log-odds. No fit to what agents say next could tell that a fix is worth more than a question.
-_WORKED, _SOLVED, _FAILED, _ONLY_ASKS = 0.5, 0.25, -0.3, -0.5
+_WORKED, _SOLVED, _FAILED, _ONLY_ASKS = 0.3, 0.15, -0.2, -0.4
 _PRESENT = 0.98  # the quantile of dates that counts as now, in case a few clocks were wrong
 
 

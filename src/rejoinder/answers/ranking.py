@@ -12,7 +12,9 @@ from rejoinder.arrays import Floats, largest
 
 SHOWN = 3
 _WITNESSES = 80
-_AGREEMENT, _AGREEMENT_WIDTH = 0.18, 0.045  # Closeness becomes agreement along a logistic curve.
+_AGREEMENT, _AGREEMENT_WIDTH = 0.21, 0.05  # Closeness becomes agreement along a logistic curve.
+_OWN_FIT = 0.2
+_TEMPERATURE = 1.25  # The scores are fitted to pick one answer, and agreement needs several.
 _TRIED = 0.5  # the share of an answer that the conversation already holds
 
 
@@ -57,10 +59,10 @@ def choose(
     `merits` are added to the log of what each covers. Those that repeat `tried` are left out.
     """
     best = largest(scores, _WITNESSES)
-    rows, chances = candidates.rows[best], softmax(scores[best])
+    rows, chances = candidates.rows[best], softmax(scores[best] / _TEMPERATURE)
     closeness = index.bags.among(rows)
     agreement = sigmoid((closeness - _AGREEMENT) / _AGREEMENT_WIDTH)
-    worth = np.exp(merits[best])
+    worth = np.exp(merits[best]) * chances**_OWN_FIT
     if tried:
         worth *= index.bags.share_within(rows, tried) < _TRIED
     uncovered = chances.copy()

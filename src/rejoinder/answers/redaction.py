@@ -30,7 +30,8 @@ _TECHNICAL = re.compile(
         |failed|fehler|erreur|errore|erro|ошибк\w)s?
       (?:\W{1,3}(?:code|number|no|id|message|is|was|with|to|and|or)\b){0,3}
       \W{1,3}(?=[\w.-]{0,20}\d)[\w.+-]{1,30}
-    | (?:get|getting|see|shows?|says|throws|displays)\ \W?(?!ord|inv|acc|ref|cus)[a-z]{1,8}-?\d{2,5}\b
+    | (?:get|getting|see|shows?|says|throws|displays)\ \W?
+      (?!ord|inv|acc|ref|cus)[a-z]{1,8}-?\d{2,5}\b
     | [\w-]{2,20}(?=\ (?:error|means|appears|occurs|indicates)\b)
     | (?:localhost|[a-z][\w-]*\.[a-z]{2,6}):\d{2,5}\b(?!/)
     )"""

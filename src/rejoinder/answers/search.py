@@ -64,7 +64,7 @@ class Search:
     def _articles(self) -> Iterator[ArticleMatch]:
         if not (articles := self._finder.articles):
             return
-        matches = articles.match(self._query, np.zeros((len(articles.articles), 2)))
+        matches = articles.match(self._query)
         is_exact = self._exact(articles.passage_words)
         matches.passages[is_exact] += _EXACT_OFFSET
         holds_codes = articles.best_of_each(1.0 * is_exact) > 0

@@ -14,13 +14,15 @@ from rejoinder.text.names import ASKS_FOR_NAME, GREETING
 from rejoinder.text.sign_offs import CLOSING
 from rejoinder.text.tokens import sentences
 
+MIN_ANSWER_WORDS = 3  # distinct content words
 _MAX_SIGNATURE_LENGTH = 100
 _MAX_REQUEST_LENGTH = 160
 
 _NAME = r"(?:\[(?:\w+ )?name\]|\[handle\])"
 _SALUTATION = regex.compile(
     rf"(?i)\A(?:(?:{GREETING})\b(?: there| again| all)?"
-    rf"(?:,?(?: \w{{2,4}}\.?)??(?: {_NAME})+|(?=[,.!:\n]))|{_NAME}(?=[,.!:\n])|\[handle\])"
+    rf"(?:,?(?: \w{{2,4}}\.?)??(?: {_NAME})+|(?=[,.!:\n]| (?-i:\p{{Lu}})))"
+    rf"|{_NAME}(?=[,.!:\n])|\[handle\])"
     r"[\s,.!:—–-]*"
 )
 _SIGN_OFF = regex.compile(
@@ -29,11 +31,14 @@ _SIGN_OFF = regex.compile(
 )
 _QUESTION_MARK = re.compile("[?？؟]")
 _REQUEST = re.compile(
-    r"(?i)[?？؟]|\b(?:provide|give me|tell me|(?:i|we)(?:'ll| will| just)? need)\b"
+    r"(?i)[?？؟]|\b(?:provide|give me|tell me|get your|(?:can|could|may) i"
+    r"|(?:i|we)(?:'ll| will| just)? need)\b"
 )
 _IDENTIFIER = re.compile(
-    r"(?i)\b(?:ids?|username|e-?mail address|(?:order|account|phone) (?:number|#)|zip ?code)\b"
+    r"(?i)\b(?:ids?|username|(?:e-?mail|your|full) address|(?:order|account|phone) (?:number|#)"
+    r"|zip ?code)\b"
 )
+_INTERJECTION = re.compile(r"(?i)(?:\b(?:ok(?:ay)?|alright|great|perfect|oh)\W*)*")
 _WORKED = regex.compile(
     r"(?i)\b(?:(?:that|this|it|which)(?: has| seems to have)? (?:worked|works|fixed|solved"
     r"|resolved|helped|did (?:it|the trick))|(?:problem|issue)(?: is)?(?: now)? (?:solved|fixed"
@@ -109,7 +114,8 @@ def attempts(message: str) -> list[str]:
 
 
 def _is_filler(sentence: str) -> bool:
-    return sentence.strip() in ("", OMISSION) or is_formality(sentence)
+    bare = sentence.strip()
+    return bare == OMISSION or bool(_INTERJECTION.fullmatch(bare)) or is_formality(bare)
 
 
 def _is_question(sentence: str) -> bool:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from rejoinder.evaluation.answers import AnswerMeasures
 from rejoinder.evaluation.coverage import Coverage
 from rejoinder.evaluation.questions import Question
 from rejoinder.evaluation.suggestions import Measures, Threshold
@@ -25,6 +26,7 @@ class Report:
     coverage: Coverage
     use: Use
     questions: tuple[Question, ...]
+    answers: AnswerMeasures | None = None  # None if there is no past answer and no article
 
     @property
     def current(self) -> Threshold:
@@ -55,6 +57,8 @@ class Report:
                 f"A library of {len(mined):,} mined from the earlier conversations had a close "
                 f"template for {mined[-1]} of the replies."
             )
+        if self.answers:
+            lines += ["", *self.answers.lines()]
         if self.questions:
             lines += ["", "Frequent questions for which it had no good reply:"]
             lines += [f"{q.count:5,}  {q.text}" for q in self.questions[:_QUESTIONS_PRINTED]]

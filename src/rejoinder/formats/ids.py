@@ -14,7 +14,8 @@ def with_ids(conversations: Iterable[Conversation]) -> Iterator[Conversation]:
     seen: Counter[str] = Counter()
     for conversation in conversations:
         if not conversation.id:
-            digest = hashlib.sha256(json.dumps(conversation.to_record()).encode()).hexdigest()[:16]
+            content = replace(conversation, status=None, url=None)  # These change, or come later.
+            digest = hashlib.sha256(json.dumps(content.to_record()).encode()).hexdigest()[:16]
             seen[digest] += 1
             copy = f"-{seen[digest]}" if seen[digest] > 1 else ""
             conversation = replace(conversation, id=digest + copy)

@@ -160,7 +160,7 @@ def _load_finder(folder: Folder, articles: Sequence[Article]) -> tuple[Finder, s
     else:
         is_usable = not library or library.has_vectors
     finder = Finder(index, weights, library, encoder if is_usable else None)
-    finder.answers(_REHEARSAL, True, Permit(), Votes())  # It builds much on first use.
+    finder.answers(_REHEARSAL, always=True)  # It builds much on first use.
     return finder, next(filter(None, notices), None)
 
 

@@ -5,8 +5,9 @@ from dataclasses import asdict, replace
 
 from pydantic import TypeAdapter
 
+from rejoinder.answers.measuring import measure
 from rejoinder.conversation import Conversation, Request, now
-from rejoinder.errors import InputError, RejoinderError
+from rejoinder.errors import InputError, RejoinderError, TooLittleHistoryError
 from rejoinder.evaluation.coverage import coverage
 from rejoinder.evaluation.questions import unanswered
 from rejoinder.evaluation.report import Report
@@ -24,8 +25,10 @@ from rejoinder.suggesting.learning import learn
 from rejoinder.suggesting.mining import mine
 from rejoinder.suggesting.suggester import Suggester
 from rejoinder.template import Curation, Rules
+from rejoinder.workspace.encoding import choose_encoder
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.history import Imported
+from rejoinder.workspace.indexing import build
 from rejoinder.workspace.models import check_options, model_kind
 from rejoinder.workspace.scrubbing import erasures
 
@@ -84,14 +87,24 @@ def _measure(folder: Folder, model: str, options: TrainingOptions, progress: Pro
     replayed = [(replace(request, id=c.id), sent) for c in latest for request, sent in cases([c])]
     history = History.of(earlier)
 
-    def tried(name: str, options: TrainingOptions) -> tuple[Suggester, list[Attempt]]:
-        suggester = learn(history, model_kind(name).learner(options), options, progress)
+    encoder = choose_encoder(folder).encoder
+    finder = build(folder, earlier, encoder, options.min_customers, progress).finder
+
+    def tried(name: str, options: TrainingOptions) -> tuple[Suggester | None, list[Attempt]]:
+        try:
+            suggester = learn(history, model_kind(name).learner(options), options, progress)
+        except TooLittleHistoryError:
+            if not len(finder.index):
+                raise
+            suggester = None
         return suggester, _replay(name, suggester, replayed, progress)
 
     suggester, ours = tried(model, options)
     _, theirs = tried("bm25", replace(options, match=None))
     mined = None
-    if "vectors" in suggester.index:
+    if not suggester:
+        mined = []
+    elif "vectors" in suggester.index:
         mined = mine(history.examples, suggester, seed=options.seed, progress=progress)
     with folder.database().reading() as connection:
         least = curation.rules(connection).least_confidence
@@ -111,11 +124,12 @@ def _measure(folder: Folder, model: str, options: TrainingOptions, progress: Pro
         coverage=coverage(mined, library, [sent for _, sent in replayed]),
         use=use_over_time(days),
         questions=unanswered(latest, ours, least, history.ordinary),
+        answers=measure(finder, latest, progress) if len(finder.index) or finder.articles else None,
     )
 
 
 def _replay(
-    name: str, model: Suggester, replayed: Sequence[tuple[Request, str]], progress: Progress
+    name: str, model: Suggester | None, replayed: Sequence[tuple[Request, str]], progress: Progress
 ) -> list[Attempt]:
     """Replay with no threshold, so that any can be applied afterwards."""
     advisor = Advisor(model, Curation(rules=Rules(least_confidence=0)))

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from rejoinder.answers.articles import ArticleIndex
 from rejoinder.answers.encoder import Encoder
 from rejoinder.answers.exchanges import Exchange, read_exchanges
+from rejoinder.answers.finder import Finder
 from rejoinder.answers.fitting import fit
 from rejoinder.answers.index import AnswerIndex
 from rejoinder.answers.ranking import Weights
@@ -48,6 +49,11 @@ class Built:
     encoder: Encoder | None  # the one that made the index's vectors
     encoded: int
     notice: str | None
+
+    @property
+    def finder(self) -> Finder:
+        encoder = self.encoder if self.weights.uses_meaning else None
+        return Finder(self.index, self.weights, self.articles, encoder)
 
 
 def index_answers(

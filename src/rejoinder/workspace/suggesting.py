@@ -19,7 +19,7 @@ from rejoinder.suggesting.precedents import REMEMBERED, Precedent, Precedents
 from rejoinder.suggesting.suggester import Suggester
 from rejoinder.template import Curation
 from rejoinder.text.customers import as_name
-from rejoinder.workspace.folder import Folder
+from rejoinder.workspace.folder import ANSWERS, Folder
 from rejoinder.workspace.models import DEFAULT_MODEL, has_history, model_kind
 
 if TYPE_CHECKING:
@@ -172,5 +172,10 @@ class Current:
             return InputError(
                 f"The {name} model was made for templates alone, and this needs a history. Import "
                 f"conversations, then run `rejoinder train{option}`."
+            )
+        if name == DEFAULT_MODEL and self._folder.shelf(ANSWERS).current():
+            return InputError(
+                f"There is no {name} model yet. Import more conversations, and run `rejoinder "
+                "train`. Meanwhile `rejoinder answers` finds past answers and articles."
             )
         return InputError(f"There is no {name} model yet. Run `rejoinder train{option}`.")
