@@ -70,6 +70,16 @@ def copy_of(workspace, folder):
     return Workspace(shutil.copytree(workspace.path, folder / "workspace"))
 
 
+def sign_in(page, token):
+    page.goto("/")
+    page.get_by_label("Token").fill(token)
+    press(page, "Enter")
+
+
+def selection(page):
+    return page.evaluate("draft.value.slice(draft.selectionStart, draft.selectionEnd)")
+
+
 def paste(page, text):
     page.evaluate("text => navigator.clipboard.writeText(text)", text)
     page.keyboard.press("ControlOrMeta+v")

@@ -13,6 +13,7 @@ from serving import eventually, serving
 
 from rejoinder import InputError
 from rejoinder.formats.records.chatwoot import Chatwoot
+from rejoinder.sample import sample_articles
 from rejoinder.server.embedding import chatwoot_origin
 
 VARIABLE, LEAD = "REJOINDER_CHATWOOT_ORIGIN", "the-first-lead-of-this-team"
@@ -62,7 +63,9 @@ def desk():
 
 @pytest.fixture(scope="module")
 def workspace(browser, shop, tmp_path_factory):
-    return copy_of(shop, tmp_path_factory.mktemp("chatwoot"))
+    copy = copy_of(shop, tmp_path_factory.mktemp("chatwoot"))
+    copy.articles.add(sample_articles())
+    return copy
 
 
 @pytest.fixture(scope="module")
@@ -184,6 +187,25 @@ def test_it_follows_the_conversation_with_the_roles_of_an_import(page, server, d
     eventually(lambda: server.client.get("/v1/tokens").text.count("Mia") == 0)
     tell(page, context(id=9))
     expect(app.get_by_text("That token is not valid")).to_be_visible()
+
+
+def test_articles_and_searches_stay_with_their_conversation(page, server, desk):
+    washing = message("How do I wash a rain jacket?")
+    app = framed(page, desk, f"{server.url}/chatwoot", context(washing))
+    sign_in(app, token_for(server, "Ira"))
+    first, search = app.locator(".found").first, app.locator("#search")
+    button(first, "Insert link").click()
+    expect(app.locator("#draft")).to_have_value("https://help.example.com/care")
+    expect(app.locator("#answers")).not_to_contain_text("Another customer")
+
+    search.fill("gift card")
+    expect(first).to_contain_text("Using a gift card")
+    tell(page, context(washing, message("Still there?")))
+    expect(app.locator("#thread .message")).to_have_count(2)
+    expect(first).to_contain_text("Using a gift card")
+    tell(page, context(message("I forgot my password"), id=8))
+    expect(first).to_contain_text("Resetting your password")
+    expect(search).to_have_value("")
 
 
 def test_only_the_parent_at_that_origin_is_heard(page, server, desk):

@@ -6,7 +6,18 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from browsing import MARKUP, button, chromium, clipboard, copy_of, paste, press, tab
+from browsing import (
+    MARKUP,
+    button,
+    chromium,
+    clipboard,
+    copy_of,
+    paste,
+    press,
+    selection,
+    sign_in,
+    tab,
+)
 from helpers import chat
 from playwright.sync_api import expect
 from serving import eventually, serving
@@ -70,12 +81,6 @@ def recorded(page, workspace, request):
     return wait
 
 
-def sign_in(page, token):
-    page.goto("/")
-    page.get_by_label("Token").fill(token)
-    press(page, "Enter")
-
-
 def offered(page):
     expect(page.locator("#suggestions:not([aria-busy]) .wording").first).to_be_visible()
     return page.locator("#suggestions .wording").all_text_contents()
@@ -86,10 +91,6 @@ def messages(page):
         (re.search(r"is-(\w+)", m.get_attribute("class"))[1], m.locator(".wording").text_content())
         for m in page.locator("#thread .message").all()
     ]
-
-
-def selection(page):
-    return page.evaluate("draft.value.slice(draft.selectionStart, draft.selectionEnd)")
 
 
 def copied(page):

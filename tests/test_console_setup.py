@@ -2,9 +2,11 @@
 
 import csv
 import io
+import json
 
 import pytest
 from browsing import JOB_MILLISECONDS, MARKUP, button, chromium, clipboard, press, tab, upload
+from helpers import chat
 from playwright.sync_api import expect
 from serving import serving
 
@@ -40,7 +42,7 @@ def table_without_roles():
     return rows.getvalue()
 
 
-def drop(page, name, text):
+def drop(page, name, text, target="#drop"):
     data = page.evaluate_handle(
         """([name, text]) => {
             const data = new DataTransfer();
@@ -49,7 +51,7 @@ def drop(page, name, text):
         }""",
         [name, text],
     )
-    page.dispatch_event("#drop", "drop", {"dataTransfer": data})
+    page.dispatch_event(target, "drop", {"dataTransfer": data})
 
 
 def expect_finished(locator, text):
@@ -156,3 +158,75 @@ def test_a_lead_erases_a_customer_and_starts_a_generators_training(page, empty):
     page.reload()
     expect(page.locator("#generator-step").locator("progress, .is-error")).to_be_visible()
     expect(page.locator("[data-job=train]")).to_be_empty()
+
+
+def test_a_help_centre_alone_serves_the_reply_page_at_once(page, empty):
+    page.refusals |= {"/v1/suggest", "/v1/articles/import"}
+    step = page.locator("#articles-step")
+    page.get_by_label("File of articles").set_input_files(upload("empty.jsonl", ""))
+    button(page, "Import articles").click()
+    expect(step.locator(".is-error")).to_contain_text("empty.jsonl")
+
+    articles = [
+        {"id": "a/wash?", "title": "Washing a jacket", "text": "Wash your jacket at 30 degrees."},
+        {"id": "b/c?", "title": MARKUP, "text": "Vouchers need approval.", "internal": True},
+    ]
+    drop(page, "help.jsonl", "\n".join(map(json.dumps, articles)), "#articles-step")
+    button(page, "Import articles").click()
+    expect(step.locator("[data-standing]")).to_have_text("2 articles")
+    expect(page.locator("#preview")).to_be_empty()
+    page.get_by_text("See or remove articles").click()
+    expect_to_fit_a_side_panel(page)
+    page.once("dialog", lambda question: question.accept())
+    button(page, f"Remove {MARKUP}").click()
+    expect(step.locator("[data-standing]")).to_have_text("1 article")
+    assert [article.id for article in empty.articles.list()] == ["a/wash?"]
+
+    page.goto("/")
+    page.get_by_label("Paste a conversation").fill("How do I wash my jacket?")
+    expect(page.locator("#silence")).to_contain_text("Not trained yet")
+    button(page, "See past answers and articles").click()
+    expect(button(page, "Insert passage")).to_be_focused()
+    expect(button(page, "Insert link")).to_have_count(0)
+    press(page, "Enter")
+    expect(page.locator("#draft")).to_have_value(articles[0]["text"])
+
+
+def test_one_question_decides_whether_agents_see_past_answers(page, empty):
+    question = page.get_by_role("group", name="May agents see answers from other customers")
+    some = question.get_by_label("Only from these inboxes")
+
+    def saved():
+        page.locator("#sharing").get_by_role("button", name="Save").click()
+        expect(page.locator("#sharing-note")).to_contain_text("Saved")
+        return sorted(empty.rules.show().open_inboxes)
+
+    empty.conversations.add(chat("Hi", "Hello", id="1"))
+    page.reload()
+    expect(page.locator("#import-step")).to_contain_text("1 conversation")
+    expect(question.get_by_label("No", exact=True)).to_be_checked()
+    expect(some).to_be_hidden()
+    question.get_by_label("Yes").check()
+    assert saved() == ["*"]
+
+    empty.conversations.add(*(chat("Hi", "Hello", id=x, inbox=x) for x in (MARKUP, "Billing")))
+    page.reload()
+    expect(question.get_by_label("Yes")).to_be_checked()
+    some.check()
+    question.get_by_label(MARKUP).check()
+    question.get_by_label("Tickets without an inbox").check()
+    assert saved() == ["", MARKUP]
+    page.reload()
+    expect(question.get_by_label(MARKUP)).to_be_checked()
+    expect(question.get_by_label("Billing")).not_to_be_checked()
+    expect_to_fit_a_side_panel(page)
+    question.get_by_label("No", exact=True).check()
+    assert saved() == []
+
+
+def test_too_little_history_for_suggestions_still_gives_past_answers(page, empty):
+    empty.conversations.add(chat("My stove is broken.", "Bend the igniter wire back.", id="1"))
+    page.reload()
+    button(page, "Train").click()
+    said = "too little history for suggestions. Past answers that it can find: 1."
+    expect_finished(page.locator("#train-step"), said)

@@ -9,24 +9,25 @@ from typing import Annotated
 
 import typer
 
+from rejoinder.answer import Answers
 from rejoinder.cli.options import WorkspacePath, open_workspace
-from rejoinder.cli.output import print_suggestions, print_text, progress_bar
+from rejoinder.cli.output import print_answers, print_suggestions, print_text, progress_bar
 from rejoinder.cli.serve import HOST, PORT, listen
 from rejoinder.errors import InputError
-from rejoinder.sample import NEW_MESSAGES
+from rejoinder.sample import NEW_MESSAGES, NEW_PROBLEM
 from rejoinder.workspace import Workspace
 
 
 def demo(
     context: typer.Context,
     no_serve: Annotated[
-        bool, typer.Option("--no-serve", help="Exit after showing the suggestions.")
+        bool, typer.Option("--no-serve", help="Exit after showing the examples.")
     ] = False,
     workspace: WorkspacePath = None,
 ) -> None:
-    """Import an invented sample, train on it, show some suggestions and open the console."""
+    """Import an invented sample, train on it, show what it finds and open the console."""
     opened = open_workspace(context, workspace)
-    print_text("The sample is the invented history of a shop for outdoor gear.")
+    print_text("The sample is the invented history and help centre of a shop for outdoor gear.")
     print_text(str(opened.import_sample()))
     with progress_bar() as progress:
         summary = opened.train(progress=progress)
@@ -34,12 +35,15 @@ def demo(
     for message in NEW_MESSAGES:
         print_text(f"\nCustomer: {message}")
         print_suggestions(opened.suggest(message))
+    print_text(f'\nWhere no stock reply fits, past answers and articles can. For "{NEW_PROBLEM}":')
+    answers = opened.answers(NEW_PROBLEM)
+    print_answers(Answers(answers.tickets[:1], answers.articles[:1]))
     if not no_serve:
         with progress_bar() as progress:
             found = opened.templates.mine(progress=progress)
-        print_text(f"\nTemplates found, for review in the console: {len(found):,}.")
+        print_text(f"Templates found, for review in the console: {len(found):,}.\n")
     where = shlex.quote(str(opened.path))
-    print_text(f'\nTry your own: rejoinder suggest -w {where} "How do I send these boots back?"')
+    print_text(f'Try your own: rejoinder suggest -w {where} "How do I send these boots back?"')
     if no_serve:
         print_text(f"Open the console: rejoinder serve -w {where}")
     else:

@@ -1,4 +1,4 @@
-"""An invented support history for an outdoor shop, used by the demo and the tests.
+"""An invented support history and help centre for an outdoor shop, for the demo and the tests.
 
 The wording is model-written and repeats far more than real conversations do, so no quality
 figure may be quoted from it.
@@ -20,6 +20,11 @@ NEW_MESSAGES = (
     "Who painted the ceiling of the Sistine Chapel?",
 )
 """Messages for the demo to answer. The last is off the subject."""
+
+NEW_PROBLEM = "My stove clicks but won't light."
+"""A message that past answers and an article help with, although no wording for it recurs."""
+
+ARTICLE_SOURCE = "(sample)"
 
 _Table = dict[str, Any]
 
@@ -58,6 +63,35 @@ def invent_history(count: int = _COUNT, seed: int = 0) -> list[dict[str, Any]]:
         history.append(record)
         clock += timedelta(minutes=rng.randint(30, 420))
     return history
+
+
+def sample_fixes() -> list[dict[str, Any]]:
+    """Return a few solved tickets whose fixes are worded differently each time."""
+    return [
+        {
+            "id": f"sample-fix-{number}",
+            "subject": ticket["subject"],
+            "status": "solved",
+            "tags": ["invented", "product"],
+            "messages": [
+                {
+                    "role": _ROLES[turn % 2],
+                    "text": text,
+                    "author": ticket[_ROLES[turn % 2]],
+                    "time": f"{ticket['time'] + turn * timedelta(minutes=10):%Y-%m-%dT%H:%M:%SZ}",
+                }
+                for turn, text in enumerate(ticket["messages"])
+            ],
+        }
+        for number, ticket in enumerate(_load("fixes")["tickets"], 1)
+    ]
+
+
+def sample_articles() -> list[dict[str, Any]]:
+    return [
+        {"id": f"sample-{slug}", "url": f"https://help.example.com/{slug}", **fields}
+        for slug, fields in _load("articles").items()
+    ]
 
 
 def sample_ids(count: int = _COUNT) -> list[str]:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from rejoinder.article import Article
+from rejoinder.sample import ARTICLE_SOURCE
 from rejoinder.store import bulk, curation
 from rejoinder.store.tables import articles as table
 
@@ -58,6 +59,8 @@ def save(
 
     An article whose id belongs to a different one is stored as `id~2`, `id~3` and so on.
     """
+    if articles and source != ARTICLE_SOURCE:
+        delete_sample(connection)
     stored, given = sources(connection), {article.id for article in articles}
     old = _rows(connection, (id for id in stored if given & {id, _unsuffixed(id)}))
     new = _assign_ids(source, articles, old)
@@ -81,6 +84,12 @@ def save(
 def delete(connection: sa.Connection, ids: Collection[str]) -> None:
     if stored := sources(connection).keys() & ids:
         bulk.delete(connection, table.c.id, stored)
+        curation.revise(connection)
+
+
+def delete_sample(connection: sa.Connection) -> None:
+    """Delete the demo's invented articles, which must never reach a real customer."""
+    if connection.execute(table.delete().filter_by(source=ARTICLE_SOURCE)).rowcount:
         curation.revise(connection)
 
 

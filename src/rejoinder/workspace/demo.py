@@ -1,22 +1,39 @@
 """Setting a workspace up with the invented sample."""
 
+from rejoinder.article import Article
 from rejoinder.conversation import Conversation
 from rejoinder.errors import InputError
 from rejoinder.formats.source import ReadLog
-from rejoinder.progress import unwatched
-from rejoinder.sample import invent_history, is_sample
+from rejoinder.sample import (
+    ARTICLE_SOURCE,
+    invent_history,
+    is_sample,
+    sample_articles,
+    sample_fixes,
+)
+from rejoinder.store import articles as stored_articles
 from rejoinder.store import conversations as stored
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.import_summary import ImportSummary
-from rejoinder.workspace.importing import add
+from rejoinder.workspace.importing import Intake
 
 
 def import_sample(folder: Folder) -> ImportSummary:
-    with folder.database(create=True).reading() as connection:
+    """Store the invented conversations and articles. The summary counts the conversations."""
+    intake = Intake(ReadLog())
+    with folder.database(create=True).writing() as connection:
         if not all(is_sample(c.id, c.tags) for c in stored.by_id(connection)):
-            raise InputError(
-                f"{folder.path} holds your own conversations, so the demo leaves it alone. "
-                "Give it a folder of its own: `rejoinder demo -w rejoinder-demo`."
-            )
-    sample = map(Conversation.from_record, invent_history())
-    return add(folder, sample, ReadLog(), dry_run=False, progress=unwatched)
+            raise _refusal(folder, "conversations")
+        if {*stored_articles.sources(connection).values()} - {ARTICLE_SOURCE}:
+            raise _refusal(folder, "articles")
+        intake.save(connection, map(Conversation.from_record, invent_history() + sample_fixes()))
+        articles = [Article(**record) for record in sample_articles()]
+        stored_articles.save(connection, ARTICLE_SOURCE, articles, withdraw=True)
+    return intake.summary()
+
+
+def _refusal(folder: Folder, found: str) -> InputError:
+    return InputError(
+        f"{folder.path} holds your own {found}, so the demo leaves it alone. "
+        "Give it a folder of its own: `rejoinder demo -w rejoinder-demo`."
+    )

@@ -19,7 +19,9 @@ from rejoinder.formats.ids import with_ids
 from rejoinder.formats.meter import Meter
 from rejoinder.formats.source import ReadLog, ReadOptions
 from rejoinder.progress import Progress
+from rejoinder.sample import is_sample
 from rejoinder.store import conversations as stored
+from rejoinder.store.articles import delete_sample
 from rejoinder.store.feedback import recorded
 from rejoinder.store.forgotten import Forgotten
 from rejoinder.store.mail_threads import MailThreads
@@ -82,11 +84,14 @@ class Intake:
         self._log, self._threads = log, MailThreads()
         self._outcomes: Counter[str] = Counter()
         self._agents: Counter[str] = Counter()
+        self._has_own = False  # The team's own conversations displace the invented articles.
 
     def save(self, connection: sa.Connection, conversations: Iterable[Conversation]) -> None:
         admitted = self._admitted(conversations, Forgotten(connection))
         outcomes, clashes = stored.save(connection, admitted, self._threads)
         self._outcomes.update(outcomes)
+        if self._has_own:
+            delete_sample(connection)
         for clash in clashes:
             self._log.skip(_CLASH, f"conversation {clash}")
 
@@ -110,6 +115,7 @@ class Intake:
                 continue
             own = (message for message in conversation.messages if message.role == "agent")
             self._agents.update(m.author or m.contact or "(no name)" for m in own)
+            self._has_own |= not is_sample(conversation.id, conversation.tags)
             yield conversation
 
 

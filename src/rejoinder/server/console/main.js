@@ -28,7 +28,7 @@ function showPage() {
 
 async function admitLead() {
   const status = await get("status");
-  const isNew = !status.model && !Object.values(status.templates).some(Boolean);
+  const isNew = !status.model && !status.articles && !Object.values(status.templates).some(Boolean);
   if (isNew && !location.hash) history.replaceState(null, "", "#setup");
   pages.set("templates", templates).set("report", report).set("setup", setup);
   for (const part of $$("[data-lead]")) part.hidden = false;

@@ -100,10 +100,13 @@ function progress(kind, { stage, share }) {
   };
 }
 
-function trained({ version, conversations, replies }) {
+function trained({ version, conversations, replies, index, refusal }) {
+  const indexed = `Past answers that it can find: ${number(index?.answers ?? 0)}.`;
+  if (refusal)
+    return note("warning", el("p", `There is too little history for suggestions. ${indexed}`));
   if (version) {
     const learned = `Trained on ${counted(conversations, "conversation")}.`;
-    return note("good", `${learned} Replies that it can suggest: ${number(replies)}.`);
+    return note("good", `${learned} Replies that it can suggest: ${number(replies)}. ${indexed}`);
   }
   const force = el(
     "button",

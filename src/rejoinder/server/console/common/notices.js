@@ -11,6 +11,10 @@ export const note = (kind, ...content) => el(`div.note.is-${kind}`, ...content);
 
 export const loading = (text) => el("p.loading", text);
 
+/** The server's notices put commands between backticks. */
+export const withCode = (text) =>
+  text.split("`").map((part, at) => (at % 2 ? el("code", part) : part));
+
 export function failure(error, retry) {
   return note(
     "error",
@@ -29,7 +33,7 @@ export function toast(text, kind = "good") {
   toastTimer = setTimeout(() => fill($("toast")), TOAST_MILLISECONDS[kind]);
 }
 
-/** What an import of conversations or macros does, or did. */
+/** What an import of conversations, articles or macros does, or did. */
 export function outcome({ added, updated, unchanged }, noun) {
   const parts = `${number(added)} new, ${number(updated)} updated, ${number(unchanged)} unchanged`;
   return `${counted(added + updated + unchanged, noun)}: ${parts}.`;

@@ -2,8 +2,9 @@
 
 import { el } from "./dom.js";
 
-// A Markdown link's label is not a slot.
-const SLOT = /(\[[^[\]\n]{1,40}\])(?!\((?:https?|mailto):)/g;
+// A Markdown link's label is not a slot, nor is code such as [0] or ["id"]. The mark of an
+// omission, […], is one, so that it is not sent unnoticed.
+const SLOT = /(\[(?![\d\s,:]+\]|["'])[^[\]\n]{1,40}\])(?!\((?:https?:|mailto:|\.*\/|#|\[link\]))/g;
 
 export function slotsIn(text) {
   return [...text.matchAll(SLOT)].map(({ 0: name, index }) => ({

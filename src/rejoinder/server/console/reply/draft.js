@@ -10,15 +10,22 @@ export const openSlots = () => slotsIn(box.value);
 
 export const isAtEnd = () => box.selectionStart === box.value.length;
 
-export function write(text) {
+/** Replace everything from `start` on, and select the first slot in the new text. */
+export function write(text, start = 0) {
+  const whole = box.value.slice(0, start) + text;
   box.focus();
-  box.select();
+  box.setSelectionRange(start, box.value.length);
   // Unlike setting the value, this leaves the browser's own undo working.
-  if (!document.execCommand("insertText", false, text) || box.value !== text) {
-    box.value = text;
+  if (!document.execCommand("insertText", false, text) || box.value !== whole) {
+    box.value = whole;
     box.dispatchEvent(new Event("input"));
   }
-  selectFirstSlot();
+  select(openSlots().find((slot) => slot.start >= start));
+}
+
+/** It starts a paragraph, unless the agent has left a space or a line for it. */
+export function append(text) {
+  write(/\S$/.test(box.value) ? `\n\n${text}` : text, box.value.length);
 }
 
 export function clear() {

@@ -6,6 +6,7 @@ import { $, el, fill } from "../common/dom.js";
 import { isCommandEnter, isInDialog, isTyping, shortcuts } from "../common/keys.js";
 import { blank, failure, loading, note } from "../common/notices.js";
 import { isEmbedded, me, recall, remember } from "../common/session.js";
+import * as answers from "./answers.js";
 import { CHECK_BEFORE_SENDING } from "./check.js";
 import * as conversation from "./conversation.js";
 import * as draft from "./draft.js";
@@ -22,13 +23,15 @@ const latest = latestOnly();
 const turn = new Turn();
 const uncopied = new Map(); // replies to conversations that the help desk has moved away from
 let mode = "usual"; // or "always", "dismissed" or "copied", until the conversation moves on
-let timer, warnedAbout, isCopying, insertedText, isGenerated;
+let isFromElsewhere; // The reply holds a draft, a past answer or the like.
+let timer, warnedAbout, isCopying, insertedText;
 
 export function show() {
   // A lead's token may be named for the job, and that name must not sign a reply.
   $("agent-field").hidden = me.role === "agent";
   (request().messages.length ? draft.box : $("paste")).focus();
   generated.clear(); // On the other pages, a lead may have trained or changed the rules.
+  answers.refresh();
   refresh();
 }
 
@@ -123,18 +126,18 @@ function present(asked, answer) {
       { onclick: () => (draft.box.focus(), enter("always")) },
       "Show the closest anyway",
     );
-  const why =
-    "Nothing that the team has sent fits well enough, or a rule leaves this one to you. Write your own reply.";
-  suggestions.say(blank("No suggestion for this one", why, insist));
+  const why = "No stock reply fits well enough, or a rule leaves this one to you.";
+  suggestions.say(blank("No suggestion for this one", why, answers.signpost, insist));
 }
 
 function failed(error) {
   if (error.status !== 409) return suggestions.say(failure(error, refresh));
-  const setUp = me.role === "lead" && el("a.button.primary", { href: "#setup" }, "Go to Set-up");
+  const setUp = me.role === "lead" && el("a.button", { href: "#setup" }, "Go to Set-up");
   suggestions.say(
     blank(
       "Not trained yet",
       "Suggestions begin once a lead has imported conversations and trained.",
+      answers.signpost,
       setUp,
     ),
   );
@@ -143,7 +146,7 @@ function failed(error) {
 function insert(suggestion) {
   if (!suggestion) return;
   suggestions.say(null);
-  isGenerated = false;
+  isFromElsewhere = false;
   draft.write(suggestion.text);
   turn.inserted(suggestion);
   insertedText = suggestion.text;
@@ -162,11 +165,19 @@ function insertGenerated({ text, check }) {
   draft.write(text);
   turn.inserted(undefined);
   insertedText = text;
-  isGenerated = true;
+  isFromElsewhere = true;
   fill(
     $("copy-note"),
     note("warning", el("p", generated.READ_IT), check && el("p", CHECK_BEFORE_SENDING)),
   );
+}
+
+/** A past answer, a passage or a link is only part of a reply, so it joins what is there. */
+function insertFound(text, warning) {
+  suggestions.say(null);
+  draft.append(text);
+  isFromElsewhere = true;
+  if (warning) fill($("copy-note"), note("warning", warning));
 }
 
 /** A suggestion for older text would overwrite what has been typed since. */
@@ -182,7 +193,7 @@ function trace(suggestion) {
 function dismiss() {
   if (!suggestions.current.length) return;
   // Closing what would follow an inserted reply passes no judgement on that reply.
-  if (turn.hasInserted || isGenerated) {
+  if (turn.hasInserted || isFromElsewhere) {
     forgetPending();
     return suggestions.say(null);
   }
@@ -222,7 +233,7 @@ function clearDraft() {
   draft.clear();
   generated.clear();
   turn.inserted(undefined);
-  isGenerated = false;
+  isFromElsewhere = false;
   fill($("copy-note"));
   warnedAbout = undefined;
 }
@@ -259,8 +270,8 @@ conversation.events.addEventListener("message", () => {
 draft.box.addEventListener("input", (event) => {
   const isEmpty = !draft.box.value.trim();
   if (isEmpty) turn.inserted(undefined);
-  if (isEmpty) isGenerated = false;
-  if (isEmpty || warnedAbout || !(turn.hasInserted || isGenerated)) fill($("copy-note"));
+  if (isEmpty) isFromElsewhere = false;
+  if (isEmpty || warnedAbout || !(turn.hasInserted || isFromElsewhere)) fill($("copy-note"));
   warnedAbout = undefined;
   if (mode === "copied") mode = "usual";
   if (!event.isComposing) refreshSoon();
@@ -306,6 +317,8 @@ shortcuts(page, {
   4: () => generated.pick(0),
   5: () => generated.pick(1),
   6: () => generated.pick(2),
+  "/": () => $("search").focus(),
+  a: answers.focusFirst,
   c: copy,
   d: generate,
   h: summarise,
@@ -318,6 +331,7 @@ shortcuts(page, {
   escape: dismiss,
 });
 
+answers.connect(request, insertFound);
 $("copy").onclick = copy;
 $("dismiss").onclick = dismiss;
 $("generate").onclick = generate;

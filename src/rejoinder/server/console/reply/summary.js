@@ -3,7 +3,7 @@
 import { latestOnly, post } from "../common/api.js";
 import { copyText } from "../common/clipboard.js";
 import { $, el, fill } from "../common/dom.js";
-import { failure, loading, note } from "../common/notices.js";
+import { failure, loading, note, withCode } from "../common/notices.js";
 import { me } from "../common/session.js";
 
 const EXTRACTED = "These sentences were picked from the conversation.";
@@ -30,8 +30,6 @@ function present({ summary, method, notice }) {
   const text = el("p.note.wording", { dir: "auto" }, summary);
   say([el("p.aside", badge, " ", withCode(about)), text], summary);
 }
-
-const withCode = (text) => text.split("`").map((part, at) => (at % 2 ? el("code", part) : part));
 
 function say(content, summary = "") {
   shown = summary;

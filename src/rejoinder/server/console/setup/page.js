@@ -5,8 +5,10 @@ import { $, fill } from "../common/dom.js";
 import { onFinished } from "../common/jobs.js";
 import { failure, note } from "../common/notices.js";
 import { counted } from "../common/words.js";
+import * as articles from "./articles.js";
 import * as erasing from "./erasing.js";
 import * as importing from "./importing.js";
+import { showSharing } from "./sharing.js";
 import { showTeam } from "./team.js";
 
 const SAMPLE =
@@ -16,13 +18,17 @@ let hasUntrained = false;
 
 export function show() {
   const failed = (error) => fill($("setup-note"), failure(error, show));
-  return latest(Promise.all([get("status"), showTeam()]), ([status]) => render(status), failed);
+  const all = Promise.all([get("status"), get("rules"), showTeam(), articles.showArticles()]);
+  return latest(all, ([status, rules]) => render(status, rules), failed);
 }
 
-function render({ conversations, is_sample, model, templates, generators }) {
+function render(status, rules) {
+  const { conversations, is_sample, model, templates, generators } = status;
   const total = Object.values(templates).reduce((sum, count) => sum + count, 0);
   fill($("setup-note"), is_sample && conversations > 0 && note("plain", SAMPLE));
   step("import", { isDone: conversations > 0, standing: counted(conversations, "conversation") });
+  step("articles", { isDone: status.articles > 0, standing: counted(status.articles, "article") });
+  showSharing(status.inboxes, rules.open_inboxes);
   step("train", {
     isDone: Boolean(model) && !hasUntrained,
     standing: `Model ${model} is in use`,
@@ -44,11 +50,11 @@ function step(name, { isDone, standing, isReady }) {
   const section = $(`${name}-step`);
   section.classList.toggle("is-done", isDone);
   section.querySelector("[data-standing]").textContent = isDone ? standing : "";
+  section.querySelector("[data-onward]")?.toggleAttribute("hidden", !isDone);
   const button = section.querySelector("[data-starts]");
   if (!button) return;
   button.disabled = !isReady;
   button.classList.toggle("primary", isReady && !isDone && !section.matches(".is-optional"));
-  section.querySelector("[data-onward]").hidden = !isDone;
 }
 
 importing.events.addEventListener("imported", async () => {
@@ -60,6 +66,7 @@ erasing.events.addEventListener("erased", () => {
   hasUntrained = true;
   show();
 });
+articles.events.addEventListener("changed", show);
 onFinished("train", () => {
   hasUntrained = false;
   show();

@@ -1,0 +1,16 @@
+// Links in other people's words. Only http and https ones are live.
+
+import { el } from "./dom.js";
+
+const ADDRESS = /(https?:\/\/[^\s<>"`[\]()]*[^\s<>"`[\]().,;:!?'*])/i;
+
+export const isWebAddress = (url) => /^https?:\/\//i.test(url ?? "");
+
+export const link = (url, text) =>
+  isWebAddress(url)
+    ? el("a", { href: url, target: "_blank", rel: "noopener noreferrer" }, text)
+    : text;
+
+/** `show` presents the text between the links. */
+export const withLinks = (text, show) =>
+  text.split(ADDRESS).map((piece, at) => (at % 2 ? link(piece, piece) : show(piece)));

@@ -1,0 +1,116 @@
+// The cards of a past answer, an article and a template.
+//
+// Each takes `on`, which has the card's `score` and whether it `isOpen`, and the actions
+// `opened()`, `insert(text, warning)` and `dismiss()`.
+
+import { el, fill } from "../common/dom.js";
+import { isWebAddress, link, withLinks } from "../common/links.js";
+import { examplesOf } from "../common/messages.js";
+import { me } from "../common/session.js";
+import { withSlotsMarked } from "../common/slots.js";
+import { day, shortened } from "../common/words.js";
+import { CHECK_BEFORE_SENDING } from "./check.js";
+
+const FOLDED_LENGTH = 160;
+const ID_LENGTH = 24;
+const CHECK_ANSWER = "This was written for another customer. Check that it holds for this one.";
+const CHECK_INTERNAL = "This comes from an internal article. Check that the customer may see it.";
+
+export function answerCard(answer, on) {
+  const { text, question, date, worked, solved } = answer;
+  const asked = question.replace(/\s*\n\s*/g, " · ");
+  const stored = el("div");
+  return card(
+    [
+      el("span.badge.is-check", "Another customer’s ticket"),
+      worked && el("span.badge.is-approved", "The customer said it worked"),
+      solved && !worked && el("span.badge.is-approved", "Solved"),
+    ],
+    [el("p.asked", { dir: "auto" }, el("strong", "Asked: "), asked), foldable(text, on), stored],
+    // Without a time, a date would be read as UTC, and show as the day before in the west.
+    [on.score, date && day(`${date}T00:00`), ticket(answer, stored, on)],
+    [action("Insert", () => on.insert(text, CHECK_ANSWER)), dismissal(on)],
+  );
+}
+
+export function articleCard({ title, url, passage, internal }, on) {
+  const insert = (text) => () => {
+    if (!internal) on.insert(text);
+    else if (confirm(`“${title}” is internal, and not meant for customers. Insert it anyway?`))
+      on.insert(text, CHECK_INTERNAL);
+  };
+  return card(
+    internal
+      ? el("span.badge.is-blocked", "Internal article: not for customers")
+      : el("span.badge", "Article"),
+    [
+      el("h3", { dir: "auto" }, watched(link(url, title), on)),
+      foldable(passage, on, String), // An article's brackets are its own, and no slots.
+    ],
+    [on.score],
+    [
+      isWebAddress(url) && action("Insert link", insert(url)),
+      action("Insert passage", insert(passage)),
+      dismissal(on),
+    ],
+  );
+}
+
+export function templateCard({ title, text, state }, on) {
+  const isApproved = state === "approved";
+  return card(
+    el("span.badge", isApproved ? "Approved template" : "Unreviewed template"),
+    [!text.startsWith(title) && el("h3", { dir: "auto" }, title), foldable(text, on)],
+    [on.score],
+    action("Insert", () => on.insert(text, !isApproved && CHECK_BEFORE_SENDING)),
+  );
+}
+
+function card(badges, body, facts, actions) {
+  const listed = facts.filter(Boolean).map((fact) => el("span", fact));
+  return el(
+    "li.found",
+    el("div.badges", badges),
+    body,
+    el("div.footer", el("div.buttons", actions), el("p.facts", listed)),
+  );
+}
+
+const action = (label, onclick) => el("button.small", { onclick }, label);
+const dismissal = (on) => el("button.quiet.small", { onclick: on.dismiss }, "Dismiss");
+
+/** Following a link counts as opening. */
+const watched = (content, on) =>
+  el("span", { onclick: ({ target }) => target.href && on.opened() }, content);
+
+function toggle(label, isOpen, show, on) {
+  const button = el("button.quiet.small");
+  const set = (value) => {
+    button.ariaExpanded = value;
+    fill(button, label(value));
+    show(value);
+  };
+  button.onclick = () => {
+    set(button.ariaExpanded === "false");
+    on.opened();
+  };
+  set(isOpen);
+  return button;
+}
+
+function foldable(text, on, marked = withSlotsMarked) {
+  const wording = el("p.wording", { dir: "auto" });
+  const start = shortened(text.replace(/\s+/g, " "), FOLDED_LENGTH);
+  // The start may end in half a link, so its links are not live.
+  const show = (isOpen) => fill(wording, isOpen ? withLinks(text, marked) : marked(start));
+  if (start === text) return show(true);
+  return [wording, toggle((isOpen) => (isOpen ? "Show less" : "Show all"), on.isOpen, show, on)];
+}
+
+/** Where the desk is unknown, a lead can read the stored conversation in `box`. */
+function ticket({ url, conversation, text }, box, on) {
+  const name = `Ticket ${shortened(conversation, ID_LENGTH)}`;
+  if (isWebAddress(url) || me.role !== "lead") return watched(link(url, name), on);
+  const show = (isOpen) => fill(box, isOpen && examplesOf({ examples: [conversation], text }));
+  return toggle(() => name, false, show, on);
+}
