@@ -7,11 +7,14 @@ if no slot caught them.
 import random
 import re
 import string
+from copy import deepcopy
 from dataclasses import dataclass, field
 
 import pytest
-from helpers import chat, conversations, texts, trained
+from helpers import changeable, chat, conversations, texts, trained
+from memory_desk import MemoryDesk
 
+from rejoinder.answers.exchanges import read_exchanges
 from rejoinder.examples.dialogues import Dialogues
 from rejoinder.examples.history import History
 from rejoinder.suggesting.admission import admit
@@ -121,6 +124,11 @@ def planted():
     return planted
 
 
+@pytest.fixture(scope="module")
+def workspace(planted, tmp_path_factory):
+    return trained(tmp_path_factory.mktemp("planted"), planted.records, model="bm25")
+
+
 def pool(records):
     uses = witnesses(History.of(conversations(records)).examples)
     return {uses[i][0].reply for i in admit(uses, 3)}
@@ -148,8 +156,7 @@ def test_nothing_planted_is_in_the_pool(planted):
         assert any(re.fullmatch(shape, kept) for kept in replies), reply
 
 
-def test_nothing_planted_is_suggested_to_someone_else(planted, tmp_path):
-    workspace = trained(tmp_path, planted.records, model="bm25")
+def test_nothing_planted_is_suggested_to_someone_else(planted, workspace):
     questions = {record["messages"][0]["text"] for record in planted.records}
     requests = [*sorted(questions), chat("Any news?", "It has left.", "And if that fails?")]
     suggested = []
@@ -160,6 +167,48 @@ def test_nothing_planted_is_suggested_to_someone_else(planted, tmp_path):
         suggested += replies
     assert any(HOTLINE in reply for reply in suggested)
     assert any(HELP_LINK in reply for reply in suggested)
+
+
+@pytest.fixture(scope="module")
+def exchanges(planted):
+    """Each reply gains a fix, since one without substance would not be kept at all."""
+    fix = "Error 0x80AC12 needs version 4.12.7 and port 8883."
+    records = deepcopy(planted.records)
+    for record in records:
+        record["messages"][1]["text"] = f"{fix}\n{record['messages'][1]['text']}"
+    exchanges = [*read_exchanges(conversations(records), 3)]
+    assert sum(exchange.answer.startswith(fix) for exchange in exchanges) == len(records)
+    return exchanges
+
+
+def test_nothing_planted_is_in_a_past_answer(planted, exchanges):
+    assert leaks(planted, {exchange.answer for exchange in exchanges}) == set()
+
+
+def test_nothing_planted_is_in_a_past_question(planted, exchanges):
+    assert leaks(planted, {exchange.question.context for exchange in exchanges}) == set()
+
+
+def test_nothing_planted_is_found_by_answers_or_search(planted, workspace):
+    questions = sorted({record["messages"][0]["text"] for record in planted.records})
+    topics = [reply.format("") for reply, _ in RECURRING + UNIQUE] + [*REMARKS.values(), *FACTS]
+    found = [workspace.answers(text, always=True) for text in questions + topics]
+    found += [workspace.search(text) for text in questions + topics]
+    shown = {text for each in found for a in each.tickets for text in (a.question, a.text)}
+    assert leaks(planted, shown) == set()
+    assert "The tracking number is [tracking number] for it." in shown
+
+
+def test_nothing_planted_is_in_a_desk_note(planted, workspace, tmp_path, monkeypatch):
+    workspace, desk = changeable(workspace, tmp_path), MemoryDesk()
+    monkeypatch.setattr("rejoinder.workspace.desks.connect", lambda *_: desk)
+    workspace.rules.open_inbox()
+    for reply, _ in RECURRING + UNIQUE:
+        desk.add(f"Any news? {reply.format('')}")
+    workspace.watch("memory", "", once=True, always=True, model="bm25")
+    notes = [str(note) for _, note in desk.notes]
+    assert sum("Past answer" in note for note in notes) == len(RECURRING + UNIQUE)
+    assert leaks(planted, notes) == set()
 
 
 @pytest.mark.parametrize(
