@@ -26,6 +26,8 @@ benchmarks: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[benchmarks]"
 	$(BIN)/python benchmarks/quality.py $(DATA)
 	$(BIN)/python benchmarks/speed.py $(DATA)
+	$(BIN)/python benchmarks/answers.py $(DATA)
+	$(BIN)/python benchmarks/answers_speed.py $(DATA)
 	$(BIN)/python benchmarks/templates.py $(DATA)
 	$(BIN)/python benchmarks/macros.py $(DATA)
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/pretrained.py $(DATA)

@@ -9,7 +9,7 @@ import numpy as np
 
 from rejoinder.answer import ArticleMatch
 from rejoinder.answers.bm25 import Bm25, hashed_terms
-from rejoinder.answers.index import AnswerIndex, Query
+from rejoinder.answers.index import AnswerIndex, Candidates, Query
 from rejoinder.answers.links import link_keys
 from rejoinder.answers.ranking import softmax
 from rejoinder.answers.vectors import Vectors, digest, unit
@@ -31,7 +31,8 @@ _HEADING = re.compile(r"#{1,6} (.*)")
 _ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)]) ")
 _ADDRESS = re.compile(r"https?://\S+")
 _HALF_LIFE = 3  # months
-_FEW_LINKS = 1e-3
+_FEW_LINKS, _MANY_LINKS = 1e-3, 0.15  # shares of the near answers
+_RELATED = 0.5  # by words or by meaning
 _TEMPERATURE = 2  # Few answers have a link, so those a little further off must count too.
 
 
@@ -47,6 +48,11 @@ class Matches(NamedTuple):
     passages: Floats  # [passages], a score that picks each article's best
     overlaps: Floats  # [articles], the share of the query's words that its best passage has
     cosines: Floats  # [articles], of its nearest passage
+
+    @property
+    def linked(self) -> Floats:
+        """How much near answers link to each article. At 1, that alone makes it near."""
+        return np.minimum(np.expm1(self.features[:, 5]) * _FEW_LINKS / _MANY_LINKS, 1.2)
 
 
 def passages(article: Article) -> list[Passage]:
@@ -152,13 +158,15 @@ class ArticleLinks:
         self.answers, self.articles = np.array(pairs, int).reshape(-1, 2).T
         self._recency = 0.5 ** (np.expm1(answers.ages[self.answers]) / _HALF_LIFE)
 
-    def evidence(self, rows: Ints, scores: Floats, before: float = np.inf) -> Floats:
+    def evidence(self, candidates: Candidates, scores: Floats, before: float = np.inf) -> Floats:
         """Return how much these scored answers link to each article, and how much all did lately.
 
         Only answers in rows `before` count, so that held-out ones can be left out.
         """
         chances = np.zeros(self._answer_count)
-        chances[rows] = softmax(scores / _TEMPERATURE)
+        # In a small history, even the nearest answers may be on another topic.
+        related = np.maximum(candidates.overlaps, candidates.cosines) / _RELATED
+        chances[candidates.rows] = softmax(scores / _TEMPERATURE) * related.clip(0, 1) ** 2
         near = np.bincount(self.articles, chances[self.answers], self._count)
         lately = np.bincount(self.articles, self._recency * (self.answers < before), self._count)
         return np.column_stack([np.log1p(near / _FEW_LINKS), np.log1p(lately)])

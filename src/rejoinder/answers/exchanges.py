@@ -73,9 +73,11 @@ class Question(NamedTuple):
         """What a search by words reads."""
         return f"{self.opening}\n{self.earlier}\n{self.latest}"
 
-    def shown(self) -> str:
-        latest = self.latest if _is_request(self.latest) else ""
-        return f"\n{OMISSION}\n".join(_shortened(text) for text in (self.opening, latest) if text)
+
+def shown_question(opening: str, latest: str) -> str:
+    """Shorten a question for the agent to read beside its answer."""
+    parts = opening, latest if _is_request(latest) else ""
+    return f"\n{OMISSION}\n".join(_shortened(text) for text in parts if text)
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,11 @@ class Exchange:
     only_asks: bool  # It is a clarifying question, and no fix.
     outcome: Outcome
     solved: bool = False  # It is the last answer of a solved ticket.
+
+
+def answer_prefix(conversation: str) -> str:
+    """Return what the ids of a conversation's answers have before their hyphen."""
+    return hashlib.sha256(conversation.encode()).hexdigest()[:14]
 
 
 def read_exchanges(
@@ -133,7 +140,7 @@ def _exchanges(
             continue
         following = next((run for _, run in _runs(messages[end:])), [])
         yield Exchange(
-            id=hashlib.sha256(f"{start} {conversation.id}".encode()).hexdigest()[:16],
+            id=f"{answer_prefix(conversation.id)}-{start}",
             conversation=conversation,
             customer=customer,
             question=Question.of(messages[:start], subject),

@@ -24,7 +24,7 @@ from rejoinder.text.tokens import clip
 
 # About nineteen in twenty of a team's own questions get this near, and few of another trade's.
 _NEAR, _OVERLAP_WEIGHT = 0.52, 0.15
-_NEAR_OVERLAP = 0.65  # without an encoder
+NEAR_OVERLAP = 0.65  # without an encoder
 _MIN_ARTICLE_SHARE = 0.03
 _VOTED_TERMS = 12
 _TRIED_LENGTH = 8000
@@ -35,7 +35,7 @@ class Permit:
     """What may be shown to one reader."""
 
     inboxes: Collection[str] | None = None  # whose past answers; None for all
-    allows_answer: Callable[[PastAnswer], bool] = lambda answer: True
+    allows_answer: Callable[[str, str], bool] = lambda question, answer: True
     allows_article: Callable[[ArticleMatch], bool] = lambda article: True
     allows_template: Callable[[Template], bool] = lambda template: True
 
@@ -96,7 +96,7 @@ class Finder:
     def nearness(self, overlaps: Floats, cosines: Floats) -> Floats:
         """Return how near texts are by words or by meaning. At 1 they are near enough to show."""
         if not self.encoder:
-            return overlaps / _NEAR_OVERLAP
+            return overlaps / NEAR_OVERLAP
         return (
             self.encoder.likeness(cosines) + _OVERLAP_WEIGHT * np.minimum(overlaps, 1.5)
         ) / _NEAR
@@ -120,7 +120,7 @@ class Finder:
             merits[self.nearness(candidates.overlaps, candidates.cosines) < 1] = -np.inf
 
         def is_allowed(candidate: int) -> bool:
-            return permit.allows_answer(self.index.answer(rows[candidate], 0))
+            return permit.allows_answer(*self.index.texts(rows[candidate]))
 
         chosen = islice(
             choose(self.index, query, candidates, scores, merits, said, is_allowed), SHOWN
@@ -143,11 +143,11 @@ class Finder:
         if not self.articles:
             return ()
         past = candidates.features @ self.weights.at(query.stage)
-        matches = self.articles.match(query, self._links.evidence(candidates.rows, past))
+        matches = self.articles.match(query, self._links.evidence(candidates, past))
         scores = matches.features @ np.array(self.weights.articles, np.float32)
         for id, shift in shifts.items():
             scores[self.articles.ids == id] += shift
-        nearness = self.nearness(matches.overlaps, matches.cosines)
+        nearness = np.maximum(self.nearness(matches.overlaps, matches.cosines), matches.linked)
         confidences = softmax(scores) * sigmoid(5 * nearness - 4)
         is_shown = ~np.isin(self.articles.keys, link_keys(said))
         if not always:

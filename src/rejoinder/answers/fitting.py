@@ -106,7 +106,7 @@ def _fit_confidence(
     evidence, was_close = [], []
     for query, candidates, closeness in cases:
         if not weights.uses_meaning:
-            candidates = candidates._replace(cosines=0 * candidates.cosines)
+            candidates = _by_words(candidates)
         scores = candidates.features @ weights.at(query.stage)
         merits = index.facts["merit"][candidates.rows]
         for choice in islice(choose(index, query, candidates, scores, merits), SHOWN):
@@ -117,7 +117,7 @@ def _fit_confidence(
     def loss(w: Floats) -> tuple[float, Floats]:
         return float((np.logaddexp(0, x @ w) - y * (x @ w)).sum()), (sigmoid(x @ w) - y) @ x
 
-    bounds = [(-20, 20), (0, 20), (0, 50), (0, 20), (0, 20), (-5, 5), (0.3, 0.3)]
+    bounds = [(-20, 20), (0.05, 20), (0, 20), (0, 50), (0, 20), (0, 20), (-5, 5), (0.3, 0.3)]
     return _minimise(loss, weights.confidence, bounds)
 
 
@@ -134,13 +134,16 @@ def _fit_articles(
         query, candidates = ask(row, row - gap)
         scores = candidates.features @ weights.at(query.stage)
         if not weights.uses_meaning:
-            query = query._replace(vector=None)
-        features = articles.match(
-            query, links.evidence(candidates.rows, scores, row - gap)
-        ).features
+            query, candidates = query._replace(vector=None), _by_words(candidates)
+        features = articles.match(query, links.evidence(candidates, scores, row - gap)).features
         linked = np.isin(np.arange(len(features)), links.articles[links.answers == row])
         lists.append((features, linked.astype(np.float32)))
     return _fit_ranking(lists, weights.articles, [(0.1, 20)] * len(weights.articles))[0]
+
+
+def _by_words(candidates: Candidates) -> Candidates:
+    """Return the candidates as they are when no encoder is used."""
+    return candidates._replace(cosines=0 * candidates.cosines)
 
 
 def _fit_ranking(

@@ -11,7 +11,7 @@ import numpy as np
 from rejoinder.answer import PastAnswer
 from rejoinder.answers.bm25 import Bm25, hashed_terms
 from rejoinder.answers.closeness import Bags
-from rejoinder.answers.exchanges import Exchange
+from rejoinder.answers.exchanges import Exchange, shown_question
 from rejoinder.answers.links import link_keys
 from rejoinder.answers.substance import Outcome
 from rejoinder.answers.vectors import Vectors, digest, unit
@@ -55,7 +55,7 @@ class Candidates(NamedTuple):
 class AnswerIndex:
     """Every part has a row for each answer, oldest first."""
 
-    records: Ragged  # each PastAnswer as the bytes of its JSON
+    records: Ragged  # the bytes of each answer's JSON
     facts: Arrays  # see `of`
     links: Ragged  # the keys of the links in each answer
     bags: Bags
@@ -92,7 +92,14 @@ class AnswerIndex:
         return self.answer_words.size
 
     def answer(self, row: int, confidence: float) -> PastAnswer:
-        return PastAnswer(**json.loads(self.records.row(row).tobytes()), confidence=confidence)
+        record = json.loads(self.records.row(row).tobytes())
+        question = shown_question(*record.pop("asked"))
+        return PastAnswer(**record, question=question, confidence=confidence)
+
+    def texts(self, row: int) -> tuple[str, str]:
+        """Return the question, which is longer than is shown, and the answer."""
+        record = json.loads(self.records.row(row).tobytes())
+        return "\n".join(record["asked"]), record["text"]
 
     def rows_of(self, id: str) -> Ints:
         return np.flatnonzero(self.facts["id"] == digest(id))
@@ -164,7 +171,7 @@ def _record(exchange: Exchange) -> bytes:
     record = {
         "id": exchange.id,
         "conversation": exchange.conversation.id,
-        "question": exchange.question.shown(),
+        "asked": [exchange.question.opening, exchange.question.latest],
         "text": exchange.answer,
         "date": exchange.time and exchange.time[:10],
         "url": exchange.conversation.url,

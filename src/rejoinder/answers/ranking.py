@@ -24,7 +24,7 @@ class Weights:
 
     opening: tuple[float, ...] = (1.5, 3.5, 3.0, 3.5, -0.3, -0.25)  # for index.FEATURES
     later: tuple[float, ...] = (2.0, 3.0, 3.0, 3.0, -0.5, -0.25)
-    confidence: tuple[float, ...] = (-2.5, 0.3, 3.0, 1.5, 0.7, 0.0, 0.3)  # for `Choice.evidence`
+    confidence: tuple[float, ...] = (-2.2, 0.1, 0.3, 3.0, 1.5, 0.7, 0.0, 0.3)  # for Choice.evidence
     articles: tuple[float, ...] = (1.5, 1.0, 5.0, 4.0, 3.0, 0.9, 0.4)  # for articles.FEATURES
 
     @property
@@ -74,6 +74,7 @@ def choose(
         support = max(0, agreement[i] @ chances - agreement[i, i] * chances[i])
         evidence = [
             1,
+            np.log(chances[i] + 1e-4),
             np.log(support + 0.01),
             closeness[i] @ chances - chances[i],
             candidates.cosines[candidate],

@@ -7,7 +7,8 @@ plainly technical. Whatever is neither that nor common to several customers is c
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 
 import regex
 
@@ -63,6 +64,15 @@ _AFTER_LABEL = re.compile(
 )
 _PRODUCT = regex.compile(r"\p{Lu}{2}|\p{L}{3}\p{Lu}\p{Ll}")  # "IMAP", "ImportExportTools"
 _LOWER_CASE_WORD = regex.compile(r"(?<![\w@./-])\p{Ll}{2,}(?![\w@/-]|\.\w)")
+_OPENERS = words(  # They stand where a name would, at the start of a sentence.
+    """additionally afterwards alternatively anyway basically besides careful caution currently
+    edit example finally fortunately furthermore hence hint however important instead lastly
+    likewise meanwhile moreover normally note notice otherwise reminder result second secondly
+    similarly solution sometimes step steps therefore third tip typically unfortunately update
+    warning workaround achtung hinweis wichtig attention remarque nota aviso importante"""
+)
+
+_Found = list[tuple[Detail, bool]]  # each with whether it is personal however often it recurs
 
 
 class ReferenceRedaction:
@@ -81,9 +91,9 @@ class ReferenceRedaction:
         """`public` has texts that anyone may read, such as articles."""
         self._finder, self._min_customers = DetailFinder(conversations, customers), min_customers
         self._heard = [_said_by_customer(conversation) for conversation in conversations]
-        self._found: dict[tuple[int, str], list[tuple[Detail, bool]]] = {}
+        found: defaultdict[int, dict[str, _Found]] = defaultdict(dict)
         self._told: defaultdict[str, set[str]] = defaultdict(set)
-        self._plain_words = {*self._finder.ordinary, *FUNCTION_WORDS, *EVERYDAY_WORDS}
+        self._plain_words = {*self._finder.ordinary, *FUNCTION_WORDS, *EVERYDAY_WORDS, *_OPENERS}
         self._plain_words.update(word for text in public for word in words(text))
         replies = []
         for index, (conversation, customer) in enumerate(
@@ -92,23 +102,29 @@ class ReferenceRedaction:
             for text in (m.text for m in conversation.messages if m.role == "agent"):
                 replies.append((text, [customer]))
                 self._plain_words.update(_LOWER_CASE_WORD.findall(text))
-                self._found[index, text] = self._find(index, text)
-                for detail, _ in self._found[index, text]:
+                found[index][text] = self._find(index, text)
+                for detail, _ in found[index][text]:
                     if detail.value not in self._heard[index]:
                         self._told[detail.value].add(customer)
         self._business = business_of(replies)
+        self._cut_from_answers = [
+            {text: self._private(index, text, own) for text, own in found[index].items()}
+            for index in range(len(conversations))
+        ]
 
     def question(self, conversation: int, text: str) -> str:
-        """Redact what the customer wrote."""
-        cut = self._cut(conversation, text, self._find(conversation, text))
+        """Redact what the customer wrote. Whatever is cut from the answers goes here too."""
+        found = self._find(conversation, text)
+        private = [*self._private(conversation, text, found), *self._repeated(conversation, text)]
+        cut = cut_slots(text, without_overlaps(private))
         return _without(cut, lambda part: not self._business.issuperset(confided_in(part)))
 
     def answer(self, conversation: int, text: str) -> str:
         """Redact one of the agents' messages."""
-        cut = self._cut(conversation, text, self._found[conversation, text])
+        cut = cut_slots(text, self._cut_from_answers[conversation][text])
         return _without(cut, lambda part: not self._business.issuperset(remarked_on(part)))
 
-    def _find(self, conversation: int, text: str) -> list[tuple[Detail, bool]]:
+    def _find(self, conversation: int, text: str) -> _Found:
         """Add to the usual details a bare host's name, and names in unusual places."""
         found = dict(self._finder.find(text, self._finder.people[conversation]))
         hosts = [Detail(*match.span(), "link", match[0]) for match in _HOST.finditer(text)]
@@ -121,7 +137,17 @@ class ReferenceRedaction:
             if detail.kind not in _NUMBERED or sum(map(str.isdigit, detail.text)) > 2
         ]
 
-    def _cut(self, conversation: int, text: str, found: list[tuple[Detail, bool]]) -> str:
+    def _repeated(self, conversation: int, text: str) -> Iterator[Detail]:
+        """Yield the places where a text repeats a detail that is cut from the answers."""
+        for detail in chain(*self._cut_from_answers[conversation].values()):
+            if detail.text[1:] and detail.text in text:
+                pattern = rf"(?<![a-zA-Z\d]){re.escape(detail.text)}(?![a-zA-Z\d])"
+                yield from (
+                    Detail(*m.span(), detail.kind, m[0]) for m in re.finditer(pattern, text)
+                )
+
+    def _private(self, conversation: int, text: str, found: _Found) -> list[Detail]:
+        """Return those of the details that are not facts."""
         may_be_technical = any(detail.kind in _MAY_BE_TECHNICAL for detail, _ in found)
         technical = [m.span() for m in _TECHNICAL.finditer(text)] if may_be_technical else []
 
@@ -134,7 +160,7 @@ class ReferenceRedaction:
             is_echo = detail.value in self._heard[conversation]
             return (is_common and detail.kind != "code") or self._is_public(text, detail, is_echo)
 
-        return cut_slots(text, [d for d, is_personal in found if is_personal or not is_fact(d)])
+        return [detail for detail, is_personal in found if is_personal or not is_fact(detail)]
 
     def _is_public(self, text: str, detail: Detail, is_echo: bool) -> bool:
         """Say whether a detail that few customers were told is still nobody's own."""

@@ -9,7 +9,7 @@ import numpy as np
 from rejoinder.answer import ArticleMatch, PastAnswer, SearchResults, TemplateMatch
 from rejoinder.answers.bm25 import Bm25, hashed_codes, hashed_terms
 from rejoinder.answers.closeness import SAME
-from rejoinder.answers.finder import Finder, Permit
+from rejoinder.answers.finder import NEAR_OVERLAP, Finder, Permit
 from rejoinder.answers.index import Query
 from rejoinder.arrays import Flags, Floats, largest
 from rejoinder.template import Template
@@ -57,9 +57,9 @@ class Search:
         ):
             if shown and index.bags.to(rows[shown], rows[i]).max() >= SAME:
                 continue
-            if self._permit.allows_answer(answer := index.answer(rows[i], relevance)):
+            if self._permit.allows_answer(*index.texts(rows[i])):
                 shown.append(i)
-                yield answer
+                yield index.answer(rows[i], relevance)
 
     def _articles(self) -> Iterator[ArticleMatch]:
         if not (articles := self._finder.articles):
@@ -99,6 +99,7 @@ class Search:
         relevance = np.clip(relevance + merits / 10, 0, 1)
         if self._codes:
             relevance = (relevance + is_exact) / 2
-        is_near = is_exact | (self._finder.nearness(overlaps, cosines) >= 1)
+        has_words = is_exact | (overlaps >= NEAR_OVERLAP)  # The encoder may not know them.
+        is_near = has_words | (self._finder.nearness(overlaps, cosines) >= 1)
         best = largest(np.where(is_near, relevance, -1), _CONSIDERED)
         return ((int(i), round(float(relevance[i]), 4)) for i in best if is_near[i])

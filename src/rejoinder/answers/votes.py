@@ -2,14 +2,19 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cache
 
+from rejoinder.answers.bm25 import hashed_terms
+from rejoinder.answers.exchanges import answer_prefix
+from rejoinder.conversation import Conversation
 from rejoinder.feedback import Vote
 
 REMEMBERED = 20_000
 _VALUES = {"opened": 0.3, "inserted": 1.0, "dismissed": -1.0}
 _MAX_SHIFT = 2.5  # in log-odds
 _MIN_LIKENESS = 0.3
+_TELLING = 3  # Fewer terms could be from anyone's question.
 
 
 class Votes:
@@ -39,3 +44,24 @@ class Votes:
             kind: {item: _MAX_SHIFT * math.tanh(total) for item, total in own.items()}
             for kind, own in totals.items()
         }
+
+
+def rests_on(conversations: Sequence[Conversation]) -> Callable[[Vote], bool]:
+    """Return a test for votes cast in these conversations, on their answers or on their words."""
+    ids = {conversation.id for conversation in conversations}
+    prefixes = {*map(answer_prefix, ids)}
+
+    @cache
+    def asked() -> list[set[int]]:
+        return [{*hashed_terms(_customers_words(c))} for c in conversations]
+
+    return lambda vote: (
+        vote.conversation in ids
+        or (vote.kind == "answer" and vote.item.partition("-")[0] in prefixes)
+        or (len(vote.terms) >= _TELLING and any(own.issuperset(vote.terms) for own in asked()))
+    )
+
+
+def _customers_words(conversation: Conversation) -> str:
+    own = (message.text for message in conversation.messages if message.role == "customer")
+    return "\n".join([conversation.subject or "", *own])

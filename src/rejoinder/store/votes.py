@@ -1,7 +1,7 @@
 """Storing what agents did with past answers and articles."""
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Iterable
 
 import sqlalchemy as sa
 
@@ -17,7 +17,7 @@ def add(connection: sa.Connection, votes: Iterable[Vote]) -> None:
         connection.execute(table.insert().values(row))
 
 
-def latest(connection: sa.Connection, after: int, limit: int) -> dict[int, Vote]:
+def latest(connection: sa.Connection, after: int, limit: int | None) -> dict[int, Vote]:
     """Return the latest votes after a position, by position, oldest first."""
     query = sa.select(table.c.position, *(table.c[name] for name in Vote._fields))
     query = query.where(table.c.position > after).order_by(table.c.position.desc()).limit(limit)
@@ -27,10 +27,10 @@ def latest(connection: sa.Connection, after: int, limit: int) -> dict[int, Vote]
     }
 
 
-def erase(connection: sa.Connection, conversations: Collection[str], before: str | None) -> bool:
-    """Delete the votes cast in these conversations or before a moment. Say if there were any."""
-    cast_in = (table.c.conversation.in_(batch) for batch in bulk.batches(conversations))
-    doomed = [*cast_in, table.c.time < (before or "")]
+def erase(connection: sa.Connection, is_meant: Callable[[Vote], bool], before: str | None) -> bool:
+    """Delete the votes that are meant, or were cast before a moment. Say if there were any."""
+    meant = [position for position, vote in latest(connection, 0, None).items() if is_meant(vote)]
+    doomed = [*map(table.c.position.in_, bulk.batches(meant)), table.c.time < (before or "")]
     if deleted := sum(connection.execute(table.delete().where(each)).rowcount for each in doomed):
         curation.revise(connection)
     return bool(deleted)

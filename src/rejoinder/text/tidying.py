@@ -46,7 +46,7 @@ def is_automatic(message: Message, cleaned: str | None = None) -> bool:
 
 def _hide_everywhere(messages: list[Message], values: list[str]) -> list[Message]:
     """A secret comes back unannounced, in quoted history or when an agent repeats it."""
-    telling = [value for value in values if len(value) >= 4 and not value.isalpha()]
+    telling = [value for value in values if len(value) >= (7 if value.isalpha() else 4)]
     if not telling:
         return messages
     pattern = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, telling[:_MOST_SECRETS]))})(?!\w)")

@@ -169,7 +169,9 @@ def _permit(loaded: _Loaded, request: Request, role: Role) -> Permit:
     allows = partial(vetting.allows, vetting.worth(request))
     return Permit(
         inboxes=None if role == "lead" or ALL_INBOXES in opened else opened,
-        allows_answer=lambda a: allows(a.text) and not vetting.is_stopped(Request.of(a.question)),
+        allows_answer=lambda asked, text: (
+            allows(text) and not vetting.is_stopped(Request.of(asked))
+        ),
         allows_article=lambda a: (
             not vetting.offer.has_blocked_phrase(f"{a.title}\n{a.url}\n{a.passage}")
         ),

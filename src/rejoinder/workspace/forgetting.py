@@ -6,6 +6,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from rejoinder.answers.votes import rests_on
 from rejoinder.conversation import Conversation, format_time
 from rejoinder.errors import InputError
 from rejoinder.store import cases, curation, feedback, votes
@@ -63,10 +64,9 @@ def forget(
         doomed += _erase_feedback(connection, doomed, is_meant, moment)
         watched = _erase_cases(connection, doomed, is_meant)
         doomed += [] if moment else watched  # An old message may be in a ticket that goes on.
-        voted_in = votes.erase(connection, [conversation or "", *(c.id for c in doomed)], moment)
-        doomed += (
-            [Conversation(conversation, ())] if conversation and voted_in and not doomed else []
-        )
+        named = [Conversation(conversation, ())] if conversation and not doomed else []
+        if votes.erase(connection, rests_on([*doomed, *named]), moment):
+            doomed += named
         if doomed or moment:
             # Their other addresses are theirs too; their name may be someone else's as well.
             own = (m.contact for c in doomed for m in c.messages if m.role == "customer")

@@ -1,0 +1,71 @@
+"""Measure past answers and articles on the test splits, beside keyword search.
+
+    python benchmarks/answers.py DATA
+
+DATA holds thunderbird/, redash/ and abcd/, each with train.jsonl, test.jsonl and perhaps
+articles.jsonl.
+"""
+
+import argparse
+import re
+import tempfile
+from pathlib import Path
+
+from corpora import read
+
+import rejoinder
+from rejoinder.answers.finder import Finder
+from rejoinder.answers.index import AnswerIndex
+from rejoinder.answers.measuring import measure
+from rejoinder.conversation import Request
+from rejoinder.progress import unwatched
+from rejoinder.text.redaction import MIN_CUSTOMERS
+from rejoinder.workspace.encoding import choose_encoder
+from rejoinder.workspace.folder import Folder
+from rejoinder.workspace.history import Imported
+from rejoinder.workspace.indexing import build
+
+
+def report(corpus: Path, path: Path) -> None:
+    workspace, folder = rejoinder.Workspace(path), Folder(path)
+    workspace.import_files(corpus / "train.jsonl")
+    if (articles := corpus / "articles.jsonl").exists():
+        workspace.articles.import_files(articles)
+    history, test = [*Imported(folder)], read(corpus / "test.jsonl")
+    for name, encoder in ("words and meaning", choose_encoder(folder).encoder), ("words", None):
+        finder = build(folder, history, encoder, MIN_CUSTOMERS, unwatched).finder
+        measured = measure(finder, test, unwatched)
+        print(
+            f"{corpus.name}, {measured.spoke.of:,} cases, by {name}:", *measured.lines(), sep="\n"
+        )
+        if finder.articles:
+            alone = Finder(AnswerIndex.of([], {}), articles=finder.articles, encoder=encoder)
+            cold = measure(alone, test, unwatched).found
+            print(f"With no history: first {cold.article_first}, in three {cold.article_in_three}.")
+        if corpus.name == "abcd":
+            first_questions(finder)
+
+
+def first_questions(finder: Finder) -> None:
+    """Count the plain questions whose answer is among the three shown, with silence on."""
+    lines = Path(__file__).with_name("first_questions.txt").read_text().splitlines()[1:]
+    missed = []
+    for question, fact in (line.split(" | ") for line in lines):
+        shown = finder.answers(Request.of(question)).tickets
+        if not any(re.search(fact, answer.text, re.I | re.S) for answer in shown):
+            missed.append(question)
+    print(f"First questions answered: {len(lines) - len(missed)} of {len(lines)}. Not:", *missed)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--corpora", nargs="+", default=["thunderbird", "redash", "abcd"])
+    args = parser.parse_args()
+    for name in args.corpora:
+        with tempfile.TemporaryDirectory() as scratch:
+            report(args.data / name, Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
