@@ -196,7 +196,7 @@ def test_nothing_planted_is_found_by_answers_or_search(planted, workspace):
     found += [workspace.search(text) for text in questions + topics]
     shown = {text for each in found for a in each.tickets for text in (a.question, a.text)}
     assert leaks(planted, shown) == set()
-    assert "The tracking number is [tracking number] for it." in shown
+    assert "Use voucher code [code] next time." in shown
 
 
 def test_nothing_planted_is_in_a_desk_note(planted, workspace, tmp_path, monkeypatch):

@@ -75,7 +75,7 @@ def test_a_newer_database_is_refused(empty):
 @pytest.mark.parametrize("name", ["arrays.safetensors", "model.json", "manifest.json"])
 def test_a_truncated_model_is_refused_and_training_mends_it(tmp_path, name):
     workspace = trained(tmp_path, HELLO, model="bm25")
-    (path,) = workspace.path.rglob(name)
+    (path,) = (workspace.path / "models/bm25").rglob(name)
     path.write_bytes(path.read_bytes()[:-5])
     with pytest.raises(RejoinderError, match=r"damaged.*rejoinder train"):
         workspace.suggest("Hi", model="bm25")
@@ -85,7 +85,7 @@ def test_a_truncated_model_is_refused_and_training_mends_it(tmp_path, name):
 
 def test_a_newer_model_is_refused(tmp_path):
     workspace = trained(tmp_path, HELLO, model="bm25")
-    next(workspace.path.rglob("manifest.json")).write_text('{"format": 99}')
+    next(workspace.path.glob("models/bm25/*/manifest.json")).write_text('{"format": 99}')
     with pytest.raises(RejoinderError, match="newer Rejoinder"):
         workspace.suggest("Hi", model="bm25")
 

@@ -141,7 +141,8 @@ def test_the_same_seed_gives_the_same_model(tmp_path):
     workspace = trained(tmp_path, invent_history(40), seed=5)
     workspace.train(seed=5)
     workspace.train(seed=6)
-    a, b, c = (path.read_bytes() for path in sorted(workspace.path.rglob("manifest.json")))
+    manifests = sorted(workspace.path.glob("models/smart-reply/*/manifest.json"))
+    a, b, c = (path.read_bytes() for path in manifests)
     assert a == b != c
 
 

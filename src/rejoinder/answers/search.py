@@ -1,7 +1,6 @@
 """Searching past answers, articles and templates for a few words."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
 from itertools import islice
 
 import numpy as np
@@ -46,11 +45,14 @@ class Search:
 
     def _tickets(self) -> Iterator[PastAnswer]:
         index, inboxes = self._finder.index, self._permit.inboxes
-        is_exact = self._exact(index.question_words) | self._exact(index.answer_words)
+        fields = index.question_words, index.answer_words
+        is_exact = _holding(self._codes, *fields)
         offsets = (_EXACT_OFFSET * is_exact).astype(np.float32)
         if inboxes is not None:
             offsets[~index.in_inboxes(inboxes)] = -np.inf
         rows, _, overlaps, cosines = index.nearest(self._query, _WEIGHTS, offsets)
+        # One word may be in the question and another in the answer.
+        overlaps = np.maximum(overlaps, _holding(self._query.terms, *fields)[rows])
         shown: list[int] = []
         for i, relevance in self._ranked(
             overlaps, cosines, is_exact[rows], index.facts["merit"][rows]
@@ -65,7 +67,7 @@ class Search:
         if not (articles := self._finder.articles):
             return
         matches = articles.match(self._query)
-        is_exact = self._exact(articles.passage_words)
+        is_exact = _holding(self._codes, articles.passage_words)
         matches.passages[is_exact] += _EXACT_OFFSET
         holds_codes = articles.best_of_each(1.0 * is_exact) > 0
         for i, relevance in self._ranked(matches.overlaps, matches.cosines, holds_codes):
@@ -78,16 +80,11 @@ class Search:
         cosines = (
             0 * overlaps if index.vectors is None or vector is None else index.vectors @ vector
         )
-        for i, relevance in self._ranked(overlaps, cosines, self._exact(index.words)):
+        for i, relevance in self._ranked(overlaps, cosines, _holding(self._codes, index.words)):
             if self._permit.allows_template(template := index.templates[i]):
                 yield TemplateMatch(
                     template.id, template.title, template.text, template.state, relevance
                 )
-
-    def _exact(self, words: Bm25) -> Flags:
-        """Return which documents hold all the codes. If there is none, none does."""
-        everywhere = np.full(words.size, bool(self._codes))
-        return reduce(np.logical_and, map(words.holding, self._codes), everywhere)
 
     def _ranked(
         self, overlaps: Floats, cosines: Floats, is_exact: Flags, merits: Floats | float = 0
@@ -103,3 +100,11 @@ class Search:
         is_near = has_words | (self._finder.nearness(overlaps, cosines) >= 1)
         best = largest(np.where(is_near, relevance, -1), _CONSIDERED)
         return ((int(i), round(float(relevance[i]), 4)) for i in best if is_near[i])
+
+
+def _holding(terms: Sequence[int], *fields: Bm25) -> Flags:
+    """Return which documents hold every term, each in any field. If there is none, none does."""
+    found = np.full(fields[0].size, bool(terms))
+    for term in {*terms}:
+        found &= np.any([field.holding(term) for field in fields], axis=0)
+    return found
