@@ -26,13 +26,18 @@ _INITIALS = r"(?!(?:OK|DM|PM|AM|ID|UK|US|USA|EU|FAQ|PIN|NO|YES|LOL|TY)\b)\p{Lu}\
 # A tweet's sign-off may come before its link or its "1/2".
 _LAST = r"(?=\.?(?:\s{1,3}(?:https?://\S{1,200}|\(?\d/\d\)?|\p{So}{1,3})){0,2}\s{0,9}\Z)"
 
-_SIGN_OFF = regex.compile(
+_LAST_LENGTH = 520
+
+_LAST_WORD = regex.compile(
     rf"(?V1)(?<=[\s.!?])(?:[\^~*/] ?|[-–—]{{1,2}} ?)(?<=[.!?)\n\p{{So}}]\s{{0,3}}\W{{1,3}})"
     rf"(?P<name>{_NAME}(?: \p{{Lu}}\b)?){_LAST}"
     rf"|(?<=[.!?]\s{{1,3}})(?P<name>{_INITIALS}){_LAST}"
-    rf"|\b(?i:{CLOSING})[,،] (?P<name>{_NAME})(?:{_LAST}|(?= ?[\n|(]))"
+    rf"|(?<=[.!?]\s{{0,3}}\n)(?P<name>{_TITLED}(?: {_TITLED})?)\Z"
+)
+_SIGN_OFF = regex.compile(
+    rf"(?V1)\b(?i:{CLOSING})[,،] (?P<name>{_NAME})(?:{_LAST}|(?= ?[\n|(]))"
     rf"|(?<=[.!?]\s{{0,3}}\n)(?P<name>{_TITLED}(?: {_TITLED})?)"
-    rf"(?=\Z|(?:\n|, | \| )[^\n.]{{0,40}}(?:Support|Team|Care|Service|Success)\b)"
+    rf"(?=(?:\n|, | \| )[^\n.]{{0,40}}(?:Support|Team|Care|Service|Success)\b)"
     rf"|\b(?i:this is|it['’]s|i['’]m) (?P<name>{_WORD})"
     r" from (?:\w{1,20} ){0,2}(?i:support|team)"
     rf"|(?<=[,.!] |^)(?!(?i:click|tap|look|see|right|same|over|still)\b)(?P<name>{_TITLED})"
@@ -40,8 +45,9 @@ _SIGN_OFF = regex.compile(
     r"|担当の(?P<name>\p{Han}{1,4})(?=です|で|が)"
 )
 # Ruling texts out with `re` first is several times quicker.
-_MAY_SIGN_OFF = re.compile(r"[\n^~*/–—担-]| here| from |[.!?]\s+[A-Z]\.?[A-Z]")
-_CLOSES = re.compile(rf"(?:{CLOSING})[,،]")
+_MAY_END_IN_NAME = re.compile(r"[\n^~*/–—-]|[.!?]\s+[A-Z]\.?[A-Z]")
+_MAY_SIGN_OFF = re.compile(r"Support|Team|Care|Service|Success|担| here(?:[,.!]| from)")
+_MAY_CLOSE = re.compile(rf"(?:{CLOSING})[,،]| from (?:\w{{1,20}} ){{0,2}}(?:support|team)")
 _BEFORE_THIRD_PARTY = (
     "colleague|co-?worker|teammate|neighbou?r|signed for by|in the name of|addressed to"
     "|spoken? (?:to|with)|коллег[аеу]|kolleg(?:e|in)|collègue"
@@ -56,9 +62,13 @@ _THIRD_PARTY = regex.compile(
 
 def other_names(text: str) -> Iterator[Detail]:
     """Yield what stands where such a name would. It may yet be an ordinary word."""
-    if _MAY_SIGN_OFF.search(text) or _CLOSES.search(text.lower()):
-        for match in _SIGN_OFF.finditer(text):
-            yield Detail(*match.span("name"), "agent name", match["name"])
+    matches: list[regex.Match[str]] = []
+    if _MAY_SIGN_OFF.search(text) or _MAY_CLOSE.search(text.lower()):
+        matches += _SIGN_OFF.finditer(text)
+    if _MAY_END_IN_NAME.search(text[-_LAST_LENGTH:]):
+        matches += _LAST_WORD.finditer(text, max(0, len(text) - _LAST_LENGTH))
+    for match in matches:
+        yield Detail(*match.span("name"), "agent name", match["name"])
     yield from third_parties(text)
 
 
