@@ -500,3 +500,12 @@ def test_a_replica_takes_up_votes_articles_and_training(workspace):
     workspace.train("bm25")
     eventually(lambda: sources(replica.answers("Rusty wok")) == ["wok"], 20)
     assert replica.answers(HEATER) == workspace.answers(HEATER)
+
+
+@pytest.mark.parametrize("agent", ["dust", "socket"])
+def test_between_equal_answers_the_agents_own_is_first(tmp_path, agent):
+    rivals = [ticket(id, HEATER, REMEDIES[id], agent=f"Agent {id}") for id in ("dust", "socket")]
+    found = indexed(tmp_path, one_of_each() + rivals).answers(
+        chat(HEATER) | {"agent": f"Agent {agent}"}
+    )
+    assert sources(found)[0] == agent

@@ -32,6 +32,9 @@ class Bags:
     def keeping(self, kept: Flags) -> "Bags":
         return Bags(self.rows.keeping(kept))
 
+    def sizes(self, texts: Ints) -> Ints:
+        return self.rows.starts[texts + 1] - self.rows.starts[texts]
+
     def among(self, texts: Ints) -> Floats:
         """Return the closeness of each of these texts to each other."""
         sizes, hashes, values = self.rows.take(texts)

@@ -92,6 +92,7 @@ class Exchange:
     time: str | None
     only_asks: bool  # It is a clarifying question, and no fix.
     outcome: Outcome
+    agent: str | None = None  # who wrote it
     solved: bool = False  # It is the last answer of a solved ticket.
 
 
@@ -116,7 +117,7 @@ def read_exchanges(
             text = redaction.question(index, _shortened(message.text, _QUESTION_LENGTH))
         else:
             text = trim(redaction.answer(index, message.text), signatures[message.author])
-        return Message(message.role, text, time=message.time)
+        return Message(message.role, text, message.author, message.time)
 
     for index, conversation in enumerate(conversations):
         subject = redaction.question(index, _shortened(conversation.subject or ""))
@@ -148,6 +149,7 @@ def _exchanges(
             time=messages[start].time or conversation.started,
             only_asks=stated < MIN_ANSWER_WORDS or 2 * stated < content,
             outcome=outcome(_joined(following)),
+            agent=messages[start].author,
         )
 
 

@@ -62,7 +62,10 @@ class Finder:
         question = Question.of(request.messages, request.subject)
         if not (question.text if always else content_words(question.text)):
             return Answers()
-        query = self.query(question.text, question.context, question.stage)
+        authors = (m.author for m in reversed(request.messages) if m.role == "agent")
+        query = self.query(question.text, question.context)._replace(
+            stage=question.stage, agent=request.agent or next(authors, None)
+        )
         shifts = votes.shifts(self.telling_terms(question.text))
         offsets = np.zeros(len(self.index), np.float32)
         for id, shift in shifts["answer"].items():
@@ -80,9 +83,9 @@ class Finder:
         tickets = self._tickets(query, candidates, offsets, said, always, permit)
         return Answers(tickets, articles)
 
-    def query(self, text: str, context: str, stage: int = 0) -> Query:
+    def query(self, text: str, context: str) -> Query:
         vector = self.encoder.encode(text) if self.encoder else None
-        return Query(hashed_terms(context), vector, stage)
+        return Query(hashed_terms(context), vector)
 
     def telling_terms(self, text: str) -> tuple[int, ...]:
         """Return a question's rarest terms among those that the indexes know. Votes keep these."""

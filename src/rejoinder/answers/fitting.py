@@ -23,7 +23,11 @@ _MIN_SHARE_OF_WORDS = 0.7
 Ranked = tuple[Floats, Floats]  # the features of some items, and the gain from picking each
 Bounds = Sequence[tuple[float, float]]
 # For index.FEATURES. Words and meaning never count against an answer, and age always does.
-_WORDS, _MEANING, _OTHERS = [(0.5, 20), (1.5, 20)], [(0, 20), (0, 20)], [(-3, 0), (-3, -0.1)]
+_WORDS, _MEANING, _OTHERS = (
+    [(0.5, 20), (1.5, 20)],
+    [(0, 20), (0, 20)],
+    [(-3, 0), (-3, -0.1), (0, 2)],
+)
 _UNUSED = [(0, 0), (0, 0)]
 
 
@@ -46,7 +50,9 @@ def fit(
         """Put a past question to the answers before a row, leaving out its own customer's."""
         question, vectors = exchanges[row].question, index.question_vectors
         vector = vectors.unit(np.array([row]))[0] if vectors.rows.size else None
-        query = Query(hashed_terms(question.context), vector, question.stage)
+        is_reply = row and exchanges[row - 1].conversation is exchanges[row].conversation
+        agent = exchanges[row - 1].agent if is_reply else None
+        query = Query(hashed_terms(question.context), vector, question.stage, agent)
         offsets = np.where(customers == customers[row], -np.inf, 0).astype(np.float32)
         offsets[before:] = -np.inf
         return query, index.nearest(query, weights.at(query.stage), offsets)
@@ -117,7 +123,17 @@ def _fit_confidence(
     def loss(w: Floats) -> tuple[float, Floats]:
         return float((np.logaddexp(0, x @ w) - y * (x @ w)).sum()), (sigmoid(x @ w) - y) @ x
 
-    bounds = [(-20, 20), (0.05, 20), (0, 20), (0, 50), (0, 20), (0, 20), (-5, 5), (0.3, 0.3)]
+    bounds = [
+        (-20, 20),
+        (0.05, 20),
+        (0, 20),
+        (0, 50),
+        (0, 20),
+        (0, 20),
+        (-5, 5),
+        (0.3, 0.3),
+        (-2, 2),
+    ]
     return _minimise(loss, weights.confidence, bounds)
 
 

@@ -26,9 +26,13 @@ from rejoinder.arrays import (
     largest,
     unnest,
 )
+from rejoinder.text.customers import as_name
 
-FEATURES = "question words", "answer words", "question meaning", "answer meaning", "stage", "age"
-_WORDS, MEANING, _OTHERS = slice(0, 2), slice(2, 4), slice(4, 6)
+FEATURES = (
+    *("question words", "answer words", "question meaning", "answer meaning"),
+    *("stage", "age", "same agent"),
+)
+_WORDS, MEANING, _OTHERS = slice(0, 2), slice(2, 4), slice(4, 7)
 CANDIDATES = 250
 
 # In log-odds. No fit to what agents say next could tell that a fix is worth more than a question.
@@ -40,6 +44,7 @@ class Query(NamedTuple):
     terms: Sequence[int]
     vector: Floats | None  # None to go by words alone
     stage: int = 0
+    agent: str | None = None  # who is answering
 
 
 class Candidates(NamedTuple):
@@ -73,6 +78,7 @@ class AnswerIndex:
             "id": np.array([digest(e.id) for e in exchanges], np.int64),
             "conversation": np.array([digest(e.conversation.id) for e in exchanges], np.int64),
             "inbox": np.array([_inbox_key(e.conversation.inbox) for e in exchanges], np.int64),
+            "agent": np.array([_agent_key(e.agent) for e in exchanges], np.int64),
             "stage": np.log1p([e.question.stage for e in exchanges], dtype=np.float32),
             "day": np.where(np.isnat(dates), np.nan, dates.astype(np.float32)),
             "merit": np.array([*map(_merit, exchanges)], np.float32),
@@ -122,8 +128,14 @@ class AnswerIndex:
         in_questions = self.question_words.scores(query.terms) * is_allowed
         in_answers = self.answer_words.scores(query.terms) * is_allowed
         by_words = [found / (found.max(initial=0) or 1) for found in (in_questions, in_answers)]
-        others = [np.abs(self.facts["stage"] - np.float32(np.log1p(query.stage))), self.ages]
-        rough = offsets + weights[_WORDS] @ by_words + weights[_OTHERS] @ others
+        others = [
+            np.abs(self.facts["stage"] - np.float32(np.log1p(query.stage))),
+            self.ages,
+            (self.facts["agent"] == _agent_key(query.agent)) & bool(query.agent),
+        ]
+        rough = (
+            offsets + weights[_WORDS] @ by_words + weights[_OTHERS] @ np.array(others, np.float32)
+        )
         spaces = self.question_vectors, self.answer_vectors
         vector = query.vector if self.question_vectors.rows.size else None
         if vector is not None:
@@ -188,3 +200,7 @@ def _merit(exchange: Exchange) -> float:
 
 def _inbox_key(name: str | None) -> int:
     return digest((name or "").casefold())
+
+
+def _agent_key(name: str | None) -> int:
+    return digest(as_name(name or ""))

@@ -22,9 +22,9 @@ _TRIED = 0.5  # the share of an answer that the conversation already holds
 class Weights:
     """What is fitted for a team. The defaults are the prior, and serve a small history."""
 
-    opening: tuple[float, ...] = (1.5, 3.5, 3.0, 3.5, -0.3, -0.25)  # for index.FEATURES
-    later: tuple[float, ...] = (2.0, 3.0, 3.0, 3.0, -0.5, -0.25)
-    confidence: tuple[float, ...] = (-2.2, 0.1, 0.3, 3.0, 1.5, 0.7, 0.0, 0.3)  # for Choice.evidence
+    opening: tuple[float, ...] = (1.5, 3.5, 3.0, 3.5, -0.3, -0.25, 0.3)  # for index.FEATURES
+    later: tuple[float, ...] = (2.0, 3.0, 3.0, 3.0, -0.5, -0.25, 0.3)
+    confidence: tuple[float, ...] = (-2.2, 0.1, 0.3, 3, 1.5, 0.7, 0, 0.3, 0)  # for Choice.evidence
     articles: tuple[float, ...] = (1.5, 1.0, 5.0, 4.0, 3.0, 0.9, 0.4)  # for articles.FEATURES
 
     @property
@@ -60,7 +60,7 @@ def choose(
     """
     best = largest(scores, _WITNESSES)
     rows, chances = candidates.rows[best], softmax(scores[best] / _TEMPERATURE)
-    closeness = index.bags.among(rows)
+    closeness, lengths = index.bags.among(rows), index.bags.sizes(rows)
     agreement = sigmoid((closeness - _AGREEMENT) / _AGREEMENT_WIDTH)
     worth = np.exp(merits[best]) * chances**_OWN_FIT
     if tried:
@@ -81,6 +81,7 @@ def choose(
             min(1, candidates.overlaps[candidate]),
             query.stage > 0,
             merits[candidate],
+            np.log1p(lengths[i]),
         ]
         yield Choice(candidate, np.array(evidence, float))
         uncovered *= 1 - agreement[i]

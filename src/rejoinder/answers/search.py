@@ -13,7 +13,7 @@ from rejoinder.answers.index import Query
 from rejoinder.arrays import Flags, Floats, largest
 from rejoinder.template import Template
 
-_WEIGHTS = np.array([2, 3, 3, 3, 0, -0.1])  # for index.FEATURES
+_WEIGHTS = np.array([2, 3, 3, 3, 0, -0.1, 0])  # for index.FEATURES
 _EXACT_OFFSET = 100
 _CONSIDERED = 100
 
