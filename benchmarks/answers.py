@@ -9,6 +9,7 @@ articles.jsonl.
 import argparse
 import re
 import tempfile
+from functools import cache
 from pathlib import Path
 
 from corpora import read
@@ -32,7 +33,9 @@ def report(corpus: Path, path: Path) -> None:
     if (articles := corpus / "articles.jsonl").exists():
         workspace.articles.import_files(articles)
     history, test = [*Imported(folder)], read(corpus / "test.jsonl")
-    for name, encoder in ("words and meaning", choose_encoder(folder).encoder), ("words", None):
+    default = choose_encoder(folder).encoder
+    default.encode = cache(default.encode)  # Each case is asked several times.
+    for name, encoder in ("words and meaning", default), ("words", None):
         finder = build(folder, history, encoder, MIN_CUSTOMERS, unwatched).finder
         measured = measure(finder, test, unwatched)
         print(

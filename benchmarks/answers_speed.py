@@ -36,7 +36,7 @@ from rejoinder.workspace.folder import ANSWERS, Folder
 from rejoinder.workspace.history import Imported
 from rejoinder.workspace.indexing import index_answers
 
-CASES, ROUND = 600, 50  # Systems take turns, so that a slow spell of the machine hits them all.
+CASES, ROUND = 400, 50  # Systems take turns, so that a slow spell of the machine hits them all.
 COPIES = 10
 QUIET = {"show_progress": False}
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import bm25s
 import numpy as np
 import pytest
-from helpers import changeable, chat, invoke, on_both, write
+from helpers import changeable, chat, conversations, invoke, on_both, write
 from serving import eventually
 from tickets import (
     FIXES,
@@ -25,6 +25,7 @@ from tickets import (
 
 from rejoinder import InputError, RejoinderError, Workspace
 from rejoinder.answers.bm25 import Bm25
+from rejoinder.answers.exchanges import read_exchanges
 from rejoinder.conversation import Conversation
 from rejoinder.formats.ids import with_ids
 
@@ -509,3 +510,39 @@ def test_between_equal_answers_the_agents_own_is_first(tmp_path, agent):
         chat(HEATER) | {"agent": f"Agent {agent}"}
     )
     assert sources(found)[0] == agent
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("Change the image to hub/server:4.0.0.b3948 and restart.", None),
+        ("The bug arrived with build 0.10.0+b1774 of the hub.", None),
+        ("Run python migrations/0023_add_index.py on the hub.", None),
+        ("The hub needs Centos 7 and the Fabric script.", None),
+        ("The hub's clock is mended in https://git.example.com/a/commit/9fk27dh3s8q1x7", None),
+        ("Let the hub reach 52.71.84.157 first.", "Let the hub reach [number] first."),
+        ("Hi Priya, thanks for writing. Unplug the hub overnight.", "Unplug the hub overnight."),
+        ("Hi Priya, you must unplug the hub overnight.", "You must unplug the hub overnight."),
+    ],
+)
+def test_facts_stay_and_courtesies_go(written, shown):
+    asked = "My hub is stuck.\n\nRegards,\nPriya Nair"
+    history = conversations([ticket("hub", asked, written, customer="Priya Nair")])
+    [exchange] = read_exchanges(history, 3)
+    assert (exchange.question.text, exchange.answer) == ("My hub is stuck.", shown or written)
+
+
+def test_a_question_is_not_what_worked():
+    record = ticket("hub", HEATER, "Which heater model and mains socket is it?", "That worked.")
+    [exchange] = read_exchanges(conversations([record]), 3)
+    assert exchange.only_asks and not exchange.outcome
+
+
+def test_an_empty_file_holds_up_no_withdrawal(empty, tmp_path):
+    (folder := tmp_path / "help").mkdir()
+    for name, text in ("empty", ""), ("kettle", DESCALING), ("old", "Use a wire brush."):
+        (folder / f"{name}.md").write_text(text)
+    empty.articles.import_files(folder)
+    (folder / "old.md").unlink()
+    (folder / "new.md").write_text("Use a soft cloth.")
+    assert empty.articles.import_files(folder).withdrawn == 1

@@ -99,8 +99,8 @@ def test_a_broken_line_is_named_and_nothing_is_withdrawn(empty, tmp_path, line):
     assert "line 2" in str(summary) and "was withdrawn, since part was unreadable" in str(summary)
 
 
-@pytest.mark.parametrize("content", ["", "---\ntitle: a: b\n---\nText."])
-def test_an_unreadable_file_withdraws_nothing(empty, tmp_path, content):
+def test_an_unreadable_file_withdraws_nothing(empty, tmp_path):
+    content = "---\ntitle: a: b\n---\nText."
     docs = folder_of(tmp_path / "docs", {"a.md": "One.", "b.md": "Two.", "c.md": "Three."})
     empty.articles.import_files(docs)
     (docs / "c.md").unlink()

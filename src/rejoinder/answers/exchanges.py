@@ -19,6 +19,7 @@ from rejoinder.answers.substance import (
     outcome,
     substance,
     trim,
+    unsigned,
 )
 from rejoinder.conversation import Conversation, Message
 from rejoinder.text.customers import identify_customers
@@ -114,7 +115,7 @@ def read_exchanges(
 
     def redacted(index: int, message: Message) -> Message:
         if message.role == "customer":
-            text = redaction.question(index, _shortened(message.text, _QUESTION_LENGTH))
+            text = unsigned(redaction.question(index, _shortened(message.text, _QUESTION_LENGTH)))
         else:
             text = trim(redaction.answer(index, message.text), signatures[message.author])
         return Message(message.role, text, message.author, message.time)
@@ -140,6 +141,7 @@ def _exchanges(
         if secrets_asked_for(answer) - {"pin"}:
             continue
         following = next((run for _, run in _runs(messages[end:])), [])
+        only_asks = stated < MIN_ANSWER_WORDS or 2 * stated < content
         yield Exchange(
             id=f"{answer_prefix(conversation.id)}-{start}",
             conversation=conversation,
@@ -147,8 +149,8 @@ def _exchanges(
             question=Question.of(messages[:start], subject),
             answer=answer,
             time=messages[start].time or conversation.started,
-            only_asks=stated < MIN_ANSWER_WORDS or 2 * stated < content,
-            outcome=outcome(_joined(following)),
+            only_asks=only_asks,
+            outcome=Outcome.UNKNOWN if only_asks else outcome(_joined(following)),
             agent=messages[start].author,
         )
 

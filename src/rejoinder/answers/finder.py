@@ -26,6 +26,7 @@ from rejoinder.text.tokens import clip
 _NEAR, _OVERLAP_WEIGHT = 0.52, 0.15
 NEAR_OVERLAP = 0.65  # without an encoder
 _MIN_ARTICLE_SHARE = 0.03
+_MAX_CONFIDENCE = 0.9  # Even the only article that is near may not help.
 _VOTED_TERMS = 12
 _TRIED_LENGTH = 8000
 
@@ -151,7 +152,7 @@ class Finder:
         for id, shift in shifts.items():
             scores[self.articles.ids == id] += shift
         nearness = np.maximum(self.nearness(matches.overlaps, matches.cosines), matches.linked)
-        confidences = softmax(scores) * sigmoid(5 * nearness - 4)
+        confidences = _MAX_CONFIDENCE * softmax(scores) * sigmoid(5 * nearness - 4)
         is_shown = ~np.isin(self.articles.keys, link_keys(said))
         if not always:
             is_shown &= (nearness >= 1) & (confidences >= _MIN_ARTICLE_SHARE)

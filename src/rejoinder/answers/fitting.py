@@ -11,8 +11,8 @@ from rejoinder.answers.articles import ArticleIndex, ArticleLinks
 from rejoinder.answers.bm25 import hashed_terms
 from rejoinder.answers.closeness import CLOSE
 from rejoinder.answers.exchanges import Exchange
-from rejoinder.answers.index import AnswerIndex, Candidates, Query
-from rejoinder.answers.ranking import SHOWN, Weights, choose, sigmoid, softmax
+from rejoinder.answers.index import MEANING, AnswerIndex, Candidates, Query
+from rejoinder.answers.ranking import EVIDENCE, SHOWN, Weights, choose, sigmoid, softmax
 from rejoinder.arrays import Floats
 
 _HELD_OUT_SHARE, _MIN_CASES, _MAX_CASES = 0.2, 30, 1500
@@ -123,18 +123,7 @@ def _fit_confidence(
     def loss(w: Floats) -> tuple[float, Floats]:
         return float((np.logaddexp(0, x @ w) - y * (x @ w)).sum()), (sigmoid(x @ w) - y) @ x
 
-    bounds = [
-        (-20, 20),
-        (0.05, 20),
-        (0, 20),
-        (0, 50),
-        (0, 20),
-        (0, 20),
-        (-5, 5),
-        (0.3, 0.3),
-        (-2, 2),
-    ]
-    return _minimise(loss, weights.confidence, bounds)
+    return _minimise(loss, weights.confidence, [bounds for _, bounds in EVIDENCE.values()])
 
 
 def _fit_articles(
@@ -159,7 +148,9 @@ def _fit_articles(
 
 def _by_words(candidates: Candidates) -> Candidates:
     """Return the candidates as they are when no encoder is used."""
-    return candidates._replace(cosines=0 * candidates.cosines)
+    features = candidates.features.copy()
+    features[:, MEANING] = 0
+    return candidates._replace(features=features, cosines=0 * candidates.cosines)
 
 
 def _fit_ranking(

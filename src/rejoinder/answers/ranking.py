@@ -11,11 +11,25 @@ from rejoinder.answers.index import MEANING, AnswerIndex, Candidates, Query
 from rejoinder.arrays import Floats, largest
 
 SHOWN = 3
-_WITNESSES = 80
+_COMPARED = 80
 _AGREEMENT, _AGREEMENT_WIDTH = 0.21, 0.05  # Closeness becomes agreement along a logistic curve.
 _OWN_FIT = 0.2
 _TEMPERATURE = 1.25  # The scores are fitted to pick one answer, and agreement needs several.
 _TRIED = 0.5  # the share of an answer that the conversation already holds
+
+# Signs that an answer will be close to the agent's, each with its prior weight and its bounds.
+EVIDENCE = {
+    "bias": (-2.4, (-20, 20)),
+    "own chance": (0.1, (0.05, 20)),
+    "agreement": (0.3, (0, 20)),
+    "closeness to the others": (3, (0, 50)),
+    "meaning": (1.5, (0, 20)),
+    "words": (0.7, (0, 20)),
+    "is a later answer": (0, (-5, 5)),
+    "merit": (0.3, (0.3, 0.3)),
+    "length": (0, (-2, 2)),
+    "was asked before": (1, (0, 20)),
+}
 
 
 @dataclass(frozen=True)
@@ -24,7 +38,7 @@ class Weights:
 
     opening: tuple[float, ...] = (1.5, 3.5, 3.0, 3.5, -0.3, -0.25, 0.3)  # for index.FEATURES
     later: tuple[float, ...] = (2.0, 3.0, 3.0, 3.0, -0.5, -0.25, 0.3)
-    confidence: tuple[float, ...] = (-2.2, 0.1, 0.3, 3, 1.5, 0.7, 0, 0.3, 0)  # for Choice.evidence
+    confidence: tuple[float, ...] = tuple(prior for prior, _ in EVIDENCE.values())
     articles: tuple[float, ...] = (1.5, 1.0, 5.0, 4.0, 3.0, 0.9, 0.4)  # for articles.FEATURES
 
     @property
@@ -41,7 +55,7 @@ class Weights:
 
 class Choice(NamedTuple):
     candidate: int
-    evidence: Floats  # a one, then signs that it will be close to what the agent answers
+    evidence: Floats  # in the order of EVIDENCE
 
 
 def choose(
@@ -55,10 +69,10 @@ def choose(
 ) -> Iterator[Choice]:
     """Yield different answers, each covering most of the likely advice that is still uncovered.
 
-    The best candidates stand for what the agent may answer, and each is a witness to those like it.
+    The best candidates stand for what the agent may answer, and each supports those like it.
     `merits` are added to the log of what each covers. Those that repeat `tried` are left out.
     """
-    best = largest(scores, _WITNESSES)
+    best = largest(scores, _COMPARED)
     rows, chances = candidates.rows[best], softmax(scores[best] / _TEMPERATURE)
     closeness, lengths = index.bags.among(rows), index.bags.sizes(rows)
     agreement = sigmoid((closeness - _AGREEMENT) / _AGREEMENT_WIDTH)
@@ -66,6 +80,7 @@ def choose(
     if tried:
         worth *= index.bags.share_within(rows, tried) < _TRIED
     uncovered = chances.copy()
+    asked_before = candidates.features[best[:10], MEANING.start].sum() / 10
     while (gains := worth * (agreement @ uncovered + 1e-9)).any():
         i = int(gains.argmax())
         worth[i], candidate = 0, int(best[i])
@@ -82,6 +97,7 @@ def choose(
             query.stage > 0,
             merits[candidate],
             np.log1p(lengths[i]),
+            asked_before,
         ]
         yield Choice(candidate, np.array(evidence, float))
         uncovered *= 1 - agreement[i]

@@ -26,7 +26,8 @@ _TECHNICAL = re.compile(
     r"""(?ix)\b(?:
       0x[\da-f]{2,16} | (?:e|err|kb|cve|rfc|utf|iso|sha|x)[-_]?\d[\d-]{0,12}
     | (?:127|10|0|192\.168|172\.(?:1[6-9]|2\d|3[01]))(?:\.\d{1,3}){2,3}(?::\d{2,5})?
-    | (?<![\d.])(?:v\d[\d.]{0,12}|\d{1,3}\.\d\d?\.\d|\d{3}\.\d\d?\.\d\d)(?![\d.]?\d)[\w+-]{0,12}
+    | (?<![\d.])(?:v\d[\d.]{0,12}|\d{1,3}\.\d\d?\.\d|\d{3}\.\d\d?\.\d\d)(?![\d.]?\d)[\w.+-]{0,20}
+    | [\w/-]{1,60}\.(?:py|js|sh|sql|conf|cfg|ini|ya?ml|toml|dll|exe|css)\b
     | (?:error|err|errno|exception|status|exit|version|release|build|firmware|bug|port|pr|fails?
         |failed|fehler|erreur|errore|erro|ошибк\w)s?
       (?:\W{1,3}(?:code|number|no|id|message|is|was|with|to|and|or)\b){0,3}
@@ -48,7 +49,7 @@ _HOME_FOLDER = re.compile(r"(?i)(?:[/\\]Users[/\\]|/home/)(\w[\w.-]{1,30})")
 _IP_ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
 _ID = re.compile(r"\d{3}|\d[^\W\d_]{1,4}\d|\d\d[-/]\d|[A-Z]{3}-?\d\d|\d\d-?[A-Z]{2}")  # not "Win10"
 _PUBLIC_PAGE = re.compile(
-    r"(?i)(?:^|[/.])(?:forums?|discuss|community|bugzilla|docs|wiki)\.|/(?:kb|articles?|faqs?|docs?"
+    r"(?i)(?:^|[/.])(?:forums?|blog|discuss|community|bugzilla|docs|wiki)\.|/(?:kb|articles?|faqs?|docs?"
     r"|documentation|manual|wiki|blog|forums?|questions|answers?|issues|pull|blob|releases?)/"
     r"|(?:[a-z]+-){3}[a-z]|\.html?\b"  # a page that is named by its title
 )
@@ -59,8 +60,10 @@ _BEFORE_LABEL = re.compile(
     r"|install)|press|tap|run|set|use|using|turn (?:on|off))(?: on)?(?: the)? ['\"]?)\Z"
 )
 _AFTER_LABEL = re.compile(
-    r"(?i) ?(?:-?[>→»]|v?\d+\.\d|['\"]? ?(?:menu|tab|button|folder|settings?|option|mode|add-?on"
-    r"|extension|plugin|app|plan|page|error|driver)\b)"
+    r"(?i) ?(?:-?[>→»]|v?\d+\.\d|\d\d?(?:[,.)]\s|\.?$| and | or )"
+    r"|['\"]? ?(?:menu|tab|button|folder|settings?|option|mode|add-?on"
+    r"|extension|plugin|app|plan|page|error|driver|script|framework|server|database|connector"
+    r"|library|package|api)\b)"
 )
 _PRODUCT = regex.compile(r"\p{Lu}{2}|\p{L}{3}\p{Lu}\p{Ll}")  # "IMAP", "ImportExportTools"
 _LOWER_CASE_WORD = regex.compile(r"(?<![\w@./-])\p{Ll}{2,}(?![\w@/-]|\.\w)")
@@ -158,7 +161,9 @@ class ReferenceRedaction:
                 return True
             is_common = len(self._told.get(detail.value, ())) >= self._min_customers
             is_echo = detail.value in self._heard[conversation]
-            return (is_common and detail.kind != "code") or self._is_public(text, detail, is_echo)
+            return (is_common and detail.kind not in ("code", "handle")) or self._is_public(
+                text, detail, is_echo
+            )
 
         return [detail for detail, is_personal in found if is_personal or not is_fact(detail)]
 

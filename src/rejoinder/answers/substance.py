@@ -8,6 +8,7 @@ from itertools import dropwhile
 import regex
 
 from rejoinder.answers.redaction import OMISSION
+from rejoinder.text.function_words import FUNCTION_WORDS
 from rejoinder.text.lexicon import terms
 from rejoinder.text.meaning import is_formality, without_courtesy
 from rejoinder.text.names import ASKS_FOR_NAME, GREETING
@@ -39,10 +40,15 @@ _IDENTIFIER = re.compile(
     r"|zip ?code)\b"
 )
 _INTERJECTION = re.compile(r"(?i)(?:\b(?:ok(?:ay)?|alright|great|perfect|oh)\W*)*")
+_THANKS_FOR_WRITING = re.compile(
+    r"(?i)(?:many )?thank(?:s| you)(?: \w+ much)? for (?:getting in touch|contacting|reaching out"
+    r"|writing|your (?:message|e-?mail|question|reply))(?: \w+){0,3}[.!]?"
+)
 _WORKED = regex.compile(
-    r"(?i)\b(?:(?:that|this|it|which)(?: has| seems to have)? (?:worked|works|fixed|solved"
-    r"|resolved|helped|did (?:it|the trick))|(?:problem|issue)(?: is)?(?: now)? (?:solved|fixed"
-    r"|resolved)|(?:works|worked|working) (?:now|again|fine now|perfectly|great|like a charm)"
+    r"(?i)\b(?:(?:that|this) works|(?:that|this|it|which)(?: has| seems to have)? (?:worked|fixed"
+    r"|solved|resolved|helped|did (?:it|the trick))|(?:problem|issue)(?: is)?(?: now)? "
+    r"(?:solved|fixed|resolved)"
+    r"|(?:works|worked|working) (?:now|again|fine now|perfectly|great|like a charm)"
     r"|now (?:it )?(?:works|working)|all (?:sorted|fixed)|funktioniert (?:jetzt|wieder)"
     r"|hat geklappt|ya funciona|funcionó|ça (?:marche|fonctionne)|résolu|funcionou|ora funziona"
     r"|het werkt|заработало|помогло)\b|解决了|可以了|解決しました|直りました"
@@ -70,14 +76,19 @@ class Outcome(IntEnum):
 def trim(message: str, signature: Collection[str] = ()) -> str:
     """Remove the greeting and the closing of a redacted message, and the lines of a signature."""
     text = "\n".join(line for line in message.split("\n") if line.strip() not in signature)
-    text = _SALUTATION.sub("", text.strip())
+    parts = [*dropwhile(_is_filler, sentences(unsigned(_SALUTATION.sub("", text.strip()))))]
+    text = "".join(reversed([*dropwhile(_is_filler, reversed(parts))])).strip()
+    lost_capital = message[:1].isupper() and text.partition(" ")[0] in FUNCTION_WORDS
+    return text[0].upper() + text[1:] if lost_capital else text
+
+
+def unsigned(text: str) -> str:
+    """Remove the closing of a redacted message."""
     for closing in _SIGN_OFF.finditer(text):
         rest = text[closing.end() :]  # such as a job title
         if len(rest) <= _MAX_SIGNATURE_LENGTH and not re.search(r"[.!?:](?:\s|$)|://", rest):
-            text = text[: closing.start()]
-            break
-    parts = [*dropwhile(_is_filler, sentences(text))]
-    return "".join(reversed([*dropwhile(_is_filler, reversed(parts))])).strip()
+            return text[: closing.start()].rstrip()
+    return text
 
 
 def substance(text: str) -> tuple[int, int]:
@@ -115,7 +126,8 @@ def attempts(message: str) -> list[str]:
 
 def _is_filler(sentence: str) -> bool:
     bare = sentence.strip()
-    return bare == OMISSION or bool(_INTERJECTION.fullmatch(bare)) or is_formality(bare)
+    is_stock = _INTERJECTION.fullmatch(bare) or _THANKS_FOR_WRITING.fullmatch(bare)
+    return bare == OMISSION or bool(is_stock) or is_formality(bare)
 
 
 def _is_question(sentence: str) -> bool:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from rejoinder.cli.options import AsJson, WorkspacePath, open_workspace, user
-from rejoinder.cli.output import print_result
+from rejoinder.cli.output import notice, print_result
 from rejoinder.cli.parsing import App
 from rejoinder.errors import InputError
 from rejoinder.template import ALL_INBOXES
@@ -91,8 +91,11 @@ def open_inbox(
     workspace: WorkspacePath = None,
 ) -> None:
     """Let agents and desk notes have past answers from an inbox's tickets."""
-    rules = open_workspace(context, workspace).rules
-    print_result(rules.open_inbox(_named(inbox, every), by=user()), as_json)
+    opened = open_workspace(context, workspace)
+    print_result(opened.rules.open_inbox(_named(inbox, every), by=user()), as_json)
+    known = opened.status().inboxes
+    if inbox is not None and inbox.casefold() not in map(str.casefold, known):
+        notice(f"No conversation has that inbox yet. They have: {', '.join(map(repr, known))}.")
 
 
 @app.command("close-inbox")

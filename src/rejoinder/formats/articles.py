@@ -147,8 +147,6 @@ class ArticleReader:
             raise InputError(
                 f"The file is not in {encoding[0]}. Give another --encoding."
             ) from None
-        if not content.strip():
-            raise InputError("The file is empty. Export it again, or delete it.")
         is_markdown = name.suffix.lower() in _MARKDOWN
         if len(content) > (MAX_TEXT_LENGTH if is_markdown else MAX_PAGE_LENGTH):
             raise InputError(_TOO_LONG)

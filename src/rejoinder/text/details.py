@@ -77,7 +77,7 @@ _SHAPES = {
         rf"|(?i:p\.? ?o\.? box) \d{{1,6}}{_TOWN}"
     ),
     "date": (
-        r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?"
+        r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?(?!\.\d)"
         r"|(?:\d{4}年)?\d\d?月\d\d?[日号]"
         rf"|(?=\d|\p{{L}}{{3,10}}+(?:\.? \d|(?<=(?i:day))))"  # spares most words the list of months
         rf"(?i:(?:{_WEEKDAY},? )?(?:(?:{_MONTH})\.? {_DAY}|{_DAY}\.?(?: of| de)? (?:{_MONTH}))"

@@ -43,7 +43,9 @@ _TOKEN_IN_LINK = re.compile(
 _UUID = re.compile(r"(?i)[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 _LONG_RUN = re.compile(r"[A-Za-z\d]{12,}")
 _SYLLABLE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
-_HELP_ARTICLE = re.compile(r"(?i)/(?:articles?|faqs?|kb)/|//support\.\S*/(?:[a-z]+-){3}")
+_HELP_ARTICLE = re.compile(
+    r"(?i)/(?:articles?|faqs?|kb|pull|commits?|blob)/|//(?:support|blog)\.\S*/(?:[a-z]+-){3}"
+)
 # What comes before one person's way of being reached: "her mobile is", or "M:" in a signature.
 _SOMEONES = re.compile(
     r"(?i)(?:\b(?:his|her|my|your (?=mobile|cell))\b ?(?:\w{1,10} )?"
