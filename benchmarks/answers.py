@@ -19,8 +19,8 @@ from rejoinder.answers.finder import Finder
 from rejoinder.answers.index import AnswerIndex
 from rejoinder.answers.measuring import measure
 from rejoinder.conversation import Request
+from rejoinder.privacy import DEFAULT_PRIVACY
 from rejoinder.progress import unwatched
-from rejoinder.text.redaction import MIN_CUSTOMERS
 from rejoinder.workspace.encoding import choose_encoder
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.history import Imported
@@ -36,7 +36,7 @@ def report(corpus: Path, path: Path) -> None:
     default = choose_encoder(folder).encoder
     default.encode = cache(default.encode)  # Each case is asked several times.
     for name, encoder in ("words and meaning", default), ("words", None):
-        finder = build(folder, history, encoder, MIN_CUSTOMERS, unwatched).finder
+        finder = build(folder, history, encoder, DEFAULT_PRIVACY, unwatched).finder
         measured = measure(finder, test, unwatched)
         print(
             f"{corpus.name}, {measured.spoke.of:,} cases, by {name}:", *measured.lines(), sep="\n"

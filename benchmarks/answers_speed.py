@@ -28,9 +28,9 @@ from rejoinder.answers.exchanges import Exchange, Question, read_exchanges
 from rejoinder.answers.index import AnswerIndex
 from rejoinder.conversation import Request
 from rejoinder.evaluation.suggestions import cases
+from rejoinder.privacy import DEFAULT_PRIVACY
 from rejoinder.progress import unwatched
 from rejoinder.store.models import Saved
-from rejoinder.text.redaction import MIN_CUSTOMERS
 from rejoinder.workspace.encoding import choose_encoder
 from rejoinder.workspace.folder import ANSWERS, Folder
 from rejoinder.workspace.history import Imported
@@ -52,7 +52,7 @@ def time_indexing(folder: Folder, exchanges: Sequence[Exchange]) -> Encoder:
     texts = {text for e in exchanges for text in (e.question.text, e.answer)}
     bare = seconds(lambda: [*choice.encoder.encode_all(texts)])
     first, again = (
-        seconds(index_answers, folder, choice, MIN_CUSTOMERS, unwatched) for _ in range(2)
+        seconds(index_answers, folder, choice, DEFAULT_PRIVACY, unwatched) for _ in range(2)
     )
     print(f"Encoding {len(texts):,} texts: {bare:.0f} s")
     print(f"Indexing: {first:.0f} s ({first / bare:.2f} times); again: {again:.0f} s")
@@ -126,7 +126,7 @@ def main() -> None:
     workspace.import_files(corpus / "train.jsonl")
     workspace.articles.import_files(corpus / "articles.jsonl")
     public = [article.text for article in workspace.articles.list()]
-    exchanges = [*read_exchanges([*Imported(folder)], MIN_CUSTOMERS, public)]
+    exchanges = [*read_exchanges([*Imported(folder)], DEFAULT_PRIVACY, public)]
     encoder = time_indexing(folder, exchanges)
     workspace.train()
     test = [request for request, _ in cases(read(corpus / "test.jsonl"))]

@@ -528,13 +528,13 @@ def test_between_equal_answers_the_agents_own_is_first(tmp_path, agent):
 def test_facts_stay_and_courtesies_go(written, shown):
     asked = "My hub is stuck.\n\nRegards,\nPriya Nair"
     history = conversations([ticket("hub", asked, written, customer="Priya Nair")])
-    [exchange] = read_exchanges(history, 3)
+    [exchange] = read_exchanges(history)
     assert (exchange.question.text, exchange.answer) == ("My hub is stuck.", shown or written)
 
 
 def test_a_question_is_not_what_worked():
     record = ticket("hub", HEATER, "Which heater model and mains socket is it?", "That worked.")
-    [exchange] = read_exchanges(conversations([record]), 3)
+    [exchange] = read_exchanges(conversations([record]))
     assert exchange.only_asks and not exchange.outcome
 
 

@@ -83,7 +83,7 @@ def test_an_identifier_is_filled_only_where_agents_repeated_the_customers():
         for reply, start, count in ((old, 55500, 30), (new, 77700, 10))
         for i in range(100, 100 + count)
     ]
-    dialogues = Dialogues.of(conversations(records), 3)
+    dialogues = Dialogues.of(conversations(records))
     drafts = [Draft(reply.format("[order number]"), 0) for reply in (old, new)]
     vetting = Vetting(Curation(), dialogues.ordinary, dialogues.fills)
     shown = vetting.vetted(Request.of("My order number is 55500999"), drafts)
@@ -280,14 +280,14 @@ def test_generators_stand_beside_rankers_in_a_comparison(imported, monkeypatch):
 
 def test_a_sentence_with_a_rare_word_is_not_taught_nor_its_word_in_the_vocabulary():
     rare = chat("My cat Zbyszek sat on it", "We ship to Norway. Give zbyszek my regards!")
-    dialogues = Dialogues.of(conversations([*RECORDS, rare]), 3)
+    dialogues = Dialogues.of(conversations([*RECORDS, rare]))
     assert dialogues.turns[-1][-1] == Turn("agent", "We ship to Norway.", is_taught=True)
     assert "zbyszek" not in " ".join(dialogues.common_text()).lower()
 
 
 def test_without_spaces_a_rare_pair_of_common_characters_is_not_taught():
     usual = [chat("你好", "已经发货。请等明天。")] * 3
-    dialogues = Dialogues.of(conversations([*usual, chat("你好", "已经发货。明发已天。")]), 3)
+    dialogues = Dialogues.of(conversations([*usual, chat("你好", "已经发货。明发已天。")]))
     assert dialogues.turns[-1][-1].text == "已经发货。"
 
 

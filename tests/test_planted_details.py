@@ -176,7 +176,7 @@ def exchanges(planted):
     records = deepcopy(planted.records)
     for record in records:
         record["messages"][1]["text"] = f"{fix}\n{record['messages'][1]['text']}"
-    exchanges = [*read_exchanges(conversations(records), 3)]
+    exchanges = [*read_exchanges(conversations(records))]
     assert sum(exchange.answer.startswith(fix) for exchange in exchanges) == len(records)
     return exchanges
 
@@ -225,7 +225,7 @@ def test_a_business_keeps_the_standard_replies_of_its_own_trade(standard, remark
 
 
 def test_nothing_planted_is_taught_to_a_generator(planted):
-    dialogues = Dialogues.of(conversations(planted.records), 3)
+    dialogues = Dialogues.of(conversations(planted.records))
     taught = {turn.text for turns in dialogues.turns for turn in turns if turn.is_taught}
     assert leaks(planted, taught) == set()
     assert set(FACTS) <= taught

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self, get_args
 
+from rejoinder.privacy import MIN_CUSTOMERS
+
 State = Literal["unreviewed", "approved", "blocked"]
 STATES: tuple[State, ...] = get_args(State)
 Origin = Literal["mined", "added", "imported"]
@@ -132,6 +134,8 @@ class Rules:
     stop_topics: tuple[StopTopic, ...] = ()
     least_confidence: float = 0.12  # Suggestions are shown only if theirs add up to this.
     open_inboxes: tuple[str, ...] = ()  # Agents may see their past answers. "" is for no inbox.
+    min_customers: int = MIN_CUSTOMERS  # These two are as in `Privacy`.
+    never_personal: tuple[str, ...] = ()
     changed_by: str | None = None
     changed: str | None = None
 
@@ -140,6 +144,8 @@ class Rules:
             f"Approved templates only: {'yes' if self.approved_only else 'no'}",
             f"Least confidence: {self.least_confidence:g}",
             f"Agents may see past answers from: {self._opened()}",
+            f"Customers that a wording must have gone to: {self.min_customers}",
+            *(f"Never personal: {term}" for term in self.never_personal),
             *(f"Blocked phrase: {phrase}" for phrase in self.blocked_phrases),
         ]
         for topic in self.stop_topics:

@@ -22,6 +22,7 @@ from rejoinder.answers.substance import (
     unsigned,
 )
 from rejoinder.conversation import Conversation, Message
+from rejoinder.privacy import DEFAULT_PRIVACY, Privacy
 from rejoinder.text.customers import identify_customers
 from rejoinder.text.secret_requests import secrets_asked_for
 from rejoinder.text.tokens import sentences
@@ -103,7 +104,9 @@ def answer_prefix(conversation: str) -> str:
 
 
 def read_exchanges(
-    conversations: Sequence[Conversation], min_customers: int, public: Iterable[str] = ()
+    conversations: Sequence[Conversation],
+    privacy: Privacy = DEFAULT_PRIVACY,
+    public: Iterable[str] = (),
 ) -> Iterator[Exchange]:
     """Yield one for each answer of substance, in order.
 
@@ -111,7 +114,7 @@ def read_exchanges(
     """
     conversations = [replace(c, messages=_public_messages(c)) for c in conversations]
     customers, signatures = identify_customers(conversations), _signatures(conversations)
-    redaction = ReferenceRedaction(conversations, customers, min_customers, public)
+    redaction = ReferenceRedaction(conversations, customers, privacy, public)
 
     def redacted(index: int, message: Message) -> Message:
         if message.role == "customer":

@@ -13,6 +13,7 @@ from itertools import chain
 import regex
 
 from rejoinder.conversation import Conversation
+from rejoinder.privacy import MIN_CUSTOMERS, Privacy
 from rejoinder.text.details import Detail, without_overlaps
 from rejoinder.text.function_words import EVERYDAY_WORDS, FUNCTION_WORDS
 from rejoinder.text.redaction import DetailFinder
@@ -50,7 +51,8 @@ _IP_ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
 _ID = re.compile(r"\d{3}|\d[^\W\d_]{1,4}\d|\d\d[-/]\d|[A-Z]{3}-?\d\d|\d\d-?[A-Z]{2}")  # not "Win10"
 _PUBLIC_PAGE = re.compile(
     r"(?i)(?:^|[/.])(?:forums?|blog|discuss|community|bugzilla|docs|wiki)\.|/(?:kb|articles?|faqs?|docs?"
-    r"|documentation|manual|wiki|blog|forums?|questions|answers?|issues|pull|blob|releases?)/"
+    r"|documentation|manual|wiki|blog|forums?|questions|answers?|issues|pull|commit|blob"
+    r"|releases?)/"
     r"|(?:[a-z]+-){3}[a-z]|\.html?\b"  # a page that is named by its title
 )
 _PRICE = re.compile(r"(?i)\b(?:costs?|priced?|fee)(?: \w{2,4}){0,2} \Z")
@@ -88,11 +90,12 @@ class ReferenceRedaction:
         self,
         conversations: Sequence[Conversation],
         customers: Sequence[str],
-        min_customers: int,
+        privacy: Privacy,
         public: Iterable[str] = (),
     ) -> None:
         """`public` has texts that anyone may read, such as articles."""
-        self._finder, self._min_customers = DetailFinder(conversations, customers), min_customers
+        self._finder = DetailFinder(conversations, customers)
+        self._min_customers = max(privacy.min_customers, MIN_CUSTOMERS)
         self._heard = [_said_by_customer(conversation) for conversation in conversations]
         found: defaultdict[int, dict[str, _Found]] = defaultdict(dict)
         self._told: defaultdict[str, set[str]] = defaultdict(set)

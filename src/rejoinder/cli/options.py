@@ -28,10 +28,10 @@ Minutes = Annotated[
 ]
 Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same model.")]
 MinCustomers = Annotated[
-    int,
+    int | None,
     typer.Option(
         metavar="N",
-        help="Suggest only wordings that went to this many customers. "
+        help="Suggest only wordings that went to this many customers; `train` keeps the number. "
         "Below 3, private remarks can reach other customers.",
     ),
 ]

@@ -15,6 +15,7 @@ app = App(help="Say what may be suggested, and when nothing may.")
 Phrase = Annotated[str, typer.Argument(help="Such as an expired offer or a dead link.")]
 Topic = Annotated[str, typer.Argument(help='Such as injury, "legal threats" or fraud.')]
 Inbox = Annotated[str | None, typer.Argument(help='Its name; "" means tickets that have none.')]
+Term = Annotated[str, typer.Argument(help="Such as a product, a shop's address or a domain.")]
 AllInboxes = Annotated[bool, typer.Option("--all", help="Every inbox, now and later.")]
 
 
@@ -33,12 +34,20 @@ def set_(
     least_confidence: Annotated[
         float | None, typer.Option(help="Stay silent unless the confidences add up to this.")
     ] = None,
+    min_customers: Annotated[
+        int | None, typer.Option(help="Learn only wordings that went to this many customers.")
+    ] = None,
     as_json: AsJson = False,
     workspace: WorkspacePath = None,
 ) -> None:
-    """Turn approved-only mode on or off, or change how readily it speaks."""
+    """Turn approved-only mode on or off, or change how readily it speaks or learns."""
     rules = open_workspace(context, workspace).rules
-    changed = rules.set(approved_only=approved_only, least_confidence=least_confidence, by=user())
+    changed = rules.set(
+        approved_only=approved_only,
+        least_confidence=least_confidence,
+        min_customers=min_customers,
+        by=user(),
+    )
     print_result(changed, as_json)
 
 
@@ -80,6 +89,22 @@ def unstop(
 ) -> None:
     """Remove a stop topic."""
     print_result(open_workspace(context, workspace).rules.unstop(topic, by=user()), as_json)
+
+
+@app.command("mark-public")
+def mark_public(
+    context: typer.Context, term: Term, as_json: AsJson = False, workspace: WorkspacePath = None
+) -> None:
+    """Never cut this term or domain out as a personal detail, from the next training on."""
+    print_result(open_workspace(context, workspace).rules.mark_public(term, by=user()), as_json)
+
+
+@app.command("unmark-public")
+def unmark_public(
+    context: typer.Context, term: Term, as_json: AsJson = False, workspace: WorkspacePath = None
+) -> None:
+    """Take a term or a domain off that list."""
+    print_result(open_workspace(context, workspace).rules.unmark_public(term, by=user()), as_json)
 
 
 @app.command("open-inbox")

@@ -26,7 +26,6 @@ from rejoinder.cli.options import (
 )
 from rejoinder.cli.output import notice, print_result, print_text, progress_bar, write_file
 from rejoinder.errors import InputError
-from rejoinder.text.redaction import MIN_CUSTOMERS
 from rejoinder.workspace.models import DEFAULT_MODEL
 
 
@@ -35,7 +34,7 @@ def train(
     model: Model = DEFAULT_MODEL,
     minutes: Minutes = None,
     seed: Seed = 0,
-    min_customers: MinCustomers = MIN_CUSTOMERS,
+    min_customers: MinCustomers = None,
     match: Match = None,
     negatives: Annotated[
         int | None,
@@ -94,7 +93,7 @@ def evaluate(
     model: Ranker = DEFAULT_MODEL,
     minutes: Minutes = None,
     seed: Seed = 0,
-    min_customers: MinCustomers = MIN_CUSTOMERS,
+    min_customers: MinCustomers = None,
     match: Match = None,
     base: Base = None,
     html: Annotated[

@@ -12,12 +12,12 @@ import regex
 
 from rejoinder.conversation import Conversation, Request
 from rejoinder.evaluation.suggestions import Attempt
+from rejoinder.privacy import MIN_CUSTOMERS
 from rejoinder.text.customers import identify_customers
 from rejoinder.text.details import find_details, without_overlaps
 from rejoinder.text.function_words import EVERYDAY_WORDS, FUNCTION_WORDS, UNSPACED_FUNCTION_WORDS
 from rejoinder.text.meaning import asks_yes_or_no, is_pleasantry
 from rejoinder.text.names import find_names, find_people
-from rejoinder.text.redaction import MIN_CUSTOMERS
 from rejoinder.text.slots import SLOT, cut_slots
 from rejoinder.text.tokens import UNSPACED, WORDLIKE, clip, fold, is_unspaced, words
 

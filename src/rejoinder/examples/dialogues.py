@@ -13,6 +13,7 @@ from typing import Self
 
 from rejoinder.conversation import Conversation, Message
 from rejoinder.examples.turns import Turn, Turns
+from rejoinder.privacy import DEFAULT_PRIVACY, Privacy
 from rejoinder.text.details import find_details, without_overlaps
 from rejoinder.text.names import People, find_names, find_people
 from rejoinder.text.redaction import MAX_REPLY_LENGTH, Redacted, Redaction
@@ -34,8 +35,8 @@ class Dialogues:
     fills: frozenset[str]  # the `slot_places` that mostly held something that the conversation knew
 
     @classmethod
-    def of(cls, conversations: Sequence[Conversation], min_customers: int) -> Self:
-        redaction = Redaction(conversations)
+    def of(cls, conversations: Sequence[Conversation], privacy: Privacy = DEFAULT_PRIVACY) -> Self:
+        redaction, min_customers = Redaction(conversations, privacy=privacy), privacy.min_customers
         dialogues = [
             tuple(_turns(c.messages, c.subject, redaction.ordinary, replies))
             for c, replies in zip(conversations, redaction.replies, strict=True)

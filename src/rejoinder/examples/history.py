@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 from rejoinder.conversation import Conversation
 from rejoinder.examples.context import Context
+from rejoinder.privacy import DEFAULT_PRIVACY, MIN_CUSTOMERS, Privacy
 from rejoinder.text.meaning import is_pleasantry
-from rejoinder.text.redaction import MIN_CUSTOMERS, Redaction
+from rejoinder.text.redaction import Redaction
 from rejoinder.text.slots import SLOT, slotted_words
 from rejoinder.text.tokens import paragraphs
 
@@ -34,9 +35,14 @@ class History:
     ordinary: frozenset[str]  # the words that are not names
 
     @classmethod
-    def of(cls, conversations: Sequence[Conversation], customers: Sequence[str] = ()) -> "History":
+    def of(
+        cls,
+        conversations: Sequence[Conversation],
+        customers: Sequence[str] = (),
+        privacy: Privacy = DEFAULT_PRIVACY,
+    ) -> "History":
         """`customers` has a key for each conversation, if a longer history has shown them."""
-        redaction = Redaction(conversations, customers)
+        redaction = Redaction(conversations, customers, privacy)
         examples = []
         for conversation, customer, replies in zip(
             conversations, redaction.customers, redaction.replies, strict=True

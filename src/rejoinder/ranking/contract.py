@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Protocol, Self, runtime_checkable
 
 from rejoinder.arrays import Arrays, Floats
@@ -11,9 +11,9 @@ from rejoinder.errors import InputError
 from rejoinder.examples.context import Context
 from rejoinder.examples.history import Example
 from rejoinder.examples.splits import Fold
+from rejoinder.privacy import MIN_CUSTOMERS, Privacy
 from rejoinder.progress import Progress
 from rejoinder.store.models import Saved
-from rejoinder.text.redaction import MIN_CUSTOMERS
 
 _MOST_NEGATIVES = 100
 _PACE = "learning_rate", "epochs"
@@ -119,6 +119,8 @@ class TrainingOptions:
     scheduled_sampling: str | None = None  # for a generator: the schedule
     device: str | None = None
     settings: Mapping[str, object] | None = None  # sizes and rates, by name
+    never_personal: tuple[str, ...] = ()  # These two are as in `Privacy`.
+    approved: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not 0 <= self.seed < 2**32:
@@ -140,3 +142,11 @@ class TrainingOptions:
         settings = {name.replace("-", "_"): str(v) for name, v in (self.settings or {}).items()}
         kept = sorted(item for item in settings.items() if item[0] not in _PACE)
         return self.seed, self.base, self.scheduled_sampling, kept
+
+    @property
+    def privacy(self) -> Privacy:
+        return Privacy(self.min_customers, self.never_personal, self.approved)
+
+    def saved(self) -> dict[str, object]:
+        """Return what a model keeps. The lead's texts stay where `forget` reaches them."""
+        return {k: v for k, v in asdict(self).items() if k not in ("never_personal", "approved")}

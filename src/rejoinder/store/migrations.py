@@ -138,6 +138,18 @@ def create_answers(connection: sa.Connection) -> None:
     metadata.create_all(connection)
 
 
+def create_sessions(connection: sa.Connection) -> None:
+    metadata = sa.MetaData()
+    sa.Table(
+        "sessions",
+        metadata,
+        sa.Column("digest", sa.Text, primary_key=True),
+        sa.Column("token", sa.Text, nullable=False),
+        sa.Column("expires", sa.Text, nullable=False),
+    )
+    metadata.create_all(connection)
+
+
 MIGRATIONS: list[Callable[[sa.Connection], None]] = [
     create_conversations,
     create_forgotten,
@@ -146,6 +158,7 @@ MIGRATIONS: list[Callable[[sa.Connection], None]] = [
     create_tokens,
     create_desks,
     create_answers,
+    create_sessions,
 ]
 
 

@@ -110,3 +110,11 @@ answer_feedback = sa.Table(
     sa.Column("outcome", sa.Text, nullable=False),
     sa.Column("terms", sa.Text, nullable=False),  # the question's telling words, hashed, as JSON
 )
+
+sessions = sa.Table(
+    "sessions",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),  # of the browser's cookie
+    sa.Column("token", sa.Text, nullable=False),  # the digest of the token that signed in
+    sa.Column("expires", sa.Text, nullable=False),
+)

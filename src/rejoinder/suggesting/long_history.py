@@ -12,6 +12,7 @@ from rejoinder.conversation import Conversation
 from rejoinder.examples.context import Context
 from rejoinder.examples.history import Example, History
 from rejoinder.formats.spool import Spool
+from rejoinder.privacy import DEFAULT_PRIVACY, Privacy
 from rejoinder.progress import Progress
 from rejoinder.text.customers import identify_customers
 
@@ -43,7 +44,8 @@ class LongHistory:
     `sample` is about as long as a part. `held_out` is neither in it nor in any part.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, privacy: Privacy = DEFAULT_PRIVACY) -> None:
+        self._privacy = privacy
         self.ids: list[str] = []  # of the conversations
         self.sizes: list[int] = []  # of the parts
         self.sample = History([], frozenset())
@@ -68,7 +70,9 @@ class LongHistory:
         known = (conversation for conversation in conversations if conversation.id in customers)
         for part in _in_parts(known, total / math.ceil(total / PART)):
             progress("Reading conversations", min(1, sum(self.sizes) / total))
-            history = History.of(part, [customers[conversation.id] for conversation in part])
+            history = History.of(
+                part, [customers[conversation.id] for conversation in part], self._privacy
+            )
             self.held_out += (e for e in history.examples if lots[e.conversation] < held_share)
             kept = [e for e in history.examples if lots[e.conversation] >= held_share]
             sampled = [e for e in kept if lots[e.conversation] > 1 - PART / total]

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import regex
 
 from rejoinder.conversation import Conversation
+from rejoinder.privacy import DEFAULT_PRIVACY, MIN_CUSTOMERS, Privacy
 from rejoinder.text.customers import identify_customers
 from rejoinder.text.details import Detail, find_details, without_overlaps
 from rejoinder.text.masking import announced_codes
@@ -30,7 +31,6 @@ from rejoinder.text.tokens import LETTER, clip, fold, words
 from rejoinder.text.word_names import WORD_NAMES, is_plain_word
 
 MAX_REPLY_LENGTH = 4000
-MIN_CUSTOMERS = 3
 _FIXED_SHARE = 0.2  # A value that fills less of its place than this is one of many.
 _MANY_NAMES = 6  # A place that holds this many different proper names is a slot.
 
@@ -123,8 +123,12 @@ class Redaction:
     """The agents' replies in a history, with slots in place of personal details."""
 
     def __init__(
-        self, conversations: Sequence[Conversation], customers: Sequence[str] = ()
+        self,
+        conversations: Sequence[Conversation],
+        customers: Sequence[str] = (),
+        privacy: Privacy = DEFAULT_PRIVACY,
     ) -> None:
+        self._min_customers = max(privacy.min_customers, MIN_CUSTOMERS)
         self.customers = customers or identify_customers(conversations)
         self._finder = DetailFinder(conversations, self.customers)
         self.ordinary, people = self._finder.ordinary, self._finder.people
@@ -199,12 +203,14 @@ class Redaction:
         mostly_echoed = 2 * self._echoes[mention.place] > values.total()
         if mention.detail.kind == "name":
             varies = len(values) >= (_MANY_NAMES // 2 + 1 if mostly_echoed else _MANY_NAMES)
-            is_common = told >= MIN_CUSTOMERS or self.ordinary >= set(words(mention.detail.text))
+            is_common = told >= self._min_customers or self.ordinary >= set(
+                words(mention.detail.text)
+            )
             return is_common and not (varies and share < 0.5)
         if mention.detail.kind in _CONTACTS:
-            return told >= max(MIN_CUSTOMERS, len(self._supplied[mention.value]) / 3)
+            return told >= max(self._min_customers, len(self._supplied[mention.value]) / 3)
         told = max(len(self._told[phrase]) for phrase in mention.phrases)
-        return told >= MIN_CUSTOMERS and share >= (0.5 if mostly_echoed else _FIXED_SHARE)
+        return told >= self._min_customers and share >= (0.5 if mostly_echoed else _FIXED_SHARE)
 
 
 def _names_of(people: Sequence[People]) -> Iterator[str]:

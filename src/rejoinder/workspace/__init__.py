@@ -19,7 +19,6 @@ from rejoinder.progress import Progress, unwatched
 from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.store.address import VARIABLE, Address
 from rejoinder.summary import Summary
-from rejoinder.text.redaction import MIN_CUSTOMERS
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.models import DEFAULT_MODEL, GENERATORS
 from rejoinder.workspace.suggesting import Current
@@ -194,7 +193,7 @@ class Workspace:
 
     def export(self, *, customer: str | None = None, raw: bool = False) -> Iterator[dict[str, Any]]:
         """Yield the stored conversations, or one customer's, as records ordered by id."""
-        from rejoinder.workspace.importing import export
+        from rejoinder.workspace.exporting import export
 
         return export(self._folder, customer, raw)
 
@@ -224,7 +223,7 @@ class Workspace:
         *,
         minutes: float | None = None,
         seed: int = 0,
-        min_customers: int = MIN_CUSTOMERS,
+        min_customers: int | None = None,
         match: str | None = None,
         negatives: int | None = None,
         base: str | None = None,
@@ -239,12 +238,18 @@ class Workspace:
     ) -> TrainingSummary:
         """Train a model and make it current, unless that fails or it is significantly worse.
 
-        A ranker's training then indexes past answers. The workspace keeps `encoder` for that.
+        A ranker's training then indexes past answers. The workspace keeps `encoder` for that,
+        and a `min_customers` of three or more as its rule.
         """
+        from rejoinder.workspace.privacy import keep_min_customers, under_rules
         from rejoinder.workspace.training import train
 
         options = TrainingOptions(
-            *(seed, minutes, min_customers, match, negatives, base),
+            seed,
+            minutes,
+            match=match,
+            negatives=negatives,
+            base=base,
             decoders=decoders,
             prior=None if prior is None else os.fspath(prior),
             scheduled_sampling=scheduled_sampling,
@@ -252,7 +257,10 @@ class Workspace:
             settings=settings,
         )
         name = None if encoder is None else os.fspath(encoder)
-        return train(self._folder, model, options, name, force, progress)
+        options = under_rules(self._folder, options, min_customers)
+        summary = train(self._folder, model, options, name, force, progress)
+        keep_min_customers(self._folder, min_customers)
+        return summary
 
     def rollback(self, model: str = DEFAULT_MODEL) -> str:
         """Go back to the model before the current one, and return its version."""
@@ -266,15 +274,17 @@ class Workspace:
         *,
         minutes: float | None = None,
         seed: int = 0,
-        min_customers: int = MIN_CUSTOMERS,
+        min_customers: int | None = None,
         match: str | None = None,
         base: str | None = None,
         progress: Progress = unwatched,
     ) -> Report:
         """Train on the earlier conversations, measure on the latest, and save the report."""
         from rejoinder.workspace.evaluating import evaluate
+        from rejoinder.workspace.privacy import under_rules
 
-        options = TrainingOptions(seed, minutes, min_customers, match, base=base)
+        options = TrainingOptions(seed, minutes, match=match, base=base)
+        options = under_rules(self._folder, options, min_customers)
         return evaluate(self._folder, model, options, progress)
 
     def report(self) -> Report | None:
@@ -295,8 +305,9 @@ class Workspace:
     ) -> Comparison:
         """Train these models, or the quick ones, on `evaluate`'s split and measure them alike."""
         from rejoinder.workspace.comparing import compare
+        from rejoinder.workspace.privacy import under_rules
 
-        options = TrainingOptions(seed, minutes, base=base)
+        options = under_rules(self._folder, TrainingOptions(seed, minutes, base=base))
         return compare(self._folder, models, options, cases, progress)
 
     def write_rating_sheet(self, comparison: Comparison, path: str | os.PathLike[str]) -> int:

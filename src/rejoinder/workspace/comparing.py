@@ -48,7 +48,7 @@ def compare(
     names = usable_names(models, options)
     progress("Reading conversations", 0)
     earlier, latest = split(folder)
-    history = History.of(earlier)
+    history = History.of(earlier, privacy=options.privacy)
     contest = Contest(earlier, latest, Exam.of(latest, most_cases, options.seed), options.seed)
     for name in names:
         own = _options_of(name, names, options)

@@ -85,10 +85,10 @@ def split(folder: Folder) -> tuple[list[Conversation], list[Conversation]]:
 def _measure(folder: Folder, model: str, options: TrainingOptions, progress: Progress) -> Report:
     earlier, latest = split(folder)
     replayed = [(replace(request, id=c.id), sent) for c in latest for request, sent in cases([c])]
-    history = History.of(earlier)
+    history = History.of(earlier, privacy=options.privacy)
 
     encoder = choose_encoder(folder).encoder
-    finder = build(folder, earlier, encoder, options.min_customers, progress).finder
+    finder = build(folder, earlier, encoder, options.privacy, progress).finder
 
     def tried(name: str, options: TrainingOptions) -> tuple[Suggester | None, list[Attempt]]:
         try:

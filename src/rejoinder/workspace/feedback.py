@@ -10,6 +10,7 @@ from rejoinder.conversation import Conversation, Message, now
 from rejoinder.errors import InputError
 from rejoinder.feedback import AnswerFeedback, Feedback
 from rejoinder.metrics.overlap import CLOSE, numbered, word_f1
+from rejoinder.privacy import MIN_CUSTOMERS
 from rejoinder.store import curation, votes
 from rejoinder.store import feedback as stored
 from rejoinder.store.forgotten import Forgotten
@@ -20,10 +21,11 @@ from rejoinder.suggesting.precedents import Precedents
 from rejoinder.suggesting.turn import Turn
 from rejoinder.template import BRACKETED
 from rejoinder.text.customers import as_name
-from rejoinder.text.redaction import MAX_REPLY_LENGTH, MIN_CUSTOMERS
+from rejoinder.text.redaction import MAX_REPLY_LENGTH
 from rejoinder.text.tidying import tidy
 from rejoinder.text.tokens import clip, words
 from rejoinder.workspace.folder import Folder
+from rejoinder.workspace.privacy import privacy_in
 from rejoinder.workspace.suggesting import Current
 
 _FIRST_MESSAGES, _LAST_MESSAGES = 8, 24  # No model reads the rest.
@@ -159,7 +161,9 @@ def _learn_wording(connection: sa.Connection, text: str) -> None:
     if len(alike) < MIN_CUSTOMERS:
         return
     rows = [*stored.recorded(connection, alike[:_COMPARED])]
-    for row, reply in zip(rows, admit_new(_as_customers(rows)), strict=True):
+    for row, reply in zip(
+        rows, admit_new(_as_customers(rows), privacy_in(connection)), strict=True
+    ):
         if reply:
             stored.add_precedent(connection, row.position, _fields(reply), was_sent=True)
 

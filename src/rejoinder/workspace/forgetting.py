@@ -9,11 +9,11 @@ import sqlalchemy as sa
 from rejoinder.answers.votes import rests_on
 from rejoinder.conversation import Conversation, format_time
 from rejoinder.errors import InputError
+from rejoinder.privacy import MIN_CUSTOMERS
 from rejoinder.store import cases, curation, feedback, votes
 from rejoinder.store import conversations as stored
 from rejoinder.store.forgotten import Forgotten
 from rejoinder.text.customers import as_name, ways_to_name
-from rejoinder.text.redaction import MIN_CUSTOMERS
 from rejoinder.text.tokens import words
 from rejoinder.workspace.drafting import trained_generators
 from rejoinder.workspace.folder import Folder

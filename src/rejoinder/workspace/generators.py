@@ -1,7 +1,7 @@
 """Training a generator on the team's history."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -63,7 +63,7 @@ def publish(
     progress: Progress,
 ) -> tuple[str, GeneratorSummary]:
     """Train, and make the result current. `erased` counted the erasures before the reading."""
-    shelf, inputs = folder.shelf(name), [options.identity, options.min_customers, *conversations]
+    shelf, inputs = folder.shelf(name), [options.identity, options.privacy, *conversations]
     seen = fingerprints(conversation.id for conversation in conversations)
     try:
         with resumable(shelf.folder, [*inputs, *prior_of(options)], seen.tobytes()) as checkpoints:
@@ -74,7 +74,7 @@ def publish(
                     raise RejoinderError(_OVERTAKEN)
 
             saved, summary = learn(name, conversations, options, checkpoints, watched)
-            config = {"model": name, "options": asdict(options)} | saved.config
+            config = {"model": name, "options": options.saved()} | saved.config
             version = shelf.publish(Saved(config, saved.arrays | {"seen": seen}))
     except FileNotFoundError:  # `forget` may take a checkpoint away while it is being written.
         if erasures(folder) == erased:
@@ -96,13 +96,13 @@ def learn(
     progress: Progress,
 ) -> tuple[Saved, GeneratorSummary]:
     progress("Cutting out personal details", 0)
-    dialogues = Dialogues.of(conversations, options.min_customers)
+    dialogues = Dialogues.of(conversations, options.privacy)
     if not dialogues.turns:
         raise InputError(
             f"No agent's sentence is all in words that were used with {options.min_customers} "
             "customers, so there is nothing safe to teach. Import more conversations."
         )
-    uses = witnesses(History.of(conversations).examples)
+    uses = witnesses(History.of(conversations, privacy=options.privacy).examples)
     pool = [uses[place][0].reply for place in admit(uses, options.min_customers)]
     corpus = replace(
         Corpus.of(dialogues.turns, options.seed), common_text=dialogues.common_text(), pool=pool

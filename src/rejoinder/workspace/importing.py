@@ -1,4 +1,4 @@
-"""Importing and exporting conversations."""
+"""Importing conversations."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -22,10 +21,8 @@ from rejoinder.progress import Progress
 from rejoinder.sample import is_sample
 from rejoinder.store import conversations as stored
 from rejoinder.store.articles import delete_sample
-from rejoinder.store.feedback import recorded
 from rejoinder.store.forgotten import Forgotten
 from rejoinder.store.mail_threads import MailThreads
-from rejoinder.text.customers import as_name, ways_to_name
 from rejoinder.text.tidying import tidy
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.import_summary import ImportSummary, Skipped
@@ -117,14 +114,3 @@ class Intake:
             self._agents.update(m.author or m.contact or "(no name)" for m in own)
             self._has_own |= not is_sample(conversation.id, conversation.tags)
             yield conversation
-
-
-def export(folder: Folder, customer: str | None, raw: bool) -> Iterator[dict[str, Any]]:
-    with folder.database().reading() as connection:
-        for conversation in stored.by_id(connection):
-            if customer is None or as_name(customer) in ways_to_name(conversation):
-                yield conversation.to_record(raw=raw)
-        if customer is not None:  # Feedback holds parts of their conversations too.
-            for row in recorded(connection):
-                if as_name(customer) in ways_to_name(row.conversation):
-                    yield row.conversation.to_record() | {"feedback": row.time}

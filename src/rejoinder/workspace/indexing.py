@@ -15,11 +15,11 @@ from rejoinder.answers.vectors import encode_new
 from rejoinder.arrays import Ints
 from rejoinder.conversation import Conversation
 from rejoinder.errors import RejoinderError
+from rejoinder.privacy import Privacy
 from rejoinder.progress import Progress
 from rejoinder.store import articles as stored_articles
 from rejoinder.store.models import Saved
 from rejoinder.suggesting.long_history import latest
-from rejoinder.text.redaction import MIN_CUSTOMERS
 from rejoinder.workspace import encoding
 from rejoinder.workspace.folder import ANSWERS, PASSAGES, Folder
 from rejoinder.workspace.history import Imported
@@ -57,12 +57,12 @@ class Built:
 
 
 def index_answers(
-    folder: Folder, choice: encoding.Choice, min_customers: int, progress: Progress
+    folder: Folder, choice: encoding.Choice, privacy: Privacy, progress: Progress
 ) -> IndexSummary:
     shelf = folder.shelf(ANSWERS)
     with shelf.building():
         notice = encoding.encode_articles(folder, progress, choice)
-        built = build(folder, latest(Imported(folder)), choice.encoder, min_customers, progress)
+        built = build(folder, latest(Imported(folder)), choice.encoder, privacy, progress)
         config = {
             "encoder": built.encoder and built.encoder.digest,
             "weights": asdict(built.weights),
@@ -80,7 +80,7 @@ def build(
     folder: Folder,
     conversations: Sequence[Conversation],
     encoder: Encoder | None,
-    min_customers: int,
+    privacy: Privacy,
     progress: Progress,
 ) -> Built:
     """Index these conversations, reusing the vectors that the workspace has."""
@@ -96,7 +96,7 @@ def build(
     if encoder and not encoder.knows(said):
         encoder, notice = None, encoding.ENGLISH_ONLY
     public = (article.text for article in listed if not article.internal)
-    found = read_exchanges(conversations, max(min_customers, MIN_CUSTOMERS), public)
+    found = read_exchanges(conversations, privacy, public)
     exchanges: list[Exchange] = []
 
     def texts() -> Iterator[str]:

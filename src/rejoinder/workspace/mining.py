@@ -15,6 +15,7 @@ from rejoinder.template import Rules, Template
 from rejoinder.text.phrases import Phrases
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.history import Learnable
+from rejoinder.workspace.privacy import privacy_in
 from rejoinder.workspace.scrubbing import erasures, scrub_copies
 
 
@@ -23,7 +24,9 @@ def mine_library(
 ) -> list[Template]:
     """Return the team's templates that were found, as they now stand in the library."""
     progress("Reading conversations", 0)
-    erased, examples = erasures(folder), History.of(latest(Learnable(folder))).examples
+    with folder.database().reading() as connection:
+        erased, privacy = erasures(folder), privacy_in(connection)
+    examples = History.of(latest(Learnable(folder)), privacy=privacy).examples
     team = mine(examples, model, count=count, seed=seed, progress=progress)
     with folder.database().reading() as connection:
         touched = [template for template in stored.templates(connection) if template.changed]

@@ -1,4 +1,4 @@
-"""The lead's rules: approved-only mode, blocked phrases, stop topics, silence, open inboxes."""
+"""The lead's rules: approved-only mode, blocked phrases, stop topics, silence and privacy."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -7,6 +7,7 @@ from typing import Any
 
 from rejoinder.conversation import as_text, now
 from rejoinder.errors import InputError
+from rejoinder.privacy import MIN_CUSTOMERS
 from rejoinder.store import curation as stored
 from rejoinder.template import ALL_INBOXES, Rules, StopTopic
 from rejoinder.text.phrases import starter_phrases
@@ -15,6 +16,7 @@ from rejoinder.workspace.folder import Folder
 
 _MOST_PHRASES, _PHRASE_LENGTH = 1000, 500
 _MOST_TOPICS = 50
+_MAX_CUSTOMERS = 1_000_000
 
 
 class RuleBook:
@@ -33,18 +35,27 @@ class RuleBook:
         approved_only: bool | None = None,
         least_confidence: float | None = None,
         open_inboxes: Sequence[str] | None = None,
+        min_customers: int | None = None,
+        never_personal: Sequence[str] | None = None,
         by: str | None = None,
     ) -> Rules:
         """`least_confidence` is what the confidences must add up to for anything to be shown.
 
         `open_inboxes` replaces the list of those whose past answers agents may see.
+        `min_customers` and `never_personal` hold for feedback at once, and from the next training.
         """
+        if min_customers is not None and not MIN_CUSTOMERS <= min_customers <= _MAX_CUSTOMERS:
+            raise InputError(
+                f"Ask for {MIN_CUSTOMERS} to {_MAX_CUSTOMERS:,} customers, not {min_customers}."
+            )
         if least_confidence is not None and not 0 <= least_confidence <= 1:
             raise InputError(f"The least confidence is {least_confidence}; use one from 0 to 1.")
         given = {
             "approved_only": approved_only,
             "least_confidence": least_confidence,
             "open_inboxes": None if open_inboxes is None else _inboxes(open_inboxes),
+            "min_customers": min_customers,
+            "never_personal": None if never_personal is None else _phrases(never_personal),
         }
         with self._changing(by) as (_, changes):
             changes |= {key: value for key, value in given.items() if value is not None}
@@ -67,6 +78,17 @@ class RuleBook:
             changes["open_inboxes"] = () if inbox == ALL_INBOXES else left
         return self.show()
 
+    def mark_public(self, term: str, *, by: str | None = None) -> Rules:
+        """Never take a term, or a link to a domain, for a personal detail."""
+        with self._changing(by) as (old, changes):
+            changes["never_personal"] = _phrases([*old.never_personal, term])
+        return self.show()
+
+    def unmark_public(self, term: str, *, by: str | None = None) -> Rules:
+        with self._changing(by) as (old, changes):
+            changes["never_personal"] = _without(old.never_personal, term, "marked as public")
+        return self.show()
+
     def block(self, phrase: str, *, by: str | None = None) -> Rules:
         """Suggest no reply that holds the phrase, even an approved one."""
         with self._changing(by) as (old, changes):
@@ -75,10 +97,7 @@ class RuleBook:
 
     def unblock(self, phrase: str, *, by: str | None = None) -> Rules:
         with self._changing(by) as (old, changes):
-            left = tuple(p for p in old.blocked_phrases if fold(p) != fold(phrase.strip()))
-            if left == old.blocked_phrases:
-                raise InputError(f"{phrase!r:.60} is not blocked. See `rejoinder rules show`.")
-            changes["blocked_phrases"] = left
+            changes["blocked_phrases"] = _without(old.blocked_phrases, phrase, "blocked")
         return self.show()
 
     def stop(
@@ -133,12 +152,20 @@ class RuleBook:
 
 
 def _phrases(given: Sequence[str]) -> tuple[str, ...]:
+    given = [given] if isinstance(given, str) else given
     if len(given) > _MOST_PHRASES:
         raise InputError(f"A list may hold {_MOST_PHRASES:,} phrases; remove some.")
     phrases = [as_text(phrase, "phrase").strip() for phrase in given]
     if any(len(phrase) > _PHRASE_LENGTH or not words(phrase) for phrase in phrases):
         raise InputError(f"Give a phrase of words, at most {_PHRASE_LENGTH} characters long.")
     return tuple({fold(phrase): phrase for phrase in phrases}.values())
+
+
+def _without(phrases: tuple[str, ...], phrase: str, state: str) -> tuple[str, ...]:
+    left = tuple(other for other in phrases if fold(other) != fold(phrase.strip()))
+    if left == phrases:
+        raise InputError(f"{phrase!r:.60} is not {state}. See `rejoinder rules show`.")
+    return left
 
 
 def _inboxes(given: Sequence[str]) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from rejoinder.errors import RejoinderError
+from rejoinder.privacy import MIN_CUSTOMERS
 from rejoinder.store import checkpoints, curation, feedback, report
 from rejoinder.store import conversations as stored
 from rejoinder.store.forgotten import Forgotten
@@ -17,7 +18,6 @@ from rejoinder.suggesting.scrubbing import scrub
 from rejoinder.suggesting.suggester import Suggester
 from rejoinder.template import Template
 from rejoinder.text.ngrams import fingerprints
-from rejoinder.text.redaction import MIN_CUSTOMERS
 from rejoinder.text.tokens import words
 from rejoinder.workspace.folder import ANSWERS, Folder
 from rejoinder.workspace.indexing import scrub_index

@@ -2,7 +2,7 @@
 
 import time
 from contextlib import closing
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 from rejoinder.arrays import Ints
 from rejoinder.errors import InputError, RejoinderError, TooLittleHistoryError
@@ -102,7 +102,7 @@ def train(
         summary = _train_ranker(folder, model, options, force, progress)
     except TooLittleHistoryError as error:
         summary, refusal = TrainingSummary(model, None, 0, 0, 0, [], 0, refusal=str(error)), error
-    index = index_answers(folder, choice or choose_encoder(folder), options.min_customers, progress)
+    index = index_answers(folder, choice or choose_encoder(folder), options.privacy, progress)
     if erasures(folder) != erased:  # Someone was forgotten while we indexed.
         scrub_copies(folder)
     if refusal and not (index.answers or index.articles):
@@ -130,7 +130,7 @@ def _train_ranker(
         comparison = compare(suggester, rival[0], held_out)
     del rival  # Saving is when a long history needs the most memory.
     if not (comparison and comparison.is_worse):
-        saved, config = suggester.save(), {"model": model, "options": asdict(options)}
+        saved, config = suggester.save(), {"model": model, "options": options.saved()}
         arrays = saved.arrays | {"seen": fingerprints(ids)}
         version = folder.shelf(model).publish(Saved(config | saved.config, arrays))
     if erasures(folder) != erased:  # Someone was forgotten while we trained.
@@ -152,10 +152,10 @@ def _learn(
 ) -> tuple[Suggester, list[str], int]:
     """Also return the conversations' ids, and how many examples were learned from."""
     if isinstance(learner, StreamingLearner) and is_long(conversations):
-        with closing(LongHistory()) as long:
+        with closing(LongHistory(options.privacy)) as long:
             long.read(conversations, options.seed, progress)
             return learn_long(long, learner, options, progress), long.ids, sum(long.sizes)
-    history = History.of(listed := conversations.listed())
+    history = History.of(listed := conversations.listed(), privacy=options.privacy)
     return learn(history, learner, options, progress), [c.id for c in listed], len(history.examples)
 
 
@@ -177,7 +177,7 @@ def _templates_alone(folder: Folder, options: TrainingOptions) -> int:
     """Count the templates in use, unless the history has a reply that is safe to suggest."""
     with folder.database().reading() as connection:
         count = sum(is_curated(t) and t.state != "blocked" for t in curation.templates(connection))
-    if count and (examples := History.of([*Learnable(folder)]).examples):
+    if count and (examples := History.of([*Learnable(folder)], privacy=options.privacy).examples):
         return 0 if admit(witnesses(examples), options.min_customers) else count
     return count
 
@@ -186,7 +186,7 @@ def _publish_encoder(
     folder: Folder, model: str, kind: type[Encoder], options: TrainingOptions
 ) -> str:
     saved = Saved.of_parts(encoder=kind.fetch(options.base).save())
-    config = {"model": model, "options": asdict(options)} | saved.config
+    config = {"model": model, "options": options.saved()} | saved.config
     return folder.shelf(model).publish(Saved(config, saved.arrays | {"seen": fingerprints([])}))
 
 

@@ -15,6 +15,8 @@ class RulesChange(Strict):
     approved_only: bool | None = None
     least_confidence: float | None = None
     open_inboxes: Names | None = None
+    min_customers: int | None = None
+    never_personal: list[str] | None = None
 
 
 class Phrase(Strict):

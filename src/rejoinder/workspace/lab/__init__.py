@@ -6,7 +6,6 @@ Nothing here belongs to a workspace, so no slots are cut and no rules apply.
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol, cast
@@ -86,7 +85,7 @@ class Lab:
             resumed = checkpoints.exists()
             saved, figures = subject.train(model, data, options, checkpoints, progress)
             command = ["lab", "train", model, str(data), "--out", str(self.path)]
-            config = {"model": model, "options": asdict(options), "command": command} | saved.config
+            config = {"model": model, "options": options.saved(), "command": command} | saved.config
             self._shelf.publish(Saved(config, saved.arrays), kept_versions=1)
         seconds = round(time.monotonic() - start, 1)
         return {"model": model} | figures | {"resumed": resumed, "seconds": seconds}

@@ -1,0 +1,35 @@
+"""The workspace's privacy rules, which bind all that is learned in it."""
+
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from rejoinder.privacy import MIN_CUSTOMERS, Privacy
+from rejoinder.ranking.contract import TrainingOptions
+from rejoinder.store import curation
+from rejoinder.workspace.folder import Folder
+from rejoinder.workspace.rules import RuleBook
+
+
+def privacy_in(connection: sa.Connection) -> Privacy:
+    rules = curation.rules(connection)
+    approved = (t.text for t in curation.templates(connection) if t.state == "approved")
+    return Privacy(rules.min_customers, rules.never_personal, tuple(approved))
+
+
+def under_rules(
+    folder: Folder, options: TrainingOptions, min_customers: int | None = None
+) -> TrainingOptions:
+    """Give options the workspace's privacy rules. A `min_customers` takes the rule's place."""
+    with folder.database().reading() as connection:
+        privacy = privacy_in(connection)
+    if min_customers is not None:
+        privacy = replace(privacy, min_customers=min_customers)
+    return replace(options, **vars(privacy))
+
+
+def keep_min_customers(folder: Folder, given: int | None) -> None:
+    """Make a training's `min_customers` the rule. One below the default serves only once."""
+    rules = RuleBook(folder)
+    if given and given >= MIN_CUSTOMERS and given != rules.show().min_customers:
+        rules.set(min_customers=given)
