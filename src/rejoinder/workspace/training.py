@@ -99,7 +99,7 @@ def train(
     choice = None if encoder is None else choose_encoder(folder, encoder)  # A wrong name fails now.
     refusal = None
     try:
-        summary = _train_ranker(folder, model, options, force, progress)
+        summary = train_ranker(folder, model, options, force, progress)
     except TooLittleHistoryError as error:
         summary, refusal = TrainingSummary(model, None, 0, 0, 0, [], 0, refusal=str(error)), error
     index = index_answers(folder, choice or choose_encoder(folder), options.privacy, progress)
@@ -110,9 +110,10 @@ def train(
     return replace(summary, index=index)
 
 
-def _train_ranker(
+def train_ranker(
     folder: Folder, model: str, options: TrainingOptions, force: bool, progress: Progress
 ) -> TrainingSummary:
+    """Train a ranker, with no indexing. Unless forced, it takes over only if it is no worse."""
     start, kind = time.monotonic(), model_kind(model)
     progress("Reading conversations", 0)
     erased = erasures(folder)
