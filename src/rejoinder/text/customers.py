@@ -1,36 +1,85 @@
-"""Telling which conversations were with the same customer."""
+"""Who is one customer, for the three-customer rule and for exporting and erasing.
 
+A customer is known by the addresses that they write from or give as their own. An address that
+different people write from is no one's. A name links conversations unless their addresses differ.
+In doubt, `identify_customers` takes two people for one, and `find_customer` leaves one out.
+"""
+
+import re
 from array import array
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.conversation import Conversation
-from rejoinder.text.details import find_details
-from rejoinder.text.names import NOT_A_PERSON, find_people
+from rejoinder.arrays import Ints
+from rejoinder.conversation import Conversation, Message
+from rejoinder.errors import InputError
+from rejoinder.text.names import NOT_A_PERSON, find_people, is_title
+from rejoinder.text.ownership import EMAIL, typed_addresses
 from rejoinder.text.slots import customer_details
-from rejoinder.text.tokens import fold, words
+from rejoinder.text.tokens import fold, is_unspaced, words
+
+_MIN_SHARING = 3  # people, for a count to take an address as shared
+_SHOWN_CHOICES = 20
+_NO_REPLY = re.compile(
+    r"(?:[^@]*[._+-])?(?:no[._-]?reply|do[._-]?not[._-]?reply|mailer(?:-daemon)?|wordpress"
+    r"|notifications?|(?:web|contact)?forms?|submissions?)(?:[._+-][^@]*)?@"
+)
+_ROLE_MAILBOX = re.compile(r"(?:info|contact|hello|support|help|office|sales|shop|web\w*|admin)@")
+_PLUS_TAG = re.compile(r"\+[^@]*(?=@)")
+_GENERIC = NOT_A_PERSON | {"form", "web", "website", "site", "chat", "noreply", "wordpress"}
 
 
-def identify_customers(conversations: Iterable[Conversation]) -> list[str]:
-    """Return a key for each conversation. Those that share any sign of identity get the same.
+class AmbiguousCustomerError(InputError):
+    """A name or an address fits several customers. Each choice is an argument that fits one."""
 
-    Taking two people for one only makes the pool smaller, so doubt is settled that way.
-    """
-    from scipy.sparse import coo_array, csgraph  # Only training needs them.
+    def __init__(self, problem: str, choices: Sequence[dict[str, str]]) -> None:
+        self.problem, self.choices = problem, list(choices)
+        named = [f'--{key} "{value}"' for choice in choices for key, value in choice.items()]
+        more = f", or {len(named) - _SHOWN_CHOICES:,} more" if named[_SHOWN_CHOICES:] else ""
+        super().__init__(f"{problem}. Choose one: {', '.join(named[:_SHOWN_CHOICES])}{more}.")
 
-    ids, owners, signs = [], array("q"), array("q")
-    for place, conversation in enumerate(conversations):
-        ids.append(conversation.id)
-        for sign in conversation.id, *_signs(conversation):
-            owners.append(place)
-            signs.append(hash(sign))  # Millions of them fit in memory this way.
-    _, first, same = np.unique(signs, return_index=True, return_inverse=True)
-    links = np.asarray(owners), np.asarray(owners)[first[same]]
-    graph = coo_array((np.ones(len(owners), bool), links), shape=(len(ids), len(ids)))
-    groups = csgraph.connected_components(graph, directed=False)[1].tolist()
-    keys: dict[int, str] = {}
-    return [keys.setdefault(group, id) for group, id in zip(groups, ids, strict=True)]
+
+class Sender(NamedTuple):
+    """One person on the customer's side of a conversation. All is as `as_name` spells it."""
+
+    author: str
+    contact: str
+    stated: frozenset[str]  # the e-mail addresses that they gave as their own
+    doubtful: frozenset[str]  # those that they typed without saying whose
+    introduced: frozenset[str]  # the names that they gave, if the author is no person's
+    label: str  # their name as it was written
+
+    @property
+    def names(self) -> set[str]:
+        return {self.author, *self.introduced} - {""}
+
+    @property
+    def addresses(self) -> set[str]:
+        return {self.contact, *self.stated} - {""}
+
+    @property
+    def person(self) -> frozenset[str]:
+        """What tells them from others who write from their contact. Empty if nothing does."""
+        named, stated = _name_parts(self.author), self.stated - {self.contact}
+        if named and not _is_impersonal(self.contact):
+            return named
+        full_names = (parts for name in self.introduced if len(parts := _name_parts(name)) > 1)
+        return stated or frozenset().union(*full_names) or named
+
+
+@dataclass(frozen=True)
+class Customer:
+    conversations: frozenset[int]  # by their places among those searched
+    doubtful: frozenset[int]  # those that may be theirs or someone else's
+    addresses: frozenset[str]  # theirs alone
+    names: frozenset[str]  # the full names that no one at another address has
+    keys: frozenset[str]  # those of `keys_of` that are theirs alone
 
 
 def as_name(who: str) -> str:
@@ -39,28 +88,324 @@ def as_name(who: str) -> str:
     return who if "@" in who else " ".join(sorted(words(who)))
 
 
-def ways_to_name(conversation: Conversation) -> set[str]:
-    """Return all that the customer goes by, as `as_name` spells it."""
+def senders(conversation: Conversation, *, with_names: bool = True) -> list[Sender]:
+    """Return who wrote on the customer's side. Finding names in the text is the slow part."""
     own = [message for message in conversation.messages if message.role == "customer"]
-    given = [who for message in own for who in (message.author, message.contact) if who]
-    typed = [*given, *(message.text for message in own)]
-    details = (d for text in typed if "@" in text for d in find_details(text))
-    given += [detail.text for detail in details if detail.kind == "email address"]
-    given += [who.partition("<")[0] for who in given]
-    if not any(message.author for message in own):
-        given += [" ".join(name) for name in find_people(conversation.messages, ()).customers]
-    return set(map(as_name, given)) - {""}
+    fields = [*dict.fromkeys((m.author or "", m.contact or "") for m in own)]
+    typed = [*typed_addresses(conversation.messages)]
+    authors, contacts = ({pair[side] for pair in fields} - {""} for side in (0, 1))
+    if is_alone := len(authors) <= 1 and len(contacts) <= 1:
+        fields = [(min(authors, default=""), min(contacts, default=""))] if own else []
+
+    def sender(author: str, contact: str) -> Sender:
+        def is_theirs(m: Message) -> bool:
+            return is_alone or (m.author or "", m.contact or "") == (author, contact)
+
+        label, in_author = _split(author)
+        address = _split(contact)[1] or as_name(contact) or in_author
+        name = "" if NOT_A_PERSON.issuperset(words(label)) else as_name(label)
+        parts, introduced = _name_parts(name), []
+        if (not parts or _is_impersonal(address)) and (with_names or "@" in address):
+            said = [m for m in conversation.messages if m.role != "customer" or is_theirs(m)]
+            found = map(" ".join, find_people(said, ()).customers)
+            introduced = [given for given in found if _name_parts(as_name(given))]
+        stated, doubtful = {in_author} - {""}, set()
+        for message, given, owner in typed:
+            if is_theirs(message) and owner != "other" and not _NO_REPLY.match(given):
+                (stated if owner == "own" or _spells(given, parts) else doubtful).add(given)
+        return Sender(
+            name,
+            address,
+            frozenset(stated),
+            frozenset(doubtful - stated),
+            frozenset(map(as_name, introduced)) - {name},
+            next(iter(introduced), label) if not parts else label,
+        )
+
+    return [sender(*pair) for pair in fields]
 
 
-def _signs(conversation: Conversation) -> set[tuple[str, ...]]:
-    signs: set[tuple[str, ...]] = set()
-    for message in conversation.messages:
-        if message.role == "customer":
-            if message.contact:
-                signs.add((fold(message.contact),))
-            if not NOT_A_PERSON.issuperset(name := words(message.author or "")):
-                signs.add(tuple(sorted(name)))  # "Nair, Priya" is Priya Nair.
-    if signs:
-        return signs
-    typed = customer_details(conversation.messages)
-    return {(fold(d.text),) for d in typed if d.kind in ("email address", "account number")}
+def ways_to_name(conversation: Conversation) -> set[str]:
+    """Return the names and addresses that a conversation's customers go by."""
+    return {way for sender in senders(conversation) for way in sender.names | sender.addresses}
+
+
+def keys_of(conversation: Conversation) -> set[str]:
+    """Return `ways_to_name`, and each name together with the contact that it wrote from."""
+    found = senders(conversation)
+    return {key for s in found for key in (*s.names, *s.addresses, *_named_contacts(s))}
+
+
+def as_key(who: str) -> str:
+    """Spell a name, an address or `Name <address>` as `keys_of` does."""
+    name, address = _parse(who)
+    return f"{name} <{address}>" if name and address else name or address
+
+
+def are_strangers(one: Conversation, other: Conversation) -> bool:
+    """Say whether their e-mail addresses, or else their names, show different customers."""
+    sides = senders(one, with_names=False), senders(other, with_names=False)
+    ours, theirs = ({a for s in side for a in s.addresses if is_personal(a)} for side in sides)
+    if not (ours and theirs):
+        ours, theirs = ({p for s in side for p in _name_parts(s.author)} for side in sides)
+    return bool(ours and theirs) and ours.isdisjoint(theirs)
+
+
+def is_personal(address: str) -> bool:
+    """Say whether this is an e-mail address that could be one customer's."""
+    return "@" in address and not _NO_REPLY.match(address)
+
+
+def identify_customers(conversations: Iterable[Conversation]) -> list[str]:
+    """Return a key for each conversation: the id of its customer's first.
+
+    Taking two people for one only makes the pool smaller, so doubt is settled that way.
+    """
+    ids: list[str] = []
+    # Rows of hashes, so that millions of conversations fit in memory.
+    signs, emails, names, people = (array("q") for _ in range(4))
+    for place, conversation in enumerate(conversations):
+        ids.append(conversation.id)
+        signs.extend((place, hash(("id", conversation.id))))
+        for sender in senders(conversation, with_names=False):
+            for address in sender.addresses:
+                if not _NO_REPLY.match(address):
+                    (emails if "@" in address else signs).extend((place, _mailbox(address)))
+            if sender.author:
+                names.extend((place, hash(sender.author)))
+            if sender.contact and (person := sender.person):
+                people.extend((_mailbox(sender.contact), hash(min(person)), hash(max(person))))
+            for sign in _weak_signs(conversation, sender):
+                signs.extend((place, sign))
+    shared = _shared(_rows(people, 3))
+    addressed, linked = (r[~np.isin(r[:, 1], shared)] for r in (_rows(emails), _rows(signs)))
+    named, has_address = _rows(names), np.zeros(len(ids), bool)
+    has_address[addressed[:, 0]] = True
+    # Those without an address join the first of their name that has one, or else each other.
+    named = named[np.argsort(~has_address[named[:, 0]], kind="stable")]
+    by_name = _to_first(named)[:, ~has_address[named[:, 0]]]
+    groups = _components(len(ids), np.hstack([_to_first(np.vstack([addressed, linked])), by_name]))
+    keys: dict[int, str] = {}
+    return [keys.setdefault(group, id) for group, id in zip(groups, ids, strict=True)]
+
+
+def find_customer(who: str, conversations: Iterable[Conversation]) -> Customer:
+    """Find one customer by an address, a name or `Name <address>`, and refuse to guess."""
+    directory, (name, address) = _Directory(conversations), _parse(who)
+    if address and not name:
+        seeds = [*directory.holders(address)]
+        if directory.is_shared(address) and seeds:
+            problem = f"{who!r:.80} is a shared address, and no one customer's"
+            raise AmbiguousCustomerError(problem, directory.choices(seeds))
+    else:
+        seeds = directory.called(name) if not _GENERIC.issuperset(name.split()) else []
+        seeds = [e for e in seeds if not address or address in e.sender.addresses]
+        seeds += [] if address else directory.holders(name)  # A handle or an id is spelt alike.
+        if directory.count_customers(seeds) > 1 or (seeds and directory.is_shared(name)):
+            problem = f"{who!r:.80} names more than one customer"
+            raise AmbiguousCustomerError(problem, directory.choices(seeds))
+    return directory.customer(seeds, name, address)
+
+
+class _Entry(NamedTuple):
+    place: int
+    id: str
+    sender: Sender
+
+
+class _Directory:
+    """Everyone who wrote, by their names and addresses."""
+
+    def __init__(self, conversations: Iterable[Conversation]) -> None:
+        self._by_name: defaultdict[str, list[_Entry]] = defaultdict(list)
+        self._by_address: defaultdict[str, list[_Entry]] = defaultdict(list)
+        for place, conversation in enumerate(conversations):
+            for sender in senders(conversation):
+                entry = _Entry(place, conversation.id, sender)
+                for name in sender.names:
+                    self._by_name[name].append(entry)
+                for address in sender.addresses | sender.doubtful:
+                    self._by_address[address].append(entry)
+        self.holders, self.is_shared = cache(self._holders), cache(self._is_shared)
+
+    def called(self, name: str) -> list[_Entry]:
+        return [*self._by_name.get(name, ())]
+
+    def count_customers(self, entries: Iterable[_Entry]) -> int:
+        """Count those that addresses tell apart."""
+        count, known = 0, set[_Entry]()
+        for entry in entries:
+            if entry not in known and self._own(entry):
+                count += 1
+                known |= self._linked([entry])
+        return count
+
+    def choices(self, entries: Iterable[_Entry]) -> list[dict[str, str]]:
+        """Return, for each customer among these, what names them and no one else."""
+        choices: dict[str, dict[str, str]] = {}
+        known: set[_Entry] = set()
+        for entry in sorted(entries, key=lambda entry: entry.place):
+            if entry in known:
+                continue
+            known |= self._linked([entry])
+            sender = entry.sender
+            if own := self._own(entry):
+                choice = {"customer": min(own, key=lambda address: ("@" not in address, address))}
+            elif sender.contact and _name_parts(as_name(sender.label)):
+                choice = {"customer": f"{sender.label} <{sender.contact}>"}
+            else:
+                choice = {"conversation": entry.id}
+            choices[str(choice)] = choice
+        return [*choices.values()]
+
+    def customer(self, seeds: Sequence[_Entry], name: str, address: str) -> Customer:
+        found = self._linked(seeds)
+        addresses = {own for entry in found for own in self._own(entry)}
+        if address and not name and not self.is_shared(address):
+            addresses.add(address)
+        names = {own for entry in found for own in entry.sender.names}
+        names = {own for own in names | ({name} - {""}) if len(_name_parts(own)) > 1}
+        near = [e for own in addresses for e in self._by_address.get(own, ())]
+        near += [e for own in names for e in self.called(own) if not self._own(e)]
+        # A bare id may be someone else's in another help desk.
+        keys = {own for own in addresses if "@" in own}
+        for entry in found:
+            if entry.sender.contact not in keys:
+                keys |= _named_contacts(entry.sender) or self._own(entry)
+        places = frozenset(entry.place for entry in found)
+        return Customer(
+            places,
+            frozenset(entry.place for entry in near) - places,
+            frozenset(addresses),
+            frozenset(n for n in names if not any(map(self._own, {*self.called(n)} - found))),
+            frozenset(key for key in keys if not self._has_namesake(key, found)),
+        )
+
+    def _has_namesake(self, key: str, found: set[_Entry]) -> bool:
+        """Say whether a name with a contact could be someone else's, as it can on a web form."""
+        name, address = _parse(key)
+        others = (e for e in self.called(name) if e.sender.contact == address and e not in found)
+        return bool(name and address) and (_is_impersonal(address) or any(others))
+
+    def _linked(self, seeds: Iterable[_Entry]) -> set[_Entry]:
+        """Return these entries, and all that their own addresses lead to."""
+        found, waiting, followed = {*seeds}, [*seeds], set[str]()
+        while waiting:
+            for address in self._own(waiting.pop()) - followed:
+                followed.add(address)
+                waiting += self.holders(address) - found
+                found |= self.holders(address)
+        return found
+
+    def _own(self, entry: _Entry) -> set[str]:
+        return {
+            a for a in entry.sender.addresses if not self.is_shared(a) and entry in self.holders(a)
+        }
+
+    def _holders(self, address: str) -> set[_Entry]:
+        """Return who uses an address, but for those who write from another and claim this one."""
+        users = [e for e in self._by_address.get(address, ()) if address in e.sender.addresses]
+        rivals = {(_name_parts(e.sender.author), e.sender.contact == address) for e in users}
+
+        def is_believed(sender: Sender) -> bool:
+            if sender.contact in ("", address) or self.is_shared(sender.contact):
+                return True
+            own = _name_parts(sender.author)
+            return not any(
+                own.isdisjoint(other) and (writes_from_it or (own and other))
+                for other, writes_from_it in rivals
+            )
+
+        return {entry for entry in users if is_believed(entry.sender)}
+
+    def _is_shared(self, address: str) -> bool:
+        writers = (e.sender for e in self._by_address.get(address, ()))
+        people = (sender.person for sender in writers if sender.contact == address)
+        return bool(_NO_REPLY.match(address)) or _are_different(people, 2)
+
+
+def _split(who: str) -> tuple[str, str]:
+    """Return the name and the e-mail address in `Name <address>`, or in either alone."""
+    if "@" in who and (address := EMAIL.search(fold(who))):
+        return who.partition("<")[0].strip(' "') if "<" in who else "", address[0]
+    return who.strip(), ""
+
+
+def _parse(who: str) -> tuple[str, str]:
+    name, bracket, rest = who.partition("<")
+    if bracket:
+        return as_name(name), as_name(rest.strip().removesuffix(">"))
+    return ("", _split(who)[1] or as_name(who)) if "@" in as_name(who) else (as_name(who), "")
+
+
+def _named_contacts(sender: Sender) -> set[str]:
+    return {f"{name} <{sender.contact}>" for name in sender.names if sender.contact}
+
+
+@lru_cache(maxsize=10_000)
+def _name_parts(name: str) -> frozenset[str]:
+    """Return the words of a person's name, or none for a label such as "Visitor 12"."""
+    parts = name.split()
+    if not _GENERIC.isdisjoint(parts) or any(map(str.isdigit, name)):
+        return frozenset()
+    return frozenset(p for p in parts if (len(p) > 1 or is_unspaced(p)) and not is_title(p))
+
+
+def _is_impersonal(address: str) -> bool:
+    return bool(_NO_REPLY.match(address) or _ROLE_MAILBOX.match(address))
+
+
+def _spells(address: str, name: Collection[str]) -> bool:
+    """Say whether an address is made of a full name, as ana.ruiz@example.com is."""
+    return len(name) > 1 and all(part in address.partition("@")[0] for part in name)
+
+
+def _are_different(people: Iterable[Collection[Hashable]], count: int) -> bool:
+    """Say whether there are this many people who have no part of their names in common."""
+    seen: set[Hashable] = set()
+    for person in people:
+        count -= bool(person) and seen.isdisjoint(person)
+        if count <= 0:
+            return True
+        seen.update(person if seen.isdisjoint(person) else ())
+    return False
+
+
+def _weak_signs(conversation: Conversation, sender: Sender) -> Iterator[int]:
+    """Yield what may show who a sender is, if they have neither a person's name nor an address."""
+    if _name_parts(sender.author) or is_personal(sender.contact):
+        return
+    if not sender.stated:
+        yield from map(_mailbox, sender.doubtful)
+    if not sender.contact:
+        details = customer_details(conversation.messages)
+        yield from (hash(("account", d.value)) for d in details if d.kind == "account number")
+
+
+def _mailbox(address: str) -> int:
+    return hash(_PLUS_TAG.sub("", address))
+
+
+def _rows(values: "array[int]", width: int = 2) -> Ints:
+    return np.asarray(values, np.int64).reshape(-1, width)
+
+
+def _shared(people: Ints) -> list[int]:
+    """Return the contacts that different people write from. A row is a contact and two names."""
+    people = np.unique(people, axis=0)
+    _, same, counts = np.unique(people[:, 0], return_inverse=True, return_counts=True)
+    crowded = groupby(people[counts[same] >= _MIN_SHARING].tolist(), lambda row: row[0])
+    return [key for key, rows in crowded if _are_different((r[1:] for r in rows), _MIN_SHARING)]
+
+
+def _to_first(rows: Ints) -> Ints:
+    """Link the place in each row to the place in the first row that has the same sign."""
+    _, first, same = np.unique(rows[:, 1], return_index=True, return_inverse=True)
+    return np.vstack([rows[:, 0], rows[first[same], 0]])
+
+
+def _components(size: int, links: Ints) -> list[int]:
+    from scipy.sparse import coo_array, csgraph  # Only training needs them.
+
+    graph = coo_array((np.ones(links.shape[1], bool), tuple(links)), shape=(size, size))
+    return list(csgraph.connected_components(graph, directed=False)[1].tolist())
