@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import regex
 
+from rejoinder.text.function_words import FUNCTION_WORDS
 from rejoinder.text.tokens import UNSPACED, WORDLIKE, fold, words
 
 
@@ -122,6 +123,10 @@ _ANNOUNCEMENT = regex.compile(
 )
 _ANNOUNCED_KINDS = list(_ANNOUNCEMENTS)
 _ANNOUNCEMENT_REACH = 32
+_NUMBERED = {"order number", "account number", "tracking number", "phone number", "card number"}
+_PRODUCT_NAME = re.compile(r"[A-Za-z]{0,4}[A-Z][a-z]{2,12}\d{1,3}")
+_NUMBER_SIGN = re.compile(r"(?i)(?:[#:]|\b(?:number|no|nr|id|is)\b\.?) ?\Z")
+_NEXT_WORD = regex.compile(r" (\p{L}{2,20})|[个件张台個枚]")
 _OF_MONEY = regex.compile(r"(?i)\b(?:paid|costs?|charged|owe|total|price|worth)(?: \w{1,3})? $")
 
 
@@ -149,6 +154,19 @@ def announced_kinds(text: str) -> list[str]:
     return [_ANNOUNCED_KINDS[_choice(match)] for match in _ANNOUNCEMENT.finditer(fold(text))]
 
 
+def is_count(text: str, detail: Detail) -> bool:
+    """Say whether a short or round number counts the noun after it, as in "1000 labels"."""
+    if not detail.text.isdigit() or (detail.text[4:] and not detail.text.endswith("00")):
+        return False
+    noun = _NEXT_WORD.match(text, detail.end)
+    return bool(noun and fold(noun[1] or "") not in FUNCTION_WORDS and not noun[0].endswith("ed"))
+
+
+def is_product_name(text: str) -> bool:
+    """Say whether an identifier is a word with a short number, such as Win10 or Office365."""
+    return bool(_PRODUCT_NAME.fullmatch(text))
+
+
 def _detail(text: str, match: "regex.Match[str]") -> Detail:
     kind, found = _KINDS[_choice(match)], match[0]
     if kind == "reference" and _SHORT_MEASURE.fullmatch(found):  # 30-day, 3-5, 2FA, S8
@@ -157,7 +175,11 @@ def _detail(text: str, match: "regex.Match[str]") -> Detail:
     if _OF_MONEY.search(before):  # "My order? I paid 12999"
         before = ""
     if kind == "reference" or (kind == "number" and len(found) == 4 and found.isdigit()):
-        kind = next(reversed(announced_kinds(before)), kind)
+        announced = next(reversed(announced_kinds(before)), kind)
+        is_marked = announced == "card number" or _NUMBER_SIGN.search(before)
+        is_word = is_product_name(found) or is_count(text, Detail(*match.span(), kind, found))
+        if is_marked or not is_word or announced not in _NUMBERED:
+            kind = announced
     elif kind in ("phone number", "card number") and "order number" in announced_kinds(before)[-1:]:
         kind = "order number"
     return Detail(*match.span(), kind, found)

@@ -15,7 +15,7 @@ from rejoinder.text.commitments import commits
 from rejoinder.text.details import find_details
 from rejoinder.text.lexicon import terms
 from rejoinder.text.meaning import is_pleasantry
-from rejoinder.text.slots import customer_details
+from rejoinder.text.slots import typed_details
 
 _BREAK = re.compile(r"(?<=[.!?؟।])(?<!\b[A-Z][rs]\.)(?<!\bMrs\.)\s+(?!\d)|(?<=[。！？])|\n")
 _QUESTION = re.compile(r"[?？؟]\W*$")
@@ -108,7 +108,7 @@ def _details(messages: Sequence[Message]) -> list[str]:
     """The customer's come first, and each is given once however it was punctuated."""
     teams = (d for m in messages if m.role != "customer" for d in find_details(m.text))
     found: dict[str, str] = {}
-    for detail in (*customer_details(messages), *teams):
+    for detail in (*typed_details(messages), *teams):
         if detail.kind not in _IN_PASSING:
             found.setdefault(detail.value, f"{detail.kind} {' '.join(detail.text.split())}")
     return [*found.values()][:_MOST_DETAILS]

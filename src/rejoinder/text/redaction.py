@@ -9,6 +9,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import regex
@@ -20,13 +21,14 @@ from rejoinder.text.details import Detail, find_details, without_overlaps
 from rejoinder.text.masking import announced_codes
 from rejoinder.text.names import (
     NOT_A_NAME,
+    NameScan,
     People,
     find_names,
     find_people,
     ordinary_words,
 )
 from rejoinder.text.sign_offs import third_parties
-from rejoinder.text.slots import IDENTIFIERS, NAMES, customer_details, cut_slots
+from rejoinder.text.slots import IDENTIFIERS, NAMES, cut_slots, typed_details
 from rejoinder.text.tokens import LETTER, clip, fold, words
 from rejoinder.text.word_names import WORD_NAMES, is_plain_word
 
@@ -82,8 +84,9 @@ class DetailFinder:
     """Finds what may be a personal detail, with all the names that a history has shown."""
 
     def __init__(self, conversations: Sequence[Conversation], customers: Sequence[str]) -> None:
-        self.ordinary = ordinary_words([c.messages for c in conversations], customers)
-        self.people = [find_people(c.messages, self.ordinary) for c in conversations]
+        self._scan = cache(NameScan)
+        self.ordinary = ordinary_words([c.messages for c in conversations], customers, self._scan)
+        self.people = [find_people(c.messages, self.ordinary, self._scan) for c in conversations]
         self._names = {*_names_of(self.people), *_third_parties(conversations)} - self.ordinary
 
     def find(self, text: str, people: People) -> list[tuple[Detail, bool]]:
@@ -96,7 +99,7 @@ class DetailFinder:
 
     def _candidates(self, text: str, people: People, codes: list[Detail]) -> list[Detail]:
         """Return all that might be a detail. People's names take precedence over proper names."""
-        names = find_names(text, people, self.ordinary)
+        names = find_names(text, people, self.ordinary, self._scan)
         found = without_overlaps(codes + find_details(text) + names)
         blanked = text
         for detail in found:
@@ -150,7 +153,7 @@ class Redaction:
     def _mentions(
         self, conversation: Conversation, people: People
     ) -> Iterator[tuple[int, list[_Mention]]]:
-        kinds = {d.value: d.kind for d in customer_details(conversation.messages)}
+        kinds = {d.value: d.kind for d in typed_details(conversation.messages)}
         heard = set(words(conversation.subject or ""))
         for position, message in enumerate(conversation.messages):
             text = message.text.strip()

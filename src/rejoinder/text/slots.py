@@ -4,8 +4,10 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from rejoinder.conversation import Message, Request
+from rejoinder.text.contacts import is_role_address
 from rejoinder.text.details import Detail, announced_kinds, find_details
 from rejoinder.text.names import author_name, find_people, is_title
+from rejoinder.text.own_identifiers import is_disowned, own_kind, requested_kinds
 from rejoinder.text.tokens import clip, fold, is_unspaced, words
 
 NAMES = frozenset({"first name", "last name", "full name", "agent name"})
@@ -20,7 +22,6 @@ LEFT_OPEN = frozenset(
 )
 
 SLOT = re.compile(rf"\[({'|'.join(sorted(NAMES | IDENTIFIERS | LEFT_OPEN))})\]")
-_DISOWNED = re.compile(r"(?i)\b(?:not|old|wrong|previous)\b[^.,;?!]*$")
 _SEARCHED_MESSAGES = 40
 _SEARCHED_LENGTH = 2000
 
@@ -65,7 +66,10 @@ def slot_places(text: str) -> Iterator[tuple[str, str]]:
 def slot_values(
     request: Request, wanted: Collection[str], ordinary: Collection[str]
 ) -> dict[str, str]:
-    """Return a value for each wanted slot for which the conversation gives exactly one."""
+    """Return a value for each wanted slot for which the conversation gives exactly one.
+
+    A value comes from the conversation's fields, or is one that the customer gave as their own.
+    """
     messages = request.messages
     if len(messages) > _SEARCHED_MESSAGES:
         messages = messages[: _SEARCHED_MESSAGES // 2] + messages[-_SEARCHED_MESSAGES // 2 :]
@@ -73,7 +77,7 @@ def slot_values(
     if not NAMES.isdisjoint(wanted):
         offers += _names(messages, request.agent, ordinary)
     if not IDENTIFIERS.isdisjoint(wanted):
-        offers += [(detail.kind, detail.text) for detail in customer_details(messages)]
+        offers += _identifiers(messages)
     choices: dict[str, dict[str, str]] = {}
     for label, value in offers:
         choices.setdefault(label, {}).setdefault(fold(value), value)
@@ -85,28 +89,61 @@ def slot_values(
 
 
 def customer_details(messages: Iterable[Message]) -> Iterator[Detail]:
-    """Yield the customer's details. A bare identifier is of the kind that was just asked for."""
+    """Yield the identifiers that the customer plainly gave as their own."""
+    asked: list[str] = []  # the team's latest run of messages
+    is_answered = False
+    for message in messages:
+        text = clip(message.text, _SEARCHED_LENGTH)
+        if message.role in ("agent", "bot"):
+            asked, is_answered = [text] if is_answered else [*asked[-2:], text], False
+        elif message.role == "customer":
+            is_answered, start = True, 0
+            details = find_details(text)
+            requested = requested_kinds("\n".join(asked)) if details else set()
+            for detail in details:
+                if (kind := own_kind(text, detail, start, requested)) in IDENTIFIERS:
+                    yield detail._replace(kind=kind)
+                start = detail.end
+
+
+def typed_details(messages: Iterable[Message]) -> Iterator[Detail]:
+    """Yield the details that the customer typed, whoever's they are.
+
+    A bare identifier is of the kind that was just spoken of.
+    """
     question = ""
     for message in messages:
         text = clip(message.text, _SEARCHED_LENGTH)
         if message.role in ("agent", "bot"):
             question = text
         elif message.role == "customer":
-            for detail in find_details(text):
-                if _DISOWNED.search(text[max(0, detail.start - 30) : detail.start]):
-                    continue
+            for detail in (d for d in find_details(text) if not is_disowned(text, d)):
                 asked = set(announced_kinds(question)) if detail.kind == "reference" else set()
                 yield detail._replace(kind=asked.pop()) if len(asked) == 1 else detail
+
+
+def _identifiers(messages: tuple[Message, ...]) -> Iterator[tuple[str, str]]:
+    fields = {f for m in messages if m.role == "customer" for f in (m.author, m.contact) if f}
+    for detail in (d for field in fields for d in find_details(field[:_SEARCHED_LENGTH])):
+        # A web form's address is nobody's.
+        if detail.kind in ("email address", "phone number") and not is_role_address(detail.text):
+            yield detail.kind, detail.text
+    own = [*customer_details(messages)]
+    yield from ((detail.kind, detail.text) for detail in own)
+    # In "orders 48213377 and 48213399" only one has a label, but a reply could mean either.
+    if rivalled := {d.kind for d in own} & {"order number", "tracking number", "account number"}:
+        labelled = {detail.text for detail in own}
+        rivals = (d for d in typed_details(messages) if d.text not in labelled)
+        yield from ((d.kind, d.text) for d in rivals if d.kind in rivalled)
 
 
 def _names(
     messages: tuple[Message, ...], agent: str | None, ordinary: Collection[str]
 ) -> Iterator[tuple[str, str]]:
-    people = find_people(messages, ordinary)
-    for name in [author_name(agent)] if agent else people.agents:
-        if name:
+    for author in [agent] if agent else [m.author for m in messages if m.role == "agent"]:
+        if name := author_name(author):
             yield "agent name", name[0]
-    for name in people.customers or people.addressed:
+    for name in find_people(messages, ordinary).customers:
         parts = [part.title() if part.islower() else part for part in name]
         if len(parts) > 1 or is_unspaced(parts[0]):
             yield "full name", " ".join(parts)
