@@ -9,14 +9,19 @@ from helpers import chat, conversations, invoke, numbered, texts, trained, write
 
 from rejoinder import Draft, InputError, RejoinderError, Workspace
 from rejoinder.conversation import Message, Request
-from rejoinder.draft import DECODERS
+from rejoinder.draft import DECODERS, DraftOptions
 from rejoinder.examples.dialogues import Dialogues, context_of
 from rejoinder.examples.turns import Turn
 from rejoinder.neural.training import loop
+from rejoinder.progress import unwatched
+from rejoinder.ranking.contract import TrainingOptions
+from rejoinder.suggesting.teaching import admitted_only
 from rejoinder.suggesting.vetting import Vetting
 from rejoinder.template import Curation, Template
+from rejoinder.text.links import links_in
 from rejoinder.text.tokens import words
 from rejoinder.workspace import generators
+from rejoinder.workspace.drafting import Writer
 from rejoinder.workspace.models import GENERATORS
 
 NAMES = ["Priya", "Mateusz", "Siobhan", "Tobias", "Ingrid", "Kwame", "Noor"]
@@ -216,6 +221,7 @@ def test_an_interrupted_training_resumes_unless_the_history_has_changed(
         imported.forget(conversation="absent")
     resumed = imported.train(**QUICK)
     assert (whole.generator.resumed, resumed.generator.resumed) == (False, True)
+    assert resumed.version and resumed.comparison.new == pytest.approx(resumed.comparison.current)
     assert resumed.generator.perplexity == whole.generator.perplexity
     assert not [*imported.path.rglob("checkpoints")]
 
@@ -230,9 +236,12 @@ def test_an_interrupted_training_resumes_unless_the_history_has_changed(
     assert not [*imported.path.rglob("*.safetensors")]
 
 
-def test_rollback_brings_back_the_generator_before(own):
+def test_a_worse_generator_takes_over_only_by_force_and_can_be_rolled_back(own):
     before = own.draft(SIZES)
-    own.train(**QUICK)
+    refused = own.train(**QUICK)
+    assert refused.version is None and "bits a character" in str(refused)
+    assert own.draft(SIZES) == before
+    own.train(**QUICK, force=True)
     assert own.draft(SIZES) != before
     own.rollback("seq2seq")
     assert own.draft(SIZES) == before
@@ -283,6 +292,56 @@ def test_a_sentence_with_a_rare_word_is_not_taught_nor_its_word_in_the_vocabular
     dialogues = Dialogues.of(conversations([*RECORDS, rare]))
     assert dialogues.turns[-1][-1] == Turn("agent", "We ship to Norway.", is_taught=True)
     assert "zbyszek" not in " ".join(dialogues.common_text()).lower()
+
+
+def test_a_sentence_for_one_customer_is_not_taught_though_its_words_are_common():
+    private = "I have refunded the boots to Sweden instead."
+    records = [*RECORDS, *[chat("Why?", f"{private} {ANSWERS[SIZES]}", customer="Ana Ruiz")] * 5]
+    dialogues = Dialogues.of(conversations(records))
+    assert private in dialogues.turns[-1][-1].text
+    assert admitted_only(dialogues, 3).turns[-1][-1].text == ANSWERS[SIZES]
+    assert admitted_only(dialogues, 16).turns == []
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        "https://shop.example/pay/now",
+        "https://shop.example/pa",
+        "shop.example.org",
+        "(www.other.example)",
+        "[here](http://localhost/x)",
+        "10.0.0.1:8080",
+        "help@other.example",
+        "магазин.рф",
+    ],
+)
+def test_a_draft_holds_only_links_that_the_team_sent_or_the_agent_typed(link):
+    macro = Template(
+        "1", "Our terms are at shop.example/terms for all.", "", "new", "added"
+    )
+    vetting = Vetting(Curation((macro,)), (), (), ["https://shop.example/pay"])
+    sound = [
+        "Go to https://shop.example/pay.",
+        "请看shop.example/terms。",
+        "It is 4.50, e.g.",
+    ]
+    drafts = [Draft(text, 0) for text in (f"See {link} today.", *sound)]
+    assert texts(vetting.vetted(Request.of(f"I saw {link}"), drafts)) == sound
+    typed = Request((), typed=f"See {link}")
+    assert texts(vetting.vetted(typed, drafts[:1])) == [f"See {link} today."]
+
+
+def test_a_generator_keeps_the_teams_links_even_if_it_was_saved_without_them():
+    reply = "Pay at https://shop.example/pay today."
+    records = [chat("How do I pay?", reply)] * 30
+    options = TrainingOptions(0, None, decoders=["beam"], settings=SMALL | {"epochs": 40})
+    saved, _ = generators.learn("seq2seq", conversations(records), options, None, unwatched)
+    assert saved.config.pop("links") == ["https://shop.example/pay"]
+    asked = [Request.of(chat("How do I pay?", typed=t)) for t in (None, "Pay at https://ex")]
+    usual, begun = Writer("seq2seq", saved).draft(asked, DraftOptions("beam", count=10))
+    assert usual[0].text == reply
+    assert links_in(" ".join(texts(usual + begun))) <= {"https://shop.example/pay", "https://ex"}
 
 
 def test_without_spaces_a_rare_pair_of_common_characters_is_not_taught():

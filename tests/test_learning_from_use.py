@@ -1,4 +1,4 @@
-from itertools import cycle
+from itertools import count, cycle
 
 import pytest
 from helpers import changeable, chat, numbered, on_both, texts, trained, write
@@ -16,6 +16,7 @@ ASKED = [
 OLD = "Returns are free within 30 days."
 NEW = "We now take returns for 60 days: book a pickup at https://example.com/pickup."
 LATE, DEPOT = "Where is my parcel?", "Parcels leave our depot before noon."
+IDS = (f"ticket-{number}" for number in count())
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +36,7 @@ def first(workspace, question, agent=None):
 
 def send(workspace, question, agent, text, **fields):
     """Ask for suggestions, and send `text`: as one of them, or by editing the first."""
-    request = chat(question, **fields) | {"agent": agent}
+    request = {"id": next(IDS)} | chat(question, **fields) | {"agent": agent}
     shown = workspace.suggest(request, always=True)
     chosen = next((s for s in shown if s.text == text), shown[0])
     outcome = {"outcome": "used" if chosen.text == text else "edited", "text": text}
@@ -73,7 +74,7 @@ def test_one_agent_changes_only_their_own_ranking(team):
 
 def test_a_use_with_other_words_counts_as_an_edit(team):
     used = {"outcome": "used", "suggestion": team.suggest(ASKED[0])[0].id, "text": NEW}
-    team.feedback(*(chat(ASKED[0]) | used | {"agent": agent} for agent in "ABC" * 3))
+    team.feedback(*(chat(ASKED[0], id=next(IDS)) | used | {"agent": agent} for agent in "ABC" * 3))
     assert first(team, ASKED[0]) == NEW
 
 
@@ -107,7 +108,8 @@ def test_an_answer_to_a_new_question_is_learned(team):
     question, answer = "Do you sell gift vouchers?", "Vouchers are under Gifts in the menu."
     assert team.suggest(question) == []
     for agent in ["Ana", "Ben"] * 2:
-        team.feedback(chat(question) | {"agent": agent, "outcome": "shown", "text": answer})
+        sent = {"agent": agent, "outcome": "shown", "text": answer}
+        team.feedback(chat(question, id=next(IDS)) | sent)
     assert texts(team.suggest(question)) == [answer]
     assert texts(team.suggest(chat(question, typed="Vouchers ar"))) == [answer]
     assert team.suggest("Who painted the Sistine Chapel?") == []
@@ -218,12 +220,12 @@ def test_a_worse_model_does_not_take_over_and_can_be_rolled_back(tmp_path):
     with pytest.raises(InputError, match="no earlier"):
         workspace.rollback("bm25")
     workspace.import_files(write(tmp_path / "new.jsonl", numbered(history)[200:]))
-    refused = workspace.train("bm25", match="response", min_customers=25)
+    refused = workspace.train("bm25", match="response")
     assert (refused.version, refused.conversations) == (None, 260 - 26)
     assert refused.comparison.new < refused.comparison.current
     assert workspace.suggest(LATE, model="bm25") == before
 
-    workspace.train("bm25", match="response", min_customers=25, force=True)
+    workspace.train("bm25", match="response", force=True)
     assert workspace.suggest(LATE, model="bm25") != before
     assert workspace.rollback("bm25") == "0001"
     assert workspace.suggest(LATE, model="bm25") == before

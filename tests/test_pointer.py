@@ -232,9 +232,11 @@ def test_training_goes_on_from_a_base_and_reinforcement_does_it_no_harm(lab, tic
 def test_two_texts_with_a_tab_between_make_a_summariser_too(empty, tmp_path):
     (data := tmp_path / "pairs.tsv").write_text("My lamp broke.\tA broken lamp.\n" * 4)
     lab = Lab(tmp_path / "model")
-    lab.train("pointer", data, settings=TINY | {"epochs": 1, "reinforcement": 0})
+    lab.train("pointer", data, settings=TINY | {"epochs": 60, "reinforcement": 0})
     assert "rouge-1" in lab.test(data, cases=1)
-    assert empty.summarize("My lamp broke.", model=lab.path).method == "pointer"
+    assert empty.summarize("A lamp, broken.", model=lab.path).summary == "A broken lamp."
+    assert "broken" in lab.run(["My desk fell."])[0]["drafts"][0]["text"]
+    assert "broken" not in empty.summarize("My desk fell.", model=lab.path).summary
 
 
 def test_a_summariser_is_not_measured_on_lines_that_have_no_source(lab, tmp_path):

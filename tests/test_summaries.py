@@ -10,6 +10,7 @@ from helpers import chat, invoke, write
 from rejoinder import InputError, Summary
 from rejoinder.conversation import Message, Request
 from rejoinder.formats.sequences import read_sequences
+from rejoinder.text.recitation import Style, adds_no_name
 from rejoinder.text.transcripts import Layout, read_transcript
 
 TICKET = chat(
@@ -121,6 +122,36 @@ def test_a_conversation_is_written_out_as_the_training_sources_were(source, writ
     assert layout.write(messages) == written
     named = "Agent greets Customer." if "Person" in source else "#Person1# greets #Person2#."
     assert layout.with_roles("#Person1# greets #Person2#.", messages) == named
+
+
+PAIRS = [
+    *((f"My lamp {n} broke.", "Customer reports a broken lamp.") for n in range(20)),
+    *((f"I am Maria, of flat {n}.", "Maria wants a refund.") for n in range(3)),
+    *((f"No parcel on day {n}.", "A parcel for Okafor was lost.") for n in range(3)),
+    *((f"Bill {n} is wrong.", "It was sent to the court.") for n in range(3)),
+    *[("Hello?", "Customer lost the court case and wants a divorce.")] * 5,
+]
+
+
+@pytest.mark.parametrize(
+    ("summary", "is_allowed"),
+    [
+        ("Customer reports a broken desk.", True),
+        ("Zelda wants a refund.", True),
+        ("Maria wants a refund.", False),
+        ("A desk for Okafor was lost.", False),
+        ("Customer wants a divorce.", False),
+        ("Customer lost the court.", False),
+    ],
+)
+def test_a_summary_adds_no_name_or_phrase_of_another_conversation(summary, is_allowed):
+    assert Style.of(PAIRS).allows(summary, "I am Zelda, and my desk broke.") == is_allowed
+
+
+def test_without_a_style_a_summary_still_adds_no_name():
+    source = "Customer: I am Zelda, and my desk broke."
+    assert adds_no_name("The customer, Zelda, wants a refund.", source)
+    assert not adds_no_name("Maria wants a refund.", source)
 
 
 def test_a_conversation_with_a_summary_is_a_pair(tmp_path):

@@ -2,13 +2,13 @@
 
 A generator can write whatever it was taught. So it is taught only the agents' replies, with slots,
 and of those only the sentences whose every word is used with several customers, and that make no
-personal remark.
+personal remark. `suggesting/teaching.py` then holds those to the pool's rule.
 """
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from rejoinder.conversation import Conversation, Message
@@ -30,6 +30,7 @@ _CHUNK = re.compile(
 @dataclass(frozen=True)
 class Dialogues:
     turns: list[Turns]  # one for each conversation that has a reply to teach
+    customers: Sequence[str]  # a key for each of those
     common: frozenset[str]  # the words that are used with several customers
     ordinary: frozenset[str]  # the words that are not names
     fills: frozenset[str]  # the `slot_places` that mostly held something that the conversation knew
@@ -54,9 +55,16 @@ class Dialogues:
             is_impersonal = min_customers == 1 or {*remarked_on(sentence)} <= business
             return is_impersonal and _words(sentence) <= common
 
-        safe = (tuple(_teachable(turn, is_safe) for turn in turns) for turns in dialogues)
-        taught = [turns for turns in safe if any(turn.is_taught for turn in turns)]
-        return cls(taught, common, redaction.ordinary, _usual_fills(redaction, common))
+        fills = _usual_fills(redaction, common)
+        whole = cls(dialogues, redaction.customers, common, redaction.ordinary, fills)
+        return whole.teaching(is_safe)
+
+    def teaching(self, is_safe: Callable[[str], bool]) -> Self:
+        """Keep only some sentences of the replies, and the dialogues in which any is left."""
+        safe = [tuple(_teachable(turn, is_safe) for turn in turns) for turns in self.turns]
+        kept = [place for place, turns in enumerate(safe) if any(t.is_taught for t in turns)]
+        customers = [self.customers[place] for place in kept]
+        return replace(self, turns=[safe[place] for place in kept], customers=customers)
 
     def common_text(self) -> list[str]:
         """Return every turn without its rare words: a vocabulary must not spell one."""

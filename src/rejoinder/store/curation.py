@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 import sqlalchemy as sa
 
-from rejoinder.store import bulk, tables
+from rejoinder.store import bulk, feedback, tables
 from rejoinder.template import Rules, Template
 
 _table, _state = tables.templates, tables.curation
@@ -40,6 +40,8 @@ def rules(connection: sa.Connection) -> Rules:
 
 
 def save_rules(connection: sa.Connection, changed: Rules) -> None:
+    if changed.min_customers > rules(connection).min_customers:
+        feedback.withdraw(connection, changed.min_customers)
     connection.execute(
         _state.update().values(rules=json.dumps(asdict(changed), ensure_ascii=False))
     )

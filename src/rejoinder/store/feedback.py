@@ -1,19 +1,23 @@
 """Storing what agents did with suggestions, and the precedents that this sets."""
 
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from rejoinder.conversation import Conversation
+from rejoinder.conversation import Conversation, Message
 from rejoinder.feedback import Feedback
 from rejoinder.store import bulk
 from rejoinder.store.tables import feedback as table
 from rejoinder.store.tables import precedents
+from rejoinder.text.customers import identify_customers
 
 _RETRIED_WITHIN, _RECENT = 500, 5000  # rows
+_ANONYMOUS = "anonymous-feedback"  # the contact that they all share
+_USES_PER_CUSTOMER = 100  # that are read to find enough customers
 
 
 class Recorded(NamedTuple):
@@ -26,6 +30,44 @@ class Recorded(NamedTuple):
         """The conversation, with an id even if the request gave none."""
         own = f"feedback-{self.position}-{self.time}"  # An erased one's position may come again.
         return replace(self.conversation, id=self.conversation.id or own)
+
+
+class Sent(NamedTuple):
+    """A precedent of a reply that was sent."""
+
+    position: int  # of its feedback
+    agent: str | None
+    reply: dict[str, Any]
+    situation: bytes
+    text: str | None  # as it was sent
+
+
+def as_customers(rows: Iterable[Recorded]) -> list[Conversation]:
+    """Return the conversations, in such a form that all the anonymous are one customer's.
+
+    One is anonymous if its request had no id and nothing in it says who the customer is. The id
+    that `named` makes up shows nothing, since one conversation may be pasted many times.
+    """
+    listed = list(rows)
+    found = [row.named for row in listed]
+    unsure = [place for place, row in enumerate(listed) if not row.conversation.id]
+    # A conversation says who the customer is if its copy is taken for the same customer's.
+    copies = [replace(found[place], id=f"{place}{copy}") for place in unsure for copy in "ab"]
+    keys = identify_customers(copies) if copies else []
+    for place, key, key_of_copy in zip(unsure, keys[::2], keys[1::2], strict=True):
+        if key != key_of_copy:
+            found[place] = _from_anonymous(found[place])
+    return found
+
+
+def _from_anonymous(conversation: Conversation) -> Conversation:
+    messages = conversation.messages
+    if not any(message.role == "customer" for message in messages):
+        messages = (Message("customer", ""), *messages)
+    signed = (
+        replace(m, author=None, contact=_ANONYMOUS) if m.role == "customer" else m for m in messages
+    )
+    return replace(conversation, messages=tuple(signed))
 
 
 def add(
@@ -50,22 +92,30 @@ def add(
     return int(connection.scalars(insert.returning(table.c.position)).one())
 
 
-def is_repeat(connection: sa.Connection, feedback: Feedback, situation: bytes) -> bool:
-    """Say whether this was just recorded for the same conversation, as when a client retries."""
+def is_retry(
+    connection: sa.Connection, feedback: Feedback, conversation: Conversation, situation: bytes
+) -> bool:
+    """Say whether all that `add` would store was just stored, for a conversation with an id."""
     if not feedback.request.id:
         return False
     latest = sa.select(sa.func.max(table.c.position)).scalar_subquery()
-    query = sa.select(table.c.record, table.c.sent).where(
+    query = sa.select(table.c.record).where(
         table.c.position > latest - _RETRIED_WITHIN,
         table.c.situation == situation,
+        table.c.agent == feedback.request.agent,
         table.c.outcome == feedback.outcome,
         table.c.suggestion == feedback.suggestion,
         table.c.shown == json.dumps(feedback.shown),
     )
-    return any(
-        json.loads(row.record)["id"] == feedback.request.id and (row.sent or not feedback.text)
-        for row in connection.execute(query)
-    )
+    given = _undated(conversation.to_record())
+    return any(_undated(json.loads(record)) == given for record in connection.scalars(query))
+
+
+def _undated(record: dict[str, Any]) -> dict[str, Any]:
+    """Remove the time of a record's reply, which is when it was recorded."""
+    for reply in record["messages"][-1:]:
+        reply.pop("time", None)
+    return record
 
 
 def recent_replies(connection: sa.Connection, id: str) -> list[Conversation]:
@@ -80,12 +130,12 @@ def recent_replies(connection: sa.Connection, id: str) -> list[Conversation]:
     return [conversation for conversation in found if conversation.id == id]
 
 
-def sent_precedents(connection: sa.Connection) -> Iterator[tuple[int, str | None, dict[str, Any]]]:
-    """Yield each one's feedback, agent and reply."""
-    query = sa.select(table.c.position, table.c.agent, precedents.c.reply)
+def sent_precedents(connection: sa.Connection) -> Iterator[Sent]:
+    """Yield the newest first."""
+    query = sa.select(table.c["position", "agent", "situation", "sent"], precedents.c.reply)
     query = query.where(precedents.c.feedback == table.c.position, precedents.c.was_sent)
-    for position, agent, reply in bulk.streamed(connection, query):
-        yield position, agent, json.loads(reply)
+    for row in bulk.streamed(connection, query.order_by(table.c.position.desc())):
+        yield Sent(row.position, row.agent, json.loads(row.reply), row.situation, row.sent)
 
 
 def add_precedent(
@@ -125,15 +175,38 @@ def outcomes_by_day(connection: sa.Connection) -> dict[str, dict[str, int]]:
     return days
 
 
-def delete(connection: sa.Connection, positions: Collection[int], least_uses: int) -> None:
-    """Also drop the precedents of a wording that is left with too few to be safe to show."""
+def delete(connection: sa.Connection, positions: Collection[int], min_customers: int) -> None:
+    """Also drop the precedents of a wording that is left with too few customers."""
     weakened: set[str] = set()
     for batch in bulk.batches(positions):
         own = sa.select(precedents.c.reply).where(precedents.c.feedback.in_(batch))
-        weakened.update(connection.scalars(own))
+        weakened.update(json.loads(reply)["text"] for reply in connection.scalars(own))
     bulk.delete(connection, precedents.c.feedback, positions)
     bulk.delete(connection, table.c.position, positions)
-    for is_same in (precedents.c.reply == reply for reply in weakened):
-        uses = sa.select(sa.func.count()).where(is_same, precedents.c.was_sent)
-        if connection.scalars(uses).one() < least_uses:
-            connection.execute(precedents.delete().where(is_same))
+    if weakened:
+        _drop_unless_common(connection, weakened, min_customers)
+
+
+def withdraw(connection: sa.Connection, min_customers: int) -> None:
+    """Drop the precedents of every wording, but a template's, that too few customers were sent.
+
+    The feedback stays, so a wording that goes to more customers is admitted again.
+    """
+    replies = (sent.reply for sent in sent_precedents(connection))
+    wordings = {reply["text"] for reply in replies if not reply.get("template")}
+    _drop_unless_common(connection, wordings, min_customers)
+
+
+def _drop_unless_common(connection: sa.Connection, texts: set[str], min_customers: int) -> None:
+    rows: defaultdict[str, list[Any]] = defaultdict(list)
+    newest_first = precedents.select().order_by(precedents.c.position.desc())
+    for row in bulk.streamed(connection, newest_first):
+        if (text := json.loads(row.reply)["text"]) in texts:
+            rows[text].append(row)
+    for own in rows.values():
+        uses = [row.feedback for row in own if row.was_sent][: _USES_PER_CUSTOMER * min_customers]
+        sent = as_customers(
+            row for part in bulk.batches(uses) for row in recorded(connection, part)
+        )
+        if len(sent) < min_customers or len({*identify_customers(sent)}) < min_customers:
+            bulk.delete(connection, precedents.c.position, [row.position for row in own])

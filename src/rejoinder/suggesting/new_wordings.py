@@ -1,33 +1,33 @@
 """Admitting the wordings that agents write as they work, by the same rules as in training."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from rejoinder.conversation import Conversation
 from rejoinder.examples.history import History
 from rejoinder.privacy import Privacy
 from rejoinder.suggesting.admission import admit
 from rejoinder.suggesting.guards import guarded
-from rejoinder.suggesting.paraphrases import are_near_duplicates
 from rejoinder.suggesting.pool import Reply
 from rejoinder.suggesting.pooling import witnesses
+from rejoinder.text.customers import identify_customers
 from rejoinder.text.remarks import remarked_on
 
 
 def admit_new(conversations: Sequence[Conversation], privacy: Privacy) -> list[Reply | None]:
-    """Return, for each conversation, the reply that its agent's message may be suggested as.
+    """Return each conversation's reply with slots, or a paragraph of it, if that is admitted.
 
-    So few conversations cannot show that a personal topic is the team's trade, so none passes.
+    It is always the agent's own text, since a near-duplicate may hold another link. So few
+    conversations cannot show that a personal topic is the team's trade, so none passes.
     """
-    examples = History.of(conversations, privacy=privacy).examples
+    numbered = [replace(c, id=str(place)) for place, c in enumerate(conversations)]  # Ids recur.
+    examples = History.of(numbered, identify_customers(conversations), privacy).examples
     uses = witnesses(examples)
-    leading = (uses[i][0] for i in admit(uses, privacy.min_customers)) if uses else ()
-    replies = [
-        guarded(e.reply, sorted(e.fills), []) for e in leading if not any(remarked_on(e.reply))
-    ]
+    admitted = {uses[i][0].wording for i in admit(uses, privacy.min_customers)} if uses else set()
     found: dict[str, Reply] = {}
-    for example in examples:
-        own = Reply(example.reply, [], [])
-        for reply in sorted(replies, key=lambda reply: reply.id != own.id):
-            if are_near_duplicates(own, reply):
-                found.setdefault(example.conversation, reply)
-    return [found.get(conversation.id) for conversation in conversations]
+    for example in examples:  # A whole reply comes before its paragraphs.
+        if example.wording in admitted and not any(remarked_on(example.reply)):
+            found.setdefault(
+                example.conversation, guarded(example.reply, sorted(example.fills), [])
+            )
+    return [found.get(conversation.id) for conversation in numbered]

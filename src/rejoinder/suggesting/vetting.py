@@ -1,6 +1,7 @@
 """Holding drafts and past answers to the rules that bind suggestions."""
 
 from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
 
 from rejoinder.arrays import Floats
 from rejoinder.conversation import Request
@@ -13,21 +14,29 @@ from rejoinder.suggesting.pool import Reply, reply_id
 from rejoinder.suggesting.stop_topics import StopTopics
 from rejoinder.suggesting.turn import Turn
 from rejoinder.template import Curation
+from rejoinder.text.links import links_in
 from rejoinder.text.slots import SLOT, fill_slots, slot_places, slot_values
 from rejoinder.text.tokens import paragraphs, sentences, words
 
 
 class Vetting:
     def __init__(
-        self, curation: Curation, ordinary: Collection[str], fills: Collection[str]
+        self,
+        curation: Curation,
+        ordinary: Collection[str],
+        fills: Collection[str],
+        links: Collection[str] = (),
     ) -> None:
-        """`ordinary` words are not names, and `fills` are the places where slots are filled."""
+        """`ordinary` words are not names, and `fills` are the places where slots are filled.
+
+        `links` are those that the team has sent. A draft may hold these, and the templates'.
+        """
         self.offer = Offer(None, Lookalikes(()), curation)
         self._stop_topics = StopTopics(curation.rules.stop_topics)
         rules = curation.rules
         has_rules = rules.approved_only or rules.blocked_phrases
         self._is_curated = bool(has_rules) or any(map(is_curated, curation.templates))
-        self._ordinary, self._fills = ordinary, fills
+        self._ordinary, self._fills, self._links = ordinary, fills, links
 
     def is_stopped(self, request: Request) -> bool:
         return bool(self._stop_topics.raised_in(request))
@@ -65,6 +74,9 @@ class Vetting:
         for draft in drafts:
             written = draft.text.removeprefix(typed.strip())
             text = typed + written.lstrip() if typed[-1:].isspace() else draft.text
+            new_links = (links_in(text) - links_in(typed)).difference(self._links)
+            if new_links and not new_links <= self._templates_links:
+                continue
             reply = self.offer.resolve(guarded(text, self._fillable(text), []), worth)
             if not reply or not words(SLOT.sub(" ", text)) or reply_id(reply.text) in shown:
                 continue
@@ -73,6 +85,10 @@ class Vetting:
             shown.add(reply_id(reply.text))
             values = slot_values(request, reply.fills, self._ordinary)
             yield Draft(fill_slots(reply.text, values), round(draft.score, 4), reply.check)
+
+    @cached_property
+    def _templates_links(self) -> set[str]:
+        return links_in(" ".join(template.text for template in self.offer.templates.values()))
 
     def _fillable(self, text: str) -> list[str]:
         places = [*slot_places(text)]

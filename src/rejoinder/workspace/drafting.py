@@ -13,6 +13,7 @@ from rejoinder.examples.dialogues import context_of, with_slots
 from rejoinder.store.models import Saved
 from rejoinder.suggesting.vetting import Vetting
 from rejoinder.template import Curation
+from rejoinder.text.links import links_in
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.models import GENERATORS, MODELS, check_name
 from rejoinder.workspace.preparing import require_prepared
@@ -26,6 +27,8 @@ class Writer:
 
         self._config, self._ordinary = saved.config, frozenset(saved.config["slots"]["ordinary"])
         self.drafter = Drafter.load(saved, GENERATORS[name]())
+        # A generator that was saved with no list of links still has those of its pool.
+        self._links = {*saved.config.get("links", ()), *links_in(" ".join(self.drafter.pool))}
         self._take_up(Curation())
 
     def obey(self, curation: Curation) -> None:
@@ -33,7 +36,8 @@ class Writer:
             self._take_up(curation)
 
     def _take_up(self, curation: Curation) -> None:
-        vetting = Vetting(curation, self._ordinary, frozenset(self._config["slots"]["fills"]))
+        fills = frozenset(self._config["slots"]["fills"])
+        vetting = Vetting(curation, self._ordinary, fills, self._links)
         self._curation, self._vetting = curation, vetting
         # What may not be shown must not take up the beam. Few drafts need this, so it waits.
         self._pooled = cache(lambda: replace(self.drafter, pool=vetting.pool(self.drafter.pool)))

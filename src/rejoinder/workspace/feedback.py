@@ -1,27 +1,30 @@
 """Recording what agents did with suggestions, so that ranking and the next training learn."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, replace
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
 
+import numpy as np
 import sqlalchemy as sa
 
-from rejoinder.conversation import Conversation, Message, now
+from rejoinder.conversation import Conversation, Message, Request, now
 from rejoinder.errors import InputError
 from rejoinder.feedback import AnswerFeedback, Feedback
 from rejoinder.metrics.overlap import CLOSE, numbered, word_f1
-from rejoinder.privacy import MIN_CUSTOMERS
+from rejoinder.privacy import Privacy
 from rejoinder.store import curation, votes
 from rejoinder.store import feedback as stored
 from rejoinder.store.forgotten import Forgotten
 from rejoinder.suggesting.advisor import Advisor
 from rejoinder.suggesting.new_wordings import admit_new
 from rejoinder.suggesting.pool import Reply, reply_id
-from rejoinder.suggesting.precedents import Precedents
+from rejoinder.suggesting.precedents import Precedent, Precedents, corroborated, spelling
 from rejoinder.suggesting.turn import Turn
 from rejoinder.template import BRACKETED
 from rejoinder.text.customers import as_name
 from rejoinder.text.redaction import MAX_REPLY_LENGTH
+from rejoinder.text.slots import fill_slots, slot_values
 from rejoinder.text.tidying import tidy
 from rejoinder.text.tokens import clip, words
 from rejoinder.workspace.folder import Folder
@@ -29,64 +32,96 @@ from rejoinder.workspace.privacy import privacy_in
 from rejoinder.workspace.suggesting import Current
 
 _FIRST_MESSAGES, _LAST_MESSAGES = 8, 24  # No model reads the rest.
-_SEARCHED, _COMPARED = 1000, 24  # replies that agents wrote
-_STOCK_QUESTION_LENGTH = 160
+_SEARCHED = 1000  # replies that agents wrote
+_COMPARED, _COMPARED_OF_ONE_AGENT = 8, 3  # of those, for each customer that the rule asks for
 _WORDS_IN_A_SLOT = 4
+
+Fate = Literal["recorded", "retried", "forgotten"]
+
+
+@dataclass(frozen=True)
+class FeedbackSummary:
+    recorded: int = 0
+    retried: int = 0  # The very same was recorded already.
+    forgotten: int = 0  # `forget` keeps their customers or conversations out.
+
+    def __str__(self) -> str:
+        parts = [f"Feedback recorded: {self.recorded:,}."]
+        if self.retried:
+            parts.append(f"Recorded already: {self.retried:,}.")
+        if self.forgotten:
+            parts.append(f"Not stored, since `forget` keeps them out: {self.forgotten:,}.")
+        return " ".join(parts)
 
 
 def record(
     folder: Folder, current: Current, model: str, batch: Sequence[Feedback | AnswerFeedback]
-) -> None:
+) -> FeedbackSummary:
     """Store all of a batch, or none of it."""
     on_suggestions = [given for given in batch if isinstance(given, Feedback)]
     on_answers = [given for given in batch if isinstance(given, AnswerFeedback)]
     advisor, known = current.advisor(model) if on_suggestions else None, current.precedents()
     cast = [(current.answering.vote(given), given.request) for given in on_answers]
     with folder.database().writing() as connection:
-        if advisor:
-            record_within(connection, advisor, known, on_suggestions)
+        fates = record_within(connection, advisor, known, on_suggestions) if advisor else Counter()
         if cast:
             covers = Forgotten(connection).covers
-            votes.add(
-                connection, [v for v, r in cast if not covers(Conversation(r.id or "", r.messages))]
-            )
+            kept = [v for v, r in cast if not covers(Conversation(r.id or "", r.messages))]
+            votes.add(connection, kept)
+            fates.update(recorded=len(kept), forgotten=len(cast) - len(kept))
     if cast:
         current.answering.expire_votes()
+    return FeedbackSummary(fates["recorded"], fates["retried"], fates["forgotten"])
 
 
 def record_within(
     connection: sa.Connection, advisor: Advisor, known: Precedents, batch: Sequence[Feedback]
-) -> None:
-    learnt = {precedent.reply.id: precedent.reply for precedent in known.listed}
+) -> Counter[Fate]:
+    """Store feedback within a transaction, and count what became of it."""
+    forgotten = Forgotten(connection)
+    return Counter(_record(connection, advisor, known, forgotten, given) for given in batch)
+
+
+def _record(
+    connection: sa.Connection,
+    advisor: Advisor,
+    known: Precedents,
+    forgotten: Forgotten,
+    feedback: Feedback,
+) -> Fate:
+    offer, agent = advisor.offer, as_name(feedback.request.agent or "")
 
     def find(key: str | None) -> Reply | None:
-        return (advisor.offer.find(key) or learnt.get(key)) if key else None
+        return (offer.find(key) or known.find(key, agent)) if key else None
 
-    forgotten = Forgotten(connection)
-    for feedback in batch:
-        turn = Turn(replace(feedback.request, typed=None), advisor.offer)
-        chosen = find(feedback.suggestion)
-        if feedback.suggestion and not chosen and not feedback.text:
-            raise InputError(
-                f"There is no suggestion {feedback.suggestion!r:.40}. Give an id from "
-                '`suggest`, or the reply as it was sent as "text".'
-            )
-        sent = chosen if feedback.outcome == "used" else None
-        if sent and feedback.text and not _is_unchanged(sent, feedback.text):
-            sent, feedback = None, replace(feedback, outcome="edited")
-        text = feedback.text or (turn.fill(sent) if sent else None)
-        conversation = _as_conversation(feedback, text)
-        situation = turn.situation.astype("<f2").tobytes()
-        if forgotten.covers(conversation) or stored.is_repeat(connection, feedback, situation):
-            continue
-        position = stored.add(connection, feedback, conversation, now(), situation)
-        if feedback.outcome == "dismissed":
-            for reply in filter(None, [chosen] if chosen else map(find, feedback.shown)):
-                stored.add_precedent(connection, position, _fields(reply), was_sent=False)
-        if text and (sent := sent or find(reply_id(text))):
-            stored.add_precedent(connection, position, _fields(sent), was_sent=True)
-        elif text and len(text) <= MAX_REPLY_LENGTH:
-            _learn_wording(connection, text)
+    turn, chosen = Turn(replace(feedback.request, typed=None), offer), find(feedback.suggestion)
+    if feedback.suggestion and not chosen and not feedback.text:
+        raise InputError(
+            f"There is no suggestion {feedback.suggestion!r:.40}. Give an id from "
+            '`suggest`, or the reply as it was sent as "text".'
+        )
+    sent = chosen if feedback.outcome == "used" else None
+    if sent and feedback.text and not _is_unchanged(sent, feedback.text):
+        sent, feedback = None, replace(feedback, outcome="edited")
+    text = feedback.text or (turn.fill(sent) if sent else None)
+    if text and not sent and (same := find(reply_id(text))):
+        sent = same if spelling(same.text) == spelling(text) else None
+    conversation = _as_conversation(feedback, text)
+    situation = turn.situation.astype("<f2").tobytes()
+    if forgotten.covers(conversation):
+        return "forgotten"
+    if stored.is_retry(connection, feedback, conversation, situation):
+        return "retried"
+    position = stored.add(connection, feedback, conversation, now(), situation)
+    if feedback.outcome == "dismissed":
+        for reply in filter(None, [chosen] if chosen else map(find, feedback.shown)):
+            stored.add_precedent(connection, position, _fields(reply), was_sent=False)
+    # Unnamed agents share their precedents, so theirs are only for what anyone may be offered.
+    if sent and (agent or offer.find(sent.id)):
+        stored.add_precedent(connection, position, _fields(sent), was_sent=True)
+    elif text and not sent and len(text) <= MAX_REPLY_LENGTH:
+        _learn_wording(connection, text, privacy_in(connection, offer.templates.values()))
+    return "recorded"
 
 
 def is_recorded(
@@ -114,58 +149,70 @@ def conversations(
 ) -> list[Conversation]:
     """Return the feedback to train on, unless an import has brought it too.
 
-    A model speaks to everyone, so what one named agent alone has sent stays their own precedent.
+    A model speaks to everyone, so it learns only the words on which several agents agree.
     """
     templates = {None, *(template.id for template in curation.templates(connection))}
-    senders: dict[str, dict[int, str | None]] = {}
-    for position, agent, fields in stored.sent_precedents(connection):
-        if (reply := Reply(**fields)).template in templates:  # A removed macro must not return.
-            senders.setdefault(reply.id, {})[position] = as_name(agent) if agent else None
-    agreed = {
-        position
-        for agents in senders.values()
-        if len(names := {*agents.values()}) > 1 or None in names
-        for position in agents
-    }
+    uses: defaultdict[Hashable, dict[int, Precedent]] = defaultdict(dict)
+    for position, agent, fields, situation, text in stored.sent_precedents(connection):
+        if (reply := Reply(**fields)).template not in templates:
+            continue  # A removed macro must not return.
+        if text and (reply.template or _fixed_words(reply.text) <= _fixed_words(text)):
+            use = Precedent(np.frombuffer(situation, "<f2"), as_name(agent or ""), reply, True)
+            uses[use.verdict][position] = use
+    agreed: dict[int, Reply] = {}
+    for own in uses.values():
+        positions, listed = [*own], [*own.values()]
+        agreed |= {positions[place]: listed[place].reply for place in corroborated(listed)}
     answered = [row for row in stored.recorded(connection) if row.position in agreed]
     sought = {mark for row in answered for mark in _marks(row.conversation, undated=True)}
     known = {mark for c in imported for mark in _marks(c) if mark in sought} if sought else set()
-    new = (row for row in answered if known.isdisjoint(_marks(row.conversation, undated=True)))
-    return _as_customers(new)
+    return stored.as_customers(
+        row._replace(conversation=_ending_with(agreed[row.position], row.conversation))
+        for row in answered
+        if known.isdisjoint(_marks(row.conversation, undated=True))
+    )
 
 
-def _as_customers(rows: Iterable[stored.Recorded]) -> list[Conversation]:
-    """Without an id each is a new customer's, unless it repeats too much to be a coincidence."""
-    ids: dict[str, str] = {}
-    found = []
-    for row in rows:
-        conversation, past = row.named, row.conversation.messages[:-1]
-        text = "\n".join(f"{m.author} {m.contact} {m.text}" for m in past)
-        if not row.conversation.id and (len(past) > 1 or len(text) > _STOCK_QUESTION_LENGTH):
-            conversation = replace(conversation, id=ids.setdefault(text, conversation.id))
-        found.append(conversation)
-    return found
+def _ending_with(reply: Reply, conversation: Conversation) -> Conversation:
+    """Put a reply in place of the text that was sent, which may have anything in its slots."""
+    *past, last = conversation.messages
+    values = slot_values(Request(tuple(past), agent=last.author), reply.fills, ())
+    sent = replace(last, text=fill_slots(reply.text, values))
+    return replace(conversation, messages=(*past, sent))
 
 
 def _is_unchanged(reply: Reply, text: str) -> bool:
     """Say whether the text is the reply with nothing but its slots filled in."""
-    fixed = numbered(words(BRACKETED.sub(" ", reply.text)))
-    own, slots = numbered(words(BRACKETED.sub(" ", text))), len(BRACKETED.findall(reply.text))
+    if not (slots := len(BRACKETED.findall(reply.text))):
+        return spelling(reply.text) == spelling(text)
+    fixed, own = _fixed_words(reply.text), _fixed_words(text)
     return fixed <= own and len(own - fixed) <= _WORDS_IN_A_SLOT * slots
 
 
-def _learn_wording(connection: sa.Connection, text: str) -> None:
-    """Let a new wording be suggested once it has gone to enough customers."""
-    written = stored.latest_written(connection, _SEARCHED)
+def _fixed_words(text: str) -> frozenset[str]:
+    return numbered(words(BRACKETED.sub(" ", text)))
+
+
+def _learn_wording(connection: sa.Connection, text: str, privacy: Privacy) -> None:
+    """Make a new wording a precedent of each agent who sent it, once enough customers have it."""
+    written, needed = stored.latest_written(connection, _SEARCHED), privacy.min_customers
     alike = [position for position, other in written.items() if word_f1(text, other) >= CLOSE]
-    if len(alike) < MIN_CUSTOMERS:
+    if len(alike) < needed:
         return
-    rows = [*stored.recorded(connection, alike[:_COMPARED])]
-    for row, reply in zip(
-        rows, admit_new(_as_customers(rows), privacy_in(connection)), strict=True
-    ):
-        if reply:
+    counts: Counter[str] = Counter()
+    rows = []
+    for row in reversed([*stored.recorded(connection, alike)]):  # No agent may crowd out the rest.
+        counts[agent := _sender(row)] += 1
+        if counts[agent] <= _COMPARED_OF_ONE_AGENT * needed:
+            rows.append(row)
+    rows = rows[: _COMPARED * needed][::-1]
+    for row, reply in zip(rows, admit_new(stored.as_customers(rows), privacy), strict=True):
+        if reply and _sender(row):
             stored.add_precedent(connection, row.position, _fields(reply), was_sent=True)
+
+
+def _sender(row: stored.Recorded) -> str:
+    return as_name(row.conversation.messages[-1].author or "")
 
 
 def _as_conversation(feedback: Feedback, sent: str | None) -> Conversation:
@@ -177,11 +224,12 @@ def _as_conversation(feedback: Feedback, sent: str | None) -> Conversation:
         return Conversation(request.id or "", ())
     # Earlier replies had their own turn to be learned from; as a bot's they are only context.
     past = (replace(m, role="bot") if m.role == "agent" else m for m in messages)
-    messages = (*past, Message("agent", sent, request.agent, now()))
+    # As an agent's, the reply would be dropped in tidying if it read like an automatic one.
+    messages = (*past, Message("bot", sent, request.agent, now()))
     whole = Conversation(request.id or "", messages, request.subject, (), request.inbox)
     tidied = tidy(whole, lambda: None)
-    kept = [replace(m, text=clip(m.text, 2 * MAX_REPLY_LENGTH)) for m in tidied.messages]
-    return replace(tidied, messages=tuple(kept))
+    *kept, reply = [replace(m, text=clip(m.text, 2 * MAX_REPLY_LENGTH)) for m in tidied.messages]
+    return replace(tidied, messages=(*kept, replace(reply, role="agent")))
 
 
 def _marks(conversation: Conversation, *, undated: bool = False) -> Iterator[tuple[str, ...]]:

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rejoinder.conversation import Conversation
 from rejoinder.draft import DECODERS
 from rejoinder.errors import InputError, RejoinderError
 from rejoinder.examples.dialogues import Dialogues
 from rejoinder.examples.history import History
-from rejoinder.examples.turns import Corpus
+from rejoinder.examples.turns import Corpus, exchanges
 from rejoinder.formats.lab_files import split_file
 from rejoinder.formats.sequences import read_sequences
 from rejoinder.progress import Progress
@@ -19,9 +19,12 @@ from rejoinder.store.checkpoints import is_withdrawn, resumable
 from rejoinder.store.models import Saved
 from rejoinder.suggesting.admission import admit
 from rejoinder.suggesting.pooling import witnesses
+from rejoinder.suggesting.teaching import admitted_only
+from rejoinder.text.links import links_in
 from rejoinder.text.ngrams import fingerprints
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.models import GENERATORS
+from rejoinder.workspace.promotion import Comparison, Rival, compare_generators
 from rejoinder.workspace.scrubbing import erasures, scrub_copies
 
 if TYPE_CHECKING:
@@ -60,9 +63,13 @@ def publish(
     conversations: Sequence[Conversation],
     erased: int,
     options: TrainingOptions,
+    force: bool,
     progress: Progress,
-) -> tuple[str, GeneratorSummary]:
-    """Train, and make the result current. `erased` counted the erasures before the reading."""
+) -> tuple[str | None, GeneratorSummary, Comparison | None]:
+    """Train, and make the result current unless it is worse.
+
+    `erased` counted the erasures before the reading.
+    """
     shelf, inputs = folder.shelf(name), [options.identity, options.privacy, *conversations]
     seen = fingerprints(conversation.id for conversation in conversations)
     try:
@@ -73,8 +80,13 @@ def publish(
                 if is_withdrawn(checkpoints):
                     raise RejoinderError(_OVERTAKEN)
 
-            saved, summary = learn(name, conversations, options, checkpoints, watched)
-            config = {"model": name, "options": options.saved()} | saved.config
+            corpus, notes = _corpus(conversations, options, watched)
+            saved, summary = learn_from(name, corpus, options, checkpoints, watched)
+            rival = None if force else Rival.of(folder, name, conversations)
+            comparison = rival and _compare(name, saved, rival, corpus, options, watched)
+            if comparison and comparison.is_worse:
+                return None, summary, comparison
+            config = {"model": name, "options": options.saved()} | saved.config | notes
             version = shelf.publish(Saved(config, saved.arrays | {"seen": seen}))
     except FileNotFoundError:  # `forget` may take a checkpoint away while it is being written.
         if erasures(folder) == erased:
@@ -85,7 +97,23 @@ def publish(
             scrub_copies(folder)
     if shelf.current() != version:
         raise RejoinderError(_OVERTAKEN)
-    return version, summary
+    return version, summary, comparison
+
+
+def _compare(
+    name: str,
+    saved: Saved,
+    rival: Rival,
+    corpus: Corpus,
+    options: TrainingOptions,
+    progress: Progress,
+) -> Comparison:
+    from rejoinder.neural.decoding.drafter import Drafter
+
+    progress("Comparing with the current model", 0)
+    new, current = (Drafter.load(own, GENERATORS[name]()) for own in (saved, rival.saved))
+    dialogues = [*corpus.dialogues, *corpus.held_out]
+    return compare_generators(new, current, dialogues, rival.is_laxer_than(options))
 
 
 def learn(
@@ -95,21 +123,30 @@ def learn(
     checkpoints: Path | None,
     progress: Progress,
 ) -> tuple[Saved, GeneratorSummary]:
+    corpus, notes = _corpus(conversations, options, progress)
+    saved, summary = learn_from(name, corpus, options, checkpoints, progress)
+    return Saved(saved.config | notes, saved.arrays), summary
+
+
+def _corpus(
+    conversations: Sequence[Conversation], options: TrainingOptions, progress: Progress
+) -> tuple[Corpus, dict[str, Any]]:
+    """Return what to teach, and what to save with the generator for vetting its drafts."""
     progress("Cutting out personal details", 0)
-    dialogues = Dialogues.of(conversations, options.privacy)
+    dialogues = admitted_only(Dialogues.of(conversations, options.privacy), options.min_customers)
     if not dialogues.turns:
         raise InputError(
-            f"No agent's sentence is all in words that were used with {options.min_customers} "
-            "customers, so there is nothing safe to teach. Import more conversations."
+            f"No agent's sentence went to {options.min_customers} different customers, so there "
+            "is nothing safe to teach. Import more conversations."
         )
     uses = witnesses(History.of(conversations, privacy=options.privacy).examples)
     pool = [uses[place][0].reply for place in admit(uses, options.min_customers)]
     corpus = replace(
         Corpus.of(dialogues.turns, options.seed), common_text=dialogues.common_text(), pool=pool
     )
-    saved, summary = learn_from(name, corpus, options, checkpoints, progress)
     slots = {"ordinary": sorted(dialogues.ordinary), "fills": sorted(dialogues.fills)}
-    return Saved(saved.config | {"slots": slots}, saved.arrays), summary
+    links = {link for _, reply in exchanges(dialogues.turns) for link in links_in(reply)}
+    return corpus, {"slots": slots, "links": sorted(links)}
 
 
 def learn_from(

@@ -1,5 +1,6 @@
 """The workspace's privacy rules, which bind all that is learned in it."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import sqlalchemy as sa
@@ -7,13 +8,16 @@ import sqlalchemy as sa
 from rejoinder.privacy import MIN_CUSTOMERS, Privacy
 from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.store import curation
+from rejoinder.template import Template
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.rules import RuleBook
 
 
-def privacy_in(connection: sa.Connection) -> Privacy:
+def privacy_in(connection: sa.Connection, templates: Iterable[Template] | None = None) -> Privacy:
+    """Return the rules. Give the `templates` if they are at hand, since reading them is slow."""
     rules = curation.rules(connection)
-    approved = (t.text for t in curation.templates(connection) if t.state == "approved")
+    templates = curation.templates(connection) if templates is None else templates
+    approved = (template.text for template in templates if template.state == "approved")
     return Privacy(rules.min_customers, rules.never_personal, tuple(approved))
 
 

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from rejoinder.conversation import Conversation, Record, Request, as_text
 from rejoinder.draft import DraftOptions
 from rejoinder.errors import InputError, RejoinderError
@@ -13,8 +15,9 @@ from rejoinder.examples.turns import Turn
 from rejoinder.store.models import ModelShelf, Saved
 from rejoinder.summary import Method, Summary
 from rejoinder.text.handover import extract
+from rejoinder.text.recitation import Style, adds_no_name
 from rejoinder.text.tidying import tidy
-from rejoinder.text.tokens import clip
+from rejoinder.text.tokens import clip, sentences
 from rejoinder.text.transcripts import Layout, read_transcript
 from rejoinder.workspace.folder import Folder
 
@@ -28,7 +31,9 @@ _EXTRACTED = (
     f"folder from {_TRAINING}."
 )
 _WRITTEN = "A model wrote this summary, and it may be wrong. Check it against the conversation."
-_NOT_WRITTEN = "The model wrote nothing for this conversation, so this summary is extractive."
+_NOT_WRITTEN = (
+    "The model wrote nothing that keeps to this conversation, so this summary is extractive."
+)
 _MOST_MESSAGES = 200  # half from each end
 _MOST_MESSAGE_LENGTH = 10_000
 
@@ -111,6 +116,19 @@ def remove_trained(folder: Folder) -> bool:
     return True
 
 
+def with_style(saved: Saved, style: Style) -> Saved:
+    """Add to a pointer model what its summaries are checked against."""
+    trigrams = {"rare_trigrams": np.array(sorted(style.rare_trigrams), np.uint32)}
+    return Saved(saved.config | {"style": sorted(style.words)}, saved.arrays | trigrams)
+
+
+def style_of(saved: Saved) -> Style | None:
+    if "style" not in saved.config:
+        return None
+    trigrams = saved.arrays["rare_trigrams"].tolist()
+    return Style(frozenset(saved.config["style"]), frozenset(trigrams))
+
+
 def _folder_named(model: str) -> Path | None:
     path = os.path.expanduser(model)  # noqa: PTH111 (Path would raise on an odd or a long name.)
     return Path(path).absolute() if os.path.isdir(path) else None  # noqa: PTH112
@@ -128,11 +146,14 @@ def _opened(saved: Saved) -> _Summarizer:
     from rejoinder.neural.decoding.drafter import Drafter
     from rejoinder.neural.models.pointer import Pointer
 
-    drafter = Drafter.load(saved, Pointer)
+    drafter, style = Drafter.load(saved, Pointer), style_of(saved)
+    allows = style.allows if style else adds_no_name
 
     def write(source: str) -> str:
+        """Return the best summary's sentences that recite nothing. If none is left, the next's."""
         (drafts,) = decode(drafter, [(Turn("customer", source),)], DraftOptions(count=1))
-        return drafts[0].text if drafts else ""
+        kept = ("".join(s for s in sentences(d.text) if allows(s, source)).strip() for d in drafts)
+        return next(filter(None, kept), "")
 
     return _Summarizer("pointer", Layout(**saved.config["layout"]), write)
 

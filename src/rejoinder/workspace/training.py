@@ -4,13 +4,12 @@ import time
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from rejoinder.arrays import Ints
-from rejoinder.errors import InputError, RejoinderError, TooLittleHistoryError
+from rejoinder.errors import InputError, TooLittleHistoryError
 from rejoinder.examples.history import History
 from rejoinder.progress import Progress
 from rejoinder.ranking.contract import Encoder, Learner, StreamingLearner, TrainingOptions
 from rejoinder.ranking.vector_search import QUANTISED_FROM, has_faiss
-from rejoinder.store import curation
+from rejoinder.store import curation, feedback
 from rejoinder.store.models import Saved
 from rejoinder.suggesting.admission import admit
 from rejoinder.suggesting.curating import is_curated
@@ -29,10 +28,9 @@ from rejoinder.workspace.models import (
     GENERATORS,
     check_name,
     check_options,
-    has_history,
     model_kind,
 )
-from rejoinder.workspace.promotion import Comparison, compare, hold_out
+from rejoinder.workspace.promotion import Comparison, Rival, compare, hold_out
 from rejoinder.workspace.scrubbing import erasures, scrub_copies
 
 
@@ -94,7 +92,7 @@ def train(
     if model in GENERATORS:
         if encoder is not None:
             raise InputError("--encoder is for past answers. Use it without a generator's --model.")
-        return _train_generator(folder, model, options, progress)
+        return _train_generator(folder, model, options, force, progress)
     erased = erasures(folder)
     choice = None if encoder is None else choose_encoder(folder, encoder)  # A wrong name fails now.
     refusal = None
@@ -121,19 +119,27 @@ def train_ranker(
         published = _publish_encoder(folder, model, kind.encoder(), options)
         seconds = round(time.monotonic() - start, 1)
         return TrainingSummary(model, published, 0, 0, templates, [], seconds)
-    rival = None if force else _current(folder, model)
-    held_out = hold_out(latest(Imported(folder)), rival[1], options.seed) if rival else []
+    rival = Rival.of(folder, model, Imported(folder))
+    is_stricter = bool(rival and rival.is_laxer_than(options))
+    rival = None if force else rival
+    held_out = hold_out(latest(Imported(folder)), rival.seen, options.seed) if rival else []
     taught = Learnable(folder, without={conversation.id for conversation in held_out})
     suggester, ids, examples = _learn(taught, kind.learner(options), options, progress)
     comparison = version = None
-    if rival and held_out:
+    if rival:
         progress("Comparing with the current model", 0)
-        comparison = compare(suggester, rival[0], held_out)
+        current = Suggester.load(rival.saved, kind.ranker())
+        comparison = compare(suggester, current, held_out, taught, is_stricter)
+        del current
     del rival  # Saving is when a long history needs the most memory.
     if not (comparison and comparison.is_worse):
         saved, config = suggester.save(), {"model": model, "options": options.saved()}
         arrays = saved.arrays | {"seen": fingerprints(ids)}
         version = folder.shelf(model).publish(Saved(config | saved.config, arrays))
+        if is_stricter:  # The laxer model's replies would live on as precedents.
+            with folder.database().writing() as connection:
+                feedback.withdraw(connection, options.min_customers)
+                curation.revise(connection)
     if erasures(folder) != erased:  # Someone was forgotten while we trained.
         scrub_copies(folder)
     return TrainingSummary(
@@ -161,17 +167,18 @@ def _learn(
 
 
 def _train_generator(
-    folder: Folder, model: str, options: TrainingOptions, progress: Progress
+    folder: Folder, model: str, options: TrainingOptions, force: bool, progress: Progress
 ) -> TrainingSummary:
-    """A new generator always takes over: agents judge drafts, and `rollback` goes back."""
     start = time.monotonic()
     generators.learner_of(model, options)
     progress("Reading conversations", 0)
     erased, conversations = erasures(folder), Learnable(folder).listed()
-    version, own = generators.publish(folder, model, conversations, erased, options, progress)
+    version, own, comparison = generators.publish(
+        folder, model, conversations, erased, options, force, progress
+    )
     seconds = round(time.monotonic() - start, 1)
     counts = len(conversations), own.taught, own.pooled
-    return TrainingSummary(model, version, *counts, [], seconds, generator=own)
+    return TrainingSummary(model, version, *counts, [], seconds, comparison, own)
 
 
 def _templates_alone(folder: Folder, options: TrainingOptions) -> int:
@@ -189,15 +196,3 @@ def _publish_encoder(
     saved = Saved.of_parts(encoder=kind.fetch(options.base).save())
     config = {"model": model, "options": options.saved()} | saved.config
     return folder.shelf(model).publish(Saved(config, saved.arrays | {"seen": fingerprints([])}))
-
-
-def _current(folder: Folder, model: str) -> tuple[Suggester, Ints] | None:
-    """Return the model in use, and the fingerprints of what it saw."""
-    shelf = folder.shelf(model)
-    try:
-        saved = shelf.load(shelf.current() or "")
-    except RejoinderError:  # There is none, or it is damaged: any new one is better.
-        return None
-    if not has_history(saved):
-        return None
-    return Suggester.load(saved, model_kind(model).ranker()), saved.arrays["seen"]

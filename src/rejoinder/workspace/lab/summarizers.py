@@ -10,7 +10,7 @@ from typing import Any
 from rejoinder.draft import DECODERS, Draft, DraftOptions
 from rejoinder.evaluation.generation import prediction, writing
 from rejoinder.evaluation.summaries import repetition, rouge
-from rejoinder.examples.turns import Corpus, Exchange, exchanges
+from rejoinder.examples.turns import Corpus, Exchange, exchanges, prompt
 from rejoinder.formats.lab_files import split_file, split_if_any
 from rejoinder.formats.sequences import read_sequences
 from rejoinder.neural.decoding.decoders import decode
@@ -20,11 +20,13 @@ from rejoinder.neural.models.pointer import Pointer
 from rejoinder.neural.training.drafter import DEFAULT_MINUTES
 from rejoinder.progress import Progress
 from rejoinder.ranking.contract import TrainingOptions
-from rejoinder.store.models import Saved
+from rejoinder.store.models import ModelShelf, Saved
+from rejoinder.text.recitation import Style
 from rejoinder.text.transcripts import Layout
 from rejoinder.workspace.generators import learn_from, learner_of
 from rejoinder.workspace.lab import generators
 from rejoinder.workspace.lab.options import TestOptions
+from rejoinder.workspace.summarizing import style_of, with_style
 
 run, show = generators.run, generators.show
 
@@ -74,7 +76,16 @@ def train(
     config = saved.config | {"shape": "pairs", "layout": asdict(layout)}
     ready = [each for each in summary.decoders if each in tuned]  # A pool would store summaries.
     figures = {"decoders": ready, "length": tuned["beam"]["length"]}
-    return Saved(config, saved.arrays), vars(summary) | figures
+    return with_style(Saved(config, saved.arrays), _style(corpus, options)), vars(summary) | figures
+
+
+def _style(corpus: Corpus, options: TrainingOptions) -> Style:
+    """A model that goes on from another has learned the pairs of both."""
+    pairs = exchanges([*corpus.dialogues, *corpus.held_out])
+    style = Style.of((prompt(context), summary) for context, summary in pairs)
+    shelf = ModelShelf(Path(options.base).expanduser()) if options.base else None
+    earlier = shelf and style_of(shelf.load(shelf.current() or ""))
+    return style | earlier if earlier else style
 
 
 def test(saved: Saved, data: Path, options: TestOptions, progress: Progress) -> dict[str, Any]:
