@@ -1,8 +1,10 @@
 """Templates, and the rules by which a lead curates what is suggested."""
 
+import json
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from typing import Any, Literal, Self, get_args
 
 from rejoinder.privacy import MIN_CUSTOMERS
@@ -13,6 +15,7 @@ Origin = Literal["mined", "added", "imported"]
 
 MAX_TEMPLATE_LENGTH = 20_000
 MAX_TEMPLATES = 20_000
+CACHED_TEMPLATES = 2 * MAX_TEMPLATES  # Every change reads them all again, with former wordings.
 ALL_INBOXES = "*"
 BRACKETED = re.compile(r"\[([^\[\]\n]{1,40})\]")  # any slot, a lead's own too
 
@@ -32,6 +35,9 @@ class Scope:
             and _is_among(team, self.teams)
             and (language is None or _is_among(language, self.languages))
         )
+
+
+EVERYWHERE = Scope()
 
 
 @dataclass(frozen=True)
@@ -116,6 +122,12 @@ class Template:
             "usage": Usage(**_with_tuples(record["usage"])),
         }
         return cls(**_with_tuples(record) | parts)
+
+
+@lru_cache(CACHED_TEMPLATES)
+def parse_template(record: str) -> Template:
+    """Return a stored template: the same object for as long as it is unchanged."""
+    return Template.from_record(json.loads(record))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rejoinder.answer import ArticleMatch
-from rejoinder.answers.bm25 import Bm25, hashed_terms
+from rejoinder.answers.bm25 import Bm25, remembered_terms
 from rejoinder.answers.index import AnswerIndex, Candidates, Query
 from rejoinder.answers.links import link_keys
 from rejoinder.answers.ranking import softmax
@@ -96,10 +96,10 @@ class ArticleIndex:
         own = [passages(article) for article in articles]
         self._passages = [passage for group in own for passage in group]
         self._starts = np.cumsum([0, *map(len, own)])
-        terms = [_with_pairs(hashed_terms(passage.searched)) for passage in self._passages]
+        terms = [_with_pairs(remembered_terms(passage.searched)) for passage in self._passages]
         self.passage_words = Bm25.of(terms)
         self._words = Bm25.of(
-            _with_pairs(hashed_terms(article.title)) * _TITLE_REPEATS
+            _with_pairs(remembered_terms(article.title)) * _TITLE_REPEATS
             + [term for passage in terms[start:end] for term in passage]
             for article, (start, end) in zip(articles, pairwise(self._starts), strict=True)
         )

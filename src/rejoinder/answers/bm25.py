@@ -4,6 +4,7 @@ import re
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -30,6 +31,12 @@ def hashed_terms(text: str) -> list[int]:
         term.removesuffix("s")[:_STEM_LENGTH] if term.isalpha() else term for term in terms(text)
     ]
     return [*map(stable_hash, stems + _compound_codes(text))]
+
+
+@lru_cache(maxsize=60_000)
+def remembered_terms(text: str) -> Sequence[int]:
+    """Return `hashed_terms` of a template or a passage. All come again when one changes."""
+    return array("I", hashed_terms(text))
 
 
 def hashed_codes(text: str) -> list[int]:

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from rejoinder.answer import ArticleMatch, PastAnswer, SearchResults, TemplateMatch
-from rejoinder.answers.bm25 import Bm25, hashed_codes, hashed_terms
+from rejoinder.answers.bm25 import Bm25, hashed_codes, remembered_terms
 from rejoinder.answers.closeness import SAME
 from rejoinder.answers.finder import NEAR_OVERLAP, Finder, Permit
 from rejoinder.answers.index import Query
@@ -24,7 +24,7 @@ class TemplateIndex:
     ) -> None:
         self.templates = templates
         texts = ["\n".join([t.title, *t.tags, t.text]) for t in templates]
-        self.words = Bm25.of(map(hashed_terms, texts))
+        self.words = Bm25.of(map(remembered_terms, texts))
         self.vectors = np.array([*map(encode, texts)]) if encode and texts else None
 
 

@@ -5,21 +5,26 @@ nothing of, and what agents lately sent. The lead's rules bind all three.
 """
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 
 import numpy as np
 
-from rejoinder.arrays import Floats, largest
+from rejoinder.arrays import Floats, Ints, largest
 from rejoinder.conversation import Request, Suggestion
 from rejoinder.metrics.overlap import CLOSE, f1
 from rejoinder.ranking.contract import Encoder, HasEncoder
 from rejoinder.suggesting.choosing import SHOWN, just_said
 from rejoinder.suggesting.completing import Completing
+from rejoinder.suggesting.completion import Completer
+from rejoinder.suggesting.completion.concordance import WordMemo, WordShard
+from rejoinder.suggesting.curating import Overlay
 from rejoinder.suggesting.guards import guarded
+from rejoinder.suggesting.incremental import Memo
 from rejoinder.suggesting.lookalikes import Lookalikes
-from rejoinder.suggesting.macro_search import MacroSearch
+from rejoinder.suggesting.macro_search import MacroMemo, MacroSearch, MacroShard
 from rejoinder.suggesting.offer import Offer
-from rejoinder.suggesting.paraphrases import say_the_same
+from rejoinder.suggesting.paraphrases import are_near_duplicates, say_the_same
 from rejoinder.suggesting.pool import Reply
 from rejoinder.suggesting.precedents import Precedents
 from rejoinder.suggesting.stop_topics import StopTopics
@@ -32,6 +37,51 @@ from rejoinder.text.meaning import gist
 _LEAST_MACRO_CHANCE = 0.05
 _KNOWN_SUBJECT = 0.35
 _NO_CURATION, _NO_PRECEDENTS = Curation(), Precedents()
+_gist = lru_cache(maxsize=2000)(gist)
+
+
+@dataclass(frozen=True)
+class _Memos:
+    """What outlasts a change of the curation. The last two outlast a change of model too."""
+
+    model: Suggester | None = None
+    lookalikes: Lookalikes = field(default_factory=lambda: Lookalikes(()))
+    overlay: Overlay | None = None
+    macros: MacroMemo = field(default_factory=lambda: Memo(MacroShard))
+    words: WordMemo = field(default_factory=lambda: Memo(WordShard))
+
+    def for_model(self, model: Suggester | None) -> "_Memos":
+        if model is self.model:
+            return self
+        lookalikes = Lookalikes(model.pool.replies if model else ())
+        overlay = Overlay(model, lookalikes) if model else None
+        return replace(self, model=model, lookalikes=lookalikes, overlay=overlay)
+
+
+@dataclass(frozen=True)
+class _Indexes:
+    """The searches of an offer's replies, each built on first use. No rule affects them."""
+
+    offer: Offer
+    encoder: Encoder | None
+    memos: _Memos
+
+    def are_like(self, other: "_Indexes") -> bool:
+        is_same_model = self.memos is other.memos and self.encoder is other.encoder
+        return is_same_model and self.offer.templates == other.offer.templates
+
+    @cached_property
+    def macros(self) -> tuple[Ints, MacroSearch]:
+        """Search the macros that have no past: where the others fit, the model knows better."""
+        offer = self.offer
+        macros = [t for t in offer.templates.values() if t.origin != "mined"]
+        new = [t for t in macros if not offer.replies[offer.places[t.id]].sources]
+        places = np.array([offer.places[template.id] for template in new], int)
+        return places, MacroSearch(new, self.encoder, self.memos.macros)
+
+    @cached_property
+    def completer(self) -> Completer:
+        return Completer([reply.text for reply in self.offer.replies], self.memos.words)
 
 
 class Advisor:
@@ -39,17 +89,20 @@ class Advisor:
         self,
         model: Suggester | None,
         curation: Curation = _NO_CURATION,
-        lookalikes: Lookalikes | None = None,
         encoder: Encoder | None = None,
+        previous: "Advisor | None" = None,
     ) -> None:
-        """Pass the model's `lookalikes` on from one curation to the next, to keep what it found.
+        """With an encoder, given here or else by the model's ranker, macros are matched by meaning.
 
-        With an encoder, given here or else by the model's ranker, macros are matched by meaning.
+        The `previous` advisor lends what it has indexed, so only what changed is indexed again.
         """
         ranker = model.ranker if model else None
         self.encoder = encoder or (ranker.encoder if isinstance(ranker, HasEncoder) else None)
-        self.lookalikes = lookalikes or Lookalikes(model.pool.replies if model else ())
-        self.offer = Offer(model, self.lookalikes, curation)
+        memos = (previous._indexes.memos if previous else _Memos()).for_model(model)
+        self.offer = Offer(model, memos.lookalikes, curation, memos.overlay)
+        self._indexes: _Indexes = _Indexes(self.offer, self.encoder, memos)
+        if previous and previous._indexes.are_like(self._indexes):
+            self._indexes = previous._indexes
         self.stop_topics = StopTopics(curation.rules.stop_topics)
         self._least_confidence = curation.rules.least_confidence
 
@@ -109,7 +162,7 @@ class Advisor:
         return sorted(suggestions, key=lambda suggestion: -suggestion.confidence)[:SHOWN]
 
     def _macros(self, turn: Turn, least: float) -> list[Guess]:
-        places, search = self._macro_search
+        places, search = self._indexes.macros
         if not len(places) or (self.offer.model and not turn.context.awaits_reply):
             return []
         chances: Floats = np.where(turn.worth[places] > 0, search.chances(turn.context), -1)
@@ -117,7 +170,7 @@ class Advisor:
         for i in (i for i in largest(chances, 2 * SHOWN) if chances[i] >= least):
             reply, chance = self.offer.replies[places[i]], float(chances[i])
             # A shared word says little if the history has shown how that subject is answered.
-            if turn.is_familiar and turn.new_stems.isdisjoint(self._stems[reply.id]):
+            if turn.is_familiar and turn.new_stems.isdisjoint(self._stems(reply.id)):
                 chance *= _KNOWN_SUBJECT
             guesses += [Guess(reply, chance)] if chance >= least else []
         return guesses
@@ -136,27 +189,25 @@ class Advisor:
             updated[reply.id] = Guess(reply, (prior + votes.share) * votes.kept)
         return [guess for guess in updated.values() if guess.confidence > 0]
 
-    @cached_property
-    def _macro_search(self) -> tuple[list[int], MacroSearch]:
-        """Search the macros that have no past: where the others fit, the model knows better."""
-        macros = [t for t in self.offer.templates.values() if t.origin != "mined"]
-        new = [t for t in macros if not self.offer.replies[self.offer.places[t.id]].sources]
-        return [self.offer.places[template.id] for template in new], MacroSearch(new, self.encoder)
-
-    @cached_property
-    def _stems(self) -> dict[str, frozenset[str]]:
-        templates = self.offer.templates.values()
-        return {t.id: gist(" ".join([t.title, *t.tags, t.text])) for t in templates}
+    def _stems(self, key: str) -> frozenset[str]:
+        template = self.offer.templates[key]
+        return _gist(" ".join([template.title, *template.tags, template.text]))
 
     @cached_property
     def _completing(self) -> Completing:
-        return Completing(self.offer)
+        return Completing(self.offer, self._indexes.completer)
 
 
 def _distinct(guesses: Iterable[Guess], said: Sequence[Reply]) -> list[Guess]:
     kept: list[Guess] = []
     for guess in guesses:
         earlier = [*said, *(reply for reply, _ in kept)]
-        if len(kept) < SHOWN and not any(say_the_same(guess.reply, e) for e in earlier):
+        if len(kept) < SHOWN and not any(_repeats(guess.reply, e) for e in earlier):
             kept.append(guess)
     return kept
+
+
+def _repeats(reply: Reply, earlier: Reply) -> bool:
+    """Two templates that differ in one word, such as "approved" and "rejected", are both shown."""
+    is_same = are_near_duplicates if reply.template and earlier.template else say_the_same
+    return is_same(reply, earlier)

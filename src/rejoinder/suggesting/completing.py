@@ -19,9 +19,9 @@ _completer_of = lru_cache(maxsize=64)(Completer)
 
 
 class Completing:
-    def __init__(self, offer: Offer) -> None:
-        self._offer = offer
-        self._completer = Completer([reply.text for reply in offer.replies])
+    def __init__(self, offer: Offer, completer: Completer) -> None:
+        """`completer` has the texts of the offer's replies."""
+        self._offer, self._completer = offer, completer
         self._least = _TEMPLATE_CHANCE * np.array([bool(r.template) for r in offer.replies])
 
     def complete(self, turn: Turn, typed: str, others: Sequence[Guess]) -> list[Suggestion]:

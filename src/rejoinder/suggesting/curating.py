@@ -6,58 +6,116 @@ in which that was sent. A wording that the pool lacks becomes a witness of its o
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
+from rejoinder.arrays import Arrays, Floats
 from rejoinder.conversation import Message
 from rejoinder.examples.context import Context
 from rejoinder.examples.history import Example
 from rejoinder.metrics.overlap import CLOSE, f1
 from rejoinder.suggesting.guards import guarded
+from rejoinder.suggesting.incremental import Memo, shards
 from rejoinder.suggesting.lookalikes import Lookalikes
 from rejoinder.suggesting.pool import Reply
 from rejoinder.suggesting.suggester import Suggester
-from rejoinder.template import Scope, Template
+from rejoinder.template import CACHED_TEMPLATES, EVERYWHERE, Template
 from rejoinder.text.slots import IDENTIFIERS, NAMES, SLOT, slotted_words
 
 _NEW_SHARE = 0.005  # A wording that nobody has sent yet counts as this share of the history.
+_LANGUAGE_LENGTH = 150  # characters that tell a template's language
 
 
 def is_curated(template: Template) -> bool:
     """Mining alone changes nothing: its templates are replies of the pool."""
-    is_changed = bool(template.former) or template.scope != Scope()
-    return is_changed or template.origin != "mined" or template.state != "unreviewed"
+    if template.origin != "mined" or template.state != "unreviewed":
+        return True
+    return bool(template.former) or template.scope != EVERYWHERE
 
 
 def as_reply(template: Template) -> Reply:
-    fills = sorted((NAMES | IDENTIFIERS).intersection(SLOT.findall(template.text)))
-    is_approved = template.state == "approved"
-    reply = (Reply if is_approved else guarded)(template.text, fills, [])
-    return replace(reply, template=template.id)
+    """Return the same object while the template is unchanged, with all that it has worked out."""
+    return _as_reply(template.id, template.text, template.state == "approved")
 
 
-def with_templates(
-    model: Suggester, lookalikes: Lookalikes, templates: Sequence[Template]
-) -> Suggester:
-    """`lookalikes` searches the model's own replies."""
-    replies = list(model.pool.replies)
-    new: list[tuple[Template, str, Reply]] = []
-    own_places = {lookalikes.same(template.text) for template in templates}
-    for template in templates:
-        reply, same = as_reply(template), lookalikes.same(template.text)
-        if same is not None and template.origin == "mined":  # The history knows what to fill.
-            reply = replace(reply, fills=replies[same].fills)
-        for wording in dict.fromkeys([template.text, *template.former]):
-            near = lookalikes.near_duplicates(wording)
-            free = [i for i in near if i not in own_places and not replies[i].template]
-            places = _taken_over(template, wording, same, free)
-            for place in places:
-                replies[place] = replace(reply, sources=replies[place].sources)
-            if not places:
-                new.append((template, wording, reply))
-    model = replace(model, pool=replace(model.pool, replies=replies))
-    return _with_witnesses(model, lookalikes, new) if new else model
+@lru_cache(CACHED_TEMPLATES)
+def _as_reply(key: str, text: str, is_approved: bool) -> Reply:
+    fills = sorted((NAMES | IDENTIFIERS).intersection(SLOT.findall(text)))
+    return replace((Reply if is_approved else guarded)(text, fills, []), template=key)
+
+
+@lru_cache(CACHED_TEMPLATES)
+def as_wording(text: str) -> Reply:
+    """Return a template's present or former wording as a reply, to compare it with others."""
+    return Reply(text, [], [])
+
+
+@dataclass(frozen=True)
+class CuratedModel(Suggester):
+    """A model whose pool ends with the witnesses that templates brought."""
+
+    new_indexes: Sequence[Arrays] = ()  # of those witnesses, a shard each
+
+    def scores(self, context: Context) -> Floats:
+        indexes = self.index, *self.new_indexes
+        return np.concatenate([self.ranker.search(context, index) for index in indexes])
+
+
+class _NewWording(NamedTuple):
+    title: str
+    wording: str
+    text: str  # what is suggested for it
+
+
+class _Witness(NamedTuple):
+    example: Example
+    log_count: float
+    languages: int
+
+
+class Overlay:
+    """Lays one library after another over a model, and indexes only the wordings that are new."""
+
+    def __init__(self, model: Suggester, lookalikes: Lookalikes) -> None:
+        """`lookalikes` searches the model's own replies."""
+        self._model, self._lookalikes = model, lookalikes
+        self._witnesses = Memo(partial(_witness, model, lookalikes))
+        self._indexes = Memo(lambda shard: model.ranker.index([[example] for example in shard]))
+        self._latest: tuple[Sequence[Template], Suggester] = [], model
+
+    def apply(self, templates: Sequence[Template]) -> Suggester:
+        if (latest := self._latest)[0] != templates:
+            self._latest = latest = templates, self._laid_over(templates)
+        return latest[1]
+
+    def _laid_over(self, templates: Sequence[Template]) -> Suggester:
+        model, lookalikes = self._model, self._lookalikes
+        replies, added, wordings = list(model.pool.replies), [], []
+        sames = [lookalikes.same(as_reply(template)) for template in templates]
+        own_places = set(sames)
+        for template, same in zip(templates, sames, strict=True):
+            reply = as_reply(template)
+            if same is not None and template.origin == "mined":  # The history knows what to fill.
+                reply = replace(reply, fills=replies[same].fills)
+            for wording in dict.fromkeys([template.text, *template.former]):
+                near = lookalikes.near_duplicates(wording)
+                free = [i for i in near if i not in own_places and not replies[i].template]
+                places = _taken_over(template, wording, same, free)
+                for place in places:
+                    replies[place] = replace(reply, sources=replies[place].sources)
+                if not places:
+                    added.append(reply)
+                    wordings.append(_NewWording(template.title, wording, template.text))
+        pool, indexes = replace(model.pool, replies=replies), []
+        if added:
+            examples, log_counts, languages = zip(*self._witnesses(wordings), strict=True)
+            pool = pool.extended(added, log_counts, languages)
+            indexes = self._indexes(shards(examples, lambda example: example.reply))
+        parts = {field.name: getattr(model, field.name) for field in fields(model)}
+        return CuratedModel(**parts | {"pool": pool}, new_indexes=indexes)
 
 
 def _taken_over(template: Template, wording: str, same: int | None, free: list[int]) -> list[int]:
@@ -65,27 +123,24 @@ def _taken_over(template: Template, wording: str, same: int | None, free: list[i
     if wording != template.text:  # Edited away, and so in every spelling.
         return free
     exact = [] if same is None else [same]
-    if template.scope == Scope():
+    if template.scope == EVERYWHERE:
         return exact or free[:1]
     # A macro written for one inbox must not take a reply from the others.
     return exact + free if template.origin == "mined" else []
 
 
-def _with_witnesses(
-    model: Suggester, lookalikes: Lookalikes, new: Sequence[tuple[Template, str, Reply]]
-) -> Suggester:
-    pool, counts = model.pool, np.exp(model.pool.reply_log_counts)
-    least = max(1.0, _NEW_SHARE * float(np.exp(pool.log_counts).sum()))
-    uses, log_counts, languages = [], [], []
-    for template, wording, reply in new:
-        # A ranker that searches past contexts is given the template's own words as one.
-        context = Context.of([Message("customer", f"{template.title}\n{wording}")])
-        words = tuple(slotted_words(wording))
-        uses.append([Example(context, wording, wording, words, frozenset(), "", "")])
-        related = lookalikes.related(reply)
-        close = [i for i in related if f1(reply.words, pool.replies[i].words) >= CLOSE]
-        log_counts.append(math.log(max(least, counts[close].sum())))
-        languages.append(1 << model.languages.of_request(context, None))
-    replies = [reply for _, _, reply in new]
-    pool = pool.extended(replies, log_counts, languages)
-    return replace(model, pool=pool, added=model.ranker.index(uses))
+def _witness(model: Suggester, lookalikes: Lookalikes, new: _NewWording) -> _Witness:
+    pool, reply, example = model.pool, as_wording(new.text), _example(new.title, new.wording)
+    related = lookalikes.related(reply)
+    close = [i for i in related if f1(reply.words, pool.replies[i].words) >= CLOSE]
+    count = float(np.exp(pool.reply_log_counts[close]).sum()) if close else 0
+    log_count = math.log(max(1.0, _NEW_SHARE * pool.total_count, count))
+    start = example.context._replace(latest=(new.wording[:_LANGUAGE_LENGTH], new.title), opening=())
+    return _Witness(example, log_count, 1 << model.languages.of_request(start, None))
+
+
+@lru_cache(CACHED_TEMPLATES)
+def _example(title: str, wording: str) -> Example:
+    """A ranker that searches past contexts is given the template's own words as one."""
+    context = Context.of([Message("customer", f"{title}\n{wording}")])
+    return Example(context, wording, wording, tuple(slotted_words(wording)), frozenset(), "", "")

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,11 @@ import numpy as np
 from rejoinder.arrays import Floats, Ints
 from rejoinder.examples.context import Context
 from rejoinder.ranking.contract import Encoder
+from rejoinder.suggesting.incremental import Memo, shards
 from rejoinder.suggesting.macro_meanings import MacroMeanings
-from rejoinder.template import Template
+from rejoinder.template import CACHED_TEMPLATES, Template
 from rejoinder.text.function_words import EVERYDAY_WORDS
-from rejoinder.text.lexicon import Lexicon, terms
+from rejoinder.text.lexicon import Lexicon, similar_words, terms
 from rejoinder.text.meaning import gist
 from rejoinder.text.slots import NAMES, SLOT
 from rejoinder.text.tokens import is_unspaced
@@ -48,6 +50,27 @@ class _Matches(NamedTuple):
     weight: float  # the evidence of a perfect match
 
 
+class _Macro(NamedTuple):
+    title: str
+    text: str
+    tags: tuple[str, ...]
+
+
+class MacroShard:
+    """Which of some macros hold each term, and how strongly."""
+
+    def __init__(self, macros: Sequence[_Macro]) -> None:
+        self.size = len(macros)
+        self.holders: dict[str, dict[int, float]] = {}
+        for i, macro in enumerate(macros):
+            for term, strength in _strengths(macro).items():
+                self.holders.setdefault(term, {})[i] = strength
+        self.lexicon = Lexicon(self.holders)
+
+
+MacroMemo = Memo[tuple[_Macro, ...], MacroShard]
+
+
 class MacroSearch:
     """A customer's word speaks for a macro by how telling it is, and by where the macro has it.
 
@@ -55,15 +78,19 @@ class MacroSearch:
     The macros then compete with each other, and with the chance that none of them fits.
     """
 
-    def __init__(self, templates: Sequence[Template], encoder: Encoder | None = None) -> None:
-        self._count = len(templates)
-        self._holders: dict[str, dict[int, float]] = {}
-        for i, template in enumerate(templates):
-            for term, strength in _strengths(template).items():
-                self._holders.setdefault(term, {})[i] = strength
-        self._lexicon = Lexicon(self._holders)
+    def __init__(
+        self,
+        templates: Sequence[Template],
+        encoder: Encoder | None = None,
+        memo: MacroMemo | None = None,
+    ) -> None:
+        """Pass a `memo` on from one search to the next, to index only the macros that changed."""
+        macros = [_Macro(t.title, t.text, t.tags) for t in templates]
+        self._count = len(macros)
+        self._shards = (memo or Memo(MacroShard))(shards(macros, lambda macro: macro.text))
+        self._starts = [0, *accumulate(shard.size for shard in self._shards)]
         self._matches = lru_cache(_WORDS_REMEMBERED)(self._find)
-        self._meanings = encoder and MacroMeanings(encoder, [*map(_wording, templates)])
+        self._meanings = encoder and MacroMeanings(encoder, [*map(_wording, macros)])
 
     def chances(self, context: Context) -> Floats:
         """Return each template's chance of being the reply. Together they stay under 1."""
@@ -82,41 +109,42 @@ class MacroSearch:
 
     def _find(self, word: str) -> _Matches:
         strengths: dict[int, float] = {}
-        for term, likeness in self._lexicon.like(word).items():
-            for i, strength in self._holders[term].items():
-                if likeness * strength > strengths.get(i, 0):
-                    strengths[i] = likeness * strength
+        like = similar_words(word, [shard.lexicon for shard in self._shards])
+        for start, shard in zip(self._starts, self._shards, strict=False):
+            for term in like.keys() & shard.holders.keys():
+                for i, strength in shard.holders[term].items():
+                    strengths[start + i] = max(like[term] * strength, strengths.get(start + i, 0))
         values = np.fromiter(strengths.values(), float)
         total = self._count + _DOUBT
-        weight = (
-            _telling(word) * math.log(total / max(1, sum(strengths.values()))) / math.log(total)
-        )
+        weight = _telling(word) * math.log(total / max(1, math.fsum(values))) / math.log(total)
         return _Matches(np.fromiter(strengths, np.intp), values * weight, weight)
 
 
-def _wording(template: Template) -> tuple[str, str]:
+@lru_cache(CACHED_TEMPLATES)
+def _wording(macro: _Macro) -> tuple[str, str]:
     """Return the title, if it has one of its own, and the text without its slots for names."""
-    text = SLOT.sub(lambda slot: " " if slot[1] in NAMES else slot[0], template.text)
-    return template.title if _has_title(template) else "", text
+    text = SLOT.sub(lambda slot: " " if slot[1] in NAMES else slot[0], macro.text)
+    return macro.title if _has_title(macro) else "", text
 
 
-def _strengths(template: Template) -> dict[str, float]:
-    own_title, text = _wording(template)
+@lru_cache(CACHED_TEMPLATES)
+def _strengths(macro: _Macro) -> dict[str, float]:
+    own_title, text = _wording(macro)
     counts = Counter(terms(text))
     in_text = (_IN_TEXT if own_title else _UNTITLED) * _dilution(counts, _USUAL_TERMS)
     strengths = {term: in_text * (1.2 if n > 1 else 1) for term, n in counts.items()}
     title = dict.fromkeys(terms(own_title))
     in_title = max(in_text, _dilution(title, _USUAL_TITLE))
-    for term in dict.fromkeys([*title, *terms(" ".join(template.tags))]):
+    for term in dict.fromkeys([*title, *terms(" ".join(macro.tags))]):
         strengths[term] = (in_title if term in title else 0.9) + 0.3 * strengths.get(term, 0)
-    if answered := _ANSWERS.get(_courtesy(template.text)):
+    if answered := _ANSWERS.get(_courtesy(macro.text)):
         strengths[answered] = 1.0
     return strengths
 
 
-def _has_title(template: Template) -> bool:
+def _has_title(macro: _Macro) -> bool:
     """A title that is the text, whole or cut short, was made up for want of one."""
-    title, text = template.title, " ".join(template.text.split())
+    title, text = macro.title, " ".join(macro.text.split())
     return title not in ("", text) and not (title[-1] == "…" and text.startswith(title[:-1]))
 
 

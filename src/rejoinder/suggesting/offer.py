@@ -1,49 +1,65 @@
 """What may be suggested today: a model's pool and the templates, under the lead's rules."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from rejoinder.arrays import Floats
 from rejoinder.conversation import Request
-from rejoinder.suggesting.curating import as_reply, is_curated, with_templates
+from rejoinder.suggesting.curating import Overlay, as_reply, as_wording, is_curated
 from rejoinder.suggesting.lookalikes import Lookalikes
-from rejoinder.suggesting.pool import Reply, reply_id
+from rejoinder.suggesting.pool import Reply
 from rejoinder.suggesting.suggester import Suggester
-from rejoinder.template import Curation, Scope, Template
-from rejoinder.text.phrases import Phrases
+from rejoinder.template import EVERYWHERE, Curation, Scope, Template
+from rejoinder.text.phrases import LiteralPhrases
 
 _APPROVED_WORTH = 1.15  # Among replies that fit about equally, the lead's wording goes first.
+_blocked_phrases = lru_cache(maxsize=4)(LiteralPhrases)
 
 
 class Offer:
-    def __init__(self, model: Suggester | None, lookalikes: Lookalikes, curation: Curation) -> None:
-        """`lookalikes` searches the model's replies. Without a model there are only templates."""
+    def __init__(
+        self,
+        model: Suggester | None,
+        lookalikes: Lookalikes,
+        curation: Curation,
+        overlay: Overlay | None = None,
+    ) -> None:
+        """`lookalikes` searches the model's replies. Without a model there are only templates.
+
+        Pass the model's `overlay` on from one curation to the next, to keep what it has indexed.
+        """
         curated = [template for template in curation.templates if is_curated(template)]
         self.templates = {t.id: t for t in curated if t.state != "blocked"}
         self._rules = curation.rules
-        self._phrases = Phrases(self._rules.blocked_phrases, inflected=False)
+        self._phrases = _blocked_phrases(self._rules.blocked_phrases)
         blocked = _wordings([template for template in curated if template.state == "blocked"])
         self._has_blocks = bool(blocked)
-        self._blocked = Lookalikes([Reply(text, [], []) for text in blocked])
+        self._blocked = Lookalikes([*map(as_wording, blocked)])
 
         live = list(self.templates.values())
-        self.model = with_templates(model, lookalikes, live) if model and live else model
+        self.model = (
+            (overlay or Overlay(model, lookalikes)).apply(live) if model and live else model
+        )
         self.replies = self.model.pool.replies if self.model else [*map(as_reply, live)]
-        self._worth = self.model.pool.worth.copy() if self.model else np.ones(len(live))
         barred = {place for text in blocked for place in lookalikes.near_duplicates(text)}
         escalations = {topic.escalation for topic in self._rules.stop_topics}
         self._scoped: dict[Scope, list[int]] = {}
+        factors = []
         for place, reply in enumerate(self.replies):
-            if template := self.templates.get(reply.template or ""):
-                self._worth[place] *= _APPROVED_WORTH if template.state == "approved" else 1
+            if not (template := self.templates.get(reply.template or "")):
+                factors.append(float(place not in barred and self._passes_review(reply)))
+                continue
+            if template.scope != EVERYWHERE:
                 self._scoped.setdefault(template.scope, []).append(place)
-            if not self._permits(reply) or (place in barred and not template):
-                self._worth[place] = 0
-            if template and template.id in escalations and template.origin != "mined":
-                self._worth[place] = 0
-        self._scoped.pop(Scope(), None)
+            is_reserved = template.id in escalations and template.origin != "mined"
+            is_offered = not is_reserved and self._passes_review(reply)
+            factors.append(is_offered * (_APPROVED_WORTH if template.state == "approved" else 1))
+        self._worth = self.model.pool.worth.copy() if self.model else np.ones(len(live))
+        self._worth *= factors
+        if self._rules.blocked_phrases:
+            self._worth[self._phrases.places_in(reply.text for reply in self.replies)] = 0
         self.known_languages = {*model.languages.codes} if model else {"en"}
         wanted = {code for scope in self._scoped for code in scope.languages}
         self.foreign_languages = wanted - self.known_languages if model else wanted
@@ -60,7 +76,7 @@ class Offer:
     def places(self) -> dict[str, int]:
         """Each reply's place, by its id. An edited template is also known by its present words."""
         listed = [(i, reply) for i, reply in enumerate(self.replies) if reply.text][::-1]
-        by_words = {reply_id(reply.text): i for i, reply in listed if reply.template}
+        by_words = {reply.wording_id: i for i, reply in listed if reply.template}
         return by_words | {reply.id: i for i, reply in listed}
 
     def find(self, key: str) -> Reply | None:
@@ -100,12 +116,13 @@ class Offer:
         return bool(self._rules.blocked_phrases) and self._phrases.found_in(text)
 
     def _permits(self, reply: Reply) -> bool:
+        return not self.has_blocked_phrase(reply.text) and self._passes_review(reply)
+
+    def _passes_review(self, reply: Reply) -> bool:
         template = self.templates.get(reply.template or "")
-        if self.has_blocked_phrase(reply.text):
-            return False
         if template and template.state == "approved":
             return True
-        if template and self._blocked.near_duplicates(reply.text):
+        if template and self._blocked.near_duplicates_of(as_reply(template)):
             return False
         return not self._rules.approved_only and not reply.asks_secret
 
@@ -116,7 +133,7 @@ class Offer:
     @cached_property
     def _superseded(self) -> Lookalikes:
         texts = [text for template in self.templates.values() for text in _taken_over(template)]
-        return Lookalikes([Reply(text, [], []) for text in texts])
+        return Lookalikes([*map(as_wording, texts)])
 
 
 def _wordings(templates: Sequence[Template]) -> list[str]:
@@ -124,5 +141,5 @@ def _wordings(templates: Sequence[Template]) -> list[str]:
 
 
 def _taken_over(template: Template) -> Sequence[str]:
-    is_confined = template.origin == "mined" and template.scope != Scope()
+    is_confined = template.origin == "mined" and template.scope != EVERYWHERE
     return _wordings([template]) if is_confined else template.former

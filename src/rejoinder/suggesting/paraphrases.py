@@ -24,9 +24,7 @@ def say_the_same(a: Reply, b: Reply) -> bool:
 
 def are_near_duplicates(a: Reply, b: Reply) -> bool:
     """Stricter than `say_the_same`, since here a mistake takes a good reply away for good."""
-    shared, alike = f1(a.gist, b.gist), f1(a.words, b.words)
-    has_same_gist = shared >= _SAME and (alike >= CLOSE or not a.is_pleasantry)
-    return (has_same_gist or (shared >= CLOSE and alike >= _SAME)) and a.claims == b.claims
+    return a.substance.is_same(b.substance)
 
 
 def find_paraphrases(replies: Sequence[Reply], vectors: Floats | None) -> SparseRows:

@@ -17,6 +17,7 @@ from rejoinder.metrics.overlap import numbered
 from rejoinder.store.models import Saved
 from rejoinder.text.meaning import claims, gist, is_pleasantry, stance
 from rejoinder.text.slots import SLOT, slotted_words
+from rejoinder.text.substance import Substance, substance
 from rejoinder.text.tokens import words
 
 _PLEASANTRY_WORTH = 0.9
@@ -43,7 +44,15 @@ class Reply:
 
     @cached_property
     def id(self) -> str:
-        return self.template or reply_id(self.text)
+        return self.template or self.wording_id
+
+    @cached_property
+    def wording_id(self) -> str:
+        return reply_id(self.text)
+
+    @cached_property
+    def substance(self) -> Substance:
+        return substance(self.text)
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -89,6 +98,10 @@ class Pool:
     @cached_property
     def reply_log_counts(self) -> Floats:
         return self.log_counts.take(self.witness_of)
+
+    @cached_property
+    def total_count(self) -> float:
+        return float(np.exp(self.log_counts).sum())
 
     def extended(
         self, replies: Sequence[Reply], log_counts: Sequence[float], languages: Sequence[int]

@@ -1,7 +1,7 @@
 """Finding a word again under another ending, within a compound, or mistyped, in any language."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import regex
 
@@ -42,12 +42,16 @@ class Lexicon:
             for end in _ends(word):
                 self._by_end.setdefault(end, []).append(word)
 
-    def like(self, word: str) -> dict[str, float]:
-        """Return the known words that may be this one, each with a likeness of up to 1."""
-        near = {other for end in _ends(word) for other in self._by_end.get(end, ())}
-        if word in near and not word.isalpha() and word.isascii():
-            return {word: 1.0}  # A code that is nearly the same is another code.
-        return {other: alike for other in near if (alike := _likeness(word, other))}
+    def sharing(self, end: str) -> list[str]:
+        return self._by_end.get(end, [])
+
+
+def similar_words(word: str, lexicons: Sequence[Lexicon]) -> dict[str, float]:
+    """Return the known words that may be this one, each with a likeness of up to 1."""
+    near = {other for end in _ends(word) for known in lexicons for other in known.sharing(end)}
+    if word in near and not word.isalpha() and word.isascii():
+        return {word: 1.0}  # A code that is nearly the same is another code.
+    return {other: alike for other in near if (alike := _likeness(word, other))}
 
 
 def _ends(word: str) -> tuple[str, str]:

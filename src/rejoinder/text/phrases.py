@@ -1,10 +1,12 @@
 """Finding a lead's phrases in a text, in any script. A phrase is never read as a pattern."""
 
 import re
+import sys
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import compress, count
 
 import regex
 
@@ -12,6 +14,7 @@ from rejoinder.text.inflections import misspellings, stems
 from rejoinder.text.tokens import UNSPACED, fold, words
 
 _REMEMBERED_WORDS = 20_000
+_REMEMBERED_TEXTS = 60_000
 
 # Korean particles are written onto the word before them, so each syllable stands alone too.
 _ALONE = rf"{UNSPACED}\p{{Hangul}}"
@@ -34,7 +37,7 @@ class Phrases:
     """
 
     def __init__(self, phrases: Iterable[str], *, inflected: bool) -> None:
-        self._finder = _InflectedPhrases(phrases) if inflected else _LiteralPhrases(phrases)
+        self._finder = _InflectedPhrases(phrases) if inflected else LiteralPhrases(phrases)
 
     def found_in(self, text: str) -> bool:
         return self._finder.found_in(text)
@@ -51,28 +54,38 @@ class _Trie:
             node = node.branches.setdefault(step, _Trie())
         node.ends_phrase = node is not self
 
+    def after(self, steps: Iterable[str]) -> "_Trie | None":
+        node = self
+        for step in steps:
+            if step not in node.branches:
+                return None
+            node = node.branches[step]
+        return node
 
-class _LiteralPhrases:
+
+class LiteralPhrases:
     """Phrases spelt without their spaces, which must begin and end where a text's pieces do."""
 
     def __init__(self, phrases: Iterable[str]) -> None:
         self._root = _Trie()
         for phrase in phrases:
             self._root.add("".join(_pieces(phrase)).removesuffix("/"))
+        self._opened_by = lru_cache(_REMEMBERED_WORDS)(self._root.after)
 
     def found_in(self, text: str) -> bool:
-        begun: list[_Trie] = []
-        for piece in _pieces(text) if self._root.branches else ():
-            nodes, begun = [*begun, self._root], []
-            for node in nodes:
-                for character in piece:
-                    if character not in node.branches:
-                        break
-                    node = node.branches[character]
-                else:
-                    if node.ends_phrase:
-                        return True
-                    begun.append(node)
+        return bool(self._root.branches) and self._is_among(_pieces(text))
+
+    def places_in(self, texts: Iterable[str]) -> list[int]:
+        """Return the places of the texts that hold a phrase. It is quick for texts seen before."""
+        return [place for place, text in enumerate(texts) if self._is_among(_kept_pieces(text))]
+
+    def _is_among(self, pieces: Sequence[str]) -> bool:
+        for start in compress(count(), map(self._opened_by, pieces)):
+            node, end = self._opened_by(pieces[start]), start + 1
+            while node:
+                if node.ends_phrase:
+                    return True
+                node, end = node.after(pieces[end]) if end < len(pieces) else None, end + 1
         return False
 
 
@@ -114,6 +127,11 @@ def _pieces(text: str) -> list[str]:
     if "://" in text or "www." in text:
         text = _SCHEME.sub(" ", text)
     return (_ASCII_PIECE if text.isascii() else _PIECE).findall(text)
+
+
+@lru_cache(_REMEMBERED_TEXTS)
+def _kept_pieces(text: str) -> tuple[str, ...]:
+    return tuple(map(sys.intern, _pieces(text)))
 
 
 def _plain_words(text: str) -> list[str]:

@@ -6,9 +6,11 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
+from typing import NamedTuple
 
 from rejoinder.answer import Answers, SearchResults
 from rejoinder.answers.articles import ArticleIndex
+from rejoinder.answers.encoder import Encoder
 from rejoinder.answers.exchanges import Question
 from rejoinder.answers.finder import Finder, Permit
 from rejoinder.answers.index import AnswerIndex
@@ -24,7 +26,7 @@ from rejoinder.store import articles as stored_articles
 from rejoinder.store import votes as stored_votes
 from rejoinder.suggesting.curating import as_reply
 from rejoinder.suggesting.vetting import Vetting
-from rejoinder.template import ALL_INBOXES, MAX_TEMPLATES, Curation
+from rejoinder.template import ALL_INBOXES, CACHED_TEMPLATES, Curation
 from rejoinder.workspace.encoding import passage_vectors, saved_encoder
 from rejoinder.workspace.folder import ANSWERS, ENCODER, PASSAGES, Folder
 from rejoinder.workspace.tokens import Role
@@ -37,17 +39,31 @@ _NO_ENCODER = "Answers are found by words alone, since there is no encoder."
 _UNENCODED = "Articles are found by words alone, until `rejoinder train` has encoded them."
 
 
+class _Versions(NamedTuple):
+    answers: str | None
+    passages: str | None
+    encoder: str | None
+
+
+@dataclass(frozen=True)
+class _Encoding:
+    """The workspace's encoder. It outlasts new indexes, and so do the templates' vectors."""
+
+    encoder: Encoder | None
+
+    @cached_property
+    def encode(self) -> Callable[[str], Floats] | None:
+        return lru_cache(CACHED_TEMPLATES)(self.encoder.encode) if self.encoder else None
+
+
 @dataclass(frozen=True)
 class _Loaded:
-    versions: tuple[str | None, ...]  # of the answers, the passages and the encoder
+    versions: _Versions
     articles: Sequence[Article]
     curation: Curation
     finder: Finder
     notice: str | None
-    encode: Callable[[str], Floats] | None  # It remembers the templates' vectors.
-
-    def is_for(self, versions: tuple[str | None, ...], curation: Curation) -> bool:
-        return self.versions == versions and self.curation is curation
+    encoding: _Encoding
 
     @cached_property
     def vetting(self) -> Vetting:
@@ -56,14 +72,15 @@ class _Loaded:
     @cached_property
     def templates(self) -> TemplateIndex:
         listed = [t for t in self.curation.templates if t.state != "blocked" and t.is_the_teams]
-        return TemplateIndex(listed, self.encode)
+        return TemplateIndex(listed, self.encoding.encode if self.finder.encoder else None)
 
 
 class Answering:
     """Whatever another process changes is taken up at the next call. Safe for threads."""
 
-    def __init__(self, folder: Folder, curation: Callable[[], Curation]) -> None:
-        self._folder, self._curation = folder, curation
+    def __init__(self, folder: Folder, revised: Callable[[], tuple[int, Curation]]) -> None:
+        """`revised` returns the curation, after its revision."""
+        self._folder, self._revised, self._revision = folder, revised, 0
         self._shelves = [folder.shelf(name) for name in (ANSWERS, PASSAGES, ENCODER)]
         self._lock = threading.Lock()
         self._loaded: _Loaded | None = None
@@ -110,10 +127,11 @@ class Answering:
 
     def _current(self) -> _Loaded:
         with self._lock:
-            versions, curation = tuple(s.current() for s in self._shelves), self._curation()
-            if not (self._loaded and self._loaded.is_for(versions, curation)):
+            versions = _Versions(*(shelf.current() for shelf in self._shelves))
+            revision, curation = self._revised()
+            if not self._loaded or (self._loaded.versions, self._revision) != (versions, revision):
                 self._folder.require()
-                self._loaded = self._load(versions, curation)
+                self._loaded, self._revision = self._load(versions, curation), revision
                 self._rows, self._votes = {}, Votes()
                 self.expire_votes()
             if time.monotonic() - self._polled >= _POLL_SECONDS:
@@ -121,15 +139,19 @@ class Answering:
             assert self._loaded
             return self._loaded
 
-    def _load(self, versions: tuple[str | None, ...], curation: Curation) -> _Loaded:
+    def _load(self, versions: _Versions, curation: Curation) -> _Loaded:
         with self._folder.database().reading() as connection:
             articles = stored_articles.listed(connection)
-        if self._loaded and (self._loaded.versions, self._loaded.articles) == (versions, articles):
-            return replace(self._loaded, curation=curation)
-        self._loaded = None  # Two indexes at once would double the memory.
-        finder, notice = _load_finder(self._folder, articles)
-        encode = lru_cache(MAX_TEMPLATES)(finder.encoder.encode) if finder.encoder else None
-        return _Loaded(versions, articles, curation, finder, notice, encode)
+        old = self._loaded
+        if old and (old.versions, old.articles) == (versions, articles):
+            return old if old.curation is curation else replace(old, curation=curation)
+        if old and old.versions.encoder == versions.encoder:
+            encoding = old.encoding
+        else:
+            encoding = _Encoding(saved_encoder(self._folder))
+        self._loaded = old = None  # Two indexes at once would double the memory.
+        finder, notice = _load_finder(self._folder, articles, encoding.encoder)
+        return _Loaded(versions, articles, curation, finder, notice, encoding)
 
     def _poll_votes(self) -> None:
         """While the database is away, go on with the votes that were last read."""
@@ -144,10 +166,11 @@ class Answering:
                 self._votes = Votes(self._rows.values())
 
 
-def _load_finder(folder: Folder, articles: Sequence[Article]) -> tuple[Finder, str | None]:
+def _load_finder(
+    folder: Folder, articles: Sequence[Article], encoder: Encoder | None
+) -> tuple[Finder, str | None]:
     """Also return a notice if it has nothing to find, or goes by words alone."""
     answers, passages = (folder.shelf(name).load_current() for name in (ANSWERS, PASSAGES))
-    encoder = saved_encoder(folder)
     index = AnswerIndex.load(answers.arrays) if answers else AnswerIndex.of([], {})
     weights = Weights(**answers.config["weights"]) if answers else Weights()
     library = ArticleIndex(articles, passage_vectors(passages, encoder)) if articles else None

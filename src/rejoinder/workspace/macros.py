@@ -14,6 +14,7 @@ from rejoinder.formats.files import find_sources
 from rejoinder.formats.macros import read_macros, write_macros
 from rejoinder.formats.source import ReadLog, ReadOptions
 from rejoinder.store import curation as stored
+from rejoinder.suggesting.curating import as_wording
 from rejoinder.suggesting.editing import checked, new_template, reworded
 from rejoinder.suggesting.pool import reply_id
 from rejoinder.template import MAX_TEMPLATES, STATES, Macro, Scope, Template
@@ -94,13 +95,13 @@ def _merge(
     taken: Container[Macro] = (),
 ) -> tuple[Counter[str], list[Template]]:
     """Match macros to templates by any wording that those have had, or else by their titles."""
-    by_wording = {reply_id(text): t for t in known for text in (*t.former, t.text)}
+    by_wording = {as_wording(text).id: t for t in known for text in (*t.former, t.text)}
     in_file = {reply_id(macro.text) for macro in macros}
     titles = Counter(macro.title for macro in macros)
     renewed = {
         t.title: t
         for t in known
-        if t.source == job.path.name and in_file.isdisjoint([t.id, reply_id(t.text)])
+        if t.source == job.path.name and in_file.isdisjoint([t.id, as_wording(t.text).id])
     }
     outcomes: Counter[str] = Counter()
     seen: set[str] = set()

@@ -54,7 +54,7 @@ class Current:
     def answering(self) -> "Answering":
         from rejoinder.workspace.answering import Answering  # Suggesting starts without it.
 
-        return Answering(self._folder, self.curation)
+        return Answering(self._folder, self.revised)
 
     def advisor(self, name: str) -> Advisor:
         """Templates alone are enough, for a team that has trained nothing."""
@@ -76,6 +76,12 @@ class Current:
         with self._lock:
             self._catch_up()
             return self._curation
+
+    def revised(self) -> tuple[int, Curation]:
+        """Return the curation with its revision, which articles and erasures count up too."""
+        with self._lock:
+            self._catch_up()
+            return self._marks.revision, self._curation
 
     def precedents(self) -> Precedents:
         with self._lock:
@@ -136,7 +142,9 @@ class Current:
             model = Suggester.load(saved, kind.ranker())
         elif version and kind.encoder:
             encoder = kind.encoder().load(saved.part("encoder"))
-        return _Loaded(shelf, version, model, curation, Advisor(model, curation, encoder=encoder))
+        old = self._loaded.get(name)
+        advisor = Advisor(model, curation, encoder, old.advisor if old else None)
+        return _Loaded(shelf, version, model, curation, advisor)
 
     def _refresh(self, name: str) -> _Loaded:
         with self._lock:
@@ -146,8 +154,7 @@ class Current:
                 shelf = self._folder.shelf(name)
                 self._loaded[name] = self._load(name, shelf, shelf.current())
             elif old.curation is not self._curation:
-                kept = old.advisor.lookalikes, old.advisor.encoder
-                advisor = Advisor(old.model, self._curation, *kept)
+                advisor = Advisor(old.model, self._curation, old.advisor.encoder, old.advisor)
                 self._loaded[name] = old._replace(curation=self._curation, advisor=advisor)
             return self._loaded[name]
 
@@ -156,7 +163,9 @@ class Current:
             return
         known, after = self._precedents, self._marks.last_precedent
         if marks.revision != self._marks.revision:
-            self._curation, known, after = self._watcher.curation(), Precedents(), 0
+            known, after = Precedents(), 0
+            if (curation := self._watcher.curation()) != self._curation:
+                self._curation = curation
         newer = [
             Precedent(np.frombuffer(situation, "<f2"), as_name(agent or ""), Reply(**reply), sent)
             for _, situation, agent, reply, sent in self._watcher.precedents(

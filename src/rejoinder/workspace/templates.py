@@ -9,8 +9,8 @@ from rejoinder.conversation import now
 from rejoinder.errors import InputError
 from rejoinder.progress import Progress, unwatched
 from rejoinder.store import curation as stored
+from rejoinder.suggesting.curating import as_wording
 from rejoinder.suggesting.editing import checked, new_template, reworded
-from rejoinder.suggesting.pool import reply_id
 from rejoinder.template import MAX_TEMPLATES, STATES, Scope, State, Template, Usage
 from rejoinder.text.customers import as_name
 from rejoinder.text.tokens import fold
@@ -92,7 +92,7 @@ class Templates:
             known = stored.templates(connection)
             if len(known) >= MAX_TEMPLATES:
                 raise InputError(f"There are {MAX_TEMPLATES:,} templates already; remove some.")
-            for same in (t for t in known if template.id in (t.id, reply_id(t.text))):
+            for same in (t for t in known if template.id in (t.id, as_wording(t.text).id)):
                 if same.changed:
                     raise InputError(f"Template {same.id} has or had this wording. Edit that one.")
                 template = replace(template, usage=same.usage)

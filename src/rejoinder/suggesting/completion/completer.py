@@ -12,7 +12,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from rejoinder.arrays import Floats, largest
-from rejoinder.suggesting.completion.concordance import CLAUSE_END, Concordance, spelling
+from rejoinder.suggesting.completion.concordance import CLAUSE_END, Concordance, WordMemo, spelling
 from rejoinder.suggesting.completion.matching import Matcher, Word
 from rejoinder.text import tokens
 from rejoinder.text.meaning import claims
@@ -60,9 +60,9 @@ class _Draft(NamedTuple):
 
 
 class Completer:
-    def __init__(self, texts: Sequence[str]) -> None:
+    def __init__(self, texts: Sequence[str], memo: WordMemo | None = None) -> None:
         self._texts = list(texts)
-        self._index = Concordance(texts)
+        self._index = Concordance(texts, memo)
         self._matcher = Matcher(self._index)
 
     def complete(self, typed: str, chances: Floats, fill: Fill) -> list[Completion]:

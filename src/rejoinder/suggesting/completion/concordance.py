@@ -9,6 +9,7 @@ import numpy as np
 import regex
 
 from rejoinder.arrays import Ints
+from rejoinder.suggesting.incremental import Memo, shards
 from rejoinder.text.slots import SLOT
 from rejoinder.text.tokens import UNSPACED, WORDLIKE, fold
 
@@ -39,28 +40,45 @@ class Span(NamedTuple):
     last: int
 
 
-class Concordance:
-    """The replies' words end to end. A *position* counts along them."""
+class WordShard:
+    """Some replies' words end to end, with a mark before each reply."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         parts = [""]
-        for text in (*texts, ""):
+        for text in texts:
             parts += [_BETWEEN, *pieces(text)]
         written, gaps = parts[1::2], parts[:-1:2]
-        spellings = {word: spelling(word) for word in set(written)}
-        self._spellings = sorted(set(spellings.values()))
-        numbers = {word: number for number, word in enumerate(self._spellings)}
-        number_of = {word: numbers[spelt] for word, spelt in spellings.items()}
+        numbers = {word: number for number, word in enumerate(dict.fromkeys(written))}
         breaks = {gap: bool(CLAUSE_END.search(gap)) for gap in set(gaps)}
+        self.spellings = [*map(spelling, numbers)]
+        self.words = np.array([*map(numbers.__getitem__, written)])  # as places in `spellings`
+        self.follows_break = np.array([*map(breaks.__getitem__, gaps)])
+        is_between = self.words == 0
+        ends = np.array([*map(len, parts)]).cumsum()
+        origins = ends[1::2][is_between][is_between.cumsum() - 1]
+        self.starts, self.ends = ends[:-1:2] - origins, ends[1::2] - origins  # in their own reply
 
-        self.words = np.array([*map(number_of.__getitem__, written)])
+
+WordMemo = Memo[tuple[str, ...], WordShard]
+
+
+class Concordance:
+    """The replies' words end to end. A *position* counts along them."""
+
+    def __init__(self, texts: Sequence[str], memo: WordMemo | None = None) -> None:
+        """Pass a `memo` on from one to the next, to read only the replies that changed."""
+        parts = (memo or Memo(WordShard))(shards([*texts, ""]))
+        self._spellings = sorted(set().union(*(part.spellings for part in parts)))
+        number_of = {word: number for number, word in enumerate(self._spellings)}.__getitem__
+        numbers = (np.array([*map(number_of, part.spellings)])[part.words] for part in parts)
+
+        self.words = np.concatenate([*numbers])
         is_between = self.words == 0
         self.places = is_between.cumsum() - 1
         self.opens_reply = np.roll(is_between, 1)
-        self.opens_clause = self.opens_reply | np.array([*map(breaks.__getitem__, gaps)])
-        ends = np.array([*map(len, parts)]).cumsum()
-        origins = ends[1::2][is_between][self.places]
-        self.starts, self.ends = ends[:-1:2] - origins, ends[1::2] - origins  # in their own reply
+        self.opens_clause = self.opens_reply | np.concatenate([p.follows_break for p in parts])
+        self.starts = np.concatenate([part.starts for part in parts])
+        self.ends = np.concatenate([part.ends for part in parts])
         self._positions = self.words.argsort(kind="stable")
         self._firsts = [0, *np.bincount(self.words).cumsum().tolist()]
         self.slots = self.span("[", is_whole=False)
