@@ -154,6 +154,39 @@ def test_a_request_for_a_secret_is_named(kind, reply):
     assert secrets_asked_for(reply) == {kind}
 
 
+@pytest.mark.parametrize(
+    ("kind", "reply"),
+    [
+        ("password", "Proszę podać hasło do konta."),
+        ("password", "Czy może Pani przesłać nam swoje hasło?"),
+        ("password", "Nie mogę się zalogować, potrzebuję Pana hasła."),
+        ("password", "Pošlete nám prosím své heslo."),
+        ("password", "Lütfen şifrenizi yazın."),
+        ("password", "Kan du skicka ditt lösenord?"),
+        ("password", "Kerro salasanasi."),
+        ("password", "Надішліть, будь ласка, ваш пароль."),
+        ("password", "Vă rugăm să ne trimiteți parola."),
+        ("password", "Vui lòng cung cấp mật khẩu."),
+        ("password", "Mohon kirimkan password akun Anda."),
+        ("password", "Pakibigay po ang inyong password."),
+        ("password", "من فضلك أرسل كلمة المرور"),
+        ("password", "कृपया अपना पासवर्ड बताएं"),
+        ("password", "비밀번호를 알려주세요."),
+        ("password", "Στείλτε μας τον κωδικό πρόσβασης."),
+        ("card", "Proszę podać numer karty kredytowej."),
+        ("card", "Proszę o kod CVV z odwrotu."),
+        ("card", "Jaké je číslo vaší platební karty?"),
+        ("card", "Kart numaranızı paylaşır mısınız?"),
+        ("card", "Vad är ditt kortnummer?"),
+        ("card", "Kérem, adja meg a bankkártyaszámát."),
+        ("card", "מה מספר הכרטיס שלך?"),
+        ("pin", "Proszę podać swój kod PIN."),
+    ],
+)
+def test_in_an_unlisted_language_naming_a_secret_asks_for_it(kind, reply):
+    assert secrets_asked_for(reply) == {kind}
+
+
 def test_several_secrets_are_all_named():
     assert secrets_asked_for("I need your card number, PIN and password.") == set(ASKING)
 
@@ -178,6 +211,14 @@ def test_several_secrets_are_all_named():
         Bitte geben Sie Ihr Passwort niemals weiter.
         Avez-vous oublié votre mot de passe ?
         Никому не сообщайте пароль.
+        Новый пароль придёт на вашу почту.
+        Nigdy nie prosimy o hasło.
+        Proszę nie podawać hasła.
+        Można zresetować hasło na stronie logowania.
+        Hasło zostało zmienione.
+        Şifrenizi sıfırlamak için bağlantıya tıklayın.
+        Cerchi la parola nella guida.
+        Strong passwords contain twelve characters.
         请勿告诉他人您的密码。
         パスワードをお伺いすることはありません。
         """

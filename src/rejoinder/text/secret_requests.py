@@ -1,13 +1,15 @@
 """Spotting replies that ask the customer to hand over a card number, a password or a PIN.
 
 A secret is asked for when its name follows a request or stands in a question, unless the words
-around it show that it is only spoken of. Every repeat is bounded, so a search takes linear time.
+around it show that it is only spoken of. In a language whose requests are not listed here, its
+name alone is enough. Every repeat is bounded, so a search takes linear time.
 """
 
 import re
 from functools import cache
 
-from rejoinder.text.tokens import fold
+from rejoinder.text import secret_names
+from rejoinder.text.tokens import fold, words
 
 _CARD = r"(?:card|visa|amex|mastercard|cc)"
 _SECRETS = {
@@ -98,6 +100,12 @@ _LIST_BEFORE = (
 _LIST_AFTER = r"(?: number| code)?(?: as well| too)?(?: please)?(?:\W*$|(?:,| and| or) [\w ,]*\W?$)"
 _VERB = re.compile(r"\b(?:is|are|was|were|has|have|will|can|must|should)\b")
 _REACH = 200
+_LISTED_LANGUAGES = frozenset({"en", "es", "de", "fr", "pt", "it", "nl", "ru", "zh", "ja"})
+_ENGLISH = frozenset(
+    words("the your you it this that and with are was will has have been please new reset now")
+)
+_MIN_WORDS = 2  # beside the name, to tell a language by
+_ALSO_LISTED = "parol", "парол", "номер", "numer", "número"  # "Parola" is a word in Italian.
 
 
 def secrets_asked_for(reply: str) -> frozenset[str]:
@@ -107,8 +115,8 @@ def secrets_asked_for(reply: str) -> frozenset[str]:
         for sentence in _SENTENCE.findall(fold(reply))
         for clause in _NEW_CLAUSE.split(" ".join(sentence.split()))
         for kind, names in _SECRETS.items()
-        for name in _compiled(names).finditer(clause)
-        if _is_asked_for(name)
+        if any(map(_is_asked_for, _compiled(names).finditer(clause)))
+        or any(map(_is_asked_for_in_unlisted, _compiled(secret_names.NAMES[kind]).finditer(clause)))
     )
 
 
@@ -127,7 +135,35 @@ def _is_asked_for(name: re.Match[str]) -> bool:
         _compiled(_REQUEST).search(before)
         or _compiled(_REQUEST_AFTER).search(after)
         or _is_listed(before, after)
+        or _is_asked_for_in_unlisted(name)  # Many languages borrow "password" and "CVV".
     )
+
+
+def _is_asked_for_in_unlisted(name: re.Match[str]) -> bool:
+    """Take a secret's name for a request, if nothing explains it and the language is unlisted."""
+    before = name.string[max(0, name.start() - _REACH) : name.start()]
+    after = name.string[name.end() : name.end() + _REACH]
+    return not (
+        _compiled(secret_names.SPOKEN_OF_BEFORE).search(before.rpartition(",")[2])
+        or _compiled(secret_names.SPOKEN_OF_AFTER).search(after.partition(",")[0])
+        or _is_in_listed_language(before + name[0] + after, name[0])
+    )
+
+
+def _is_in_listed_language(clause: str, name: str) -> bool:
+    """Tell by the secret's name, if no listed language has it; else by the words around it."""
+    if not any(_compiled(names).fullmatch(name) for names in _SECRETS.values()):
+        return name.startswith(_ALSO_LISTED) and _identified(clause) in _LISTED_LANGUAGES
+    others = words(clause.replace(name, " "))
+    if len(others) < _MIN_WORDS or not _ENGLISH.isdisjoint(others):
+        return True
+    return _identified(clause) in _LISTED_LANGUAGES
+
+
+def _identified(clause: str) -> str:
+    from py3langid import classify  # Slow to load, and seldom needed.
+
+    return str(classify(clause)[0])
 
 
 def _is_listed(before: str, after: str) -> bool:
