@@ -12,6 +12,7 @@ from openpyxl import Workbook
 from rejoinder.errors import InputError
 from rejoinder.formats.macros import FORMATS, read_macros, write_macros
 from rejoinder.formats.source import ReadLog, ReadOptions, Source
+from rejoinder.suggesting.pool import reply_id
 from rejoinder.template import MAX_TEMPLATE_LENGTH, MAX_TEMPLATES, STATES, Macro, Scope, Template
 
 STAR_TEMPLATES = Path(__file__).parents[2] / "shared/data/star/true_templates.jsonl"
@@ -28,7 +29,7 @@ def read(content, log=None, **options):
 
 
 def template(text, title="Parcel late", **fields):
-    return Template("id", text, title, **fields)
+    return Template(reply_id(title + text), text, title, **fields)
 
 
 def zendesk(title, fields=None, **actions):
@@ -155,7 +156,14 @@ def test_names_that_a_desk_needs_unique_are_unique():
     ]
     codes = [item["short_code"] for item in json.loads(write_macros(templates, "chatwoot"))]
     assert codes == ["late", "late-2", "late-2-2", "late-2-3", "reply", "reply-2"]
-    assert len({m.title.lower() for m in read(write_macros(templates, "zammad"))}) == 6
+
+
+def test_an_export_to_zammad_overwrites_only_what_an_earlier_one_made():
+    templates = [template("It is late."), template("It is lost.")]
+    written = write_macros(templates, "zammad")
+    names = [row["name"] for row in csv.DictReader(io.StringIO(written))]
+    assert names == [f"Parcel late (Rejoinder {t.id})" for t in templates]
+    assert [macro.title for macro in read(written)] == ["Parcel late", "Parcel late"]
 
 
 @pytest.mark.parametrize("desk", DESKS)

@@ -35,6 +35,7 @@ FIELD_NAMES = {field: names.split() for field, names in _NAMES.items()}
 _MARKUP_ALLOWANCE = 10  # HTML from a word processor is many times as long as its text.
 _TITLE_LENGTH = 60
 _LANGUAGE = re.compile(r"([a-z]{2,3})(?:[-_]\w+)*")
+_OUR_MARK = re.compile(r" ?\(Rejoinder [0-9a-f]{12}\)$")  # on names exported to Zammad
 _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|nbsp|#\d+);")
 
 
@@ -75,7 +76,7 @@ def macro_of(entry: Entry, format: str, log: ReadLog) -> Macro:
         entry = _without_actions(entry)
     text = _text(entry, format, log)
     scope = Scope(_list(entry, "inboxes"), _list(entry, "teams"), _languages(entry))
-    title = _short_text(entry.get("title"), "title") or _title_from(text)
+    title = _OUR_MARK.sub("", _short_text(entry.get("title"), "title")) or _title_from(text)
     return Macro(title, text, _list(entry, "tags"), scope, _state(entry))
 
 

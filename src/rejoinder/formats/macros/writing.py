@@ -60,14 +60,14 @@ def _chatwoot(templates: Sequence[Template]) -> str:
     return _json(
         [
             {"short_code": code, "content": to_placeholders(template.text, "chatwoot")}
-            for code, template in zip(_unique(codes, "{}-{}"), usable, strict=True)
+            for code, template in zip(_unique(codes), usable, strict=True)
         ]
     )
 
 
 def _zammad(templates: Sequence[Template]) -> str:
-    """Names are unique, since Zammad overwrites a text module with the next of the same name."""
-    names = _unique((t.title[:_NAME_LENGTH] or t.id for t in templates), "{} ({})")
+    """Zammad overwrites a text module of the same name, so each name ends in the template's id."""
+    names = (f"{t.title[:_NAME_LENGTH]} (Rejoinder {t.id})".lstrip() for t in templates)
     rows = (
         ["", name, ", ".join(t.tags), _html(t, "zammad"), "", str(t.state != "blocked").lower()]
         for name, t in zip(names, templates, strict=True)
@@ -80,13 +80,13 @@ def _html(template: Template, desk: str) -> str:
     return "<div>" + text.replace("\n", "<br>") + "</div>"
 
 
-def _unique(names: Iterable[str], numbered: str) -> Iterator[str]:
+def _unique(names: Iterable[str]) -> Iterator[str]:
     last_numbers: dict[str, int] = {}  # of every name taken
     for name in names:
         key, candidate = name.casefold(), name
         while candidate.casefold() in last_numbers:
             last_numbers[key] += 1
-            candidate = numbered.format(name, last_numbers[key])
+            candidate = f"{name}-{last_numbers[key]}"
         last_numbers[candidate.casefold()] = 1
         yield candidate
 
