@@ -177,3 +177,20 @@ def test_rules_are_set_and_lifted(page, workspace):
         expect(page.locator(rows)).to_have_count(0)
     rules = workspace.rules.show()
     assert (rules.blocked_phrases, rules.stop_topics) == ((), ())
+
+
+def test_the_privacy_rules_are_set(page, workspace):
+    button(page, "Rules").click()
+    customers = page.get_by_label("Customers that a wording must have gone to")
+    expect(customers).to_have_value("3")
+    customers.fill("5")
+    with page.expect_response("**/v1/rules"):
+        press(page, "Enter")
+    for count, term in enumerate([MARKUP, "help.example.com"], 1):
+        page.get_by_label("Term or domain").fill(term)
+        press(page, "Enter")
+        expect(page.locator("#public-terms li")).to_have_count(count)
+    button(page, f"Remove {MARKUP}").click()
+    expect(page.locator("#public-terms p")).to_have_text(["help.example.com"])
+    rules = workspace.rules.show()
+    assert (rules.min_customers, rules.never_personal) == (5, ("help.example.com",))

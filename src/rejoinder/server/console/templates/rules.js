@@ -1,12 +1,15 @@
-// The rules dialog: approved-only mode, blocked phrases and stop topics.
+// The rules dialog: approved-only mode, blocked phrases, stop topics and privacy.
 
 import { get, latestOnly, patch, post, remove } from "../common/api.js";
 import { $, el, fill, onSubmit } from "../common/dom.js";
 import { failure } from "../common/notices.js";
 import { listed, shortened } from "../common/words.js";
 import * as library from "./library.js";
+import { privacyRules } from "./privacy.js";
 
 const latest = latestOnly();
+const privacy = privacyRules((changes) => change(patch("rules", changes)));
+$("rules").append(...privacy.controls);
 
 export function openRules() {
   const approved = library.templates.filter(({ state }) => state === "approved");
@@ -29,11 +32,13 @@ async function change(request) {
   );
 }
 
-function render({ approved_only, blocked_phrases, stop_topics }) {
+function render(rules) {
+  const { approved_only, blocked_phrases, stop_topics } = rules;
   fill($("rules-note"));
   $("approved-only").checked = approved_only;
   fill($("phrases"), blocked_phrases.map(phraseRow));
   fill($("topics"), stop_topics.map(topicRow));
+  privacy.show(rules);
 }
 
 function remover(name, form, request) {
