@@ -150,6 +150,7 @@ def test_raw_text_is_kept_only_without_its_secret(cue, raw):
 
 
 PIECES = ["password", "PIN", "cvv", "is", ":", "or", "1234", "123", "hunter2", "<b>", "sunshine"]
+PIECES += ["my", "passphrase", "12/28", "OAuth2", "pwd=Blue77", "&amp;", "\n>"]
 
 
 @given(

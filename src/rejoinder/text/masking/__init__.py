@@ -29,11 +29,13 @@ MAX_QUESTION_LENGTH = 600  # A request comes at the end.
 MAX_REPEATED_SECRETS = 100  # in one conversation; any others are still masked where announced
 MIN_REPEATED_LENGTH, MIN_REPEATED_WORD_LENGTH = 4, 6
 
-_MORE_THAN_WORDS = re.compile(r"[\d<&=@]")  # Without these, a secret needs its name.
+_UNNAMED = re.compile(r"[\d<&=:]")  # A secret without a name has one of these in or around it.
 
 
 def mask(text: str, question: str = "") -> str:
     """Replace the secrets in a text. `question` is the message that the text answers."""
+    if not _may_hold_secret(text, question):
+        return text
     pieces, position = [], 0
     for (start, end), slot in _find(text, question):
         pieces += [text[position:start], slot]
@@ -85,12 +87,14 @@ def _recurs_by_chance(value: str, conversation: str) -> bool:
     return len(value) < MIN_REPEATED_WORD_LENGTH or bool(re.search(in_name, conversation))
 
 
+def _may_hold_secret(text: str, question: str) -> bool:
+    question = question[-MAX_QUESTION_LENGTH:]
+    return may_name_secret(text) or may_name_secret(question) or bool(_UNNAMED.search(text))
+
+
 def _find(text: str, question: str) -> Iterator[tuple[Span, str]]:
     """Yield each secret's place and slot, in order. Of two that overlap, the first wins."""
-    question = question[-MAX_QUESTION_LENGTH:]
-    if not (may_name_secret(question) or may_name_secret(text) or _MORE_THAN_WORDS.search(text)):
-        return
-    visible = Visible(text)
+    visible, question = Visible(text), question[-MAX_QUESTION_LENGTH:]
     shown = visible.text
     cards = card_numbers(shown, question)
     codes = [*security_codes(shown, cards), *keys(shown), *announced(shown)]

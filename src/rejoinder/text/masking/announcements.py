@@ -288,9 +288,8 @@ def _least_look(name: re.Match[str], link: re.Match[str], before: str) -> Look |
     if link["to"]:
         is_quoted = _QUOTED.match(link.string, link.end())  # Or else it may be "to continue".
         return (Look.ORDINARY if is_quoted else Look.MIXED) if _CHANGED.search(before) else None
-    is_field = link["dash"] and _FIELD.search(before)
     is_used = _CREDENTIALS.search(before) or _USED.search(before)
-    return Look.MIXED if is_field or is_used else Look.RANDOM
+    return Look.MIXED if is_used or (link["dash"] and _FIELD.search(before)) else Look.RANDOM
 
 
 def _is_heading(text: str, link: re.Match[str], value: Span) -> bool:
@@ -395,7 +394,7 @@ def _key(text: str, name: re.Match[str], link: re.Match[str], before: str) -> li
 def _is_opaque(key: str) -> bool:
     """Say whether a key is no path, host or version. A long run of characters settles it."""
     longest = max(re.split(r"[./_-]", key), key=len)
-    return (len(longest) >= 12 and is_key(longest)) or look(key[:128]) == Look.RANDOM
+    return (len(longest) >= 12 and is_key(longest)) or look(key) == Look.RANDOM
 
 
 def _recovery_codes(text: str, link: re.Match[str]) -> list[Span]:

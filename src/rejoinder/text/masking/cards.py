@@ -40,7 +40,7 @@ _WORDS = r"(?:[^\d$€£?!\[]|[34](?=[ -]digit)){1,60}?"  # labels, and the hold
 _CODE = r"(?P<code>\d{3,4})(?!\w)"
 _EXPIRY_FOLLOWS = re.compile(rf"(?i)[\s,;|]{{1,4}}(?:exp\w*\W{{1,3}})?(?:{_DATE})(?![/.-]\d)")
 _CODE_LAYOUTS = [
-    re.compile(rf"(?i){_WORDS}{_EXPIRY}(?![.-]\d{{1,2}}\b)(?P<gap>{_WORDS}){_CODE}"),
+    re.compile(rf"(?i){_WORDS}{_EXPIRY}(?![./-](?:20)?\d\d\b)(?P<gap>{_WORDS}){_CODE}"),
     re.compile(rf"(?i)(?P<gap>[\s,;|(-]{{1,4}}{_LABEL}\W{{1,3}}){_CODE}"),
     re.compile(rf"(?i)(?P<gap>{_WORDS}){_CODE}(?=[\s,;|/]{{1,4}}(?:exp\w*\W{{1,3}})?(?:{_DATE}))"),
 ]
@@ -66,7 +66,7 @@ def card_numbers(text: str, question: str = "") -> list[Span]:
 
 def security_codes(text: str, cards: list[Span]) -> Iterator[Span]:
     """Yield the places of the three or four digits that stand with a card and its expiry."""
-    for _, end in cards or _expiry_labels(text):
+    for _, end in [*cards, *_expiry_labels(text)]:
         for layout in _CODE_LAYOUTS:
             if not (match := layout.match(text, end)):
                 continue

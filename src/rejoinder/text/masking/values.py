@@ -6,6 +6,8 @@ from enum import IntEnum
 from rejoinder.text.function_words import EVERYDAY_WORDS, FUNCTION_WORDS
 from rejoinder.text.masking import vocabulary
 
+MAX_READ_LENGTH = 200  # A long value's start tells what it is, and keeps each test quick.
+
 
 class Look(IntEnum):
     """How much a value looks like a secret."""
@@ -61,6 +63,7 @@ _NUMBER_UNIT = re.compile(
 
 def look(value: str) -> Look:
     """Rate a value that has no spaces in it."""
+    value = value[:MAX_READ_LENGTH]
     if len(value) < 4 or is_placeholder(value) or _TERM.fullmatch(value):
         return Look.NEVER
     if _ABBREVIATION.fullmatch(value):
@@ -74,7 +77,7 @@ def look(value: str) -> Look:
 
 def is_placeholder(value: str) -> bool:
     """Say whether a value stands in for a secret, as "****" and "<your password>" do."""
-    return bool(_PLACEHOLDER.match(value))
+    return bool(_PLACEHOLDER.match(value[:MAX_READ_LENGTH]))
 
 
 def is_key(value: str) -> bool:
@@ -101,7 +104,7 @@ def is_passphrase(
     A quarter of them may be words of such remarks, as in "correct horse battery staple". Where a
     phrase is `expected` or `quoted` it may be a sentence, so everyday words don't count.
     """
-    words = [word.lower() for word in words]
+    words = [word.lower().strip(".,!") for word in words]
     remarks = [word for word in words if is_description(word, english=english)]
     everyday = sum(word in FUNCTION_WORDS or word in EVERYDAY_WORDS for word in remarks)
     if quoted and len(words) >= 4:
