@@ -59,7 +59,7 @@ def steady_use(name: str, workspace: Workspace, replayed: Cases) -> None:
     """Feed every real reply back. Nothing has changed, so this should do no harm."""
     before, hits, workspace = useful(workspace, replayed), [], copy_of(workspace)
     for number, (request, sent) in enumerate(replayed):
-        request = replace(request, agent=request.agent or f"agent-{number % 5}")
+        request = replace(request, agent=request.agent or f"agent-{number % 5}", id=f"{number}")
         shown = workspace.suggest(request, True)
         hits.append(is_useful(shown, sent))
         workspace.feedback(Feedback(request, "shown", tuple(s.id for s in shown), text=sent))
@@ -81,7 +81,7 @@ def changed_answers(workspace: Workspace, replayed: Cases) -> None:
         for agents in (AGENTS, 1):
             team = copy_of(workspace)
             for use, request in enumerate(asked[:USES]):
-                request = replace(request, agent=f"new-{use % agents}")
+                request = replace(request, agent=f"new-{use % agents}", id=f"new-{use}")
                 team.feedback(Feedback(request, "shown", text=NEW_ANSWER))
             for requests in (asked[USES:], elsewhere):
                 row.append(np.mean([team.suggest(r, True)[0].text == NEW_ANSWER for r in requests]))
