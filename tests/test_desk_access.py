@@ -68,14 +68,16 @@ def test_one_desk_has_one_address(fake, desk):
         assert connect("chatwoot", fake.url, DeskOptions(account=8)).address != desk.address
 
 
-@only(["zammad"])
-def test_plain_http_warns_beyond_loopback(fake, desk, caplog):
+def test_plain_http_is_refused_beyond_loopback_unless_allowed(fake, desk, monkeypatch):
     """Making a client sends nothing."""
     for url in fake.url, "http://localhost:3000", "http://[::1]", "https://desk.invalid":
-        connect("zammad", url, fake.options)
-    assert not caplog.text
-    connect("zammad", "http://desk.invalid", fake.options)
-    assert "unencrypted" in caplog.text
+        connect(fake.name, url, fake.options)
+    monkeypatch.setenv("REJOINDER_ALLOW_HTTP", "0")
+    for url in "http://desk.invalid", "HTTP://192.0.2.1:3000", "http://localhost.invalid":
+        with pytest.raises(InputError, match="REJOINDER_ALLOW_HTTP=1"):
+            connect(fake.name, url, fake.options)
+    monkeypatch.setenv("REJOINDER_ALLOW_HTTP", "1")
+    connect(fake.name, "http://desk.invalid", fake.options)
 
 
 def test_credentials_show_nowhere(fake, desk, caplog):

@@ -1,6 +1,5 @@
 """JSON over HTTP to one origin, with retries. Credentials go nowhere else, not even into errors."""
 
-import ipaddress
 import logging
 import math
 import os
@@ -14,7 +13,9 @@ import httpx
 
 from rejoinder.errors import InputError, RejoinderError
 from rejoinder.helpdesks.contract import UnavailableError
+from rejoinder.network import is_loopback
 
+ALLOW_HTTP = "REJOINDER_ALLOW_HTTP"
 ATTEMPTS = 6
 MAX_WAIT = 300  # seconds, for one Retry-After
 _MAX_ABSENCE = 24 * 3600  # seconds
@@ -53,11 +54,11 @@ class Api:
         self._secrets: list[str] = []
         self._client: httpx.Client | None = None
         self._not_before = 0.0  # the end of a wait that was too long to sit out
-        if self.base.scheme == "http" and not _is_loopback(self.base.host):
-            _log.warning(
-                "%s is plain http, so credentials and conversations travel unencrypted. "
-                "Use https unless the network is private.",
-                _origin(self.base),
+        is_exposed = self.base.scheme == "http" and not is_loopback(self.base.host)
+        if is_exposed and os.environ.get(ALLOW_HTTP, "").strip().lower() not in ("1", "true"):
+            raise InputError(
+                f"{_origin(self.base)} is plain http, so credentials and conversations would "
+                f"travel unencrypted. Use https, or on a private network set {ALLOW_HTTP}=1."
             )
 
     def credential(self, variable: str) -> str:
@@ -228,13 +229,6 @@ def _checked(given: str) -> httpx.URL:
 
 def _origin(url: httpx.URL) -> str:
     return f"{url.scheme}://{url.netloc.decode()}"
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _wait(answer: httpx.Response) -> float | None:

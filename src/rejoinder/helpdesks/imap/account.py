@@ -1,7 +1,6 @@
 """Where a mailbox is, and signing in to it."""
 
 import imaplib
-import ipaddress
 import logging
 import os
 import re
@@ -14,6 +13,7 @@ from imapclient import IMAPClient
 from imapclient.exceptions import LoginError
 
 from rejoinder.errors import InputError
+from rejoinder.network import is_loopback
 
 TIMEOUT_SECONDS = 120  # A server's first search of a large folder is slow.
 _PORTS = {"imaps": 993, "imap": 143}
@@ -132,13 +132,6 @@ class Account:
             "switched on. Gmail and accounts with two-step sign-in need an app password; "
             "Microsoft 365 needs OAuth, with a token in IMAP_OAUTH_TOKEN."
         )
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def quoted(text: str) -> str:
