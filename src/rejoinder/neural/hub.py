@@ -1,6 +1,7 @@
 """Published models, from the Hugging Face hub or a folder. Neither may bring code."""
 
 import json
+import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,8 @@ except ImportError as error:
         "The pretrained models need an extra. In the clone, run: pip install '.[pretrained]'"
     ) from error
 
+_NO_CONVERSION = "DISABLE_SAFETENSORS_CONVERSION"
+
 
 def fetch(
     base: str, role: str, loader: str, family: Collection[str], flag: str = "--base", **how: Any
@@ -25,7 +28,7 @@ def fetch(
     """Return a model from the `transformers` class `loader`, and its `tokenizers` tokenizer."""
     source = str(folder) if (folder := Path(base).expanduser()).is_dir() else base
     try:
-        with _quietly():
+        with _quietly(), _without_conversion():
             config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
             if config.model_type not in family:
                 raise ValueError(f"its type is {config.model_type}")
@@ -62,6 +65,23 @@ def rebuilt(loader: str, config: dict[str, Any], **how: Any) -> Any:
     with torch.random.fork_rng(devices=[]), _quietly():
         shape = transformers.AutoConfig.for_model(**config)
         return getattr(transformers, loader).from_config(shape, dtype=torch.float32, **how)
+
+
+@contextmanager
+def _without_conversion() -> Iterator[None]:
+    """Keep the library from asking the hub to convert a model that has no safetensors.
+
+    That would open a pull request in the model's repository, and load weights from it.
+    """
+    before = os.environ.get(_NO_CONVERSION)
+    os.environ[_NO_CONVERSION] = "1"
+    try:
+        yield
+    finally:
+        if before is None:
+            os.environ.pop(_NO_CONVERSION, None)
+        else:
+            os.environ[_NO_CONVERSION] = before
 
 
 @contextmanager
