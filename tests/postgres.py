@@ -99,8 +99,7 @@ def stored_bytes(workspace):
     """Return its files, and in PostgreSQL those of its tables, indexes and long values."""
     if not (given := workspace._folder.address):
         return b"".join(p.read_bytes() for p in workspace.path.rglob("*") if p.is_file())
-    # The original of a copy is left intact, as its summary says.
-    files = [p for p in workspace.path.rglob("*") if p.is_file() and p.name != "rejoinder.db"]
+    files = [p for p in workspace.path.rglob("*") if p.is_file()]
     admin = given.url.replace("team@", "admin@")
     query(admin, "CHECKPOINT")
     paths = query(

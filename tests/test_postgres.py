@@ -15,10 +15,12 @@ import pytest
 import sqlalchemy as sa
 from helpers import chat, invoke, texts
 from postgres import PASSWORD, query, stored_bytes
+from serving import eventually
 
 from rejoinder import InputError, RejoinderError, Workspace
 from rejoinder.store import browsing, copying, postgres, tables
 from rejoinder.store.address import Address
+from rejoinder.workspace.served import ServedWorkspace
 
 WRAP, ASKED = "Gift wrapping costs nothing: tick the gift box at checkout.", "Gift wrapping?"
 
@@ -84,6 +86,23 @@ def test_a_bad_url_is_refused_without_being_quoted(tmp_path, given):
     with pytest.raises(InputError, match="database's") as refusal:
         Workspace(tmp_path, database=given)
     assert "sesame" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("place", "mode"),
+    [
+        ("db.example/desk", "verify-full"),
+        ("192.0.2.1/desk?sslrootcert=own.pem", "verify-full"),
+        ("localhost/desk?host=db.example", "verify-full"),
+        ("db.example/desk?sslmode=require", "require"),
+        ("localhost/desk", "prefer"),
+        ("[::1]/desk", "prefer"),
+        ("/desk?host=/run/pg", "prefer"),
+    ],
+)
+def test_another_machines_certificate_is_checked_by_default(monkeypatch, place, mode):
+    monkeypatch.delenv("PGSSLMODE", raising=False)
+    assert Address.parse(f"postgres://ana@{place}").sslmode == mode
 
 
 def test_the_password_is_checked_and_never_shown_or_kept(cluster, tmp_path, monkeypatch):
@@ -196,19 +215,17 @@ def test_a_folder_opens_with_its_own_database_only(cluster, url, tmp_path):
 
 
 def test_a_copy_has_every_row_and_goes_on_from_there(used, url, monkeypatch):
-    before, file = rows(used), used.path / "rejoinder.db"
-    original = file.read_bytes()
+    before = rows(used)
     monkeypatch.setenv("REJOINDER_DATABASE_URL", url)
     summary = json.loads(invoke("-w", used.path, "copy-database", "--json").stdout)
     assert summary["rows"] == {name: len(own) for name, own in before.items()}
     moved = Workspace(used.path)
-    assert (rows(moved), file.read_bytes()) == (before, original)
+    assert rows(moved) == before
     (best,) = moved.suggest(ASKED, True)
     # In other words, or within the second it would be taken for the forgotten conversation.
     moved.feedback(chat("Is wrapping free?", id="e", outcome="used", suggestion=best.id))
     moved.conversations.add(chat("Hi", id="new"))
     assert [row.position for row in rows(moved)["feedback"]] == [2, 3, 4, 5]
-    assert "rejoinder.db, which is no longer used" in str(moved.forget(conversation="new"))
     with pytest.raises(InputError, match="in PostgreSQL"):
         used.tokens.add("Ben")
     with pytest.raises(InputError, match="already"):
@@ -220,6 +237,43 @@ def test_a_write_that_waited_for_the_copy_is_refused_not_lost(empty, url):
     empty.copy_database(url)
     with pytest.raises(InputError, match="in PostgreSQL"), opened.writing():
         pass
+    assert not [*empty.path.glob("rejoinder.db*")]
+
+
+def test_a_copy_leaves_no_original_in_files_or_in_use(empty, url):
+    empty.templates.add(WRAP)
+    assert texts(empty.suggest(ASKED, True)) == [WRAP]  # It now has the database open.
+    empty.conversations.add(chat("My theremin broke", id="a"))
+    assert b"theremin" in (empty.path / "rejoinder.db-wal").read_bytes()
+    Workspace(empty.path).copy_database(url)
+    (moved := Workspace(empty.path, database=url)).forget(conversation="a")
+    assert b"theremin" not in stored_bytes(moved)
+    with pytest.raises(InputError, match="in PostgreSQL"):
+        empty.suggest(ASKED)
+
+
+def test_a_database_from_before_sessions_suggests_without_a_write_first(url, tmp_path):
+    Workspace(tmp_path / "old", database=url).templates.add(WRAP)
+    query(url, "DROP TABLE sessions")
+    query(url, "DELETE FROM migrations WHERE name = 'create_sessions'")
+    workspace = Workspace((tmp_path / "old").rename(tmp_path / "new"), database=url)
+    assert texts(workspace.suggest(ASKED, True)) == [WRAP]
+
+
+def test_what_was_last_read_answers_only_until_it_is_stale(url, tmp_path):
+    hasty = Workspace(tmp_path, database=f"{url}&max_staleness=0")
+    usual = ServedWorkspace(tmp_path, database=url)
+    hasty.templates.add(WRAP)
+    assert texts(hasty.suggest(ASKED, True)) == texts(usual.suggest(ASKED, True)) == [WRAP]
+    query(url, "ALTER TABLE curation RENAME TO away")
+    eventually(lambda: usual.outage() and hasty._folder.watcher().outage())
+    assert texts(usual.suggest(ASKED, True)) == [WRAP]
+    for ask in (lambda: hasty.suggest(ASKED), hasty.tokens.exist):
+        with pytest.raises(RejoinderError, match="too old"):
+            ask()
+    query(url, "ALTER TABLE away RENAME TO curation")
+    eventually(lambda: not hasty._folder.watcher().outage())
+    assert texts(hasty.suggest(ASKED, True)) == [WRAP]
 
 
 def test_a_target_in_use_is_refused(empty, url, tmp_path):

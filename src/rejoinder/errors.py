@@ -9,6 +9,10 @@ class RejoinderError(Exception):
     """Something went wrong that is no fault of the input, such as a damaged model."""
 
 
+class BusyError(RejoinderError):
+    """Another writer holds the database. Nothing was stored, and trying again is safe."""
+
+
 class InputError(RejoinderError):
     """The input or the usage is at fault."""
 

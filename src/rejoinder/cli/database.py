@@ -16,7 +16,7 @@ def copy_database(
     as_json: AsJson = False,
     workspace: WorkspacePath = None,
 ) -> None:
-    """Copy the workspace's SQLite database to PostgreSQL, and use that from then on."""
+    """Copy the workspace's SQLite database to PostgreSQL, check it, and delete the original."""
     with progress_bar() as progress:
         summary = open_workspace(context, workspace).copy_database(url, progress=progress)
     print_result(summary, as_json)

@@ -1,4 +1,7 @@
-"""Reading a PostgreSQL URL as `psql` would. No message quotes it, since it may hold a password."""
+"""Reading a PostgreSQL URL as `psql` would. No message quotes it, since it may hold a password.
+
+Unlike `psql`, by default it has the certificate of any other machine checked.
+"""
 
 import getpass
 import os
@@ -8,6 +11,7 @@ from typing import Self
 from urllib.parse import unquote, urlsplit
 
 from rejoinder.errors import InputError
+from rejoinder.network import is_loopback
 
 VARIABLE = "REJOINDER_DATABASE_URL"
 _SSL_MODES = ("disable", "allow", "prefer", "require", "verify-ca", "verify-full")
@@ -24,9 +28,11 @@ _SETTINGS = {  # each with the variable that stands in for it
     "options": "PGOPTIONS",
     "application_name": "PGAPPNAME",
     "connect_timeout": "PGCONNECT_TIMEOUT",
+    "max_staleness": "REJOINDER_MAX_STALENESS",
 }
 _SOCKETS = "/var/run/postgresql"
 _SECONDS_TO_ANSWER, _MOST_SECONDS, _LAST_PORT = 4, 3600, 65535
+_STALE_SECONDS, _MAX_STALE_SECONDS = 300, 7 * 24 * 3600
 _SHAPE = (
     "Write it as postgresql://USER:PASSWORD@HOST:PORT/NAME, with any of @ / ? # [ ] % in a user "
     "or a password percent-encoded."
@@ -41,8 +47,9 @@ class Address:
     dbname: str
     user: str
     connect_timeout: int
+    max_staleness: int  # seconds for which what was last read may answer
+    sslmode: str
     password: str = field(default="", repr=False)
-    sslmode: str = "prefer"
     sslrootcert: str | None = None
     sslcert: str | None = None
     sslkey: str | None = None
@@ -53,17 +60,21 @@ class Address:
     def parse(cls, url: str) -> Self:
         usual = {name: os.environ.get(variable) for name, variable in _SETTINGS.items()}
         given = {k: v for source in (usual, _settings(url)) for k, v in source.items() if v}
-        if given.get("sslmode", "prefer") not in _SSL_MODES:
+        host = given.pop("host", _SOCKETS if Path(_SOCKETS).is_dir() else "localhost")
+        is_local = host.startswith("/") or is_loopback(host)
+        if given.setdefault("sslmode", "prefer" if is_local else "verify-full") not in _SSL_MODES:
             raise InputError(f"The database's sslmode must be one of {', '.join(_SSL_MODES)}.")
         user = given.pop("user", None) or _own_name()
+        staleness = given.pop("max_staleness", str(_STALE_SECONDS))
         return cls(
             url,
-            given.pop("host", _SOCKETS if Path(_SOCKETS).is_dir() else "localhost"),
+            host,
             _number("port", given.pop("port", "5432"), _LAST_PORT),
             given.pop("dbname", user),
             user,
             _number("connect_timeout", given.pop("connect_timeout", "0"), _MOST_SECONDS)
             or _SECONDS_TO_ANSWER,
+            _number("max_staleness", staleness, _MAX_STALE_SECONDS),
             **given,
         )
 

@@ -22,6 +22,13 @@ def bind(folder: Path, address: Address) -> None:
         (folder / _MARK).write_text(text, encoding="utf-8", errors="replace")
 
 
+def remove_sqlite(folder: Path) -> None:
+    """Delete the SQLite database and its logs, if the folder has moved to PostgreSQL."""
+    if is_bound(folder):
+        for suffix in ("-wal", "-shm", "-journal", ""):
+            (folder / f"{SQLITE_FILE}{suffix}").unlink(missing_ok=True)
+
+
 def allow_sqlite(folder: Path) -> None:
     if is_bound(folder):
         raise InputError(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from rejoinder.errors import RejoinderError
+from rejoinder.errors import BusyError, RejoinderError
 from rejoinder.store import binding
 from rejoinder.store.migrations import migrate, pending
 
@@ -57,14 +57,17 @@ class Database:
                 binding.allow_sqlite(self.path.parent)  # It may have been moved while we waited.
                 yield connection
         except sa.exc.DatabaseError as error:
-            remedy = (
-                "Another command is writing to it; try again when that has finished."
-                if "locked" in str(error.orig)
-                else "Check the disk and the file's permissions, or restore it from a backup."
-            )
-            raise RejoinderError(f"Cannot use {self.path}: {error.orig}. {remedy}") from error
+            cause = f"Cannot use {self.path}: {error.orig}."
+            if "locked" in str(error.orig):
+                raise BusyError(
+                    f"{cause} Another command is writing to it; try again when that has finished."
+                ) from error
+            raise RejoinderError(
+                f"{cause} Check the disk and the file's permissions, or restore it from a backup."
+            ) from error
 
     def _open(self) -> sqlite3.Connection:
+        binding.allow_sqlite(self.path.parent)  # Connecting would bring back a moved file, empty.
         # The driver's own transactions leave out CREATE TABLE, so we begin them ourselves.
         connection = sqlite3.connect(self.path, timeout=_SECONDS_TO_WAIT, isolation_level=None)
         connection.execute("PRAGMA journal_mode = WAL")

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rejoinder.errors import InputError, RejoinderError
+from rejoinder.errors import BusyError, InputError, RejoinderError
 from rejoinder.store.address import VARIABLE, Address
 
 try:
@@ -106,14 +106,18 @@ def explained(address: Address, error: BaseException) -> RejoinderError:
         remedy = _REMEDIES.get(state) or _REMEDIES.get(state[:2]) or "See the database's log."
     elif isinstance(cause, ssl.SSLError) or "refuses SSL" in str(cause):
         reason = getattr(cause, "verify_message", "no TLS connection could be made")
-        remedy = "Check sslmode and sslrootcert, and the server's certificate."
+        remedy = (
+            "Check the server's certificate, and name its authority's file as sslrootcert. On a "
+            "private network, sslmode=prefer does without."
+        )
     elif isinstance(cause, TimeoutError):
         reason = "it does not answer"
     elif isinstance(cause, OSError | Error):
         reason = getattr(cause, "strerror", None) or "the connection was lost"
     else:
         reason, remedy = "signing in failed", f"Check ${VARIABLE} and $PGPASSWORD."
-    return RejoinderError(f"Cannot use {address}: {str(reason).rstrip('.')}. {remedy}")
+    kind = BusyError if state == LOCKED else RejoinderError
+    return kind(f"Cannot use {address}: {str(reason).rstrip('.')}. {remedy}")
 
 
 @cache

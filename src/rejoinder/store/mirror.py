@@ -1,7 +1,7 @@
 """What a suggestion needs from PostgreSQL, kept in memory by a thread that polls.
 
 So no suggestion waits for the network, and they go on from what was last read while the database
-is away.
+is away, for up to `max_staleness` seconds.
 """
 
 import logging
@@ -19,18 +19,19 @@ from rejoinder.store.watching import MARKS, Marks, Queries, StoredPrecedent, Sto
 from rejoinder.template import Curation
 
 _SECONDS_BETWEEN_LOOKS = 0.2
-_TOKENS_DIGEST = (
-    "SELECT sha256(convert_to(string_agg(digest, '' ORDER BY name), 'UTF8')) FROM tokens"
+_DIGEST = "(SELECT sha256(convert_to(string_agg(digest, '' ORDER BY digest), 'UTF8')) FROM {})"
+_SIGNS = (
+    f"SELECT *, {_DIGEST.format('tokens')}, {_DIGEST.format('sessions')} FROM ({MARKS}) AS marks"
 )
-_SIGNS = f"SELECT *, ({_TOKENS_DIGEST}) FROM ({MARKS}) AS marks"
 _log = logging.getLogger("rejoinder")
 
 
 class _Image(NamedTuple):
-    signs: tuple[Any, ...] = ()  # the marks, and a digest of the tokens
+    signs: tuple[Any, ...] = ()  # the marks, and digests of the tokens and the ended sessions
     curation: Curation = Curation()
     precedents: tuple[StoredPrecedent, ...] = ()
     tokens: tuple[StoredToken, ...] = ()
+    ended_sessions: frozenset[str] = frozenset()
 
     @property
     def marks(self) -> Marks:
@@ -47,7 +48,9 @@ class _Reader(Queries):
         if (signs := self._signs()) == old.signs or not signs:
             return old if signs else _Image()
         self._rows("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
-        new = old._replace(signs=self._signs(), tokens=tuple(self.tokens()))
+        new = old._replace(
+            signs=self._signs(), tokens=tuple(self.tokens()), ended_sessions=self.ended_sessions()
+        )
         known = old.marks.last_precedent
         if not old.signs or new.marks.revision != old.marks.revision:
             new, known = new._replace(curation=self.curation(), precedents=()), 0
@@ -79,6 +82,7 @@ class Mirror:
         self._reader: _Reader | None = None
         self._image: _Image | None = None
         self._outage: str | None = None
+        self._read_at = 0.0
 
     @classmethod
     def of(cls, address: Address, folder: Path, most_precedents: int) -> "Mirror":
@@ -97,9 +101,13 @@ class Mirror:
     def tokens(self) -> tuple[StoredToken, ...]:
         return self._latest().tokens
 
+    def ended_sessions(self) -> frozenset[str]:
+        return self._latest().ended_sessions
+
     def outage(self) -> str | None:
         """Say why the last look failed, if it did."""
-        self._latest()
+        if self._image is None:
+            self._look()
         return self._outage
 
     def catch_up(self) -> None:
@@ -113,12 +121,19 @@ class Mirror:
         except Exception as error:  # Polling must go on, and a stored write must be acknowledged.
             outage = f"Cannot read {self._address} ({type(error).__name__})."
         if outage and not self._outage:
-            _log.error("%s Suggestions go on from what was last read.", outage)
+            seconds = self._address.max_staleness
+            _log.error("%s What was last read answers for up to %d seconds.", outage, seconds)
         elif self._outage and not outage:
             _log.info("The database answers again.")
         self._outage = outage
 
     def _latest(self) -> _Image:
+        outage = self._outage
+        if outage and time.monotonic() - self._read_at > self._address.max_staleness:
+            raise RejoinderError(
+                f"{outage} What was last read is too old to answer from, since rules and tokens "
+                "may have changed."
+            )
         return self._image or self._look()
 
     def _look(self) -> _Image:
@@ -127,12 +142,23 @@ class Mirror:
                 binding.allow_postgres(self._folder)
             # Asked first, since a folder is bound only once the tables are there.
             has_data = bool(self._image and self._image.signs) or binding.is_bound(self._folder)
-            if not (image := self._read()).signs and has_data:
+            image = self._read()
+            if not image.signs and self._image is None and self._upgrade():
+                image = self._read()
+            if not image.signs and has_data:
                 raise binding.not_its_own(self._folder, self._address)
             if self._image is None:
                 threading.Thread(target=_poll, args=[weakref.ref(self)], daemon=True).start()
-            self._image = image
+            self._image, self._read_at = image, time.monotonic()
             return image
+
+    def _upgrade(self) -> bool:
+        """Add the tables that an earlier release did not have. Return False if there are none."""
+        if not driver.has_tables(self._address):
+            return False
+        from rejoinder.store.postgres import Postgres  # SQLAlchemy is slow to import.
+
+        return Postgres(self._address).prepare(create=False)
 
     def _read(self) -> _Image:
         kept, self._reader = self._reader, None

@@ -64,6 +64,10 @@ class Queries(ABC):
         rows = self._rows("SELECT name, role, created, digest FROM tokens")
         return [StoredToken(*row) for row in rows]
 
+    def ended_sessions(self) -> frozenset[str]:
+        """Return the digests of the cookies that were signed out."""
+        return frozenset(digest for (digest,) in self._rows("SELECT digest FROM sessions"))
+
     @abstractmethod
     def _rows(self, query: str) -> list[Any]: ...
 
@@ -72,29 +76,37 @@ class Watcher(Queries):
     """For SQLite, which is quick enough to ask every time. Not for two threads at once."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._path, self._folder = path, path.parent
         self._connection: sqlite3.Connection | None = None
         self._version: object = None
         self._tokens: list[StoredToken] = []
+        self._ended_sessions: frozenset[str] = frozenset()
 
     def tokens(self) -> list[StoredToken]:
-        if (version := self._rows("PRAGMA data_version")) != self._version:
-            self._version, self._tokens = version, super().tokens()
+        self._refresh()
         return self._tokens
+
+    def ended_sessions(self) -> frozenset[str]:
+        self._refresh()
+        return self._ended_sessions
 
     def outage(self) -> str | None:
         """Say why the database cannot be used, if it cannot."""
         try:
-            binding.allow_sqlite(self._path.parent)
             self.marks()
         except RejoinderError as error:
             return str(error)
         return None
 
+    def _refresh(self) -> None:
+        if (version := self._rows("PRAGMA data_version")) != self._version:
+            self._tokens, self._ended_sessions = super().tokens(), super().ended_sessions()
+            self._version = version
+
     def _rows(self, query: str) -> list[Any]:
+        binding.allow_sqlite(self._folder)  # An open connection outlives a move to PostgreSQL.
         try:
             if self._connection is None:
-                binding.allow_sqlite(self._path.parent)
                 if not self._path.is_file():
                     return []
                 self._connection = sqlite3.connect(

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rejoinder.errors import InputError
+from rejoinder.errors import InputError, RejoinderError
 from rejoinder.progress import Progress
 from rejoinder.store import binding, copying
 from rejoinder.store.address import VARIABLE, Address
@@ -13,15 +13,14 @@ from rejoinder.workspace.folder import Folder
 class CopySummary:
     database: str
     rows: dict[str, int]  # by table
-    original: str
+    original: str  # the file that was deleted
 
     def __str__(self) -> str:
         counts = ", ".join(f"{name} {count:,}" for name, count in self.rows.items())
         return (
             f"Copied to {self.database}, and checked. Rows: {counts}.\n"
             f"From now on the workspace needs ${VARIABLE}; restart any server with it.\n"
-            f"{self.original} is intact, but no longer used. `forget` does not reach it, so "
-            "delete it once you are satisfied."
+            f"{self.original} was deleted, so that no second copy of the conversations is left."
         )
 
 
@@ -40,4 +39,11 @@ def copy_database(folder: Folder, url: str | None, progress: Progress) -> CopySu
                 raise InputError(f"There is a workspace in {address} already. Name an empty one.")
             rows = copying.copy(source, target, progress)
         binding.bind(folder.path, address)
+    try:
+        binding.remove_sqlite(folder.path)
+    except OSError as error:
+        raise RejoinderError(
+            f"The workspace is now in {address}, but {error.filename} could not be deleted: "
+            f"{error.strerror}. Stop any server, and delete {folder.database_path}*."
+        ) from None
     return CopySummary(str(address), rows, str(folder.database_path))
