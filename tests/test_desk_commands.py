@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+import weakref
 from contextlib import contextmanager
 
 import pytest
@@ -15,11 +16,13 @@ from helpers import invoke
 from memory_desk import stored_bytes
 from serving import copied, eventually, serving
 
+from rejoinder import Workspace
 from rejoinder.server.app import create_app
 from rejoinder.server.service import Service
 from rejoinder.server.webhooks import Webhooks
 from rejoinder.workspace.attending import Manner
 from rejoinder.workspace.desks import linked
+from rejoinder.workspace.polling import WatchSummary
 from rejoinder.workspace.served import ServedWorkspace
 
 QUESTION = "Where is my parcel? It has not arrived."
@@ -248,7 +251,8 @@ def test_serve_and_watch_share_a_desk_and_stop_when_told(fake, workspace):
         subprocess.Popen([*verb, "--every", "600"], stderr=subprocess.PIPE, text=True) as watching,
     ):
         try:
-            eventually(lambda: fake.notes() or watching.poll() is not None)
+            assert "Watching" in watching.stderr.readline()
+            eventually(fake.notes)
             second = fake.add_ticket(QUESTION)
             for headers, body in map(fake.webhook, (first, second)):
                 headers |= {"Host": "rejoinder.example", "X-Forwarded-For": "192.0.2.1"}
@@ -260,6 +264,30 @@ def test_serve_and_watch_share_a_desk_and_stop_when_told(fake, workspace):
         log = watching.communicate(timeout=120)[1] + server.log
     assert (watching.returncode, len(fake.notes())) == (0, 2)
     assert not any(word in log for word in (fake.token, fake.secret, "Traceback", "parcel"))
+
+
+@chatwoot_only
+def test_a_stop_that_lands_in_a_finalizer_still_ends_watch(fake, command, monkeypatch):
+    def watch(*_, stop, **__):
+        weakref.finalize(set(), signal.raise_signal, signal.SIGTERM)
+        assert stop.is_set()
+        return WatchSummary(failed=1)
+
+    monkeypatch.setattr(Workspace, "watch", watch)
+    assert "Traceback" not in command("watch").stderr
+
+
+@chatwoot_only
+def test_serve_catches_up_on_what_came_while_it_was_down(fake, workspace):
+    with serving(workspace, None, "--desk", *fake.arguments) as server:
+        first = fake.add_ticket(QUESTION)
+        headers, body = fake.webhook(first)
+        server.client.post("/webhooks/chatwoot", headers=headers, content=body)
+        eventually(lambda: "posted a note" in server.log)
+    missed = fake.add_ticket(QUESTION)
+    with serving(workspace, None, "--desk", *fake.arguments):
+        eventually(lambda: fake.notes(missed))
+    assert len(fake.notes(first)) == len(fake.notes(missed)) == 1
 
 
 @chatwoot_only

@@ -4,6 +4,7 @@ import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 from filelock import FileLock
 from helpers import chat
@@ -71,6 +72,26 @@ def test_a_token_from_one_is_known_to_the_other_until_revoked(replicas):
     eventually(lambda: other.get("/v1/me", headers=own).status_code == 401)
 
 
+def signed_in(replica):
+    answer = httpx.post(f"{replica.url}/sign-in", data={"token": TOKEN}, trust_env=False)
+    return answer.headers["set-cookie"].partition(";")[0]
+
+
+def send(replica, cookie, method="GET", path="/v1/me"):
+    options = {"headers": {"Cookie": cookie}, "timeout": 120, "trust_env": False}
+    return httpx.request(method, replica.url + path, **options).status_code
+
+
+def test_signing_out_on_one_ends_the_cookie_on_both(replicas):
+    one, other = replicas
+    ended, kept = signed_in(one), signed_in(one)
+    assert send(other, ended) == 200
+    send(one, ended, "POST", "/sign-out")
+    assert send(one, ended) == 401
+    eventually(lambda: send(other, ended) == 401)
+    assert send(one, kept) == send(other, kept) == 200
+
+
 def test_a_model_trained_on_one_is_taken_up_by_both(replicas):
     started = replicas[0].client.post("/v1/train", json={"minutes": 0.01, "force": True})
     assert ended(replicas[0], started)["result"]["version"] == "0002"
@@ -88,7 +109,7 @@ def test_a_crash_of_the_database_loses_no_acknowledged_write(replicas, cluster, 
     cluster.set("fsync", "on")
     answers, is_over = [], threading.Event()
 
-    def send(sender):
+    def give_feedback(sender):
         for number in itertools.takewhile(lambda _: not is_over.wait(0.03), itertools.count()):
             record = QUESTION | {"outcome": "shown", "agent": f"{sender} {number}"}
             answer = replicas[sender % 2].client.post("/v1/feedback", json=record)
@@ -103,7 +124,7 @@ def test_a_crash_of_the_database_loses_no_acknowledged_write(replicas, cluster, 
 
     before = [offered(replica) for replica in replicas]
     with ThreadPoolExecutor(4) as threads:
-        sending = threads.map(send, range(4))
+        sending = threads.map(give_feedback, range(4))
         try:
             eventually(lambda: len(answers) >= 20)
             cluster.crash()
@@ -111,6 +132,10 @@ def test_a_crash_of_the_database_loses_no_acknowledged_write(replicas, cluster, 
                 await_from_each(503)
                 eventually(lambda: readiness() == {503})
                 assert [offered(replica) for replica in replicas] == before
+                cookie = signed_in(replicas[0])
+                assert send(replicas[1], cookie) == 200
+                send(replicas[0], cookie, "POST", "/sign-out")
+                assert send(replicas[0], cookie) == 401
             finally:
                 cluster.start()
             await_from_each(200)
@@ -123,6 +148,7 @@ def test_a_crash_of_the_database_loses_no_acknowledged_write(replicas, cluster, 
     assert {agent for _, agent, status in answers if status == 200} <= {*stored}
     assert len(stored) == len({*stored})
     eventually(lambda: readiness() == {200})
+    eventually(lambda: send(replicas[1], cookie) == 401)
     block_best(*replicas)
     assert all("answers again" in replica.log for replica in replicas)
     log = "".join(replica.log for replica in replicas)

@@ -128,6 +128,15 @@ def test_it_works_behind_a_proxy(browser, name):
     assert browser.post("/v1/suggest", json=chat("Hi"), headers=proxy).status_code == 200
 
 
+@pytest.mark.parametrize(("given", "prefix"), [("/help/replies/", "/help/replies"), ("//a.b", "")])
+def test_it_works_under_a_proxys_path(browser, given, prefix):
+    browser.headers["X-Forwarded-Prefix"] = given
+    assert browser.get("/").headers["location"] == f"{prefix}/sign-in"
+    answer = browser.post("/sign-in", data={"token": FIRST})
+    assert answer.headers["location"] == f"{prefix}/"
+    assert f"Path={prefix or '/'};" in answer.headers["set-cookie"]
+
+
 def test_without_a_token_only_this_machines_own_pages_get_in(empty):
     rebound = {"Host": "shop.example", "Origin": "http://shop.example"}
     foreign = [rebound, {"Host": "127.0.0.1.shop.example"}, {"X-Forwarded-For": "10.0.0.1"}]
@@ -154,8 +163,11 @@ def test_the_first_token_turns_sign_in_on_and_keeps_its_maker_in(empty, role):
         assert client.get("/v1/me").status_code == 401
 
 
-def test_any_other_address_needs_a_token(empty):
-    environment = os.environ | {"REJOINDER_TOKEN": " "}
+@pytest.mark.parametrize(
+    ("token", "remedy"), [(" ", "Set REJOINDER_TOKEN"), ("sesame", "least 16")]
+)
+def test_any_other_address_needs_a_long_token(empty, token, remedy):
+    environment = os.environ | {"REJOINDER_TOKEN": token}
     done = run(empty, "serve", "--host", "0.0.0.0", "--port", "0", env=environment, timeout=120)
-    assert (done.returncode, "Set REJOINDER_TOKEN" in done.stderr) == (2, True)
+    assert (done.returncode, remedy in done.stderr) == (2, True)
     assert not empty.path.exists()

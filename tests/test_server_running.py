@@ -1,18 +1,25 @@
 """Jobs, new models, crashes and locks, while the server goes on answering."""
 
+import asyncio
 import os
 import shutil
 import signal
+import socket
 import sqlite3
+import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 
 import httpx
 import pytest
-from helpers import chat
+from helpers import changeable, chat, on_both
 from serving import child_of, copied, eventually, is_running, on_linux, serving
 
+from rejoinder.server import uploads
+from rejoinder.server.app import create_app
+from rejoinder.server.service import MAX_WAITING_WRITES, Service
+from rejoinder.store import feedback as stored_feedback
 from rejoinder.workspace.served import ServedWorkspace
 
 QUESTION = chat("My parcel has not arrived")
@@ -125,14 +132,48 @@ def test_acknowledged_feedback_survives_kill_9(workspace):
     assert stored >= set(acknowledged)
 
 
-def test_a_locked_database_asks_writers_to_retry(workspace):
-    record = QUESTION | {"outcome": "shown"}
-    with serving(workspace) as server, asking_throughout(server.client):
-        with closing(sqlite3.connect(workspace.path / "rejoinder.db")) as other:
-            other.execute("BEGIN IMMEDIATE")
-            refused = server.client.post("/v1/feedback", json=record)
-        assert (refused.status_code, refused.headers["retry-after"]) == (503, "5")
-        assert server.client.post("/v1/feedback", json=record).status_code == 200
+@on_both
+def test_feedback_waits_in_a_bounded_line_while_other_writers_are_asked_to_retry(shop, tmp_path):
+    async def feedback(client, number):
+        record = QUESTION | {"outcome": "shown", "agent": f"Agent {number}"}
+        return (await client.post("/v1/feedback", json=record)).status_code
+
+    async def during_an_import(client):
+        with workspace._folder.database().writing():
+            sent = [asyncio.create_task(feedback(client, n)) for n in range(MAX_WAITING_WRITES + 1)]
+            assert await next(asyncio.as_completed(sent)) == 503
+            refused = await client.post("/v1/rules/blocked-phrases", json={"phrase": "old offer"})
+            assert (refused.status_code, refused.headers["retry-after"]) == (503, "5")
+            assert (await client.post("/v1/suggest", json=QUESTION)).json()["suggestions"]
+            assert sum(task.done() for task in sent) == 1
+        return await asyncio.gather(*sent)
+
+    workspace = changeable(shop, tmp_path)
+    app = httpx.ASGITransport(create_app(Service(ServedWorkspace.of(workspace), None)))
+    client = httpx.AsyncClient(transport=app, base_url="http://localhost")
+    assert asyncio.run(during_an_import(client)).count(200) == MAX_WAITING_WRITES
+    with workspace._folder.database().reading() as connection:
+        assert len([*stored_feedback.recorded(connection)]) == MAX_WAITING_WRITES
+
+
+def test_a_start_sweeps_a_crashs_upload_but_not_a_running_servers(empty, tmp_path, monkeypatch):
+    def uploaded():
+        return [path for path in temporary.rglob("cards.csv") if path.stat().st_size]
+
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    head = "POST /v1/import?name=cards.csv HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9000000"
+    with serving(empty) as server:
+        with socket.create_connection(("127.0.0.1", server.client.base_url.port)) as connection:
+            connection.sendall(f"{head}\r\n\r\n".encode() + b"4111 1111 1111 1111\n" * 50_000)
+            eventually(uploaded)
+            uploads.sweep()
+            server.process.kill()
+            server.process.wait()
+        assert uploaded()
+    with serving(empty):
+        assert not [*temporary.glob("rejoinder-upload-*")]
 
 
 def test_the_demo_ends_by_opening_the_console(empty, tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -97,9 +98,9 @@ def watch(
     workspace: WorkspacePath = None,
 ) -> None:
     """Post suggestions and answers for new messages as private notes, or for IMAP as drafts."""
-    if not once:
-        notice(f"Watching {desk} every {every:g} seconds. Ctrl-C stops it.")
-    with _until_stopped():
+    with _until_stopped() as stop:
+        if not once:
+            notice(f"Watching {desk} every {every:g} seconds. Ctrl-C stops it.")
         summary = open_workspace(context, workspace).watch(
             desk,
             url,
@@ -113,9 +114,10 @@ def watch(
             always=always,
             model=model,
             report=partial(present, dry_run=dry_run, as_json=as_json),
+            stop=stop,
         )
         print_result(summary, as_json)
-        if summary.failed:
+        if summary.failed and not stop.is_set():
             raise typer.Exit(1)
 
 
@@ -139,12 +141,20 @@ def present(event: "Event", *, dry_run: bool, as_json: bool = False) -> None:
 
 
 @contextmanager
-def _until_stopped() -> Iterator[None]:
-    """Each step is a transaction, so stopping anywhere loses nothing."""
+def _until_stopped() -> Iterator[threading.Event]:
+    """End at Ctrl-C or SIGTERM. Each step is a transaction, so stopping anywhere loses nothing.
+
+    Python drops an interrupt that lands in a finalizer. The event that this yields is then set.
+    """
+    stop, hook = threading.Event(), sys.unraisablehook
+    sys.unraisablehook = lambda lost: (
+        stop.set() if lost.exc_type is KeyboardInterrupt else hook(lost)
+    )
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        yield
+        yield stop
     except KeyboardInterrupt:
         notice("Stopped.")
     finally:
         signal.signal(signal.SIGTERM, before)
+        sys.unraisablehook = hook

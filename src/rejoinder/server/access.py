@@ -1,18 +1,23 @@
 """Who is asking, and whether they may."""
 
 import hmac
-import ipaddress
+import re
 from typing import Annotated, Any, NamedTuple
 
-from fastapi import Depends, Request, Response
+from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 from starlette.requests import HTTPConnection
 
+from rejoinder.network import is_loopback
 from rejoinder.server import embedding
+from rejoinder.server.attempts import Attempts
 from rejoinder.server.refusals import refusal
+from rejoinder.workspace.sessions import SESSION_SECONDS, Sessions
 from rejoinder.workspace.tokens import Role, Tokens, key_of
 
-_COOKIE, _COOKIE_SECONDS = "rejoinder", 30 * 24 * 3600
+MIN_TOKEN_LENGTH = 16
+_COOKIE = "rejoinder"
+_PREFIX = re.compile(r"(/[A-Za-z0-9._~-]+)*")
 _FOR_ANYONE = {"/sign-in", "/sign-out"}
 _FOR_AGENTS = {
     *("/", "/v1/me", "/v1/suggest", "/v1/answers", "/v1/search"),
@@ -39,8 +44,8 @@ class Visitor(NamedTuple):
 class Access:
     """For the event loop's thread only."""
 
-    def __init__(self, tokens: Tokens, first_token: str | None) -> None:
-        self._tokens = tokens
+    def __init__(self, tokens: Tokens, sessions: Sessions, first_token: str | None) -> None:
+        self._tokens, self.sessions, self._attempts = tokens, sessions, Attempts()
         self._first_key = key_of(first_token) if first_token else None
         self.has_first_lead = bool(first_token)
         self.signed_path: str | None = None  # Its route checks a signature instead of a token.
@@ -53,17 +58,37 @@ class Access:
         self._has_sign_in = self._has_sign_in or self._tokens.exist()
         return self._has_sign_in
 
-    def holder(self, key: str) -> Visitor | None:
-        if self._first_key and hmac.compare_digest(key.encode(), self._first_key.encode()):
-            return Visitor("first lead", "lead")
-        token = self._tokens.holder(key)
-        return Visitor(token.name, token.role) if token else None
+    def check_token(self, request: HTTPConnection, token: str, *, typed: bool) -> Visitor | None:
+        """Return the token's holder, or raise 429 if its address has sent too many wrong ones.
+
+        Behind a proxy everyone has one address. So a token that is too long to guess always gets
+        in, and a program that repeats one revoked token counts once.
+        """
+        address, key = request.client.host if request.client else "", key_of(token)
+        visitor, wait = self._holder(key), self._attempts.seconds_to_wait(address)
+        if wait and not (visitor and len(token) >= MIN_TOKEN_LENGTH):
+            reason = f"Too many wrong tokens. Check yours, and try again in {wait} seconds."
+            raise HTTPException(429, reason, {"Retry-After": str(wait)})
+        if not visitor:
+            self._attempts.fail(address, object() if typed else key)
+        return visitor
+
+    def sign_in(self, request: Request, response: Response, token: str) -> None:
+        is_secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
+        cookie, path = self.sessions.begin(token), _prefix(request) or "/"
+        response.set_cookie(
+            _COOKIE, cookie, SESSION_SECONDS, path=path, secure=is_secure, httponly=True
+        )
+
+    def sign_out(self, request: Request, response: Response) -> None:
+        self.sessions.end(request.cookies.get(_COOKIE, ""))
+        response.delete_cookie(_COOKIE, _prefix(request) or "/", httponly=True)
 
     def admit(self, request: HTTPConnection) -> Response | None:
         """Return the refusal, if there is one. Otherwise note in the scope who is asking."""
-        path, has_sign_in = request.scope["path"], self.has_sign_in
-        if path in ("/healthz", "/readyz", self.signed_path):
+        if (path := request.scope["path"]) in ("/healthz", "/readyz", self.signed_path):
             return None
+        has_sign_in = self.has_sign_in
         if not has_sign_in and not _is_local(request):
             return refusal(403, "Without a token this answers on localhost only. Set a token.")
         if self.chatwoot_origin and embedding.is_part_of_app(path):
@@ -75,10 +100,13 @@ class Access:
         if path in _FOR_ANYONE:
             return None
         visitor: Visitor | None = Visitor(None, "lead")
-        if has_sign_in:
-            visitor = self.holder(key_of(bearer) if bearer else request.cookies.get(_COOKIE, ""))
+        if bearer:
+            visitor = self.check_token(request, bearer, typed=False)
+        elif has_sign_in:
+            session = self.sessions.find(request.cookies.get(_COOKIE, ""))
+            visitor = self._holder(session.key) if session else None
         if not visitor and path in _PAGES and not bearer:
-            return RedirectResponse("/sign-in", 303)
+            return redirect(request, "/sign-in")
         if not visitor:
             return refusal(401, 'Sign in, or send a valid token as "Authorization: Bearer TOKEN".')
         if visitor.role != "lead" and path not in _FOR_AGENTS and not path.startswith("/console/"):
@@ -86,21 +114,15 @@ class Access:
         request.scope["user"] = visitor
         return None
 
-
-def remember(request: Request, response: Response, token: str) -> None:
-    is_secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
-    response.set_cookie(_COOKIE, key_of(token), _COOKIE_SECONDS, secure=is_secure, httponly=True)
-
-
-def forget(response: Response) -> None:
-    response.delete_cookie(_COOKIE, httponly=True)
+    def _holder(self, key: str) -> Visitor | None:
+        if self._first_key and hmac.compare_digest(key.encode(), self._first_key.encode()):
+            return Visitor("first lead", "lead")
+        token = self._tokens.holder(key)
+        return Visitor(token.name, token.role) if token else None
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
+def redirect(request: HTTPConnection, path: str) -> Response:
+    return RedirectResponse(_prefix(request) + path, 303)
 
 
 async def _visitor(request: Request) -> Visitor:
@@ -109,6 +131,12 @@ async def _visitor(request: Request) -> Visitor:
 
 
 Asker = Annotated[Visitor, Depends(_visitor)]
+
+
+def _prefix(request: HTTPConnection) -> str:
+    """Return the path under which a proxy shows this server, such as /rejoinder."""
+    prefix = request.headers.get("x-forwarded-prefix", "").rstrip("/")
+    return prefix if _PREFIX.fullmatch(prefix) else ""
 
 
 def _bearer(request: HTTPConnection) -> str | None:

@@ -58,13 +58,16 @@ def create_app(service: Service) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         await service.warm_up()
-        watching = asyncio.gather(service.keep_warm(), service.keep_answers_warm())
+        watching = asyncio.gather(
+            service.keep_warm(), service.keep_answers_warm(), service.keep_storing_sign_outs()
+        )
         if service.webhooks:
             service.webhooks.start()
         yield
         if service.webhooks:
             await asyncio.to_thread(service.webhooks.stop)
         watching.cancel()
+        await service.store_sign_outs()
         await service.writing.stop()
 
     app = _Api(

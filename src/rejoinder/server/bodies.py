@@ -16,26 +16,34 @@ from rejoinder.errors import InputError
 
 MAX_JSON_BYTES = 2 * 10**6
 MAX_DEPTH = 32
-_SECONDS_OF_SILENCE = 30
+_SECONDS_OF_SILENCE, _MIN_BYTES_PER_SECOND = 30, 1000
 _ESCAPED_HALF = re.compile(r"\\u[dD][89a-fA-F]")
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+_TOO_SLOW = "The body stopped coming, or came too slowly. Send it again."
 _TOO_DEEP = f"The body is nested over {MAX_DEPTH} levels deep. Send only the fields in /docs."
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 
-async def chunks(request: Request, limit: int) -> AsyncIterator[bytes]:
-    """A body that declares too great a length is refused before any of it is read."""
+async def chunks(
+    request: Request, limit: int, patience: float = _SECONDS_OF_SILENCE
+) -> AsyncIterator[bytes]:
+    """Yield a body, unless it is too large, pauses for `patience` seconds or only trickles.
+
+    One that declares too great a length is refused before any of it is read.
+    """
     declared, size = int(request.headers.get("content-length", 0)), 0
-    stream = request.stream()
+    stream, clock = request.stream(), asyncio.get_running_loop().time
+    start = clock()
     while max(declared, size) <= limit:
+        due = min(clock(), start + size / _MIN_BYTES_PER_SECOND)
         try:
-            async with asyncio.timeout(_SECONDS_OF_SILENCE):
+            async with asyncio.timeout_at(due + patience):
                 chunk = await anext(stream)
         except StopAsyncIteration:
             return
         except (TimeoutError, ClientDisconnect):
-            raise HTTPException(408, "The body stopped coming. Send it again.") from None
+            raise HTTPException(408, _TOO_SLOW, {"Connection": "close"}) from None
         size += len(chunk)
         yield chunk
     raise HTTPException(413, f"The body is over {limit:,} bytes. Send less at a time.")

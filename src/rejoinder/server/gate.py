@@ -3,6 +3,7 @@
 import logging
 import time
 
+from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -46,6 +47,8 @@ class Gate:
         try:
             answer = self._service.access.admit(HTTPConnection(scope)) or self._app
             await answer(scope, receive, sending)
+        except HTTPException as error:
+            await refusal(error.status_code, error.detail, error.headers)(scope, receive, sending)
         except RejoinderError as error:  # The tokens cannot be read, so nobody gets in.
             _log.error("%s", error)
             await refusal(503, "The database cannot be read. See the log.")(scope, receive, sending)

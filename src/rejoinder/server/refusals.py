@@ -1,6 +1,7 @@
 """Every error as {"error": "cause and remedy"}."""
 
 import json
+from collections.abc import Mapping
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -15,16 +16,15 @@ _UNROUTED = {
 }
 
 
-def refusal(status: int, reason: str) -> Response:
-    return Response(json.dumps({"error": reason}), status, _HEADERS.get(status), "application/json")
+def refusal(status: int, reason: str, headers: Mapping[str, str] | None = None) -> Response:
+    headers = {**_HEADERS.get(status, {}), **(headers or {})}
+    return Response(json.dumps({"error": reason}), status, headers, "application/json")
 
 
 def explain_errors(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def refused(request: Request, error: HTTPException) -> Response:
-        response = refusal(error.status_code, _UNROUTED.get(error.detail, error.detail))
-        response.headers.update(error.headers or {})
-        return response
+        return refusal(error.status_code, _UNROUTED.get(error.detail, error.detail), error.headers)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:

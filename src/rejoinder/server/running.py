@@ -10,7 +10,9 @@ import uvicorn
 from threadpoolctl import threadpool_limits
 
 from rejoinder.errors import InputError
-from rejoinder.server.access import is_loopback
+from rejoinder.network import is_loopback
+from rejoinder.server import uploads
+from rejoinder.server.access import MIN_TOKEN_LENGTH
 from rejoinder.server.app import create_app
 from rejoinder.server.protocol import BoundedHeaders
 from rejoinder.server.service import Service
@@ -22,6 +24,7 @@ from rejoinder.workspace.served import ServedWorkspace
 
 _SECONDS_TO_FINISH = 10
 _SECONDS_KEPT_ALIVE = 75  # longer than proxies keep theirs, so that none reuses a closed one
+_SECONDS_UNREAD = 60  # A client that takes none of its answer for this long is dropped.
 _SECONDS_PER_THREAD = 0.0005  # NumPy and SQLite give way often, and each time wait this long.
 
 
@@ -29,11 +32,17 @@ class Server:
     """Connections are accepted from the start, and answered once `run` has loaded the model."""
 
     def __init__(self, workspace: Workspace, host: str, port: int, token: str | None) -> None:
+        uploads.sweep()
         self._service = Service(ServedWorkspace.of(workspace), token)
         if not is_loopback(host) and not self._service.access.has_sign_in:
             raise InputError(
                 f"Serving on {host!r} would let anyone who can reach it read your conversations. "
                 "Set REJOINDER_TOKEN, or run `rejoinder tokens add NAME --role lead`."
+            )
+        if not is_loopback(host) and token and len(token) < MIN_TOKEN_LENGTH:
+            raise InputError(
+                f"REJOINDER_TOKEN is too easy to guess for serving on {host!r}. Give it at least "
+                f"{MIN_TOKEN_LENGTH} characters, such as from `openssl rand -hex 32`."
             )
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
@@ -43,6 +52,8 @@ class Server:
             raise InputError(
                 f"Cannot listen on {host} port {port}: {cause}. Use another --port or --host."
             ) from None
+        if option := getattr(socket, "TCP_USER_TIMEOUT", None):  # Connections inherit it.
+            self._socket.setsockopt(socket.IPPROTO_TCP, option, 1000 * _SECONDS_UNREAD)
         self._service.workspace.create()
         name = f"[{host}]" if ":" in host else host
         self.url = f"http://{name}:{self._socket.getsockname()[1]}"
@@ -51,7 +62,8 @@ class Server:
         self, link: Link, secret: str, manner: Manner, report: Callable[[Event], None]
     ) -> str:
         """Return the URL that the desk should send them to."""
-        webhooks = Webhooks(self._service.workspace.attendant(link, manner, report), secret)
+        attendant = self._service.workspace.attendant(link, manner, report)
+        webhooks = Webhooks(attendant, secret, self._service.workspace.poller(attendant))
         self._service.take_webhooks(webhooks)
         return self.url + webhooks.path
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import Annotated, TypeVar
 
 from anyio import CapacityLimiter, to_thread
-from fastapi import Depends, HTTPException, Request
+from fastapi import Depends, Request
 
-from rejoinder.errors import RejoinderError
+from rejoinder.errors import BusyError, RejoinderError
 from rejoinder.server.access import Access
 from rejoinder.server.faults import without_text
 from rejoinder.server.jobs import Jobs
@@ -19,6 +19,7 @@ from rejoinder.server.writing import Writing
 from rejoinder.workspace.served import ServedWorkspace
 
 T = TypeVar("T")
+MAX_WAITING_WRITES = 256  # Each holds a connection, and a process may have only 1,024 files.
 _SECONDS_BETWEEN_LOOKS, _SECONDS_AFTER_FAILING = 0.2, 2
 _SECONDS_TO_WAIT = 4  # for our own writes, and then for another process's
 _BUSY = "The database is busy with a long write, such as an import. Try again shortly."
@@ -28,11 +29,12 @@ _log = logging.getLogger("rejoinder")
 class Service:
     def __init__(self, workspace: ServedWorkspace, first_token: str | None) -> None:
         self.workspace, self.metrics = workspace, Metrics()
-        self.access = Access(workspace.tokens, first_token)
+        self.access = Access(workspace.tokens, workspace.sessions(), first_token)
         self.jobs = Jobs(workspace, self.metrics, after_each=self.warm_up)
         self.writing = Writing(workspace)
         self._storing, self._heavy = asyncio.Lock(), CapacityLimiter(1)
         self._finding = CapacityLimiter(1)
+        self._line, self._places = asyncio.Lock(), asyncio.Semaphore(MAX_WAITING_WRITES)
         self._complaint = ""
         self.webhooks: Webhooks | None = None
 
@@ -44,13 +46,33 @@ class Service:
         try:
             await asyncio.wait_for(self._storing.acquire(), _SECONDS_TO_WAIT)
         except TimeoutError:
-            raise HTTPException(503, _BUSY) from None
+            raise BusyError(_BUSY) from None
         try:
             if await to_thread.run_sync(self.workspace.is_locked, _SECONDS_TO_WAIT):
-                raise HTTPException(503, _BUSY)
+                raise BusyError(_BUSY)
             return await to_thread.run_sync(change)
         finally:
             self._storing.release()
+
+    async def write_when_free(self, change: Callable[[], T]) -> T:
+        """Wait in line for as long as the database is busy. Only the first in line has a thread."""
+        if self._places.locked():
+            raise BusyError(_BUSY)
+        async with self._places, self._line:
+            while True:
+                with suppress(BusyError):
+                    return await self.write(change)
+
+    async def store_sign_outs(self) -> None:
+        """If the database is busy or away, they are left for `keep_storing_sign_outs`."""
+        if self.access.sessions.unstored:
+            with suppress(RejoinderError):
+                await self.write(self.access.sessions.store_ended)
+
+    async def keep_storing_sign_outs(self) -> None:
+        while True:
+            await asyncio.sleep(_SECONDS_AFTER_FAILING)
+            await self.store_sign_outs()
 
     async def aside(self, work: Callable[[], T]) -> T:
         """Huge requests take turns on one thread, which leaves the others most of the time."""

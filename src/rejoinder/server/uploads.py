@@ -3,13 +3,16 @@
 import json
 import os
 import re
+import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import Annotated, Any
 
 from fastapi import Query, Request
+from filelock import FileLock
 
 from rejoinder.errors import InputError
 from rejoinder.server.bodies import chunks
@@ -25,13 +28,14 @@ FileName = Annotated[str, Query(description="The file's name. Its ending can tel
 Encoding = Annotated[str | None, Query(examples=["cp1252"])]
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]')
 _NAME_LENGTH = 60  # at up to four bytes a character
+_PREFIX, _LOCK = "rejoinder-upload-", ".lock"  # No upload's name begins with a dot.
 
 
 async def import_upload(
     request: Request, name: str, limit: int, importer: Callable[[Path], Any]
 ) -> Any:
     """Return the importer's summary. It and any error name the file as the client did."""
-    with TemporaryDirectory(prefix="rejoinder-upload-") as folder:
+    with TemporaryDirectory(prefix=_PREFIX) as folder, FileLock(Path(folder, _LOCK)):
         path = Path(folder, _UNSAFE.sub("_", name)[-_NAME_LENGTH:].strip(". ") or "upload")
         with path.open("wb") as file:
             async for chunk in chunks(request, limit):
@@ -42,3 +46,13 @@ async def import_upload(
             raise InputError(str(error).replace(folder + os.sep, "")) from None
     plain = json.dumps(asdict(summary), ensure_ascii=False).encode(errors="replace").decode()
     return json.loads(plain.replace(json.dumps(folder + os.sep, ensure_ascii=False)[1:-1], ""))
+
+
+def sweep() -> None:
+    """Delete the uploads that a crash left. A running server holds the lock of each of its own."""
+    for folder in Path(gettempdir()).glob(f"{_PREFIX}*"):
+        with suppress(OSError):  # It is locked, another user's, or gone.
+            # A folder with no upload may be so new that it has yet to be locked.
+            if not folder.is_symlink() and any(file.name != _LOCK for file in folder.iterdir()):
+                with FileLock(folder / _LOCK, timeout=0):
+                    shutil.rmtree(folder)

@@ -1,4 +1,7 @@
-"""The tickets that a help desk's webhooks have named, and the thread that attends to them."""
+"""The tickets that a help desk's webhooks have named, and the thread that attends to them.
+
+Events can be lost, as during a restart, so the thread also polls: at its start, and now and then.
+"""
 
 import logging
 import threading
@@ -12,9 +15,11 @@ from rejoinder.helpdesks.contract import MalformedError, SendsWebhooks
 from rejoinder.helpdesks.registry import DESKS, webhook_secret
 from rejoinder.server.faults import without_text
 from rejoinder.workspace.attending import Attendant
+from rejoinder.workspace.polling import Poller
 
 _MOST_WAITING = 1000
 _SECONDS_BETWEEN_RETRIES = 30
+_SECONDS_BETWEEN_POLLS = 300
 _MOST_TRIES = 120
 _SECONDS_TO_FINISH = 5
 _log = logging.getLogger("rejoinder")
@@ -33,7 +38,11 @@ def secret_for(desk: str) -> str:
 
 class Webhooks:
     def __init__(
-        self, attendant: Attendant, secret: str, clock: Callable[[], float] = monotonic
+        self,
+        attendant: Attendant,
+        secret: str,
+        poller: Poller | None = None,
+        clock: Callable[[], float] = monotonic,
     ) -> None:
         assert isinstance(attendant.link.desk, SendsWebhooks)
         self.path = f"/webhooks/{attendant.link.name}"
@@ -42,6 +51,7 @@ class Webhooks:
         self._queued: set[str] = set()
         self._tries: dict[str, int] = {}  # of the tickets that a passing fault has held up
         self._clock, self._stopping = clock, threading.Event()
+        self._poller, self._poll_due = poller, clock()
         self._thread = threading.Thread(target=self._work, daemon=True)
 
     def is_signed(self, headers: Mapping[str, str], body: bytes) -> bool:
@@ -74,6 +84,7 @@ class Webhooks:
         due = self._clock()
         while not (self._stopping.is_set() and self._queue.empty()):
             if self._clock() >= due:
+                self._poll()
                 self._retry()
                 due = self._clock() + _SECONDS_BETWEEN_RETRIES
             with suppress(Empty):
@@ -88,10 +99,19 @@ class Webhooks:
                 self._attendant.attend(ticket)
         except Exception as error:
             _log.error("Ticket %s: %s", key, _described(error))
-            lasts = isinstance(error, InputError | MalformedError)
-            may_pass = isinstance(error, RejoinderError) and not lasts
-            if may_pass and tries < _MOST_TRIES and len(self._tries) < _MOST_WAITING:
+            if _may_pass(error) and tries < _MOST_TRIES and len(self._tries) < _MOST_WAITING:
                 self._tries[key] = tries
+
+    def _poll(self) -> None:
+        if not self._poller or self._clock() < self._poll_due:
+            return
+        try:
+            self._poller.poll()
+        except Exception as error:
+            _log.error("The desk could not be asked for missed events. %s", _described(error))
+            if _may_pass(error):  # The poll stays due, for the next round of retries.
+                return
+        self._poll_due = self._clock() + _SECONDS_BETWEEN_POLLS
 
     def _retry(self) -> None:
         try:
@@ -103,6 +123,10 @@ class Webhooks:
             self._attend(key)
             if key in self._tries:  # The fault has not passed, so the rest would only wait on it.
                 break
+
+
+def _may_pass(error: Exception) -> bool:
+    return isinstance(error, RejoinderError) and not isinstance(error, InputError | MalformedError)
 
 
 def _described(error: Exception) -> str:

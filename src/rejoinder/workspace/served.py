@@ -9,6 +9,8 @@ from rejoinder.workspace import Workspace
 from rejoinder.workspace.attending import Attendant, Event, Manner
 from rejoinder.workspace.desks import Link
 from rejoinder.workspace.models import DEFAULT_MODEL
+from rejoinder.workspace.polling import Poller
+from rejoinder.workspace.sessions import Sessions
 
 
 class ServedWorkspace(Workspace):
@@ -21,6 +23,9 @@ class ServedWorkspace(Workspace):
     def environment(self) -> dict[str, str]:
         """What another process needs to open the same database. Arguments would show in `ps`."""
         return {VARIABLE: self._folder.address.url if self._folder.address else ""}
+
+    def sessions(self) -> Sessions:
+        return Sessions(self._folder)
 
     def create(self) -> None:
         """Make an empty workspace, unless there is one."""
@@ -50,6 +55,9 @@ class ServedWorkspace(Workspace):
 
     def attendant(self, link: Link, manner: Manner, report: Callable[[Event], None]) -> Attendant:
         return Attendant(self._folder, self._current, link, manner, report)
+
+    def poller(self, attendant: Attendant) -> Poller:
+        return Poller(self._folder, attendant)
 
     def is_warm(self) -> bool:
         """Say whether `suggest` would answer without first loading or waiting for anything."""

@@ -8,14 +8,14 @@ from pathlib import Path
 from urllib.parse import parse_qs
 
 from fastapi import APIRouter, HTTPException, Request, Response
-from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.responses import HTMLResponse
 
 from rejoinder.evaluation import page
-from rejoinder.server import access, bodies, embedding
+from rejoinder.server import bodies, embedding
+from rejoinder.server.access import redirect
 from rejoinder.server.gate import POLICY
 from rejoinder.server.service import Served
 from rejoinder.style import theme
-from rejoinder.workspace.tokens import key_of
 
 router = APIRouter(include_in_schema=False)
 
@@ -35,10 +35,14 @@ _EMBEDDED = """<meta name="chatwoot-origin" content="{origin}">
 _FORM_BYTES = 10_000
 _DOCS = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><title>Rejoinder API</title>
-<link rel="icon" href="data:,"><link rel="stylesheet" href="/docs/swagger-ui.css">
+<link rel="icon" href="data:,"><link rel="stylesheet" href="docs/swagger-ui.css">
 <div id="api"></div>
-<script src="/docs/swagger-ui-bundle.js"></script><script src="/docs/start.js"></script></html>"""
-_START = 'SwaggerUIBundle({url: "/openapi.json", dom_id: "#api", validatorUrl: null});'
+<script src="docs/swagger-ui-bundle.js"></script><script src="docs/start.js"></script></html>"""
+_START = """fetch("openapi.json").then((answer) => answer.json()).then((spec) => {
+  spec.servers = [{url: new URL(".", location.href).href}];
+  SwaggerUIBundle({spec, dom_id: "#api", validatorUrl: null});
+});"""
+_NOT_VALID = "That token is not valid. Check it, or ask a lead for a new one."
 
 
 @router.get("/")
@@ -71,25 +75,31 @@ def console_file(name: str) -> Response:
 
 
 @router.get("/sign-in")
-async def sign_in_page(service: Served) -> Response:
-    return _sign_in_page() if service.access.has_sign_in else RedirectResponse("/", 303)
+async def sign_in_page(request: Request, service: Served) -> Response:
+    return _sign_in_page() if service.access.has_sign_in else redirect(request, "/")
 
 
 @router.post("/sign-in")
 async def sign_in(request: Request, service: Served) -> Response:
     form = parse_qs((await bodies.read(request, _FORM_BYTES)).decode(errors="replace"))
     token = form.get("token", [""])[0].strip()
-    if not service.access.holder(key_of(token)):
-        return _sign_in_page("That token is not valid. Check it, or ask a lead for a new one.")
-    response = RedirectResponse("/", 303)
-    access.remember(request, response, token)
+    try:
+        if not service.access.check_token(request, token, typed=True):
+            return _sign_in_page(_NOT_VALID, 401)
+    except HTTPException as error:
+        response = _sign_in_page(error.detail, error.status_code)
+        response.headers.update(error.headers or {})
+        return response
+    response = redirect(request, "/")
+    service.access.sign_in(request, response, token)
     return response
 
 
 @router.post("/sign-out")
-async def sign_out() -> Response:
-    response = RedirectResponse("/sign-in", 303)
-    access.forget(response)
+async def sign_out(request: Request, service: Served) -> Response:
+    response = redirect(request, "/sign-in")
+    service.access.sign_out(request, response)
+    await service.store_sign_outs()
     return response
 
 
@@ -112,7 +122,7 @@ def _file(name: str, content: str | bytes) -> Response:
     return Response(content, media_type=_TYPES.get(Path(name).suffix, "application/octet-stream"))
 
 
-def _sign_in_page(error: str = "") -> Response:
+def _sign_in_page(error: str = "", status: int = 200) -> Response:
     """Its style is inside it, since every other file needs a token."""
     style = theme() + (_CONSOLE / "sign-in.css").read_text(encoding="utf-8")
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
@@ -120,6 +130,6 @@ def _sign_in_page(error: str = "") -> Response:
     text = text.replace("<!-- style -->", f"<style>{style}</style>")
     return HTMLResponse(
         text.replace("<!-- error -->", html.escape(error)),
-        401 if error else 200,
+        status,
         {"Content-Security-Policy": f"{POLICY}; style-src 'sha256-{digest}'"},
     )

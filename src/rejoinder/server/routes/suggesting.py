@@ -116,6 +116,6 @@ async def feedback(
 ) -> Recorded:
     """Record what an agent did with a suggestion, a past answer or an article, before answering."""
     given = read_feedback(asker.signed(bodies.as_object(body)))
-    await service.write(lambda: service.workspace.feedback(given))
+    await service.write_when_free(lambda: service.workspace.feedback(given))
     service.metrics.feedback.labels(given.outcome).inc()
     return {"recorded": 1}

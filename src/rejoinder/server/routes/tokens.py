@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from rejoinder.server.access import Asker, remember
+from rejoinder.server.access import Asker
 from rejoinder.server.bodies import JsonRoute
 from rejoinder.server.service import Served
 from rejoinder.server.shapes import Strict
@@ -65,7 +65,7 @@ async def add_token(body: Holder, service: Served, request: Request, response: R
 
     issued = await service.write(add)
     if is_first:
-        remember(request, response, issued.get("lead", issued)["token"])
+        service.access.sign_in(request, response, issued.get("lead", issued)["token"])
     return issued
 
 

@@ -7,6 +7,8 @@ export class ApiError extends Error {
   }
 }
 
+const KEEPALIVE_LENGTH = 10_000; // Browsers carry only 64 kB past the closing of a page.
+
 let pass = { headers: {}, refused: () => location.assign("sign-in") };
 
 /** From now on send this token, and never the cookie, which may be a lead's. */
@@ -27,10 +29,9 @@ export function address(path, query = {}) {
 }
 
 /** `body` is a file or a record. Returns the answer's record, or its text if it is not JSON. */
-export async function call(method, path, { query, body, keepalive } = {}) {
+export async function call(method, path, { query, body, keepalive, used = pass } = {}) {
   const isFile = body instanceof Blob;
   const type = isFile ? "application/octet-stream" : "application/json";
-  const used = pass;
   let response;
   try {
     response = await fetch(address(path, query), {
@@ -56,6 +57,21 @@ export const get = (path, query) => call("GET", path, { query });
 export const post = (path, body, query) => call("POST", path, { body, query });
 export const patch = (path, body) => call("PATCH", path, { body });
 export const remove = (path, query) => call("DELETE", path, { query });
+
+let lastFeedback;
+const closing = new Promise((resolve) => addEventListener("pagehide", resolve));
+
+/**
+ * Feedback waits for a busy database, and a browser has only six connections to a server.
+ * So one is sent at a time, until the page closes, and suggestions always find a connection.
+ */
+export function sendFeedback(body) {
+  const keepalive = JSON.stringify(body).length < KEEPALIVE_LENGTH;
+  const used = pass; // The agent may sign out meanwhile.
+  const send = () => call("POST", "feedback", { body, keepalive, used });
+  lastFeedback = Promise.race([lastFeedback, closing]).then(send, send);
+  return lastFeedback;
+}
 
 /** For answers that may arrive out of order: only the latest request's callbacks are run. */
 export function latestOnly() {

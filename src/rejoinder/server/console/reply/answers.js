@@ -1,6 +1,6 @@
 // Past answers and articles for the conversation, or whatever the search box finds.
 
-import { latestOnly, post } from "../common/api.js";
+import { latestOnly, post, sendFeedback } from "../common/api.js";
 import { $, el, fill } from "../common/dom.js";
 import { failure, withCode } from "../common/notices.js";
 import { isEmbedded, me } from "../common/session.js";
@@ -90,7 +90,7 @@ function actions({ kind, id, confidence }, words) {
     const request = page.request();
     // With no conversation, the words searched for are the question.
     if (!request.messages.length) request.messages = [{ role: "customer", text: words }];
-    post("feedback", { ...request, outcome, [kind]: id });
+    sendFeedback({ ...request, outcome, [kind]: id });
   };
   return {
     score: `${percent(confidence)} ${words ? "match" : "likely"}`,

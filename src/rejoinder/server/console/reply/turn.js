@@ -1,11 +1,10 @@
 // What became of the suggestions for one reply. It is recorded once, when that is known:
 // as "shown", and as "used", "edited" or "dismissed" too if it came to that.
 
-import { call } from "../common/api.js";
+import { sendFeedback } from "../common/api.js";
 import { onlyFills } from "../common/slots.js";
 
 const MOST_SHOWN = 20;
-const KEEPALIVE_LENGTH = 10_000; // Browsers carry only 64 kB past the closing of a page.
 
 export class Turn {
   #request;
@@ -49,11 +48,7 @@ export class Turn {
   #record(request, result) {
     const record = { ...request, typed: undefined, shown: [...this.#shown] };
     this.#shown.clear();
-    if (result.outcome !== "shown") send({ ...record, outcome: "shown" });
-    send({ ...record, ...result });
+    if (result.outcome !== "shown") sendFeedback({ ...record, outcome: "shown" });
+    sendFeedback({ ...record, ...result });
   }
-}
-
-function send(body) {
-  call("POST", "feedback", { body, keepalive: JSON.stringify(body).length < KEEPALIVE_LENGTH });
 }
