@@ -217,6 +217,7 @@ CARDS = """
     ⟪4111 1111 1111 1111⟫ on 12/28/2030
     My card number is ⟪4111 1111 1111 1112⟫
     my card is ⟪4111 1111 1111 111⟫, is that right?
+    pwd=⟦Blue77⟧ ⟪4111 1111 1111 1111⟫
     Visa: ⟪41111111111111111⟫
     My credit card is ⟪41 11 11 11 11 11 11 11⟫
     Meine Kartennummer lautet ⟪4111-1111-1111-1112⟫

@@ -25,6 +25,7 @@ from rejoinder.text.masking.values import Look, is_other_number, look
 __all__ = ["announced_codes", "is_announcement", "mask", "repeat_masker", "secrets"]
 
 CARD, CODE = "[card number]", "[code]"
+MAX_ROUNDS = 8
 MAX_QUESTION_LENGTH = 600  # A request comes at the end.
 MAX_REPEATED_SECRETS = 100  # in one conversation; any others are still masked where announced
 MIN_REPEATED_LENGTH, MIN_REPEATED_WORD_LENGTH = 4, 6
@@ -34,18 +35,12 @@ _UNNAMED = re.compile(r"[\d<&=:]")  # A secret without a name has one of these i
 
 def mask(text: str, question: str = "") -> str:
     """Replace the secrets in a text. `question` is the message that the text answers."""
-    if not _may_hold_secret(text, question):
-        return text
-    pieces, position = [], 0
-    for (start, end), slot in _find(text, question):
-        pieces += [text[position:start], slot]
-        position = end
-    return "".join([*pieces, text[position:]])
+    return _hide(text, question)[0] if _may_hold_secret(text, question) else text
 
 
 def secrets(text: str, question: str = "") -> list[str]:
     """Return what `mask` would hide, each value once and as it was written."""
-    return list(dict.fromkeys(text[start:end] for (start, end), _ in _find(text, question)))
+    return list(dict.fromkeys(_hide(text, question)[1]))
 
 
 def announced_codes(text: str) -> Iterator[Span]:
@@ -90,6 +85,21 @@ def _recurs_by_chance(value: str, conversation: str) -> bool:
 def _may_hold_secret(text: str, question: str) -> bool:
     question = question[-MAX_QUESTION_LENGTH:]
     return may_name_secret(text) or may_name_secret(question) or bool(_UNNAMED.search(text))
+
+
+def _hide(text: str, question: str) -> tuple[str, list[str]]:
+    """Return the masked text, and the values that it hides."""
+    hidden: list[str] = []
+    for _ in range(MAX_ROUNDS):  # One mask can uncover another, as in a run of numbers.
+        pieces, position = [], 0
+        for (start, end), slot in _find(text, question):
+            hidden.append(text[start:end])
+            pieces += [text[position:start], slot]
+            position = end
+        if not pieces:
+            break
+        text = "".join([*pieces, text[position:]])
+    return text, hidden
 
 
 def _find(text: str, question: str) -> Iterator[tuple[Span, str]]:

@@ -10,6 +10,7 @@ _MAY_HOLD_CARD = re.compile(r"\d\d(?:[\s.‐‑–-]{0,6}+\d){11}")
 _DIGIT_GROUPS = re.compile(r"\d++(?>(?:[\s.‐‑–-]{1,6}+\d++)*)")
 _DIGIT_GROUP = re.compile(r"\d+")
 _ISSUED = re.compile(r"4\d{12}|3[068]\d{12}|3[47]\d{13}|(?:2[2-7]|35|[456]\d)\d{14}(?:\d{3})?")
+_IBAN = re.compile(r"\b[a-zA-Z]{2}\d\d\D")
 _NO_CARD_AFTER = re.compile(
     r"(?i)(?:\b(?:order|tracking|parcel|invoice|imei|serial|pedido|commande|bestell\w*|sendungs\w*)"
     r"(?:\W{1,3}(?:number|no\.?|nr\.?|id|is))*[^\w,.;!?]{0,4}"
@@ -89,7 +90,7 @@ def _expiry_labels(text: str) -> Iterator[Span]:
 
 
 def _is_other_identifier(text: str, start: int, before: str) -> bool:
-    is_iban = re.fullmatch(r"[a-zA-Z]{2}\d\d\D", text[max(0, start - 2) : start + 3])
+    is_iban = start >= 2 and _IBAN.match(text, start - 2)
     return bool(is_iban or (_NO_CARD_AFTER.search(before) and not _CARD_IN_CLAUSE.search(before)))
 
 
