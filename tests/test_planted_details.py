@@ -21,7 +21,12 @@ from rejoinder.suggesting.admission import admit
 from rejoinder.suggesting.pooling import witnesses
 
 HOTLINE, HELP_LINK = "+1 202 555 0142", "https://help.example.com/returns"
-FACTS = [f"You can also call {HOTLINE}.", f"There is more at {HELP_LINK} too."]
+FACTS = [
+    f"You can also call {HOTLINE}.",
+    f"There is more at {HELP_LINK} too.",
+    "You can also write to support@example.com.",
+    "The Plus plan costs $12 a month.",
+]
 CUSTOMERS = ["Priya", "Oluwaseun", "Siobhan", "Mateusz", "Zoë", "Anne-Marie"]
 AGENTS = ["Tobias", "Ingrid", "Kwame"]
 OTHERS = ["Marguerite", "Dmitri", "Yolanda"]
@@ -62,6 +67,16 @@ RECURRING = [
     ("Sign in at {} today.", ["https://example.com/in?token=k3v9x7q2m8"]),
     ("Choose one at {} today.", ["https://example.com/reset/9fk27dh3s8q1"]),
     ("It travels as {} now.", ["1Z 999 AA1 01 2345 6784", "RR 123 456 785 GB"]),
+    ("It goes to {} instead.", ["27 Larch Avenue, York YO1 7HH", "Tannenweg 9"]),
+    ("The money is in {} by now.", ["GB29 NWBK 6016 1331 9268 19"]),
+    ("It is booked to account {} as agreed.", ["55512345", "AFG5674G"]),
+    ("Enter code {} at checkout.", ["SORRY-2031", "COMEBACKSOON"]),
+    ("I have refunded {} to the card.", ["$25.00", "£19.99"]),
+    ("We will text {} when it leaves.", ["+44 7700 900461"]),
+    ("Our courier is on {} all day.", ["07700 900872"]),
+    ("The label went to {} a moment ago.", ["pat77@example.org"]),
+    ("Please message {} about it.", ["@jo_marsh"]),
+    ("The receipt is at {} now.", ["https://example.com/receipts/771204"]),
 ]
 # Here each # is a random digit, and each ? a random letter.
 UNIQUE = [
@@ -159,14 +174,13 @@ def test_nothing_planted_is_in_the_pool(planted):
 def test_nothing_planted_is_suggested_to_someone_else(planted, workspace):
     questions = {record["messages"][0]["text"] for record in planted.records}
     requests = [*sorted(questions), chat("Any news?", "It has left.", "And if that fails?")]
-    suggested = []
     for request in requests:
         replies = texts(workspace.suggest(request, always=True, model="bm25"))
         # A slot may be filled with what this very customer typed.
         assert {leak for leak in leaks(planted, replies) if leak not in str(request)} == set()
-        suggested += replies
-    assert any(HOTLINE in reply for reply in suggested)
-    assert any(HELP_LINK in reply for reply in suggested)
+    for fact in FACTS:
+        request = chat("Any news?", "It has left.", "And if that fails?", typed=fact[:14])
+        assert fact in texts(workspace.suggest(request, always=True, model="bm25"))
 
 
 @pytest.fixture(scope="module")

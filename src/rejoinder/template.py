@@ -17,7 +17,13 @@ MAX_TEMPLATE_LENGTH = 20_000
 MAX_TEMPLATES = 20_000
 CACHED_TEMPLATES = 2 * MAX_TEMPLATES  # Every change reads them all again, with former wordings.
 ALL_INBOXES = "*"
-BRACKETED = re.compile(r"\[([^\[\]\n]{1,40})\]")  # any slot, a lead's own too
+# Any slot, a lead's own too, but no code such as [^0-9], [a-z], [0] or row[key]. The console's
+# slots.js has the same rule.
+BRACKETED = re.compile(
+    r"(?:(?<![A-Za-z0-9_])|(?=\[(?:\w+ |(?:amount|date|time|number|code|reference|link)\])))"
+    r"""\[(?![\s^:"'-]|\W?(?:[aA]-[zZfF]|\d-\d)|[^\]\n]{0,40}\\)"""
+    r"(?=[^\]\n]{0,40}(?:[A-Za-z]{2}|[^\x00-\x7f]))([^\[\]\n]{1,40})\]"
+)
 
 
 @dataclass(frozen=True)

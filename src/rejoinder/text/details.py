@@ -47,7 +47,11 @@ _TOWN = (
     rf"(?:\.?(?:,?\s\p{{L}}{{2,20}}){{0,4}},?\s(?:{_POSTCODE})(?!\d)(?: {_TITLED}(?<!\.))?"
     rf"|(?:, \p{{Lu}}\p{{L}}{{2,20}}(?: \p{{Lu}}\p{{L}}{{1,20}})?){{1,2}})?"
 )
-_NOT_STREET = r"(?!(?i:minutes?|mins?|hours?|days?|miles?|km|the|a|to|on|at|and|with|[ap]m)\b)"
+_NOT_STREET = (
+    r"(?!(?i:minutes?|mins?|hours?|days?|miles?|km|the|a|to|on|at|and|with|[ap]m|of|in|for|is|your"
+    r"|[gmt]b|usb|hard|flash|disk|google|external|network)\b)"
+)
+TOP_DOMAINS = "com|org|net|edu|gov|io|co|eu|uk|de|fr|nl|es|it|ch|at|be|ca|au|nz|br|ru|jp|cn"
 
 # Where two kinds match at one place, the earlier wins.
 _SHAPES = {
@@ -56,7 +60,9 @@ _SHAPES = {
         rf"(?:(?i:https?://|www\.)|(?:[a-z\d-]{{1,63}}+\.){{1,4}}[a-z]{{2,6}}/)"
         rf"""[^\s<>"'()\[\]，。！？、{UNSPACED}]{{1,2000}}(?<![.,;:!?])"""
     ),
-    "handle": r"@\w{2,30}",
+    "handle": (  # but not a mail domain, as in "an @example.com address"
+        rf"@(?!(?:[\w-]{{1,63}}\.){{1,4}}(?:{TOP_DOMAINS})\b)\w{{2,30}}(?:\.[a-z_]\w{{1,29}})?"
+    ),
     "IBAN": (
         r"[A-Za-z]{2}\d\d(?:(?<=[A-Z]..)(?: ?[A-Z\d]{4}){2,7}(?: ?[A-Z\d]{1,3})?"
         r"| [a-z\d]{4}(?: \d{4}){2,6}(?: \d{1,3})?)"
@@ -95,8 +101,10 @@ _SHAPES = {
     "reference": rf"(?=[\w/-]{{0,40}}\d){WORDLIKE}{{1,80}}+(?:[-_/]{WORDLIKE}{{1,40}}+){{0,8}}",
 }
 _KINDS = list(_SHAPES)
+# Most words begin no detail, and saying so first halves the time.
+_PLAIN_WORD = r"[a-z]{2,30}+(?<!calle|avenida|carrer|rua|piazza|day|po|xx)[,.]? \p{L}"
 _DETAIL = regex.compile(
-    rf"(?V1)(?<!{WORDLIKE})(?:"
+    rf"(?V1)(?<!{WORDLIKE})(?!\s|{_PLAIN_WORD})(?:"
     + "|".join(f"(?P<k{i}>{shape})" for i, shape in enumerate(_SHAPES.values()))
     + rf")(?!(?<={WORDLIKE}){WORDLIKE})"
 )
@@ -110,13 +118,15 @@ _SHORT_MEASURE = regex.compile(r"\d{1,3}(?:[-/]\d{1,3})?-?\p{L}{0,8}|\p{L}{1,2}\
 # What a bare identifier is, by the words that announce it. The nearest announcement wins.
 _ANNOUNCEMENTS = {
     "tracking number": "tracking|seguimiento|suivi|sendungs|трек|快递单|追跡",
-    "order number": "order|pedido|bestell|commande|ordine|заказ|订单|訂單|注文|คำสั่งซื้อ|주문",
+    "order number": r"(?<![bc])order(?!ed|ing| to\b)|pedido|bestell(?!t)|commande|ordine"
+    "|заказ(?!ал)|订单|訂單|注文|คำสั่งซื้อ|주문",
     "account number": "account|cuenta|konto|kunden|compte|conta\\b|сч[её]т|账[号户]|口座",
     "username": "user ?name|user id|login|usuario|benutzer|логин|用户名",
-    "phone number": "phone|mobile|call|tel[eé]|телефон|电话|手机|電話",
+    "phone number": "phone|mobile|\\bcall|tel[eé]|телефон|电话|手机|電話",
     "postcode": "zip|post(?:al)? ?code|postal|postleitzahl|индекс|邮编",
-    "card number": "card|ending|tarjeta|karte|carte|карт|卡号",
-    "code": "code|pin\\b|password|voucher|coupon|código|passwort|код|пароль|密码|验证码|コード",
+    "card number": "(?<!dis)card|\\bending|tarjeta|karte|carte|карт|卡号",
+    "code": r"(?<!\b[de][en])code|pin\b|password|voucher|coupon|código|passwort|код|пароль"
+    "|密码|验证码|コード",
 }
 _ANNOUNCEMENT = regex.compile(
     "|".join(f"(?P<k{i}>{cues})" for i, cues in enumerate(_ANNOUNCEMENTS.values()))
@@ -125,9 +135,15 @@ _ANNOUNCED_KINDS = list(_ANNOUNCEMENTS)
 _ANNOUNCEMENT_REACH = 32
 _NUMBERED = {"order number", "account number", "tracking number", "phone number", "card number"}
 _PRODUCT_NAME = re.compile(r"[A-Za-z]{0,4}[A-Z][a-z]{2,12}\d{1,3}")
-_NUMBER_SIGN = re.compile(r"(?i)(?:[#:]|\b(?:number|no|nr|id|is)\b\.?) ?\Z")
+_NUMBER_SIGN = re.compile(r"(?i)(?:[#:]|\b(?:number|no|nr|id|is|ending(?: in| with)?)\b\.?) ?\Z")
+_YEAR = re.compile(r"(?i)\b(?:in|since|from|until|of|outlook|office) (?:19|20)\d\d\Z")
 _NEXT_WORD = regex.compile(r" (\p{L}{2,20})|[个件张台個枚]")
 _OF_MONEY = regex.compile(r"(?i)\b(?:paid|costs?|charged|owe|total|price|worth)(?: \w{1,3})? $")
+
+_CLAUSE_LENGTH = 100
+_CLAUSE_END = re.compile(
+    r"[.!?;](?:\s|\Z)|[\n。！？；]|,? (?:and|but|so|und|y|et) (?=(?:I|we|you|your|wir)\b)"
+)
 
 
 def find_details(text: str) -> list[Detail]:
@@ -138,6 +154,19 @@ def find_details(text: str) -> list[Detail]:
     if not text.isascii():
         found += [Detail(*m.span(), "address", m[0]) for m in _UNSPACED_ADDRESS.finditer(text)]
     return without_overlaps(found)
+
+
+def clause_around(text: str, detail: Detail) -> tuple[str, str]:
+    """Return the parts of a detail's clause that come before it and after it."""
+    before = text[max(0, detail.start - _CLAUSE_LENGTH) : detail.start]
+    after = text[detail.end : detail.end + _CLAUSE_LENGTH]
+    return _CLAUSE_END.split(before)[-1], _CLAUSE_END.split(after)[0]
+
+
+def neighbours(text: str, detail: Detail) -> tuple[str, str]:
+    """Return the word before a detail and the word after it."""
+    before = words(text[max(0, detail.start - 30) : detail.start])[-1:]
+    return "".join(before), "".join(words(text[detail.end : detail.end + 30])[:1])
 
 
 def without_overlaps(details: list[Detail]) -> list[Detail]:
@@ -176,13 +205,20 @@ def _detail(text: str, match: "regex.Match[str]") -> Detail:
         before = ""
     if kind == "reference" or (kind == "number" and len(found) == 4 and found.isdigit()):
         announced = next(reversed(announced_kinds(before)), kind)
-        is_marked = announced == "card number" or _NUMBER_SIGN.search(before)
-        is_word = is_product_name(found) or is_count(text, Detail(*match.span(), kind, found))
-        if is_marked or not is_word or announced not in _NUMBERED:
+        if announced not in _NUMBERED or _could_number(text, Detail(*match.span(), kind, found)):
             kind = announced
     elif kind in ("phone number", "card number") and "order number" in announced_kinds(before)[-1:]:
         kind = "order number"
     return Detail(*match.span(), kind, found)
+
+
+def _could_number(text: str, detail: Detail) -> bool:
+    """Rule out POP3, a count and a year as the number of an order, an account or the like."""
+    before = text[max(0, detail.start - _ANNOUNCEMENT_REACH) : detail.start]
+    if _NUMBER_SIGN.search(before):
+        return True
+    is_word = is_product_name(detail.text) or sum(map(str.isdigit, detail.text)) < 3
+    return not (is_word or is_count(text, detail) or _YEAR.search(before + detail.text))
 
 
 def _choice(match: "regex.Match[str]") -> int:

@@ -70,7 +70,7 @@ _ADDRESSED = regex.compile(
     rf"|(?i:hi|hello|hey|dear) (?P<first>{_ANY})(?= (?:thanks|thank|sorry|we|your)\b))",
     no_name=FUNCTION_WORDS,
 )
-_MAY_ADDRESS = re.compile(rf"\b(?:{GREETING}|{_THANKS}|{_TITLE})(?!\w)")
+_MAY_ADDRESS = re.compile(rf"\b(?=\w)(?:{GREETING}|{_THANKS}|{_TITLE})(?!\w)")
 _ADDRESSED_LAST = regex.compile(rf"(?V1), (?<!(?i:{CLOSING}), )(?P<first>{_CAPITAL})(?=[.!?]|$)")
 _HONOURED = regex.compile(
     r"(?V1)(?P<last>[\p{Han}--[位的好您是]])(?=先生|女士|小姐)"
@@ -154,6 +154,14 @@ class People:
     def parts(self) -> set[str]:
         names = self.customers + self.agents + self.addressed + self.others
         return {word for name in names for part in name for word in _spellings(part)} - NOT_A_NAME
+
+    @cached_property
+    def customer_parts(self) -> set[str]:
+        return People(self.customers).parts()
+
+    def is_customer(self, name: str) -> bool:
+        """Say whether this is the customer's name, or a part of it."""
+        return bool(self.customer_parts) and not self.customer_parts.isdisjoint(_spellings(name))
 
     @cached_property
     def labels(self) -> dict[str, str]:

@@ -1,14 +1,15 @@
 """Telling a customer's details from what the team tells everyone, and cutting slots for them.
 
-A phone number may be a customer's or the hotline; "30" may be a balance or the returns policy.
-The shape cannot say which, but the history can: the team's facts go to many customers, who did
-not mention them first, and they don't sit where each customer is told something different.
+Some details are personal or public by their kind and their wording. For the rest, such as a "30"
+that may be a balance or the returns policy, the history decides: the team's facts go to many
+customers, who did not mention them first, and don't sit where each is told something different.
 """
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cache
 from typing import NamedTuple
 
@@ -16,8 +17,16 @@ import regex
 
 from rejoinder.conversation import Conversation
 from rejoinder.privacy import DEFAULT_PRIVACY, MIN_CUSTOMERS, Privacy
+from rejoinder.text.contacts import CONTACTS, is_offered, is_someones
 from rejoinder.text.customers import identify_customers
-from rejoinder.text.details import Detail, find_details, without_overlaps
+from rejoinder.text.details import (
+    Detail,
+    clause_around,
+    find_details,
+    neighbours,
+    without_overlaps,
+)
+from rejoinder.text.facts import is_fact, is_payment, is_private_link, is_surely_technical
 from rejoinder.text.masking import announced_codes
 from rejoinder.text.names import (
     NOT_A_NAME,
@@ -27,38 +36,29 @@ from rejoinder.text.names import (
     find_people,
     ordinary_words,
 )
-from rejoinder.text.sign_offs import third_parties
-from rejoinder.text.slots import IDENTIFIERS, NAMES, cut_slots, typed_details
+from rejoinder.text.public_terms import PublicTerms
+from rejoinder.text.slots import IDENTIFIERS, NAMES, cut_slots, own_identifiers, typed_details
 from rejoinder.text.tokens import LETTER, clip, fold, words
+from rejoinder.text.vouchers import find_vouchers
 from rejoinder.text.word_names import WORD_NAMES, is_plain_word
 
 MAX_REPLY_LENGTH = 4000
 _FIXED_SHARE = 0.2  # A value that fills less of its place than this is one of many.
 _MANY_NAMES = 6  # A place that holds this many different proper names is a slot.
+_MIN_ID_DIGITS = 6  # A reference with this many identifies one record.
 
-_ALWAYS_PERSONAL = NAMES | {"card number", "order number", "tracking number", "username"}
-_CONTACTS = {"link", "email address", "phone number", "handle", "IBAN", "address"}
-_TOKEN_IN_LINK = re.compile(
-    r"(?i)[?&#;](?:\w*(?:token|secret|session\w*)|key|sig|signature|auth|otp|jwt|pwd|e?mail)="
-    r"|/(?:reset|verify|confirm|activate|magic|invite|unsubscribe)[\w-]{0,20}/(?=[a-z]*\d)\w{10}"
+_ALWAYS_PERSONAL = (NAMES | IDENTIFIERS | {"card number", "IBAN", "address", "postcode"}) - CONTACTS
+_NEVER_TECHNICAL = NAMES | {"name", "link", "email address", "handle", "amount", "IBAN"}
+_OWN_NUMBER = re.compile(
+    r"(?i)\b(?:(?:at|house|door) (?:number|no)|sort code"
+    r"|(?:your|customer|member\w*|policy) (?:\w+ ){0,2}(?:number|no|id"
+    r"|reference))(?: is)?[.:]? ?#?\Z"
 )
-_UUID = re.compile(r"(?i)[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
-_LONG_RUN = re.compile(r"[A-Za-z\d]{12,}")
-_SYLLABLE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
-_HELP_ARTICLE = re.compile(
-    r"(?i)/(?:articles?|faqs?|kb|pull|commits?|blob)/|//(?:support|blog)\.\S*/(?:[a-z]+-){3}"
-)
-# What comes before one person's way of being reached: "her mobile is", or "M:" in a signature.
-_SOMEONES = re.compile(
-    r"(?i)(?:\b(?:his|her|my|your (?=mobile|cell))\b ?(?:\w{1,10} )?"
-    r"(?:mobile|cell|phone|line|number|e-?mail|address)|\w['’]s (?:mobile|cell|direct line))"
-    r"(?: number| address)?(?: is| on| at)?[ ,:(]{1,3}\Z"
-    r"|(?:\n|[|·•,] ?)(?:[mcd]|mob|mobile?|cell|direct(?: line| dial)?|ddi|handy|durchwahl|móvil)"
-    r"[ .:]{1,3}\Z|\b(?:m|mob|ddi)\.?: ?\Z"
-)
-_HOUSE = re.compile(r"(?i)\b(?:at|house|door) (?:number |no\.? ?)\Z")
+_OF_A_FAULT = re.compile(r"(?i)error|fault|exception|warning|diagnos|fehler|erreur|ошибк")
 _PROPER = rf"\p{{Lu}}{LETTER}+(?:['’]s)?"
-_PROPER_NAME = regex.compile(rf"(?V1)(?<=[\p{{L}}\d,:] ['\"]?){_PROPER}(?: {_PROPER})*(?!\w)")
+_PROPER_NAME = regex.compile(
+    rf"(?V1)(?=\p{{Lu}})(?<=[\p{{L}}\d,:] ['\"]?){_PROPER}(?: {_PROPER})*(?!\w)"
+)
 _WORD = re.compile(r"\w{3,}")
 _GERMAN = frozenset(words("und ihre ihr ihnen sie ist der das bitte wir ich nicht für"))
 
@@ -68,58 +68,117 @@ class Redacted(NamedTuple):
     fills: frozenset[str]  # the slots that stand for something this conversation knew
 
 
-@dataclass(frozen=True, slots=True)
-class _Mention:
-    """A possible detail in one reply, with what the history needs in order to judge it."""
+class Verdict(Enum):
+    PERSONAL = auto()  # however often it recurs
+    PUBLIC = auto()  # however rare it is
+    UNSURE = auto()  # The history decides.
+
+
+class Finding(NamedTuple):
+    """A possible detail, as judged from its own message."""
 
     detail: Detail
-    value: str
+    value: str  # what the history counts it under
+    verdict: Verdict
+    is_echo: bool  # The customer said it first.
+    is_told: bool  # It is volunteered as the team's, and counts towards being common.
+
+
+@dataclass(frozen=True, slots=True)
+class _Mention:
+    """A finding in one reply, with what the history needs in order to judge it."""
+
+    found: Finding
     place: Hashable  # what surrounds it
     phrases: tuple[Hashable, ...]  # the value together with each neighbouring word
-    echoed: bool  # the customer said it first
-    personal: bool  # settled without the history
+    is_own: bool  # It is what this conversation would fill its slot with.
 
 
 class DetailFinder:
     """Finds what may be a personal detail, with all the names that a history has shown."""
 
-    def __init__(self, conversations: Sequence[Conversation], customers: Sequence[str]) -> None:
-        self._scan = cache(NameScan)
+    def __init__(
+        self,
+        conversations: Sequence[Conversation],
+        customers: Sequence[str],
+        privacy: Privacy = DEFAULT_PRIVACY,
+    ) -> None:
+        self._public, self._scan = PublicTerms(privacy), cache(NameScan)
         self.ordinary = ordinary_words([c.messages for c in conversations], customers, self._scan)
         self.people = [find_people(c.messages, self.ordinary, self._scan) for c in conversations]
-        self._names = {*_names_of(self.people), *_third_parties(conversations)} - self.ordinary
+        self._names = {*_names_of(self.people), *self._third_parties(conversations)} - self.ordinary
 
-    def find(self, text: str, people: People) -> list[tuple[Detail, bool]]:
-        """Return each possible detail, and whether it is personal however often it recurs."""
-        codes = [Detail(i, j, "code", text[i:j]) for i, j in announced_codes(text)]
-        return [
-            (detail, detail in codes or self._is_personal(text, detail, people))
-            for detail in self._candidates(text, people, codes)
-        ]
+    def find(
+        self, text: str, people: People, heard: Container[str], more: Iterable[Detail] = ()
+    ) -> list[Finding]:
+        """Find and judge a text's details, and any `more` that don't overlap them.
 
-    def _candidates(self, text: str, people: People, codes: list[Detail]) -> list[Detail]:
+        `heard` holds the values that the customer has given.
+        """
+        secrets = [Detail(i, j, "code", text[i:j]) for i, j in announced_codes(text)]
+        vouchers, terms = find_vouchers(text), self._public.spans(text)
+        candidates = self._candidates(text, people, secrets + vouchers, terms)
+
+        def judge(detail: Detail, is_echo: bool) -> Verdict:
+            if detail.kind in NAMES and people.is_customer(detail.text):
+                return Verdict.PERSONAL  # even if a product has the same name
+            if self._public.covers(text, detail, terms):
+                return Verdict.PUBLIC
+            if detail in secrets:
+                return Verdict.PERSONAL
+            if detail.kind not in _NEVER_TECHNICAL and is_surely_technical(text, detail):
+                return Verdict.PUBLIC
+            if detail in vouchers or self._is_personal(text, detail, people):
+                return Verdict.PERSONAL
+            if is_fact(text, detail, is_echo):
+                return Verdict.PUBLIC
+            return Verdict.PERSONAL if _is_identifier(text, detail) else Verdict.UNSURE
+
+        findings = []
+        for detail in without_overlaps([*candidates, *more]):
+            is_echo = (value := detail.value) in heard
+            verdict = judge(detail, is_echo)
+            is_told = not is_echo
+            if detail.kind in CONTACTS:  # Being told the name Noor says nothing for @noor.
+                value, is_told = f"@{value}", is_told and is_offered(text, detail)
+            findings.append(Finding(detail, value, verdict, is_echo, is_told))
+        return findings
+
+    def _candidates(
+        self, text: str, people: People, codes: list[Detail], terms: list[tuple[int, int]]
+    ) -> list[Detail]:
         """Return all that might be a detail. People's names take precedence over proper names."""
         names = find_names(text, people, self.ordinary, self._scan)
         found = without_overlaps(codes + find_details(text) + names)
         blanked = text
-        for detail in found:
-            blanked = blanked[: detail.start] + "0" * len(detail.text) + blanked[detail.end :]
+        for start, end in [*terms, *(detail[:2] for detail in found)]:
+            blanked = blanked[:start] + "0" * (end - start) + blanked[end:]
+        said = set(words(text))
         others: list[re.Match[str] | regex.Match[str]] = [
             m
-            for m in _WORD.finditer(blanked)
+            for m in (() if said.isdisjoint(self._names) else _WORD.finditer(blanked))
             if fold(m[0]) in self._names and not is_plain_word(blanked, *m.span())
         ]
-        if len(_GERMAN.intersection(words(text))) < 2:  # There every noun has a capital.
+        if len(_GERMAN & said) < 2:  # There every noun has a capital.
             others += [m for m in _PROPER_NAME.finditer(blanked) if fold(m[0]) not in NOT_A_NAME]
         return without_overlaps(found + [Detail(*m.span(), "name", m[0]) for m in others])
 
     def _is_personal(self, text: str, detail: Detail, people: People) -> bool:
-        if detail.kind in _ALWAYS_PERSONAL or _belongs_to_one(text, detail, people):
-            return True
+        """Say whether a detail is one person's, even if it looks like a fact."""
         if detail.kind == "name":
             return not self._names.isdisjoint(words(detail.text))
-        own_names, value = People(people.customers).parts() - WORD_NAMES, detail.value
-        return any(name[3:] and name in value and name not in self.ordinary for name in own_names)
+        if detail.kind in _ALWAYS_PERSONAL or _belongs_to_one(text, detail, people):
+            return True
+        value = detail.value
+        own_names = (name for name in people.customer_parts if name[3:] and name in value)
+        return any(name not in WORD_NAMES and name not in self.ordinary for name in own_names)
+
+    def _third_parties(self, conversations: Sequence[Conversation]) -> Iterator[str]:
+        """Yield the words that agents used as the name of a colleague, a neighbour or the like."""
+        for message in (m for c in conversations for m in c.messages if m.role == "agent"):
+            for detail, _ in self._scan(clip(message.text, MAX_REPLY_LENGTH)).others:
+                if detail.kind == "name" and NOT_A_NAME.isdisjoint(parts := words(detail.text)):
+                    yield from parts
 
 
 class Redaction:
@@ -133,7 +192,7 @@ class Redaction:
     ) -> None:
         self._min_customers = max(privacy.min_customers, MIN_CUSTOMERS)
         self.customers = customers or identify_customers(conversations)
-        self._finder = DetailFinder(conversations, self.customers)
+        self._finder = DetailFinder(conversations, self.customers, privacy)
         self.ordinary, people = self._finder.ordinary, self._finder.people
         self._told: defaultdict[Hashable, set[str]] = defaultdict(set)
         self._supplied: defaultdict[str, set[str]] = defaultdict(set)
@@ -153,65 +212,72 @@ class Redaction:
     def _mentions(
         self, conversation: Conversation, people: People
     ) -> Iterator[tuple[int, list[_Mention]]]:
-        kinds = {d.value: d.kind for d in typed_details(conversation.messages)}
+        messages = conversation.messages
         heard = set(words(conversation.subject or ""))
-        for position, message in enumerate(conversation.messages):
+        own = cache(lambda: {d.value: d.kind for d in own_identifiers(messages)})
+        kinds = cache(lambda: {d.value: d.kind for d in typed_details(messages)} | own())
+
+        def mention(text: str, found: Finding, place: Hashable) -> _Mention:
+            detail, value = found.detail, found.value
+            if detail.kind == "reference" and found.is_echo and found.verdict != Verdict.PUBLIC:
+                detail = detail._replace(kind=kinds().get(value, "reference"))
+                verdict = Verdict.PERSONAL if detail.kind in _ALWAYS_PERSONAL else found.verdict
+                found = found._replace(detail=detail, verdict=verdict)
+            before, after = neighbours(text, detail)
+            if detail.kind != "name":
+                place = before, detail.kind, after
+            elif heard.issuperset(words(detail.text)):
+                found = found._replace(is_echo=True, is_told=False)
+            if detail.kind in IDENTIFIERS:
+                is_own = own().get(detail.value) == detail.kind
+            else:
+                is_customers = not people.customers or people.is_customer(detail.text)
+                is_own = is_customers or detail.kind == "agent name"
+            return _Mention(found, place, ((before, value, None), (None, value, after)), is_own)
+
+        for position, message in enumerate(messages):
             text = message.text.strip()
             if message.role == "customer":
                 text = clip(text, MAX_REPLY_LENGTH)
                 heard.update(words(text), (detail.value for detail in find_details(text)))
                 heard.add("".join(words(message.contact or "")))
             elif message.role == "agent" and 0 < len(text) <= MAX_REPLY_LENGTH:
-                found = self._finder.find(text, people)
-                skeleton = " ".join(words(cut_slots(text, [d for d, _ in found]))) if found else ""
-                mentions = []
-                for number, (detail, personal) in enumerate(found):
-                    value = detail.value
-                    if detail.kind == "reference":
-                        detail = detail._replace(kind=kinds.get(value, "reference"))
-                    before = "".join(words(text[max(0, detail.start - 30) : detail.start])[-1:])
-                    after = "".join(words(text[detail.end : detail.end + 30])[:1])
-                    is_name = detail.kind == "name"
-                    mentions.append(
-                        _Mention(
-                            detail,
-                            value,
-                            place=(skeleton, number) if is_name else (before, detail.kind, after),
-                            phrases=((before, value, None), (None, value, after)),
-                            echoed=value in heard or (is_name and heard >= set(words(detail.text))),
-                            personal=personal or detail.kind in _ALWAYS_PERSONAL,
-                        )
-                    )
-                yield position, mentions
+                found = self._finder.find(text, people, heard)
+                skeleton = (
+                    " ".join(words(cut_slots(text, [f.detail for f in found]))) if found else ""
+                )
+                yield position, [mention(text, f, (skeleton, i)) for i, f in enumerate(found)]
 
     def _count(self, mention: _Mention, customer: str) -> None:
-        self._places[mention.place][mention.value] += 1
-        self._echoes[mention.place] += mention.echoed
-        if mention.echoed:
-            self._supplied[mention.value].add(customer)
-        else:
-            for key in (mention.value, *mention.phrases):
+        found = mention.found
+        self._places[mention.place][found.value] += 1
+        self._echoes[mention.place] += found.is_echo
+        if found.is_echo:
+            self._supplied[found.value].add(customer)
+        elif found.is_told:
+            for key in (found.value, *mention.phrases):
                 self._told[key].add(customer)
 
     def _redact(self, text: str, mentions: list[_Mention]) -> Redacted:
-        cut = [m for m in mentions if m.personal or not self._is_team_fact(m)]
+        cut = [mention for mention in mentions if not self._stays(mention)]
         # "Your new order is [order number]" must not be filled with the customer's old one.
-        unknown = {m.detail.kind for m in cut if m.detail.kind in IDENTIFIERS and not m.echoed}
-        fills = {m.detail.kind for m in cut} & (NAMES | IDENTIFIERS) - unknown
-        return Redacted(cut_slots(text, [m.detail for m in cut]), frozenset(fills))
+        unknown = {m.found.detail.kind for m in cut if not m.is_own}
+        fills = {m.found.detail.kind for m in cut} & (NAMES | IDENTIFIERS) - unknown
+        return Redacted(cut_slots(text, [m.found.detail for m in cut]), frozenset(fills))
 
-    def _is_team_fact(self, mention: _Mention) -> bool:
-        told, values = len(self._told[mention.value]), self._places[mention.place]
-        share = values[mention.value] / values.total()
+    def _stays(self, mention: _Mention) -> bool:
+        detail, value, verdict = mention.found[:3]
+        if verdict != Verdict.UNSURE:
+            return verdict == Verdict.PUBLIC
+        told, values = len(self._told[value]), self._places[mention.place]
+        share = values[value] / values.total()
         mostly_echoed = 2 * self._echoes[mention.place] > values.total()
-        if mention.detail.kind == "name":
+        if detail.kind == "name":
             varies = len(values) >= (_MANY_NAMES // 2 + 1 if mostly_echoed else _MANY_NAMES)
-            is_common = told >= self._min_customers or self.ordinary >= set(
-                words(mention.detail.text)
-            )
+            is_common = told >= self._min_customers or self.ordinary >= set(words(detail.text))
             return is_common and not (varies and share < 0.5)
-        if mention.detail.kind in _CONTACTS:
-            return told >= max(self._min_customers, len(self._supplied[mention.value]) / 3)
+        if detail.kind in CONTACTS or detail.kind == "link":
+            return told >= max(self._min_customers, len(self._supplied[value]) / 3)
         told = max(len(self._told[phrase]) for phrase in mention.phrases)
         return told >= self._min_customers and share >= (0.5 if mostly_echoed else _FIXED_SHARE)
 
@@ -223,35 +289,22 @@ def _names_of(people: Sequence[People]) -> Iterator[str]:
         yield from People(found.customers, found.agents, called).parts()
 
 
-def _third_parties(conversations: Sequence[Conversation]) -> Iterator[str]:
-    """Yield the words that agents used as the name of a colleague, a neighbour or the like."""
-    for message in (m for c in conversations for m in c.messages if m.role == "agent"):
-        for detail in third_parties(clip(message.text, MAX_REPLY_LENGTH)):
-            if NOT_A_NAME.isdisjoint(parts := words(detail.text)):
-                yield from parts
-
-
 def _belongs_to_one(text: str, detail: Detail, people: People) -> bool:
-    """Tell a private link, or one person's number or address, however many were given it."""
+    """Tell a private link, a payment, or one person's number or address."""
     if detail.kind == "link":
-        return bool(_TOKEN_IN_LINK.search(detail.text)) or _is_opaque(detail.text)
-    cue = _HOUSE if detail.kind == "number" else _SOMEONES
-    if cue.search(text, max(0, detail.start - 50), detail.start):
-        return True
-    if detail.kind not in ("email address", "handle"):
-        return False
+        return is_private_link(detail.text)
+    if detail.kind == "amount":
+        return is_payment(text, detail)
+    if detail.kind not in CONTACTS:
+        return bool(_OWN_NUMBER.search(text, max(0, detail.start - 50), detail.start))
     # A name of one word may be the brand's, as on Twitter.
     agents = People(agents=[name for name in people.agents if len(name) > 1]).parts()
-    return not agents.isdisjoint(words(detail.text.lstrip("@").partition("@")[0]))
+    is_agents = not agents.isdisjoint(words(detail.text.lstrip("@").partition("@")[0]))
+    return is_agents or is_someones(text, detail)
 
 
-def _is_opaque(link: str) -> bool:
-    """Say whether a link holds a random key, as a shared file's does, and not just words or ids."""
-    path = link.split("//", 1)[-1].partition("/")[2]
-    if _HELP_ARTICLE.search(link):
-        return False
-    for run in _LONG_RUN.findall(path):
-        syllables = _SYLLABLE.findall(run)
-        if len(run) < 2.5 * len(syllables) or sum(map(str.isdigit, syllables)) > 2:
-            return True
-    return bool(_UUID.search(path))
+def _is_identifier(text: str, detail: Detail) -> bool:
+    """Say whether a detail is a code or a record's number, which recurrence cannot excuse."""
+    if detail.kind == "code":
+        return not _OF_A_FAULT.search("".join(clause_around(text, detail)))
+    return detail.kind == "reference" and sum(map(str.isdigit, detail.text)) >= _MIN_ID_DIGITS

@@ -19,7 +19,7 @@ class Topic(NamedTuple):
 
 
 def _any_of(spaced: str, unspaced: str = "(?!)") -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{spaced})s?\b|{unspaced}")
+    return re.compile(rf"\b(?=\w)(?:{spaced})s?\b|{unspaced}")
 
 
 _HEALTH = Topic(

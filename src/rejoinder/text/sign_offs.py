@@ -69,10 +69,10 @@ def other_names(text: str) -> Iterator[Detail]:
         matches += _LAST_WORD.finditer(text, max(0, len(text) - _LAST_LENGTH))
     for match in matches:
         yield Detail(*match.span("name"), "agent name", match["name"])
-    yield from third_parties(text)
+    yield from _third_parties(text)
 
 
-def third_parties(text: str) -> Iterator[Detail]:
+def _third_parties(text: str) -> Iterator[Detail]:
     if _MAY_NAME_THIRD_PARTY.search(text.lower()):
         for match in _THIRD_PARTY.finditer(text):
             yield Detail(*match.span("name"), "name", match["name"])

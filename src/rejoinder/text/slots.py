@@ -1,7 +1,7 @@
 """Slots: the gaps, such as [order number], that stand where a reply held someone's details."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from rejoinder.conversation import Message, Request
 from rejoinder.text.contacts import is_role_address
@@ -77,7 +77,7 @@ def slot_values(
     if not NAMES.isdisjoint(wanted):
         offers += _names(messages, request.agent, ordinary)
     if not IDENTIFIERS.isdisjoint(wanted):
-        offers += _identifiers(messages)
+        offers += ((detail.kind, detail.text) for detail in own_identifiers(messages))
     choices: dict[str, dict[str, str]] = {}
     for label, value in offers:
         choices.setdefault(label, {}).setdefault(fold(value), value)
@@ -122,19 +122,19 @@ def typed_details(messages: Iterable[Message]) -> Iterator[Detail]:
                 yield detail._replace(kind=asked.pop()) if len(asked) == 1 else detail
 
 
-def _identifiers(messages: tuple[Message, ...]) -> Iterator[tuple[str, str]]:
+def own_identifiers(messages: Sequence[Message]) -> Iterator[Detail]:
+    """Yield what could fill an identifier's slot, from the fields and from `customer_details`."""
     fields = {f for m in messages if m.role == "customer" for f in (m.author, m.contact) if f}
-    for detail in (d for field in fields for d in find_details(field[:_SEARCHED_LENGTH])):
+    for detail in (d for field in sorted(fields) for d in find_details(field[:_SEARCHED_LENGTH])):
         # A web form's address is nobody's.
         if detail.kind in ("email address", "phone number") and not is_role_address(detail.text):
-            yield detail.kind, detail.text
-    own = [*customer_details(messages)]
-    yield from ((detail.kind, detail.text) for detail in own)
-    # In "orders 48213377 and 48213399" only one has a label, but a reply could mean either.
+            yield detail
+    yield from (own := [*customer_details(messages)])
+    # In "order 48213377 and 48213399" only one has a label, but a reply could mean either.
     if rivalled := {d.kind for d in own} & {"order number", "tracking number", "account number"}:
         labelled = {detail.text for detail in own}
         rivals = (d for d in typed_details(messages) if d.text not in labelled)
-        yield from ((d.kind, d.text) for d in rivals if d.kind in rivalled)
+        yield from (detail for detail in rivals if detail.kind in rivalled)
 
 
 def _names(

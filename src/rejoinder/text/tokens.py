@@ -15,6 +15,8 @@ WORDLIKE = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
 
 _WORD = regex.compile(rf"(?V1){WORDLIKE}+|[{UNSPACED}]")
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
+_LATIN_WORD = re.compile(r"[^\W_]+")  # several times quicker than `_WORD`, but blind to marks
+_BEYOND_LATIN = re.compile(r"[^\x00-\u02af\u2000-\u206f]")
 _UNSPACED = regex.compile(f"[{UNSPACED}]")
 _SENTENCE = re.compile(r".*?(?:(?<=[.!?؟।])\s+|[。！？\n]+\s*|\Z)", re.DOTALL)
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n")
@@ -30,7 +32,10 @@ def fold(text: str) -> str:
 
 def words(text: str) -> list[str]:
     """Return the folded runs of letters and digits; in unspaced scripts, the characters."""
-    return (_ASCII_WORD if text.isascii() else _WORD).findall(fold(text))
+    if text.isascii():
+        return _ASCII_WORD.findall(text.lower())
+    text = fold(text)
+    return (_WORD if _BEYOND_LATIN.search(text) else _LATIN_WORD).findall(text)
 
 
 def is_unspaced(text: str) -> bool:

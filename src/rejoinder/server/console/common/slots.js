@@ -2,9 +2,20 @@
 
 import { el } from "./dom.js";
 
-// A Markdown link's label is not a slot, nor is code such as [0] or ["id"]. The mark of an
-// omission, […], is one, so that it is not sent unnoticed.
-const SLOT = /(\[(?![\d\s,:]+\]|["'])[^[\]\n]{1,40}\])(?!\((?:https?:|mailto:|\.*\/|#|\[link\]))/g;
+// A slot is words in brackets. The mark of an omission, […], is one, so that it is not sent
+// unnoticed. `BRACKETED` in template.py has the same rule.
+const SLOT = new RegExp(
+  [
+    /(?:(?<!\w)|(?=\[(?:\w+ |(?:amount|date|time|number|code|reference|link)\])))/, // not row[key]
+    /(?!\[(?:[\s^:"'-]|\W?(?:[aA]-[zZfF]|\d-\d)|[^\]\n]{0,40}\\))/, // not [^0-9], [a-z] or ["id"]
+    /(?=\[[^\]\n]{0,40}(?:[A-Za-z]{2}|[^\0-\x7f]))/, // not [0] or [x]
+    /(\[[^[\]\n]{1,40}\])/,
+    /(?!\((?:https?:|mailto:|\.*\/|#|\[link\]))/, // not a Markdown link's label
+  ]
+    .map((part) => part.source)
+    .join(""),
+  "g",
+);
 
 export function slotsIn(text) {
   return [...text.matchAll(SLOT)].map(({ 0: name, index }) => ({
