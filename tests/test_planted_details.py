@@ -24,7 +24,7 @@ HOTLINE, HELP_LINK = "+1 202 555 0142", "https://help.example.com/returns"
 FACTS = [
     f"You can also call {HOTLINE}.",
     f"There is more at {HELP_LINK} too.",
-    "You can also write to support@example.com.",
+    "Photos can go to support@example.com.",
     "The Plus plan costs $12 a month.",
 ]
 CUSTOMERS = ["Priya", "Oluwaseun", "Siobhan", "Mateusz", "Zoë", "Anne-Marie"]

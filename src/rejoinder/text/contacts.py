@@ -39,7 +39,8 @@ _TEAM = (
     r"\b(?:support|team|customer (?:service|care)|department|office|store|shop|billing|sales"
     r"|reception|cent(?:re|er)|toll.free|ltd|inc\b|gmbh|unsere?[mnr]?|kunden(?:dienst|service)"
     r"|nuestr[oa]|atención al|soporte|notre|service client|assistenza|servizio clienti|atendimento"
-    r"|klantenservice|infolini\w|поддержк\w|горяч\w+ лини\w)|客服|窓口|サポート|問い?合わ?せ|고객센터"
+    r"|klantenservice|infolini\w|поддержк\w|горяч\w+ лини\w)"
+    r"|客服|窓口|サポート|問い?合わ?せ|고객센터"
 )
 _INVITATION = (
     r"(?:\b(?:call|calling|dial|ring|phone(?!:)|text|contact(?!:)|in touch|reach out|rufen sie"
