@@ -27,7 +27,7 @@ from rejoinder import InputError, RejoinderError, Workspace
 from rejoinder.answers.bm25 import Bm25
 from rejoinder.answers.exchanges import read_exchanges
 from rejoinder.conversation import Conversation
-from rejoinder.formats.ids import with_ids
+from rejoinder.store.unnamed import content_id
 
 KETTLE, DESCALING = FIXES["kettle"]
 TOASTER = FIXES["toaster"][0]
@@ -480,8 +480,7 @@ def test_a_damaged_index_gives_one_message_and_training_mends_it(desk, workspace
 def test_a_conversations_id_is_the_same_once_it_has_a_status_or_a_link(empty, tmp_path):
     record = chat(KETTLE, DESCALING)
     bare, later = Conversation.from_record(record), {"status": "solved", "url": f"{HELP}/41"}
-    [before], [after] = with_ids([bare]), with_ids([replace(bare, **later)])
-    assert before.id == after.id
+    assert content_id(bare) == content_id(replace(bare, **later))
     for version in (record, record | later):
         empty.import_files(write(tmp_path / "history.jsonl", [version]))
     [stored] = empty.export()

@@ -76,9 +76,8 @@ def test_overlapping_exports_add_up(empty, tmp_path, is_dated, parts):
 def test_another_sources_id_replaces_nothing(empty, tmp_path):
     empty.import_files(write(tmp_path / "a", [chat("Late?", id="1")]))
     other = write(tmp_path / "b", [chat("Broken!", id="1")])
-    assert "--prefix" in str(empty.import_files(other))
-    empty.import_files(other, prefix="shop-")
-    assert list(empty.export()) == [chat("Late?", id="1"), chat("Broken!", id="shop-1")]
+    assert "another ticket has the same id: 1~2" in str(empty.import_files(other))
+    assert list(empty.export()) == [chat("Late?", id="1"), chat("Broken!", id="1~2")]
 
 
 def test_raw_text_is_kept_but_secrets_are_not(empty, tmp_path):
@@ -255,13 +254,12 @@ DAY = "2026-03-02"
             ["Q", "Ta", "More", "Ta"],
         ),
         ([("Q", ""), ("Ok", ""), ("A", "")], [("A", ""), ("Ok", "")], ["Q", "Ok", "A", "Ok"]),
-        ([("Q", ""), ("A1", "")], [("Q", ""), ("A2", "")], ["Q", "A2"]),
+        ([("Q", ""), ("A1", "")], [("Q", ""), ("A2", "")], ["Q", "A1"]),
         ([("Q1", ""), ("A", "")], [("A", ""), ("Q2", "")], ["Q1", "A", "Q2"]),
-        ([("Q1", ""), ("A", ""), ("Ta", "")], [("Q2", ""), ("Ta", "")], ["Q1", "A", "Q2", "Ta"]),
         (
             [("My blue kettle has not arived", f"{DAY} 09:00")],
             [("My blue kettle has not arrived", f"{DAY} 09:00")],
-            ["My blue kettle has not arrived"],
+            ["My blue kettle has not arived"],
         ),
     ],
 )

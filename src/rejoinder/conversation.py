@@ -16,6 +16,7 @@ MAX_TEXT_LENGTH = 2_000_000
 MAX_CANDIDATES = 10_000
 _SOLVED = frozenset({"solved", "resolved", "closed", "done", "completed"})
 _WEB_ADDRESS = re.compile(r"(?i)https?://[^\s/?#\x00-\x1f\x7f][^\x00-\x1f\x7f]{0,2000}")
+_PLACEHOLDERS = frozenset(f"{year}-01-01T00:00:00Z" for year in (1980, 2000, 2001))
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
@@ -136,6 +137,14 @@ def format_time(moment: datetime) -> str:
     return moment.isoformat(timespec="seconds") + "Z"
 
 
+def known_time(moment: datetime) -> str | None:
+    """Write a moment in UTC, or return None for one that programs use to mean "no date"."""
+    if not 1970 < moment.year < 2099:
+        return None
+    time = format_time(moment)
+    return None if time in _PLACEHOLDERS else time
+
+
 def web_address(text: str | None) -> str | None:
     """Return the text if it is an http or https link, which alone are safe to make live."""
     address = (text or "").strip().replace(" ", "%20")
@@ -187,7 +196,7 @@ def _time(value: object) -> str | None:
     if value is None or value == "":
         return None
     try:
-        return format_time(datetime.fromisoformat(str(value)))
+        return known_time(datetime.fromisoformat(str(value)))
     except (ValueError, OverflowError):
         raise InputError(f'"time" is {value!r:.40}; write it as 2026-03-02T09:00:00Z.') from None
 

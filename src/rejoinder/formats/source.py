@@ -62,6 +62,7 @@ class ReadLog:
     places: dict[str, list[str]] = field(default_factory=dict)  # the first few, by reason
     notices: list[str] = field(default_factory=list)
     meter: Meter = field(default_factory=Meter)
+    reading: str = ""  # the file in hand, within which rows without ids may repeat
 
     def skip(self, reason: str, source: str, line: int | None = None) -> None:
         self.skipped[reason] += 1

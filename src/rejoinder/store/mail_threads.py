@@ -19,6 +19,7 @@ class MailThreads:
     def __init__(self) -> None:
         self._holders: dict[int, list[str]] | None = None
         self._customers: dict[str, set[str | None]] = {}
+        self._joined: dict[str, str] = {}
 
     def sharing_mail_with(self, connection: sa.Connection, thread: Conversation) -> list[str]:
         """Return the ids of the threads stored earlier that hold any of this one's mail."""
@@ -35,10 +36,15 @@ class MailThreads:
             theirs = self._customers[id]
             return bool(ours & theirs) or (len(ids) == 1 and bool(ours) != bool(theirs))
 
-        return sorted(filter(is_same_customer, ids))
+        return sorted({self._current(id) for id in ids if is_same_customer(id)})
 
-    def expire(self) -> None:
-        self._holders = None
+    def rename(self, id: str, joined_to: str) -> None:
+        self._joined[id] = joined_to
+
+    def _current(self, id: str) -> str:
+        while id in self._joined:
+            id = self._joined[id]
+        return id
 
     def _read(self, connection: sa.Connection) -> dict[int, list[str]]:
         holders = defaultdict(list)

@@ -1,200 +1,161 @@
-"""Bringing two exports of one conversation together, so that no message is lost or doubled.
-
-Messages are lined up by role and text. Times tell a repetition from a copy, but loosely, since
-one export may have lost its seconds or its time of day, or be in another time zone.
-"""
+"""Bringing two exports of one ticket together, so that no message is lost, doubled or damaged."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
-from difflib import SequenceMatcher
+from itertools import pairwise
+from typing import NamedTuple
 
-from rejoinder.conversation import Conversation, Message, format_time
-from rejoinder.text.tokens import words
+from rejoinder.conversation import Conversation, Message
+from rejoinder.store.alignment import Pairs
+from rejoinder.store.clocks import Stamp, has_one_time
+from rejoinder.store.identity import Match, Stored
+from rejoinder.text.copies import fuller_copy, is_fuller, likeness, masked
 
-Messages = tuple[Message, ...]
-Pairs = dict[int, int]  # for a new message's place, the place of the same message among the old
-
-_NO_SHIFT, _MINUTE, _HOUR = timedelta(0), timedelta(minutes=1), timedelta(hours=1)
-_ZONE_STEP, _FARTHEST_ZONE = timedelta(minutes=15), timedelta(hours=14)
-_MIDNIGHT = "T00:00:00Z"  # stands for a date without a time
-_ALIKE = 0.8  # the share of words that a corrected message keeps
-_COMPARED_WORDS = 300
-_MASK = "[code]"
+_MIN_SECRET = 4  # characters, to be looked for throughout the ticket
 
 
-def merge(old: Conversation, new: Conversation) -> Conversation | None:
-    """Return None if the two have nothing in common but their id."""
-    messages = _merged(old.messages, new.messages)
-    if messages is None:
-        return None
-    is_older = _last_said(new.messages) != _last_said(messages)
-    return replace(
-        new,
-        messages=messages,
-        subject=new.subject or old.subject,
-        tags=new.tags or old.tags,
-        inbox=new.inbox or old.inbox,
-        language=new.language or old.language,
-        status=(old.status or new.status) if is_older else (new.status or old.status),
-        url=new.url or old.url,
+class _Place(NamedTuple):
+    """Where a merged message stands in each export that has it."""
+
+    old: int | None
+    new: int | None
+
+
+def merge(match: Match, new: Conversation) -> tuple[Stored, list[int]]:
+    """Return the ticket with what the export adds, and the places of the conflicts in it."""
+    old, found = match.stored.conversation, match.alignment
+    arrived = [_shifted(message, found.shift) for message in new.messages]
+    places = _woven(match.stored, arrived, found.pairs)
+    # A note must never become a reply, unless a wrong --agent made a note of everything.
+    keeps_notes = any(m.role != "note" for m in old.messages) or len(old.messages) < 2
+    is_stamped = has_one_time(old.messages) and not has_one_time(arrived)
+    messages: list[Message] = []
+    secrets: dict[str, str] = {}
+    for i, j in places:
+        if i is None or j is None or j in found.conflicts:
+            messages.append(arrived[j or 0] if i is None else old.messages[i])
+            continue
+        fuller, hidden = fuller_copy(old.messages[i], arrived[j])
+        secrets |= {secret: mask for secret, mask in hidden.items() if _is_distinct(secret)}
+        message = _updated(old.messages[i], arrived[j], fuller)
+        if old.messages[i].role == "note" and keeps_notes:
+            message = replace(message, role="note")
+        if is_stamped and not Stamp.of(message.time).coincides(Stamp.of(arrived[j].time)):
+            message = replace(message, time=arrived[j].time)
+        messages.append(message)
+    if secrets:
+        messages = [masked(message, secrets) for message in messages]
+
+    spoken = [j for (_, j), m in zip(places, messages, strict=True) if _is_spoken(m)]
+    is_older = bool(spoken) and spoken[-1] is None
+    merged = Conversation(
+        id=old.id,
+        messages=tuple(messages),
+        subject=_latest(old.subject, new.subject),
+        tags=old.tags if _is_poorer(" ".join(new.tags), " ".join(old.tags)) else new.tags,
+        inbox=_latest(old.inbox, new.inbox),
+        language=_latest(old.language, new.language),
+        status=(old.status or new.status) if is_older else _latest(old.status, new.status),
+        url=_latest(old.url, new.url),
     )
+    conflicts = [at for at, place in enumerate(places) if place.new in found.conflicts]
+    return Stored(merged, _gaps(places, match.stored.gaps)), conflicts
 
 
-def _last_said(messages: Messages) -> tuple[str, str] | None:
-    """Return the last message by the customer or an agent. Not every export has the others."""
-    return next((_said(m) for m in reversed(messages) if m.role in ("customer", "agent")), None)
+def _shifted(message: Message, shift: int) -> Message:
+    if not (shift and message.time):
+        return message
+    return replace(message, time=Stamp.of(message.time).shifted(shift).time)
 
 
-def _merged(old: Messages, new: Messages) -> Messages | None:
-    if old == new or not (old and new):
-        return new or old
-    if all(message.time for message in old + new):
-        tried = ((shift, _pair_by_time(old, _shifted(new, shift))) for shift in _shifts(old, new))
-        shift, pairs = max(tried, key=lambda trial: len(trial[1]))
-        new = _shifted(new, shift)
-    elif not (pairs := _pair_by_text(old, new)):
-        return None
-    return _woven(old, new, pairs | _pair_corrections(old, new, pairs))
-
-
-def _said(message: Message) -> tuple[str, str]:
-    return message.role, " ".join(message.text.split())
-
-
-def _moment(message: Message) -> datetime:
-    return datetime.fromisoformat(message.time or "")
-
-
-def _has_clock(message: Message) -> bool:
-    return not (message.time or _MIDNIGHT).endswith(_MIDNIGHT)
-
-
-def _shifts(old: Messages, new: Messages) -> list[timedelta]:
-    """Return how far the clocks may be apart. An overlap holds one export's first message."""
-    shifts = {_NO_SHIFT}
-    for one, other in [*((old[0], m) for m in new), *((m, new[0]) for m in old)]:
-        if _said(one) == _said(other):
-            gap = _moment(one) - _moment(other)
-            shift = round(gap / _ZONE_STEP) * _ZONE_STEP
-            if abs(gap - shift) < _MINUTE and abs(shift) <= _FARTHEST_ZONE:
-                shifts.add(shift)
-    return sorted(shifts, key=abs)
-
-
-def _shifted(messages: Messages, shift: timedelta) -> Messages:
-    if not shift:
-        return messages
-    return tuple(replace(m, time=format_time(_moment(m) + shift)) for m in messages)
-
-
-def _pair_by_time(old: Messages, new: Messages) -> Pairs:
-    unpaired = defaultdict(list)
-    for i, message in enumerate(old):
-        unpaired[_said(message)].append(i)
-    pairs: Pairs = {}
-    for j, message in enumerate(new):
-        places = unpaired[_said(message)]
-        for i in places:
-            if _coincide(old[i], message, follows_pair=pairs.get(j - 1) == i - 1):
-                pairs[j] = i
-                places.remove(i)
-                break
-    return pairs
-
-
-def _coincide(old: Message, new: Message, *, follows_pair: bool) -> bool:
-    one, other = _moment(old), _moment(new)
-    gap = abs(one - other)
-    if not (_has_clock(old) and _has_clock(new)) and one.date() == other.date():
-        return True
-    if one.second and other.second and gap % _ZONE_STEP:  # Both are exact, and they differ.
-        return False
-    is_misread = f"{one:%Y %m %d %H %M}" == f"{other:%Y %d %m %H %M}"  # with the wrong --dates
-    is_summer_time = follows_pair and abs(gap - _HOUR) < _MINUTE
-    return gap < _MINUTE or is_misread or is_summer_time
-
-
-def _pair_by_text(old: Messages, new: Messages) -> Pairs:
-    before, after = ([_said(m) for m in side] for side in (old, new))
-    if sorted(before) == sorted(after):  # perhaps in another order
-        ranks = (sorted(range(len(old)), key=side.__getitem__) for side in (after, before))
-        return dict(zip(*ranks, strict=True))
-    blocks = SequenceMatcher(None, before, after).get_matching_blocks()
-    pairs = {j + n: i + n for i, j, size in blocks for n in range(size)}
-    for start in range(len(old) - len(pairs) + 1):  # Best of all, the new goes on from the old.
-        if before[start:] == after[: len(old) - start] and start < len(old):
-            return {i - start: i for i in range(start, len(old))}
-    is_in_step = pairs and all(j == i for j, i in pairs.items())
-    if is_in_step and [m.role for m in old] == [m.role for m in new[: len(old)]]:
-        return {i: i for i in range(len(old))}  # the same turns, some of them edited
-    return pairs
-
-
-def _pair_corrections(old: Messages, new: Messages, pairs: Pairs) -> Pairs:
-    """Pair the leftovers that were edited, or cleaned differently, between the exports."""
-    paired, unpaired = set(pairs.values()), defaultdict(list)
-    for i, message in enumerate(old):
-        if i not in paired and _has_clock(message):
-            unpaired[message.time].append(i)
-    found: Pairs = {}
-    for j, message in enumerate(new):
-        places = [] if j in pairs else unpaired[message.time]
-        for i in places:
-            if _is_correction(old[i], message):
-                found[j] = i
-                places.remove(i)
-                break
-    return found
-
-
-def _is_correction(old: Message, new: Message) -> bool:
-    if old.role != new.role:
-        return (old.text, old.author, old.contact) == (new.text, new.author, new.contact)
-    short, long = sorted((words(m.text)[:_COMPARED_WORDS] for m in (old, new)), key=len)
-    if _MASK in (old.text, new.text):  # One export lacked the question that gave the secret away.
-        return len(long) == 1
-    is_cut_short = len(short) > 2 and long[: len(short)] == short
-    return is_cut_short or (bool(short) and SequenceMatcher(None, short, long).ratio() >= _ALIKE)
-
-
-def _woven(old: Messages, new: Messages, pairs: Pairs) -> Messages:
+def _woven(stored: Stored, new: Sequence[Message], pairs: Pairs) -> list[_Place]:
     """Keep the order within each export, and go by time only where neither tells."""
-    if len(pairs) == len(old):
-        return tuple(_updated(old[pairs[j]], m) if j in pairs else m for j, m in enumerate(new))
-    shared = {i: _updated(old[i], new[j]) for j, i in pairs.items()}
-    before: defaultdict[int, list[Message]] = defaultdict(list)
-    at = 0
+    old, copies = stored.conversation.messages, {i: j for j, i in pairs.items()}
+    if len(pairs) == len(old) and not _tells_order_better(old, new):
+        return [_Place(pairs.get(j), j) for j in range(len(new))]
+    order = _runs_in_order(stored, copies)
+    ranks = {i: rank for rank, i in enumerate(order)}
+    before: defaultdict[int, list[_Place]] = defaultdict(list)
+    rank = 0
     for j, message in enumerate(new):
         if j in pairs:
-            at = max(at, pairs[j] + 1)
+            rank = max(rank, ranks[pairs[j]] + 1)
             continue
-        while at < len(old) and at not in shared and not _is_earlier(message, old[at]):
-            at += 1
-        before[at].append(message)
-    woven = [m for i, own in enumerate(old) for m in (*before[i], shared.get(i, own))]
-    return (*woven, *before[len(old)])
+        stamp = Stamp.of(message.time)
+        while rank < len(old) and (i := order[rank]) not in copies:
+            theirs = Stamp.of(old[i].time)
+            is_other_run = rank and pairs and (i == 0 or i in stored.gaps) and j > min(pairs)
+            if stamp.is_before(theirs) or (is_other_run and not theirs.is_before(stamp)):
+                break
+            rank += 1
+        before[rank].append(_Place(None, j))
+    woven = [p for rank, i in enumerate(order) for p in (*before[rank], _Place(i, copies.get(i)))]
+    return woven + before[len(old)]
 
 
-def _is_earlier(new: Message, old: Message) -> bool:
-    if not (new.time and old.time):
-        return False
-    return new.time < old.time and not old.time.startswith(_known_part(new.time))
+def _tells_order_better(old: Sequence[Message], new: Sequence[Message]) -> bool:
+    """Say whether the stored times are the more precise."""
+    ours, theirs = (min((Stamp.of(m.time).precision for m in s), default=0) for s in (old, new))
+    return ours > theirs
 
 
-def _known_part(time: str) -> str:
-    return time.removesuffix(_MIDNIGHT).removesuffix(":00Z")
+def _runs_in_order(stored: Stored, copies: dict[int, int]) -> list[int]:
+    """Return the stored places. Runs that came in the wrong order take the new export's."""
+    ends = sorted({0, *stored.gaps, len(stored.conversation.messages)})
+    runs = [range(*run) for run in pairwise(ends)]
+    firsts = {run: min(js) for run in runs if (js := [copies[i] for i in run if i in copies])}
+    in_order = iter(sorted(firsts, key=firsts.__getitem__))
+    return [i for run in runs for i in (next(in_order) if run in firsts else run)]
 
 
-def _updated(old: Message, new: Message) -> Message:
-    """Take the new message, with whatever only the old one knew."""
-    if _MASK in old.text and _MASK not in new.text:
-        return old
-    is_vaguer = (old.time or "").startswith(_known_part(new.time or ""))
-    return replace(
-        new,
-        role="note" if old.role == "note" else new.role,  # A note must never become a reply.
-        author=new.author or old.author,
-        contact=new.contact or old.contact,
-        time=old.time if is_vaguer else new.time,
+def _gaps(places: Sequence[_Place], known: frozenset[int]) -> frozenset[int]:
+    """Return the places of the messages that no export has shown to follow the one before."""
+
+    def follows(before: int | None, after: int | None) -> bool:
+        return before is not None and after == before + 1
+
+    return frozenset(
+        at
+        for at, (a, b) in enumerate(pairwise(places), 1)
+        if not follows(a.new, b.new) and (b.old in known or not follows(a.old, b.old))
     )
+
+
+def _updated(old: Message, new: Message, fuller: Message) -> Message:
+    """Take the fuller text, and the new export's word on the rest unless it is damaged."""
+    if old == new:
+        return old
+    # With `--agent Paweł`, "Pawe?" is taken for a customer.
+    names = (new.author, old.author), (new.contact, old.contact)
+    is_misnamed = any(given and _is_poorer(given, known) for given, known in names)
+    ours, theirs = Stamp.of(old.time), Stamp.of(new.time)
+    is_better_time = theirs.precision > ours.precision or ours.is_misread(theirs)
+    return Message(
+        role=old.role if is_misnamed else new.role,
+        text=fuller.text,
+        author=_latest(old.author, new.author),
+        time=new.time if is_better_time else old.time,
+        contact=_latest(old.contact, new.contact),
+        raw=fuller.raw,
+    )
+
+
+def _latest(old: str | None, new: str | None) -> str | None:
+    return old if _is_poorer(new, old) else new
+
+
+def _is_poorer(new: str | None, old: str | None) -> bool:
+    """Say whether a new value is missing, or a damaged copy of the stored one."""
+    if not new or not old or new == old:
+        return not new
+    return bool(likeness(old, new)) and is_fuller(old, new)
+
+
+def _is_spoken(message: Message) -> bool:
+    """Not every export has the other messages."""
+    return message.role in ("customer", "agent")
+
+
+def _is_distinct(secret: str) -> bool:
+    return len(secret) >= _MIN_SECRET and any(map(str.isdigit, secret))

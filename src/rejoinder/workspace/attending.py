@@ -20,6 +20,7 @@ from rejoinder.metrics.overlap import CLOSE, f1, numbered
 from rejoinder.store import articles, browsing
 from rejoinder.store.cases import Case, Cases
 from rejoinder.store.forgotten import Forgotten
+from rejoinder.store.saving import Saver
 from rejoinder.suggesting.advisor import Advisor
 from rejoinder.text.ngrams import stable_hash
 from rejoinder.text.slots import SLOT
@@ -160,9 +161,9 @@ class Attendant:
         thread = Thread.of(ticket)
         with self._folder.database().reading() as connection:
             prefix = self.link.recall(connection).get("prefix", "")
-            named = self.link.named(connection, thread.conversation, prefix)
-            is_forgotten = Forgotten(connection).covers(named)
-        return None if is_forgotten else replace(thread, conversation=named)
+            saver = Saver(connection, Forgotten(connection).covers, prefix, self.link.key)
+            named = saver.name(thread.conversation)
+        return replace(thread, conversation=named) if named else None
 
     def _take_up(self, thread: Thread, exchange: Exchange) -> None:
         key = thread.ticket.key

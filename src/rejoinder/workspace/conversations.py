@@ -4,9 +4,7 @@ from functools import partial
 
 from rejoinder.conversation import Conversation, Record
 from rejoinder.errors import InputError
-from rejoinder.formats.ids import with_ids
 from rejoinder.formats.source import ReadLog
-from rejoinder.progress import unwatched
 from rejoinder.store import browsing
 from rejoinder.text.tidying import tidy
 from rejoinder.workspace import importing
@@ -38,4 +36,4 @@ class Conversations:
                 raise InputError(f"Conversation {number}: {error}") from None
             skip = partial(log.skip, "an automatic reply", f"conversation {number}")
             read.append(tidy(conversation, skip))
-        return importing.add(self._folder, with_ids(read), log, dry_run=False, progress=unwatched)
+        return importing.add(self._folder, read, log)

@@ -31,6 +31,7 @@ class ImportSummary:
     skipped: list[Skipped]
     agents: dict[str, int]  # messages, for the busiest of those taken for agents
     notices: list[str]
+    conflicts: list[str]  # ids of those with a message whose stored text was kept against another
 
     @property
     def conversations(self) -> int:

@@ -1,10 +1,11 @@
 """Importing conversations."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,22 +15,21 @@ from rejoinder.conversation import Conversation
 from rejoinder.errors import InputError
 from rejoinder.formats.detection import read
 from rejoinder.formats.files import find_sources
-from rejoinder.formats.ids import with_ids
 from rejoinder.formats.meter import Meter
 from rejoinder.formats.source import ReadLog, ReadOptions
-from rejoinder.progress import Progress
+from rejoinder.progress import Progress, unwatched
 from rejoinder.sample import is_sample
-from rejoinder.store import conversations as stored
 from rejoinder.store.articles import delete_sample
 from rejoinder.store.forgotten import Forgotten
 from rejoinder.store.mail_threads import MailThreads
+from rejoinder.store.saving import Saved, Saver
 from rejoinder.text.tidying import tidy
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.import_summary import ImportSummary, Skipped
 
-_AGENTS_SHOWN = 8
+_AGENTS_SHOWN, _IDS_SHOWN = 8, 20
 _ERASED = "erased by `forget`"
-_CLASH = "a different conversation has this id; import the file with --prefix"
+_CONFLICT = "a text in conflict with the stored one, which is kept"
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,8 @@ def import_files(folder: Folder, job: Import, progress: Progress) -> ImportSumma
             tidy(c, partial(log.skip, "an automatic reply", f"conversation {c.id or 'without id'}"))
             for c in read(sources, job.options, log)
         )
-        named = (replace(c, id=job.prefix + c.id) if job.prefix else c for c in with_ids(found))
-        summary = add(folder, named, log, job.dry_run, progress)
-    if not log.skipped.keys() & {_ERASED, _CLASH} and not summary.conversations:
+        summary = add(folder, found, log, job.prefix, job.dry_run, progress)
+    if _ERASED not in log.skipped and not summary.conversations:
         causes = "".join(f"\n{skipped}" for skipped in summary.skipped)
         raise InputError(f"No conversation was found. Check the files, or name --format.{causes}")
     return summary
@@ -62,12 +61,13 @@ def add(
     folder: Folder,
     conversations: Iterable[Conversation],
     log: ReadLog,
-    dry_run: bool,
-    progress: Progress,
+    prefix: str = "",
+    dry_run: bool = False,
+    progress: Progress = unwatched,
 ) -> ImportSummary:
     intake = Intake(log)
     with folder.database(create=True).writing() as connection:
-        intake.save(connection, conversations)
+        intake.save(connection, conversations, prefix=prefix)
         progress("Finishing", 1)
         if dry_run:
             connection.rollback()
@@ -81,16 +81,25 @@ class Intake:
         self._log, self._threads = log, MailThreads()
         self._outcomes: Counter[str] = Counter()
         self._agents: Counter[str] = Counter()
+        self._conflicts: dict[str, None] = {}
+        self._apart: list[str] = []
+        self._shifted: defaultdict[int, list[str]] = defaultdict(list)  # ids, by seconds
         self._has_own = False  # The team's own conversations displace the invented articles.
 
-    def save(self, connection: sa.Connection, conversations: Iterable[Conversation]) -> None:
-        admitted = self._admitted(conversations, Forgotten(connection))
-        outcomes, clashes = stored.save(connection, admitted, self._threads)
-        self._outcomes.update(outcomes)
+    def save(
+        self,
+        connection: sa.Connection,
+        conversations: Iterable[Conversation],
+        *,
+        prefix: str = "",
+        desk: str = "",
+    ) -> None:
+        saver = Saver(connection, Forgotten(connection).covers, prefix, desk, self._threads)
+        for _, of_one_file in groupby(conversations, key=lambda _: self._log.reading):
+            for saved in saver.save(of_one_file):
+                self._count(saved)
         if self._has_own:
             delete_sample(connection)
-        for clash in clashes:
-            self._log.skip(_CLASH, f"conversation {clash}")
 
     def summary(self) -> ImportSummary:
         return ImportSummary(
@@ -100,17 +109,38 @@ class Intake:
             formats=dict(self._log.formats),
             skipped=Skipped.all_in(self._log),
             agents=dict(self._agents.most_common(_AGENTS_SHOWN)),
-            notices=self._log.notices,
+            notices=[*self._log.notices, *self._notices()],
+            conflicts=list(self._conflicts),
         )
 
-    def _admitted(
-        self, conversations: Iterable[Conversation], forgotten: Forgotten
-    ) -> Iterator[Conversation]:
-        for conversation in conversations:
-            if forgotten.covers(conversation):
-                self._log.skipped[_ERASED] += 1
-                continue
-            own = (message for message in conversation.messages if message.role == "agent")
-            self._agents.update(m.author or m.contact or "(no name)" for m in own)
-            self._has_own |= not is_sample(conversation.id, conversation.tags)
-            yield conversation
+    def _count(self, saved: Saved) -> None:
+        if saved.outcome == "erased":
+            self._log.skipped[_ERASED] += 1
+            return
+        conversation, id = saved.conversation, saved.conversation.id
+        self._outcomes[saved.outcome] += 1
+        own = (message for message in conversation.messages if message.role == "agent")
+        self._agents.update(m.author or m.contact or "(no name)" for m in own)
+        self._has_own |= not is_sample(id, conversation.tags)
+        for place in saved.conflicts:
+            self._conflicts[id] = None
+            self._log.skip(_CONFLICT, f"conversation {id}, message {place + 1}")
+        if saved.is_apart:
+            self._apart.append(id)
+        if saved.shift:
+            self._shifted[saved.shift].append(id)
+
+    def _notices(self) -> Iterator[str]:
+        if self._apart:
+            yield f"Stored apart, since another ticket has the same id: {_listed(self._apart)}."
+        for shift, ids in self._shifted.items():
+            hours, minutes = divmod(abs(shift) // 60, 60)
+            yield (
+                f"Times {hours}:{minutes:02} {'behind' if shift > 0 else 'ahead of'} the stored "
+                f"ones were taken for another time zone, and converted: {_listed(ids)}."
+            )
+
+
+def _listed(ids: Sequence[str]) -> str:
+    more = len(ids) - _IDS_SHOWN
+    return ", ".join(ids[:_IDS_SHOWN]) + (f" and {more:,} more" if more > 0 else "")

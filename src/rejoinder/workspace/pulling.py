@@ -70,7 +70,7 @@ def pull(folder: Folder, link: Link, job: Pull, progress: Progress) -> PullSumma
             for c in (ticket.conversation for ticket in tickets)
         ]
         with folder.database(create=True).writing() as connection:
-            intake.save(connection, [link.named(connection, c, prefix) for c in tidied])
+            intake.save(connection, tidied, prefix=prefix, desk=link.key)
             link.remember(connection, **remembered)
 
     for page in link.desk.changes(position, datetime.fromisoformat(since) if since else None):

@@ -11,7 +11,7 @@ from email.message import Message
 from email.utils import getaddresses, parsedate_to_datetime
 from typing import NamedTuple
 
-from rejoinder.conversation import MAX_TEXT_LENGTH, format_time
+from rejoinder.conversation import MAX_TEXT_LENGTH, known_time
 from rejoinder.formats.mail.decoding import decode, decode_words
 
 _MAX_HEADER_LENGTH = 20_000
@@ -109,7 +109,7 @@ def _digest(*fields: str | None) -> str:
 def _time(header: str) -> str | None:
     for parse in (parsedate_to_datetime, datetime.fromisoformat):
         try:
-            return format_time(parse(header))
+            return known_time(parse(header))
         except (ValueError, OverflowError):
             continue
     return None

@@ -68,6 +68,7 @@ def _read(
     first_unknown = None
     for source in sources:
         found: set[str] = set()
+        log.reading = source.name
         for line, value in read_values(source, options.encoding, log):
             place = Place(source.name, line)
             for match in _records(value, formats):

@@ -4,10 +4,11 @@ import hashlib
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
+from datetime import datetime
 from operator import attrgetter
 from typing import ClassVar
 
-from rejoinder.conversation import MAX_TEXT_LENGTH, Conversation, Message, Record, Role
+from rejoinder.conversation import MAX_TEXT_LENGTH, Conversation, Message, Record, Role, known_time
 from rejoinder.errors import InputError
 from rejoinder.formats.records.fields import moment, text
 from rejoinder.formats.records.format import Format, Place
@@ -112,7 +113,7 @@ class Desk(Format):
             role=post.role,
             text=converted or plain,
             author=text(post.author) or None,
-            time=time,
+            time=time and known_time(datetime.fromisoformat(time)),
             contact=text(post.contact) or None,
             raw=html if converted else None,
         )

@@ -1,11 +1,12 @@
 """Times as spreadsheets spell them, with the order of day and month decided once per column."""
 
 import re
-import warnings
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
 from dateutil import parser
 
+from rejoinder.conversation import known_time
 from rejoinder.errors import InputError
 
 _NUMERIC = re.compile(r"(?:[^\W\d]+\.?,? )?(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)[,T ]*(.*)")
@@ -17,7 +18,8 @@ _NAMED_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)")  # dateutil would reverse
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _ZONE_HOURS = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8}
 _ZONE_HOURS |= {"PDT": -7, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
-_ZONES = {name: hours * 3600 for name, hours in _ZONE_HOURS.items()}
+_ZONE_HOURS |= {"WET": 0, "WEST": 1, "MEZ": 1, "MESZ": 2, "MSK": 3, "SAST": 2, "BRT": -3, "KST": 9}
+_ZONE_HOURS |= {"SGT": 8, "HKT": 8, "AWST": 8, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
 _EXCEL_EPOCH = datetime(1899, 12, 30)
 _NO_DATE = datetime(1, 1, 1)
 
@@ -30,6 +32,7 @@ class DateColumn:
         self._orders: set[str] = set()  # those that some value proves
         self._doubt: tuple[int, str] | None = None
         self._day_first = True
+        self.unknown_zone: str | None = None  # one that `parse` took for UTC
 
     def see(self, value: str, line: int) -> None:
         if match := _NUMERIC.match(value):
@@ -59,7 +62,7 @@ class DateColumn:
                 moment = moment.astimezone(UTC).replace(tzinfo=None)
         except (ValueError, ArithmeticError):
             return None
-        return moment if moment.year >= 1970 else None
+        return moment if known_time(moment) else None
 
     def _parse(self, value: str) -> datetime:
         if _NUMBER.fullmatch(value):
@@ -74,13 +77,26 @@ class DateColumn:
                 day, month = month, day
             if year < 100:
                 year += 2000 if year < 70 else 1900
-            return _at(datetime(year, month, day), match[5])
+            return _at(datetime(year, month, day), match[5], self._freely)
         if match := _YEAR_FIRST.match(value):
-            return _at(datetime(int(match[1]), int(match[2]), int(match[3])), match[4])
+            return _at(
+                datetime(int(match[1]), int(match[2]), int(match[3])), match[4], self._freely
+            )
         if match := _TWITTER.fullmatch(value):
             month = _MONTHS.index(match[1].title()) + 1
             return datetime.fromisoformat(f"{match[5]}-{month:02}-{match[2]}T{match[3]}{match[4]}")
-        return _freely(value, _NO_DATE)
+        return self._freely(value, _NO_DATE)
+
+    def _freely(self, value: str, default: datetime) -> datetime:
+        """Read any other spelling, about twenty times more slowly."""
+        return parser.parse(_NAMED_OFFSET.sub("", value), default=default, tzinfos=self._offset)
+
+    def _offset(self, zone: str | None, seconds: int | None) -> int:
+        if zone in _ZONE_HOURS:
+            return _ZONE_HOURS[zone] * 3600
+        if zone and seconds is None:
+            self.unknown_zone = zone
+        return seconds or 0
 
 
 def _from_number(value: str) -> datetime:
@@ -94,18 +110,12 @@ def _from_number(value: str) -> datetime:
     return datetime.fromtimestamp(number, UTC)
 
 
-def _at(day: datetime, clock: str) -> datetime:
+def _at(day: datetime, clock: str, freely: Callable[[str, datetime], datetime]) -> datetime:
     if not clock:
         return day
     if not (match := _CLOCK.fullmatch(clock)):
-        return _freely(clock, day)
+        return freely(clock, day)
     hour = int(match[1])
     if match[4]:
         hour = hour % 12 + 12 * (match[4] in "pP")
     return day.replace(hour=hour, minute=int(match[2]), second=int(match[3] or 0))
-
-
-def _freely(value: str, default: datetime) -> datetime:
-    """Read any other spelling, about twenty times more slowly."""
-    with warnings.catch_warnings(action="ignore"):  # about unknown zones, which count as UTC
-        return parser.parse(_NAMED_OFFSET.sub("", value), default=default, tzinfos=_ZONES)

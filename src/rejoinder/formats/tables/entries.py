@@ -4,17 +4,21 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
-from itertools import pairwise
+from itertools import groupby, pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from rejoinder.conversation import Message, Role, format_time
 from rejoinder.formats.source import ReadLog
 from rejoinder.formats.spool import Spool
 from rejoinder.formats.tables.dates import DateColumn
+from rejoinder.text.copies import likeness, outline, squeezed
 from rejoinder.text.html import html_to_text
+from rejoinder.text.requesters import same_requester
 
 _HTML = re.compile(r"</(?:p|div|a|span|li|td|b|i|em|strong|body|html)>|<br ?/?>|^<p>", re.I)
 _MOSTLY = 0.8
+_HEAD = 24  # characters that a damaged copy of a text still has
 
 
 class Entry(NamedTuple):
@@ -71,6 +75,22 @@ class Entries:
         if is_reversed:
             self._newest_first.add(table)
 
+    def by_export(self, entries: list[Entry]) -> list[list[Entry]]:
+        """Split the rows of one id where another table holds another ticket, or this one again.
+
+        Storing then keeps them apart or merges them, as if they had been imported in turn.
+        """
+        if entries[0].table == entries[-1].table:
+            return [entries]
+        exports: list[list[Entry]] = []
+        for _, rows in groupby(entries, key=attrgetter("table")):
+            part = list(rows)
+            if exports and _goes_on(exports[-1], part):
+                exports[-1] += part
+            else:
+                exports.append(part)
+        return exports
+
     def in_order(self, entries: list[Entry]) -> list[tuple[Entry, Message]]:
         """Order one conversation's entries by time, then by position, then as they came."""
         timed = [(entry, self._moment(entry)) for entry in entries]
@@ -102,7 +122,33 @@ class Entries:
                 f"{name}, line {entry.line}: {entry.time!r:.40} is not a date. Such messages are "
                 "kept without a time. Write times as 2026-03-02 09:00."
             )
+        if zone := dates.unknown_zone:
+            dates.unknown_zone = None
+            self._log.notice(
+                f"{name}: the time zone {zone} is unknown or ambiguous, and was taken for UTC. "
+                "Write its offset instead, as in 09:00 +05:30."
+            )
         return moment
+
+
+def _goes_on(earlier: list[Entry], later: list[Entry]) -> bool:
+    """Say whether one export was split over two tables, perhaps with some rows in both."""
+    ours, theirs = (
+        [Message(e.role, e.text, e.author, None, e.contact) for e in side]
+        for side in (earlier, later)
+    )
+    if same_requester(ours, theirs) is False:
+        return False
+    rows, their_rows = ({(e.role, e.text, e.time) for e in side} for side in (earlier, later))
+    if rows <= their_rows or their_rows <= rows:
+        return True
+    if likeness(earlier[0].text, later[0].text):
+        return False
+    ours_alone, theirs_alone = (
+        {outline(squeezed(text)[:_HEAD]) for _, text, _ in side if len(text) > _HEAD}
+        for side in (rows - their_rows, their_rows - rows)
+    )
+    return ours_alone.isdisjoint(theirs_alone)
 
 
 def _without_overlap(

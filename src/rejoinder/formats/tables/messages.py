@@ -31,11 +31,13 @@ class Messages:
         # A row with no id is a conversation of its own, under its place.
         self._slots: defaultdict[str | tuple[int, int], list[int]] = defaultdict(list)
         self._samples: dict[int, list[str]] = {}  # ids, by table
+        self._files: dict[int, str] = {}  # by table
 
     def add(self, table: Table) -> None:
         pairs = table.layout is Layout.PAIRS
         read = _pair_reader(table) if pairs else _message_reader(table, self._options, self._log)
         number, dates = self._entries.start_table(table.name)
+        self._files[number] = self._log.reading
         id_at, date_at, time_at, position_at = map(
             table.column, ("conversation_id", "date", "time", "position")
         )
@@ -72,20 +74,26 @@ class Messages:
             sampled = ([*map(self._entries.get, self._slots[key])] for key in keys)
             self._entries.learn_order(table, sampled)
         for key, slots in self._log.meter.storing(self._slots.items()):
-            ordered = self._entries.in_order([self._entries.get(slot) for slot in slots])
-            *about, statuses = zip(*(entry.about for entry, _ in ordered), strict=True)
-            subject, tags, inbox, language, url = (next(filter(present, v), None) for v in about)
-            status = next(filter(present, reversed(statuses)), "")
-            yield Conversation(
-                id=key if isinstance(key, str) else "",
-                messages=tuple([message for _, message in ordered]),
-                subject=subject,
-                tags=tuple(filter(None, map(str.strip, _TAG.findall(tags)))) if tags else (),
-                inbox=inbox,
-                language=language,
-                status=status.lower() or None,
-                url=link(url),
-            )
+            if not isinstance(key, str):
+                self._log.reading = self._files[key[0]]
+            for entries in self._entries.by_export([*map(self._entries.get, slots)]):
+                yield self._conversation(key if isinstance(key, str) else "", entries)
+
+    def _conversation(self, id: str, entries: list[Entry]) -> Conversation:
+        ordered = self._entries.in_order(entries)
+        *about, statuses = zip(*(entry.about for entry, _ in ordered), strict=True)
+        subject, tags, inbox, language, url = (next(filter(present, v), None) for v in about)
+        status = next(filter(present, reversed(statuses)), "")
+        return Conversation(
+            id=id,
+            messages=tuple([message for _, message in ordered]),
+            subject=subject,
+            tags=tuple(filter(None, map(str.strip, _TAG.findall(tags)))) if tags else (),
+            inbox=inbox,
+            language=language,
+            status=status.lower() or None,
+            url=link(url),
+        )
 
 
 def _message_reader(table: Table, options: ReadOptions, log: ReadLog) -> RowReader:

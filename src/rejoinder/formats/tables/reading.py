@@ -28,6 +28,7 @@ def read_tables(
         entries = Entries(spool, log)
         messages, tweets = Messages(entries, options, log), Tweets(entries, options, log)
         for source in sources:
+            log.reading = source.name
             for table in _tables(source, options, log):
                 (tweets if table.layout is Layout.TWEETS else messages).add(table)
         yield from tweets.conversations()

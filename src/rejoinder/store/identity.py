@@ -1,0 +1,130 @@
+"""Deciding whether a conversation is a stored ticket again, or another that has its id.
+
+Import, the HTTP API, pull and watch all decide here. In doubt the two are kept apart, which
+loses nothing and mixes up no one.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rejoinder.conversation import Conversation, Message
+from rejoinder.store.alignment import Alignment, align, is_edit
+from rejoinder.store.clocks import DAY, Precision, Stamp
+from rejoinder.text.copies import Likeness, likeness, message_likeness
+from rejoinder.text.meaning import is_pleasantry
+from rejoinder.text.requesters import same_requester
+
+# How long a ticket may rest, if nothing but its id and its times link two exports of it.
+_MAX_PAUSE, _MAX_PAUSE_BEFORE_TEAM = 7 * DAY, 60 * DAY
+
+
+@dataclass(frozen=True)
+class Stored:
+    conversation: Conversation
+    gaps: frozenset[int] = frozenset()  # places before which messages may be missing
+
+
+@dataclass(frozen=True)
+class Match:
+    stored: Stored
+    alignment: Alignment
+    has_same_requester: bool
+    pause: int = 0  # seconds between the two, if they share no message
+
+    @property
+    def strength(self) -> tuple[int, ...]:
+        found = self.alignment
+        return found.evidence, self.has_same_requester, found.score, -self.pause
+
+
+def same_ticket(stored: Stored, new: Conversation, *, is_whole: bool = False) -> Match | None:
+    """Match two conversations that have one id. A whole ticket continues no other."""
+    old = stored.conversation
+    if old.messages == new.messages:
+        pairs = {at: at for at in range(len(old.messages))}
+        return Match(stored, Alignment(pairs, evidence=2 * len(pairs)), has_same_requester=True)
+    found = align(old.messages, new.messages, stored.gaps)
+    requester = same_requester(old.messages, new.messages)
+    match = Match(stored, found, bool(requester))
+    if "@" in new.id or not (old.messages and new.messages):  # A mail's id is unique everywhere.
+        return match
+    shared = _shared_by_customers(old.messages, new.messages, found)
+    if requester is False:
+        is_renamed = any(a.time == b.time and _is_exact(a) for a, b in shared)
+        return match if is_renamed and not (found.disputes or found.conflicts) else None
+    if is_whole and not (shared if _has_customer(old) and _has_customer(new) else found.pairs):
+        return None
+    if found.pairs:
+        is_doubtful = found.disputes or found.conflicts or _differ(old.subject, new.subject)
+        is_proven = requester or found.evidence > found.customer_disputes
+        return match if is_proven or not is_doubtful else None
+    if requester:
+        return match
+    pause = _pause(old, new)
+    return None if pause is None else Match(stored, found, False, pause)
+
+
+def same_content(stored: Stored, new: Conversation) -> Match | None:
+    """Match two conversations without ids: one must begin with a copy of the whole other."""
+    old = stored.conversation
+    if _differ(old.subject, new.subject) or _differ(old.inbox, new.inbox):
+        return None
+    shared = list(zip(old.messages, new.messages, strict=False))
+    fits = [message_likeness(a, b) for a, b in shared]
+    # Only a file's last text can have been cut off at any length.
+    if not (fits and fits[-1]) or Likeness.SURE not in fits or Likeness.POSSIBLE in fits[:-1]:
+        return None
+    if len(old.messages) != len(new.messages) and all(is_pleasantry(a.text) for a, _ in shared):
+        return None
+    found = align(old.messages, new.messages)
+    requester = same_requester(old.messages, new.messages)
+    is_in_step = found.pairs == {at: at for at in range(len(shared))} and not found.conflicts
+    return Match(stored, found, bool(requester)) if is_in_step and requester is not False else None
+
+
+def _shared_by_customers(
+    old: Sequence[Message], new: Sequence[Message], found: Alignment
+) -> list[tuple[Message, Message]]:
+    """Agents tell many customers the same, so only the customers' messages count."""
+    return [
+        (old[i], new[j])
+        for j, i in found.pairs.items()
+        if "customer" in (old[i].role, new[j].role)
+        and (j not in found.conflicts or is_edit(old[i], new[j]))
+    ]
+
+
+def _pause(old: Conversation, new: Conversation) -> int | None:
+    """Return the time between parts that share no message, or None if they are two tickets."""
+    if _open_alike(old.messages, new.messages) or _differ(old.subject, new.subject):
+        return None
+    have_customers = _has_customer(old) and _has_customer(new)
+    spans = [[Stamp.of(m.time).seconds for m in c.messages if m.time] for c in (old, new)]
+    if not all(spans):
+        return None if have_customers else _MAX_PAUSE_BEFORE_TEAM
+    pause = max(map(min, spans)) - min(map(max, spans))
+    if have_customers:
+        return pause if 0 <= pause <= _MAX_PAUSE else None
+    return max(pause, 0) if pause <= _MAX_PAUSE_BEFORE_TEAM else None
+
+
+def _open_alike(old: Sequence[Message], new: Sequence[Message]) -> bool:
+    """Say whether both go on from one opening, such as "Hello", that neither repeats."""
+    sides = [[message.text for message in side] for side in (old, new)]
+    are_openings = all(len(texts) > 1 and texts.count(texts[0]) == 1 for texts in sides)
+    return are_openings and message_likeness(old[0], new[0]) == Likeness.SURE
+
+
+def _differ(one: str | None, other: str | None) -> bool:
+    """Say whether two subjects or inboxes differ by more than damage or a "Re:"."""
+    if not (one and other) or one.endswith(f" {other}") or other.endswith(f" {one}"):
+        return False
+    return likeness(one, other) != Likeness.SURE
+
+
+def _has_customer(conversation: Conversation) -> bool:
+    return any(message.role == "customer" for message in conversation.messages)
+
+
+def _is_exact(message: Message) -> bool:
+    return Stamp.of(message.time).precision == Precision.SECOND

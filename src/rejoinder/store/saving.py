@@ -1,0 +1,201 @@
+"""Storing what a source gives: each conversation merged with its ticket, or added beside it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, count
+from typing import Literal
+
+import sqlalchemy as sa
+
+from rejoinder.conversation import Conversation
+from rejoinder.store import bulk
+from rejoinder.store import conversations as stored
+from rejoinder.store.identity import Match, Stored, same_content, same_ticket
+from rejoinder.store.mail_threads import MailThreads
+from rejoinder.store.merging import merge
+from rejoinder.store.tables import conversations as table
+from rejoinder.store.unnamed import Unnamed
+
+# The id of a ticket whose own id was taken: 1001~2, or chatwoot-5f2c41d0:1001 if it was pulled.
+_APART = re.compile(r"[a-z]+-[0-9a-f]{8}:(.+)|(.+)~\d+", re.DOTALL)
+
+Outcome = Literal["added", "updated", "unchanged", "erased"]
+
+
+@dataclass(frozen=True)
+class Saved:
+    conversation: Conversation  # as it came, but under the id that it is stored by
+    outcome: Outcome
+    conflicts: Sequence[int] = ()  # places of the stored messages that it gives another text
+    shift: int = 0  # seconds that were added to its times
+    is_apart: bool = False  # it was added under another id, since its own is another ticket's
+
+
+class Saver:
+    """Saves one source's tidied conversations, within one transaction.
+
+    `desk` is the key of the help desk that they were pulled from, which gives whole tickets. A
+    source that is saved in parts gives the same `threads` each time, so that mail is read once.
+    """
+
+    def __init__(
+        self,
+        connection: sa.Connection,
+        is_erased: Callable[[Conversation], bool],
+        prefix: str = "",
+        desk: str = "",
+        threads: MailThreads | None = None,
+    ) -> None:
+        self._connection, self._is_erased = connection, is_erased
+        self._prefix, self._desk = prefix, desk
+        self._threads, self._unnamed = threads or MailThreads(), Unnamed(connection, prefix)
+        self._apart: defaultdict[str, list[str]] = defaultdict(list)  # by the source's own id
+        may_be_apart = table.c.id.contains("~") | table.c.id.contains(":")
+        for id in connection.scalars(sa.select(table.c.id).where(may_be_apart)):
+            if match := _APART.fullmatch(id):
+                self._apart[match[1] or match[2]].append(id)
+        # The batch in hand: what was read or changed, with None for an id that is free.
+        self._held: dict[str, Stored | None] = {}
+        self._added: dict[str, Conversation] = {}
+        self._changed: dict[str, Stored] = {}
+
+    def name(self, ticket: Conversation) -> Conversation | None:
+        """Give a ticket the id that `save` would store it by. Return None if it was erased."""
+        ticket = replace(ticket, id=self._prefix + ticket.id)
+        return self._named(ticket, self._matches(ticket))
+
+    def save(self, conversations: Iterable[Conversation]) -> Iterator[Saved]:
+        """Store the conversations of one file or page as the results are read."""
+        self._unnamed.start_file()
+        doubtful: list[Conversation] = []
+        for batch in bulk.batches(conversations):
+            named = [self._with_id(conversation, doubtful) for conversation in batch]
+            self._fetch(chain.from_iterable(self._ids(c.id) for c, _ in filter(None, named)))
+            saved = [self._save(*each) for each in filter(None, named)]
+            self._write()
+            yield from saved
+        # Equal rows have claimed theirs. A clipped row fits several, so the fuller choose first.
+        for batch in bulk.batches(sorted(doubtful, key=_size, reverse=True)):
+            saved = [*map(self._save_by_content, batch)]
+            self._write()
+            yield from saved
+
+    def _with_id(
+        self, conversation: Conversation, doubtful: list[Conversation]
+    ) -> tuple[Conversation, bool] | None:
+        """Return it with its id, and whether it had none. Put it aside if it may be a copy."""
+        if conversation.id:
+            if self._prefix:
+                conversation = replace(conversation, id=self._prefix + conversation.id)
+            return conversation, False
+        if id := self._unnamed.equal_to(conversation):
+            self._unnamed.claim(id)
+        elif self._unnamed.similar_to(conversation):
+            doubtful.append(conversation)
+            return None
+        return replace(conversation, id=id or self._unnamed.new_id(conversation)), True
+
+    def _save_by_content(self, new: Conversation) -> Saved:
+        self._fetch(ids := self._unnamed.similar_to(new))
+        found = [match for held in self._all(ids) if (match := same_content(held, new))]
+        if not found:
+            return self._store(replace(new, id=self._unnamed.new_id(new)), [])
+        best = min(found, key=lambda match: _distance(match, new))
+        self._unnamed.claim(id := best.stored.conversation.id)
+        return self._store(replace(new, id=id), [best])
+
+    def _save(self, new: Conversation, had_no_id: bool) -> Saved:
+        if had_no_id:
+            found = [same_ticket(held, new) for held in self._all([new.id])]
+            return self._store(new, [*filter(None, found)])
+        return self._store(new, self._matches(new))
+
+    def _matches(self, new: Conversation) -> list[Match]:
+        """Return the stored conversations that are this ticket. It may bridge several."""
+        if "@" in new.id:
+            ids = dict.fromkeys([new.id, *self._threads.sharing_mail_with(self._connection, new)])
+            parts = sorted(self._all(ids), key=lambda part: part.conversation.started or "")
+            return [match for part in parts if (match := same_ticket(part, new))]
+        held = self._all(self._ids(new.id))
+        found = [m for part in held if (m := same_ticket(part, new, is_whole=bool(self._desk)))]
+        if len(found) < 2:
+            return found
+        best, second, *_ = ranked = sorted(found, key=lambda match: match.strength, reverse=True)
+        if best.strength == second.strength and not best.alignment.pairs:
+            return found[:1] if best.has_same_requester else []
+        bridged, shared = [best], set(best.alignment.pairs)
+        for match in ranked[1:]:
+            pairs = match.alignment.pairs
+            if pairs and not match.alignment.disputes and shared.isdisjoint(pairs):
+                bridged.append(match)
+                shared.update(pairs)
+        return [match for match in found if match in bridged]
+
+    def _named(self, new: Conversation, matches: Sequence[Match]) -> Conversation | None:
+        if matches:
+            ids = [matches[0].stored.conversation.id]
+        else:  # It may have been erased under any id that it could have been given.
+            apart = [f"{self._desk}:{new.id}"] if self._desk else []
+            numbered = (f"{new.id}~{number}" for number in count(2))
+            free = next(id for id in chain([new.id], apart, numbered) if not self._all([id]))
+            ids = [*dict.fromkeys([free, new.id, *apart])]
+        versions = [new if id == new.id else replace(new, id=id) for id in ids]
+        return None if any(map(self._is_erased, versions)) else versions[0]
+
+    def _store(self, new: Conversation, matches: Sequence[Match]) -> Saved:
+        if not (named := self._named(new, matches)):
+            return Saved(new, "erased")
+        if not matches:
+            self._held[named.id], self._added[named.id] = Stored(named), named
+            if named.id != new.id:
+                self._apart[new.id].append(named.id)
+            return Saved(named, "added", is_apart=named.id != new.id)
+        first, *others = matches
+        merged, conflicts = merge(first, new)
+        for other in others:
+            merged = self._joined(merged, other.stored.conversation)
+        if merged != first.stored:
+            self._held[named.id] = self._changed[named.id] = merged
+        is_same = merged.conversation == first.stored.conversation
+        return Saved(named, "unchanged" if is_same else "updated", conflicts, first.alignment.shift)
+
+    def _joined(self, whole: Stored, part: Conversation) -> Stored:
+        """Take in a part of the ticket that was stored apart, unless that would lose a text."""
+        match = same_ticket(whole, part)
+        if not match or match.alignment.conflicts:
+            return whole
+        self._write(keep=True)
+        stored.delete(self._connection, [part.id])
+        self._held[part.id] = None
+        self._threads.rename(part.id, whole.conversation.id)
+        joined, ours = merge(match, part)[0], whole.conversation
+        status = ours.status or part.status
+        return replace(joined, conversation=replace(joined.conversation, status=status))
+
+    def _ids(self, id: str) -> list[str]:
+        """Return the ids under which a source's ticket may be stored."""
+        return [id, *self._apart.get(id, ())]
+
+    def _all(self, ids: Iterable[str]) -> list[Stored]:
+        self._fetch(ids := list(ids))
+        return [held for id in ids if (held := self._held[id])]
+
+    def _fetch(self, ids: Iterable[str]) -> None:
+        if missing := [id for id in ids if id not in self._held]:
+            self._held |= dict.fromkeys(missing) | stored.with_gaps(self._connection, missing)
+
+    def _write(self, keep: bool = False) -> None:
+        stored.save(self._connection, self._added.values())
+        stored.update(self._connection, self._changed.values())
+        self._added, self._changed = {}, {}
+        self._held = self._held if keep else {}
+
+
+def _size(conversation: Conversation) -> int:
+    return sum(len(message.raw or message.text) for message in conversation.messages)
+
+
+def _distance(match: Match, new: Conversation) -> tuple[int, int]:
+    return abs(match.alignment.shift), abs(_size(match.stored.conversation) - _size(new))

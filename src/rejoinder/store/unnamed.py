@@ -1,0 +1,146 @@
+"""Conversations that come without an id: naming them, and finding them again by content."""
+
+import hashlib
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import sqlalchemy as sa
+
+from rejoinder.conversation import Conversation, Record
+from rejoinder.store import bulk
+from rejoinder.store.tables import conversations as table
+from rejoinder.text.copies import outline, plain
+
+_DIGEST_LENGTH = 16
+_MESSAGES, _HEAD = 4, 120  # how many messages are sketched, and how much of each
+_MAX_SCANNED, _MAX_CANDIDATES = 200, 10
+
+Sketch = tuple[bytes, ...]  # values that damage can shorten, but not otherwise change
+
+
+def content_id(conversation: Conversation) -> str:
+    content = replace(conversation, status=None, url=None)  # These change, or come later.
+    return hashlib.sha256(json.dumps(content.to_record()).encode()).hexdigest()[:_DIGEST_LENGTH]
+
+
+class Unnamed:
+    """An index of the stored conversations that were named after their content.
+
+    A file may hold the same row twice, so each stored conversation is claimed once for each file.
+    """
+
+    def __init__(self, connection: sa.Connection, prefix: str) -> None:
+        self._connection, self._prefix = connection, prefix
+        self._pattern = re.compile(rf"{re.escape(prefix)}[0-9a-f]{{{_DIGEST_LENGTH}}}(?:-\d+)?")
+        self._position, self._is_current = -1, False
+        self._ids: set[str] = set()
+        self._copies: Counter[str] = Counter()
+        self._equals: defaultdict[int, list[str]] = defaultdict(list)
+        self._similar: defaultdict[int, list[str]] = defaultdict(list)
+        self._sketches: dict[str, Sketch] = {}
+        self._claimed: set[str] = set()
+        self._passed: Counter[int] = Counter()  # claimed ids at the front of each list
+
+    def start_file(self) -> None:
+        self._claimed, self._passed, self._is_current = set(), Counter(), False
+
+    def claim(self, id: str) -> None:
+        self._claimed.add(id)
+
+    def equal_to(self, conversation: Conversation) -> str | None:
+        """Return an unclaimed conversation with the very same texts, people and times."""
+        self._catch_up()
+        if not self._equals:
+            return None
+        return next(self._unclaimed(self._equals, _exact_key(conversation.to_record())), None)
+
+    def similar_to(self, conversation: Conversation) -> list[str]:
+        """Return the unclaimed conversations that it may be a copy of, the likeliest first."""
+        if not self._similar:
+            return []
+        record = conversation.to_record(raw=True)
+        sketch = _sketch(record)
+        keys = sorted(_keys(record, sketch) & self._similar.keys(), key=self._crowding)
+        ids = (id for key in keys for id in self._unclaimed(self._similar, key))
+        scanned = dict.fromkeys(islice(ids, _MAX_SCANNED))
+        return [id for id in scanned if _agree(self._sketches[id], sketch)][:_MAX_CANDIDATES]
+
+    def new_id(self, conversation: Conversation) -> str:
+        id = first = self._prefix + content_id(conversation)
+        while id in self._ids:
+            self._copies[first] += 1
+            id = f"{first}-{self._copies[first] + 1}"
+        self._ids.add(id)
+        return id
+
+    def _crowding(self, key: int) -> int:
+        return len(self._similar[key])
+
+    def _unclaimed(self, index: dict[int, list[str]], key: int) -> Iterator[str]:
+        ids = index.get(key, [])
+        while self._passed[key] < len(ids) and ids[self._passed[key]] in self._claimed:
+            self._passed[key] += 1
+        rest = (ids[at] for at in range(self._passed[key], len(ids)))
+        return (id for id in rest if id not in self._claimed)
+
+    def _catch_up(self) -> None:
+        """Index what was stored before this file."""
+        if self._is_current:
+            return
+        is_long_enough = sa.func.length(table.c.id) >= _DIGEST_LENGTH
+        query = sa.select(table).where(table.c.position > self._position, is_long_enough)
+        for row in bulk.streamed(self._connection, query.order_by(table.c.position)):
+            self._position = row.position
+            if self._pattern.fullmatch(row.id):
+                record = json.loads(row.record)
+                self._ids.add(row.id)
+                self._equals[_exact_key(record)].append(row.id)
+                self._sketches[row.id] = sketch = _sketch(record)
+                for key in _keys(record, sketch):
+                    self._similar[key].append(row.id)
+        self._is_current = True
+
+
+def _exact_key(record: Record) -> int:
+    said = ((m["text"], *map(m.get, ("author", "contact", "time"))) for m in record["messages"])
+    return hash((record.get("subject"), record.get("inbox"), *said))
+
+
+def _sketch(record: Record) -> Sketch:
+    """Return the first minute within its quarter of an hour, the first contact, and the texts."""
+    messages = record["messages"][:_MESSAGES]
+    first = messages[0] if messages else {}
+    time, contact = first.get("time", ""), first.get("contact", "")
+    minute = b"" if time[11:] in ("", "00:00:00Z") else b"%02d" % (int(time[14:16]) % 15)
+    address = _head(contact.lower()) if "@" in contact else b""
+    return minute, address, *(_head(message["text"]) for message in messages)
+
+
+def _head(text: str) -> bytes:
+    """Return the plain start of a text, up to any mask."""
+    return plain(text[:_HEAD].partition("[")[0])
+
+
+def _keys(record: Record, sketch: Sketch) -> set[int]:
+    """Return hashes of several views of a conversation, of which any damage leaves some alone."""
+    minute, address, *texts = sketch
+    views: list[object] = [(*texts,), (*(text[:24] for text in texts),)]
+    for at, (message, text) in enumerate(zip(record["messages"][:2], texts, strict=False)):
+        start = " ".join(message.get("raw", message["text"])[:40].split())
+        views += [(at, text), (at, text[:12]), (at, start[:18]), (at, outline(start))]
+    if texts:
+        first = record["messages"][0]
+        about = address, first.get("author"), first.get("time", "")[:10], minute
+        views += [(texts[0][:12], value) for value in about if value]
+    return set(map(hash, views))
+
+
+def _agree(one: Sketch, other: Sketch) -> bool:
+    """Say whether all values agree as far as both go. Cleaning may have cut the end of a text."""
+    return all(
+        a[:20].startswith(b[:20]) or b.startswith(a) for a, b in zip(one, other, strict=False)
+    )

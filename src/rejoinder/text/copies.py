@@ -1,0 +1,202 @@
+"""Recognising a text in a damaged copy of it.
+
+An export may clip a text, drop its line breaks, write "?" for what its code page lacks, or have
+a secret masked that another export shows.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from enum import IntEnum
+
+from rejoinder.conversation import Message
+
+_LOST = "?\ufffd"  # what stands for a character that could not be written or read
+_ELLIPSIS = re.compile(r"\ufffd*(?:\.{3}|…|\[(?:\.{3}|…)\]|[?\ufffd])\Z")
+_SPACES = re.compile(r"[ \t\r]+")
+_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
+_NON_ASCII = re.compile("[^\0-\x7f\ufffd]")
+_UNSURE = re.compile("[^\0->@-\x7f]+")  # what is lost, or could be
+_NOT_PLAIN = bytes(code for code in range(128) if not chr(code).isalnum())
+_MASK = re.compile(r"(\[code\]|\[card number\])")
+_BARE_SECRET = re.compile(r"\S*\d\S*|[\d -]+")
+_MIN_CLIPPED, _MIN_SURELY_CLIPPED = 19, 45  # characters
+_CONTEXT = 12  # characters on each side of a mask that locate it in another copy
+_MAX_MASKS = 50
+
+
+class Likeness(IntEnum):
+    NONE = 0
+    POSSIBLE = 1  # such as "Yes" and "Yes please", which needs more evidence
+    SURE = 2
+
+
+def squeezed(text: str) -> str:
+    return "".join(text.split())
+
+
+def outline(text: str) -> str:
+    """Return the text as ASCII would save it, which is the same for most of its copies."""
+    return text.encode("ascii", "replace").decode()
+
+
+def plain(text: str) -> bytes:
+    """Return the ASCII letters and digits, which no damage but clipping changes."""
+    return text.encode("ascii", "ignore").translate(None, _NOT_PLAIN)
+
+
+def likeness(one: str, other: str) -> Likeness:
+    """Say whether either text is the other, or a damaged copy of it."""
+    if one == other:
+        return Likeness.SURE
+    start, other_start = plain(one[:_MIN_CLIPPED]), plain(other[:_MIN_CLIPPED])
+    if not (start.startswith(other_start) or other_start.startswith(start)):
+        return Likeness.NONE
+    if any(len(a) == len(b) and _begins(a, b) for a, b in _spellings(one, other)):
+        return Likeness.SURE
+    found = Likeness.NONE
+    for clipped, full in (one, other), (other, one):
+        for stem, whole in _spellings(_stem(clipped.rstrip()), full):
+            if stem and len(stem) < len(whole) and _begins(whole, stem):
+                if _looks_clipped(clipped, whole[len(stem) - 1 : len(stem) + 1].isdigit()):
+                    return Likeness.SURE
+                found = Likeness.POSSIBLE
+    return found
+
+
+def is_fuller(one: str, other: str) -> bool:
+    """Say whether the first of two copies of a text is the less damaged."""
+    return _fullness(one) > _fullness(other)
+
+
+def message_likeness(old: Message, new: Message) -> Likeness:
+    """Compare two messages' texts, both as they were cleaned and as they came."""
+    if old.text == new.text:
+        return Likeness.SURE
+    secrets = _secrets(old, new)
+    if secrets:
+        old, new = masked(old, secrets), masked(new, secrets)
+    found = likeness(old.text, new.text)
+    if found < Likeness.SURE and (old.raw or new.raw):
+        found = max(found, likeness(_source(old), _source(new)))
+    is_bare = _MASK.fullmatch(old.text) or _MASK.fullmatch(new.text)  # It fits any short text.
+    if is_bare and not all(map(_BARE_SECRET.fullmatch, secrets)):
+        return min(found, Likeness.POSSIBLE)
+    return found
+
+
+def fuller_copy(old: Message, new: Message) -> tuple[Message, dict[str, str]]:
+    """Return the less damaged of two copies, masked wherever the other is, and what that hid."""
+    if (old.text, old.raw) == (new.text, new.raw):
+        return old, {}
+    secrets = _secrets(old, new)
+    one, other = masked(old, secrets), masked(new, secrets)
+    texts = _source(one), _source(other)
+    if not likeness(*texts):  # They came in different formats, such as HTML and plain text.
+        texts = one.text, other.text
+    if is_fuller(*texts):  # A clipped word can look like a password, so its masks do not count.
+        return old, {}
+    is_cleaned_anew = _source(one) == _source(other)
+    return other if is_cleaned_anew or is_fuller(*reversed(texts)) else one, secrets
+
+
+def masked(message: Message, secrets: Mapping[str, str]) -> Message:
+    """Replace each secret by its mask, in the raw text too."""
+    text, raw = message.text, message.raw
+    for secret, mask in secrets.items():
+        pattern = re.compile(rf"(?<![A-Za-z0-9\[]){re.escape(secret)}(?![A-Za-z0-9\]])")
+        text, count = pattern.subn(mask, text)
+        raw, count_in_raw = pattern.subn(mask, raw or "")
+        if count_in_raw < count:  # Its markup may hide the secret.
+            raw = None
+    return replace(message, text=text, raw=raw or None)
+
+
+def _fullness(text: str) -> tuple[int, int, bool]:
+    stem = _stem(whole := squeezed(text))
+    return len(stem) - sum(map(stem.count, _LOST)), text.strip().count("\n"), stem != whole
+
+
+def _source(message: Message) -> str:
+    return message.raw or message.text
+
+
+def _spellings(one: str, other: str) -> Iterator[tuple[str, str]]:
+    """Yield the pair in each form in which damage would leave the two in step."""
+    if not any(mark in text for text in (one, other) for mark in _LOST):
+        yield squeezed(one), squeezed(other)
+        return
+    # Where every letter may be lost, only the spaces tell two texts apart.
+    for line_break in (" ", "") if "\n" in one or "\n" in other else (" ",):
+        a, b = (_SPACES.sub(" ", text.replace("\n", line_break)).strip() for text in (one, other))
+        yield a, b
+        if bool(_ASTRAL.search(a)) != bool(_ASTRAL.search(b)):  # Excel writes "??" for an emoji.
+            yield _ASTRAL.sub("??", a), _ASTRAL.sub("??", b)
+        if bool(_NON_ASCII.search(a)) != bool(_NON_ASCII.search(b)):
+            yield _bytes_lost(a), _bytes_lost(b)
+        if any("\ufffd\ufffd" in x and "?" in y for x, y in ((a, b), (b, a))):  # Both lost some.
+            yield _UNSURE.sub("?", a), _UNSURE.sub("?", b)
+    if not any(f"{mark}{mark}" in text for text in (one, other) for mark in _LOST):
+        yield squeezed(one), squeezed(other)
+
+
+def _bytes_lost(text: str) -> str:
+    return _NON_ASCII.sub(lambda match: "?" * len(match[0].encode()), text)
+
+
+def _stem(text: str) -> str:
+    """Return the text without the mark that may show where it was clipped."""
+    mark = _ELLIPSIS.search(text, max(len(text) - 8, 0))
+    return text[: mark.start()].rstrip() if mark else text
+
+
+def _begins(text: str, start: str) -> bool:
+    if text.startswith(start):
+        return True
+    return outline(text).startswith(outline(start)) and all(
+        a == b or a in _LOST or b in _LOST for a, b in zip(text, start, strict=False)
+    )
+
+
+def _looks_clipped(text: str, splits_number: bool) -> bool:
+    """Exports clip at a round width, such as 30 or 255, and may add an ellipsis."""
+    width = len(text)
+    if text.endswith("?"):  # Perhaps it was an ellipsis.
+        return width >= _MIN_SURELY_CLIPPED and width % 10 in (0, 1)
+    if _stem(text) != text:
+        return width >= _MIN_CLIPPED
+    if width >= _MIN_SURELY_CLIPPED:
+        return not splits_number or width % 5 == 0
+    return width >= _MIN_CLIPPED and not splits_number and width % 10 in (9, 0)
+
+
+def _secrets(old: Message, new: Message) -> dict[str, str]:
+    """Return what either message shows where the other has a mask, each with that mask."""
+    secrets: dict[str, str] = {}
+    for one, other in {(old.text, new.text), (_source(old), _source(new))}:
+        secrets |= _behind_masks(one, other) | _behind_masks(other, one)
+    return secrets
+
+
+def _behind_masks(text: str, shown: str) -> dict[str, str]:
+    if "[" not in text:
+        return {}
+    parts, at = _MASK.split(text, _MAX_MASKS), 0
+    secrets = {}
+    for before, mask, after in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
+        lead, rest = squeezed(before)[-_CONTEXT:], _loosely(squeezed(after)[:_CONTEXT])
+        # The secret ends where the same words follow; else with a short text; else as a word.
+        ends = [rf"(\S.{{0,99}}?)(?=\s*{rest}\s*\Z)", rf"(\S.{{0,99}}?)(?=\s*{rest})"]
+        ends = ends if rest else [r"(\S+(?: [^\s,.!?]+){0,5})\Z"]
+        pattern = re.compile(rf"{_loosely(lead)}\s*(?:{'|'.join(ends)}|(\S+(?: \d+\b)*))")
+        if not (match := (pattern.search if lead else pattern.match)(shown, at)):
+            break
+        secret, at = match[match.lastindex or 0], match.end()
+        if not _MASK.search(secret):
+            secrets[secret] = mask
+    return secrets
+
+
+def _loosely(text: str) -> str:
+    """Return a pattern for a squeezed text, whatever its spaces and lost characters."""
+    return r"\s*".join(r"[^\0->@-\x7f]{1,4}" if outline(c) == "?" else re.escape(c) for c in text)
