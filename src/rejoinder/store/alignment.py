@@ -19,7 +19,7 @@ from itertools import pairwise
 from rejoinder.conversation import Message
 from rejoinder.store.clocks import Precision, Stamp, has_one_time, zone_shift
 from rejoinder.text.copies import Likeness, message_likeness, outline, squeezed
-from rejoinder.text.meaning import is_pleasantry
+from rejoinder.text.meaning import gist, is_pleasantry
 from rejoinder.text.requesters import same_author
 from rejoinder.text.tokens import words
 
@@ -174,7 +174,9 @@ class _Aligner:
             or self._precision(i, j) == Precision.SECOND
             or stamps[0].seconds < self._old.stamps[i].seconds < stamps[-1].seconds
         )
-        return i == j == 0 or (is_sure and not trial.disputes)
+        if i == j == 0 and gist(message.text) not in ({"<thanks>"}, {"<agreeing>"}):
+            return bool(trial.evidence) or not trial.disputes
+        return is_sure and not trial.disputes
 
     def _in_step(self) -> Pairs:
         """Return the longest overlap in which every message has its copy."""

@@ -4,8 +4,10 @@ Import, the HTTP API, pull and watch all decide here. In doubt the two are kept 
 loses nothing and mixes up no one.
 """
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 from rejoinder.conversation import Conversation, Message
 from rejoinder.store.alignment import Alignment, align, is_edit
@@ -16,6 +18,7 @@ from rejoinder.text.requesters import same_requester
 
 # How long a ticket may rest, if nothing but its id and its times link two exports of it.
 _MAX_PAUSE, _MAX_PAUSE_BEFORE_TEAM = 7 * DAY, 60 * DAY
+_APART = re.compile(r"[a-z]+-[0-9a-f]{8}:(.+)|(.+)~\d+", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,20 @@ class Match:
     def strength(self) -> tuple[int, ...]:
         found = self.alignment
         return found.evidence, self.has_same_requester, found.score, -self.pause
+
+
+def possible_ids(id: str, desk: str = "") -> Iterator[str]:
+    """Yield the ids that a ticket may take: 1001, chatwoot-5f2c41d0:1001 if pulled, 1001~2…"""
+    yield id
+    if desk:
+        yield f"{desk}:{id}"
+    yield from (f"{id}~{number}" for number in count(2))
+
+
+def source_id(id: str) -> str:
+    """Return the id that a stored ticket has at its source."""
+    match = _APART.fullmatch(id)
+    return match[1] or match[2] if match else id
 
 
 def same_ticket(stored: Stored, new: Conversation, *, is_whole: bool = False) -> Match | None:

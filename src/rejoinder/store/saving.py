@@ -1,10 +1,9 @@
 """Storing what a source gives: each conversation merged with its ticket, or added beside it."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, count
+from itertools import chain
 from typing import Literal
 
 import sqlalchemy as sa
@@ -12,14 +11,18 @@ import sqlalchemy as sa
 from rejoinder.conversation import Conversation
 from rejoinder.store import bulk
 from rejoinder.store import conversations as stored
-from rejoinder.store.identity import Match, Stored, same_content, same_ticket
+from rejoinder.store.identity import (
+    Match,
+    Stored,
+    possible_ids,
+    same_content,
+    same_ticket,
+    source_id,
+)
 from rejoinder.store.mail_threads import MailThreads
 from rejoinder.store.merging import merge
 from rejoinder.store.tables import conversations as table
 from rejoinder.store.unnamed import Unnamed
-
-# The id of a ticket whose own id was taken: 1001~2, or chatwoot-5f2c41d0:1001 if it was pulled.
-_APART = re.compile(r"[a-z]+-[0-9a-f]{8}:(.+)|(.+)~\d+", re.DOTALL)
 
 Outcome = Literal["added", "updated", "unchanged", "erased"]
 
@@ -54,8 +57,8 @@ class Saver:
         self._apart: defaultdict[str, list[str]] = defaultdict(list)  # by the source's own id
         may_be_apart = table.c.id.contains("~") | table.c.id.contains(":")
         for id in connection.scalars(sa.select(table.c.id).where(may_be_apart)):
-            if match := _APART.fullmatch(id):
-                self._apart[match[1] or match[2]].append(id)
+            if (own := source_id(id)) != id:
+                self._apart[own].append(id)
         # The batch in hand: what was read or changed, with None for an id that is free.
         self._held: dict[str, Stored | None] = {}
         self._added: dict[str, Conversation] = {}
@@ -135,14 +138,11 @@ class Saver:
 
     def _named(self, new: Conversation, matches: Sequence[Match]) -> Conversation | None:
         if matches:
-            ids = [matches[0].stored.conversation.id]
-        else:  # It may have been erased under any id that it could have been given.
-            apart = [f"{self._desk}:{new.id}"] if self._desk else []
-            numbered = (f"{new.id}~{number}" for number in count(2))
-            free = next(id for id in chain([new.id], apart, numbered) if not self._all([id]))
-            ids = [*dict.fromkeys([free, new.id, *apart])]
-        versions = [new if id == new.id else replace(new, id=id) for id in ids]
-        return None if any(map(self._is_erased, versions)) else versions[0]
+            id = matches[0].stored.conversation.id
+        else:
+            id = next(id for id in possible_ids(new.id, self._desk) if not self._all([id]))
+        named = new if id == new.id else replace(new, id=id)
+        return None if self._is_erased(named) else named
 
     def _store(self, new: Conversation, matches: Sequence[Match]) -> Saved:
         if not (named := self._named(new, matches)):

@@ -125,7 +125,7 @@ def _are_rows(lines: list[str], separator: str, width: int) -> bool:
     is_spaced = f'{separator} "' in lines[0]
     bare = (line if is_spaced else line.replace(f"{separator} ", "") for line in lines[1:])
     fits = [line.count(separator) + 1 == width for line in bare if line.strip()]
-    return 2 * sum(fits) >= len(fits)
+    return 2 * sum(fits) > len(fits) or not fits
 
 
 def _without_stump(rows: Iterator[Row], ending: _Ending, name: str, log: ReadLog) -> Iterator[Row]:
