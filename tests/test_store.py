@@ -11,6 +11,7 @@ from rejoinder.store import conversations as stored
 from rejoinder.store import migrations, tables
 
 HELLO = [chat("Hi", "Hello there")] * 4
+MORNING = [chat("Hi", "Good morning", id=f"m{i}") for i in range(12)]
 
 
 @on_both
@@ -93,8 +94,8 @@ def test_a_newer_model_is_refused(tmp_path):
 def test_an_open_workspace_takes_up_a_new_model(tmp_path):
     serving = trained(tmp_path, HELLO, model="bm25")
     assert texts(serving.suggest("Hi", True, model="bm25")) == ["Hello there"]
-    trained(tmp_path, [chat("Hi", "Good morning")] * 4, model="bm25")
-    assert texts(serving.suggest("Hi", True, model="bm25")) == ["Good morning"]
+    trained(tmp_path, MORNING, model="bm25")
+    assert texts(serving.suggest("Hi", True, model="bm25"))[0] == "Good morning"
 
 
 def test_real_conversations_displace_the_sample(empty, tmp_path):
@@ -131,9 +132,9 @@ def test_a_killed_import_leaves_the_conversations_whole(empty, tmp_path):
 @pytest.mark.parametrize(("function", "after"), [("fsync", 1), ("rename", 0), ("replace", 0)])
 def test_a_killed_training_leaves_the_previous_model(tmp_path, function, after):
     workspace = trained(tmp_path, HELLO, model="bm25")
-    workspace.import_files(write(tmp_path / "b.jsonl", numbered([chat("Hi", "Good morning")] * 4)))
+    workspace.import_files(write(tmp_path / "b.jsonl", MORNING))
     patch = f"os.{function} = die(os.{function}, {after})"
     reopened = killed(workspace.path, patch, "train('bm25')")
     assert texts(reopened.suggest("Hi", True, model="bm25")) == ["Hello there"]
     reopened.train("bm25")
-    assert texts(reopened.suggest("Hi", True, model="bm25")) == ["Good morning"]
+    assert texts(reopened.suggest("Hi", True, model="bm25"))[0] == "Good morning"
