@@ -141,11 +141,35 @@ def test_the_first_token_turns_sign_in_on_and_leaves_the_lead_a_way_in(page, emp
     expect(page.get_by_role("heading", name="Set-up")).to_be_visible()
 
 
+def test_a_lead_chooses_among_namesakes_and_lifts_an_erasure(page, empty):
+    def hers(contact):
+        message = {"role": "customer", "text": MARKUP, "author": "Ana Ruiz", "contact": contact}
+        return {"id": contact[0], "messages": [message]}
+
+    empty.conversations.add(hers("ana@example.com"), hers("ruiz@example.org"))
+    page.locator("#erase").get_by_label("Address, id or date").fill("Ana Ruiz")
+    press(page, "Enter")
+    button(page, "ruiz@example.org").click()
+    expect(page.locator("#erase-note li")).to_contain_text([MARKUP[:20]])
+    button(page, "Erase").click()
+    expect(page.locator("#erase-note")).to_contain_text("1 conversation erased")
+    assert [record["id"] for record in empty.export()] == ["a"]
+
+    page.get_by_text("See or lift what is kept out").click()
+    expect(page.locator("#erasures li")).to_contain_text(["A customer"])
+    page.once("dialog", lambda question: question.accept())
+    button(page, "Lift erasure 1").click()
+    expect(page.locator("#erasures-note")).to_contain_text("Nothing is being kept out")
+    assert empty.conversations.add(hers("ruiz@example.org")).added == 1
+
+
 def test_a_lead_erases_a_customer_and_starts_a_generators_training(page, empty):
     empty.conversations.add(*HISTORY[:3])
     customer = next(m["author"] for m in HISTORY[0]["messages"] if m["role"] == "customer")
     page.locator("#erase").get_by_label("Address, id or date").fill(customer)
-    page.once("dialog", lambda question: question.accept())
+    page.locator("#erase").get_by_role("button", name="Preview").click()
+    expect(page.locator("#erase-note li")).to_contain_text([HISTORY[0]["id"]])
+    assert len(list(empty.export())) == 3
     button(page, "Erase").click()
     expect(page.locator("#erase-note")).to_contain_text("1 conversation erased")
     assert [record["id"] for record in empty.export()] == [c["id"] for c in HISTORY[1:3]]

@@ -40,12 +40,14 @@ def choices(who, *records):
         (["From: Ana Ruiz <{}>\nIt broke"], "own"),
         (["It broke.\n\nAna Ruiz\n{}"], "own"),
         (["{} is my address"], "own"),
+        (["Hi, {} here"], "own"),
+        (["Thanks for your help, {}"], "unknown"),
         (["Mi correo es {}"], "own"),
         (["Hi", "What is your email?", "Sure, order 12 and {} I think"], "own"),
         (["Please send the gift card to {}"], "other"),
         (["Send the gift card to:\n{}"], "other"),
         (["My sister's email is {}"], "other"),
-        (["Send my invoice to my accountant, {}"], "other"),
+        (["Send my invoice to my colleague, {}"], "other"),
         (["I wrote to {} and heard nothing"], "other"),
         (["My email is not {}"], "other"),
         (["{} is my boss"], "other"),
@@ -88,6 +90,11 @@ def test_a_shared_address_is_no_one(form):
         assert choices(form, *records) == [f"{name} <{form}>" for name in NAMES]
         assert found("Ben Cole", *records) == found(f"Ben Cole <{form}>", *records) == [1]
     assert found("c1@example.com", *by_address) == [1]
+
+
+def test_those_at_a_shared_address_who_cannot_be_told_apart_are_one():
+    named = [ticket("Hello", name, "tickets@shop.example") for name in NAMES]
+    assert count(*named, *[ticket("Hello", None, "tickets@shop.example")] * 3) == 4
 
 
 def test_one_address_under_spellings_of_a_name_is_one():

@@ -15,6 +15,7 @@ from rejoinder.cli import (
     demo,
     desks,
     drafting,
+    erasures,
     lab,
     rules,
     scoring,
@@ -57,6 +58,7 @@ app.command("copy-database")(database.copy_database)
 app.add_typer(templates.app, name="templates")
 app.add_typer(articles.app, name="articles")
 app.add_typer(rules.app, name="rules")
+app.add_typer(erasures.app, name="erasures")
 app.add_typer(tokens.app, name="tokens")
 app.add_typer(lab.app, name="lab")
 

@@ -10,7 +10,8 @@ from rejoinder.cli.output import notice, print_json, print_result, progress_bar
 from rejoinder.errors import InputError
 
 Customer = Annotated[
-    str | None, typer.Option(metavar="WHO", help="A customer's name, e-mail address or handle.")
+    str | None,
+    typer.Option(metavar="WHO", help="An e-mail address, a name, a handle or 'Name <address>'."),
 ]
 
 
@@ -79,13 +80,28 @@ def forget(
     before: Annotated[
         str | None, typer.Option(metavar="DATE", help="All that ended before it, in UTC.")
     ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List what would go, and erase nothing.")
+    ] = False,
+    retrain: Annotated[
+        bool, typer.Option(help="Of several erasures in a row, only the last need retrain.")
+    ] = True,
     as_json: AsJson = False,
     workspace: WorkspacePath = None,
 ) -> None:
-    """Erase conversations for good. Later imports leave them out."""
-    opened = open_workspace(context, workspace)
-    summary = opened.forget(conversation=conversation, customer=customer, before=before)
+    """Erase conversations for good, and retrain without them. Later imports leave them out."""
+    with progress_bar() as progress:
+        summary = open_workspace(context, workspace).forget(
+            conversation=conversation,
+            customer=customer,
+            before=before,
+            dry_run=dry_run,
+            retrain=retrain,
+            progress=progress,
+        )
     print_result(summary, as_json)
+    if dry_run:
+        notice("This was a dry run: nothing was erased.")
 
 
 def _split(pair: str) -> tuple[str, str]:

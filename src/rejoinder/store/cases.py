@@ -1,7 +1,7 @@
 """The customers' messages that `watch` has taken up. None of their text is stored."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Container, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
@@ -68,13 +68,15 @@ def in_shadow(connection: sa.Connection) -> Iterator[tuple[str, Case]]:
         yield row.desk, _case(row)
 
 
-def delete(connection: sa.Connection, is_meant: Callable[[Conversation], bool]) -> list[Case]:
-    """Delete and return those whose owner is meant."""
-    rows = [row for row in connection.execute(sa.select(table)) if is_meant(_case(row).owner)]
-    for row in rows:
-        key = {column.name: getattr(row, column.name) for column in table.primary_key}
-        connection.execute(table.delete().filter_by(**key))
-    return [*map(_case, rows)]
+def owners(connection: sa.Connection) -> list[Conversation]:
+    return [*dict.fromkeys(_case(row).owner for row in connection.execute(sa.select(table)))]
+
+
+def delete(connection: sa.Connection, owners: Container[Conversation]) -> None:
+    for row in connection.execute(sa.select(table)).all():
+        if _case(row).owner in owners:
+            key = {column.name: getattr(row, column.name) for column in table.primary_key}
+            connection.execute(table.delete().filter_by(**key))
 
 
 def _row(case: Case) -> dict[str, Any]:

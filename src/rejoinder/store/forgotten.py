@@ -4,73 +4,214 @@ Only salted digests are kept: enough to recognise an id, an address or a text, n
 """
 
 import hashlib
+import json
 import re
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal
 
 import sqlalchemy as sa
 
-from rejoinder.conversation import Conversation
+from rejoinder.conversation import Conversation, Message, now
+from rejoinder.store import bulk, tables
 from rejoinder.store.conversations import by_id
-from rejoinder.store.tables import forgotten as table
-from rejoinder.text.customers import ways_to_name
+from rejoinder.text.customers import as_key, is_personal, keys_of, senders
 from rejoinder.text.lexicon import terms
+from rejoinder.text.meaning import is_pleasantry
 from rejoinder.text.names import author_name
 from rejoinder.text.tokens import is_unspaced, words
 
-_KINDS = ("salt", "id", "customer", "before", "content")
+Kind = Literal["customer", "conversation", "before"]
+
 # How many telling words of a customer's make part of a conversation, or all, theirs alone.
 _IN_PART, _IN_WHOLE = 12, 3
 _IDENTIFIER = re.compile(r"\d{5}|\w@\w")
+_OPENING_MESSAGES, _OPENING_LENGTH = 3, 45  # An export may have clipped the rest of a message.
+# The id of a ticket whose own id was taken: 1001~2, or chatwoot-5f2c41d0:1001 if it was pulled.
+_APART = re.compile(r"[a-z]+-[0-9a-f]{8}:(.+)|(.+)~\d+", re.DOTALL)
+_erasures, _digests = tables.erasures, tables.forgotten
+
+
+@dataclass(frozen=True)
+class Erasure:
+    """One `forget`, whose customer, conversations or dates are being kept out."""
+
+    id: int
+    time: str | None  # None if the first release made it
+    kind: Kind
+    conversations: int | None  # how many went, if that is known
+    before: str | None
+
+    def __str__(self) -> str:
+        what = {
+            "customer": "a customer",
+            "conversation": "conversations",
+            "before": f"all that ended before {self.before}",
+        }[self.kind]
+        count = "" if self.conversations is None else f" ({self.conversations:,} erased)"
+        return f"{self.id:4}  {self.time or 'date unknown':20}  {what}{count}"
 
 
 class Forgotten:
+    """What is being kept out.
+
+    A digest is of a "customer", of a conversation's "content", of a "ticket" number, of a "mark"
+    of that ticket, or of an "id" about which nothing else is known.
+    """
+
     def __init__(self, connection: sa.Connection) -> None:
         self._connection = connection
-        self._values: dict[str, set[str]] = {kind: set() for kind in _KINDS}
-        for kind, value in connection.execute(sa.select(table)):
+        self._values: defaultdict[str, set[str]] = defaultdict(set)
+        loaded = sa.select(_digests.c.kind, _digests.c.value).where(_digests.c.kind != "mark")
+        for kind, value in connection.execute(loaded):
             self._values[kind].add(value)
-
-    def __len__(self) -> int:
-        return sum(map(len, self._values.values()))
+        latest = sa.select(sa.func.max(_erasures.c.before)).where(~_erasures.c.is_lifted)
+        self._before: str | None = connection.scalar(latest)
 
     def covers(self, conversation: Conversation) -> bool:
-        if not self._values["salt"]:
+        if conversation.ended_before(self._before):
+            return True
+        if not (known := self._values)["salt"]:
             return False
-        if self._digest(conversation.id) in self._values["id"]:
+        if self._digest(conversation.id) in known["id"] or self._is_erased_ticket(conversation):
             return True
-        if conversation.ended_before(max(self._values["before"], default="")):
+        if known["content"] and not known["content"].isdisjoint(self._content(conversation)):
             return True
-        if self._values["content"] and self._content(conversation) & self._values["content"]:
-            return True
-        customers = self._values["customer"]
-        names = ways_to_name(conversation) if customers else ()
-        return any(self._digest(name) in customers for name in names)
+        keys = keys_of(conversation) if known["customer"] else ()
+        return any(self._digest(key) in known["customer"] for key in keys)
 
     def add(
-        self, erased: Sequence[Conversation], customers: Iterable[str], before: str | None
+        self,
+        kind: Kind,
+        erased: Sequence[Conversation],
+        count: int,
+        *,
+        keys: Iterable[str],
+        before: str | None,
+        fingerprints: Sequence[int],
     ) -> None:
-        """Call this once the conversations have been deleted."""
+        """Record an erasure as unfinished. Call this once the conversations have been deleted."""
+        fields = {"time": now(), "kind": kind, "conversations": count, "before": before}
+        insert = _erasures.insert().values(
+            **fields, is_lifted=False, unfinished=json.dumps(fingerprints)
+        )
+        position = self._connection.scalars(insert.returning(_erasures.c.position)).one()
         if not self._values["salt"]:
-            self._insert("salt", {secrets.token_hex(16)})
-        self._insert("id", {self._digest(conversation.id) for conversation in erased})
+            self._insert(0, "salt", {secrets.token_hex(16)})
         content = {digest for conversation in erased for digest in self._content(conversation)}
         for other in by_id(self._connection) if content else ():
             content -= self._content(other)  # What others wrote too, such as a form's wording.
-        self._insert("content", content)
-        self._insert("customer", set(map(self._digest, customers)))
-        self._insert("before", {before} if before else set())
+        self._insert(position, "content", content)
+        self._insert(position, "customer", {*map(self._digest, keys)})
+        tickets = [conversation for conversation in erased if conversation.id]
+        self._insert(position, "ticket", {self._digest(_number(c.id)) for c in tickets})
+        marks = {
+            self._mark(c, facet, mark)
+            for c in tickets
+            for facet, own in _marks(c, is_erased=True).items()
+            for mark in ((*own, "") if own else ())  # The empty one says that it had any.
+        }
+        self._insert(position, "mark", marks)
 
-    def _insert(self, kind: str, values: set[str]) -> None:
-        if new := values - self._values[kind]:
-            self._connection.execute(table.insert(), [{"kind": kind, "value": v} for v in new])
-            self._values[kind] |= new
+    def listed(self, matching: str | None = None) -> list[Erasure]:
+        """Return those in force, or those that keep out a customer or an id, the latest first."""
+        columns = (_erasures.c[name] for name in ("position", "time", "kind", "conversations"))
+        query = sa.select(*columns, _erasures.c.before).where(~_erasures.c.is_lifted)
+        if matching is not None:
+            given = {as_key(matching), matching, _number(matching)} if self._values["salt"] else ()
+            found = sa.select(_digests.c.erasure).where(
+                _digests.c.kind.in_(["customer", "ticket", "id"]),
+                _digests.c.value.in_([*map(self._digest, given)]),
+            )
+            query = query.where(_erasures.c.position.in_(found))
+        rows = self._connection.execute(query.order_by(_erasures.c.position.desc()))
+        return [Erasure(*row) for row in rows]
+
+    def _is_erased_ticket(self, conversation: Conversation) -> bool:
+        """Tell an erased ticket from another source's that has the same number."""
+        if self._digest(_number(conversation.id)) not in self._values["ticket"]:
+            return False
+        for facet, marks in _marks(conversation, is_erased=False).items():
+            if self._has_mark(conversation, facet, marks):
+                return True
+            if marks and facet != "moment" and self._has_mark(conversation, facet, [""]):
+                return False
+        return True
+
+    def _has_mark(self, conversation: Conversation, facet: str, marks: Iterable[str]) -> bool:
+        query = sa.select(_digests.c.erasure).where(_digests.c.kind == "mark")
+        return any(
+            self._connection.execute(query.where(_digests.c.value.in_(batch))).first()
+            for batch in bulk.batches(self._mark(conversation, facet, mark) for mark in marks)
+        )
+
+    def _insert(self, erasure: int, kind: str, values: set[str]) -> None:
+        for batch in bulk.batches(values):
+            rows = [{"kind": kind, "value": value, "erasure": erasure} for value in batch]
+            self._connection.execute(_digests.insert(), rows)
+        self._values[kind] |= values
+
+    def _mark(self, conversation: Conversation, facet: str, mark: str) -> str:
+        return self._digest(f"{_number(conversation.id)}\n{facet}\n{mark}")
 
     def _content(self, conversation: Conversation) -> set[str]:
         return set(map(self._digest, _distinctive(conversation)))
 
     def _digest(self, text: str) -> str:
-        return hashlib.sha256(f"{min(self._values['salt'])}{text}".encode()).hexdigest()
+        salted = f"{min(self._values['salt'])}{text}"
+        return hashlib.sha256(salted.encode(errors="replace")).hexdigest()
+
+
+def count(connection: sa.Connection) -> int:
+    """Count the erasures, lifted or not."""
+    return connection.scalars(sa.select(sa.func.count()).select_from(_erasures)).one()
+
+
+def lift(connection: sa.Connection, id: int) -> None:
+    connection.execute(_erasures.update().filter_by(position=id).values(is_lifted=True))
+    connection.execute(_digests.delete().filter_by(erasure=id))
+
+
+def unfinished(connection: sa.Connection) -> dict[int, list[int]]:
+    """Return the fingerprints of what each unfinished erasure took, by its id."""
+    query = sa.select(_erasures.c.position, _erasures.c.unfinished)
+    rows = connection.execute(query.where(_erasures.c.unfinished.is_not(None)))
+    return {position: json.loads(fingerprints) for position, fingerprints in rows}
+
+
+def finish(connection: sa.Connection, ids: Collection[int]) -> None:
+    own = _erasures.c.position.in_(ids)
+    connection.execute(_erasures.update().where(own).values(unfinished=None))
+
+
+def _number(id: str) -> str:
+    """Return the id that a ticket has in its source."""
+    return match[1] or match[2] if (match := _APART.fullmatch(id)) else id
+
+
+def _marks(conversation: Conversation, *, is_erased: bool) -> dict[str, set[str]]:
+    """Return what tells a ticket from another with its number, the surest first."""
+    own = senders(conversation, with_names=False)
+    asked = [m for m in conversation.messages if m.role == "customer" and m.text]
+    telling = [*islice((m for m in asked if not is_pleasantry(m.text)), _OPENING_MESSAGES)]
+    starts = ["".join(words(m.text[:_OPENING_LENGTH])) for m in telling or asked[:1]]
+    # Either may have been cut short, so the opening of one must begin that of the other.
+    parts = [" ".join(starts[:count]) for count in range(1, len(starts) + 1)]
+    whole, part = ("=", "<") if is_erased else ("<", "=")
+    return {
+        "moment": {f"{m.time} {s}" for m, s in zip(telling, starts, strict=False) if _is_exact(m)},
+        "address": {address for s in own for address in s.addresses if is_personal(address)},
+        "name": {sender.author for sender in own} - {""},
+        "opening": {*(whole + text for text in parts[-1:]), *(part + text for text in parts)},
+    }
+
+
+def _is_exact(message: Message) -> bool:
+    """Say whether it is timed to the second, which two customers will hardly share."""
+    return bool(message.time and not message.time.endswith(":00Z"))
 
 
 def _distinctive(conversation: Conversation) -> Iterator[str]:

@@ -150,6 +150,52 @@ def create_sessions(connection: sa.Connection) -> None:
     metadata.create_all(connection)
 
 
+def create_erasures(connection: sa.Connection) -> None:
+    """Give each digest an erasure, so that it can be lifted.
+
+    Which went together was not recorded. Each customer and each date becomes an erasure, and the
+    conversations become one.
+    """
+    rows = connection.execute(sa.text("SELECT kind, value FROM forgotten ORDER BY 1, 2")).all()
+    connection.execute(sa.text("DROP TABLE forgotten"))
+    metadata = sa.MetaData()
+    erasures = sa.Table(
+        "erasures",
+        metadata,
+        sa.Column("position", sa.Integer, primary_key=True),
+        sa.Column("time", sa.Text),
+        sa.Column("kind", sa.Text, nullable=False),
+        sa.Column("conversations", sa.Integer),
+        sa.Column("before", sa.Text),
+        sa.Column("is_lifted", sa.Boolean, nullable=False),
+        sa.Column("unfinished", sa.Text),
+    )
+    forgotten = sa.Table(
+        "forgotten",
+        metadata,
+        sa.Column("kind", sa.Text, primary_key=True),
+        sa.Column("value", sa.Text, primary_key=True),
+        sa.Column("erasure", sa.Integer, primary_key=True),
+    )
+    metadata.create_all(connection)
+
+    def add(kind: str, **fields: object) -> int:
+        insert = erasures.insert().values(kind=kind, is_lifted=False, **fields)
+        return int(connection.scalars(insert.returning(erasures.c.position)).one())
+
+    ids = sum(kind == "id" for kind, _ in rows)
+    conversations = add("conversation", conversations=ids) if ids else 0
+    digests = []
+    for kind, value in rows:
+        if kind == "before":
+            add(kind, before=value)
+        else:
+            erasure = add(kind) if kind == "customer" else 0 if kind == "salt" else conversations
+            digests.append({"kind": kind, "value": value, "erasure": erasure})
+    if digests:
+        connection.execute(forgotten.insert(), digests)
+
+
 MIGRATIONS: list[Callable[[sa.Connection], None]] = [
     create_conversations,
     create_forgotten,
@@ -159,6 +205,7 @@ MIGRATIONS: list[Callable[[sa.Connection], None]] = [
     create_desks,
     create_answers,
     create_sessions,
+    create_erasures,
 ]
 
 

@@ -4,6 +4,7 @@ models/smart-reply/current                    the name of the version in use
 models/smart-reply/0002/manifest.json         format number, and a checksum for each file
 models/smart-reply/0002/model.json            config, reply pool, calibration
 models/smart-reply/0002/arrays.safetensors    weights and indexes
+models/smart-reply/0002/stale                 there if the weights saw conversations since erased
 """
 
 import json
@@ -23,6 +24,7 @@ from rejoinder.errors import RejoinderError
 
 FORMAT = 2
 KEPT_VERSIONS = 3
+_STALE = "stale"
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,14 @@ class ModelShelf:
     def versions(self) -> list[str]:
         return sorted((path.name for path in self.folder.glob("*") if path.name.isdigit()), key=int)
 
-    def publish(self, saved: Saved, kept_versions: int = KEPT_VERSIONS) -> str:
-        """Save a new version, make it current and return its name."""
+    def is_stale(self, version: str | None = None) -> bool:
+        """Say whether a version, by default the current one, only serves until it is retrained."""
+        return (self.folder / (version or self.current() or "") / _STALE).exists()
+
+    def publish(
+        self, saved: Saved, kept_versions: int = KEPT_VERSIONS, *, is_stale: bool = False
+    ) -> str:
+        """Save a new version, make it current and return its name. No stale one outlives this."""
         arrays = {name: np.ascontiguousarray(array) for name, array in saved.arrays.items()}
         files = {
             "model.json": json.dumps(saved.config, ensure_ascii=False).encode(),
@@ -78,6 +86,7 @@ class ModelShelf:
         }
         checksums = {name: zlib.crc32(content) for name, content in files.items()}
         files["manifest.json"] = json.dumps({"format": FORMAT, "crc32": checksums}).encode()
+        files |= {_STALE: b""} if is_stale else {}
 
         self.folder.mkdir(parents=True, exist_ok=True)
         with self._lock():
@@ -91,6 +100,7 @@ class ModelShelf:
             # Those after the current one were rolled back, and must not come back with the next.
             number = int(current) if (current := self.current() or "").isdigit() else 0
             kept = [old for old in self.versions() if int(old) <= number and old != version]
+            kept = [old for old in kept if not self.is_stale(old)]
             self._point_at(version)
             for old in {*self.versions()} - {*[*kept, version][-kept_versions:]}:
                 shutil.rmtree(self.folder / old)
@@ -117,6 +127,11 @@ class ModelShelf:
             self._pointer.unlink(missing_ok=True)
             for name in (*self.versions(), "draft"):
                 shutil.rmtree(self.folder / name, ignore_errors=name == "draft")
+
+    def sweep(self) -> None:
+        """Remove what a process that was killed while publishing left behind."""
+        with self._lock():
+            shutil.rmtree(self.folder / "draft", ignore_errors=True)
 
     def building(self) -> AbstractContextManager[object]:
         """Return a lock for work that reads the current version in order to make the next."""

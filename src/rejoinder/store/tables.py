@@ -13,11 +13,24 @@ conversations = sa.Table(
     sa.Column("record", sa.Text, nullable=False),  # the conversation as JSON
 )
 
+erasures = sa.Table(
+    "erasures",
+    metadata,
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("time", sa.Text),  # unknown for those that the first release made
+    sa.Column("kind", sa.Text, nullable=False),  # "customer", "conversation" or "before"
+    sa.Column("conversations", sa.Integer),  # how many went
+    sa.Column("before", sa.Text),
+    sa.Column("is_lifted", sa.Boolean, nullable=False),
+    sa.Column("unfinished", sa.Text),  # fingerprints that the models must still lose, as JSON
+)
+
 forgotten = sa.Table(
     "forgotten",
     metadata,
     sa.Column("kind", sa.Text, primary_key=True),
-    sa.Column("value", sa.Text, primary_key=True),
+    sa.Column("value", sa.Text, primary_key=True),  # a salted digest, or the salt
+    sa.Column("erasure", sa.Integer, primary_key=True),  # its position; 0 for the salt
 )
 
 templates = sa.Table(

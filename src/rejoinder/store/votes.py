@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from rejoinder.conversation import now
 from rejoinder.feedback import Vote
-from rejoinder.store import bulk, curation
+from rejoinder.store import bulk
 from rejoinder.store.tables import answer_feedback as table
 
 
@@ -27,10 +27,13 @@ def latest(connection: sa.Connection, after: int, limit: int | None) -> dict[int
     }
 
 
-def erase(connection: sa.Connection, is_meant: Callable[[Vote], bool], before: str | None) -> bool:
-    """Delete the votes that are meant, or were cast before a moment. Say if there were any."""
-    meant = [position for position, vote in latest(connection, 0, None).items() if is_meant(vote)]
-    doomed = [*map(table.c.position.in_, bulk.batches(meant)), table.c.time < (before or "")]
-    if deleted := sum(connection.execute(table.delete().where(each)).rowcount for each in doomed):
-        curation.revise(connection)
-    return bool(deleted)
+def find(
+    connection: sa.Connection, is_meant: Callable[[Vote], bool], before: str | None
+) -> set[int]:
+    """Return the positions of the votes that are meant, or were cast before a moment."""
+    old = connection.scalars(sa.select(table.c.position).where(table.c.time < (before or "")))
+    return {*old, *(at for at, vote in latest(connection, 0, None).items() if is_meant(vote))}
+
+
+def delete(connection: sa.Connection, positions: Iterable[int]) -> None:
+    bulk.delete(connection, table.c.position, positions)

@@ -10,8 +10,8 @@ from array import array
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from itertools import groupby
+from functools import cache, cached_property, lru_cache
+from itertools import groupby, permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -19,18 +19,19 @@ import numpy as np
 from rejoinder.arrays import Ints
 from rejoinder.conversation import Conversation, Message
 from rejoinder.errors import InputError
+from rejoinder.text.contacts import is_role_address
 from rejoinder.text.names import NOT_A_PERSON, find_people, is_title
-from rejoinder.text.ownership import EMAIL, typed_addresses
-from rejoinder.text.slots import customer_details
+from rejoinder.text.ownership import EMAIL, owner, typed_addresses
+from rejoinder.text.slots import typed_details
 from rejoinder.text.tokens import fold, is_unspaced, words
 
 _MIN_SHARING = 3  # people, for a count to take an address as shared
 _SHOWN_CHOICES = 20
+_MAX_NAME_PARTS = 5  # in a name that is searched for in every order
 _NO_REPLY = re.compile(
     r"(?:[^@]*[._+-])?(?:no[._-]?reply|do[._-]?not[._-]?reply|mailer(?:-daemon)?|wordpress"
     r"|notifications?|(?:web|contact)?forms?|submissions?)(?:[._+-][^@]*)?@"
 )
-_ROLE_MAILBOX = re.compile(r"(?:info|contact|hello|support|help|office|sales|shop|web\w*|admin)@")
 _PLUS_TAG = re.compile(r"\+[^@]*(?=@)")
 _GENERIC = NOT_A_PERSON | {"form", "web", "website", "site", "chat", "noreply", "wordpress"}
 
@@ -81,6 +82,34 @@ class Customer:
     names: frozenset[str]  # the full names that no one at another address has
     keys: frozenset[str]  # those of `keys_of` that are theirs alone
 
+    def appears_in(self, conversation: Conversation) -> bool:
+        """Say whether an anonymous text names them, and not as a third party."""
+        owners = {
+            owner(text, *match.span()) if message.role == "customer" else "unknown"
+            for message in conversation.messages
+            for text in [fold(message.text)]
+            for match in self._pattern.finditer(text)
+            if message.role == "customer" or "@" in match[0]  # An agent may be a namesake.
+        }
+        if not owners or ("other" in owners and "own" not in owners):
+            return False
+        ours = frozenset().union(*map(_name_parts, self.names))
+        return not any(
+            (s.contact and not _is_impersonal(s.contact))
+            or s.stated
+            or any(len(p := _name_parts(name)) > 1 and ours and not p & ours for name in s.names)
+            for s in senders(conversation)
+        )
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        found = [rf"(?<![\w.+%-]){re.escape(a)}(?!\.?[\w-])" for a in self.addresses if "@" in a]
+        for parts in (name.split() for name in self.names):
+            orders = permutations(parts) if len(parts) <= _MAX_NAME_PARTS else ()
+            edge = "" if is_unspaced(parts[0]) else r"\b"
+            found += [edge + "[ ,-]{0,2}".join(order) + edge + r"(?![\w.]*@)" for order in orders]
+        return re.compile("|".join(found) or "(?!)")
+
 
 def as_name(who: str) -> str:
     """Return one spelling for all the ways of writing a name, an address or a handle."""
@@ -110,9 +139,9 @@ def senders(conversation: Conversation, *, with_names: bool = True) -> list[Send
             found = map(" ".join, find_people(said, ()).customers)
             introduced = [given for given in found if _name_parts(as_name(given))]
         stated, doubtful = {in_author} - {""}, set()
-        for message, given, owner in typed:
-            if is_theirs(message) and owner != "other" and not _NO_REPLY.match(given):
-                (stated if owner == "own" or _spells(given, parts) else doubtful).add(given)
+        for message, given, whose in typed:
+            if is_theirs(message) and whose != "other" and not _NO_REPLY.match(given):
+                (stated if whose == "own" or _spells(given, parts) else doubtful).add(given)
         return Sender(
             name,
             address,
@@ -352,7 +381,7 @@ def _name_parts(name: str) -> frozenset[str]:
 
 
 def _is_impersonal(address: str) -> bool:
-    return bool(_NO_REPLY.match(address) or _ROLE_MAILBOX.match(address))
+    return bool(_NO_REPLY.match(address) or ("@" in address and is_role_address(address)))
 
 
 def _spells(address: str, name: Collection[str]) -> bool:
@@ -372,13 +401,15 @@ def _are_different(people: Iterable[Collection[Hashable]], count: int) -> bool:
 
 
 def _weak_signs(conversation: Conversation, sender: Sender) -> Iterator[int]:
-    """Yield what may show who a sender is, if they have neither a person's name nor an address."""
+    """Yield what may show who a sender is, where no address of their own does."""
+    if not sender.stated and sender.contact and (sender.person or is_personal(sender.contact)):
+        yield hash((sender.contact, sender.person))  # Alike at a shared address, they may be one.
     if _name_parts(sender.author) or is_personal(sender.contact):
         return
     if not sender.stated:
         yield from map(_mailbox, sender.doubtful)
     if not sender.contact:
-        details = customer_details(conversation.messages)
+        details = typed_details(conversation.messages)
         yield from (hash(("account", d.value)) for d in details if d.kind == "account number")
 
 

@@ -33,7 +33,8 @@ if TYPE_CHECKING:
     from rejoinder.workspace.attending import Event
     from rejoinder.workspace.conversations import Conversations
     from rejoinder.workspace.drafting import Writers
-    from rejoinder.workspace.forgetting import ForgetSummary
+    from rejoinder.workspace.forget_summary import ForgetSummary
+    from rejoinder.workspace.forgetting import Erasures
     from rejoinder.workspace.import_summary import ImportSummary
     from rejoinder.workspace.moving import CopySummary
     from rejoinder.workspace.polling import WatchSummary
@@ -67,6 +68,11 @@ class Workspace:
             self.path.expanduser().absolute(), Address.parse(url) if url else None
         )
         self._current = Current(self._folder)
+        self._has_resumed = False
+        if self._folder.erasing_marks():  # A `forget` was cut short, or is still at work.
+            from rejoinder.workspace.scrubbing import finish
+
+            self._has_resumed = finish(self._folder)
 
     @property
     def exists(self) -> bool:
@@ -106,6 +112,13 @@ class Workspace:
         from rejoinder.workspace.tokens import Tokens
 
         return Tokens(self._folder)
+
+    @property
+    def erasures(self) -> Erasures:
+        """List and lift what `forget` is keeping out."""
+        from rejoinder.workspace.forgetting import Erasures
+
+        return Erasures(self._folder)
 
     def status(self) -> Status:
         from rejoinder.workspace.status import status
@@ -203,11 +216,21 @@ class Workspace:
         conversation: str | None = None,
         customer: str | None = None,
         before: str | None = None,
+        dry_run: bool = False,
+        retrain: bool = True,
+        progress: Progress = unwatched,
     ) -> ForgetSummary:
-        """Erase one conversation, one customer's, or all that ended before a date, for good."""
-        from rejoinder.workspace.forgetting import forget
+        """Erase one conversation, one customer's, or all that ended before a date, for good.
 
-        return forget(self._folder, conversation, customer, before)
+        The rankers that saw them are retrained. `retrain=False` leaves that to a later call.
+        """
+        from rejoinder.workspace.forgetting import Target, forget, preview
+
+        target = Target.of(conversation, customer, before)
+        if dry_run:
+            return preview(self._folder, target)
+        was_resumed, self._has_resumed = self._has_resumed, False
+        return forget(self._folder, target, progress, retrain=retrain, was_resumed=was_resumed)
 
     def copy_database(
         self, url: str | None = None, *, progress: Progress = unwatched
@@ -242,6 +265,7 @@ class Workspace:
         and a `min_customers` of three or more as its rule.
         """
         from rejoinder.workspace.privacy import keep_min_customers, under_rules
+        from rejoinder.workspace.retraining import retrain
         from rejoinder.workspace.training import train
 
         options = TrainingOptions(
@@ -260,6 +284,7 @@ class Workspace:
         options = under_rules(self._folder, options, min_customers)
         summary = train(self._folder, model, options, name, force, progress)
         keep_min_customers(self._folder, min_customers)
+        retrain(self._folder, [model], progress)  # A stale model may have stayed in use.
         return summary
 
     def rollback(self, model: str = DEFAULT_MODEL) -> str:

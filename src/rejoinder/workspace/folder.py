@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 ANSWERS = "answers"  # the index of past answers
 PASSAGES = "passages"  # the vectors of the articles' passages
 ENCODER = "encoder"  # the encoder itself, so that answering never needs the network
+ERASING = "erasing-"  # begins the name of a file that marks an unfinished erasure
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,12 @@ class Folder:
         """Return the versions of a model, or of one of the parts that `answers` needs."""
         remedy = "rejoinder train" if name in (ANSWERS, PASSAGES, ENCODER) else None
         return ModelShelf(self.path / "models" / name, remedy)
+
+    def erasing_marks(self) -> list[Path]:
+        try:
+            return [path for path in self.path.iterdir() if path.name.startswith(ERASING)]
+        except OSError:  # There is no workspace, which is for others to explain.
+            return []
 
     @property
     def database_path(self) -> Path:

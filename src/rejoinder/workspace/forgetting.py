@@ -1,147 +1,190 @@
-"""Erasing conversations from the database, the feedback, the templates and the models."""
+"""Erasing conversations from every store, and keeping them out afterwards.
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+One transaction deletes the rows and records the erasure as unfinished. Then the files are
+scrubbed, and then the rankers are retrained. After an interruption each step can be taken again.
+"""
+
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import sqlalchemy as sa
 
-from rejoinder.answers.votes import rests_on
-from rejoinder.conversation import Conversation, format_time
+from rejoinder.conversation import as_text, format_time, now
 from rejoinder.errors import InputError
-from rejoinder.privacy import MIN_CUSTOMERS
-from rejoinder.store import cases, curation, feedback, votes
-from rejoinder.store import conversations as stored
-from rejoinder.store.forgotten import Forgotten
-from rejoinder.text.customers import as_name, ways_to_name
-from rejoinder.text.tokens import words
-from rejoinder.workspace.drafting import trained_generators
+from rejoinder.progress import Progress, unwatched
+from rejoinder.store import forgotten
+from rejoinder.store.forgotten import Erasure, Forgotten, Kind
+from rejoinder.text.ngrams import fingerprints
+from rejoinder.workspace import retraining, scrubbing
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.scrubbing import scrub_copies
-from rejoinder.workspace.summarizing import remove_trained
+from rejoinder.workspace.forget_summary import ForgetSummary, Listed
+from rejoinder.workspace.models import MODELS
+from rejoinder.workspace.remaining import Remaining
+from rejoinder.workspace.selection import Selection, of_conversation, of_customer, of_period
+from rejoinder.workspace.stores import STORES, Files, Rows
+
+_POSTGRES = "PostgreSQL's write-ahead log keeps the text until it is recycled, as do its backups."
+_NO_MATCH = (
+    "No stored conversation matches, so nothing was changed. Check the id, or the customer's name "
+    "or address, in `rejoinder export`."
+)
+_SHOWN_IDS = 20
 
 
 @dataclass(frozen=True)
-class ForgetSummary:
-    erased: int
-    generators: tuple[str, ...] = ()  # those that had learned from them, and were removed
-    summarizer: bool = False  # A trained one was in use, and was removed.
-    caveat: str | None = None  # what PostgreSQL may still hold
+class Target:
+    kind: Kind
+    value: str
 
-    def __str__(self) -> str:
-        lines = [
-            f"Conversations erased: {self.erased:,}. Later imports will leave them out.",
-            "Run `rejoinder train` to remove their trace from the models' weights too.",
-        ]
-        lines += [
-            f"{name} had learned from them, so it is removed. Run `rejoinder train --model {name}`."
-            for name in self.generators
-        ]
-        if self.summarizer:
-            lines.append(
-                "The summariser may have learned from them, so it is removed. If they were among "
-                "its pairs, train it again without them; then run `rejoinder summarize --use DIR`."
-            )
-        return "\n".join([*lines, self.caveat] if self.caveat else lines)
+    @classmethod
+    def of(cls, conversation: str | None, customer: str | None, before: str | None) -> "Target":
+        kinds: list[Kind] = ["conversation", "customer", "before"]
+        named = zip(kinds, (conversation, customer, before), strict=True)
+        given = [(kind, text) for kind, text in named if text and text.strip()]
+        if len(given) != 1:
+            raise InputError("Give one of --conversation ID, --customer WHO or --before DATE.")
+        kind, text = given[0]
+        return cls(kind, _past_moment(text) if kind == "before" else as_text(text, kind))
+
+    def select(self, connection: sa.Connection) -> Selection:
+        finders = {"conversation": of_conversation, "customer": of_customer, "before": of_period}
+        return finders[self.kind](connection, self.value)
+
+
+class Erasures:
+    """What `forget` is keeping out of later imports, pulls and feedback."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+
+    def retrain(self, progress: Progress = unwatched) -> list[str]:
+        """Retrain the rankers that an erasure left stale. Return why any could not be."""
+        return retraining.retrain(self._folder, MODELS, progress)
+
+    def list(self, matching: str | None = None) -> list[Erasure]:
+        """Return the erasures in force, the latest first. `matching` is an address or an id."""
+        with self._folder.database().reading() as connection:
+            return Forgotten(connection).listed(matching)
+
+    def lift(self, id: int) -> None:
+        """Let what an erasure keeps out be imported again. Nothing comes back by itself."""
+        with self._folder.database().writing() as connection:
+            if id not in {erasure.id for erasure in Forgotten(connection).listed()}:
+                raise InputError(f"There is no erasure {id!r}. See `rejoinder erasures list`.")
+            forgotten.lift(connection, id)
+
+
+def preview(folder: Folder, target: Target) -> ForgetSummary:
+    with folder.database().reading() as connection:
+        if selection := target.select(connection):
+            remaining = Remaining(folder, connection, _fingerprints(selection))
+            return replace(_summary(folder, connection, selection, remaining), dry_run=True)
+    if target.kind != "before":
+        raise _no_match(selection)
+    return ForgetSummary(0, dry_run=True)
 
 
 def forget(
-    folder: Folder, conversation: str | None, customer: str | None, before: str | None
+    folder: Folder, target: Target, progress: Progress, *, retrain: bool, was_resumed: bool
 ) -> ForgetSummary:
-    if sum(bool(given and given.strip()) for given in (conversation, customer, before)) != 1:
-        raise InputError("Give one of --conversation ID, --customer WHO or --before DATE.")
-    moment, who = _moment(before) if before else None, as_name(customer) if customer else None
-
-    def is_meant(c: Conversation) -> bool:
-        return (
-            c.id == conversation or c.ended_before(moment) or bool(who and who in ways_to_name(c))
-        )
-
-    database = folder.database()
-    with database.writing() as connection:
-        doomed = [c for c in stored.by_id(connection) if is_meant(c)]
-        stored.delete(connection, [c.id for c in doomed])
-        doomed += _erase_feedback(connection, doomed, is_meant, moment)
-        watched = _erase_cases(connection, doomed, is_meant)
-        doomed += [] if moment else watched  # An old message may be in a ticket that goes on.
-        named = [Conversation(conversation, ())] if conversation and not doomed else []
-        if votes.erase(connection, rests_on([*doomed, *named]), moment):
-            doomed += named
-        if doomed or moment:
-            # Their other addresses are theirs too; their name may be someone else's as well.
-            own = (m.contact for c in doomed for m in c.messages if m.role == "customer")
-            contacts = {as_name(contact) for contact in own if contact}
-            names = {who, *(contacts if len(contacts) == 1 else ())} if who else set()
-            Forgotten(connection).add(doomed, names, moment)
-    # Old age is no reason to take a reviewed template away, even if its subject has died out.
-    theirs = {w for c in doomed if not moment for m in c.messages for w in words(m.text)}
-    generators, summarizer = trained_generators(folder), bool(doomed) and remove_trained(folder)
-    scrub_copies(folder, theirs)  # Even if nothing matched: an erasure may have been cut short.
-    database.compact()
-    if not doomed and not moment:
-        raise InputError(
-            "No stored conversation matches. Check the id, or the customer's name or address, "
-            "in `rejoinder export`."
-        )
-    removed = tuple(sorted({*generators} - {*trained_generators(folder)}))
-    return ForgetSummary(len(doomed), removed, summarizer, _caveat(folder))
+    """`was_resumed` says that opening the workspace finished an earlier erasure."""
+    with folder.database().writing() as connection:
+        is_unfinished = bool(forgotten.unfinished(connection))
+        if selection := target.select(connection):
+            summary = _delete(folder, connection, target, selection)
+        else:
+            stale = retraining.stale_rankers(folder)
+            was_resumed |= bool(stale)
+            is_expected = target.kind == "before" or Forgotten(connection).listed(target.value)
+            if not (is_expected or is_unfinished or was_resumed):
+                raise _no_match(selection)
+            summary = ForgetSummary(0, doubtful=(*map(Listed.of, selection.doubtful),))
+    if selection or is_unfinished:
+        scrubbing.finish(folder)
+    stale = retraining.stale_rankers(folder)
+    notices = (
+        retraining.retrain(folder, stale, progress)
+        if retrain
+        else [f"{name} keeps their trace in its weights until it is trained." for name in stale]
+    )
+    return replace(
+        summary,
+        rankers=(*dict.fromkeys([*summary.rankers, *stale]),),
+        resumed=is_unfinished or was_resumed,
+        notices=(*notices,),
+    )
 
 
-def _caveat(folder: Folder) -> str | None:
-    if not folder.address:
-        return None
-    caveat = "PostgreSQL's write-ahead log keeps the text until it is recycled, as do its backups."
-    if folder.database_path.is_file():
-        caveat += f" So does {folder.database_path}, which is no longer used: delete it."
-    return caveat
+def _delete(
+    folder: Folder, connection: sa.Connection, target: Target, selection: Selection
+) -> ForgetSummary:
+    erased = _fingerprints(selection)
+    remaining = Remaining(folder, connection, erased)
+    summary = _summary(folder, connection, selection, remaining)
+    for store in STORES.values():
+        if isinstance(store, Rows):
+            store.delete(connection, selection, remaining)
+    told = (row.conversation for row in selection.feedback if not selection.before)
+    Forgotten(connection).add(
+        target.kind,
+        [*selection.conversations, *selection.unstored, *told],
+        selection.count,
+        keys=selection.customer.keys if selection.customer else (),
+        before=selection.before,
+        fingerprints=erased,
+    )
+    scrubbing.mark_unfinished(folder)
+
+    def unquoted(items: tuple[Listed, ...]) -> tuple[Listed, ...]:
+        return (*(Listed(item.id) for item in items),)
+
+    return replace(
+        summary,
+        conversations=unquoted(summary.conversations),
+        feedback=unquoted(summary.feedback),
+        templates=unquoted(summary.templates),
+    )
 
 
-def _erase_feedback(
-    connection: sa.Connection,
-    erased: Sequence[Conversation],
-    is_meant: Callable[[Conversation], bool],
-    moment: str | None,
-) -> list[Conversation]:
-    """Return the conversations that were known from feedback alone.
-
-    Feedback need not name its conversation, so it is also known by a message that only they wrote.
-    """
-    if not (rows := list(feedback.recorded(connection))):
-        return []
-    ids = {conversation.id for conversation in erased}
-    only_theirs = set() if moment else set().union(*map(_written, erased))
-    for conversation in stored.by_id(connection) if only_theirs else ():
-        only_theirs -= _written(conversation)
-    copies = {row.position for row in rows if only_theirs & _written(row.conversation)}
-    others = {
-        row.named.id: row.named
-        for row in rows
-        if row.position not in copies and row.named.id not in ids and is_meant(row.named)
-    }
-    ids.update(others)
-    old = {row.position for row in rows if row.named.id in ids or row.time < (moment or "")}
-    feedback.delete(connection, copies | old, MIN_CUSTOMERS)
-    curation.revise(connection)
-    return list(others.values())
+def _summary(
+    folder: Folder, connection: sa.Connection, selection: Selection, remaining: Remaining
+) -> ForgetSummary:
+    files = {n: s.affected(folder, remaining) for n, s in STORES.items() if isinstance(s, Files)}
+    changes = remaining.scrubbed_templates(connection, selection)
+    cut = (old for old, new in changes if not new or new.text != old.text)
+    return ForgetSummary(
+        erased=selection.count,
+        conversations=(*map(Listed.of, [*selection.conversations, *selection.unstored]),),
+        feedback=(*(Listed.of(row.named) for row in (*selection.feedback, *selection.copies)),),
+        votes=len(selection.votes),
+        templates=(*(Listed(t.id, " ".join(t.text.split())) for t in cut),),
+        rankers=(*files["rankers"],),
+        generators=(*files["generators"],),
+        summarizer=bool(files["summarizer"]),
+        report=bool(files["report"]),
+        doubtful=(*map(Listed.of, selection.doubtful),),
+        caveat=_POSTGRES if folder.address else None,
+    )
 
 
-def _erase_cases(
-    connection: sa.Connection,
-    erased: Sequence[Conversation],
-    is_meant: Callable[[Conversation], bool],
-) -> list[Conversation]:
-    """Return the conversations that only `watch` had seen."""
-    ids = {conversation.id for conversation in erased}
-    deleted = cases.delete(connection, lambda owner: owner.id in ids or is_meant(owner))
-    return [*{c.owner.id: c.owner for c in deleted if c.owner.id not in ids}.values()]
+def _fingerprints(selection: Selection) -> list[int]:
+    return sorted({*fingerprints(c.id for c in selection.whole).tolist()})
 
 
-def _written(conversation: Conversation) -> set[str]:
-    return {message.text for message in conversation.messages if message.role == "customer"}
+def _no_match(selection: Selection) -> InputError:
+    ids = ", ".join(conversation.id for conversation in selection.doubtful[:_SHOWN_IDS])
+    hint = f" These mention them, and can be erased with --conversation: {ids}." if ids else ""
+    return InputError(_NO_MATCH + hint)
 
 
-def _moment(date: str) -> str:
+def _past_moment(date: str) -> str:
     try:
-        return format_time(datetime.fromisoformat(date))
+        moment = format_time(datetime.fromisoformat(date.strip()))
     except (ValueError, OverflowError):
         raise InputError(f"--before is {date!r}; write a date as 2026-03-02.") from None
+    if moment > now():
+        raise InputError(
+            f"--before is {date!r}, which is in the future: it would erase everything, and keep "
+            f"new conversations out. Give {now()[:10]} or an earlier date."
+        )
+    return moment

@@ -1,18 +1,23 @@
 """Reading the history, adding to it and erasing from it."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Body, HTTPException, Query, Request
+from fastapi.responses import JSONResponse
 from pydantic import SkipValidation
 from typing_extensions import TypedDict
 
 from rejoinder.errors import InputError
+from rejoinder.server import retrainer
 from rejoinder.server.bodies import JsonRoute
 from rejoinder.server.service import Served
 from rejoinder.server.shapes import Conversation, Strict
 from rejoinder.server.uploads import FILE_BODY, Encoding, FileName, import_upload
-from rejoinder.workspace.forgetting import ForgetSummary
+from rejoinder.store.forgotten import Erasure
+from rejoinder.text.customers import AmbiguousCustomerError
+from rejoinder.workspace.forget_summary import ForgetSummary
 from rejoinder.workspace.import_summary import ImportSummary
 
 router = APIRouter(prefix="/v1", tags=["Conversations"], route_class=JsonRoute)
@@ -24,10 +29,15 @@ class Conversations(TypedDict):
     conversations: list[Conversation]
 
 
-class Erasure(Strict):
+class Erasures(TypedDict):
+    erasures: list[Erasure]
+
+
+class Forgetting(Strict):
     conversation: str | None = None
     customer: str | None = None
     before: str | None = None
+    dry_run: bool = False
 
 
 @router.get("/conversations", response_model=Conversations)
@@ -84,10 +94,40 @@ async def import_file(
     return await import_upload(request, name, MAX_FILE_BYTES, importer)
 
 
-@router.post("/forget")
-async def forget(body: Erasure, service: Served) -> ForgetSummary:
-    """Erase one conversation, one customer's, or all that ended before a date, for good."""
-    return await service.write(lambda: service.workspace.forget(**body.model_dump()))
+@router.post("/forget", response_model=ForgetSummary)
+async def forget(body: Forgetting, service: Served, dry_run: bool = False) -> Any:
+    """Erase one conversation, one customer's, or all that ended before a date, for good.
+
+    The answer waits until the rankers are retrained. With `dry_run`, in the body or the query, it
+    lists what would go. The refusal of an ambiguous customer has "choices", each a body to send.
+    """
+    is_dry = dry_run or body.dry_run
+    options = body.model_dump() | {"dry_run": is_dry, "retrain": False}
+    run = service.aside if is_dry else service.write
+    try:
+        summary = await run(lambda: service.workspace.forget(**options))
+    except AmbiguousCustomerError as error:
+        refusal = {"error": str(error), "problem": error.problem, "choices": error.choices}
+        return JSONResponse(refusal, 400)
+    if summary.rankers and not is_dry:
+        summary = replace(summary, notices=await retrainer.retrain(service.workspace))
+        await service.warm_up()
+    return summary
+
+
+@router.get("/erasures")
+def list_erasures(
+    service: Served,
+    matching: Annotated[str | None, Query(max_length=500, description="An address or id.")] = None,
+) -> Erasures:
+    """What is being kept out of later imports, the latest first."""
+    return {"erasures": service.workspace.erasures.list(matching or None)}
+
+
+@router.delete("/erasures/{id}", status_code=204)
+async def lift_erasure(id: int, service: Served) -> None:
+    """Let what an erasure keeps out be imported again."""
+    await service.write(lambda: service.workspace.erasures.lift(id))
 
 
 def _split(pair: str) -> tuple[str, str]:

@@ -24,6 +24,8 @@ function loaded(fragment) {
 
 function failed(error) {
   if (error.status !== 404) return fill($("report-note"), failure(error, show));
+  fill($("report-body")); // An erasure deletes the report.
+  $("report-actions").hidden = true;
   const make = el("button.primary", "Make the report");
   make.dataset.starts = "report";
   const how =

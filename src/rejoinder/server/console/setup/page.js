@@ -62,10 +62,7 @@ importing.events.addEventListener("imported", async () => {
   await show();
   $("train-step").querySelector("[data-starts]").focus();
 });
-erasing.events.addEventListener("erased", () => {
-  hasUntrained = true;
-  show();
-});
+erasing.events.addEventListener("erased", show);
 articles.events.addEventListener("changed", show);
 onFinished("train", () => {
   hasUntrained = false;

@@ -1,0 +1,43 @@
+"""`erasures`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from rejoinder.cli.options import AsJson, WorkspacePath, open_workspace
+from rejoinder.cli.output import notice, print_json, print_text
+from rejoinder.cli.parsing import App
+
+app = App(help="See and lift what `forget` is keeping out.")
+
+
+@app.command("list")
+def list_(
+    context: typer.Context,
+    matching: Annotated[
+        str | None, typer.Argument(help="Only those that keep out this address or id.")
+    ] = None,
+    as_json: AsJson = False,
+    workspace: WorkspacePath = None,
+) -> None:
+    """List the erasures in force. They hold no names, addresses or text."""
+    erasures = open_workspace(context, workspace).erasures.list(matching)
+    if as_json:
+        print_json([asdict(erasure) for erasure in erasures])
+        return
+    for erasure in erasures:
+        print_text(str(erasure))
+    if not erasures:
+        notice("No erasure matches." if matching else "Nothing is being kept out.")
+
+
+@app.command()
+def lift(
+    context: typer.Context,
+    id: Annotated[int, typer.Argument(help="As `erasures list` prints it.")],
+    workspace: WorkspacePath = None,
+) -> None:
+    """Let what an erasure keeps out be imported again."""
+    open_workspace(context, workspace).erasures.lift(id)
+    notice(f"Erasure {id} is lifted. To bring its conversations back, import or pull them again.")
