@@ -150,9 +150,10 @@ def report(name: str, teams: Sequence[Team]) -> None:
 def time_both(templates: Sequence[Template], contexts: Sequence[Context]) -> None:
     for system, build in ("rejoinder", ours), ("bm25s", peer):
         builds, queries = [], []
-        for _ in range(5):
+        for n in range(5):
+            unseen = [replace(t, text=f"{t.text} {len(templates) + n}") for t in templates]
             start = time.perf_counter()
-            score = build(templates)
+            score = build(unseen)  # A text that was indexed before would be remembered.
             builds.append(time.perf_counter() - start)
         for context in contexts:
             start = time.perf_counter()

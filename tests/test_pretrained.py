@@ -227,6 +227,9 @@ def test_the_default_encoder_finds_macros_by_meaning(empty, tmp_path):
     assert empty.suggest(question) == []  # It shares no word with the macro.
     assert texts(empty.suggest(question, model=MODEL))[0] == REFUND
     assert empty.suggest("Who won the football last night?", model=MODEL) == []
+    polish = empty.templates.add("Zwrot pieniędzy trafi na konto w ciągu pięciu dni roboczych.")
+    assert empty.suggest("Kto wczoraj wygrał mecz piłki nożnej?", model=MODEL) == []
+    assert texts(empty.suggest("Kiedy dostanę zwrot pieniędzy?", model=MODEL)) == [polish.text]
 
     empty.import_files(write(tmp_path / "history.jsonl", numbered(HISTORY)))
     empty.train(MODEL)
