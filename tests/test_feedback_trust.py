@@ -5,8 +5,10 @@ from itertools import count
 import pytest
 from helpers import changeable, chat, on_both, texts, trained
 
+from rejoinder.errors import BusyError
 from rejoinder.feedback import read_feedback
 from rejoinder.store import feedback as stored
+from rejoinder.store.database import Database
 from rejoinder.suggesting.precedents import spelling
 from rejoinder.workspace.feedback import record
 from rejoinder.workspace.history import Learnable
@@ -160,6 +162,19 @@ def test_only_a_true_retry_is_dropped_and_the_summary_says_what_was(team):
     assert (summary.recorded, summary.retried, summary.forgotten) == (8, 8, 1)
     assert "`forget` keeps them out: 1" in str(summary)
     assert len(rows(team)) == 8 and rows(team)[3].messages[-1].text == automatic
+
+
+def test_feedback_outwaits_a_busy_database(team, monkeypatch):
+    refusals = [BusyError("locked")] * 3
+
+    def writing(database, usual=Database.writing):
+        if refusals:
+            raise refusals.pop()
+        return usual(database)
+
+    monkeypatch.setattr(Database, "writing", writing)
+    send(team, "Tom", NEW)
+    assert len(rows(team)) == 1 and not refusals
 
 
 def test_spelling_forgives_only_case_spacing_and_punctuation_between_words():

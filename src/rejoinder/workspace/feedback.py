@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
@@ -9,7 +10,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from rejoinder.conversation import Conversation, Message, Request, now
-from rejoinder.errors import InputError
+from rejoinder.errors import BusyError, InputError
 from rejoinder.feedback import AnswerFeedback, Feedback
 from rejoinder.metrics.overlap import CLOSE, numbered, word_f1
 from rejoinder.privacy import Privacy
@@ -57,7 +58,15 @@ class FeedbackSummary:
 def record(
     folder: Folder, current: Current, model: str, batch: Sequence[Feedback | AnswerFeedback]
 ) -> FeedbackSummary:
-    """Store all of a batch, or none of it."""
+    """Store all of a batch, or none of it. Wait for as long as the database is busy."""
+    while True:
+        with suppress(BusyError):  # Each try waits for a while itself.
+            return _record_all(folder, current, model, batch)
+
+
+def _record_all(
+    folder: Folder, current: Current, model: str, batch: Sequence[Feedback | AnswerFeedback]
+) -> FeedbackSummary:
     on_suggestions = [given for given in batch if isinstance(given, Feedback)]
     on_answers = [given for given in batch if isinstance(given, AnswerFeedback)]
     advisor, known = current.advisor(model) if on_suggestions else None, current.precedents()

@@ -36,6 +36,7 @@ _NOT_WRITTEN = (
 )
 _MOST_MESSAGES = 200  # half from each end
 _MOST_MESSAGE_LENGTH = 10_000
+_SPARE_SUMMARIES = 20
 
 
 @dataclass(frozen=True)
@@ -150,10 +151,16 @@ def _opened(saved: Saved) -> _Summarizer:
     allows = style.allows if style else adds_no_name
 
     def write(source: str) -> str:
-        """Return the best summary's sentences that recite nothing. If none is left, the next's."""
-        (drafts,) = decode(drafter, [(Turn("customer", source),)], DraftOptions(count=1))
-        kept = ("".join(s for s in sentences(d.text) if allows(s, source)).strip() for d in drafts)
-        return next(filter(None, kept), "")
+        """Return the best summary that recites nothing, or else the most that is left of one."""
+        kept = []
+        for decoder in ("beam", "diverse"):  # A beam's summaries often share one fault.
+            options = DraftOptions(decoder, count=1 if decoder == "beam" else _SPARE_SUMMARIES)
+            (drafts,) = decode(drafter, [(Turn("customer", source),)], options)
+            for draft in drafts:
+                kept.append("".join(s for s in sentences(draft.text) if allows(s, source)).strip())
+                if kept[-1] == draft.text:
+                    return draft.text
+        return max(kept, key=len, default="")
 
     return _Summarizer("pointer", Layout(**saved.config["layout"]), write)
 
