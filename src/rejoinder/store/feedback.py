@@ -132,7 +132,8 @@ def recent_replies(connection: sa.Connection, id: str) -> list[Conversation]:
 
 def sent_precedents(connection: sa.Connection) -> Iterator[Sent]:
     """Yield the newest first."""
-    query = sa.select(table.c["position", "agent", "situation", "sent"], precedents.c.reply)
+    columns = table.c.position, table.c.agent, table.c.situation, table.c.sent
+    query = sa.select(*columns, precedents.c.reply)
     query = query.where(precedents.c.feedback == table.c.position, precedents.c.was_sent)
     for row in bulk.streamed(connection, query.order_by(table.c.position.desc())):
         yield Sent(row.position, row.agent, json.loads(row.reply), row.situation, row.sent)

@@ -83,7 +83,7 @@ def publish(
             corpus, notes = _corpus(conversations, options, watched)
             saved, summary = learn_from(name, corpus, options, checkpoints, watched)
             rival = None if force else Rival.of(folder, name, conversations)
-            comparison = rival and _compare(name, saved, rival, corpus, options, watched)
+            comparison = _compare(name, saved, rival, corpus, options, watched) if rival else None
             if comparison and comparison.is_worse:
                 return None, summary, comparison
             config = {"model": name, "options": options.saved()} | saved.config | notes

@@ -169,7 +169,7 @@ def compare_generators(
     )
 
 
-def _sign_test(ours: Floats, theirs: Floats) -> float:
+def _sign_test(ours: Floats | Ints, theirs: Floats | Ints) -> float:
     from scipy.stats import binom
 
     return float(binom.cdf((ours > theirs).sum(), (ours != theirs).sum(), 0.5))
