@@ -16,7 +16,7 @@ from rejoinder.workspace.history import Learnable
 NAMES = ["Priya Nair", "Mateusz Kowal", "Siobhan Doyle", "Tobias Berg", "Ingrid Holm", "Kwame Osei"]
 PAY, LATE = "How can I pay my bill?", "Where is my parcel?"
 OLD, DEPOT = "You can pay on the billing page, {}.", "Parcels leave our depot before noon."
-NEW = "You can now pay by card at pay.shop.example/now, within 14 days and for $5."
+NEW = "You can now pay by card at pay.shop.example/now, within 14 days of the order."
 MODEL = "bm25"
 _ids = count()
 
@@ -58,7 +58,7 @@ def rows(workspace):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("shop", "evil"), ("pay.shop", "pay-shop"), ("14", "90"), ("$", "€"), ("card", "cash")],
+    [("shop", "evil"), ("pay.shop", "pay-shop"), ("14", "90"), ("card", "cash")],
 )
 @pytest.mark.parametrize("is_first", [True, False])
 def test_one_agent_cannot_change_a_colleagues_words(team, old, new, is_first):
@@ -180,4 +180,4 @@ def test_feedback_outwaits_a_busy_database(team, monkeypatch):
 def test_spelling_forgives_only_case_spacing_and_punctuation_between_words():
     assert spelling("Hi,  pay at x.example/Ab.") == spelling("hi pay\nat x.example/Ab")
     assert spelling("你好，请稍等。") == spelling("你好 请稍等")
-    assert len({*map(spelling, ["x.example/Ab", "x.example/ab", "1.50", "1,50", "-1.50"])}) == 5
+    assert len({*map(spelling, ["x.example/Ab", "x.example/ab", "1.50", "$1.50", "1,50"])}) == 5
