@@ -147,6 +147,7 @@ def test_a_lead_chooses_among_namesakes_and_lifts_an_erasure(page, empty):
         return {"id": contact[0], "messages": [message]}
 
     empty.conversations.add(hers("ana@example.com"), hers("ruiz@example.org"))
+    page.refusals.add("/v1/forget")
     page.locator("#erase").get_by_label("Address, id or date").fill("Ana Ruiz")
     press(page, "Enter")
     button(page, "ruiz@example.org").click()

@@ -169,6 +169,7 @@ def test_a_forms_address_is_never_kept_out(empty):
     [
         (("Ana Ruiz", "ana@example.com"), ("Ana Ruiz", "ruiz@example.org")),
         (("Ana Ruiz", None), ("Ben Cole", None)),
+        (("Ana Ruiz", "ana@example.com"),) * 2,
         ((None, None), (None, None)),
     ],
 )

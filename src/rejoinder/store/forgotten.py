@@ -10,7 +10,6 @@ import secrets
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Literal
 
 import sqlalchemy as sa
@@ -18,6 +17,7 @@ import sqlalchemy as sa
 from rejoinder.conversation import Conversation, Message, now
 from rejoinder.store import bulk, tables
 from rejoinder.store.conversations import by_id
+from rejoinder.store.identity import source_id
 from rejoinder.text.customers import as_key, is_personal, keys_of, senders
 from rejoinder.text.lexicon import terms
 from rejoinder.text.meaning import is_pleasantry
@@ -30,8 +30,6 @@ Kind = Literal["customer", "conversation", "before"]
 _IN_PART, _IN_WHOLE = 12, 3
 _IDENTIFIER = re.compile(r"\d{5}|\w@\w")
 _OPENING_MESSAGES, _OPENING_LENGTH = 3, 45  # An export may have clipped the rest of a message.
-# The id of a ticket whose own id was taken: 1001~2, or chatwoot-5f2c41d0:1001 if it was pulled.
-_APART = re.compile(r"[a-z]+-[0-9a-f]{8}:(.+)|(.+)~\d+", re.DOTALL)
 _erasures, _digests = tables.erasures, tables.forgotten
 
 
@@ -107,7 +105,7 @@ class Forgotten:
         self._insert(position, "content", content)
         self._insert(position, "customer", {*map(self._digest, keys)})
         tickets = [conversation for conversation in erased if conversation.id]
-        self._insert(position, "ticket", {self._digest(_number(c.id)) for c in tickets})
+        self._insert(position, "ticket", {self._digest(source_id(c.id)) for c in tickets})
         marks = {
             self._mark(c, facet, mark)
             for c in tickets
@@ -121,7 +119,9 @@ class Forgotten:
         columns = (_erasures.c[name] for name in ("position", "time", "kind", "conversations"))
         query = sa.select(*columns, _erasures.c.before).where(~_erasures.c.is_lifted)
         if matching is not None:
-            given = {as_key(matching), matching, _number(matching)} if self._values["salt"] else ()
+            given = (
+                {as_key(matching), matching, source_id(matching)} if self._values["salt"] else ()
+            )
             found = sa.select(_digests.c.erasure).where(
                 _digests.c.kind.in_(["customer", "ticket", "id"]),
                 _digests.c.value.in_([*map(self._digest, given)]),
@@ -132,14 +132,23 @@ class Forgotten:
 
     def _is_erased_ticket(self, conversation: Conversation) -> bool:
         """Tell an erased ticket from another source's that has the same number."""
-        if self._digest(_number(conversation.id)) not in self._values["ticket"]:
+        if self._digest(source_id(conversation.id)) not in self._values["ticket"]:
             return False
-        for facet, marks in _marks(conversation, is_erased=False).items():
-            if self._has_mark(conversation, facet, marks):
-                return True
-            if marks and facet != "moment" and self._has_mark(conversation, facet, [""]):
-                return False
-        return True
+        marks = _marks(conversation, is_erased=False)
+
+        def agrees(facet: str) -> bool | None:
+            """Return None if either has no mark of this facet."""
+            if not marks[facet] or not self._has_mark(conversation, facet, [""]):
+                return None
+            return self._has_mark(conversation, facet, marks[facet])
+
+        if agrees("moment"):
+            return True
+        if (is_same_customer := agrees("address")) is None:
+            is_same_customer = agrees("name")
+        if is_same_customer is False:
+            return False
+        return agrees("message" if is_same_customer else "opening") is not False
 
     def _has_mark(self, conversation: Conversation, facet: str, marks: Iterable[str]) -> bool:
         query = sa.select(_digests.c.erasure).where(_digests.c.kind == "mark")
@@ -155,7 +164,7 @@ class Forgotten:
         self._values[kind] |= values
 
     def _mark(self, conversation: Conversation, facet: str, mark: str) -> str:
-        return self._digest(f"{_number(conversation.id)}\n{facet}\n{mark}")
+        return self._digest(f"{source_id(conversation.id)}\n{facet}\n{mark}")
 
     def _content(self, conversation: Conversation) -> set[str]:
         return set(map(self._digest, _distinctive(conversation)))
@@ -187,24 +196,20 @@ def finish(connection: sa.Connection, ids: Collection[int]) -> None:
     connection.execute(_erasures.update().where(own).values(unfinished=None))
 
 
-def _number(id: str) -> str:
-    """Return the id that a ticket has in its source."""
-    return match[1] or match[2] if (match := _APART.fullmatch(id)) else id
-
-
 def _marks(conversation: Conversation, *, is_erased: bool) -> dict[str, set[str]]:
-    """Return what tells a ticket from another with its number, the surest first."""
+    """Return what tells a ticket from another with its number, by facet."""
     own = senders(conversation, with_names=False)
     asked = [m for m in conversation.messages if m.role == "customer" and m.text]
-    telling = [*islice((m for m in asked if not is_pleasantry(m.text)), _OPENING_MESSAGES)]
+    telling = [message for message in asked if not is_pleasantry(message.text)]
     starts = ["".join(words(m.text[:_OPENING_LENGTH])) for m in telling or asked[:1]]
     # Either may have been cut short, so the opening of one must begin that of the other.
-    parts = [" ".join(starts[:count]) for count in range(1, len(starts) + 1)]
+    parts = [" ".join(starts[:count]) for count in range(1, len(starts[:_OPENING_MESSAGES]) + 1)]
     whole, part = ("=", "<") if is_erased else ("<", "=")
     return {
         "moment": {f"{m.time} {s}" for m, s in zip(telling, starts, strict=False) if _is_exact(m)},
         "address": {address for s in own for address in s.addresses if is_personal(address)},
         "name": {sender.author for sender in own} - {""},
+        "message": {*starts} - {""},
         "opening": {*(whole + text for text in parts[-1:]), *(part + text for text in parts)},
     }
 

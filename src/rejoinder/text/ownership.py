@@ -34,9 +34,12 @@ _SENTENCE_END = re.compile(r"[.!?。！？](?:\s|$)|(?<!:)(?<!\bto)\n")
 
 def typed_addresses(messages: Sequence[Message]) -> Iterator[tuple[Message, str, Owner]]:
     """Yield each e-mail address that a customer typed, with its message and whose it is."""
-    if not any("@" in message.text for message in messages if message.role == "customer"):
+    typed = [m for m in messages if m.role == "customer" and "@" in m.text and EMAIL.search(m.text)]
+    if not typed:
         return
-    own = {fold(detail.text) for detail in customer_details(messages)}
+    # Reading details is slow, so the customer's other messages only mark their turns.
+    read = (m if m.role != "customer" or m in typed else Message(m.role, "") for m in messages)
+    own = {fold(detail.text) for detail in customer_details(read)}
     question = previous = ""
     for message in messages:
         if message.role == "customer":
