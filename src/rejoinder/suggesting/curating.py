@@ -83,7 +83,7 @@ class Overlay:
         """`lookalikes` searches the model's own replies."""
         self._model, self._lookalikes = model, lookalikes
         self._witnesses = Memo(partial(_witness, model, lookalikes))
-        self._indexes = Memo(lambda shard: model.ranker.index([[example] for example in shard]))
+        self._indexes = Memo(partial(_index, model))
         self._latest: tuple[Sequence[Template], Suggester] = [], model
 
     def apply(self, templates: Sequence[Template]) -> Suggester:
@@ -115,7 +115,7 @@ class Overlay:
             pool = pool.extended(added, log_counts, languages)
             indexes = self._indexes(shards(examples, lambda example: example.reply))
         parts = {field.name: getattr(model, field.name) for field in fields(model)}
-        return CuratedModel(**parts | {"pool": pool}, new_indexes=indexes)
+        return replace(CuratedModel(**parts), pool=pool, new_indexes=indexes)
 
 
 def _taken_over(template: Template, wording: str, same: int | None, free: list[int]) -> list[int]:
@@ -127,6 +127,10 @@ def _taken_over(template: Template, wording: str, same: int | None, free: list[i
         return exact or free[:1]
     # A macro written for one inbox must not take a reply from the others.
     return exact + free if template.origin == "mined" else []
+
+
+def _index(model: Suggester, examples: tuple[Example, ...]) -> Arrays:
+    return model.ranker.index([[example] for example in examples])
 
 
 def _witness(model: Suggester, lookalikes: Lookalikes, new: _NewWording) -> _Witness:
