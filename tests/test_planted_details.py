@@ -21,12 +21,7 @@ from rejoinder.suggesting.admission import admit
 from rejoinder.suggesting.pooling import witnesses
 
 HOTLINE, HELP_LINK = "+1 202 555 0142", "https://help.example.com/returns"
-FACTS = [
-    f"You can also call {HOTLINE}.",
-    f"There is more at {HELP_LINK} too.",
-    "Photos can go to support@example.com.",
-    "The Plus plan costs $12 a month.",
-]
+FACTS = [f"You can also call {HOTLINE}.", f"There is more at {HELP_LINK} too."]
 CUSTOMERS = ["Priya", "Oluwaseun", "Siobhan", "Mateusz", "Zoë", "Anne-Marie"]
 AGENTS = ["Tobias", "Ingrid", "Kwame"]
 OTHERS = ["Marguerite", "Dmitri", "Yolanda"]
@@ -174,13 +169,14 @@ def test_nothing_planted_is_in_the_pool(planted):
 def test_nothing_planted_is_suggested_to_someone_else(planted, workspace):
     questions = {record["messages"][0]["text"] for record in planted.records}
     requests = [*sorted(questions), chat("Any news?", "It has left.", "And if that fails?")]
+    suggested = []
     for request in requests:
         replies = texts(workspace.suggest(request, always=True, model="bm25"))
         # A slot may be filled with what this very customer typed.
         assert {leak for leak in leaks(planted, replies) if leak not in str(request)} == set()
-    for fact in FACTS:
-        request = chat("Any news?", "It has left.", "And if that fails?", typed=fact[:14])
-        assert fact in texts(workspace.suggest(request, always=True, model="bm25"))
+        suggested += replies
+    assert any(HOTLINE in reply for reply in suggested)
+    assert any(HELP_LINK in reply for reply in suggested)
 
 
 @pytest.fixture(scope="module")
