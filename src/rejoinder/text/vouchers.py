@@ -28,21 +28,22 @@ _AFTER_VOUCHER = " at check", " for ", " is your"
 
 def find_vouchers(text: str) -> list[Detail]:
     """Return the voucher codes, which may have no digit to give them away."""
-    found: list[Detail] = []
     if not _MAY_HOLD_VOUCHER.search(lower := text.lower()):
-        return found
-    for match in _CODE_WORD.finditer(text):
-        code = Detail(*match.span(), "code", match[0])
-        before, after = clause_around(text, code)
-        lead_in = _BEFORE_VOUCHER.search(before[-30:])
-        has_digit = not code.text.replace("-", "").isalpha()
-        if _VOUCHER.search(fold(f"{before} {after}")):
-            is_voucher = lead_in or has_digit or after.startswith(_AFTER_VOUCHER)
-        elif lead_in and lead_in["named"]:
-            is_voucher = _USES_CODE.search(before)
-        else:
-            is_voucher = lead_in and _WORD_AND_NUMBER.fullmatch(code.text)
-        found += [code] if is_voucher else []
+        return []
+    candidates = (Detail(*match.span(), "code", match[0]) for match in _CODE_WORD.finditer(text))
+    found = [code for code in candidates if _is_voucher(text, code)]
     if _VOUCHER.search(lower):
         found += [Detail(*m.span(1), "code", m[1]) for m in _QUOTED_CODE.finditer(text)]
     return found
+
+
+def _is_voucher(text: str, code: Detail) -> bool:
+    """The less its clause speaks of vouchers, the more a word must be introduced as one."""
+    before, after = clause_around(text, code)
+    lead_in = _BEFORE_VOUCHER.search(before[-30:])
+    if _VOUCHER.search(fold(f"{before} {after}")):
+        has_digit = not code.text.replace("-", "").isalpha()
+        return bool(lead_in) or has_digit or after.startswith(_AFTER_VOUCHER)
+    if lead_in and lead_in["named"]:
+        return bool(_USES_CODE.search(before))
+    return bool(lead_in and _WORD_AND_NUMBER.fullmatch(code.text))
