@@ -309,8 +309,7 @@ def test_forgetting_admits_what_an_older_reader_holds_back(cluster, url, tmp_pat
         with pytest.raises(RejoinderError, match="may remain"):
             workspace.forget(conversation="a")
     assert b"theremin" in stored_bytes(workspace)
-    with pytest.raises(InputError, match="No stored conversation"):
-        workspace.forget(conversation="a")
+    assert workspace.forget(conversation="a").resumed
     assert b"theremin" not in stored_bytes(workspace)
 
 

@@ -110,7 +110,7 @@ def test_a_model_that_forget_has_erased_never_answers_again(workspace):
     (best, *_) = workspace.suggest(QUESTION)
     workspace.forget(conversation=workspace.templates.show(best.id).usage.examples[0])
     assert not workspace.is_warm()
-    assert workspace.status().model == "0002"
+    assert workspace.status().model == "0003"  # It was scrubbed, and then retrained.
 
 
 def test_acknowledged_feedback_survives_kill_9(workspace):

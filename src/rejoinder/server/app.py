@@ -59,7 +59,10 @@ def create_app(service: Service) -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         await service.warm_up()
         watching = asyncio.gather(
-            service.keep_warm(), service.keep_answers_warm(), service.keep_storing_sign_outs()
+            service.keep_warm(),
+            service.keep_answers_warm(),
+            service.keep_storing_sign_outs(),
+            service.keep_finishing_erasures(),
         )
         if service.webhooks:
             service.webhooks.start()

@@ -10,6 +10,7 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Request
 
 from rejoinder.errors import BusyError, RejoinderError
+from rejoinder.server import retrainer
 from rejoinder.server.access import Access
 from rejoinder.server.faults import without_text
 from rejoinder.server.jobs import Jobs
@@ -100,6 +101,14 @@ class Service:
                 _SECONDS_AFTER_FAILING if self._complaint else _SECONDS_BETWEEN_LOOKS
             )
             await self.warm_up()
+
+    async def keep_finishing_erasures(self) -> None:
+        """Finish a `forget` that was killed in another process. A fault is left for the next."""
+        while True:
+            await asyncio.sleep(_SECONDS_AFTER_FAILING)
+            with suppress(RejoinderError, OSError):
+                if await to_thread.run_sync(self.workspace.finish_erasure):
+                    await retrainer.retrain(self.workspace)
 
     async def keep_answers_warm(self) -> None:
         """Take up new indexes. A fault is left for the next request to report."""

@@ -7,20 +7,20 @@ from dataclasses import asdict
 import sqlalchemy as sa
 
 from rejoinder.store import bulk, feedback, tables
-from rejoinder.template import Rules, Template
+from rejoinder.template import Rules, Template, parse_template
 
 _table, _state = tables.templates, tables.curation
 
 
 def templates(connection: sa.Connection) -> list[Template]:
     records = connection.scalars(sa.select(_table.c.record).order_by(_table.c.id))
-    return [Template.from_record(json.loads(record)) for record in records]
+    return [*map(parse_template, records)]
 
 
 def template(connection: sa.Connection, key: str) -> Template | None:
     key = key.encode(errors="replace").decode()
     record = connection.scalar(sa.select(_table.c.record).where(_table.c.id == key))
-    return Template.from_record(json.loads(record)) if record else None
+    return parse_template(record) if record else None
 
 
 def save(connection: sa.Connection, changed: Iterable[Template]) -> None:

@@ -124,6 +124,7 @@ answer_feedback = sa.Table(
     sa.Column("terms", sa.Text, nullable=False),  # the question's telling words, hashed, as JSON
 )
 
+# Those that were ended by signing out, until they expire.
 sessions = sa.Table(
     "sessions",
     metadata,

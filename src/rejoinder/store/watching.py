@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from rejoinder.errors import RejoinderError
 from rejoinder.store import binding
-from rejoinder.template import Curation, Rules, Template
+from rejoinder.template import Curation, Rules, parse_template
 
 MARKS = "SELECT revision, (SELECT coalesce(max(position), 0) FROM precedents) FROM curation"
 _SECONDS_TO_WAIT = 30
@@ -46,7 +46,7 @@ class Queries(ABC):
 
     def curation(self) -> Curation:
         records = self._rows("SELECT record FROM templates ORDER BY id")
-        templates = tuple(Template.from_record(json.loads(record)) for (record,) in records)
+        templates = tuple(parse_template(record) for (record,) in records)
         rows = self._rows("SELECT rules FROM curation")
         return Curation(templates, Rules.from_record(json.loads(rows[0][0]) if rows else {}))
 

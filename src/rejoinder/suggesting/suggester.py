@@ -48,7 +48,6 @@ class Suggester:
     calibration: Calibration
     ordinary: frozenset[str]  # the words that are not names
     tail: Tail | None = None  # only after a long history
-    added: Arrays | None = None  # an index of the pool's last witnesses, which templates brought
 
     @property
     def size(self) -> int:
@@ -63,8 +62,7 @@ class Suggester:
         return self.ranker.score(context, candidates).tolist() if candidates else []
 
     def scores(self, context: Context) -> Floats:
-        scores = self.ranker.search(context, self.index)
-        return np.append(scores, self.ranker.search(context, self.added)) if self.added else scores
+        return self.ranker.search(context, self.index)
 
     def query(self, context: Context) -> Floats:
         """Return what the tail is searched with."""

@@ -19,7 +19,7 @@ from rejoinder.workspace.history import Learnable
 from rejoinder.workspace.models import MODELS
 from rejoinder.workspace.privacy import under_rules
 from rejoinder.workspace.scrubbing import erasures, scrub_copies
-from rejoinder.workspace.training import _learn
+from rejoinder.workspace.training import learn_ranker
 
 
 def stale_rankers(folder: Folder) -> list[str]:
@@ -63,7 +63,7 @@ def _train_again(folder: Folder, name: str, progress: Progress) -> None:
     ids = [conversation.id for conversation in Learnable(folder)]
     is_seen = np.isin(fingerprints(ids), seen)
     taught = Learnable(folder, without={ids[place] for place in np.flatnonzero(~is_seen)})
-    suggester, ids, _ = _learn(taught, MODELS[name].learner(options), options, progress)
+    suggester, ids, _ = learn_ranker(taught, MODELS[name].learner(options), options, progress)
     if shelf.current() == version:  # Otherwise a training or an erasure came first.
         new = suggester.save()
         shelf.publish(Saved(config | new.config, new.arrays | {"seen": fingerprints(ids)}), 1)

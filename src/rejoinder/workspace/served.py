@@ -5,7 +5,7 @@ from typing import Self
 
 from rejoinder.errors import RejoinderError
 from rejoinder.store.address import VARIABLE
-from rejoinder.workspace import Workspace
+from rejoinder.workspace import Workspace, scrubbing
 from rejoinder.workspace.attending import Attendant, Event, Manner
 from rejoinder.workspace.desks import Link
 from rejoinder.workspace.models import DEFAULT_MODEL
@@ -52,6 +52,10 @@ class ServedWorkspace(Workspace):
     def warm_up_answers(self) -> None:
         """Load the indexes of past answers and articles, if they have changed."""
         self._current.answering.warm_up()
+
+    def finish_erasure(self) -> bool:
+        """Scrub the files after a `forget` that was cut short. Say whether there was one."""
+        return bool(self._folder.erasing_marks()) and scrubbing.finish(self._folder)
 
     def attendant(self, link: Link, manner: Manner, report: Callable[[Event], None]) -> Attendant:
         return Attendant(self._folder, self._current, link, manner, report)

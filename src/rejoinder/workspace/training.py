@@ -124,7 +124,7 @@ def train_ranker(
     rival = None if force else rival
     held_out = hold_out(latest(Imported(folder)), rival.seen, options.seed) if rival else []
     taught = Learnable(folder, without={conversation.id for conversation in held_out})
-    suggester, ids, examples = _learn(taught, kind.learner(options), options, progress)
+    suggester, ids, examples = learn_ranker(taught, kind.learner(options), options, progress)
     comparison = version = None
     if rival:
         progress("Comparing with the current model", 0)
@@ -154,7 +154,7 @@ def train_ranker(
     )
 
 
-def _learn(
+def learn_ranker(
     conversations: Learnable, learner: Learner, options: TrainingOptions, progress: Progress
 ) -> tuple[Suggester, list[str], int]:
     """Also return the conversations' ids, and how many examples were learned from."""

@@ -50,7 +50,7 @@ export async function call(method, path, { query, body, keepalive, used = pass }
   const answer = isJson ? JSON.parse(text) : text;
   if (response.ok) return answer;
   const fallback = `The server answered with error ${response.status}. Try again, or see its log.`;
-  throw new ApiError(answer.error ?? fallback, response.status);
+  throw Object.assign(new ApiError(answer.error ?? fallback, response.status), { answer });
 }
 
 export const get = (path, query) => call("GET", path, { query });
