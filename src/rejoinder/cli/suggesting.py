@@ -65,8 +65,7 @@ def feedback(
 ) -> None:
     """Record what agents did with suggestions or answers. Each request also has an "outcome"."""
     records = read_batch(batch, read_feedback)
-    open_workspace(context, workspace).feedback(*records, model=model)
-    notice(f"Feedback recorded: {len(records):,}.")
+    notice(str(open_workspace(context, workspace).feedback(*records, model=model)))
 
 
 def read_batch(path: Path, parse: Callable[..., T]) -> list[T]:

@@ -128,7 +128,7 @@ class Forgotten:
             )
             query = query.where(_erasures.c.position.in_(found))
         rows = self._connection.execute(query.order_by(_erasures.c.position.desc()))
-        return [Erasure(*row) for row in rows]
+        return [Erasure(*[*row]) for row in rows]
 
     def _is_erased_ticket(self, conversation: Conversation) -> bool:
         """Tell an erased ticket from another source's that has the same number."""

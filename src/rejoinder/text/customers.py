@@ -138,7 +138,7 @@ def senders(conversation: Conversation, *, with_names: bool = True) -> list[Send
             said = [m for m in conversation.messages if m.role != "customer" or is_theirs(m)]
             found = map(" ".join, find_people(said, ()).customers)
             introduced = [given for given in found if _name_parts(as_name(given))]
-        stated, doubtful = {in_author} - {""}, set()
+        stated, doubtful = {in_author} - {""}, set[str]()
         for message, given, whose in typed:
             if is_theirs(message) and whose != "other" and not _NO_REPLY.match(given):
                 (stated if whose == "own" or _spells(given, parts) else doubtful).add(given)

@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import regex
@@ -61,6 +61,7 @@ _PROPER_NAME = regex.compile(
 )
 _WORD = re.compile(r"\w{3,}")
 _GERMAN = frozenset(words("und ihre ihr ihnen sie ist der das bitte wir ich nicht für"))
+_public_terms = lru_cache(maxsize=2)(PublicTerms)  # Each piece of feedback asks for them.
 
 
 class Redacted(NamedTuple):
@@ -103,7 +104,7 @@ class DetailFinder:
         customers: Sequence[str],
         privacy: Privacy = DEFAULT_PRIVACY,
     ) -> None:
-        self._public, self._scan = PublicTerms(privacy), cache(NameScan)
+        self._public, self._scan = _public_terms(privacy), cache(NameScan)
         self.ordinary = ordinary_words([c.messages for c in conversations], customers, self._scan)
         self.people = [find_people(c.messages, self.ordinary, self._scan) for c in conversations]
         self._names = {*_names_of(self.people), *self._third_parties(conversations)} - self.ordinary

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from rejoinder.workspace.attending import Event
     from rejoinder.workspace.conversations import Conversations
     from rejoinder.workspace.drafting import Writers
+    from rejoinder.workspace.feedback import FeedbackSummary
     from rejoinder.workspace.forget_summary import ForgetSummary
     from rejoinder.workspace.forgetting import Erasures
     from rejoinder.workspace.import_summary import ImportSummary
@@ -386,7 +387,7 @@ class Workspace:
 
     def feedback(
         self, *records: Record | Feedback | AnswerFeedback, model: str = DEFAULT_MODEL
-    ) -> None:
+    ) -> FeedbackSummary:
         """Record what agents did with the help that they were shown: all these records, or none.
 
         Each is the request, with "outcome", and as they apply "shown", "suggestion" and "text";
@@ -394,7 +395,7 @@ class Workspace:
         """
         from rejoinder.workspace.feedback import record
 
-        record(self._folder, self._current, model, [*map(read_feedback, records)])
+        return record(self._folder, self._current, model, [*map(read_feedback, records)])
 
     def rank(
         self,

@@ -102,7 +102,7 @@ async def forget(body: Forgetting, service: Served, dry_run: bool = False) -> An
     lists what would go. The refusal of an ambiguous customer has "choices", each a body to send.
     """
     is_dry = dry_run or body.dry_run
-    options = body.model_dump() | {"dry_run": is_dry, "retrain": False}
+    options: dict[str, Any] = body.model_dump() | {"dry_run": is_dry, "retrain": False}
     run = service.aside if is_dry else service.write
     try:
         summary = await run(lambda: service.workspace.forget(**options))

@@ -8,7 +8,7 @@ from typing import Annotated, Any, NotRequired
 from anyio import to_thread
 from fastapi import APIRouter, Body, HTTPException, Query, Request, Response
 from fastapi.routing import APIRoute
-from pydantic import SkipValidation
+from pydantic import Field, SkipValidation
 from typing_extensions import TypedDict
 
 from rejoinder import conversation
@@ -49,7 +49,7 @@ class WhatHappened(ConversationSoFar):
 
 
 class Recorded(TypedDict):
-    recorded: int
+    recorded: Annotated[int, Field(description="0 if `forget` keeps the customer out.")]
 
 
 async def _suggest(request: Request) -> Response:
@@ -116,6 +116,6 @@ async def feedback(
 ) -> Recorded:
     """Record what an agent did with a suggestion, a past answer or an article, before answering."""
     given = read_feedback(asker.signed(bodies.as_object(body)))
-    await service.write_when_free(lambda: service.workspace.feedback(given))
+    summary = await service.write_when_free(lambda: service.workspace.feedback(given))
     service.metrics.feedback.labels(given.outcome).inc()
-    return {"recorded": 1}
+    return {"recorded": summary.recorded + summary.retried}
