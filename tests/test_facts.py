@@ -97,6 +97,7 @@ def test_one_persons_detail_is_cut_however_often_it_recurs(reply):
         "You will be billed $12 per month.",
         "Der Versand kostet 4,90 €.",
         "Gift cards start at $25.",
+        "The log should say +0000 for UTC.",
         "You need a 16 GB drive.",
         "Add the account again as POP3.",
         "The code P0420 is a sensor fault.",

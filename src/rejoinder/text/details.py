@@ -93,7 +93,7 @@ _SHAPES = {
     "time": r"(?i:\d\d?(?:[:.]\d\d)? ?[ap]\.?m|\d\d?:\d\d)",
     "amount": rf"\p{{Sc}} ?{_NUMBER}|{_NUMBER} ?(?:\p{{Sc}}|(?i:{_CURRENCY}))",
     "phone number": (
-        r"\+\d{1,3}(?:[ .-]?\(?\d{1,4}\)?){2,6}(?<=\d{2})"
+        r"\+(?=(?:[ .()-]{0,2}\d){6})\d{1,3}(?:[ .-]?\(?\d{1,4}\)?){2,6}(?<=\d{2})"
         r"|(?:1[ .-])?(?:\(\d{2,5}\) ?|\d{2,5}[ .-])\d{2,4}[ .-]?\d{3,4}(?:[ .-]\d{2,4})?"
         r"(?<=[\d ().-]{8})(?<!\b\d{4}-\d{4})(?!-\d)|0\d(?:[ .]\d\d){4}"
     ),
@@ -122,7 +122,7 @@ _ANNOUNCEMENTS = {
     "|заказ(?!ал)|订单|訂單|注文|คำสั่งซื้อ|주문",
     "account number": "account|cuenta|konto|kunden|compte|conta\\b|сч[её]т|账[号户]|口座",
     "username": "user ?name|user id|login|usuario|benutzer|логин|用户名",
-    "phone number": "phone|mobile|\\bcall|tel[eé]|телефон|电话|手机|電話",
+    "phone number": "phone|mobile|\\bcall(?!ed)|tel[eé]|телефон|电话|手机|電話",
     "postcode": "zip|post(?:al)? ?code|postal|postleitzahl|индекс|邮编",
     "card number": "(?<!dis)card|\\bending|tarjeta|karte|carte|карт|卡号",
     "code": r"(?<!\b[de][en])code|pin\b|password|voucher|coupon|código|passwort|код|пароль"
