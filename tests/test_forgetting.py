@@ -357,3 +357,15 @@ def paths_in_the_source():
                 value = name if name[0] == '"' else next((m[1] for m in defined if m), None)
                 if value and value not in ('"models"', '"comparisons"'):  # folders
                     yield place.format(value.strip('"').replace("{ERASING}", "erasing-"))
+
+
+def test_a_running_server_finishes_an_interrupted_erasure(quick, monkeypatch):
+    def fill_up(*arguments, **options):
+        raise OSError(28, "No space left on device")
+
+    with serving(quick, None):
+        with monkeypatch.context() as full, pytest.raises(OSError, match="No space"):
+            full.setattr(ModelShelf, "publish", fill_up)
+            quick.forget(customer="Zelda Quarrington")
+        eventually(lambda: not any(quick.path.glob("erasing-*")))
+    assert FLOWERPOT not in suggested(quick)
