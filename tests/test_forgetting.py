@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from helpers import chat, invoke, on_both, texts, trained
 from postgres import stored_bytes
-from serving import serving
+from serving import eventually, serving
 
 import rejoinder
 from rejoinder import InputError, Workspace
