@@ -191,3 +191,22 @@ def test_mail_with_a_third_party_is_a_note():
     )
     roles = ["customer", "note", "note", "agent", "customer", "agent"]
     assert [message.role for message in thread.messages] == roles
+
+
+@pytest.mark.parametrize(
+    ("domain", "customer", "roles"),
+    [
+        ("shop.example", ANA, ["customer", "agent", "note"]),
+        ("shop.example", "ana@shop.example", ["customer"] * 3),  # a desk for the firm's own staff
+        ("gmail.com", ANA, ["customer"] * 3),
+    ],
+)
+def test_a_colleague_at_the_teams_domain_is_no_customer(domain, customer, roles):
+    team, sue, reply = f"help@{domain}", f"sue@{domain}", {"In_Reply_To": "<1@example.org>"}
+    mails = (
+        mail(1, customer, "Late?", To=team),
+        mail(2, sue, "On Friday.", To=customer, Cc=team, **reply),
+        mail(3, sue, "I took this one.", To=team, **reply),
+    )
+    [thread], _ = read(mbox(*mails), agents=(team,))
+    assert [message.role for message in thread.messages] == roles

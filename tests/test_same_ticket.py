@@ -74,6 +74,7 @@ def said(workspace, field="text"):
         ("Thanks 👍", "Thanks ??", Likeness.SURE),
         ("żółta", "żółte", Likeness.NONE),
         ("Pawel", "Pawe?", Likeness.POSSIBLE),
+        (f"{'Why? ' * 9}Why?", "Why? " * 12, Likeness.SURE),
         ("Yes", "Yes please", Likeness.POSSIBLE),
         ("Where is my order number 1", "Where is my order number 12", Likeness.POSSIBLE),
         ("We can refund your order...", "We can refund your order in full.", Likeness.SURE),
@@ -367,3 +368,15 @@ def test_no_sequence_of_exports_loses_or_doubles_a_message(empty, load, seed):
         assert not load([(*r[:5], r[5] or "") for whole in tickets for r in whole]).conflicts
     expected = [[row[2] for row in whole] for tickets in sources.values() for whole in tickets]
     assert sorted(said(empty).values()) == sorted(expected)
+
+
+def test_damage_that_moves_a_mask_shows_no_secret_and_doubles_nothing(empty):
+    text = "The server stops at start, and these are all my settings:\n"
+    text += (
+        "DB_PASSWORD=hunter2x9\nDB_USER=shop\nCOOKIE_SECRET=k4Tz81mmQ2\nWhat is wrong with them?"
+    )
+    empty.conversations.add(chat(text, "Check the port."))
+    whole = list(empty.export(raw=True))
+    assert empty.conversations.add(chat(DAMAGE["glued"](text), "Check the port.")).unchanged == 1
+    assert list(empty.export(raw=True)) == whole
+    assert b"hunter2x9" not in stored_bytes(empty)

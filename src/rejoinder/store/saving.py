@@ -79,9 +79,16 @@ class Saver:
             saved = [self._save(*each) for each in filter(None, named)]
             self._write()
             yield from saved
-        # Equal rows have claimed theirs. A clipped row fits several, so the fuller choose first.
-        for batch in bulk.batches(sorted(doubtful, key=_size, reverse=True)):
-            saved = [*map(self._save_by_content, batch)]
+        # Equal rows have claimed theirs. A clipped row may fit several, so the longer choose first.
+        doubtful.sort(key=_size, reverse=True)
+        for only_fuller in True, False:
+            waiting, doubtful = doubtful, []
+            for batch in bulk.batches(waiting):
+                saved = self._save_by_content(batch, only_fuller, doubtful)
+                self._write()
+                yield from saved
+        for batch in bulk.batches(doubtful):
+            saved = [self._store(replace(c, id=self._unnamed.new_id(c)), []) for c in batch]
             self._write()
             yield from saved
 
@@ -95,19 +102,25 @@ class Saver:
             return conversation, False
         if id := self._unnamed.equal_to(conversation):
             self._unnamed.claim(id)
-        elif self._unnamed.similar_to(conversation):
+        elif any(self._unnamed.similar_to(conversation)):
             doubtful.append(conversation)
             return None
         return replace(conversation, id=id or self._unnamed.new_id(conversation)), True
 
-    def _save_by_content(self, new: Conversation) -> Saved:
-        self._fetch(ids := self._unnamed.similar_to(new))
-        found = [match for held in self._all(ids) if (match := same_content(held, new))]
-        if not found:
-            return self._store(replace(new, id=self._unnamed.new_id(new)), [])
-        best = min(found, key=lambda match: _distance(match, new))
-        self._unnamed.claim(id := best.stored.conversation.id)
-        return self._store(replace(new, id=id), [best])
+    def _save_by_content(
+        self, batch: Sequence[Conversation], only_fuller: bool, left: list[Conversation]
+    ) -> list[Saved]:
+        """Merge each with the stored conversation of which it is a copy, or put it in `left`."""
+        saved = []
+        for new in batch:
+            for id in self._unnamed.similar_to(new, only_fuller):
+                if found := [m for held in self._all([id]) if (m := same_content(held, new))]:
+                    self._unnamed.claim(id)
+                    saved.append(self._store(replace(new, id=id), found))
+                    break
+            else:
+                left.append(new)
+        return saved
 
     def _save(self, new: Conversation, had_no_id: bool) -> Saved:
         if had_no_id:
@@ -195,7 +208,3 @@ class Saver:
 
 def _size(conversation: Conversation) -> int:
     return sum(len(message.raw or message.text) for message in conversation.messages)
-
-
-def _distance(match: Match, new: Conversation) -> tuple[int, int]:
-    return abs(match.alignment.shift), abs(_size(match.stored.conversation) - _size(new))

@@ -17,7 +17,8 @@ from rejoinder.text.copies import outline, plain
 
 _DIGEST_LENGTH = 16
 _MESSAGES, _HEAD = 4, 120  # how many messages are sketched, and how much of each
-_MAX_SCANNED, _MAX_CANDIDATES = 200, 10
+_AGREEING = 20  # characters. Damage can change how the rest is cleaned.
+_MAX_SCANNED, _MAX_CANDIDATES = 100, 3  # for each key
 
 Sketch = tuple[bytes, ...]  # values that damage can shorten, but not otherwise change
 
@@ -58,16 +59,25 @@ class Unnamed:
             return None
         return next(self._unclaimed(self._equals, _exact_key(conversation.to_record())), None)
 
-    def similar_to(self, conversation: Conversation) -> list[str]:
-        """Return the unclaimed conversations that it may be a copy of, the likeliest first."""
+    def similar_to(self, conversation: Conversation, only_fuller: bool = False) -> Iterator[str]:
+        """Yield the unclaimed conversations that it may be a copy of, the likeliest first."""
         if not self._similar:
-            return []
+            return
         record = conversation.to_record(raw=True)
         sketch = _sketch(record)
-        keys = sorted(_keys(record, sketch) & self._similar.keys(), key=self._crowding)
-        ids = (id for key in keys for id in self._unclaimed(self._similar, key))
-        scanned = dict.fromkeys(islice(ids, _MAX_SCANNED))
-        return [id for id in scanned if _agree(self._sketches[id], sketch)][:_MAX_CANDIDATES]
+        keys = sorted((k for k in _keys(record, sketch) if k in self._similar), key=self._crowding)
+        seen: set[str] = set()
+        for key in keys:
+            ids = [
+                i
+                for i in islice(self._unclaimed(self._similar, key), _MAX_SCANNED)
+                if i not in seen
+            ]
+            seen.update(ids)
+            fits = _holds if only_fuller else _agree
+            found = [id for id in ids if fits(self._sketches[id], sketch)]
+            found.sort(key=lambda id: _distance(self._sketches[id], sketch))
+            yield from found[:_MAX_CANDIDATES]
 
     def new_id(self, conversation: Conversation) -> str:
         id = first = self._prefix + content_id(conversation)
@@ -111,13 +121,14 @@ def _exact_key(record: Record) -> int:
 
 
 def _sketch(record: Record) -> Sketch:
-    """Return the first minute within its quarter of an hour, the first contact, and the texts."""
+    """Return the first minute within its quarter of an hour, the first sender, and the texts."""
     messages = record["messages"][:_MESSAGES]
     first = messages[0] if messages else {}
     time, contact = first.get("time", ""), first.get("contact", "")
     minute = b"" if time[11:] in ("", "00:00:00Z") else b"%02d" % (int(time[14:16]) % 15)
     address = _head(contact.lower()) if "@" in contact else b""
-    return minute, address, *(_head(message["text"]) for message in messages)
+    name = plain(first.get("author", "").lower())
+    return minute, address, name, *(_head(message["text"]) for message in messages)
 
 
 def _head(text: str) -> bytes:
@@ -127,20 +138,29 @@ def _head(text: str) -> bytes:
 
 def _keys(record: Record, sketch: Sketch) -> set[int]:
     """Return hashes of several views of a conversation, of which any damage leaves some alone."""
-    minute, address, *texts = sketch
-    views: list[object] = [(*texts,), (*(text[:24] for text in texts),)]
+    minute, address, name, *texts = sketch
+    views: list[object] = [(name, *texts), (name, *(text[:24] for text in texts))]
     for at, (message, text) in enumerate(zip(record["messages"][:2], texts, strict=False)):
         start = " ".join(message.get("raw", message["text"])[:40].split())
         views += [(at, text), (at, text[:12]), (at, start[:18]), (at, outline(start))]
     if texts:
         first = record["messages"][0]
-        about = address, first.get("author"), first.get("time", "")[:10], minute
+        about = address, name, first.get("time", "")[:10], minute
         views += [(texts[0][:12], value) for value in about if value]
     return set(map(hash, views))
 
 
-def _agree(one: Sketch, other: Sketch) -> bool:
-    """Say whether all values agree as far as both go. Cleaning may have cut the end of a text."""
+def _agree(one: Sketch, other: Sketch, length: int = _AGREEING) -> bool:
+    """Say whether all values agree as far as both go, up to a length."""
     return all(
-        a[:20].startswith(b[:20]) or b.startswith(a) for a, b in zip(one, other, strict=False)
+        a.startswith(b[:length]) or b.startswith(a[:length])
+        for a, b in zip(one, other, strict=False)
     )
+
+
+def _holds(one: Sketch, other: Sketch) -> bool:
+    return len(one) >= len(other) and all(map(bytes.startswith, one, other))
+
+
+def _distance(one: Sketch, other: Sketch) -> tuple[bool, int]:
+    return not _agree(one, other, _HEAD), abs(sum(map(len, one)) - sum(map(len, other)))

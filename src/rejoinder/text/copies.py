@@ -58,7 +58,7 @@ def likeness(one: str, other: str) -> Likeness:
     for clipped, full in (one, other), (other, one):
         for stem, whole in _spellings(_stem(clipped.rstrip()), full):
             if stem and len(stem) < len(whole) and _begins(whole, stem):
-                if _looks_clipped(clipped, whole[len(stem) - 1 : len(stem) + 1].isdigit()):
+                if _looks_clipped(clipped, whole[len(stem) - 1 : len(stem) + 1]):
                     return Likeness.SURE
                 found = Likeness.POSSIBLE
     return found
@@ -72,6 +72,8 @@ def is_fuller(one: str, other: str) -> bool:
 def message_likeness(old: Message, new: Message) -> Likeness:
     """Compare two messages' texts, both as they were cleaned and as they came."""
     if old.text == new.text:
+        return Likeness.SURE
+    if _differ_from_a_mask(_source(old), _source(new)):
         return Likeness.SURE
     secrets = _secrets(old, new)
     if secrets:
@@ -94,6 +96,9 @@ def fuller_copy(old: Message, new: Message) -> tuple[Message, dict[str, str]]:
     texts = _source(one), _source(other)
     if not likeness(*texts):  # They came in different formats, such as HTML and plain text.
         texts = one.text, other.text
+    if not likeness(*texts):  # Their masks cannot be lined up, so none may be given up.
+        has_all_masks = len(_MASK.findall(new.text)) >= len(_MASK.findall(old.text))
+        return new if has_all_masks and _damage(new.text) < _damage(old.text) else old, {}
     if is_fuller(*texts):  # A clipped word can look like a password, so its masks do not count.
         return old, {}
     is_cleaned_anew = _source(one) == _source(other)
@@ -117,6 +122,21 @@ def _fullness(text: str) -> tuple[int, int, bool]:
     return len(stem) - sum(map(stem.count, _LOST)), text.strip().count("\n"), stem != whole
 
 
+def _damage(text: str) -> int:
+    return sum(map(text.count, _LOST)) - text.count("\n")
+
+
+def _differ_from_a_mask(one: str, other: str) -> bool:
+    """Say whether long texts agree up to a mask and at the end. Damage moves a mask's edges."""
+    if "[c" not in one and "[c" not in other:
+        return False
+    ours, theirs = _MASK.split(one), _MASK.split(other)
+    starts = sorted((plain(ours[0]), plain(theirs[0])), key=len)
+    ends = sorted((plain(ours[-1])[-_CONTEXT:], plain(theirs[-1])[-_CONTEXT:]), key=len)
+    is_long = len(starts[0]) >= _MIN_SURELY_CLIPPED
+    return is_long and starts[1].startswith(starts[0]) and ends[1].endswith(ends[0])
+
+
 def _source(message: Message) -> str:
     return message.raw or message.text
 
@@ -136,6 +156,8 @@ def _spellings(one: str, other: str) -> Iterator[tuple[str, str]]:
             yield _bytes_lost(a), _bytes_lost(b)
         if any("\ufffd\ufffd" in x and "?" in y for x, y in ((a, b), (b, a))):  # Both lost some.
             yield _UNSURE.sub("?", a), _UNSURE.sub("?", b)
+    if "\ufffd" in one + other and len(plain(one)) >= _MIN_SURELY_CLIPPED:
+        yield plain(one).decode(), plain(other).decode()  # These are enough to go by.
     if not any(f"{mark}{mark}" in text for text in (one, other) for mark in _LOST):
         yield squeezed(one), squeezed(other)
 
@@ -158,11 +180,14 @@ def _begins(text: str, start: str) -> bool:
     )
 
 
-def _looks_clipped(text: str, splits_number: bool) -> bool:
-    """Exports clip at a round width, such as 30 or 255, and may add an ellipsis."""
-    width = len(text)
-    if text.endswith("?"):  # Perhaps it was an ellipsis.
-        return width >= _MIN_SURELY_CLIPPED and width % 10 in (0, 1)
+def _looks_clipped(text: str, cut: str) -> bool:
+    """Say whether a text was clipped, given the characters on each side of where it stops.
+
+    Exports clip at a round width, such as 30 or 255, and may add an ellipsis.
+    """
+    width, splits_number = len(text), cut.isdigit()
+    if text.endswith("?"):  # It is the text's own, or it was an ellipsis.
+        return width >= _MIN_SURELY_CLIPPED and (cut.endswith("?") or width % 10 in (0, 1))
     if _stem(text) != text:
         return width >= _MIN_CLIPPED
     if width >= _MIN_SURELY_CLIPPED:
