@@ -75,6 +75,7 @@ def said(workspace, field="text"):
         ("żółta", "żółte", Likeness.NONE),
         ("Pawel", "Pawe?", Likeness.POSSIBLE),
         (f"{'Why? ' * 9}Why?", "Why? " * 12, Likeness.SURE),
+        ("???? " * 9 + "???", "Алло " * 12, Likeness.SURE),
         ("Yes", "Yes please", Likeness.POSSIBLE),
         ("Where is my order number 1", "Where is my order number 12", Likeness.POSSIBLE),
         ("We can refund your order...", "We can refund your order in full.", Likeness.SURE),

@@ -186,8 +186,9 @@ def _looks_clipped(text: str, cut: str) -> bool:
     Exports clip at a round width, such as 30 or 255, and may add an ellipsis.
     """
     width, splits_number = len(text), cut.isdigit()
-    if text.endswith("?"):  # It is the text's own, or it was an ellipsis.
-        return width >= _MIN_SURELY_CLIPPED and (cut.endswith("?") or width % 10 in (0, 1))
+    if text.endswith("?"):  # It is the text's own, a lost character or a lost ellipsis.
+        is_in_text = outline(cut).endswith("?")
+        return width >= _MIN_SURELY_CLIPPED and (is_in_text or width % 10 in (9, 0, 1))
     if _stem(text) != text:
         return width >= _MIN_CLIPPED
     if width >= _MIN_SURELY_CLIPPED:
