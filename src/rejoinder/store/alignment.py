@@ -174,7 +174,12 @@ class _Aligner:
             or self._precision(i, j) == Precision.SECOND
             or stamps[0].seconds < self._old.stamps[i].seconds < stamps[-1].seconds
         )
-        if i == j == 0 and gist(message.text) not in ({"<thanks>"}, {"<agreeing>"}):
+        may_be_later = self._size == 1 < len(self._run)
+        if (
+            i == j == 0
+            and not may_be_later
+            and gist(message.text) not in ({"<thanks>"}, {"<agreeing>"})
+        ):
             return bool(trial.evidence) or not trial.disputes
         return is_sure and not trial.disputes
 
