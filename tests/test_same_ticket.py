@@ -12,6 +12,7 @@ import pytest
 from helpers import chat, invoke, on_both, write
 from memory_desk import MemoryDesk, stored_bytes
 
+from rejoinder import InputError
 from rejoinder.conversation import Conversation
 from rejoinder.store import alignment
 from rejoinder.store import conversations as stored
@@ -381,3 +382,17 @@ def test_damage_that_moves_a_mask_shows_no_secret_and_doubles_nothing(empty):
     assert empty.conversations.add(chat(DAMAGE["glued"](text), "Check the port.")).unchanged == 1
     assert list(empty.export(raw=True)) == whole
     assert b"hunter2x9" not in stored_bytes(empty)
+
+
+def test_two_accounts_json_is_refused_together_and_kept_apart_separately(empty, tmp_path):
+    def export(name, day, question):
+        comment = {"id": 1, "author_id": 7, "body": question, "public": True, "created_at": day}
+        ticket = {"id": 1001, "subject": question, "requester_id": 7, "created_at": day}
+        (path := tmp_path / name).write_text(json.dumps(ticket | {"comments": [comment]}))
+        return path
+
+    ours = export("a.json", "2025-03-02T09:00:00Z", "Where is my lamp?")
+    theirs = export("b.json", "2026-01-12T11:00:00Z", "Cancel my plan")
+    with pytest.raises(InputError, match=r"a\.json and .*b\.json each have a different ticket"):
+        empty.import_files(ours, theirs, format="zendesk")
+    assert [empty.import_files(p, format="zendesk").added for p in (ours, theirs)] == [1, 1]

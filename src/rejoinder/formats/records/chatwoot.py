@@ -30,7 +30,7 @@ class Chatwoot(Desk):
             ticket.status = _status(record.get("conversation")) or ticket.status
             self.add(ticket, [record], place)
             return
-        ticket = self.ticket(record.get("id"), place)
+        ticket = self.ticket(record.get("id"), place, record.get("created_at"))
         ticket.subject = text(at(record, "additional_attributes", "mail_subject"))
         ticket.tags = labels(record.get("labels"))
         ticket.status = _status(record) or ticket.status

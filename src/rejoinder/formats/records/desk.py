@@ -42,6 +42,7 @@ class Ticket:
     status: str = ""
     url: str | None = None
     requester: str = ""
+    created: str | None = None
     opening: int | None = None  # its slot, where it is kept outside the list of messages
     messages: dict[str, int] = field(default_factory=dict)  # slots in the spool, by id
     has_history: bool = False  # false while it is known only from a list of tickets
@@ -66,11 +67,20 @@ class Desk(Format):
         self.collect(record, place)
         return ()
 
-    def ticket(self, id: object, place: Place) -> Ticket:
+    def ticket(self, id: object, place: Place, created: object = None) -> Ticket:
+        """Return the ticket with this id. `created` tells it from another account's."""
         if not text(id):
             self.log.skip("the record names no ticket; export it with its ids", *place)
             return Ticket(place)
-        return self.tickets.setdefault(text(id), Ticket(place))
+        ticket, time = self.tickets.setdefault(text(id), Ticket(place)), moment(created)
+        if time and ticket.created not in (None, time) and ticket.place.source != place.source:
+            raise InputError(
+                f"{ticket.place.source} and {place.source} each have a different ticket "
+                f"{text(id)!r:.40}, so nothing tells whose the other records are. Import each "
+                "account's files with a command of its own."
+            )
+        ticket.created = ticket.created or time
+        return ticket
 
     def meet(self, id: object, name: object, address: object) -> None:
         if text(id):

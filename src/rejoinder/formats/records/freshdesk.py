@@ -33,7 +33,7 @@ class Freshdesk(Desk):
             self.meet(record.get("id"), at(person, "name"), at(person, "email"))
 
     def _collect_ticket(self, record: Record, place: Place) -> None:
-        ticket = self.ticket(record.get("id"), place)
+        ticket = self.ticket(record.get("id"), place, record.get("created_at"))
         ticket.subject, ticket.tags = text(record.get("subject")), labels(record.get("tags"))
         status = word(record.get("status"))
         # A custom status has a number whose name no ticket gives.

@@ -39,7 +39,7 @@ class HelpScout(Desk):
         id = record.get("id") or (linked and linked[1])
         if not id and isinstance(threads, list):  # a page of threads, saved without its links
             id = "thread-" + min((text(at(thread, "id")) for thread in threads), default="")
-        ticket = self.ticket(id, place)
+        ticket = self.ticket(id, place, record.get("createdAt"))
         ticket.subject = text(record.get("subject")) or ticket.subject
         ticket.tags = labels(record.get("tags")) or ticket.tags
         ticket.status = word(record.get("status")) or ticket.status

@@ -20,7 +20,7 @@ class Intercom(Desk):
         )
 
     def collect(self, record: Record, place: Place) -> None:
-        ticket = self.ticket(record.get("id"), place)
+        ticket = self.ticket(record.get("id"), place, record.get("created_at"))
         ticket.tags = labels(at(record, "tags", "tags"))
         ticket.status = word(record.get("state"))
         source = record.get("source")

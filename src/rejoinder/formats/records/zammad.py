@@ -26,7 +26,7 @@ class Zammad(Desk):
         if _is_article(record):
             self.add(self.ticket(record["ticket_id"], place), [record], place)
             return
-        ticket = self.ticket(record.get("id"), place)
+        ticket = self.ticket(record.get("id"), place, record.get("created_at"))
         ticket.subject, ticket.tags = text(record["title"]), labels(record.get("tags"))
         ticket.inbox = text(record.get("group")) or text(at(record, "group", "name"))
         ticket.status = state_of(record)

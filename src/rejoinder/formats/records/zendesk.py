@@ -68,7 +68,7 @@ class Zendesk(Desk):
         for key in ("requester", "submitter", "assignee"):
             self._meet(record.get(key))
         self.staff.add(text(record.get("assignee_id") or at(record, "assignee", "id")))
-        ticket = self.ticket(record.get("id"), place)
+        ticket = self.ticket(record.get("id"), place, record.get("created_at"))
         ticket.subject, ticket.tags = text(record.get("subject")), labels(record.get("tags"))
         ticket.inbox = text(at(record, "group", "name"))
         ticket.status = word(record.get("status"))
