@@ -62,7 +62,7 @@ def page(visitor):
 @pytest.fixture
 def recorded(page, workspace, request):
     """Waits for this test's feedback, and returns it as sorted (outcome, text) pairs."""
-    agent, posts = request.node.name[:80], []
+    agent, posts = request.node.name.replace("_", " ")[:80], []
     page.get_by_label("Your name").fill(agent)
     page.locator("#paste").focus()
     page.on("request", lambda sent: sent.url.endswith("/feedback") and posts.append(sent))

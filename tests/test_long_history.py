@@ -103,7 +103,9 @@ def test_the_parts_and_the_held_out_are_the_whole_history():
 
 def test_no_more_than_a_part_gets_its_slots_at_once(monkeypatch):
     sizes, whole = [], History.of
-    monkeypatch.setattr(History, "of", lambda own, keys: sizes.append(len(own)) or whole(own, keys))
+    monkeypatch.setattr(
+        History, "of", lambda own, *rest: sizes.append(len(own)) or whole(own, *rest)
+    )
     with closing(LongHistory()) as history:
         history.read(conversations(RECORDS), 0, unwatched)
     assert sum(sizes) == len(RECORDS) and max(sizes) <= PART

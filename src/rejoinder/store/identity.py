@@ -75,7 +75,7 @@ def same_ticket(stored: Stored, new: Conversation, *, is_whole: bool = False) ->
         is_doubtful = found.disputes or found.conflicts or _differ(old.subject, new.subject)
         is_proven = requester or found.evidence > found.customer_disputes
         return match if is_proven or not is_doubtful else None
-    if requester:
+    if requester and not _differ(old.subject, new.subject):  # Two desks may number users alike.
         return match
     pause = _pause(old, new)
     return None if pause is None else Match(stored, found, False, pause)

@@ -20,7 +20,7 @@ from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.store.address import VARIABLE, Address
 from rejoinder.summary import Summary
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.models import DEFAULT_MODEL, GENERATORS, check_name
+from rejoinder.workspace.models import DEFAULT_MODEL, GENERATORS
 from rejoinder.workspace.suggesting import Current
 
 if TYPE_CHECKING:
@@ -282,7 +282,6 @@ class Workspace:
             settings=settings,
         )
         name = None if encoder is None else os.fspath(encoder)
-        check_name(model)
         options = under_rules(self._folder, options, min_customers)
         summary = train(self._folder, model, options, name, force, progress)
         keep_min_customers(self._folder, min_customers)

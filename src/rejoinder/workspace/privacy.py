@@ -25,8 +25,10 @@ def under_rules(
     folder: Folder, options: TrainingOptions, min_customers: int | None = None
 ) -> TrainingOptions:
     """Give options the workspace's privacy rules. A `min_customers` takes the rule's place."""
-    with folder.database().reading() as connection:
-        privacy = privacy_in(connection)
+    privacy = Privacy()
+    if folder.exists:  # If not, the work says so once it has checked its own arguments.
+        with folder.database().reading() as connection:
+            privacy = privacy_in(connection)
     if min_customers is not None:
         privacy = replace(privacy, min_customers=min_customers)
     return replace(options, **vars(privacy))

@@ -1,5 +1,6 @@
 """Finding all that the database holds of one customer, one conversation or one period."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -147,6 +148,10 @@ def _copies(
     for row in candidates:
         if any(are_strangers(row.conversation, conversation) for conversation in theirs):
             common |= found[row.position]
+    # An id says that it is another conversation. Only a long text, in one, outweighs that.
+    named = {(row.conversation.id, text) for row in candidates for text in found[row.position]}
+    others = Counter(text for id, text in named if id)
+    common |= {text for text, count in others.items() if count > (text in quotable)}
     return [row for row in candidates if found[row.position] - common]
 
 
