@@ -142,3 +142,38 @@ def test_no_one_is_counted_twice_and_no_one_else_is_found(seed):
     assert keys == [f"c{truth.index(person)}" for person in truth]
     for person, (_, address) in enumerate(people):
         assert found(address, *records) == [i for i, p in enumerate(truth) if p == person]
+
+
+@pytest.mark.parametrize("authors", [["Visitor 1", "Visitor 2", "Visitor 3"], [None] * 3])
+@pytest.mark.parametrize(
+    "text", ["my phone number is 07700 90012{}", "my order number is 771234{}", "Username: kit4{}x"]
+)
+def test_those_who_give_one_identifier_as_their_own_count_as_one(authors, text):
+    assert count(*(ticket(text.format(3), author) for author in authors)) == 1
+    assert count(*(ticket(text.format(i), author) for i, author in enumerate(authors))) == 3
+
+
+@pytest.mark.parametrize("role", ["contact@shop.example", "website@shop.example"])
+def test_a_role_address_is_one_customers_only_under_one_name(role):
+    unnamed, per = ticket("Hi", None, role), ticket("Hi", "Per Ek", role)
+    assert choices(role, unnamed, unnamed) == ["c0", "c1"]
+    assert choices(role, per, unnamed) == [f"Per Ek <{role}>", "c1"]
+    assert len(choices(role, per, ticket("Hi", "Greta Ek", role))) == 2
+    assert found(role, per, per) == [0, 1]
+
+
+def test_a_first_name_links_no_one():
+    david, known = ticket("Hi", "David"), ticket("Hi", "David", "david@one.example")
+    assert choices("David", known, david, david) == ["david@one.example", "c1", "c2"]
+    assert choices("david", david, david) == ["c0", "c1"]
+    assert found("David", known, known) == found("@david", david, david) == [0, 1]
+    assert found("David", david) == [0]
+
+
+def test_a_phone_number_is_one_however_it_is_written():
+    spellings = ["+447700900123", "+44 7700 900123", "0044 (0)7700-900123", "07700 900123"]
+    records = [ticket("Hi", None, contact) for contact in spellings]
+    assert count(*records, ticket("Hi", None, "+44 7700 900124")) == 2
+    for who in spellings[:3]:
+        customer = find_customer(who, conversations(records))
+        assert (customer.conversations, customer.doubtful) == ({0, 1, 2}, {3})

@@ -14,6 +14,7 @@ from serving import eventually, serving
 import rejoinder
 from rejoinder import InputError, Workspace
 from rejoinder.store import tables
+from rejoinder.store.forgotten import Forgotten
 from rejoinder.store.models import ModelShelf
 from rejoinder.workspace.stores import NOTHING_OF_CUSTOMERS, STORES, Files, Rows
 
@@ -369,3 +370,68 @@ def test_a_running_server_finishes_an_interrupted_erasure(quick, monkeypatch):
             quick.forget(customer="Zelda Quarrington")
         eventually(lambda: not any(quick.path.glob("erasing-*")))
     assert FLOWERPOT not in suggested(quick)
+
+
+@pytest.mark.parametrize("id", ["zq0", "another", None])
+def test_feedback_under_her_name_goes(quick, id):
+    request = chat("the tuba is bent", customer="Zelda Quarrington") | {"id": id}
+    quick.feedback(request | {"outcome": "shown", "text": "We will look into it."}, model="bm25")
+    assert len(quick.forget(customer=ZELDA, retrain=False).feedback) == 1
+    assert b"tuba" not in stored_bytes(quick)
+
+
+def test_feedback_that_may_be_a_namesakes_is_listed(quick):
+    quick.conversations.add(ticket("twin", "Hi", "Zelda Quarrington", "zq@example.org"))
+    paste(quick, "The tuba is bent.\n\nZelda Quarrington")
+    request = chat("the oboe leaks", customer="Zelda Quarrington", id="twin")
+    quick.feedback(request | {"outcome": "shown", "text": "We will look into it."}, model="bm25")
+    for dry_run in (True, False):
+        listed = quick.forget(customer=ZELDA, dry_run=dry_run, retrain=False).doubtful
+        assert [item.id[:10] for item in listed] == ["feedback-1", "feedback-2"]
+    for item, word in zip(listed, (b"tuba", b"oboe"), strict=True):
+        assert word in stored_bytes(quick)
+        quick.forget(conversation=item.id, retrain=False)
+        assert word not in stored_bytes(quick)
+    assert "twin" in ids(quick)
+
+
+def test_a_role_address_keeps_out_no_one_else(empty):
+    role = "contact@shop.example"
+    empty.conversations.add(ticket("1", "Hi", "Ana Ruiz", role))
+    empty.forget(customer=role)
+    later = ("2", "Yo", "Per Ek"), ("3", "Hey", None), ("4", "Hello", "Ana Ruiz")
+    empty.conversations.add(*(ticket(*fields, role) for fields in later))
+    assert ids(empty) == ["2", "3"]
+
+
+def test_someone_copied_neither_gets_nor_erases_the_requesters_data(empty):
+    per, greta = ("Per Ek", "per@ek.example"), ("Greta Holm", "greta@holm.example")
+    thread = ticket("t", "I live at 4 Elm Road", *per, answer="We will come to Elm Road.")
+    thread["messages"] += ticket("", "I am copied on this too", *greta)["messages"][:1]
+    empty.conversations.add(thread)
+
+    def exported(who):
+        return [m["text"] for record in empty.export(customer=who) for m in record["messages"]]
+
+    assert exported(greta[1]) == ["I am copied on this too"]
+    assert exported(per[1]) == ["I live at 4 Elm Road", "We will come to Elm Road."]
+    assert [item.id for item in empty.forget(customer=greta[1], dry_run=True).doubtful] == ["t"]
+    empty.conversations.add(ticket("hers", "My kazoo buzzes", *greta))
+    assert [item.id for item in empty.forget(customer=greta[1]).doubtful] == ["t"]
+    later = ticket("u", "The shade is torn", *per)
+    later["messages"] += ticket("", "So it is", *greta)["messages"]
+    empty.conversations.add(later)
+    assert ids(empty) == ["t", "u"]
+    empty.forget(customer=per[1])
+    assert ids(empty) == []
+
+
+def test_a_phone_number_is_kept_out_in_any_spelling_and_in_the_releases(empty):
+    empty.conversations.add(ticket("1", "Hi", None, "+44 7700 900123"))
+    empty.forget(customer="+447700900123")
+    with empty._folder.database().writing() as connection:
+        released = ["44 7700 900456"]
+        Forgotten(connection).add("customer", [], 0, keys=released, before=None, fingerprints=[])
+    for contact in ("+44 (0)7700-900123", "+44 7700 900456"):
+        assert empty.conversations.add(ticket("2", "Yo", None, contact)).added == 0
+        assert len(empty.erasures.list(contact)) == 1

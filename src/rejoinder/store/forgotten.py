@@ -18,7 +18,7 @@ from rejoinder.conversation import Conversation, Message, now
 from rejoinder.store import bulk, tables
 from rejoinder.store.conversations import by_id
 from rejoinder.store.identity import source_id
-from rejoinder.text.customers import as_key, is_personal, keys_of, senders
+from rejoinder.text.customers import as_keys, is_personal, keys_of, senders
 from rejoinder.text.lexicon import terms
 from rejoinder.text.meaning import is_pleasantry
 from rejoinder.text.names import author_name
@@ -120,7 +120,7 @@ class Forgotten:
         query = sa.select(*columns, _erasures.c.before).where(~_erasures.c.is_lifted)
         if matching is not None:
             given = (
-                {as_key(matching), matching, source_id(matching)} if self._values["salt"] else ()
+                {*as_keys(matching), matching, source_id(matching)} if self._values["salt"] else ()
             )
             found = sa.select(_digests.c.erasure).where(
                 _digests.c.kind.in_(["customer", "ticket", "id"]),

@@ -9,7 +9,7 @@ import re
 from array import array
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
 from itertools import groupby, permutations
 from typing import NamedTuple
@@ -22,7 +22,7 @@ from rejoinder.errors import InputError
 from rejoinder.text.contacts import is_role_address
 from rejoinder.text.names import NOT_A_PERSON, find_people, is_title
 from rejoinder.text.ownership import EMAIL, owner, typed_addresses
-from rejoinder.text.slots import typed_details
+from rejoinder.text.slots import customer_details, typed_details
 from rejoinder.text.tokens import fold, is_unspaced, words
 
 _MIN_SHARING = 3  # people, for a count to take an address as shared
@@ -33,6 +33,9 @@ _NO_REPLY = re.compile(
     r"|notifications?|(?:web|contact)?forms?|submissions?)(?:[._+-][^@]*)?@"
 )
 _PLUS_TAG = re.compile(r"\+[^@]*(?=@)")
+_PHONE = re.compile(r"(?a)(?:(?:tel|sms|whatsapp):)?(?:\+|00)?((?:[\s().-]{0,3}\d){7,15})")
+_LOCAL_DIGITS = 9  # end a phone number alike, with or without its country's code
+_SITE_MAILBOX = re.compile(r"(?:www|web|site|online|live|chat|e?mail|post|system|robot|[._-])+@")
 _GENERIC = NOT_A_PERSON | {"form", "web", "website", "site", "chat", "noreply", "wordpress"}
 
 
@@ -78,9 +81,35 @@ class Sender(NamedTuple):
 class Customer:
     conversations: frozenset[int]  # by their places among those searched
     doubtful: frozenset[int]  # those that may be theirs or someone else's
+    joined: frozenset[int]  # the doubtful ones that someone else began, and that they wrote in
+    senders: frozenset[Sender]
     addresses: frozenset[str]  # theirs alone
     names: frozenset[str]  # the full names that no one at another address has
+    shared_names: frozenset[str]  # their other full names
     keys: frozenset[str]  # those of `keys_of` that are theirs alone
+
+    def part_of(self, conversation: Conversation) -> Conversation:
+        """Return a conversation without other customers. Of another's, only their own messages."""
+        writers = _writers(conversation)
+        ours = [s for s in writers.values() if s in self.senders] or [*writers.values()][:1]
+        others = {key for key, s in writers.items() if all(_are_apart(s, own) for own in ours)}
+        if not others:
+            return conversation
+        # Before it was cleaned, a message may have quoted the others.
+        messages = [replace(message, raw=None) for message in conversation.messages]
+        if next(iter(writers)) in others:
+            own = (m for m in messages if m.role == "customer" and writers[_from(m)] in ours)
+            return Conversation(conversation.id, (*own,))
+        kept = (m for m in messages if m.role != "customer" or _from(m) not in others)
+        return replace(conversation, messages=(*kept,))
+
+    def is_named_in(self, conversation: Conversation) -> bool:
+        """Say whether it was begun under a full name that is theirs alone."""
+        return any(sender.names & self.names for sender in senders(conversation)[:1])
+
+    @cached_property
+    def or_namesake(self) -> "Customer":
+        return replace(self, names=self.names | self.shared_names)
 
     def appears_in(self, conversation: Conversation) -> bool:
         """Say whether an anonymous text names them, and not as a third party."""
@@ -112,15 +141,21 @@ class Customer:
 
 
 def as_name(who: str) -> str:
-    """Return one spelling for all the ways of writing a name, an address or a handle."""
-    who = fold(who).strip().removeprefix("@")
-    return who if "@" in who else " ".join(sorted(words(who)))
+    """Return one spelling for all the ways of writing a name, an address or a phone number."""
+    if phone := _PHONE.fullmatch(fold(who).strip().replace("(0)", "").replace("(+", "+")):
+        return "".join(filter(str.isdigit, phone[1]))
+    return _as_words(who)
 
 
 def senders(conversation: Conversation, *, with_names: bool = True) -> list[Sender]:
     """Return who wrote on the customer's side. Finding names in the text is the slow part."""
+    return [*_writers(conversation, with_names).values()]
+
+
+def _writers(conversation: Conversation, with_names: bool = True) -> dict[tuple[str, str], Sender]:
+    """Return the senders by their author and contact, beginning with the requester."""
     own = [message for message in conversation.messages if message.role == "customer"]
-    fields = [*dict.fromkeys((m.author or "", m.contact or "") for m in own)]
+    fields = [*dict.fromkeys(map(_from, own))]
     typed = [*typed_addresses(conversation.messages)]
     authors, contacts = ({pair[side] for pair in fields} - {""} for side in (0, 1))
     if is_alone := len(authors) <= 1 and len(contacts) <= 1:
@@ -128,7 +163,7 @@ def senders(conversation: Conversation, *, with_names: bool = True) -> list[Send
 
     def sender(author: str, contact: str) -> Sender:
         def is_theirs(m: Message) -> bool:
-            return is_alone or (m.author or "", m.contact or "") == (author, contact)
+            return is_alone or _from(m) == (author, contact)
 
         label, in_author = _split(author)
         address = _split(contact)[1] or as_name(contact) or in_author
@@ -151,7 +186,7 @@ def senders(conversation: Conversation, *, with_names: bool = True) -> list[Send
             next(iter(introduced), label) if not parts else label,
         )
 
-    return [sender(*pair) for pair in fields]
+    return {pair: sender(*pair) for pair in fields}
 
 
 def ways_to_name(conversation: Conversation) -> set[str]:
@@ -160,15 +195,21 @@ def ways_to_name(conversation: Conversation) -> set[str]:
 
 
 def keys_of(conversation: Conversation) -> set[str]:
-    """Return `ways_to_name`, and each name together with the contact that it wrote from."""
-    found = senders(conversation)
-    return {key for s in found for key in (*s.names, *s.addresses, *_named_contacts(s))}
+    """Return the requester's names and addresses, and each name together with its contact."""
+    writers = _writers(conversation)
+    requester = [*writers.values()][:1]
+    keys: set[str] = set()
+    for fields, sender in writers.items():
+        if not _are_apart(sender, requester[0]):
+            keys |= sender.names | sender.addresses | _named_contacts(sender)
+            keys |= {_as_words(field) for field in fields if as_name(field).isdigit()}
+    return keys
 
 
-def as_key(who: str) -> str:
+def as_keys(who: str) -> set[str]:
     """Spell a name, an address or `Name <address>` as `keys_of` does."""
     name, address = _parse(who)
-    return f"{name} <{address}>" if name and address else name or address
+    return {f"{name} <{address}>" if name and address else name or address, _as_words(who)}
 
 
 def are_strangers(one: Conversation, other: Conversation) -> bool:
@@ -230,6 +271,10 @@ def find_customer(who: str, conversations: Iterable[Conversation]) -> Customer:
         seeds = directory.called(name) if not _GENERIC.issuperset(name.split()) else []
         seeds = [e for e in seeds if not address or address in e.sender.addresses]
         seeds += [] if address else directory.holders(name)  # A handle or an id is spelt alike.
+        is_vague = not address and _is_first_name(name, [who, *(e.sender.label for e in seeds)])
+        if is_vague and directory.count_unlinked(seeds) > 1:
+            problem = f"{who!r:.80} may name several customers (for a handle, write @ before it)"
+            raise AmbiguousCustomerError(problem, directory.choices(seeds))
         if directory.count_customers(seeds) > 1 or (seeds and directory.is_shared(name)):
             problem = f"{who!r:.80} names more than one customer"
             raise AmbiguousCustomerError(problem, directory.choices(seeds))
@@ -240,6 +285,7 @@ class _Entry(NamedTuple):
     place: int
     id: str
     sender: Sender
+    is_requester: bool  # and not someone who was copied, or who joined the thread
 
 
 class _Directory:
@@ -249,8 +295,8 @@ class _Directory:
         self._by_name: defaultdict[str, list[_Entry]] = defaultdict(list)
         self._by_address: defaultdict[str, list[_Entry]] = defaultdict(list)
         for place, conversation in enumerate(conversations):
-            for sender in senders(conversation):
-                entry = _Entry(place, conversation.id, sender)
+            for sender in (found := senders(conversation)):
+                entry = _Entry(place, conversation.id, sender, not _are_apart(sender, found[0]))
                 for name in sender.names:
                     self._by_name[name].append(entry)
                 for address in sender.addresses | sender.doubtful:
@@ -268,6 +314,11 @@ class _Directory:
                 count += 1
                 known |= self._linked([entry])
         return count
+
+    def count_unlinked(self, entries: Sequence[_Entry]) -> int:
+        """Count those that neither an address nor a conversation's id shows to be one."""
+        addressed = {entry.id for entry in entries if self._own(entry)}
+        return self.count_customers(entries) + len({entry.id for entry in entries} - addressed)
 
     def choices(self, entries: Iterable[_Entry]) -> list[dict[str, str]]:
         """Return, for each customer among these, what names them and no one else."""
@@ -296,17 +347,25 @@ class _Directory:
         names = {own for own in names | ({name} - {""}) if len(_name_parts(own)) > 1}
         near = [e for own in addresses for e in self._by_address.get(own, ())]
         near += [e for own in names for e in self.called(own) if not self._own(e)]
+        phones = {_local(own) for own in addresses if own.isdigit()}
+        near += [e for a, users in self._by_address.items() if _local(a) in phones for e in users]
+        # Others may yet write from a role address, and the team's replies may give it.
+        addresses = {own for own in addresses if not _is_impersonal(own)}
         # A bare id may be someone else's in another help desk.
         keys = {own for own in addresses if "@" in own}
         for entry in found:
             if entry.sender.contact not in keys:
-                keys |= _named_contacts(entry.sender) or self._own(entry)
-        places = frozenset(entry.place for entry in found)
+                keys |= _named_contacts(entry.sender) or self._own(entry) & addresses
+        places = frozenset(entry.place for entry in found if entry.is_requester)
+        unique = frozenset(n for n in names if not any(map(self._own, {*self.called(n)} - found)))
         return Customer(
             places,
-            frozenset(entry.place for entry in near) - places,
+            frozenset(entry.place for entry in (*near, *found)) - places,
+            frozenset(entry.place for entry in found) - places,
+            frozenset(entry.sender for entry in found),
             frozenset(addresses),
-            frozenset(n for n in names if not any(map(self._own, {*self.called(n)} - found))),
+            unique,
+            frozenset(names - unique),
             frozenset(key for key in keys if not self._has_namesake(key, found)),
         )
 
@@ -314,7 +373,8 @@ class _Directory:
         """Say whether a name with a contact could be someone else's, as it can on a web form."""
         name, address = _parse(key)
         others = (e for e in self.called(name) if e.sender.contact == address and e not in found)
-        return bool(name and address) and (_is_impersonal(address) or any(others))
+        is_form = _is_impersonal(address) and self.is_shared(address)
+        return bool(name and address) and (is_form or any(others))
 
     def _linked(self, seeds: Iterable[_Entry]) -> set[_Entry]:
         """Return these entries, and all that their own addresses lead to."""
@@ -348,9 +408,46 @@ class _Directory:
         return {entry for entry in users if is_believed(entry.sender)}
 
     def _is_shared(self, address: str) -> bool:
-        writers = (e.sender for e in self._by_address.get(address, ()))
-        people = (sender.person for sender in writers if sender.contact == address)
-        return bool(_NO_REPLY.match(address)) or _are_different(people, 2)
+        users = (entry.sender for entry in self._by_address.get(address, ()))
+        writers = [sender for sender in users if sender.contact == address]
+        if _NO_REPLY.match(address) or _are_different((s.person for s in writers), 2):
+            return True
+        if not (writers and _is_impersonal(address)):
+            return False
+        # A role address is one customer's only if one name is on all that came from it.
+        names = [frozenset().union(*map(_name_parts, sender.names)) for sender in writers]
+        fullest = max(names, key=len)
+        return not all(name and name <= fullest for name in names)
+
+
+def _from(message: Message) -> tuple[str, str]:
+    return message.author or "", message.contact or ""
+
+
+def _are_apart(one: Sender, other: Sender) -> bool:
+    """Say whether two who wrote in one conversation are different people."""
+    ours, theirs = _name_parts(one.author), _name_parts(other.author)
+    if not all(map(_is_impersonal, one.addresses & other.addresses)):
+        return bool(ours and theirs) and ours.isdisjoint(theirs)
+    contacts_differ = bool(one.contact and other.contact) and one.contact != other.contact
+    if ours and theirs:
+        is_shortened = ours < theirs or theirs < ours
+        is_same = ours == theirs and len(ours) > 1
+        return not is_same and (contacts_differ or not (is_shortened or ours == theirs))
+    handles_differ = bool(one.author and other.author) and one.author != other.author
+    return contacts_differ or (handles_differ and not (ours or theirs))
+
+
+def _as_words(who: str) -> str:
+    """Sort a name's words. Digests of phone numbers from the first release are spelt so too."""
+    who = fold(who).strip().removeprefix("@")
+    return who if "@" in who else " ".join(sorted(words(who)))
+
+
+def _is_first_name(name: str, spellings: Iterable[str]) -> bool:
+    """Say whether a name is a single word, such as many people share, and not a handle."""
+    is_handle = any(spelling.strip().startswith("@") for spelling in spellings)
+    return len(_name_parts(name)) == 1 and not is_handle
 
 
 def _split(who: str) -> tuple[str, str]:
@@ -381,7 +478,9 @@ def _name_parts(name: str) -> frozenset[str]:
 
 
 def _is_impersonal(address: str) -> bool:
-    return bool(_NO_REPLY.match(address) or ("@" in address and is_role_address(address)))
+    if _NO_REPLY.match(address) or _SITE_MAILBOX.match(address):
+        return True
+    return "@" in address and is_role_address(address)
 
 
 def _spells(address: str, name: Collection[str]) -> bool:
@@ -404,17 +503,27 @@ def _weak_signs(conversation: Conversation, sender: Sender) -> Iterator[int]:
     """Yield what may show who a sender is, where no address of their own does."""
     if not sender.stated and sender.contact and (sender.person or is_personal(sender.contact)):
         yield hash((sender.contact, sender.person))  # Alike at a shared address, they may be one.
-    if _name_parts(sender.author) or is_personal(sender.contact):
+    has_own_email = "@" in sender.contact and not _is_impersonal(sender.contact)
+    if _name_parts(sender.author) or has_own_email:
         return
     if not sender.stated:
         yield from map(_mailbox, sender.doubtful)
     if not sender.contact:
         details = typed_details(conversation.messages)
-        yield from (hash(("account", d.value)) for d in details if d.kind == "account number")
+        yield from (hash(("given", d.value)) for d in details if d.kind == "account number")
+    for detail in customer_details(conversation.messages):
+        if detail.kind == "phone number":
+            yield _mailbox(as_name(detail.text))
+        elif detail.kind != "email address":
+            yield hash(("given", detail.value))
+
+
+def _local(address: str) -> str:
+    return address[-_LOCAL_DIGITS:] if address.isdigit() else address
 
 
 def _mailbox(address: str) -> int:
-    return hash(_PLUS_TAG.sub("", address))
+    return hash(_PLUS_TAG.sub("", _local(address)))
 
 
 def _rows(values: "array[int]", width: int = 2) -> Ints:

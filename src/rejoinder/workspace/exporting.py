@@ -14,6 +14,8 @@ def export(folder: Folder, customer: str | None, raw: bool) -> Iterator[dict[str
             yield from (c.to_record(raw=raw) for c in stored.by_id(connection))
             return
         theirs = of_customer(connection, customer)
-    yield from (conversation.to_record(raw=raw) for conversation in theirs.conversations)
+    assert theirs.customer
+    part_of = theirs.customer.part_of
+    yield from (part_of(c).to_record(raw=raw) for c in (*theirs.conversations, *theirs.joined))
     for row in theirs.feedback:  # It holds parts of their conversations too.
-        yield row.conversation.to_record() | {"feedback": row.time}
+        yield part_of(row.conversation).to_record() | {"feedback": row.time}

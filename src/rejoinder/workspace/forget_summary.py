@@ -38,7 +38,7 @@ class ForgetSummary:
     generators: tuple[str, ...] = ()  # those that had learned from them, and are removed
     summarizer: bool = False  # A trained one is removed.
     report: bool = False  # The saved one is deleted.
-    doubtful: tuple[Listed, ...] = ()  # conversations that stay, although they may be theirs
+    doubtful: tuple[Listed, ...] = ()  # conversations and feedback that stay, but may be theirs
     resumed: bool = False  # An earlier erasure had been cut short.
     notices: tuple[str, ...] = ()  # on the rankers that are not retrained
     caveat: str | None = None  # what PostgreSQL may still hold
@@ -46,7 +46,10 @@ class ForgetSummary:
     def __str__(self) -> str:
         lines = [*(self._preview() if self.dry_run else self._outcome())]
         if self.doubtful:
-            lines.append("These may be someone else's, so they stay. See `forget --conversation`:")
+            lines.append(
+                "These stay, since all or part of each may be someone else's. "
+                "Erase one with `forget --conversation ID`:"
+            )
             lines += map(str, self.doubtful)
         return "\n".join([*lines, *self.notices, *filter(None, [self.caveat])])
 

@@ -79,9 +79,9 @@ def preview(folder: Folder, target: Target) -> ForgetSummary:
         if selection := target.select(connection):
             remaining = Remaining(folder, connection, _fingerprints(selection))
             return replace(_summary(folder, connection, selection, remaining), dry_run=True)
-    if target.kind != "before":
+    if target.kind != "before" and not selection.joined:
         raise _no_match(selection)
-    return ForgetSummary(0, dry_run=True)
+    return ForgetSummary(0, dry_run=True, doubtful=(*map(Listed.of, selection.doubtful),))
 
 
 def forget(
@@ -96,7 +96,7 @@ def forget(
             stale = retraining.stale_rankers(folder)
             was_resumed |= bool(stale)
             is_expected = target.kind == "before" or Forgotten(connection).listed(target.value)
-            if not (is_expected or is_unfinished or was_resumed):
+            if not (is_expected or is_unfinished or was_resumed or selection.joined):
                 raise _no_match(selection)
             summary = ForgetSummary(0, doubtful=(*map(Listed.of, selection.doubtful),))
     if selection or is_unfinished:

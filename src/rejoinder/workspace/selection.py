@@ -25,7 +25,8 @@ class Selection:
     cases: list[Conversation]  # their owners
     customer: Customer | None = None
     before: str | None = None
-    doubtful: list[Conversation] = field(default_factory=list)  # stored, and perhaps theirs
+    doubtful: list[Conversation] = field(default_factory=list)  # perhaps theirs, or partly
+    joined: list[Conversation] = field(default_factory=list)  # others', in which they wrote
     copies: list[Recorded] = field(default_factory=list)  # feedback that repeats their words
     votes: set[int] = field(default_factory=set)
     unstored: list[Conversation] = field(default_factory=list)  # known to the other tables alone
@@ -48,7 +49,7 @@ def of_conversation(connection: sa.Connection, id: str) -> Selection:
     found = browsing.find(connection, id)
     rows = [*feedback.recorded(connection)]
     # Feedback that names a stored one is checked against it, since sources may share an id.
-    own = [] if found else [row for row in rows if row.named.id == id]
+    own = [] if found else [row for row in rows if id in (row.named.id, _alone(row).id)]
     owners = [owner for owner in cases.owners(connection) if owner.id == id]
     selection = _completed(connection, Selection([found] if found else [], own, owners), rows)
     if selection:
@@ -87,8 +88,20 @@ def of_customer(connection: sa.Connection, who: str) -> Selection:
 
     customer = find_customer(who, everything())
     places = customer.conversations
-    own = [r for p, r in enumerate(rows) if p in places or customer.appears_in(r.conversation)]
     found = {conversation.id: conversation for conversation in fetched(places)}
+    doubtful = {c.id: c for c in fetched(customer.doubtful)}
+    joined = {c.id: c for c in fetched(customer.joined)}
+    own: list[Recorded] = []
+    unsure: list[Recorded] = []
+    for place, row in enumerate(rows):
+        is_near = place in customer.doubtful
+        is_named = is_near and row.named.id not in doubtful and customer.is_named_in(row.named)
+        if place in places or is_named or customer.appears_in(row.conversation):
+            (unsure if row.named.id in joined else own).append(row)
+        elif is_near or customer.or_namesake.appears_in(row.conversation):
+            unsure.append(row)
+        if place in customer.joined:
+            joined.setdefault(row.named.id, row.named)
     for row in own:  # They may have said who they are only after the ticket was imported.
         same = browsing.find(connection, row.named.id)
         if same and _written([same]) & _written([row.named]) and not are_strangers(same, row.named):
@@ -98,9 +111,18 @@ def of_customer(connection: sa.Connection, who: str) -> Selection:
         own,
         [owner for place, owner in enumerate(owners, len(rows)) if place in places],
         customer,
-        doubtful=[c for c in fetched(customer.doubtful) if c.id not in found],
+        joined=[c for c in joined.values() if c.id not in found],
     )
-    return _completed(connection, selection, rows)
+    selection = _completed(connection, selection, rows)
+    going = {row.position for row in (*selection.feedback, *selection.copies)}
+    left = [c for c in doubtful.values() if c.id not in found]
+    left += [_alone(row) for row in unsure if row.position not in going]
+    return replace(selection, doubtful=left)
+
+
+def _alone(row: Recorded) -> Conversation:
+    """Return feedback under an id that names it and nothing else."""
+    return row._replace(conversation=replace(row.conversation, id="")).named
 
 
 def _completed(connection: sa.Connection, seed: Selection, rows: Sequence[Recorded]) -> Selection:
