@@ -211,10 +211,11 @@ def test_stray_json_is_skipped_beside_an_export_and_refused_alone(empty, tmp_pat
     assert [skipped.places for skipped in summary.skipped] == [[f"{folder / 'a.json'}, line 1"]]
 
 
-def rows(*said, id="1"):
+def rows(*said, id="1", customer=""):
     """A table of (text, time) pairs. Texts that begin with "A" are the agent's."""
-    lines = (f"{id},{'agent' if t[0] == 'A' else 'customer'},{t},{time}\n" for t, time in said)
-    return "conversation_id,role,text,time\n" + "".join(lines)
+    who = {True: "agent,", False: f"customer,{customer}"}
+    lines = (f"{id},{who[text[0] == 'A']},{text},{time}\n" for text, time in said)
+    return "conversation_id,role,author,text,time\n" + "".join(lines)
 
 
 def imported(workspace, folder, *files, **options):
@@ -269,8 +270,9 @@ DAY = "2026-03-02"
     ],
 )
 def test_messages_are_lined_up_by_what_was_said(empty, tmp_path, old, new, expected):
-    assert imported(empty, tmp_path, rows(*old), rows(*new)) == {"1": expected}
-    assert imported(empty, tmp_path, rows(*new)) == {"1": expected}
+    old, new = (rows(*said, customer="Ana Ruiz") for said in (old, new))
+    assert imported(empty, tmp_path, old, new) == {"1": expected}
+    assert imported(empty, tmp_path, new) == {"1": expected}
 
 
 @on_both

@@ -32,6 +32,7 @@ DAMAGE = {
     "code page": lambda text: text.encode("cp1252", "replace").decode("cp1252"),
     "bytes": lambda text: text.encode().decode("ascii", "replace"),
     "both": lambda text: DAMAGE["ellipsis"](text).encode("ascii", "replace").decode(),
+    "misread": lambda text: text.encode().decode("cp1252", "replace"),
     "one line": lambda text: text.replace("\n", " "),
     "glued": lambda text: text.replace("\n", ""),
 }
@@ -77,6 +78,10 @@ def said(workspace, field="text"):
         ("Pawel", "Pawe?", Likeness.POSSIBLE),
         (f"{'Why? ' * 9}Why?", "Why? " * 12, Likeness.SURE),
         ("???? " * 9 + "???", "Алло " * 12, Likeness.SURE),
+        ("?ucja W?s", "Lucja Was", Likeness.SURE),
+        ("Order no. 1?", "Order no. 12", Likeness.POSSIBLE),
+        ("???? ?????", "Anna Bergs", Likeness.NONE),
+        ("Order 12345", "Order 12345 нет", Likeness.POSSIBLE),
         ("Yes", "Yes please", Likeness.POSSIBLE),
         ("Where is my order number 1", "Where is my order number 12", Likeness.POSSIBLE),
         ("We can refund your order...", "We can refund your order in full.", Likeness.SURE),
@@ -112,15 +117,103 @@ def test_two_sources_in_one_command_stay_two(empty, load):
     assert said(empty, "author") == {"1001": [ANA[0], TOM[0]], "1001~2": [BEN[0], TOM[0]]}
 
 
+@pytest.mark.parametrize("by", [("", "noreply@shop.example"), ("Anna", "")])
+def test_tables_in_one_command_that_are_years_apart_stay_two(load, by):
+    files = ticket("Late?", by=by, day="2023-03-03"), ticket("Cancel", by=by, day="2025-03-03")
+    assert load(*files).added == 2
+
+
 @pytest.mark.parametrize("day", [None, "2026-01-12"])
 def test_a_continuation_joins_its_own_customers_ticket(empty, load, day):
-    load(ticket("My lamp?", "Sent.", day=day and "2025-01-01"))
+    load(ticket("My lamp?", "Sent.", day=day and "2025-10-01"))
     load(ticket("Cancel it", "Done.", by=BEN, day=day))
     load(ticket("It broke", "Sent.", day=day))
     assert said(empty) == {
         "1001": ["My lamp?", "Sent.", "It broke", "Sent."],
         "1001~2": ["Cancel it", "Done."],
     }
+
+
+def part(text, author=None, contact=None, day=None, **fields):
+    message = {"role": "customer", "text": text, "author": author, "contact": contact, "time": day}
+    return {"id": "7", "messages": [message], **fields}
+
+
+KETTLE, GYM = "My kettle leaks", "Cancel my gym plan"
+AS_A, AS_B = ", my email is a@a.example", ", my email is b@b.example"
+MONDAY, TUESDAY = "2025-03-03 09:00", "2025-03-04 10:07"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("one", "other", "count"),
+    [
+        *(
+            (part(KETTLE, None, address), part(GYM, None, address), 2)
+            for address in (f"{box}@shop.example" for box in ("noreply", "webform", "info"))
+        ),
+        *((part(KETTLE, name), part(GYM, name), 2) for name in ("Visitor 1", "user12", "Anna")),
+        *((part(KETTLE, name), part(GYM, name), 1) for name in ("Anna Berg", "anna_b92", "王伟")),
+        (part(KETTLE + AS_A, "Visitor 1"), part(GYM + AS_B, "Visitor 1"), 2),
+        (part(KETTLE + AS_A, "Anna Berg"), part(GYM + AS_B, "Anna Berg"), 2),
+        (part(KETTLE + AS_A, "Visitor 1"), part(GYM + AS_A, "Visitor 1"), 1),
+        (part(KETTLE + AS_A), part(GYM, "Anna Berg", "a@a.example"), 1),
+        (part(KETTLE + AS_A, *ANA), part(GYM + AS_B, *ANA), 1),
+        (part(KETTLE, "Anna"), part(GYM, "Anna Berg <anna@berg.example>"), 2),
+        (part(KETTLE, *ANA, "2023-03-03"), part(GYM, *ANA, MONDAY), 2),
+        (part(KETTLE, day=MONDAY), part(GYM, day=TUESDAY), 2),
+        *(
+            (part(KETTLE, day=MONDAY, **link), part("Any news?", day=TUESDAY, **link), count)
+            for link, count in [
+                ({"subject": "Kettle leaks"}, 1),
+                ({"subject": "New message from the contact form"}, 2),
+                ({"subject": "Chat with Visitor 1"}, 2),
+                ({"url": "https://desk.example/tickets/7"}, 1),
+            ]
+        ),
+    ],
+)
+def test_parts_that_share_no_message_need_a_real_link(empty, one, other, count, order):
+    for record in [one, other][::order] * 2:
+        empty.conversations.add(record)
+    assert [*said(empty)] == ["7", "7~2"][:count]
+    assert sum(map(len, said(empty).values())) == 2
+
+
+def test_a_second_typed_address_does_not_split_overlapping_exports(empty, load):
+    texts = KETTLE + AS_A, "Which one?", "The steel one with the glass lid", "Sent.", "Now" + AS_B
+    rows = ticket(*texts, by=("Visitor 1", ""))
+    load(rows[:3])
+    load(rows[2:])
+    assert said(empty) == {"1001": [*texts]}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("has_ids", [True, False])
+@pytest.mark.parametrize(
+    ("whole", "damaged"),
+    [
+        (
+            ("Moja przesyłka nie dotarła", "Wysłaliśmy nową", "Łucja Wąs"),
+            ("Moja przesylka nie dotarla", "Wyslalismy nowa", "Lucja Was"),
+        ),
+        (
+            ("Moja przesyłka nie dotarła", "Wysłaliśmy nową", "Łucja Wąs"),
+            ("Moja przesyka nie dotara", "Wysalimy now", "ucja Ws"),
+        ),
+        (("Größe?", "Über 40", "Łucja Wąs"), ("GrÃ¶ÃŸe?", "Ãœber 40", "Å\ufffducja WÄ…s")),
+        (
+            ("I can’t log in – help", "We’ve reset it… try now — “soon”", "Per Ek"),
+            ("I can't log in - help", 'We\'ve reset it... try now -- "soon"', "Per Ek"),
+        ),
+    ],
+)
+def test_another_spelling_of_the_same_text_loses(empty, load, whole, damaged, has_ids, order):
+    for row in [whole, damaged][::order]:
+        pair = sheet([row], ("question", "answer", "requester"))
+        load(ticket(*row[:2], by=(row[2], "")) if has_ids else pair)
+    [(question, answer)] = (record["messages"] for record in empty.export(raw=True))
+    assert (question["text"], answer["text"], question["author"]) == whole
 
 
 @on_both
@@ -264,7 +357,7 @@ def test_another_zone_and_an_unknown_one_are_reported(load):
 def alerts(start, end):
     times = (datetime(2026, 1, 1, 0, 0, 7) + timedelta(minutes=15 * i) for i in range(start, end))
     messages = [{"role": "customer", "text": "The site is down", "time": str(t)} for t in times]
-    return {"id": "1", "messages": messages}
+    return {"id": "1", "subject": "Site monitor alert", "messages": messages}
 
 
 @pytest.mark.parametrize("parts", [[(0, 90), (10, 100)], [(0, 50), (50, 100)], [(2, 100), (0, 2)]])

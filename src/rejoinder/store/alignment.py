@@ -18,7 +18,7 @@ from itertools import pairwise
 
 from rejoinder.conversation import Message
 from rejoinder.store.clocks import Precision, Stamp, has_one_time, zone_shift
-from rejoinder.text.copies import Likeness, message_likeness, outline, squeezed
+from rejoinder.text.copies import Likeness, message_likeness, outline, simplified, squeezed
 from rejoinder.text.meaning import gist, is_pleasantry
 from rejoinder.text.requesters import same_author
 from rejoinder.text.tokens import words
@@ -95,7 +95,8 @@ class _Export:
     def keys(self, at: int) -> list[object]:
         """Return what a message's copies are likely to share with it, besides the minute."""
         text = self.texts[at]
-        return [text, (text, self.stamps[at].day), outline(text[:_MIN_LONG])]
+        starts = text[:_MIN_LONG], simplified(text[: 2 * _MIN_LONG])[:_MIN_LONG]
+        return [text, (text, self.stamps[at].day), *set(map(outline, starts))]
 
     @cached_property
     def index(self) -> dict[object, list[int]]:

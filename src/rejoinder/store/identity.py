@@ -6,18 +6,29 @@ loses nothing and mixes up no one.
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 from rejoinder.conversation import Conversation, Message
 from rejoinder.store.alignment import Alignment, align, is_edit
 from rejoinder.store.clocks import DAY, Precision, Stamp
 from rejoinder.text.copies import Likeness, likeness, message_likeness
+from rejoinder.text.lexicon import terms
 from rejoinder.text.meaning import is_pleasantry
+from rejoinder.text.names import NOT_A_PERSON
 from rejoinder.text.requesters import same_requester
 
-# How long a ticket may rest, if nothing but its id and its times link two exports of it.
-_MAX_PAUSE, _MAX_PAUSE_BEFORE_TEAM = 7 * DAY, 60 * DAY
+# How long a ticket may rest between exports that share no message.
+_MAX_PAUSE, _MAX_PAUSE_OF_UNKNOWN = 180 * DAY, 60 * DAY  # if its customer is the same, or unknown
+_GENERIC_SUBJECT = NOT_A_PERSON | frozenset(
+    terms(
+        "re fw fwd no subject untitled new general urgent need quick question enquiry inquiry query"
+        " request problem issue feedback message mail email ticket case conversation chat live"
+        " offline missed incoming call voicemail web website site online form submission received"
+        " hello hi neue nachricht anfrage kontaktformular nuevo mensaje consulta formulario"
+        " contacto nouveau demande formulaire"
+    )
+)
 _APART = re.compile(r"[a-z]+-[0-9a-f]{8}:(.+)|(.+)~\d+", re.DOTALL)
 
 
@@ -61,7 +72,9 @@ def same_ticket(stored: Stored, new: Conversation, *, is_whole: bool = False) ->
         pairs = {at: at for at in range(len(old.messages))}
         return Match(stored, Alignment(pairs, evidence=2 * len(pairs)), has_same_requester=True)
     found = align(old.messages, new.messages, stored.gaps)
-    requester = same_requester(old.messages, new.messages)
+    # Where they plainly overlap, another typed address is the same customer's second.
+    overlaps = found.evidence and not (found.disputes or found.conflicts)
+    requester = same_requester(old.messages, new.messages, reads_texts=not overlaps)
     match = Match(stored, found, bool(requester))
     if "@" in new.id or not (old.messages and new.messages):  # A mail's id is unique everywhere.
         return match
@@ -75,10 +88,8 @@ def same_ticket(stored: Stored, new: Conversation, *, is_whole: bool = False) ->
         is_doubtful = found.disputes or found.conflicts or _differ(old.subject, new.subject)
         is_proven = requester or found.evidence > found.customer_disputes
         return match if is_proven or not is_doubtful else None
-    if requester and not _differ(old.subject, new.subject):  # Two desks may number users alike.
-        return match
-    pause = _pause(old, new)
-    return None if pause is None else Match(stored, found, False, pause)
+    pause = _pause(old, new, bool(requester))
+    return None if pause is None else replace(match, pause=pause)
 
 
 def same_content(stored: Stored, new: Conversation) -> Match | None:
@@ -94,7 +105,7 @@ def same_content(stored: Stored, new: Conversation) -> Match | None:
     if len(old.messages) != len(new.messages) and all(is_pleasantry(a.text) for a, _ in shared):
         return None
     found = align(old.messages, new.messages)
-    requester = same_requester(old.messages, new.messages)
+    requester = same_requester(old.messages, new.messages, reads_texts=False)
     is_in_step = found.pairs == {at: at for at in range(len(shared))} and not found.conflicts
     return Match(stored, found, bool(requester)) if is_in_step and requester is not False else None
 
@@ -111,18 +122,32 @@ def _shared_by_customers(
     ]
 
 
-def _pause(old: Conversation, new: Conversation) -> int | None:
+def _pause(old: Conversation, new: Conversation, has_same_requester: bool) -> int | None:
     """Return the time between parts that share no message, or None if they are two tickets."""
-    if _open_alike(old.messages, new.messages) or _differ(old.subject, new.subject):
+    if _differ(old.subject, new.subject):
         return None
-    have_customers = _has_customer(old) and _has_customer(new)
     spans = [[Stamp.of(m.time).seconds for m in c.messages if m.time] for c in (old, new)]
-    if not all(spans):
-        return None if have_customers else _MAX_PAUSE_BEFORE_TEAM
-    pause = max(map(min, spans)) - min(map(max, spans))
-    if have_customers:
-        return pause if 0 <= pause <= _MAX_PAUSE else None
-    return max(pause, 0) if pause <= _MAX_PAUSE_BEFORE_TEAM else None
+    pause = max(map(min, spans)) - min(map(max, spans)) if all(spans) else None
+    if has_same_requester or (old.url and old.url == new.url):
+        limit = _MAX_PAUSE
+    elif _open_alike(old.messages, new.messages):
+        return None
+    elif not (_has_customer(old) and _has_customer(new)):
+        limit = _MAX_PAUSE_OF_UNKNOWN
+    elif _is_specific(old.subject) and _is_specific(new.subject):
+        limit = _MAX_PAUSE_OF_UNKNOWN
+        if pause is not None and pause < 0:  # Parts of one ticket would share what came between.
+            return None
+    else:
+        return None
+    if pause is None:
+        return limit
+    return max(pause, 0) if pause <= limit else None
+
+
+def _is_specific(subject: str | None) -> bool:
+    """Tell "Kettle leaks" from what many tickets are called, such as "Chat with Visitor 1"."""
+    return len({t for t in terms(subject or "") if not t.isdigit()} - _GENERIC_SUBJECT) > 1
 
 
 def _open_alike(old: Sequence[Message], new: Sequence[Message]) -> bool:

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from rejoinder.conversation import Conversation, Record
 from rejoinder.store import bulk
 from rejoinder.store.tables import conversations as table
-from rejoinder.text.copies import outline, plain
+from rejoinder.text.copies import outline, plain, simplified
 
 _DIGEST_LENGTH = 16
 _MESSAGES, _HEAD = 4, 120  # how many messages are sketched, and how much of each
@@ -42,7 +42,7 @@ class Unnamed:
         self._copies: Counter[str] = Counter()
         self._equals: defaultdict[int, list[str]] = defaultdict(list)
         self._similar: defaultdict[int, list[str]] = defaultdict(list)
-        self._sketches: dict[str, Sketch] = {}
+        self._sketches: dict[str, tuple[Sketch, Sketch]] = {}
         self._claimed: set[str] = set()
         self._passed: Counter[int] = Counter()  # claimed ids at the front of each list
 
@@ -63,9 +63,8 @@ class Unnamed:
         """Yield the unclaimed conversations that it may be a copy of, the likeliest first."""
         if not self._similar:
             return
-        record = conversation.to_record(raw=True)
-        sketch = _sketch(record)
-        keys = sorted((k for k in _keys(record, sketch) if k in self._similar), key=self._crowding)
+        sketches, own_keys = _views(conversation.to_record(raw=True))
+        keys = sorted((key for key in own_keys if key in self._similar), key=self._crowding)
         seen: set[str] = set()
         for key in keys:
             ids = [
@@ -75,8 +74,8 @@ class Unnamed:
             ]
             seen.update(ids)
             fits = _holds if only_fuller else _agree
-            found = [id for id in ids if fits(self._sketches[id], sketch)]
-            found.sort(key=lambda id: _distance(self._sketches[id], sketch))
+            found = [id for id in ids if any(map(fits, self._sketches[id], sketches))]
+            found.sort(key=lambda id: min(map(_distance, self._sketches[id], sketches)))
             yield from found[:_MAX_CANDIDATES]
 
     def new_id(self, conversation: Conversation) -> str:
@@ -109,8 +108,8 @@ class Unnamed:
                 record = json.loads(row.record)
                 self._ids.add(row.id)
                 self._equals[_exact_key(record)].append(row.id)
-                self._sketches[row.id] = sketch = _sketch(record)
-                for key in _keys(record, sketch):
+                self._sketches[row.id], keys = _views(record)
+                for key in keys:
                     self._similar[key].append(row.id)
         self._is_current = True
 
@@ -118,6 +117,17 @@ class Unnamed:
 def _exact_key(record: Record) -> int:
     said = ((m["text"], *map(m.get, ("author", "contact", "time"))) for m in record["messages"])
     return hash((record.get("subject"), record.get("inbox"), *said))
+
+
+def _views(record: Record) -> tuple[tuple[Sketch, Sketch], set[int]]:
+    """Sketch it as it is, for copies that lost "ł", and simplified, for those that have "l"."""
+    messages, sketch = record["messages"][:_MESSAGES], _sketch(record)
+    keys = _keys(record, sketch)
+    if all(value.isascii() for message in messages for value in message.values()):
+        return (sketch, sketch), keys
+    simple = {"messages": [{k: simplified(v[:_HEAD]) for k, v in m.items()} for m in messages]}
+    other = _sketch(simple)
+    return (sketch, other), keys | _keys(simple, other)
 
 
 def _sketch(record: Record) -> Sketch:

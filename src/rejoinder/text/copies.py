@@ -1,13 +1,15 @@
 """Recognising a text in a damaged copy of it.
 
-An export may clip a text, drop its line breaks, write "?" for what its code page lacks, or have
-a secret masked that another export shows.
+An export may clip a text, drop its line breaks, write "?" or the nearest ASCII for what its code
+page lacks, be read in the wrong encoding, or have a secret masked that another export shows.
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from enum import IntEnum
+from functools import lru_cache
 
 from rejoinder.conversation import Message
 
@@ -17,10 +19,21 @@ _SPACES = re.compile(r"[ \t\r]+")
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 _NON_ASCII = re.compile("[^\0-\x7f\ufffd]")
 _UNSURE = re.compile("[^\0->@-\x7f]+")  # what is lost, or could be
+# UTF-8 read as Latin-1 or Windows-1252: a lead byte, then those that continue it or were lost.
+_TRAILING = "[\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ\ufffd]"
+_GARBLED = re.compile(f"[Â-ß]{_TRAILING}|[à-ï]{_TRAILING}{{2}}|ð{_TRAILING}{{3}}")
+_LATIN_ACCENTS = re.compile("(?<=[A-Za-z])[\u0300-\u036f]+")
+_DASHES = re.compile("[-\u2010-\u2015\u2212]+")
+# What Unicode does not take apart.
+_NEAREST_ASCII = str.maketrans(
+    dict(zip("łŁøØđĐðÐħĦı«»‹›•", "lLoOdDdDhHi\"\"''*", strict=True))
+    | {"ß": "ss", "æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE", "þ": "th", "Þ": "Th", "€": "EUR"}
+)
 _NOT_PLAIN = bytes(code for code in range(128) if not chr(code).isalnum())
 _MASK = re.compile(r"(\[code\]|\[card number\])")
 _BARE_SECRET = re.compile(r"\S*\d\S*|[\d -]+")
 _MIN_CLIPPED, _MIN_SURELY_CLIPPED = 19, 45  # characters
+_MIN_GUESSED = 8  # characters, for "?" to stand for an ASCII letter; half, for a dropped one
 _CONTEXT = 12  # characters on each side of a mask that locate it in another copy
 _MAX_MASKS = 50
 
@@ -41,27 +54,32 @@ def outline(text: str) -> str:
 
 
 def plain(text: str) -> bytes:
-    """Return the ASCII letters and digits, which no damage but clipping changes."""
+    """Return the ASCII letters and digits, which lost characters leave as they are."""
     return text.encode("ascii", "ignore").translate(None, _NOT_PLAIN)
+
+
+@lru_cache(maxsize=1024)
+def simplified(text: str) -> str:
+    """Return the text with the nearest ASCII for its Latin letters and its punctuation."""
+    if not text.isascii():
+        from ftfy.fixes import uncurl_quotes  # It is slow to import.
+
+        text = unicodedata.normalize("NFKD", uncurl_quotes(_ungarbled(text)))
+        text = unicodedata.normalize("NFC", _LATIN_ACCENTS.sub("", text.translate(_NEAREST_ASCII)))
+    return _DASHES.sub("-", text)
 
 
 def likeness(one: str, other: str) -> Likeness:
     """Say whether either text is the other, or a damaged copy of it."""
-    if one == other:
+    found = _likeness(one, other)
+    if found == Likeness.SURE or _differ_in_lost_letters(one, other):
         return Likeness.SURE
-    start, other_start = plain(one[:_MIN_CLIPPED]), plain(other[:_MIN_CLIPPED])
-    if not (start.startswith(other_start) or other_start.startswith(start)):
-        return Likeness.NONE
-    if any(len(a) == len(b) and _begins(a, b) for a, b in _spellings(one, other)):
+    if one.isascii() and other.isascii():
+        return found
+    if _drops_letters(one, other) or _drops_letters(other, one):
         return Likeness.SURE
-    found = Likeness.NONE
-    for clipped, full in (one, other), (other, one):
-        for stem, whole in _spellings(_stem(clipped.rstrip()), full):
-            if stem and len(stem) < len(whole) and _begins(whole, stem):
-                if _looks_clipped(clipped, whole[len(stem) - 1 : len(stem) + 1]):
-                    return Likeness.SURE
-                found = Likeness.POSSIBLE
-    return found
+    forms = {(form(one), form(other)) for form in (_ungarbled, simplified)} - {(one, other)}
+    return max([found, *(_likeness(*pair) for pair in forms)])
 
 
 def is_fuller(one: str, other: str) -> bool:
@@ -117,9 +135,58 @@ def masked(message: Message, secrets: Mapping[str, str]) -> Message:
     return replace(message, text=text, raw=raw or None)
 
 
-def _fullness(text: str) -> tuple[int, int, bool]:
-    stem = _stem(whole := squeezed(text))
-    return len(stem) - sum(map(stem.count, _LOST)), text.strip().count("\n"), stem != whole
+def _likeness(one: str, other: str) -> Likeness:
+    if one == other:
+        return Likeness.SURE
+    start, other_start = plain(one[:_MIN_CLIPPED]), plain(other[:_MIN_CLIPPED])
+    if not (start.startswith(other_start) or other_start.startswith(start)):
+        return Likeness.NONE
+    if any(len(a) == len(b) and _begins(a, b) for a, b in _spellings(one, other)):
+        return Likeness.SURE
+    found = Likeness.NONE
+    for clipped, full in (one, other), (other, one):
+        for stem, whole in _spellings(_stem(clipped.rstrip()), full):
+            if stem and len(stem) < len(whole) and _begins(whole, stem):
+                if _looks_clipped(clipped, whole[len(stem) - 1 : len(stem) + 1]):
+                    return Likeness.SURE
+                found = Likeness.POSSIBLE
+    return found
+
+
+def _differ_in_lost_letters(one: str, other: str) -> bool:
+    """Match "?ucja W?s" with "Lucja Was", which are two damaged copies of one text."""
+    if len(one) != len(other) or len(one) < _MIN_GUESSED:
+        return False
+    pairs = [(a, b) for a, b in zip(simplified(one), simplified(other), strict=False) if a != b]
+    are_lost = ((a in _LOST and b.isalpha()) or (b in _LOST and a.isalpha()) for a, b in pairs)
+    return 0 < len(pairs) < len(one) / 3 and all(are_lost)
+
+
+def _drops_letters(copy: str, text: str) -> bool:
+    """Match "ucja Ws" or "ucja Was" with "Łucja Wąs". A word in another script is no accent."""
+    if not (copy.isascii() and len(text) > len(copy) > max(len(text) / 2, _MIN_GUESSED / 2)):
+        return False
+    forms = (unicodedata.normalize(form, text) for form in ("NFC", "NFKD"))
+    kept = {squeezed(form.encode("ascii", "ignore").decode()) for form in forms}
+    return squeezed(copy) in kept and not any(
+        map(str.isalpha, _NON_ASCII.findall(simplified(text)))
+    )
+
+
+def _ungarbled(text: str) -> str:
+    """Undo a wrong encoding. Cleaning must be sure of one, but a comparison need not."""
+
+    def decoded(match: re.Match[str]) -> str:
+        data = (c.encode("cp1252", "ignore") or c.encode("latin-1", "ignore") for c in match[0])
+        return b"".join(data).decode(errors="replace")
+
+    return _GARBLED.sub(decoded, text)
+
+
+def _fullness(text: str) -> tuple[int, ...]:
+    stem, sound = _stem(whole := squeezed(simplified(text))), _ungarbled(text)
+    length, lines = len(stem) - sum(map(stem.count, _LOST)), text.strip().count("\n")
+    return length, lines, stem != whole, len(_NON_ASCII.findall(sound)), len(sound) - len(text)
 
 
 def _damage(text: str) -> int:

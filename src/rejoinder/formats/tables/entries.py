@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import groupby, pairwise
 from operator import attrgetter
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from rejoinder.text.requesters import same_requester
 
 _HTML = re.compile(r"</(?:p|div|a|span|li|td|b|i|em|strong|body|html)>|<br ?/?>|^<p>", re.I)
 _MOSTLY = 0.8
+_MAX_PAUSE = timedelta(days=60)  # between a customer's messages in two tables of one export
 _HEAD = 24  # characters that a damaged copy of a text still has
 
 
@@ -85,7 +86,11 @@ class Entries:
         exports: list[list[Entry]] = []
         for _, rows in groupby(entries, key=attrgetter("table")):
             part = list(rows)
-            if exports and _goes_on(exports[-1], part):
+            if (
+                exports
+                and _goes_on(exports[-1], part)
+                and not self._are_far_apart(exports[-1], part)
+            ):
                 exports[-1] += part
             else:
                 exports.append(part)
@@ -107,6 +112,13 @@ class Entries:
         keys = [last := moment or last for _, moment in timed]  # No time: stay behind the last.
         order = sorted(range(len(timed)), key=keys.__getitem__)
         return [(timed[at][0], _message(*timed[at])) for at in order]
+
+    def _are_far_apart(self, *parts: list[Entry]) -> bool:
+        times = [
+            [at for entry in part if entry.role == "customer" and (at := self._moment(entry))]
+            for part in parts
+        ]
+        return all(times) and max(map(min, times)) - min(map(max, times)) > _MAX_PAUSE
 
     def _place(self, entry: Entry) -> tuple[int, int]:
         return entry.table, -entry.line if entry.table in self._newest_first else entry.line
