@@ -173,3 +173,40 @@ def test_a_suggestion_leaves_open_what_it_does_not_know(tmp_path):
         "Hi [first name], order [order number] left."
     ]
     assert suggested(f"I'm Ana. Where is order {ORDER}?") == [f"Hi Ana, order {ORDER} left."]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"my last order {ORDER} was fine but the new one has not come",
+        f"Order {ORDER} came. Where is my other parcel?",
+        f"my email {MAIL} was hacked, do not use it",
+        f"My email is {MAIL}, but I can't access it.",
+        f"My phone number {PHONE} is out of order",
+        "It is late.\nRegards,\nAccounts Payable",
+        "It is late.\nRegards,\nAcme Support",
+        "Hello, this is Acme Logistics.",
+    ],
+)
+def test_a_value_in_doubt_fills_nothing(text):
+    assert values(text, wanted=NAMES - {"agent name"} | IDENTIFIERS) == {}
+
+
+@pytest.mark.parametrize(
+    ("text", "slot", "value"),
+    [
+        ("my name is ana and it is late", "first name", "Ana"),
+        (f"My last order {ORDER} has not come", "order number", ORDER),
+        (f"My order {ORDER} is broken, send a new one", "order number", ORDER),
+        (f"My email a@example.org was hacked. My new email is {MAIL}", "email address", MAIL),
+    ],
+)
+def test_a_complaint_alone_casts_no_doubt(text, slot, value):
+    assert values(text).get(slot) == value
+
+
+@pytest.mark.parametrize("author", ["Acme Logistics", "Holm & Sons", "Riverside Dental", "Billing"])
+def test_a_company_is_not_greeted_but_its_writer_is(author):
+    assert values("It is late.", wanted={"first name"}, customer=author) == {}
+    signed = values("It is late.\nThanks,\nAna", wanted={"first name"}, customer=author)
+    assert signed == {"first name": "Ana"}

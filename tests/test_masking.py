@@ -58,6 +58,19 @@ def test_a_card_is_hidden_however_it_is_spaced(card):
         ("my password is Hun<ter>{22}", "Hun<ter>{22}"),
         ("It fails (my password is hunter2)", "hunter2"),
         ("The door code is 7731#", "7731#"),
+        ("Zebra!991 is my password", "Zebra!991"),
+        ("I use Zebra!991 as my password.", "Zebra!991"),
+        ("I set hunter2 as the new password but it fails", "hunter2"),
+        ('"sunshine" was my old password', "sunshine"),
+        ("Sommer31 ist mein Passwort", "Sommer31"),
+        ("I use 4821 as my PIN", "4821"),
+        ("mysql -u root -pS3cr3tX9 shop", "S3cr3tX9"),
+        ("mysqldump -h db -p'blue sky' shop", "blue sky"),
+        ("sshpass -p sunshine ssh -p 2222 db", "sunshine"),
+        ("redis-cli -h db -a S3cr3tX9 ping", "S3cr3tX9"),
+        ("My PIN code is 482913, Priya", "482913"),
+        ("PIN code 482913, Thanks", "482913"),
+        ("The security code is 403", "403"),
         ("The code for the front gate is 7731", "7731"),
         ("PIN: 1234", "1234"),
         ("account 351531510 pin 0314", "0314"),
@@ -380,6 +393,19 @@ NO_SECRETS = r"""
     It begins with -----BEGIN PRIVATE KEY----- and then some letters
     The recovery code is missing
     Deliver to 12 Lake Road, Pune, PIN code 411001
+    PIN code 560001, Bangalore
+    Pincode: 576101, Udupi
+    Chennai, PIN 600 001
+    The security code is 403 forbidden
+    security code: 401 (Unauthorised)
+    I use Keeper2 as my password manager
+    The trouble is my password
+    Error 4031 is my password wrong?
+    I use OAuth2 as my password
+    mysql -u root -p shop
+    mysql -u root -p$DB_PASS -P3306 shop
+    mysql -u root -ppassword shop
+    docker run -p 3306:3306 mysql
     I want to pin 2000 messages
 """
 

@@ -6,6 +6,7 @@ link. Suggestions and past answers both keep it, however few customers were told
 
 import re
 
+from rejoinder.text.accounts import is_personal_link
 from rejoinder.text.details import Detail, clause_around
 from rejoinder.text.tokens import fold
 
@@ -21,6 +22,10 @@ _SURELY_TECHNICAL = re.compile(
       (?:\W{1,3}(?:code|number|no|id|message|is|was|to)\b){0,3}
       \W{1,3}(?<![.!?]\s)(?=[\w.-]{0,20}\d)(?!\d{8})[\w.+-]{1,30}
       (?:(?:,|,?\ (?:and|or))\ \d[\d.]{1,6}\b){0,3}
+    | (?:version|build|firmware)s?(?:\ (?:number|no\.?|id|is|was|to)){0,2}
+      [ :\#]{1,3}v?\d[\w.+-]{1,30}
+    | (?:release|revision|patch|hotfix|nightly|snapshot|(?:update|upgrade|downgrade)(?:\ to)?)
+      \ 20\d\d[01]\d[0-3]\d\b
     | (?:localhost|[a-z][\w-]*\.[a-z]{2,6}):\d{2,5}\b(?!/)
     )|(?:错误|エラー|端口|版本)(?:代?码|コード)?\W?[a-z\d.-]{1,12}"""
 )
@@ -164,8 +169,8 @@ def is_payment(text: str, amount: Detail) -> bool:
 
 
 def is_private_link(link: str) -> bool:
-    """Say whether a link holds a token, a random key as a shared file's does, or a record's id."""
-    if _TOKEN_IN_LINK.search(link):
+    """Say whether a link holds a token, a person's name, a random key or a record's id."""
+    if _TOKEN_IN_LINK.search(link) or is_personal_link(link):
         return True
     if _HELP_ARTICLE.search(link):
         return False

@@ -16,6 +16,7 @@ import regex
 from rejoinder.conversation import Message
 from rejoinder.text.details import Detail
 from rejoinder.text.function_words import EVERYDAY_WORDS, FUNCTION_WORDS
+from rejoinder.text.organisations import is_organisation
 from rejoinder.text.own_identifiers import is_reported, names_someone_else
 from rejoinder.text.sign_offs import CLOSING, other_names
 from rejoinder.text.tokens import (
@@ -241,6 +242,7 @@ def find_people(
         said |= {m["name"]: _signs_for_writer(m, people) for m in found.signatures}
         if request and not said:
             said = {m["name"]: _answers_for_writer(m, request) for m in _BARE_NAME.finditer(text)}
+        said = {name: is_own and not is_organisation(name) for name, is_own in said.items()}
         own = _unusual((name for name, is_own in said.items() if is_own), ordinary)
         _add(people.customers, [author_name(message.author), *own])
         _add(people.others, _unusual((name for name in said if not said[name]), ordinary))

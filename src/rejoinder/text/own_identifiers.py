@@ -88,6 +88,28 @@ _DISOWNED_AFTER = re.compile(
     r"(?:(?:my|the|an?|meiner?|mi|ma|mon|de|el) )*"
     rf"(?:{_SOMEONE_ELSE}|old\b|no longer|(?:not|isn't) m(?:ine|y)\b|wrong (?:number|one|address))"
 )
+_UNUSABLE = re.compile(
+    r"\b(?:hacked|compromised|hijacked|stolen|disconnected|deactivated|defunct|outdated|bounc\w+"
+    r"|out of (?:date|service|use)|no longer|any ?more|(?:lost|no) access|typo|misspel\w+"
+    r"|(?:not|\w+n't|never|stop|cannot|dont|cant)"
+    r" (?:us(?:e|ing)|access|write|call|send \w+ (?:to|there))"
+    r"|(?:it|that|which|this)(?: one)?(?: is|'s| was| has| does)? ?(?:wrong|closed|dead|changed"
+    r"|incorrect|invalid|(?:not|n't) work\w*)|used to be|gehackt|nicht mehr|hackead[oa]|ya no"
+    r"|piratée?|взлома\w+)\b"
+)
+# "My e-mail a@example.com is full" tells of a fault more often than it gives an address.
+_REMARKED_ON = re.compile(
+    r"\)? (?:is|was|has|had|got|does|did|keeps|stopped|can|won|will)(?:n?'t|not)?\b"
+    r"(?! (?:the|my|fine|best|correct|right|on|still)\b)"
+)
+_ORDER = r"(?:one|order|parcel|package|shipment|delivery|purchase)"
+_ANOTHER_ORDER = re.compile(
+    rf"\b(?:(?:an)?other|second|next|previous|earlier) {_ORDER}\b"
+    rf"|\b(?:the|my|this|today's) (?:new|newer|latest|current|recent|replacement) {_ORDER}\b"
+    r"(?!\W{1,3}(?:number|no|id|is|\w*\d))|\b(?:but|and|however,?) this (?:one|time)\b"
+    r"|\b(?:ordered again|re-?ordered|andere bestellung|otro pedido|autre commande)\b"
+    r"|\d\)? (?:was|arrived|came|went) (?:fine|ok|okay|great|good|perfect\w*|on time)\b"
+)
 _REACHES_ME = re.compile(
     r"\b(?:(?:me|i can be (?:reached|contacted)|i(?:'m| am) (?:reachable|available))"
     r"(?: back| directly)? (?:on|at|via)|i (?:signed up|registered|log(?:ged)? in) (?:with|as)"
@@ -180,6 +202,23 @@ def own_kind(text: str, detail: Detail, start: int, requested: set[str]) -> str 
 def is_disowned(text: str, detail: Detail) -> bool:
     """Say whether a detail is called old or wrong."""
     return bool(_DISOWNED_BEFORE.search(fold(text[max(0, detail.start - 30) : detail.start])))
+
+
+def is_unusable(text: str, own: Detail) -> bool:
+    """Say whether a text warns against one of the customer's identifiers, wherever it gives it."""
+    text, value = fold(text), fold(own.text)
+    before, found, after = text.rpartition(value)
+    if not found:
+        return False
+    if own.kind in ("email address", "phone number") and _REMARKED_ON.match(after):
+        return True
+    clause = _CLAUSE_END.split(_SENTENCE_END.split(before[-_REACH:])[-1])[-1]
+    return bool(_UNUSABLE.search(clause) or _UNUSABLE.search(after, 0, _REACH))
+
+
+def speaks_of_another(text: str) -> bool:
+    """Say whether a text sets one order against another, so that a reply could mean either."""
+    return bool(_ANOTHER_ORDER.search(fold(text)))
 
 
 def is_reported(before: str) -> bool:

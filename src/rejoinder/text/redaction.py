@@ -17,6 +17,7 @@ import regex
 
 from rejoinder.conversation import Conversation
 from rejoinder.privacy import DEFAULT_PRIVACY, MIN_CUSTOMERS, Privacy
+from rejoinder.text.accounts import find_usernames, looks_like_username
 from rejoinder.text.contacts import CONTACTS, is_offered, is_someones
 from rejoinder.text.customers import identify_customers
 from rejoinder.text.details import (
@@ -150,7 +151,7 @@ class DetailFinder:
     ) -> list[Detail]:
         """Return all that might be a detail. People's names take precedence over proper names."""
         names = find_names(text, people, self.ordinary, self._scan)
-        found = without_overlaps(codes + find_details(text) + names)
+        found = without_overlaps(codes + find_usernames(text) + find_details(text) + names)
         blanked = text
         for start, end in [*terms, *(detail[:2] for detail in found)]:
             blanked = blanked[:start] + "0" * (end - start) + blanked[end:]
@@ -305,7 +306,9 @@ def _belongs_to_one(text: str, detail: Detail, people: People) -> bool:
 
 
 def _is_identifier(text: str, detail: Detail) -> bool:
-    """Say whether a detail is a code or a record's number, which recurrence cannot excuse."""
+    """Say whether a detail is a code, an account or a record, which recurrence cannot excuse."""
     if detail.kind == "code":
         return not _OF_A_FAULT.search("".join(clause_around(text, detail)))
-    return detail.kind == "reference" and sum(map(str.isdigit, detail.text)) >= _MIN_ID_DIGITS
+    if detail.kind != "reference":
+        return False
+    return sum(map(str.isdigit, detail.text)) >= _MIN_ID_DIGITS or looks_like_username(detail.text)

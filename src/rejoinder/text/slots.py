@@ -7,7 +7,14 @@ from rejoinder.conversation import Message, Request
 from rejoinder.text.contacts import is_role_address
 from rejoinder.text.details import Detail, announced_kinds, find_details
 from rejoinder.text.names import author_name, find_people, is_title
-from rejoinder.text.own_identifiers import is_disowned, own_kind, requested_kinds
+from rejoinder.text.organisations import is_organisation
+from rejoinder.text.own_identifiers import (
+    is_disowned,
+    is_unusable,
+    own_kind,
+    requested_kinds,
+    speaks_of_another,
+)
 from rejoinder.text.tokens import clip, fold, is_unspaced, words
 
 NAMES = frozenset({"first name", "last name", "full name", "agent name"})
@@ -77,7 +84,8 @@ def slot_values(
     if not NAMES.isdisjoint(wanted):
         offers += _names(messages, request.agent, ordinary)
     if not IDENTIFIERS.isdisjoint(wanted):
-        offers += ((detail.kind, detail.text) for detail in own_identifiers(messages))
+        said = [clip(m.text, _SEARCHED_LENGTH) for m in messages if m.role == "customer"]
+        offers += ((d.kind, d.text) for d in own_identifiers(messages) if not _is_in_doubt(d, said))
     choices: dict[str, dict[str, str]] = {}
     for label, value in offers:
         choices.setdefault(label, {}).setdefault(fold(value), value)
@@ -137,13 +145,22 @@ def own_identifiers(messages: Sequence[Message]) -> Iterator[Detail]:
         yield from (detail for detail in rivals if detail.kind in rivalled)
 
 
+def _is_in_doubt(own: Detail, said: list[str]) -> bool:
+    """Say whether the customer's texts suggest that a reply should not use their own identifier."""
+    if own.kind in ("order number", "tracking number"):
+        return any(map(speaks_of_another, said))
+    return any(is_unusable(text, own) for text in said)
+
+
 def _names(
     messages: tuple[Message, ...], agent: str | None, ordinary: Collection[str]
 ) -> Iterator[tuple[str, str]]:
     for author in [agent] if agent else [m.author for m in messages if m.role == "agent"]:
         if name := author_name(author):
             yield "agent name", name[0]
-    for name in find_people(messages, ordinary).customers:
+    authors = {m.author for m in messages if m.role == "customer" and m.author}
+    firms = [author_name(a) for a in authors if is_organisation(a[:100].partition("<")[0])]
+    for name in (name for name in find_people(messages, ordinary).customers if name not in firms):
         parts = [part.title() if part.islower() else part for part in name]
         if len(parts) > 1 or is_unspaced(parts[0]):
             yield "full name", " ".join(parts)

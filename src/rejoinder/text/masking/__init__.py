@@ -18,7 +18,7 @@ from rejoinder.text.masking.announcements import (
     may_name_secret,
 )
 from rejoinder.text.masking.cards import card_numbers, security_codes
-from rejoinder.text.masking.keys import keys, link_passwords
+from rejoinder.text.masking.keys import command_passwords, keys, link_passwords
 from rejoinder.text.masking.markup import Span, Visible
 from rejoinder.text.masking.values import Look, is_other_number, look
 
@@ -84,7 +84,9 @@ def _recurs_by_chance(value: str, conversation: str) -> bool:
 
 def _may_hold_secret(text: str, question: str) -> bool:
     question = question[-MAX_QUESTION_LENGTH:]
-    return may_name_secret(text) or may_name_secret(question) or bool(_UNNAMED.search(text))
+    if may_name_secret(text) or may_name_secret(question):
+        return True
+    return " -" in text or bool(_UNNAMED.search(text))  # An option may take a password.
 
 
 def _hide(text: str, question: str) -> tuple[str, list[str]]:
@@ -107,7 +109,12 @@ def _find(text: str, question: str) -> Iterator[tuple[Span, str]]:
     visible, question = Visible(text), question[-MAX_QUESTION_LENGTH:]
     shown = visible.text
     cards = card_numbers(shown, question)
-    codes = [*security_codes(shown, cards), *keys(shown), *announced(shown)]
+    codes = [
+        *security_codes(shown, cards),
+        *keys(shown),
+        *command_passwords(shown),
+        *announced(shown),
+    ]
     if question:
         codes += answered(shown, question)
     found = [(visible.source(span), CARD) for span in cards]

@@ -25,7 +25,7 @@ from rejoinder.text.masking.values import (
     is_placeholder,
     look,
 )
-from rejoinder.text.masking.vocabulary import CONJUNCTION, HINTS, IS, NAMES, OWNER
+from rejoinder.text.masking.vocabulary import CONJUNCTION, HINTS, INDIAN_PLACES, IS, NAMES, OWNER
 
 MAX_ANSWER_LENGTH = 160
 CONTEXT_LENGTH = 60
@@ -84,9 +84,15 @@ _SUPPOSED = re.compile(
 _REPORTED = re.compile(
     r"(?i)\b(?:wrong|bad|invalid|incorrect|missing|expired|failed|normal|encrypted|forgot\w*) \Z"
 )
-_ADDRESS = re.compile(r"(?i)\b(?:address|india|road|street|nagar|district|deliver\w*|postal)\b")
-_CODE_BEFORE = re.compile(
-    r"(?i)(?<![\w.,/-])(\d{4,8}) (?:is|ist|es|est) (?:my|your|ihre?|meine?|tu|su|votre) (?:\w+ )?\Z"
+_ADDRESS = re.compile(
+    rf"(?i)\b(?:address|road|street|nagar|district|deliver\w*|postal|{INDIAN_PLACES})\b"
+)
+_GIVEN_AS = re.compile(
+    r"(?i) (?:is|was|as|for|ist|als|es|como|est|comme) (?:(?P<own>my|your|our|ihre?|meine?|mi|tu|su"
+    r"|mon|votre) |the |an? )?(?:[\w-]+ ){0,2}\Z"
+)
+_LAST_VALUE = re.compile(
+    rf"(?:(?<!\w)[{_QUOTES}]([^{_QUOTES}\n]{{4,60}})[{_QUOTES}]|(?<!\S)\(?(\S+))\Z"
 )
 
 # What comes after the link.
@@ -99,6 +105,8 @@ _CLAUSE_END = re.compile(
     rf"[ \t]*(?:[\r\n]|\Z)|[.,;!)](?!\w)|[。，]|です| [-–—(]"
     rf"| (?i:{CONJUNCTION}|for now|please)\b"
 )
+_ENDS_NAME = re.compile(rf"{_CLAUSE_END.pattern}|\?| (?i:for|on|to|at|in|now|since|here|too)\b")
+_TOWN = re.compile(rf"(?:,| [-–(]| in) ?(?:(?P<known>(?i:{INDIAN_PLACES}))|[A-Z][a-z]{{3,20}})\b")
 _WORD = r"[^\W_]{1,30}(?:['’][a-z]{1,2})?"
 _PHRASE = re.compile(rf"{_WORD}(?:[ _-]{_WORD}){{0,23}}?(?={_CLAUSE_END.pattern})")
 _APP_PASSWORD = re.compile(r"(?<![\w-])[a-z]{4}([ -])[a-z]{4}\1[a-z]{4}\1[a-z]{4}(?![\w-])")
@@ -226,9 +234,27 @@ def _given_after(text: str, name: re.Match[str]) -> list[Span]:
 
 
 def _given_before(text: str, name: re.Match[str], position: int) -> list[Span]:
-    """Return the code in a sentence such as "482913 is your verification code"."""
-    code = _CODE_BEFORE.search(text, max(position, name.start() - 40), name.start())
-    return [code.span(1)] if code and name.lastgroup != "key" else []
+    """Return the secret in "482913 is your verification code" or "I use … as my password"."""
+    link = _GIVEN_AS.search(text, max(position, name.start() - 40), name.start())
+    if not link or name.lastgroup == "key" or name[0] == "pass":
+        return []
+    found = _LAST_VALUE.search(text, max(position, link.start() - CONTEXT_LENGTH), link.start())
+    if not found:
+        return []
+    span = found.span(found.lastindex or 0)
+    value = text[slice(*span)]
+    is_stated = link["own"] and not link[0].startswith(" for")
+    if name.lastgroup not in ("password", "phrase"):
+        return [span] if is_stated and re.fullmatch(r"\d{4,8}", value) else []
+    if not _ENDS_NAME.match(text, name.end()) or is_placeholder(value):
+        return []  # "as my password manager"
+    if value.isdecimal():
+        is_secret = is_stated and look(value) and not is_other_number(text, *span)
+    elif " " not in value and look(value) >= Look.MIXED:
+        is_secret = is_stated or look(value) == Look.RANDOM or " as " in link[0]
+    else:
+        is_secret = is_stated and found[1] and is_passphrase(value.split(), quoted=True)
+    return [span] if is_secret else []
 
 
 def _setting(text: str, name: re.Match[str], before: str) -> re.Match[str] | None:
@@ -372,11 +398,22 @@ def _pins(text: str, name: re.Match[str], link: re.Match[str], before: str) -> l
     number = _NUMERIC_CODE.match(text, link.end())
     if not number:
         return _password(text, link.end(), Look.MIXED) if is_linked else []
-    is_postcode = name[0].startswith("pin") and len(number[1]) == 6 and _ADDRESS.search(before)
+    is_postcode = name[0].startswith("pin") and _is_postcode(text, name, number, before)
     is_long_enough = len(number[1]) > 3 or name.lastgroup == "cvv" or is_linked
     if is_postcode or not is_long_enough or has_unit(text, number.end(1)):
         return []
     return [number.span(group) for group in (1, 2) if number[group]]
+
+
+def _is_postcode(text: str, name: re.Match[str], number: re.Match[str], before: str) -> bool:
+    """Say whether a PIN is India's postal code: six digits, beside an address or a town."""
+    if len(number[1].replace(" ", "")) != 6:
+        return False
+    town = _TOWN.match(text, number.end())
+    if not town or _ADDRESS.search(before):
+        return bool(_ADDRESS.search(before))
+    is_code = "code" in text[name.start() : number.start()].lower() and not _OWNED.search(before)
+    return bool(town["known"]) or (is_code and not is_description(town[0].split()[-1]))
 
 
 def _key(text: str, name: re.Match[str], link: re.Match[str], before: str) -> list[Span]:

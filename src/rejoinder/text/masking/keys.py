@@ -1,4 +1,4 @@
-"""Finding the secrets that machines write: keys of a known form, and passwords in links."""
+"""Finding keys of a known form, and passwords in links and commands."""
 
 import re
 from collections.abc import Iterator
@@ -24,6 +24,24 @@ _USER_INFO = re.compile(r"://[^\s/:<>\"]{0,100}+:([^\s/<>\"]{1,128})@[\w\[$<{]")
 _CURL_USER = re.compile(
     r"curl [^\n]{0,200}?(?<= )(?:-u|--user) ['\"]?[^\s:]{1,100}+:([^\s'\"]{1,128}+)"
 )
+# The option that takes each program's password. After MySQL's "-p" and a space comes a database.
+_PASSWORD_OPTIONS = {
+    r"mysql\w{0,10}|mariadb(?:-\w{1,10})?|7za?|unrar": "-p",
+    r"sshpass|mongo(?:sh|dump|restore|export|import)?|(?:docker|podman|az|oc) login": "-p ?",
+    r"sqlcmd|bcp|mosquitto_[ps]ub|(?:un)?zip": "-P ?",
+    r"redis-cli": "-a ",
+    r"ldap(?:search|add|modify|whoami)": "-w ",
+}
+_MAY_HOLD_OPTION = re.compile(r" -[pPaw]")
+_COMMAND = re.compile(
+    r"\b(?:{})".format(
+        "|".join(
+            rf"(?:{program})(?:\.exe)?(?: (?!ssh\b)[^\s|;&]{{1,100}}+){{0,12}}? {option}"
+            for program, option in _PASSWORD_OPTIONS.items()
+        )
+    )
+    + r"""(?:'([^'\n]{1,128})'|"([^"\n]{1,128})"|(?!-)([^\s'"`;|]{1,128}+))"""
+)
 _PARAMETER = re.compile(
     r"(?i)[?&](?:amp;)?(?:\w{0,20}pass(?:word|wd|code)|pwd?|pass)=([^\s&#<>\"'“”‘’]{1,128}+)"
 )
@@ -35,6 +53,15 @@ def keys(text: str) -> Iterator[Span]:
         yield from (block.span(1) for block in _KEY_BLOCK.finditer(text))
     if any(hint in text for hint in _ISSUER_HINTS):
         yield from (key.span() for key in _ISSUED_KEY.finditer(text) if is_key(key[0]))
+
+
+def command_passwords(text: str) -> Iterator[Span]:
+    """Yield the places of the passwords that commands take as options, as in "mysql -p…"."""
+    for command in _COMMAND.finditer(text) if _MAY_HOLD_OPTION.search(text) else ():
+        start, end = command.span(command.lastindex or 0)
+        value = text[start:end].rstrip(".,)") if text[start - 1] not in "'\"" else text[start:end]
+        if len(value) >= 4 and not is_placeholder(value) and not is_placeholder(f"p{value}"):
+            yield start, start + len(value)
 
 
 def link_passwords(text: str) -> Iterator[Span]:

@@ -2,6 +2,7 @@
 
 import re
 from enum import IntEnum
+from http import HTTPStatus
 
 from rejoinder.text.function_words import EVERYDAY_WORDS, FUNCTION_WORDS
 from rejoinder.text.masking import vocabulary
@@ -59,6 +60,7 @@ _NUMBER_UNIT = re.compile(
     r"|characters|messages|e-?mails|[kmg]b|(?:\w+ ){1,2}(?:st|street|rd|road|ave|avenue|lane|drive"
     r"|way))\b)"
 )
+_HTTP_ERRORS = tuple(f"{code} {code.phrase.lower()}" for code in HTTPStatus if code >= 400)
 
 
 def look(value: str) -> Look:
@@ -127,8 +129,11 @@ def is_other_number(text: str, start: int, end: int) -> bool:
 
 
 def has_unit(text: str, end: int) -> bool:
-    """Say whether the number that ends here counts something, or goes on."""
-    return bool(_NUMBER_UNIT.match(text, end))
+    """Say whether the number that ends here counts something, goes on, or is an HTTP error."""
+    if _NUMBER_UNIT.match(text, end):
+        return True
+    status = re.sub(r"\W+", " ", text[max(0, end - 3) : end + 40]).lower()
+    return status.replace("ised", "ized").startswith(_HTTP_ERRORS)
 
 
 def _is_inflected(word: str, english: bool) -> bool:

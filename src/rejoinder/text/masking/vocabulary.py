@@ -35,6 +35,12 @@ CONJUNCTION = (
     r"|maar|но|и"
 )
 
+# In India a "PIN code" is a postcode.
+INDIAN_PLACES = (
+    "india|(?:new )?delhi|mumbai|bangalore|bengaluru|chennai|kolkata|hyderabad|pune|ahmedabad"
+    "|jaipur|lucknow|noida|gurgaon|gurugram|kochi|karnataka|maharashtra|kerala|gujarat|tamil nadu"
+)
+
 # What is said about a password, as against what it is.
 DESCRIPTIONS = (
     # Its state.
