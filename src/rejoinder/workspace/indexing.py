@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 
+from threadpoolctl import threadpool_limits
+
 from rejoinder.answers.articles import ArticleIndex
 from rejoinder.answers.encoder import Encoder
 from rejoinder.answers.exchanges import Exchange, read_exchanges
@@ -110,7 +112,8 @@ def build(
     exchanges += found
     progress("Fitting the search", 0)
     index = AnswerIndex.of(exchanges, vectors)
-    weights = fit(index, exchanges, articles)
+    with threadpool_limits(1):  # On such small matrices, more threads only wait for each other.
+        weights = fit(index, exchanges, articles)
     if encoder and not weights.uses_meaning:
         notice = _NO_GAIN
     return Built(index, weights, articles, encoder, len(vectors.keys() - known), notice)
