@@ -317,9 +317,7 @@ def test_a_sentence_for_one_customer_is_not_taught_though_its_words_are_common()
     ],
 )
 def test_a_draft_holds_only_links_that_the_team_sent_or_the_agent_typed(link):
-    macro = Template(
-        "1", "Our terms are at shop.example/terms for all.", "", "new", "added"
-    )
+    macro = Template("1", "Our terms are at shop.example/terms for all.", "", "new", "added")
     vetting = Vetting(Curation((macro,)), (), (), ["https://shop.example/pay"])
     sound = [
         "Go to https://shop.example/pay.",
