@@ -170,10 +170,10 @@ def _copies(
     for row in candidates:
         if any(are_strangers(row.conversation, conversation) for conversation in theirs):
             common |= found[row.position]
-    # An id says that it is another conversation. Only a long text, in one, outweighs that.
+    # Under one other id it may be theirs, pasted. Under several it is a stock question.
     named = {(row.conversation.id, text) for row in candidates for text in found[row.position]}
     others = Counter(text for id, text in named if id)
-    common |= {text for text, count in others.items() if count > (text in quotable)}
+    common |= {text for text, count in others.items() if count > 1}
     return [row for row in candidates if found[row.position] - common]
 
 
