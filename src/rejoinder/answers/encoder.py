@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -30,6 +31,7 @@ _UNRELATED = (
     ("The invoice is due on Friday.", "How do I repot a cactus?"),
     ("My printer will not connect.", "Who won the match last night?"),
 )
+_SWITCH_SECONDS = 0.0002  # Encoding threads wait this long whenever Python produces a text.
 _MAX_CHARACTERS = 16 * MAX_TOKENS  # The tokenizer would read all of a text before cutting it.
 
 
@@ -92,10 +94,12 @@ class Encoder:
 
     def encode_all(self, texts: Iterable[str]) -> Iterator[Floats]:
         """Encode on every core, beginning while `texts` is still being produced."""
-        pool = ThreadPoolExecutor(os.cpu_count())
+        pool, interval = ThreadPoolExecutor(os.cpu_count()), sys.getswitchinterval()
+        sys.setswitchinterval(min(interval, _SWITCH_SECONDS))
         try:
             yield from pool.map(self.encode, texts)
         finally:
+            sys.setswitchinterval(interval)
             pool.shutdown(cancel_futures=True)
 
     @cached_property
