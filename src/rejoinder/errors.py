@@ -28,3 +28,8 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Name another file.") from None
+
+
+def first_line(error: BaseException | None) -> str:
+    """Return the start of a library's message, to quote within one of ours."""
+    return str(error).strip().partition("\n")[0].rstrip(".")

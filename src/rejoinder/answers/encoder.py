@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from rejoinder.arrays import Floats
-from rejoinder.errors import InputError
+from rejoinder.errors import InputError, first_line
 from rejoinder.store.models import Saved
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
@@ -59,7 +59,7 @@ class Encoder:
                 raise ValueError("its checksum is wrong; delete it from the hub's cache")
             encoder.encode("word " * MAX_TOKENS)
         except Exception as error:  # The libraries raise many kinds, a bare Exception among them.
-            cause = str(error).strip().partition("\n")[0].rstrip(".")
+            cause = first_line(error)
             raise InputError(
                 f"Cannot use {name!r} as the encoder: {cause}. Give --encoder a folder or a name "
                 "on the hub, with tokenizer.json and onnx/model.onnx in it; or `none`."

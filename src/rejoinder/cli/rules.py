@@ -118,8 +118,10 @@ def open_inbox(
     """Let agents and desk notes have past answers from an inbox's tickets."""
     opened = open_workspace(context, workspace)
     print_result(opened.rules.open_inbox(_named(inbox, every), by=user()), as_json)
+    if inbox is None:
+        return
     known = opened.status().inboxes
-    if inbox is not None and inbox.casefold() not in map(str.casefold, known):
+    if inbox.casefold() not in map(str.casefold, known):
         notice(f"No conversation has that inbox yet. They have: {', '.join(map(repr, known))}.")
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from rejoinder.errors import InputError
+from rejoinder.errors import InputError, first_line
 
 try:
     import transformers
@@ -46,7 +46,7 @@ def fetch(
             if report["missing_keys"]:
                 raise ValueError("some of its weights are missing")
     except Exception as error:  # The libraries raise many kinds, a bare Exception among them.
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        cause = first_line(error)
         raise InputError(
             f"Cannot use {base!r} as the {role}: {cause}. Give {flag} a folder, or a name on "
             "the Hugging Face hub if that can be reached. It must hold a tokenizer and "

@@ -8,7 +8,7 @@ from rejoinder.answers.articles import passages
 from rejoinder.answers.encoder import DEFAULT_ENCODER, Encoder
 from rejoinder.answers.vectors import Vectors, encode_new
 from rejoinder.arrays import Ints
-from rejoinder.errors import InputError, RejoinderError
+from rejoinder.errors import InputError, RejoinderError, first_line
 from rejoinder.progress import Progress
 from rejoinder.store import articles
 from rejoinder.store.models import Saved
@@ -45,7 +45,7 @@ def choose_encoder(folder: Folder, name: str | None = None) -> Choice:
     try:
         encoder = _fetch(os.environ.get(VARIABLE) or DEFAULT_ENCODER)
     except InputError as error:
-        cause = str(error.__cause__).strip().partition("\n")[0].rstrip(".")
+        cause = first_line(error.__cause__)
         return Choice(None, _OFFLINE.format(cause=cause))
     return Choice(encoder, is_new=encoder is not None)
 
