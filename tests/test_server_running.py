@@ -182,3 +182,11 @@ def test_the_demo_ends_by_opening_the_console(empty, tmp_path, monkeypatch):
     with serving(empty, verb=["demo"]) as server:
         assert server.client.get("/v1/templates").json()["templates"]
         assert eventually(lambda: opened.exists() and opened.read_text().strip()) == server.url
+
+
+def test_ctrl_c_logs_no_traceback(empty):
+    with serving(empty, None) as server:
+        server.client.get("/healthz").raise_for_status()
+        server.process.send_signal(signal.SIGINT)
+        server.process.wait(60)
+        assert "Traceback" not in server.log

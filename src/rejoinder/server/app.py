@@ -58,18 +58,20 @@ def create_app(service: Service) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         await service.warm_up()
-        watching = asyncio.gather(
+        loops = (
             service.keep_warm(),
             service.keep_answers_warm(),
             service.keep_storing_sign_outs(),
             service.keep_finishing_erasures(),
         )
+        watching = [asyncio.create_task(loop) for loop in loops]
         if service.webhooks:
             service.webhooks.start()
         yield
         if service.webhooks:
             await asyncio.to_thread(service.webhooks.stop)
-        watching.cancel()
+        for task in watching:
+            task.cancel()
         await service.store_sign_outs()
         await service.writing.stop()
 
