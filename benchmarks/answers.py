@@ -18,9 +18,9 @@ import rejoinder
 from rejoinder.answers.finder import Finder
 from rejoinder.answers.index import AnswerIndex
 from rejoinder.answers.measuring import measure
-from rejoinder.conversation import Request
-from rejoinder.privacy import DEFAULT_PRIVACY
-from rejoinder.progress import unwatched
+from rejoinder.core.conversation import Request
+from rejoinder.core.progress import unwatched
+from rejoinder.core.rules import DEFAULT_PRIVACY
 from rejoinder.workspace.encoding import choose_encoder
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.history import Imported

@@ -26,10 +26,10 @@ import rejoinder
 from rejoinder.answers.encoder import Encoder
 from rejoinder.answers.exchanges import Exchange, Question, read_exchanges
 from rejoinder.answers.index import AnswerIndex
-from rejoinder.conversation import Request
+from rejoinder.core.conversation import Request
+from rejoinder.core.progress import unwatched
+from rejoinder.core.rules import DEFAULT_PRIVACY
 from rejoinder.evaluation.suggestions import cases
-from rejoinder.privacy import DEFAULT_PRIVACY
-from rejoinder.progress import unwatched
 from rejoinder.store.models import Saved
 from rejoinder.workspace.encoding import choose_encoder
 from rejoinder.workspace.folder import ANSWERS, Folder
@@ -107,12 +107,12 @@ def time_server(path: Path, requests: Sequence[Request]) -> None:
 
 def enlarge(folder: Folder, exchanges: Sequence[Exchange]) -> list[Exchange]:
     """Index copies of the answers under new ids."""
-    shelf = folder.shelf(ANSWERS)
-    saved = shelf.load_current()
+    model_store = folder.model_store(ANSWERS)
+    saved = model_store.load_current()
     index = AnswerIndex.load(saved.arrays)
     vectors = index.question_vectors.by_digest() | index.answer_vectors.by_digest()
     copies = [replace(e, id=f"{e.id}-{n}") for e in exchanges for n in range(COPIES)]
-    shelf.publish(Saved(saved.config, AnswerIndex.of(copies, vectors).arrays()))
+    model_store.publish(Saved(saved.config, AnswerIndex.of(copies, vectors).arrays()))
     return copies
 
 

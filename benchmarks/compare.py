@@ -16,21 +16,21 @@ from pathlib import Path
 import numpy as np
 from corpora import read
 
-from rejoinder.arrays import largest
+from rejoinder.core.arrays import largest
+from rejoinder.core.progress import unwatched
 from rejoinder.evaluation.comparison.contest import Contest
-from rejoinder.evaluation.comparison.exam import Exam
+from rejoinder.evaluation.comparison.exam import EvaluationSet
 from rejoinder.evaluation.comparison.table import as_markdown, sections
 from rejoinder.examples.history import History
 from rejoinder.metrics.significance import bootstrap_interval
-from rejoinder.progress import unwatched
 from rejoinder.ranking.contract import TrainingOptions
-from rejoinder.suggesting.choosing import SHOWN
-from rejoinder.suggesting.learning import learn
-from rejoinder.suggesting.suggester import Guess, Suggester
+from rejoinder.replies.build.learning import learn
+from rejoinder.replies.choosing import SHOWN
+from rejoinder.replies.model import Guess, ReplyModel
 from rejoinder.workspace.comparing import contestant, trained, usable_names
 
 
-class TopThree(Suggester):
+class TopThree(ReplyModel):
     """Offers the likeliest replies, each on its own merit."""
 
     def guesses(self, context, logits, worth):
@@ -43,7 +43,7 @@ def row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def table(contest: Contest, exam: Exam, names: list[str], train: partial) -> None:
+def table(contest: Contest, exam: EvaluationSet, names: list[str], train: partial) -> None:
     for name in names:
         if entry := contest.enter(name, partial(train, name), unwatched):
             listed = sections([entry], exam.line_up).values()
@@ -53,12 +53,12 @@ def table(contest: Contest, exam: Exam, names: list[str], train: partial) -> Non
     print(f"\n{as_markdown(contest.comparison())}")
 
 
-def variants(history: History, options: TrainingOptions) -> Iterator[tuple[str, Suggester]]:
+def variants(history: History, options: TrainingOptions) -> Iterator[tuple[str, ReplyModel]]:
     """The default comes first. Those that need training are also tuned and calibrated afresh."""
     from rejoinder.neural.training.reply_task import Recipe
     from rejoinder.neural.training.smart_reply import SmartReplyLearner
 
-    def learned(recipe: Recipe) -> Suggester:
+    def learned(recipe: Recipe) -> ReplyModel:
         return learn(history, SmartReplyLearner(options, recipe), options, unwatched)
 
     yield "Default", (default := learned(Recipe()))
@@ -70,7 +70,7 @@ def variants(history: History, options: TrainingOptions) -> Iterator[tuple[str, 
         yield f"Batches of {batch:,}, not {Recipe().batch}", learned(Recipe(batch=batch))
 
 
-def ablation(history: History, exam: Exam, options: TrainingOptions) -> None:
+def ablation(history: History, exam: EvaluationSet, options: TrainingOptions) -> None:
     row("Model", "Useful, %", "Change", f"Recall@1 of {exam.line_up}, %", "Change")
     row("---", *["---:"] * 4)
     default = None
@@ -103,9 +103,9 @@ def main() -> None:
     earlier = read(args.data / args.corpus / "train.jsonl")[: args.conversations]
     latest, history = read(args.data / args.corpus / "test.jsonl"), History.of(earlier)
     if args.ablation:
-        ablation(history, Exam.of(latest, args.cases, args.seed, line_up=100), options)
+        ablation(history, EvaluationSet.of(latest, args.cases, args.seed, line_up=100), options)
     else:
-        exam = Exam.of(latest, args.cases, args.seed)
+        exam = EvaluationSet.of(latest, args.cases, args.seed)
         train = partial(
             trained, conversations=earlier, history=history, options=options, progress=unwatched
         )

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from rejoinder.conversation import Conversation
+from rejoinder.core.conversation import Conversation
 
 
 def read(path: Path) -> list[Conversation]:

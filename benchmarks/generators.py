@@ -19,20 +19,20 @@ from corpora import read
 
 import rejoinder
 from rejoinder import Draft, Lab, Workspace
-from rejoinder.draft import DECODERS, DEFAULT_DECODER, DraftOptions
+from rejoinder.core.draft import DECODERS, DEFAULT_DECODER, DraftOptions
+from rejoinder.core.progress import unwatched
 from rejoinder.evaluation.generation import writing
 from rejoinder.examples.dialogues import context_of
 from rejoinder.examples.turns import Exchange, exchanges, prompt
+from rejoinder.lab.generators import dialogues_in, measure
 from rejoinder.metrics.vectors import WordVectors
 from rejoinder.neural.decoding.decoders import decode
 from rejoinder.neural.decoding.drafter import Drafter
-from rejoinder.progress import unwatched
+from rejoinder.privacy.redaction import Redaction
 from rejoinder.sample.sessions import invent_sessions
-from rejoinder.store.models import ModelShelf, Saved
-from rejoinder.text.redaction import Redaction
+from rejoinder.store.models import ModelStore, Saved
 from rejoinder.text.tokens import words
 from rejoinder.workspace.drafting import Writer
-from rejoinder.workspace.lab.generators import dialogues_in, measure
 from rejoinder.workspace.models import GENERATORS
 
 BRIEF = {"epochs": 3, "half_life": 4}  # the same updates with scheduled sampling and without
@@ -73,7 +73,7 @@ def show(label: str, figures: Mapping[str, Any]) -> None:
 
 
 def current(folder: Path) -> Saved:
-    return (shelf := ModelShelf(folder)).load(shelf.current() or "")
+    return (model_store := ModelStore(folder)).load(model_store.current() or "")
 
 
 def abcd(data: Path, out: Path, labels: Sequence[str]) -> None:
@@ -95,8 +95,10 @@ def abcd(data: Path, out: Path, labels: Sequence[str]) -> None:
             workspace.import_files(data / "abcd" / "train.jsonl")
             print(workspace.train(model, decoders=["beam"], **how))
         saved = current(workspace.path / "models" / model)
-        drafter, ordinary = Writer(model, saved).drafter, {*saved.config["slots"]["ordinary"]}
-        cases = [Exchange(context_of(past, None, ordinary), sent) for past, sent in places[:CASES]]
+        drafter, non_name_words = Writer(model, saved).drafter, {*saved.config["slots"]["ordinary"]}
+        cases = [
+            Exchange(context_of(past, None, non_name_words), sent) for past, sent in places[:CASES]
+        ]
         counts = {"pretrained-lm": [SLOW_CASES], "lstm-lm": [CASES, SLOW_CASES]}.get(label, [CASES])
         for count in counts:
             show(label, measure(drafter, cases[:count], usual, DraftOptions(), unwatched))

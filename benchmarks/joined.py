@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
-from rejoinder.conversation import Conversation
+from rejoinder.core.conversation import Conversation
 from rejoinder.text.tokens import sentences, words
 
 _DIGITS = re.compile(r"\d+")

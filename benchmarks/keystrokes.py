@@ -19,7 +19,7 @@ from statistics import median
 from corpora import read
 
 from rejoinder import Workspace
-from rejoinder.conversation import Conversation, Request
+from rejoinder.core.conversation import Conversation, Request
 from rejoinder.evaluation.keystrokes import Complete, keys_pressed
 from rejoinder.evaluation.suggestions import cases
 

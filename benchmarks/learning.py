@@ -20,9 +20,9 @@ import numpy as np
 from corpora import read
 
 from rejoinder import Workspace
-from rejoinder.conversation import Conversation, Request
+from rejoinder.core.conversation import Conversation, Request
+from rejoinder.core.feedback import Feedback
 from rejoinder.evaluation.suggestions import cases, is_useful
-from rejoinder.feedback import Feedback
 from rejoinder.metrics.overlap import CLOSE, word_f1
 from rejoinder.sample.voices import invent_voices
 

@@ -17,14 +17,14 @@ import bm25s
 import numpy as np
 from corpora import read
 
-from rejoinder.conversation import Message
+from rejoinder.core.conversation import Message
+from rejoinder.core.template import Template
 from rejoinder.evaluation.suggestions import cases
 from rejoinder.examples.context import Context
 from rejoinder.formats.macros import read_macros
 from rejoinder.formats.source import ReadLog, ReadOptions, Source
 from rejoinder.metrics.overlap import word_f1
-from rejoinder.suggesting.macro_search import MacroSearch
-from rejoinder.template import Template
+from rejoinder.replies.sources.macros import MacroSearch
 from rejoinder.text.tokens import words
 
 SPEAKS_FROM = 0.12  # the top three chances together

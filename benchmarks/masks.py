@@ -13,9 +13,9 @@ from pathlib import Path
 
 from corpora import read
 
-from rejoinder.conversation import Conversation
+from rejoinder.core.conversation import Conversation
+from rejoinder.privacy.tidying import is_automatic, tidy
 from rejoinder.text.cleaning import clean
-from rejoinder.text.tidying import is_automatic, tidy
 
 SLOT = re.compile(r"\[(?:code|card number)\]")
 CONTEXT_LENGTH = 70

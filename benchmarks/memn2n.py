@@ -16,7 +16,7 @@ from corpora import read
 
 from rejoinder import Lab, Workspace
 from rejoinder.evaluation.suggestions import cases
-from rejoinder.formats.babi import task_files
+from rejoinder.lab.readers.babi import task_files
 
 PARTS = "single", "joint-1", "joint-2", "joint-3", "ranker"
 

@@ -20,11 +20,11 @@ import quality
 from corpora import read
 
 from rejoinder import Workspace
-from rejoinder.conversation import Conversation
+from rejoinder.core.conversation import Conversation
+from rejoinder.core.rules import Rules
 from rejoinder.evaluation.suggestions import cases
 from rejoinder.neural.models.sentence_encoder import SentenceEncoder
-from rejoinder.suggesting.macro_search import MacroSearch
-from rejoinder.template import Rules
+from rejoinder.replies.sources.macros import MacroSearch
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 PARTS = "abcd", "tweets", "macros"

@@ -16,7 +16,7 @@ import numpy as np
 from corpora import read
 
 from rejoinder import Workspace
-from rejoinder.conversation import Request
+from rejoinder.core.conversation import Request
 from rejoinder.evaluation.suggestions import cases
 from rejoinder.metrics.overlap import CLOSE, word_f1
 from rejoinder.text.tokens import words

@@ -23,15 +23,15 @@ import numpy as np
 from corpora import read
 
 from rejoinder import Workspace
-from rejoinder.conversation import Request
+from rejoinder.core.conversation import Request
 from rejoinder.evaluation.suggestions import cases, is_useful
 from rejoinder.examples.context import Context
 from rejoinder.ranking import vector_search
 from rejoinder.ranking.vector_search import FOUND, VectorSearch
-from rejoinder.store.models import ModelShelf
-from rejoinder.suggesting import long_history
-from rejoinder.suggesting.advisor import Advisor
-from rejoinder.suggesting.suggester import Suggester
+from rejoinder.replies.build import long_history
+from rejoinder.replies.model import ReplyModel
+from rejoinder.replies.suggest import Suggester
+from rejoinder.store.models import ModelStore
 from rejoinder.workspace.models import DEFAULT_MODEL, model_kind
 
 PARTS = "training", "search", "suggest", "quality", "plot"
@@ -85,9 +85,11 @@ def milliseconds(systems: Sequence[Callable[[Any], object]], items: Sequence[Any
     return np.quantile(times, [0.5, 0.99], axis=1).T
 
 
-def loaded(folder: Path) -> Suggester:
-    shelf = ModelShelf(folder / "models" / DEFAULT_MODEL)
-    return Suggester.load(shelf.load(shelf.current()), model_kind(DEFAULT_MODEL).ranker())
+def loaded(folder: Path) -> ReplyModel:
+    model_store = ModelStore(folder / "models" / DEFAULT_MODEL)
+    return ReplyModel.load(
+        model_store.load(model_store.current()), model_kind(DEFAULT_MODEL).ranker()
+    )
 
 
 def search(data: Path, folder: Path) -> None:
@@ -140,7 +142,7 @@ def quality(data: Path, out: Path) -> None:
         model, replayed = loaded(workspace.path), [*cases(read(data / corpus / "test.jsonl"))]
         shares = [
             np.mean([is_useful(advisor.suggest(request, True), sent) for request, sent in replayed])
-            for advisor in (Advisor(model), Advisor(replace(model, tail=None)))
+            for advisor in (Suggester(model), Suggester(replace(model, tail=None)))
         ]
         print(corpus, part, *(f"{share:.1%}" for share in shares), sep=" | ", flush=True)
 

@@ -22,7 +22,7 @@ from rejoinder.neural.decoding.search import search
 from rejoinder.neural.models.convs2s import ConvS2S
 from rejoinder.neural.models.pretrained_lm import PretrainedLm
 
-BEAM, MOST_TOKENS = 5, 20
+BEAM, MAX_TOKENS = 5, 20
 Lists = list[list[tuple[int, ...]]]
 
 
@@ -59,7 +59,7 @@ def theirs(network: PretrainedLm, contexts: Sequence[Turns]) -> Lists:
         num_return_sequences=BEAM,
         length_penalty=0.0,
         min_new_tokens=1,
-        max_new_tokens=MOST_TOKENS,
+        max_new_tokens=MAX_TOKENS,
         eos_token_id=end,
         pad_token_id=end,
         suppress_tokens=list(network.tokenizer.unwritable),
@@ -110,7 +110,7 @@ def main() -> None:
     gpt = PretrainedLm.fresh(unused, PretrainedLm.usual, "distilbert/distilgpt2")
     for count, size in ((12, 1), (24, 8)):
         batches = batches_of(args.data / "dailydialog", count, size)
-        race({"ours": partial(ours, gpt, MOST_TOKENS), "generate": partial(theirs, gpt)}, batches)
+        race({"ours": partial(ours, gpt, MAX_TOKENS), "generate": partial(theirs, gpt)}, batches)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ from corpora import read
 from sentence_transformers import SentenceTransformer
 
 import rejoinder
-from rejoinder.conversation import Message
+from rejoinder.core.conversation import Message
 from rejoinder.evaluation.suggestions import cases
 
 TUNING_BATCH, TUNING_STEPS, TUNING_EPOCHS = 64, 50, 2

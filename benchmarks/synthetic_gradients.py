@@ -15,9 +15,9 @@ import numpy as np
 
 from rejoinder import Lab
 from rejoinder.examples.turns import exchanges
+from rejoinder.lab.generators import dialogues_in
 from rejoinder.neural.models.lstm_lm import LstmLm
-from rejoinder.store.models import ModelShelf
-from rejoinder.workspace.lab.generators import dialogues_in
+from rejoinder.store.models import ModelStore
 
 PARTS = "digits", "abcd"
 WIDTHS = 256, 16
@@ -67,8 +67,8 @@ def abcd(data: Path, out: Path, seeds: Sequence[int]) -> None:
 
 def perplexity(lab: Lab, test: Path) -> float:
     """Return the figure of `lab test`, without the drafting and ranking that come with it."""
-    shelf = ModelShelf(lab.path)
-    network = LstmLm.load(shelf.load(shelf.current()).part("generator"))
+    model_store = ModelStore(lab.path)
+    network = LstmLm.load(model_store.load(model_store.current()).part("generator"))
     contexts, replies = zip(*exchanges(dialogues_in(test)), strict=True)
     tokens = sum(len(network.tokenizer.encode(reply)) + 1 for reply in replies)
     return float(np.exp(-network.log_prob(contexts, replies).sum().item() / tokens))

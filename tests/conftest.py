@@ -1,11 +1,11 @@
 import os
 
-import postgres
 import pytest
-from helpers import trained
+from support import postgres
+from support.helpers import trained
 
 from rejoinder import Workspace
-from rejoinder.conversation import Conversation
+from rejoinder.core.conversation import Conversation
 from rejoinder.examples.history import History
 from rejoinder.sample import invent_history
 
@@ -45,7 +45,7 @@ def empty(tmp_path):
 @pytest.fixture(scope="session")
 def tiny_encoder(tmp_path_factory, sample_history):
     """The folder of a small sentence encoder with random weights."""
-    from encoders import write_encoder  # Slow to import.
+    from support.encoders import write_encoder  # Slow to import.
 
     replies = [example.reply for example in sample_history.examples]
     asked = [text for example in sample_history.examples for text in example.context.latest]

@@ -3,15 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from rejoinder.answer import Answers, ArticleMatch, PastAnswer, SearchResults, TemplateMatch
-from rejoinder.conversation import Suggestion
-from rejoinder.draft import Draft
-from rejoinder.errors import InputError, RejoinderError
-from rejoinder.summary import Summary
+from rejoinder.core.answer import Answers, ArticleMatch, PastAnswer, SearchResults, TemplateMatch
+from rejoinder.core.conversation import Suggestion
+from rejoinder.core.draft import Draft, Summary
+from rejoinder.core.errors import InputError, RejoinderError
 from rejoinder.workspace import Workspace
 
 if TYPE_CHECKING:
-    from rejoinder.workspace.lab import Lab
+    from rejoinder.lab import Lab
     from rejoinder.workspace.scoring import score
 
 __all__ = [
@@ -30,7 +29,7 @@ __all__ = [
     "score",
 ]
 
-_LAZY = {"Lab": "rejoinder.workspace.lab", "score": "rejoinder.workspace.scoring"}
+_LAZY = {"Lab": "rejoinder.lab", "score": "rejoinder.workspace.scoring"}
 
 
 def __getattr__(name: str) -> object:

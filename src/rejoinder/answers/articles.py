@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.answer import ArticleMatch
 from rejoinder.answers.bm25 import Bm25, remembered_terms
 from rejoinder.answers.index import AnswerIndex, Candidates, Query
 from rejoinder.answers.links import link_keys
 from rejoinder.answers.ranking import softmax
 from rejoinder.answers.vectors import Vectors, digest, unit
-from rejoinder.arrays import Floats, Ints
-from rejoinder.article import Article
+from rejoinder.core.answer import Article, ArticleMatch
+from rejoinder.core.arrays import Floats, Ints
 from rejoinder.text.tokens import sentences
 
 FEATURES = (

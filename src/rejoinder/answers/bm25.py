@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from rejoinder.arrays import Arrays, Flags, Floats, Ints, SparseRows
+from rejoinder.core.arrays import Arrays, Flags, Floats, Ints, SparseRows
 from rejoinder.text.lexicon import terms
 from rejoinder.text.ngrams import stable_hash
 from rejoinder.text.slots import SLOT

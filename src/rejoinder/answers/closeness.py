@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from rejoinder.arrays import Flags, Floats, Ints, Ragged, SparseRows
+from rejoinder.core.arrays import Flags, Floats, Ints, Ragged, SparseRows
 from rejoinder.text.ngrams import stable_hash
 from rejoinder.text.slots import SLOT
 from rejoinder.text.tokens import words

@@ -12,8 +12,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from rejoinder.arrays import Floats
-from rejoinder.errors import InputError, first_line
+from rejoinder.core.arrays import Floats
+from rejoinder.core.errors import InputError, first_line
 from rejoinder.store.models import Saved
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"

@@ -21,9 +21,9 @@ from rejoinder.answers.substance import (
     trim,
     unsigned,
 )
-from rejoinder.conversation import Conversation, Message
-from rejoinder.privacy import DEFAULT_PRIVACY, Privacy
-from rejoinder.text.customers import identify_customers
+from rejoinder.core.conversation import Conversation, Message
+from rejoinder.core.rules import DEFAULT_PRIVACY, Privacy
+from rejoinder.privacy.customers import identify_customers
 from rejoinder.text.secret_requests import secrets_asked_for
 from rejoinder.text.tokens import sentences
 

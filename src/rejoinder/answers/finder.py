@@ -7,7 +7,6 @@ from itertools import islice
 
 import numpy as np
 
-from rejoinder.answer import Answers, ArticleMatch, PastAnswer
 from rejoinder.answers.articles import ArticleIndex, ArticleLinks
 from rejoinder.answers.bm25 import hashed_terms
 from rejoinder.answers.encoder import Encoder
@@ -17,9 +16,10 @@ from rejoinder.answers.links import link_keys
 from rejoinder.answers.ranking import SHOWN, Weights, choose, sigmoid, softmax
 from rejoinder.answers.substance import attempts, content_words
 from rejoinder.answers.votes import Votes
-from rejoinder.arrays import Floats, largest
-from rejoinder.conversation import Request
-from rejoinder.template import Template
+from rejoinder.core.answer import Answers, ArticleMatch, PastAnswer
+from rejoinder.core.arrays import Floats, largest
+from rejoinder.core.conversation import Request
+from rejoinder.core.template import Template
 from rejoinder.text.tokens import clip
 
 # About nineteen in twenty of a team's own questions get this near, and few of another trade's.

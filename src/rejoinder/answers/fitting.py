@@ -13,7 +13,7 @@ from rejoinder.answers.closeness import CLOSE
 from rejoinder.answers.exchanges import Exchange
 from rejoinder.answers.index import MEANING, AnswerIndex, Candidates, Query
 from rejoinder.answers.ranking import EVIDENCE, SHOWN, Weights, choose, sigmoid, softmax
-from rejoinder.arrays import Floats
+from rejoinder.core.arrays import Floats
 
 _HELD_OUT_SHARE, _MIN_CASES, _MAX_CASES = 0.2, 30, 1500
 _MAX_LINKING_CASES = 600

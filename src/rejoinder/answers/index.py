@@ -8,14 +8,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rejoinder.answer import PastAnswer
 from rejoinder.answers.bm25 import Bm25, hashed_terms
 from rejoinder.answers.closeness import Bags
 from rejoinder.answers.exchanges import Exchange, shown_question
 from rejoinder.answers.links import link_keys
 from rejoinder.answers.substance import Outcome
 from rejoinder.answers.vectors import Vectors, digest, unit
-from rejoinder.arrays import (
+from rejoinder.core.answer import PastAnswer
+from rejoinder.core.arrays import (
     Arrays,
     Flags,
     Floats,
@@ -26,7 +26,7 @@ from rejoinder.arrays import (
     largest,
     unnest,
 )
-from rejoinder.text.customers import as_name
+from rejoinder.privacy.customers import as_name
 
 FEATURES = (
     *("question words", "answer words", "question meaning", "answer meaning"),

@@ -13,11 +13,11 @@ from rejoinder.answers.index import Query
 from rejoinder.answers.links import link_keys
 from rejoinder.answers.ranking import SHOWN
 from rejoinder.answers.substance import MIN_ANSWER_WORDS, substance
-from rejoinder.arrays import largest
-from rejoinder.conversation import Conversation, Request
+from rejoinder.core.arrays import largest
+from rejoinder.core.conversation import Conversation, Request
+from rejoinder.core.progress import Progress
 from rejoinder.evaluation.answers import AnswerMeasures, Hits
 from rejoinder.evaluation.suggestions import Share
-from rejoinder.progress import Progress
 
 Shown = tuple[list[int], list[int]]  # the places of past answers and of articles, best first
 

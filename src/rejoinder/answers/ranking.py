@@ -8,7 +8,7 @@ import numpy as np
 
 from rejoinder.answers.closeness import SAME
 from rejoinder.answers.index import MEANING, AnswerIndex, Candidates, Query
-from rejoinder.arrays import Floats, largest
+from rejoinder.core.arrays import Floats, largest
 
 SHOWN = 3
 _COMPARED = 80

@@ -11,14 +11,14 @@ from itertools import chain
 
 import regex
 
-from rejoinder.conversation import Conversation
-from rejoinder.privacy import MIN_CUSTOMERS, Privacy
-from rejoinder.text.details import TOP_DOMAINS, Detail, without_overlaps
-from rejoinder.text.facts import ID, IP_ADDRESS, names_product
+from rejoinder.core.conversation import Conversation
+from rejoinder.core.rules import MIN_CUSTOMERS, Privacy
+from rejoinder.privacy.details import TOP_DOMAINS, Detail, without_overlaps
+from rejoinder.privacy.facts import ID, IP_ADDRESS, names_product
+from rejoinder.privacy.filling import cut_slots
+from rejoinder.privacy.redaction import DetailFinder, Finding, Verdict
+from rejoinder.privacy.remarks import business_of, confided_in, remarked_on
 from rejoinder.text.function_words import EVERYDAY_WORDS, FUNCTION_WORDS
-from rejoinder.text.redaction import DetailFinder, Finding, Verdict
-from rejoinder.text.remarks import business_of, confided_in, remarked_on
-from rejoinder.text.slots import cut_slots
 from rejoinder.text.tokens import sentences, words
 
 OMISSION = "[…]"
@@ -60,7 +60,12 @@ class ReferenceRedaction:
         self._heard = [_said_by_customer(conversation) for conversation in conversations]
         found: defaultdict[int, dict[str, list[Finding]]] = defaultdict(dict)
         self._told: defaultdict[str, set[str]] = defaultdict(set)
-        self._plain_words = {*self._finder.ordinary, *FUNCTION_WORDS, *EVERYDAY_WORDS, *_OPENERS}
+        self._plain_words = {
+            *self._finder.non_name_words,
+            *FUNCTION_WORDS,
+            *EVERYDAY_WORDS,
+            *_OPENERS,
+        }
         self._plain_words.update(word for text in public for word in words(text))
         replies = []
         for index, (conversation, customer) in enumerate(

@@ -5,13 +5,13 @@ from itertools import islice
 
 import numpy as np
 
-from rejoinder.answer import ArticleMatch, PastAnswer, SearchResults, TemplateMatch
 from rejoinder.answers.bm25 import Bm25, hashed_codes, remembered_terms
 from rejoinder.answers.closeness import SAME
 from rejoinder.answers.finder import NEAR_OVERLAP, Finder, Permit
 from rejoinder.answers.index import Query
-from rejoinder.arrays import Flags, Floats, largest
-from rejoinder.template import Template
+from rejoinder.core.answer import ArticleMatch, PastAnswer, SearchResults, TemplateMatch
+from rejoinder.core.arrays import Flags, Floats, largest
+from rejoinder.core.template import Template
 
 _WEIGHTS = np.array([2, 3, 3, 3, 0, -0.1, 0])  # for index.FEATURES
 _EXACT_OFFSET = 100

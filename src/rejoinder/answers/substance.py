@@ -8,11 +8,11 @@ from itertools import dropwhile
 import regex
 
 from rejoinder.answers.redaction import OMISSION
+from rejoinder.privacy.names import ASKS_FOR_NAME, GREETING
+from rejoinder.privacy.sign_offs import CLOSING
 from rejoinder.text.function_words import FUNCTION_WORDS
 from rejoinder.text.lexicon import terms
 from rejoinder.text.meaning import is_formality, without_courtesy
-from rejoinder.text.names import ASKS_FOR_NAME, GREETING
-from rejoinder.text.sign_offs import CLOSING
 from rejoinder.text.tokens import sentences
 
 MIN_ANSWER_WORDS = 3  # distinct content words

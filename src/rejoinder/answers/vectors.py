@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 
 from rejoinder.answers.encoder import Encoder
-from rejoinder.arrays import Flags, Floats, Ints
-from rejoinder.progress import Progress
+from rejoinder.core.arrays import Flags, Floats, Ints
+from rejoinder.core.progress import Progress
 
 _DIRECTIONS = 48  # in which all vectors are compared, before the nearest are compared exactly
 _SAMPLE = 4096

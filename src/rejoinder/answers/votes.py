@@ -7,8 +7,8 @@ from functools import cache
 
 from rejoinder.answers.bm25 import hashed_terms
 from rejoinder.answers.exchanges import answer_prefix
-from rejoinder.conversation import Conversation
-from rejoinder.feedback import Vote
+from rejoinder.core.conversation import Conversation
+from rejoinder.core.feedback import Vote
 
 REMEMBERED = 20_000
 _VALUES = {"opened": 0.3, "inserted": 1.0, "dismissed": -1.0}

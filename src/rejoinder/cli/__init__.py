@@ -29,8 +29,8 @@ from rejoinder.cli import (
 from rejoinder.cli.options import WorkspacePath
 from rejoinder.cli.output import notice
 from rejoinder.cli.parsing import App
-from rejoinder.errors import InputError, RejoinderError
-from rejoinder.workspace.launching import run_once
+from rejoinder.core.errors import InputError, RejoinderError
+from rejoinder.workspace.torchrun import run_once
 
 # Typer's own tracebacks would print local variables, and with them customers' messages.
 app = App(add_completion=False, pretty_exceptions_enable=False)

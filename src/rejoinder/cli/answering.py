@@ -10,8 +10,8 @@ import typer
 from rejoinder.cli.options import BATCH, AsJson, WorkspacePath, open_workspace
 from rejoinder.cli.output import notice, print_answers, print_json
 from rejoinder.cli.suggesting import read_batch
-from rejoinder.conversation import Request
-from rejoinder.errors import InputError
+from rejoinder.core.conversation import Request
+from rejoinder.core.errors import InputError
 from rejoinder.workspace import SEARCH_RESULTS
 
 

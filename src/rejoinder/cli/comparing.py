@@ -7,8 +7,8 @@ import typer
 
 from rejoinder.cli.options import AsJson, Base, Minutes, Seed, WorkspacePath, open_workspace
 from rejoinder.cli.output import notice, print_json, print_text, progress_bar, write_file
-from rejoinder.errors import InputError, RejoinderError
-from rejoinder.workspace import MOST_COMPARED_CASES
+from rejoinder.core.errors import InputError, RejoinderError
+from rejoinder.workspace import MAX_COMPARED_CASES
 from rejoinder.workspace.models import QUICK_MODELS, model_names
 
 
@@ -32,7 +32,7 @@ def compare(
     seed: Seed = 0,
     cases: Annotated[
         int, typer.Option(metavar="N", help="Try each model on at most this many cases.")
-    ] = MOST_COMPARED_CASES,
+    ] = MAX_COMPARED_CASES,
     base: Base = None,
     html: Annotated[
         Path | None, _output("Also write one web page, with charts and the replies side by side.")

@@ -7,7 +7,7 @@ import typer
 
 from rejoinder.cli.options import AsJson, WorkspacePath, open_workspace
 from rejoinder.cli.output import notice, print_json, print_result, progress_bar
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 
 Customer = Annotated[
     str | None,

@@ -9,11 +9,11 @@ from typing import Annotated
 
 import typer
 
-from rejoinder.answer import Answers
 from rejoinder.cli.options import WorkspacePath, open_workspace
 from rejoinder.cli.output import print_answers, print_suggestions, print_text, progress_bar
 from rejoinder.cli.serve import HOST, PORT, listen
-from rejoinder.errors import InputError
+from rejoinder.core.answer import Answers
+from rejoinder.core.errors import InputError
 from rejoinder.sample import NEW_MESSAGES, NEW_PROBLEM
 from rejoinder.workspace import Workspace
 

@@ -24,7 +24,7 @@ from rejoinder.workspace import POLL_SECONDS
 from rejoinder.workspace.models import DEFAULT_MODEL
 
 if TYPE_CHECKING:
-    from rejoinder.workspace.attending import Event
+    from rejoinder.workspace.ticket_handler import Event
 
 DeskName = Annotated[str, typer.Argument(metavar="DESK", help=f"One of {', '.join(DESKS)}.")]
 URL = typer.Option("--url", metavar="URL", help="The desk's address, without a password.")

@@ -21,9 +21,9 @@ from rejoinder.cli.options import (
 )
 from rejoinder.cli.output import notice, print_json, print_text
 from rejoinder.cli.suggesting import read_batch
-from rejoinder.conversation import Request
-from rejoinder.draft import DEFAULT_COUNT, DEFAULT_DECODER
-from rejoinder.errors import InputError
+from rejoinder.core.conversation import Request
+from rejoinder.core.draft import DEFAULT_COUNT, DEFAULT_DECODER
+from rejoinder.core.errors import InputError
 from rejoinder.workspace.models import GENERATORS
 
 

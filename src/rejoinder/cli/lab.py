@@ -26,13 +26,13 @@ from rejoinder.cli.options import (
 )
 from rejoinder.cli.output import print_json, print_text, progress_bar
 from rejoinder.cli.parsing import App
-from rejoinder.draft import DEFAULT_COUNT, PLAIN_DECODER
-from rejoinder.errors import InputError
+from rejoinder.core.draft import DEFAULT_COUNT, PLAIN_DECODER
+from rejoinder.core.errors import InputError
 from rejoinder.formats.lab_files import lines_of
 from rejoinder.workspace.models import LAB_MODELS
 
 if TYPE_CHECKING:
-    from rejoinder.workspace.lab import Lab
+    from rejoinder.lab import Lab
 
 app = App(help="Train, run and test the models on other data.")
 
@@ -129,7 +129,7 @@ def test(
 
 
 def _lab(folder: Path) -> "Lab":
-    from rejoinder.workspace.lab import Lab
+    from rejoinder.lab import Lab
 
     return Lab(folder)
 

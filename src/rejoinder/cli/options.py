@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from rejoinder.draft import DECODERS
-from rejoinder.errors import InputError
+from rejoinder.core.draft import DECODERS
+from rejoinder.core.errors import InputError
 from rejoinder.workspace import Workspace
 from rejoinder.workspace.models import MODELS, model_names
 

@@ -9,10 +9,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from rejoinder.answer import Answers, SearchResults
-from rejoinder.conversation import Suggestion
-from rejoinder.errors import writing
-from rejoinder.progress import Progress, unwatched
+from rejoinder.core.answer import Answers, SearchResults
+from rejoinder.core.conversation import Suggestion
+from rejoinder.core.errors import writing
+from rejoinder.core.progress import Progress, unwatched
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _LINE_SEPARATOR = re.compile("[\x7f-\x9f\u2028\u2029]")

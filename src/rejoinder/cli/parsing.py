@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

@@ -7,8 +7,8 @@ import typer
 from rejoinder.cli.options import AsJson, WorkspacePath, open_workspace, user
 from rejoinder.cli.output import notice, print_result
 from rejoinder.cli.parsing import App
-from rejoinder.errors import InputError
-from rejoinder.template import ALL_INBOXES
+from rejoinder.core.errors import InputError
+from rejoinder.core.rules import ALL_INBOXES
 
 app = App(help="Say what may be suggested, and when nothing may.")
 

@@ -8,7 +8,7 @@ import typer
 
 from rejoinder.cli.options import AsJson, WorkspacePath, open_workspace
 from rejoinder.cli.output import notice, print_json, print_text, write_file
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 from rejoinder.metrics.settings import ALIGNMENTS, SMOOTHINGS, TOKENIZERS, Settings
 
 if TYPE_CHECKING:

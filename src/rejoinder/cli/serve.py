@@ -9,7 +9,7 @@ import typer
 from rejoinder.cli.desks import URL, Account, Always, DryRun, Shadow, present
 from rejoinder.cli.options import WorkspacePath, open_workspace
 from rejoinder.cli.output import notice
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 from rejoinder.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -41,10 +41,10 @@ def serve(
     if not (desk and url):
         raise InputError("Taking webhooks needs both --desk NAME and --url URL.")
     from rejoinder.server.webhooks import secret_for
-    from rejoinder.workspace.attending import Manner
     from rejoinder.workspace.desks import linked
+    from rejoinder.workspace.ticket_handler import WatchOptions
 
-    secret, manner = secret_for(desk), Manner(dry_run, shadow, always)
+    secret, manner = secret_for(desk), WatchOptions(dry_run, shadow, always)
     with linked(desk, url, account, (), ()) as link:
         server = listen(opened, host, port)
         address = server.take_webhooks(link, secret, manner, partial(present, dry_run=dry_run))

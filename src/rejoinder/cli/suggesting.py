@@ -10,9 +10,9 @@ import typer
 
 from rejoinder.cli.options import BATCH, AsJson, Model, Ranker, WorkspacePath, open_workspace
 from rejoinder.cli.output import notice, print_json, print_suggestions
-from rejoinder.conversation import Request, candidates_of
-from rejoinder.errors import InputError
-from rejoinder.feedback import read_feedback
+from rejoinder.core.conversation import Request, candidates_of
+from rejoinder.core.errors import InputError
+from rejoinder.core.feedback import read_feedback
 from rejoinder.formats.jsonl import read_lines
 from rejoinder.workspace.models import DEFAULT_MODEL
 

@@ -13,8 +13,8 @@ import typer
 from rejoinder.cli.options import BATCH, AsJson, WorkspacePath, open_workspace
 from rejoinder.cli.output import notice, print_json, print_text
 from rejoinder.cli.suggesting import read_batch
-from rejoinder.conversation import Conversation, Request, as_text
-from rejoinder.errors import InputError
+from rejoinder.core.conversation import Conversation, Request, as_text
+from rejoinder.core.errors import InputError
 from rejoinder.formats.jsonl import decode
 from rejoinder.formats.lab_files import lines_of
 from rejoinder.workspace import Workspace

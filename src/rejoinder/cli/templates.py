@@ -17,8 +17,8 @@ from rejoinder.cli.output import (
     write_file,
 )
 from rejoinder.cli.parsing import App
-from rejoinder.errors import InputError
-from rejoinder.template import Template
+from rejoinder.core.errors import InputError
+from rejoinder.core.template import Template
 from rejoinder.workspace.models import DEFAULT_MODEL
 
 app = App(help="Mine, review and exchange the team's canned replies.")

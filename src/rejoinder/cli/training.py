@@ -25,7 +25,7 @@ from rejoinder.cli.options import (
     open_workspace,
 )
 from rejoinder.cli.output import notice, print_result, print_text, progress_bar, write_file
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 from rejoinder.workspace.models import DEFAULT_MODEL
 
 

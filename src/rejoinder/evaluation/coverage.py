@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rejoinder.core.template import Template
 from rejoinder.evaluation.suggestions import Share
 from rejoinder.metrics.overlap import CLOSE, numbered, similar_pairs
-from rejoinder.template import Template
 from rejoinder.text.slots import SLOT
 from rejoinder.text.tokens import words
 

@@ -5,7 +5,7 @@ import random
 import time
 from collections.abc import Callable, Iterable, Sequence
 
-from rejoinder.draft import Draft
+from rejoinder.core.draft import Draft
 from rejoinder.evaluation.comparison.exam import LINE_UP
 from rejoinder.examples.turns import Exchange, Turns
 from rejoinder.metrics.retrieval import recall_at_k

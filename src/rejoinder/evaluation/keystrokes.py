@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from rejoinder.conversation import Request
+from rejoinder.core.conversation import Request
 from rejoinder.evaluation.suggestions import Share
 
 Complete = Callable[[Request], Iterable[str]]

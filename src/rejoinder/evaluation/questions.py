@@ -10,20 +10,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import regex
 
-from rejoinder.conversation import Conversation, Request
+from rejoinder.core.conversation import Conversation, Request
+from rejoinder.core.rules import MIN_CUSTOMERS
 from rejoinder.evaluation.suggestions import Attempt
-from rejoinder.privacy import MIN_CUSTOMERS
-from rejoinder.text.customers import identify_customers
-from rejoinder.text.details import find_details, without_overlaps
+from rejoinder.privacy.customers import identify_customers
+from rejoinder.privacy.details import find_details, without_overlaps
+from rejoinder.privacy.filling import cut_slots
+from rejoinder.privacy.names import find_names, find_people
 from rejoinder.text.function_words import EVERYDAY_WORDS, FUNCTION_WORDS, UNSPACED_FUNCTION_WORDS
 from rejoinder.text.meaning import asks_yes_or_no, is_pleasantry
-from rejoinder.text.names import find_names, find_people
-from rejoinder.text.slots import SLOT, cut_slots
+from rejoinder.text.slots import SLOT
 from rejoinder.text.tokens import UNSPACED, WORDLIKE, clip, fold, is_unspaced, words
 
 _LISTED, _EXAMPLES = 15, 5
-_MOST_GROUPED = 4000  # the latest; grouping takes the square of this in memory
-_LEAST_LIKENESS = 0.35  # the average cosine at which two groups are one
+_MAX_GROUPED = 4000  # the latest; grouping takes the square of this in memory
+_MIN_LIKENESS = 0.35  # the average cosine at which two groups are one
 _READ_LENGTH, _SHOWN_LENGTH = 2000, 200
 _NAMING = 20  # messages at each end of a conversation, in which names are looked for
 _STEM_LENGTH = 5
@@ -52,23 +53,27 @@ def unanswered(
     conversations: Sequence[Conversation],
     attempts: Sequence[Attempt],
     least_confidence: float,
-    ordinary: Collection[str],
+    non_name_words: Collection[str],
 ) -> tuple[Question, ...]:
     """Return the groups of questions that mostly got silence or nothing close, commonest first.
 
-    Each attempt's request names its conversation. `ordinary` holds the words that are not names.
+    Each attempt's request names its conversation.
     """
     ids = (conversation.id for conversation in conversations)
     customers = dict(zip(ids, identify_customers(conversations), strict=True))
     asked = [
         _Asked(text, key, customers[key], not (a.is_close and a.speaks(least_confidence)), opens)
-        for key, text, opens, a in _questions(attempts, ordinary)
+        for key, text, opens, a in _questions(attempts, non_name_words)
         if a.is_substantial
-    ][-_MOST_GROUPED:]
+    ][-_MAX_GROUPED:]
     if len(asked) < MIN_CUSTOMERS:
         return ()
     users = Counter(word for _, word in {(q.customer, w) for q in asked for w in words(q.text)})
-    common = {*ordinary, *FUNCTION_WORDS, *(w for w, n in users.items() if n >= MIN_CUSTOMERS)}
+    common = {
+        *non_name_words,
+        *FUNCTION_WORDS,
+        *(w for w, n in users.items() if n >= MIN_CUSTOMERS),
+    }
     found = []
     for group in _groups(asked):
         missed = [question for question in group if question.is_missed]
@@ -82,7 +87,7 @@ def unanswered(
 
 
 def _questions(
-    attempts: Sequence[Attempt], ordinary: Collection[str]
+    attempts: Sequence[Attempt], non_name_words: Collection[str]
 ) -> Iterator[tuple[str, str, bool, Attempt]]:
     """Yield each conversation's opening request, and after that only what is put as a question.
 
@@ -91,7 +96,7 @@ def _questions(
     opened: set[str] = set()
     for attempt in attempts:
         key = attempt.request.id or ""
-        sentences = [s for s in _latest_sentences(attempt.request, ordinary) if _subject(s)]
+        sentences = [s for s in _latest_sentences(attempt.request, non_name_words) if _subject(s)]
         questions = [s for s in sentences if _QUESTION_MARK.search(s) or asks_yes_or_no(s)]
         if key in opened or (questions and len(" ".join(sentences)) > _SHOWN_LENGTH):
             sentences = questions
@@ -101,14 +106,14 @@ def _questions(
             opened.add(key)
 
 
-def _latest_sentences(request: Request, ordinary: Collection[str]) -> Iterator[str]:
+def _latest_sentences(request: Request, non_name_words: Collection[str]) -> Iterator[str]:
     """Yield what the customer has said since the agent last did, with slots for details."""
     ends = request.messages[:_NAMING] + request.messages[_NAMING:][-_NAMING:]
-    people = find_people(ends, ordinary)
+    people = find_people(ends, non_name_words)
     run = takewhile(lambda message: message.role != "agent", reversed(request.messages))
     for message in reversed([message for message in run if message.role == "customer"]):
         text = clip(message.text, _READ_LENGTH)
-        details = without_overlaps(find_details(text) + find_names(text, people, ordinary))
+        details = without_overlaps(find_details(text) + find_names(text, people, non_name_words))
         for sentence in _SENTENCE.findall(cut_slots(text, details)):
             # "My order number is [order number]" only supplies a detail.
             is_detail = SLOT.search(sentence) and len(set(_subject(sentence))) <= 2
@@ -137,7 +142,7 @@ def _groups(asked: Sequence[_Asked]) -> Iterator[list[_Asked]]:
     vectors = TfidfVectorizer(analyzer=_subject, binary=True).fit_transform(q.text for q in asked)
     likeness: Any = (vectors @ vectors.T).toarray()
     labels = AgglomerativeClustering(
-        None, metric="precomputed", linkage="average", distance_threshold=1 - _LEAST_LIKENESS
+        None, metric="precomputed", linkage="average", distance_threshold=1 - _MIN_LIKENESS
     ).fit_predict(1 - likeness.clip(max=1))
     for label in np.unique(labels):
         members = np.flatnonzero(labels == label)

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from rejoinder.conversation import Conversation, Request, Suggestion
+from rejoinder.core.conversation import Conversation, Request, Suggestion
 from rejoinder.evaluation.intervals import Interval, interval
 from rejoinder.metrics.overlap import CLOSE, word_f1
-from rejoinder.text.meaning import claims, is_pleasantry
-from rejoinder.text.slots import NAMES, SLOT, slot_values
+from rejoinder.privacy.filling import slot_values
+from rejoinder.text.meaning import is_pleasantry, negations_and_numbers
+from rejoinder.text.slots import NAMES, SLOT
 from rejoinder.text.tokens import words
 
 Suggest = Callable[[Request, bool], Sequence[Suggestion]]
@@ -114,7 +115,10 @@ def at_threshold(attempts: Sequence[Attempt], least_confidence: float) -> Thresh
 
 def claims_differ(suggestion: str, sent: str) -> bool:
     """Say whether negations or numbers differ. An open slot may stand for any of the numbers."""
-    (negations, numbers), (real_negations, real_numbers) = claims(suggestion), claims(sent)
+    (negations, numbers), (real_negations, real_numbers) = (
+        negations_and_numbers(suggestion),
+        negations_and_numbers(sent),
+    )
     has_open_slot = not NAMES.issuperset(SLOT.findall(suggestion))
     same_numbers = {*numbers} <= {*real_numbers} if has_open_slot else numbers == real_numbers
     return negations != real_negations or not same_numbers

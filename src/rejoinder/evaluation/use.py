@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Literal
 
-from rejoinder.feedback import OUTCOMES
+from rejoinder.core.feedback import OUTCOMES
 
-_MOST_DAYS = 56
-_MOST_WEEKS = 52
+_MAX_DAYS = 56
+_MAX_WEEKS = 52
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def use_over_time(outcomes_by_day: Mapping[str, Mapping[str, int]]) -> Use:
     days = {date.fromisoformat(day): counts for day, counts in outcomes_by_day.items()}
     if not days:
         return Use("day", ())
-    length = 1 if (max(days) - min(days)).days < _MOST_DAYS else 7
+    length = 1 if (max(days) - min(days)).days < _MAX_DAYS else 7
     totals: dict[date, Counter[str]] = {}
     for day, counts in days.items():
         totals.setdefault(day - timedelta(day.weekday() % length), Counter()).update(counts)
@@ -43,4 +43,4 @@ def use_over_time(outcomes_by_day: Mapping[str, Mapping[str, int]]) -> Use:
         Period(start.isoformat(), **{o: totals.get(start, Counter())[o] for o in OUTCOMES})
         for start in starts
     ]
-    return Use("day", tuple(periods)) if length == 1 else Use("week", tuple(periods[-_MOST_WEEKS:]))
+    return Use("day", tuple(periods)) if length == 1 else Use("week", tuple(periods[-_MAX_WEEKS:]))

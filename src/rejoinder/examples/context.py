@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rejoinder.conversation import Message
+from rejoinder.core.conversation import Message
 from rejoinder.text.tokens import clip
 
 _MESSAGE_LENGTH = 1000

@@ -11,14 +11,15 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from rejoinder.conversation import Conversation, Message
+from rejoinder.core.conversation import Conversation, Message
+from rejoinder.core.rules import DEFAULT_PRIVACY, Privacy
 from rejoinder.examples.turns import Turn, Turns
-from rejoinder.privacy import DEFAULT_PRIVACY, Privacy
-from rejoinder.text.details import find_details, without_overlaps
-from rejoinder.text.names import People, find_names, find_people
-from rejoinder.text.redaction import MAX_REPLY_LENGTH, Redacted, Redaction
-from rejoinder.text.remarks import business_of, remarked_on
-from rejoinder.text.slots import IDENTIFIERS, NAMES, SLOT, cut_slots, slot_places
+from rejoinder.privacy.details import find_details, without_overlaps
+from rejoinder.privacy.filling import cut_slots
+from rejoinder.privacy.names import People, find_names, find_people
+from rejoinder.privacy.redaction import MAX_REPLY_LENGTH, Redacted, Redaction
+from rejoinder.privacy.remarks import business_of, remarked_on
+from rejoinder.text.slots import IDENTIFIERS, NAMES, SLOT, slot_places
 from rejoinder.text.tokens import sentences, word_parts, words
 
 _RECENT_MESSAGES = 60
@@ -32,14 +33,14 @@ class Dialogues:
     turns: list[Turns]  # one for each conversation that has a reply to teach
     customers: Sequence[str]  # a key for each of those
     common: frozenset[str]  # the words that are used with several customers
-    ordinary: frozenset[str]  # the words that are not names
+    non_name_words: frozenset[str]  # the words that are not names
     fills: frozenset[str]  # the `slot_places` that mostly held something that the conversation knew
 
     @classmethod
     def of(cls, conversations: Sequence[Conversation], privacy: Privacy = DEFAULT_PRIVACY) -> Self:
         redaction, min_customers = Redaction(conversations, privacy=privacy), privacy.min_customers
         dialogues = [
-            tuple(_turns(c.messages, c.subject, redaction.ordinary, replies))
+            tuple(_turns(c.messages, c.subject, redaction.non_name_words, replies))
             for c, replies in zip(conversations, redaction.replies, strict=True)
         ]
         used_with: defaultdict[str, set[str]] = defaultdict(set)
@@ -56,7 +57,7 @@ class Dialogues:
             return is_impersonal and _words(sentence) <= common
 
         fills = _usual_fills(redaction, common)
-        whole = cls(dialogues, redaction.customers, common, redaction.ordinary, fills)
+        whole = cls(dialogues, redaction.customers, common, redaction.non_name_words, fills)
         return whole.teaching(is_safe)
 
     def teaching(self, is_safe: Callable[[str], bool]) -> Self:
@@ -76,49 +77,49 @@ class Dialogues:
 
 
 def context_of(
-    messages: Sequence[Message], subject: str | None, ordinary: Collection[str]
+    messages: Sequence[Message], subject: str | None, non_name_words: Collection[str]
 ) -> Turns:
     """Return a conversation so far as a generator reads it."""
-    return tuple(_turns(messages[-_RECENT_MESSAGES:], subject, ordinary, {}))
+    return tuple(_turns(messages[-_RECENT_MESSAGES:], subject, non_name_words, {}))
 
 
 def with_slots(
-    replies: Sequence[str], messages: Sequence[Message], ordinary: Collection[str]
+    replies: Sequence[str], messages: Sequence[Message], non_name_words: Collection[str]
 ) -> list[str]:
     """Return any replies to a conversation in the form in which a generator writes them."""
-    people = find_people(messages[-_RECENT_MESSAGES:], ordinary)
-    return [_agents(reply.strip()[:MAX_REPLY_LENGTH], people, ordinary) for reply in replies]
+    people = find_people(messages[-_RECENT_MESSAGES:], non_name_words)
+    return [_agents(reply.strip()[:MAX_REPLY_LENGTH], people, non_name_words) for reply in replies]
 
 
 def _turns(
     messages: Sequence[Message],
     subject: str | None,
-    ordinary: Collection[str],
+    non_name_words: Collection[str],
     replies: Mapping[int, Redacted],
 ) -> Iterator[Turn]:
-    people = find_people(messages, ordinary)
+    people = find_people(messages, non_name_words)
     if subject:
-        yield Turn("customer", _customers(subject[:MAX_REPLY_LENGTH], people, ordinary))
+        yield Turn("customer", _customers(subject[:MAX_REPLY_LENGTH], people, non_name_words))
     for position, message in enumerate(messages):
         text = message.text.strip()[-MAX_REPLY_LENGTH:]
         if position in replies:
             yield Turn("agent", replies[position].text, is_taught=True)
         elif text and message.role == "customer":
-            yield Turn("customer", _customers(text, people, ordinary))
+            yield Turn("customer", _customers(text, people, non_name_words))
         elif text and message.role in ("agent", "bot"):
-            yield Turn("agent", _agents(text, people, ordinary))
+            yield Turn("agent", _agents(text, people, non_name_words))
 
 
-def _customers(text: str, people: People, ordinary: Collection[str]) -> str:
+def _customers(text: str, people: People, non_name_words: Collection[str]) -> str:
     return cut_slots(
-        text, without_overlaps(find_details(text) + find_names(text, people, ordinary))
+        text, without_overlaps(find_details(text) + find_names(text, people, non_name_words))
     )
 
 
-def _agents(text: str, people: People, ordinary: Collection[str]) -> str:
+def _agents(text: str, people: People, non_name_words: Collection[str]) -> str:
     """Amounts and dates stay, since without the history a policy looks like a detail."""
     details = [detail for detail in find_details(text) if detail.kind in IDENTIFIERS]
-    return cut_slots(text, without_overlaps(details + find_names(text, people, ordinary)))
+    return cut_slots(text, without_overlaps(details + find_names(text, people, non_name_words)))
 
 
 def _teachable(turn: Turn, is_safe: Callable[[str], bool]) -> Turn:

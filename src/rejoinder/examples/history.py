@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from rejoinder.conversation import Conversation
+from rejoinder.core.conversation import Conversation
+from rejoinder.core.rules import DEFAULT_PRIVACY, MIN_CUSTOMERS, Privacy
 from rejoinder.examples.context import Context
-from rejoinder.privacy import DEFAULT_PRIVACY, MIN_CUSTOMERS, Privacy
+from rejoinder.privacy.redaction import Redaction
 from rejoinder.text.meaning import is_pleasantry
-from rejoinder.text.redaction import Redaction
 from rejoinder.text.slots import SLOT, slotted_words
 from rejoinder.text.tokens import paragraphs
 
@@ -32,7 +32,7 @@ class Example:
 @dataclass(frozen=True)
 class History:
     examples: list[Example]  # oldest first
-    ordinary: frozenset[str]  # the words that are not names
+    non_name_words: frozenset[str]  # the words that are not names
 
     @classmethod
     def of(
@@ -63,7 +63,7 @@ class History:
                         time=message.time or conversation.started,
                     )
                     examples.append(example)
-        return cls(list(_with_paragraphs(examples)), redaction.ordinary)
+        return cls(list(_with_paragraphs(examples)), redaction.non_name_words)
 
 
 def _with_paragraphs(examples: Sequence[Example]) -> Iterator[Example]:

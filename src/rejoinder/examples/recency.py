@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from rejoinder.arrays import Floats
+from rejoinder.core.arrays import Floats
 from rejoinder.examples.history import Example
 
 HALF_LIFE = np.timedelta64(90, "D")
-_LEAST_WEIGHT = 1 / 32  # A subject that nobody has raised lately must keep its answer.
+_MIN_WEIGHT = 1 / 32  # A subject that nobody has raised lately must keep its answer.
 _PRESENT = 0.98  # the quantile of times that counts as now, in case a few clocks were wrong
 
 
@@ -27,4 +27,4 @@ def weights_by_age(times: NDArray[np.datetime64]) -> Floats:
     if not len(dated):
         return np.ones(len(times), np.float32)
     halvings = np.nan_to_num((dated[int(_PRESENT * len(dated))] - times) / HALF_LIFE)
-    return np.asarray(np.maximum(0.5 ** halvings.clip(0, 64), _LEAST_WEIGHT), np.float32)
+    return np.asarray(np.maximum(0.5 ** halvings.clip(0, 64), _MIN_WEIGHT), np.float32)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rejoinder.examples.history import Example
 
-_MOST_FOLDS = 5
+_MAX_FOLDS = 5
 
 
 class Fold(NamedTuple):
@@ -24,7 +24,7 @@ def folds(examples: Sequence[Example], wanted: int, seed: int) -> list[Fold]:
     if len(conversations) < 2:
         return []
     random.Random(seed).shuffle(conversations)
-    parts = min(len(conversations), max(_MOST_FOLDS, len(examples) // wanted))
+    parts = min(len(conversations), max(_MAX_FOLDS, len(examples) // wanted))
     part_of = {conversation: i % parts for i, conversation in enumerate(conversations)}
     return [
         Fold(

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
-_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.08, 1000
+_HELD_OUT_SHARE, _MAX_HELD_OUT = 0.08, 1000
 
 Speaker = Literal["customer", "agent", "nobody"]
 
@@ -41,7 +41,7 @@ class Corpus:
     def of(cls, dialogues: Sequence[Turns], seed: int, held_out: Sequence[Turns] = ()) -> Self:
         """Hold some of the dialogues out, unless others are given for that."""
         if not held_out:
-            count = min(_MOST_HELD_OUT, round(_HELD_OUT_SHARE * len(dialogues)))
+            count = min(_MAX_HELD_OUT, round(_HELD_OUT_SHARE * len(dialogues)))
             dialogues = random.Random(seed).sample(dialogues, len(dialogues))
             dialogues, held_out = dialogues[count:], dialogues[:count]
         return cls(dialogues, held_out, [turn.text for turns in dialogues for turn in turns])

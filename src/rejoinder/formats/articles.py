@@ -17,9 +17,10 @@ import yaml
 from ftfy.fixes import remove_control_chars, remove_terminal_escapes
 from markdown_it import MarkdownIt
 
-from rejoinder.article import Article
-from rejoinder.conversation import MAX_TEXT_LENGTH, optional_text, web_address
-from rejoinder.errors import InputError
+from rejoinder.core.answer import Article
+from rejoinder.core.conversation import MAX_TEXT_LENGTH, optional_text, web_address
+from rejoinder.core.errors import InputError
+from rejoinder.core.progress import Progress, unwatched
 from rejoinder.formats.files import find_sources
 from rejoinder.formats.macros.cells import unguarded
 from rejoinder.formats.records.files import read_values
@@ -29,7 +30,6 @@ from rejoinder.formats.tables.columns import HISTORY_NAMES, plain
 from rejoinder.formats.tables.delimited import read_delimited
 from rejoinder.formats.tables.encoding import encoding_of
 from rejoinder.formats.tables.workbook import is_workbook, read_workbook
-from rejoinder.progress import Progress, unwatched
 from rejoinder.text.html import article_text, is_html, page_metadata
 
 MAX_PAGE_LENGTH = 10_000_000  # with its markup

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from rejoinder.conversation import Conversation
-from rejoinder.errors import InputError
+from rejoinder.core.conversation import Conversation
+from rejoinder.core.errors import InputError
 from rejoinder.formats import mail, records, tables
 from rejoinder.formats.source import ForeignFilesError, Reader, ReadLog, ReadOptions, Source
 

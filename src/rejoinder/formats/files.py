@@ -11,8 +11,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO, cast
 
-from rejoinder.errors import InputError
-from rejoinder.formats.relay import Relay
+from rejoinder.core.errors import InputError
+from rejoinder.formats.relay import StreamWrapper
 from rejoinder.formats.source import Source
 
 MAX_UNPACKED_BYTES = 20 * 10**9
@@ -84,7 +84,7 @@ def _guarded(stream: BinaryIO, name: str, limit: int, *others: BinaryIO) -> Bina
     return io.BufferedReader(_Unpacking(stream, name, limit, others))
 
 
-class _Unpacking(Relay):
+class _Unpacking(StreamWrapper):
     """An unpacked stream that refuses to grow past a limit, and names its file when it breaks."""
 
     def __init__(self, stream: BinaryIO, name: str, limit: int, others: tuple[BinaryIO, ...]):

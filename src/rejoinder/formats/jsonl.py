@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Iterator
 from typing import BinaryIO, TypeVar
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 
 MAX_LINE_BYTES = 32_000_000
 T = TypeVar("T")

@@ -4,8 +4,8 @@ import io
 from collections.abc import Callable, Collection, Iterator
 from typing import BinaryIO, TypeVar
 
-from rejoinder.formats.relay import Relay
-from rejoinder.progress import Progress, unwatched
+from rejoinder.core.progress import Progress, unwatched
+from rejoinder.formats.relay import StreamWrapper
 
 T = TypeVar("T")
 
@@ -30,7 +30,7 @@ class Meter:
             self._progress("Storing conversations", done / len(conversations))
 
 
-class _Counting(Relay):
+class _Counting(StreamWrapper):
     def __init__(self, stream: BinaryIO, count: Callable[[int], None]) -> None:
         super().__init__(stream)
         self._count = count

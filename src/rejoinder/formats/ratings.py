@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 from rejoinder.formats.macros.cells import guarded, unguarded
 from rejoinder.formats.source import ReadLog, ReadOptions, Source
 from rejoinder.formats.tables.columns import plain
@@ -19,7 +19,7 @@ from rejoinder.formats.tables.workbook import is_workbook, read_workbook
 WORST, BEST = 1, 5
 _HEADER = "item", "conversation", "reply", f"rating ({WORST} = useless to {BEST} = ready to send)"
 _WIDTHS = {"A": 14, "B": 70, "C": 50, "D": 22}
-_MOST_BYTES = 20 * 10**6
+_MAX_BYTES = 20 * 10**6
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ufffe\uffff]")
 _PIECE = re.compile(r"[^;\t\n]+")
 _NUMBER = re.compile(r"\d+(?:[.,٫]\d*)?")
@@ -76,11 +76,11 @@ def read_sheet(path: Path) -> list[Rated]:
     """Return every row that names an item. The file is read whole or not at all."""
     try:
         with path.open("rb") as file:
-            content = file.read(_MOST_BYTES + 1)
+            content = file.read(_MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    if len(content) > _MOST_BYTES:
-        raise InputError(f"{path} is over {_MOST_BYTES // 10**6} MB. Name the rating sheet.")
+    if len(content) > _MAX_BYTES:
+        raise InputError(f"{path} is over {_MAX_BYTES // 10**6} MB. Name the rating sheet.")
     source, log = Source(str(path), lambda: io.BytesIO(content), len(content)), ReadLog()
     if is_workbook(source):
         sheets = read_workbook(source, log.meter)

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 
-class Relay(io.RawIOBase):
+class StreamWrapper(io.RawIOBase):
     def __init__(self, stream: BinaryIO) -> None:
         self.stream = stream
 

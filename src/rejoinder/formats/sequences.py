@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from rejoinder.conversation import Message, Request, as_text, texts_of
-from rejoinder.errors import InputError
+from rejoinder.core.conversation import Message, Request, as_text, texts_of
+from rejoinder.core.errors import InputError
 from rejoinder.formats.jsonl import decode
 from rejoinder.formats.lab_files import parsed_lines
 from rejoinder.text.transcripts import Layout

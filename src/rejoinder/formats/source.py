@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
-from rejoinder.conversation import Conversation
-from rejoinder.errors import InputError
+from rejoinder.core.conversation import Conversation
+from rejoinder.core.errors import InputError
 from rejoinder.formats.meter import Meter
 
 _PLACES_KEPT = 20

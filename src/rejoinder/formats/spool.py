@@ -8,7 +8,7 @@ from contextlib import suppress
 from tempfile import SpooledTemporaryFile
 from typing import Any
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 
 BYTES_IN_MEMORY = 32_000_000
 

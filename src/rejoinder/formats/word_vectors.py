@@ -8,8 +8,8 @@ from typing import BinaryIO
 
 import numpy as np
 
-from rejoinder.arrays import Floats
-from rejoinder.errors import InputError
+from rejoinder.core.arrays import Floats
+from rejoinder.core.errors import InputError
 from rejoinder.formats.source import Source
 
 _LONGEST_LINE = 1_000_000

@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 
 _ENDINGS = {  # WordNet's rules of detachment, as inflected:base
     "noun": "s: ses:s ves:f xes:x zes:z ches:ch shes:sh men:man ies:y",

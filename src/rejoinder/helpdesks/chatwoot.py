@@ -7,9 +7,9 @@ from functools import partial
 from itertools import count
 from urllib.parse import quote
 
-from rejoinder.article import Article
-from rejoinder.conversation import Record
-from rejoinder.errors import InputError, RejoinderError
+from rejoinder.core.answer import Article
+from rejoinder.core.conversation import Record
+from rejoinder.core.errors import InputError, RejoinderError
 from rejoinder.formats.records import chatwoot
 from rejoinder.formats.records.fields import at, flag, text, word
 from rejoinder.helpdesks import signatures

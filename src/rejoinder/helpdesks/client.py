@@ -12,9 +12,10 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from typing import ClassVar, TypeGuard
 
-from rejoinder.article import Article
-from rejoinder.conversation import MAX_TEXT_LENGTH, Record, web_address
-from rejoinder.errors import InputError, RejoinderError
+from rejoinder.core.answer import Article
+from rejoinder.core.conversation import MAX_TEXT_LENGTH, Record, web_address
+from rejoinder.core.errors import InputError, RejoinderError
+from rejoinder.core.template import Macro
 from rejoinder.formats.macros.entries import Entry, SkippedError, macro_of
 from rejoinder.formats.records import desk
 from rejoinder.formats.records.fields import text, word
@@ -25,7 +26,6 @@ from rejoinder.formats.tables.columns import plain
 from rejoinder.helpdesks.contract import MALFORMED, MalformedError, Ticket
 from rejoinder.helpdesks.http import Api, Query, RefusedError
 from rejoinder.helpdesks.notes import Note, PublicNoteError, answered_by, write_note
-from rejoinder.template import Macro
 
 _MISSING = (404, 405, 410, 501)
 _log = logging.getLogger("rejoinder")

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Protocol, runtime_checkable
 
-from rejoinder.article import Article
-from rejoinder.conversation import Conversation
-from rejoinder.errors import RejoinderError
+from rejoinder.core.answer import Article
+from rejoinder.core.conversation import Conversation
+from rejoinder.core.errors import RejoinderError
+from rejoinder.core.template import Macro
 from rejoinder.helpdesks.notes import Note
-from rejoinder.template import Macro
 
 MALFORMED = "the help desk's record of the ticket is malformed"  # a reason in `Page.skipped`
 

@@ -11,9 +11,9 @@ from time import sleep, time
 
 import httpx
 
-from rejoinder.errors import InputError, RejoinderError
+from rejoinder.core.errors import InputError, RejoinderError
+from rejoinder.core.network import is_loopback
 from rejoinder.helpdesks.contract import UnavailableError
-from rejoinder.network import is_loopback
 
 ALLOW_HTTP = "REJOINDER_ALLOW_HTTP"
 ATTEMPTS = 6

@@ -13,8 +13,8 @@ from datetime import datetime
 from itertools import count, pairwise, takewhile
 from typing import NamedTuple
 
-from rejoinder.conversation import Record
-from rejoinder.errors import RejoinderError
+from rejoinder.core.conversation import Record
+from rejoinder.core.errors import RejoinderError
 from rejoinder.formats.records.fields import moment, text
 from rejoinder.helpdesks.client import is_ticket, reading_position
 from rejoinder.helpdesks.contract import MALFORMED, Page, Ticket

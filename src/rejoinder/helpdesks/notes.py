@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rejoinder.answer import Answers, ArticleMatch, PastAnswer
-from rejoinder.conversation import Message, Suggestion
-from rejoinder.errors import RejoinderError
+from rejoinder.core.answer import Answers, ArticleMatch, PastAnswer
+from rejoinder.core.conversation import Message, Suggestion
+from rejoinder.core.errors import RejoinderError
 
 MAX_ARTICLES = MAX_PAST_ANSWERS = 2
 # It comes first, where neither a suggestion's text nor a signature can stand.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import NamedTuple
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 from rejoinder.helpdesks.contract import Desk
 
 

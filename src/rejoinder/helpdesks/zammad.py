@@ -5,9 +5,10 @@ from datetime import datetime
 from functools import partial
 from itertools import count
 
-from rejoinder.article import Article
-from rejoinder.conversation import Record, now
-from rejoinder.errors import InputError
+from rejoinder.core.answer import Article
+from rejoinder.core.conversation import Record, now
+from rejoinder.core.errors import InputError
+from rejoinder.core.template import MAX_TEMPLATES
 from rejoinder.formats.records import zammad
 from rejoinder.formats.records.fields import at, flag, moment, text, word
 from rejoinder.helpdesks import signatures
@@ -16,7 +17,6 @@ from rejoinder.helpdesks.contract import MalformedError, Page
 from rejoinder.helpdesks.http import Api, Query, RefusedError
 from rejoinder.helpdesks.listing import Listed, Listing, Pages
 from rejoinder.helpdesks.registry import DeskOptions
-from rejoinder.template import MAX_TEMPLATES
 from rejoinder.text.html import article_text
 
 _ADVICE = {

@@ -9,9 +9,9 @@ from datetime import datetime
 from itertools import chain
 from time import time
 
-from rejoinder.article import Article
-from rejoinder.conversation import Record
-from rejoinder.errors import InputError, RejoinderError
+from rejoinder.core.answer import Article
+from rejoinder.core.conversation import Record
+from rejoinder.core.errors import InputError, RejoinderError
 from rejoinder.formats.records import zendesk
 from rejoinder.formats.records.fields import at, flag, text, word
 from rejoinder.helpdesks import signatures

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rejoinder.arrays import Floats
+from rejoinder.core.arrays import Floats
 from rejoinder.metrics.contract import Corpus, Tally
 from rejoinder.metrics.ngrams import clipped_matches, ngrams
 from rejoinder.metrics.tokenizers import Tokens

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from rejoinder.arrays import Floats
+from rejoinder.core.arrays import Floats
 from rejoinder.metrics.settings import Settings
 from rejoinder.metrics.tokenizers import Tokens
 from rejoinder.metrics.vectors import WordVectors

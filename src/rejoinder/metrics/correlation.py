@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rejoinder.arrays import Floats
-from rejoinder.errors import InputError
+from rejoinder.core.arrays import Floats
+from rejoinder.core.errors import InputError
 
 Ratings = Sequence[float | None]
 

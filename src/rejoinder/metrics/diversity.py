@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from rejoinder.arrays import Floats
+from rejoinder.core.arrays import Floats
 from rejoinder.metrics.contract import Corpus, Tally, first_over_second
 from rejoinder.metrics.ngrams import ngrams
 

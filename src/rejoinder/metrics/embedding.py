@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from rejoinder.arrays import Floats, Ints
-from rejoinder.errors import InputError
+from rejoinder.core.arrays import Floats, Ints
+from rejoinder.core.errors import InputError
 from rejoinder.metrics.contract import Corpus, Tally
 from rejoinder.metrics.tokenizers import Tokens
 from rejoinder.metrics.vectors import WordVectors

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rejoinder.arrays import Floats, Ints
+from rejoinder.core.arrays import Floats, Ints
 
 _LINE_UP = 100
 

@@ -7,7 +7,7 @@ from functools import cache, partial
 from importlib.metadata import version
 from itertools import chain
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 from rejoinder.metrics import embedding
 from rejoinder.metrics.bleu import bleu
 from rejoinder.metrics.contract import Corpus, Metric, Tally, Thesaurus

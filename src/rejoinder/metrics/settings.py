@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 
 TOKENIZERS = ("spaces", "words", "none", "13a", "intl", "zh", "char")
 SMOOTHINGS = ("epsilon", "exp", "floor", "add-k", "none")

@@ -8,8 +8,8 @@ from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 
-from rejoinder.arrays import Floats, Ints
-from rejoinder.errors import InputError
+from rejoinder.core.arrays import Floats, Ints
+from rejoinder.core.errors import InputError
 from rejoinder.metrics.contract import Tally
 
 RESAMPLES = 1000

@@ -6,7 +6,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from rejoinder.arrays import Floats
+from rejoinder.core.arrays import Floats
 from rejoinder.text.tokens import fold, words
 
 MAX_TEXTS = 200_000

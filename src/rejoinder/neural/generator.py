@@ -5,7 +5,7 @@ from typing import Any, Protocol, Self
 
 from torch import Tensor
 
-from rejoinder.arrays import Arrays
+from rejoinder.core.arrays import Arrays
 from rejoinder.examples.turns import Turns
 from rejoinder.store.models import Saved
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from rejoinder.errors import InputError, first_line
+from rejoinder.core.errors import InputError, first_line
 
 try:
     import transformers

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from rejoinder.arrays import Arrays
+from rejoinder.core.arrays import Arrays
 
 
 def weights_of(module: nn.Module) -> Arrays:

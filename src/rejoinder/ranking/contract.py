@@ -5,17 +5,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Protocol, Self, runtime_checkable
 
-from rejoinder.arrays import Arrays, Floats
-from rejoinder.draft import check_decoder
-from rejoinder.errors import InputError
+from rejoinder.core.arrays import Arrays, Floats
+from rejoinder.core.draft import check_decoder
+from rejoinder.core.errors import InputError
+from rejoinder.core.progress import Progress
+from rejoinder.core.rules import MIN_CUSTOMERS, Privacy
 from rejoinder.examples.context import Context
 from rejoinder.examples.history import Example
 from rejoinder.examples.splits import Fold
-from rejoinder.privacy import MIN_CUSTOMERS, Privacy
-from rejoinder.progress import Progress
 from rejoinder.store.models import Saved
 
-_MOST_NEGATIVES = 100
+_MAX_NEGATIVES = 100
 _PACE = "learning_rate", "epochs"
 
 
@@ -131,8 +131,8 @@ class TrainingOptions:
             raise InputError(f"--min-customers is {self.min_customers}; use 1 or more.")
         if self.match not in (None, "context", "response"):
             raise InputError(f"--match is {self.match!r}; use context or response.")
-        if self.negatives is not None and not 1 <= self.negatives <= _MOST_NEGATIVES:
-            raise InputError(f"--negatives is {self.negatives}; use 1 to {_MOST_NEGATIVES}.")
+        if self.negatives is not None and not 1 <= self.negatives <= _MAX_NEGATIVES:
+            raise InputError(f"--negatives is {self.negatives}; use 1 to {_MAX_NEGATIVES}.")
         for name in self.decoders or ():
             check_decoder(name)
 

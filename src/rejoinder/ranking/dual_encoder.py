@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from rejoinder.arrays import Arrays, Floats, nest, unnest
+from rejoinder.core.arrays import Arrays, Floats, nest, unnest
 from rejoinder.examples.context import Context
 from rejoinder.examples.history import Example
 from rejoinder.ranking.sequences import Sequences, context_tokens, reply_tokens

@@ -11,11 +11,11 @@ from typing import Self
 
 import numpy as np
 
-from rejoinder.arrays import Arrays, Floats, SparseRows, nest
+from rejoinder.core.arrays import Arrays, Floats, SparseRows, nest
+from rejoinder.core.progress import Progress
 from rejoinder.examples.context import Context
 from rejoinder.examples.history import Example
 from rejoinder.examples.splits import Fold
-from rejoinder.progress import Progress
 from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.store.models import Saved
 from rejoinder.text.ngrams import word_ngrams

@@ -11,7 +11,7 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from rejoinder.arrays import Floats, Ints, SparseRows
+from rejoinder.core.arrays import Floats, Ints, SparseRows
 
 Sentence = tuple[int, ...]
 

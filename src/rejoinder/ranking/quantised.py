@@ -19,7 +19,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rejoinder.arrays import Floats, Ints
+from rejoinder.core.arrays import Floats, Ints
 from rejoinder.store.models import Saved
 
 _PIECE = 2  # dimensions

@@ -14,7 +14,7 @@ from typing import Self
 import numpy as np
 import regex
 
-from rejoinder.arrays import Floats, SparseRows, nest
+from rejoinder.core.arrays import Floats, SparseRows, nest
 from rejoinder.examples.turns import Exchange, Turns
 from rejoinder.store.models import Saved
 from rejoinder.text.function_words import FUNCTION_WORDS
@@ -22,8 +22,8 @@ from rejoinder.text.slots import SLOT
 from rejoinder.text.tokens import LETTER, UNSPACED, clip, fold, words
 
 _SMOOTHING = 1000  # k. Raw PMI would choose the rarest word every time.
-_LEAST_USES = 5
-_MOST_KEYWORDS, _MOST_CUES = 2000, 10_000
+_MIN_USES = 5
+_MAX_KEYWORDS, _MAX_CUES = 2000, 10_000
 _TURNS, _TURN_LENGTH = 2, 600
 _CANDIDATE = regex.compile(rf"(?V1)(?<![\w'’]){LETTER}{{3,}}(?![\w'’])|[{UNSPACED}]")
 
@@ -48,14 +48,14 @@ class Keywords:
 
         def incidence(bags: list[set[str]], most: int) -> tuple[list[str], csr_array]:
             counts = Counter(word for bag in bags for word in sorted(bag))
-            kept = [word for word, count in counts.most_common(most) if count >= _LEAST_USES]
+            kept = [word for word, count in counts.most_common(most) if count >= _MIN_USES]
             place = {word: column for column, word in enumerate(kept)}
             cells = [(row, place[w]) for row, bag in enumerate(bags) for w in bag if w in place]
             rows, columns = np.array(cells, int).reshape(-1, 2).T
             return kept, csr_array((np.ones(len(rows)), (rows, columns)), (len(bags), len(kept)))
 
-        cues, by_cue = incidence(heard, _MOST_CUES)
-        keywords, by_keyword = incidence(said, _MOST_KEYWORDS)
+        cues, by_cue = incidence(heard, _MAX_CUES)
+        keywords, by_keyword = incidence(said, _MAX_KEYWORDS)
         together = (by_cue.T @ by_keyword).tocoo()  # c(q, w)
         chances = together.sum(1) / max(1, together.sum())  # p(q)
         unseen = np.log(_SMOOTHING / (together.sum(0) + _SMOOTHING), dtype=np.float32)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.arrays import Ints
+from rejoinder.core.arrays import Ints
 from rejoinder.examples.context import Context
 from rejoinder.text.ngrams import stable_hash, tokens
 from rejoinder.text.tokens import clip

@@ -9,10 +9,10 @@ from typing import Self
 
 import numpy as np
 
-from rejoinder.arrays import Arrays, Floats, largest, nest, unnest
+from rejoinder.core.arrays import Arrays, Floats, largest, nest, unnest
 from rejoinder.examples.context import Context
 from rejoinder.examples.history import Example
-from rejoinder.ranking.smart_reply import SmartReply, Towers
+from rejoinder.ranking.smart_reply.model import SmartReply, Towers
 from rejoinder.store.models import Saved
 
 SHORTLIST = 300

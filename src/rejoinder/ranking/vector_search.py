@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from rejoinder.arrays import Floats, Ints, largest
+from rejoinder.core.arrays import Floats, Ints, largest
 from rejoinder.ranking.quantised import QuantisedIndex
 from rejoinder.store.models import Saved
 

@@ -8,8 +8,8 @@ from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 from starlette.requests import HTTPConnection
 
-from rejoinder.network import is_loopback
-from rejoinder.server import embedding
+from rejoinder.core.network import is_loopback
+from rejoinder.server import chatwoot_frame
 from rejoinder.server.attempts import Attempts
 from rejoinder.server.refusals import refusal
 from rejoinder.workspace.sessions import SESSION_SECONDS, Sessions
@@ -49,7 +49,7 @@ class Access:
         self._first_key = key_of(first_token) if first_token else None
         self.has_first_lead = bool(first_token)
         self.signed_path: str | None = None  # Its route checks a signature instead of a token.
-        self.chatwoot_origin = embedding.chatwoot_origin()
+        self.chatwoot_origin = chatwoot_frame.chatwoot_origin()
         self._has_sign_in = self.has_first_lead or tokens.exist()
 
     @property
@@ -91,7 +91,7 @@ class Access:
         has_sign_in = self.has_sign_in
         if not has_sign_in and not _is_local(request):
             return refusal(403, "Without a token this answers on localhost only. Set a token.")
-        if self.chatwoot_origin and embedding.is_part_of_app(path):
+        if self.chatwoot_origin and chatwoot_frame.is_part_of_app(path):
             return None
         # No other site can make a browser send a bearer token, as it can a cookie.
         bearer = _bearer(request) if has_sign_in else None

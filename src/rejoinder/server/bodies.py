@@ -12,7 +12,7 @@ from fastapi.routing import APIRoute
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 
 MAX_JSON_BYTES = 2 * 10**6
 MAX_DEPTH = 32

@@ -7,7 +7,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from rejoinder.errors import RejoinderError
+from rejoinder.core.errors import RejoinderError
 from rejoinder.server.faults import without_text
 from rejoinder.server.refusals import refusal
 from rejoinder.server.service import Service

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 
 from rejoinder.workspace.served import ServedWorkspace
 
-_MOST_LINE_BYTES = 2**26
+_MAX_LINE_BYTES = 2**26
 
 
 async def start(
@@ -24,7 +24,7 @@ async def start(
         *arguments,
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
-        limit=_MOST_LINE_BYTES,
+        limit=_MAX_LINE_BYTES,
         env={**(defaults or {}), **os.environ, **workspace.environment, "REJOINDER_TOKEN": ""},
         start_new_session=True,  # Ctrl-C is for the server, and its processes follow it.
     )

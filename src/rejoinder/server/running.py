@@ -9,8 +9,8 @@ from collections.abc import Callable
 import uvicorn
 from threadpoolctl import threadpool_limits
 
-from rejoinder.errors import InputError
-from rejoinder.network import is_loopback
+from rejoinder.core.errors import InputError
+from rejoinder.core.network import is_loopback
 from rejoinder.server import uploads
 from rejoinder.server.access import MIN_TOKEN_LENGTH
 from rejoinder.server.app import create_app
@@ -18,9 +18,9 @@ from rejoinder.server.protocol import BoundedHeaders
 from rejoinder.server.service import Service
 from rejoinder.server.webhooks import Webhooks
 from rejoinder.workspace import Workspace
-from rejoinder.workspace.attending import Event, Manner
-from rejoinder.workspace.desks import Link
+from rejoinder.workspace.desks import DeskConnection
 from rejoinder.workspace.served import ServedWorkspace
+from rejoinder.workspace.ticket_handler import Event, WatchOptions
 
 _SECONDS_TO_FINISH = 10
 _SECONDS_KEPT_ALIVE = 75  # longer than proxies keep theirs, so that none reuses a closed one
@@ -59,7 +59,11 @@ class Server:
         self.url = f"http://{name}:{self._socket.getsockname()[1]}"
 
     def take_webhooks(
-        self, link: Link, secret: str, manner: Manner, report: Callable[[Event], None]
+        self,
+        link: DeskConnection,
+        secret: str,
+        manner: WatchOptions,
+        report: Callable[[Event], None],
     ) -> str:
         """Return the URL that the desk should send them to."""
         attendant = self._service.workspace.attendant(link, manner, report)

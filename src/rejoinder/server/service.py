@@ -9,19 +9,19 @@ from typing import Annotated, TypeVar
 from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Request
 
-from rejoinder.errors import BusyError, RejoinderError
+from rejoinder.core.errors import BusyError, RejoinderError
 from rejoinder.server import retrainer
 from rejoinder.server.access import Access
 from rejoinder.server.faults import without_text
+from rejoinder.server.generation_queue import GenerationQueue
 from rejoinder.server.jobs import Jobs
 from rejoinder.server.metrics import Metrics
 from rejoinder.server.webhooks import Webhooks
-from rejoinder.server.writing import Writing
 from rejoinder.workspace.served import ServedWorkspace
 
 T = TypeVar("T")
 MAX_WAITING_WRITES = 256  # Each holds a connection, and a process may have only 1,024 files.
-_SECONDS_BETWEEN_LOOKS, _SECONDS_AFTER_FAILING = 0.2, 2
+_POLL_SECONDS, _SECONDS_AFTER_FAILING = 0.2, 2
 _SECONDS_TO_WAIT = 4  # for our own writes, and then for another process's
 _BUSY = "The database is busy with a long write, such as an import. Try again shortly."
 _log = logging.getLogger("rejoinder")
@@ -32,7 +32,7 @@ class Service:
         self.workspace, self.metrics = workspace, Metrics()
         self.access = Access(workspace.tokens, workspace.sessions(), first_token)
         self.jobs = Jobs(workspace, self.metrics, after_each=self.warm_up)
-        self.writing = Writing(workspace)
+        self.writing = GenerationQueue(workspace)
         self._storing, self._heavy = asyncio.Lock(), CapacityLimiter(1)
         self._finding = CapacityLimiter(1)
         self._line, self._places = asyncio.Lock(), asyncio.Semaphore(MAX_WAITING_WRITES)
@@ -97,9 +97,7 @@ class Service:
 
     async def keep_warm(self) -> None:
         while True:
-            await asyncio.sleep(
-                _SECONDS_AFTER_FAILING if self._complaint else _SECONDS_BETWEEN_LOOKS
-            )
+            await asyncio.sleep(_SECONDS_AFTER_FAILING if self._complaint else _POLL_SECONDS)
             await self.warm_up()
 
     async def keep_finishing_erasures(self) -> None:

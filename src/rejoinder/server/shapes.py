@@ -9,7 +9,7 @@ from typing import Annotated, NotRequired
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
-from rejoinder.conversation import Role
+from rejoinder.core.conversation import Role
 
 Text = str | int | None  # A number is read as text.
 Names = Annotated[list[Annotated[str, Field(max_length=200)]], Field(max_length=100)]

@@ -14,7 +14,7 @@ from typing import Annotated, Any
 from fastapi import Query, Request
 from filelock import FileLock
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 from rejoinder.server.bodies import chunks
 from rejoinder.server.service import service_of
 

@@ -10,17 +10,17 @@ from contextlib import suppress
 from queue import Empty, Full, Queue
 from time import monotonic
 
-from rejoinder.errors import InputError, RejoinderError
+from rejoinder.core.errors import InputError, RejoinderError
 from rejoinder.helpdesks.contract import MalformedError, SendsWebhooks
 from rejoinder.helpdesks.registry import DESKS, webhook_secret
 from rejoinder.server.faults import without_text
-from rejoinder.workspace.attending import Attendant
 from rejoinder.workspace.polling import Poller
+from rejoinder.workspace.ticket_handler import TicketHandler
 
-_MOST_WAITING = 1000
+_MAX_WAITING = 1000
 _SECONDS_BETWEEN_RETRIES = 30
 _SECONDS_BETWEEN_POLLS = 300
-_MOST_TRIES = 120
+_MAX_TRIES = 120
 _SECONDS_TO_FINISH = 5
 _log = logging.getLogger("rejoinder")
 
@@ -39,7 +39,7 @@ def secret_for(desk: str) -> str:
 class Webhooks:
     def __init__(
         self,
-        attendant: Attendant,
+        attendant: TicketHandler,
         secret: str,
         poller: Poller | None = None,
         clock: Callable[[], float] = monotonic,
@@ -47,7 +47,7 @@ class Webhooks:
         assert isinstance(attendant.link.desk, SendsWebhooks)
         self.path = f"/webhooks/{attendant.link.name}"
         self._attendant, self._sender, self._secret = attendant, attendant.link.desk, secret
-        self._queue: Queue[str] = Queue(_MOST_WAITING)
+        self._queue: Queue[str] = Queue(_MAX_WAITING)
         self._queued: set[str] = set()
         self._tries: dict[str, int] = {}  # of the tickets that a passing fault has held up
         self._clock, self._stopping = clock, threading.Event()
@@ -99,7 +99,7 @@ class Webhooks:
                 self._attendant.attend(ticket)
         except Exception as error:
             _log.error("Ticket %s: %s", key, _described(error))
-            if _may_pass(error) and tries < _MOST_TRIES and len(self._tries) < _MOST_WAITING:
+            if _may_pass(error) and tries < _MAX_TRIES and len(self._tries) < _MAX_WAITING:
                 self._tries[key] = tries
 
     def _poll(self) -> None:

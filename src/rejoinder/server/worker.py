@@ -10,8 +10,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from rejoinder.errors import RejoinderError
-from rejoinder.progress import Progress
+from rejoinder.core.errors import RejoinderError
+from rejoinder.core.progress import Progress
 from rejoinder.server.faults import without_text
 from rejoinder.server.processes import settle_in
 from rejoinder.workspace import Workspace

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import unquote, urlsplit
 
-from rejoinder.errors import InputError
-from rejoinder.network import is_loopback
+from rejoinder.core.errors import InputError
+from rejoinder.core.network import is_loopback
 
 VARIABLE = "REJOINDER_DATABASE_URL"
 _SSL_MODES = ("disable", "allow", "prefer", "require", "verify-ca", "verify-full")
@@ -31,7 +31,7 @@ _SETTINGS = {  # each with the variable that stands in for it
     "max_staleness": "REJOINDER_MAX_STALENESS",
 }
 _SOCKETS = "/var/run/postgresql"
-_SECONDS_TO_ANSWER, _MOST_SECONDS, _LAST_PORT = 4, 3600, 65535
+_SECONDS_TO_ANSWER, _MAX_SECONDS, _LAST_PORT = 4, 3600, 65535
 _STALE_SECONDS, _MAX_STALE_SECONDS = 300, 7 * 24 * 3600
 _SHAPE = (
     "Write it as postgresql://USER:PASSWORD@HOST:PORT/NAME, with any of @ / ? # [ ] % in a user "
@@ -72,7 +72,7 @@ class Address:
             _number("port", given.pop("port", "5432"), _LAST_PORT),
             given.pop("dbname", user),
             user,
-            _number("connect_timeout", given.pop("connect_timeout", "0"), _MOST_SECONDS)
+            _number("connect_timeout", given.pop("connect_timeout", "0"), _MAX_SECONDS)
             or _SECONDS_TO_ANSWER,
             _number("max_staleness", staleness, _MAX_STALE_SECONDS),
             **given,

@@ -16,11 +16,11 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import pairwise
 
-from rejoinder.conversation import Message
+from rejoinder.core.conversation import Message
+from rejoinder.privacy.requesters import same_author
 from rejoinder.store.clocks import Precision, Stamp, has_one_time, zone_shift
 from rejoinder.text.copies import Likeness, message_likeness, outline, simplified, squeezed
-from rejoinder.text.meaning import gist, is_pleasantry
-from rejoinder.text.requesters import same_author
+from rejoinder.text.meaning import content_stems, is_pleasantry
 from rejoinder.text.tokens import words
 
 Pairs = dict[int, int]  # for a new message's place, the place of the same message among the old
@@ -179,7 +179,7 @@ class _Aligner:
         if (
             i == j == 0
             and not may_be_later
-            and gist(message.text) not in ({"<thanks>"}, {"<agreeing>"})
+            and content_stems(message.text) not in ({"<thanks>"}, {"<agreeing>"})
         ):
             return bool(trial.evidence) or not trial.disputes
         return is_sure and not trial.disputes

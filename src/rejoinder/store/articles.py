@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from rejoinder.article import Article
+from rejoinder.core.answer import Article
 from rejoinder.sample import ARTICLE_SOURCE
 from rejoinder.store import bulk, curation
 from rejoinder.store.tables import articles as table

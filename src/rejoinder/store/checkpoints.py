@@ -8,14 +8,14 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 
 FOLDER = "checkpoints"
 _SOURCES = ".sources"
 
 
 @contextmanager
-def resumable(shelf: Path, inputs: Iterable[object], sources: bytes = b"") -> Iterator[Path]:
+def resumable(model_store: Path, inputs: Iterable[object], sources: bytes = b"") -> Iterator[Path]:
     """Yield a folder that outlives a failure. It exists if a training of these inputs began.
 
     `sources` says what the training learns from, for `all_sources`.
@@ -23,12 +23,14 @@ def resumable(shelf: Path, inputs: Iterable[object], sources: bytes = b"") -> It
     digest = hashlib.sha256()
     for item in inputs:
         digest.update(ascii(item).encode())
-    own = shelf / FOLDER / digest.hexdigest()[:16]
-    shelf.mkdir(parents=True, exist_ok=True)
+    own = model_store / FOLDER / digest.hexdigest()[:16]
+    model_store.mkdir(parents=True, exist_ok=True)
     try:
-        lock = FileLock(shelf / "training.lock").acquire(blocking=False)
+        lock = FileLock(model_store / "training.lock").acquire(blocking=False)
     except Timeout:
-        raise InputError(f"Another training is writing to {shelf}. Wait for it to end.") from None
+        raise InputError(
+            f"Another training is writing to {model_store}. Wait for it to end."
+        ) from None
     with lock:
         own.parent.mkdir(exist_ok=True)
         own.with_suffix(_SOURCES).write_bytes(sources)
@@ -39,7 +41,7 @@ def resumable(shelf: Path, inputs: Iterable[object], sources: bytes = b"") -> It
             for stale in {*own.parent.glob(f"*{_SOURCES}")} - {note} if own.exists() else {note}:
                 shutil.rmtree(stale.with_suffix(""), ignore_errors=True)
                 stale.unlink(missing_ok=True)
-        discard(shelf)
+        discard(model_store)
 
 
 def is_withdrawn(own: Path) -> bool:
@@ -47,13 +49,15 @@ def is_withdrawn(own: Path) -> bool:
     return not own.with_suffix(_SOURCES).exists()
 
 
-def all_sources(shelf: Path) -> list[bytes] | None:
+def all_sources(model_store: Path) -> list[bytes] | None:
     """Return the sources of each unfinished training, or None if those of one are unknown."""
     try:
-        return [path.with_suffix(_SOURCES).read_bytes() for path in (shelf / FOLDER).glob("*")]
+        return [
+            path.with_suffix(_SOURCES).read_bytes() for path in (model_store / FOLDER).glob("*")
+        ]
     except FileNotFoundError:
         return None
 
 
-def discard(shelf: Path) -> None:
-    shutil.rmtree(shelf / FOLDER, ignore_errors=True)
+def discard(model_store: Path) -> None:
+    shutil.rmtree(model_store / FOLDER, ignore_errors=True)

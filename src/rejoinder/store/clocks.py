@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from enum import IntEnum
 from typing import NamedTuple, Self
 
-from rejoinder.conversation import Message, format_time
+from rejoinder.core.conversation import Message, format_time
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 _ZONE_STEP, _MAX_SHIFT = 15 * MINUTE, 14 * HOUR

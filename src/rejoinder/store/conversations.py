@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import sqlalchemy as sa
 
-from rejoinder.conversation import Conversation
+from rejoinder.core.conversation import Conversation
 from rejoinder.store import bulk
 from rejoinder.store.identity import Stored
 from rejoinder.store.tables import conversations as table

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import sqlalchemy as sa
 
-from rejoinder.errors import RejoinderError
-from rejoinder.progress import Progress
+from rejoinder.core.errors import RejoinderError
+from rejoinder.core.progress import Progress
 from rejoinder.store import bulk, tables
 
 

@@ -6,8 +6,9 @@ from dataclasses import asdict
 
 import sqlalchemy as sa
 
+from rejoinder.core.rules import Rules
+from rejoinder.core.template import Template, parse_template
 from rejoinder.store import bulk, feedback, tables
-from rejoinder.template import Rules, Template, parse_template
 
 _table, _state = tables.templates, tables.curation
 

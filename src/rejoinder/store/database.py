@@ -7,8 +7,8 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from rejoinder.errors import BusyError, RejoinderError
-from rejoinder.store import binding
+from rejoinder.core.errors import BusyError, RejoinderError
+from rejoinder.store import backend_marker
 from rejoinder.store.migrations import migrate, pending
 
 _SECONDS_TO_WAIT = 30
@@ -54,7 +54,9 @@ class Database:
         try:
             with self._engine.begin() as connection:
                 connection.exec_driver_sql(begin)
-                binding.allow_sqlite(self.path.parent)  # It may have been moved while we waited.
+                backend_marker.allow_sqlite(
+                    self.path.parent
+                )  # It may have been moved while we waited.
                 yield connection
         except sa.exc.DatabaseError as error:
             cause = f"Cannot use {self.path}: {error.orig}."
@@ -67,7 +69,9 @@ class Database:
             ) from error
 
     def _open(self) -> sqlite3.Connection:
-        binding.allow_sqlite(self.path.parent)  # Connecting would bring back a moved file, empty.
+        backend_marker.allow_sqlite(
+            self.path.parent
+        )  # Connecting would bring back a moved file, empty.
         # The driver's own transactions leave out CREATE TABLE, so we begin them ourselves.
         connection = sqlite3.connect(self.path, timeout=_SECONDS_TO_WAIT, isolation_level=None)
         connection.execute("PRAGMA journal_mode = WAL")

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rejoinder.errors import BusyError, InputError, RejoinderError
+from rejoinder.core.errors import BusyError, InputError, RejoinderError
 from rejoinder.store.address import VARIABLE, Address
 
 try:

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from rejoinder.conversation import Conversation, Message
-from rejoinder.feedback import Feedback
+from rejoinder.core.conversation import Conversation, Message
+from rejoinder.core.feedback import Feedback
+from rejoinder.privacy.customers import identify_customers
 from rejoinder.store import bulk
 from rejoinder.store.tables import feedback as table
 from rejoinder.store.tables import precedents
-from rejoinder.text.customers import identify_customers
 
 _RETRIED_WITHIN, _RECENT = 500, 5000  # rows
 _ANONYMOUS = "anonymous-feedback"  # the contact that they all share

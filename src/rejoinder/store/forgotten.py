@@ -14,14 +14,14 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from rejoinder.conversation import Conversation, Message, now
+from rejoinder.core.conversation import Conversation, Message, now
+from rejoinder.privacy.customers import as_keys, is_personal, keys_of, senders
+from rejoinder.privacy.names import author_name
 from rejoinder.store import bulk, tables
 from rejoinder.store.conversations import by_id
 from rejoinder.store.identity import source_id
-from rejoinder.text.customers import as_keys, is_personal, keys_of, senders
 from rejoinder.text.lexicon import terms
 from rejoinder.text.meaning import is_pleasantry
-from rejoinder.text.names import author_name
 from rejoinder.text.tokens import is_unspaced, words
 
 Kind = Literal["customer", "conversation", "before"]

@@ -9,14 +9,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
-from rejoinder.conversation import Conversation, Message
+from rejoinder.core.conversation import Conversation, Message
+from rejoinder.privacy.names import NOT_A_PERSON
+from rejoinder.privacy.requesters import same_requester
 from rejoinder.store.alignment import Alignment, align, is_edit
 from rejoinder.store.clocks import DAY, Precision, Stamp
 from rejoinder.text.copies import Likeness, likeness, message_likeness
 from rejoinder.text.lexicon import terms
 from rejoinder.text.meaning import is_pleasantry
-from rejoinder.text.names import NOT_A_PERSON
-from rejoinder.text.requesters import same_requester
 
 # How long a ticket may rest between exports that share no message.
 _MAX_PAUSE, _MAX_PAUSE_OF_UNKNOWN = 180 * DAY, 60 * DAY  # if its customer is the same, or unknown

@@ -8,7 +8,7 @@ from collections import defaultdict
 
 import sqlalchemy as sa
 
-from rejoinder.conversation import Conversation
+from rejoinder.core.conversation import Conversation
 from rejoinder.store import bulk
 from rejoinder.store.tables import conversations as table
 

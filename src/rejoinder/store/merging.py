@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from rejoinder.conversation import Conversation, Message
+from rejoinder.core.conversation import Conversation, Message
 from rejoinder.store.alignment import Pairs
 from rejoinder.store.clocks import Stamp, has_one_time
 from rejoinder.store.identity import Match, Stored

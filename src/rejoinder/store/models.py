@@ -19,8 +19,8 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from rejoinder.arrays import Arrays, nest, unnest
-from rejoinder.errors import RejoinderError
+from rejoinder.core.arrays import Arrays, nest, unnest
+from rejoinder.core.errors import RejoinderError
 
 FORMAT = 2
 KEPT_VERSIONS = 3
@@ -43,7 +43,7 @@ class Saved:
         return Saved(self.config[name], unnest(name, self.arrays))
 
 
-class ModelShelf:
+class ModelStore:
     """The versions of one model."""
 
     def __init__(self, folder: Path, remedy: str | None = None) -> None:

@@ -11,12 +11,12 @@ from functools import lru_cache
 
 import sqlalchemy as sa
 
-from rejoinder.errors import InputError, RejoinderError
-from rejoinder.store import driver, mirror, tables
+from rejoinder.core.errors import InputError, RejoinderError
+from rejoinder.store import driver, polling_cache, tables
 from rejoinder.store.address import Address
 from rejoinder.store.migrations import migrate, pending
 
-_SECONDS_TO_WAIT, _SECONDS_FOR_A_STATEMENT, _SECONDS_BETWEEN_LOOKS = 30, 120, 0.05
+_SECONDS_TO_WAIT, _SECONDS_FOR_A_STATEMENT, _POLL_SECONDS = 30, 120, 0.05
 _READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 # Each statement must see what the writer before us committed while we waited for the lock.
 # The keepalives free that lock if our machine vanishes.
@@ -65,7 +65,7 @@ class Postgres:
     def writing(self) -> Iterator[sa.Connection]:
         with self._transaction(_WRITE.format(milliseconds=1000 * _SECONDS_TO_WAIT)) as connection:
             yield connection
-        mirror.show_own_write(self._address)
+        polling_cache.show_own_write(self._address)
 
     def is_locked(self, seconds_to_wait: float) -> bool:
         with self._transaction("") as connection:
@@ -160,7 +160,7 @@ def _outlasts_older_transactions(connection: sa.Connection) -> bool:
     while connection.scalar(_OLDER_TRANSACTIONS, {"mark": mark}):
         if time.monotonic() > deadline:
             return False
-        time.sleep(_SECONDS_BETWEEN_LOOKS)
+        time.sleep(_POLL_SECONDS)
     return True
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from rejoinder.conversation import Conversation
+from rejoinder.core.conversation import Conversation
 from rejoinder.store import bulk
 from rejoinder.store import conversations as stored
 from rejoinder.store.identity import (

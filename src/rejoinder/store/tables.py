@@ -87,7 +87,7 @@ desks = sa.Table(
     sa.Column("value", sa.Text, nullable=False),
 )
 
-cases = sa.Table(  # `cases.Case` explains the columns.
+cases = sa.Table(  # `cases.WatchedMessage` explains the columns.
     "cases",
     metadata,
     sa.Column("desk", sa.Text, primary_key=True),

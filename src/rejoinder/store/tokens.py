@@ -2,9 +2,9 @@
 
 import sqlalchemy as sa
 
+from rejoinder.store.revisions import StoredToken
 from rejoinder.store.tables import sessions
 from rejoinder.store.tables import tokens as table
-from rejoinder.store.watching import StoredToken
 
 
 def tokens(connection: sa.Connection) -> list[StoredToken]:

@@ -10,7 +10,7 @@ from itertools import islice
 
 import sqlalchemy as sa
 
-from rejoinder.conversation import Conversation, Record
+from rejoinder.core.conversation import Conversation, Record
 from rejoinder.store import bulk
 from rejoinder.store.tables import conversations as table
 from rejoinder.text.copies import outline, plain, simplified

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 
 import sqlalchemy as sa
 
-from rejoinder.conversation import now
-from rejoinder.feedback import Vote
+from rejoinder.core.conversation import now
+from rejoinder.core.feedback import Vote
 from rejoinder.store import bulk
 from rejoinder.store.tables import answer_feedback as table
 

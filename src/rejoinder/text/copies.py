@@ -11,7 +11,7 @@ from dataclasses import replace
 from enum import IntEnum
 from functools import lru_cache
 
-from rejoinder.conversation import Message
+from rejoinder.core.conversation import Message
 
 _LOST = "?\ufffd"  # what stands for a character that could not be written or read
 _ELLIPSIS = re.compile(r"\ufffd*(?:\.{3}|…|\[(?:\.{3}|…)\]|[?\ufffd])\Z")

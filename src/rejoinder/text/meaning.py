@@ -84,7 +84,7 @@ _KINDS = [
 _STEM_LENGTH = 5
 
 
-def claims(text: str) -> tuple[int, tuple[str, ...]]:
+def negations_and_numbers(text: str) -> tuple[int, tuple[str, ...]]:
     """Return what two replies must share to be the same, however many words they share.
 
     That is how often they negate, and which numbers they state outside slots.
@@ -103,7 +103,7 @@ def is_formality(sentence: str) -> bool:
     """Say whether a sentence only greets, thanks or takes leave, unlike "No, it is not"."""
     return (
         is_pleasantry(sentence)
-        and gist(sentence) != {"<agreeing>"}
+        and content_stems(sentence) != {"<agreeing>"}
         and not _NEGATION.search(_FALSE_NEGATION.sub(" ", fold(sentence)))
     )
 
@@ -117,7 +117,7 @@ def without_courtesy(text: str) -> list[str]:
     return [word for word in slotted_words(text) if word not in _COURTESY]
 
 
-def gist(text: str) -> frozenset[str]:
+def content_stems(text: str) -> frozenset[str]:
     """Return what a reply says, for spotting paraphrases.
 
     That is the stems of its words without the polite ones; if none are left, its kind of courtesy.
@@ -129,14 +129,14 @@ def gist(text: str) -> frozenset[str]:
     return frozenset([next((kind for kind, cues in _KINDS if cues.search(folded)), "<agreeing>")])
 
 
-def stance(reply: str) -> int:
+def polarity(reply: str) -> int:
     """Return 1 if the reply could be a yes, -1 if it could be a no, and 0 if it is neither."""
     folded = fold(reply)
     statements = [s for s in _SENTENCE.findall(folded) if not _QUESTION_MARK.search(s)]
     stated = " ".join(statements)
     if _YES.match(folded):
         return 1
-    if claims(stated)[0] or _REGRET.search(stated):
+    if negations_and_numbers(stated)[0] or _REGRET.search(stated):
         return -1
     return 0 if is_pleasantry(stated) else 1
 

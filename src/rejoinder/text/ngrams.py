@@ -13,7 +13,7 @@ from itertools import pairwise
 import numpy as np
 import regex
 
-from rejoinder.arrays import Ints
+from rejoinder.core.arrays import Ints
 from rejoinder.text.slots import SLOT
 from rejoinder.text.tokens import UNSPACED, WORDLIKE, fold, is_unspaced
 

@@ -14,7 +14,7 @@ import regex
 
 from rejoinder.text.function_words import FUNCTION_WORDS, UNSPACED_FUNCTION_WORDS
 from rejoinder.text.inflections import misspellings, stems
-from rejoinder.text.meaning import claims, gist, is_formality, is_pleasantry
+from rejoinder.text.meaning import content_stems, is_formality, is_pleasantry, negations_and_numbers
 from rejoinder.text.slots import NAMES, SLOT, slotted_words
 from rejoinder.text.tokens import fold, words
 
@@ -80,7 +80,7 @@ def substance(text: str) -> Substance:
         _SPELLINGS.get(word, word) for word in slotted_words(plain) if word not in _FILLERS
     )
     initials = "".join(sorted(_unaccented(word)[0] for word in kept if not _is_minor(word)))
-    return Substance((claims(text), initials or gist(text)), kept)
+    return Substance((negations_and_numbers(text), initials or content_stems(text)), kept)
 
 
 def _are_exchanged(one: Sequence[str], other: Sequence[str]) -> bool:

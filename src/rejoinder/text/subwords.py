@@ -8,15 +8,15 @@ from typing import Self
 import numpy as np
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
-from rejoinder.arrays import Arrays
+from rejoinder.core.arrays import Arrays
 from rejoinder.text.slots import IDENTIFIERS, LEFT_OPEN, NAMES, SLOT
 
 # The first ids stand for no text, so that no text can pose as one of them.
 _END = 0
 _MARKERS = {"customer": 1, "agent": 2, "nobody": 3}
 _RESERVED = 4
-_LEAST_USES = 3
-_MOST_PIECES = 16_000
+_MIN_USES = 3
+_MAX_PIECES = 16_000
 
 
 class Subwords:
@@ -30,13 +30,13 @@ class Subwords:
     @classmethod
     def learn(cls, texts: Sequence[str], size: int | None = None) -> Self:
         """By default the size grows with the text, so that most pieces are met often."""
-        size = size or min(_MOST_PIECES, 256 + int(2 * math.sqrt(sum(map(len, texts)))))
+        size = size or min(_MAX_PIECES, 256 + int(2 * math.sqrt(sum(map(len, texts)))))
         pieces = Tokenizer(models.BPE())
         pieces.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
         pieces.decoder = decoders.ByteLevel()
         trainer = trainers.BpeTrainer(
             vocab_size=size,
-            min_frequency=_LEAST_USES,
+            min_frequency=_MIN_USES,
             initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
             show_progress=False,
         )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from rejoinder.conversation import ROLES, Message, Role
+from rejoinder.core.conversation import ROLES, Message, Role
 
 _TURN = re.compile(r"^([^\s:：][^\n:：]{0,29})(?:: |：)", re.MULTILINE)
 _ROLES: dict[str, Role] = {role: role for role in ROLES}
@@ -18,7 +18,7 @@ _LABEL = re.compile(rf"(\A|(?:\r?\n){{1,2}})({_BRACKETED}|[^\s:：][^\n:：]{{0,
 _INLINE_LABEL = re.compile(rf"(\A| )({_BRACKETED}|[^\s:：]{{1,30}}(?:: |：))")
 _MARKS = " :：[]<>#*"
 _NUMBERED = re.compile(r"\d|\b[a-z]$")  # Person1, Speaker A
-_MOST_STUDIED = 500
+_MAX_STUDIED = 500
 
 
 def read_transcript(text: str) -> tuple[Message, ...]:
@@ -49,7 +49,7 @@ class Layout:
     @classmethod
     def of(cls, sources: Sequence[str]) -> Self:
         """Find the two labels that most sources give their speakers, if there are such."""
-        sample = [text.strip() for text in sources[:: 1 + len(sources) // _MOST_STUDIED]]
+        sample = [text.strip() for text in sources[:: 1 + len(sources) // _MAX_STUDIED]]
         found = [(_LABEL if "\n" in text else _INLINE_LABEL).findall(text) for text in sample]
         uses = Counter(label for own in found for label in {label: 1 for _, label in own})
         labels = [label for label, count in uses.most_common(2) if count >= len(sample) / 2]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.arrays import Floats, Ints
+from rejoinder.core.arrays import Floats, Ints
 
 
 class Bags(NamedTuple):

@@ -11,17 +11,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rejoinder.answer import Answers, SearchResults
-from rejoinder.conversation import Conversation, Record, Request, Suggestion, candidates_of
-from rejoinder.draft import DEFAULT_COUNT, DEFAULT_DECODER, Draft, DraftOptions
-from rejoinder.feedback import AnswerFeedback, Feedback, read_feedback
-from rejoinder.progress import Progress, unwatched
+from rejoinder.core.answer import Answers, SearchResults
+from rejoinder.core.conversation import Conversation, Record, Request, Suggestion, candidates_of
+from rejoinder.core.draft import DEFAULT_COUNT, DEFAULT_DECODER, Draft, DraftOptions, Summary
+from rejoinder.core.feedback import AnswerFeedback, Feedback, read_feedback
+from rejoinder.core.progress import Progress, unwatched
 from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.store.address import VARIABLE, Address
-from rejoinder.summary import Summary
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.models import DEFAULT_MODEL, GENERATORS
-from rejoinder.workspace.suggesting import Current
+from rejoinder.workspace.suggesting import LiveState
 
 if TYPE_CHECKING:
     import threading
@@ -30,24 +29,24 @@ if TYPE_CHECKING:
     from rejoinder.evaluation.report import Report
     from rejoinder.evaluation.shadow import ShadowReport
     from rejoinder.workspace.articles import Articles
-    from rejoinder.workspace.attending import Event
     from rejoinder.workspace.conversations import Conversations
-    from rejoinder.workspace.drafting import Writers
+    from rejoinder.workspace.copy_database import CopySummary
+    from rejoinder.workspace.drafting import Drafters
     from rejoinder.workspace.feedback import FeedbackSummary
     from rejoinder.workspace.forget_summary import ForgetSummary
     from rejoinder.workspace.forgetting import Erasures
     from rejoinder.workspace.import_summary import ImportSummary
-    from rejoinder.workspace.moving import CopySummary
     from rejoinder.workspace.polling import WatchSummary
     from rejoinder.workspace.pulling import PullSummary
     from rejoinder.workspace.rules import RuleBook
     from rejoinder.workspace.status import Status
     from rejoinder.workspace.summarizing import Summarizers
     from rejoinder.workspace.templates import Templates
+    from rejoinder.workspace.ticket_handler import Event
     from rejoinder.workspace.tokens import Role, Tokens
     from rejoinder.workspace.training import TrainingSummary
 
-MOST_COMPARED_CASES = 1000
+MAX_COMPARED_CASES = 1000
 POLL_SECONDS = 30.0
 SEARCH_RESULTS = 10
 
@@ -68,7 +67,7 @@ class Workspace:
         self._folder = Folder(
             self.path.expanduser().absolute(), Address.parse(url) if url else None
         )
-        self._current = Current(self._folder)
+        self._current = LiveState(self._folder)
         self._has_resumed = False
         if self._folder.erasing_marks():  # A `forget` was cut short, or is still at work.
             from rejoinder.workspace.scrubbing import finish
@@ -185,11 +184,11 @@ class Workspace:
         stop: threading.Event | None = None,
     ) -> WatchSummary:
         """Post suggestions as private notes, and learn from the answers, until `stop` is set."""
-        from rejoinder.workspace.attending import Manner
         from rejoinder.workspace.desks import linked
         from rejoinder.workspace.polling import Watch, watch
+        from rejoinder.workspace.ticket_handler import WatchOptions
 
-        job = Watch(Manner(dry_run, shadow, always, model), once, every, report, stop)
+        job = Watch(WatchOptions(dry_run, shadow, always, model), once, every, report, stop)
         with linked(desk, url, account, agents, folders) as link:
             return watch(self._folder, self._current, link, job)
 
@@ -237,7 +236,7 @@ class Workspace:
         self, url: str | None = None, *, progress: Progress = unwatched
     ) -> CopySummary:
         """Copy the SQLite database to an empty PostgreSQL one, which the folder then needs."""
-        from rejoinder.workspace.moving import copy_database
+        from rejoinder.workspace.copy_database import copy_database
 
         return copy_database(self._folder, url, progress)
 
@@ -325,7 +324,7 @@ class Workspace:
         *,
         minutes: float | None = None,
         seed: int = 0,
-        cases: int = MOST_COMPARED_CASES,
+        cases: int = MAX_COMPARED_CASES,
         base: str | None = None,
         progress: Progress = unwatched,
     ) -> Comparison:
@@ -462,7 +461,7 @@ class Workspace:
         return Summarizers(self._folder)
 
     @cached_property
-    def _writers(self) -> Writers:
-        from rejoinder.workspace.drafting import Writers
+    def _writers(self) -> Drafters:
+        from rejoinder.workspace.drafting import Drafters
 
-        return Writers(self._folder)
+        return Drafters(self._folder)

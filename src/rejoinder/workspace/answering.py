@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
-from rejoinder.answer import Answers, SearchResults
 from rejoinder.answers.articles import ArticleIndex
 from rejoinder.answers.encoder import Encoder
 from rejoinder.answers.exchanges import Question
@@ -17,16 +16,17 @@ from rejoinder.answers.index import AnswerIndex
 from rejoinder.answers.ranking import Weights
 from rejoinder.answers.search import Search, TemplateIndex
 from rejoinder.answers.votes import REMEMBERED, Votes
-from rejoinder.arrays import Floats
-from rejoinder.article import Article
-from rejoinder.conversation import Request, as_text
-from rejoinder.errors import InputError, RejoinderError
-from rejoinder.feedback import AnswerFeedback, Vote
+from rejoinder.core.answer import Answers, Article, SearchResults
+from rejoinder.core.arrays import Floats
+from rejoinder.core.conversation import Request, as_text
+from rejoinder.core.errors import InputError, RejoinderError
+from rejoinder.core.feedback import AnswerFeedback, Vote
+from rejoinder.core.rules import ALL_INBOXES
+from rejoinder.core.template import CACHED_TEMPLATES, Curation
+from rejoinder.drafting.filter import DraftFilter
+from rejoinder.replies.curating import as_reply
 from rejoinder.store import articles as stored_articles
 from rejoinder.store import votes as stored_votes
-from rejoinder.suggesting.curating import as_reply
-from rejoinder.suggesting.vetting import Vetting
-from rejoinder.template import ALL_INBOXES, CACHED_TEMPLATES, Curation
 from rejoinder.workspace.encoding import passage_vectors, saved_encoder
 from rejoinder.workspace.folder import ANSWERS, ENCODER, PASSAGES, Folder
 from rejoinder.workspace.tokens import Role
@@ -66,8 +66,8 @@ class _Loaded:
     encoding: _Encoding
 
     @cached_property
-    def vetting(self) -> Vetting:
-        return Vetting(self.curation, (), ())
+    def vetting(self) -> DraftFilter:
+        return DraftFilter(self.curation, (), ())
 
     @cached_property
     def templates(self) -> TemplateIndex:
@@ -81,7 +81,7 @@ class Answering:
     def __init__(self, folder: Folder, revised: Callable[[], tuple[int, Curation]]) -> None:
         """`revised` returns the curation, after its revision."""
         self._folder, self._revised, self._revision = folder, revised, 0
-        self._shelves = [folder.shelf(name) for name in (ANSWERS, PASSAGES, ENCODER)]
+        self._shelves = [folder.model_store(name) for name in (ANSWERS, PASSAGES, ENCODER)]
         self._lock = threading.Lock()
         self._loaded: _Loaded | None = None
         self._rows: dict[int, Vote] = {}
@@ -127,7 +127,7 @@ class Answering:
 
     def _current(self) -> _Loaded:
         with self._lock:
-            versions = _Versions(*(shelf.current() for shelf in self._shelves))
+            versions = _Versions(*(model_store.current() for model_store in self._shelves))
             revision, curation = self._revised()
             if not self._loaded or (self._loaded.versions, self._revision) != (versions, revision):
                 self._folder.require()
@@ -170,7 +170,7 @@ def _load_finder(
     folder: Folder, articles: Sequence[Article], encoder: Encoder | None
 ) -> tuple[Finder, str | None]:
     """Also return a notice if it has nothing to find, or goes by words alone."""
-    answers, passages = (folder.shelf(name).load_current() for name in (ANSWERS, PASSAGES))
+    answers, passages = (folder.model_store(name).load_current() for name in (ANSWERS, PASSAGES))
     index = AnswerIndex.load(answers.arrays) if answers else AnswerIndex.of([], {})
     weights = Weights(**answers.config["weights"]) if answers else Weights()
     library = ArticleIndex(articles, passage_vectors(passages, encoder)) if articles else None

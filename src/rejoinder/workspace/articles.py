@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
-from rejoinder.article import Article
-from rejoinder.conversation import Record
-from rejoinder.errors import InputError
+from rejoinder.core.answer import Article
+from rejoinder.core.conversation import Record
+from rejoinder.core.errors import InputError
+from rejoinder.core.progress import Progress, unwatched
 from rejoinder.formats.articles import (
     ArticleReader,
     Export,
@@ -17,7 +18,6 @@ from rejoinder.formats.articles import (
     is_draft,
 )
 from rejoinder.formats.source import ReadLog, ReadOptions
-from rejoinder.progress import Progress, unwatched
 from rejoinder.store import articles as stored
 from rejoinder.store.articles import Changes
 from rejoinder.workspace import encoding as encoder

@@ -11,22 +11,22 @@ from statistics import mode
 
 from pydantic import TypeAdapter
 
-from rejoinder.conversation import Conversation, Request, Suggestion
-from rejoinder.draft import DEFAULT_DECODER, DraftOptions
-from rejoinder.errors import InputError, RejoinderError, writing
+from rejoinder.core.conversation import Conversation, Request, Suggestion
+from rejoinder.core.draft import DEFAULT_DECODER, DraftOptions
+from rejoinder.core.errors import InputError, RejoinderError, writing
+from rejoinder.core.progress import Progress
 from rejoinder.evaluation.comparison.contest import Contest
-from rejoinder.evaluation.comparison.exam import Contestant, Exam
+from rejoinder.evaluation.comparison.exam import ComparedModel, EvaluationSet
 from rejoinder.evaluation.comparison.rating import Key, blind, key_name, with_ratings
 from rejoinder.evaluation.comparison.results import Comparison
 from rejoinder.examples.history import History
 from rejoinder.formats import ratings
-from rejoinder.progress import Progress
 from rejoinder.ranking.contract import TrainingOptions
+from rejoinder.replies.build.learning import learn
+from rejoinder.replies.model import ReplyModel
+from rejoinder.replies.pool import reply_id
+from rejoinder.replies.suggest import Suggester
 from rejoinder.store import comparisons as stored
-from rejoinder.suggesting.advisor import Advisor
-from rejoinder.suggesting.learning import learn
-from rejoinder.suggesting.pool import reply_id
-from rejoinder.suggesting.suggester import Suggester
 from rejoinder.workspace import generators
 from rejoinder.workspace.drafting import Writer
 from rejoinder.workspace.evaluating import split
@@ -49,7 +49,9 @@ def compare(
     progress("Reading conversations", 0)
     earlier, latest = split(folder)
     history = History.of(earlier, privacy=options.privacy)
-    contest = Contest(earlier, latest, Exam.of(latest, most_cases, options.seed), options.seed)
+    contest = Contest(
+        earlier, latest, EvaluationSet.of(latest, most_cases, options.seed), options.seed
+    )
     for name in names:
         own = _options_of(name, names, options)
         contest.enter(name, partial(trained, name, earlier, history, own, progress), progress)
@@ -83,7 +85,7 @@ def trained(
     history: History,
     options: TrainingOptions,
     progress: Progress,
-) -> Contestant:
+) -> ComparedModel:
     """Train a model, and hand it over as it would be after saving and loading."""
     start, progress = time.monotonic(), _named(name, progress)
     if name in GENERATORS:
@@ -96,8 +98,8 @@ def trained(
     size += sum(array.nbytes for array in saved.arrays.values())
     if name in GENERATORS:
         writer = Writer(name, saved)
-        return Contestant(name, partial(_drafted, writer), writer.rank, seconds, size)
-    return contestant(name, Suggester.load(saved, model_kind(name).ranker()), seconds, size)
+        return ComparedModel(name, partial(_drafted, writer), writer.rank, seconds, size)
+    return contestant(name, ReplyModel.load(saved, model_kind(name).ranker()), seconds, size)
 
 
 def _drafted(writer: Writer, request: Request) -> list[Suggestion]:
@@ -108,8 +110,10 @@ def _drafted(writer: Writer, request: Request) -> list[Suggestion]:
     ]
 
 
-def contestant(name: str, model: Suggester, seconds: float = 0, size: int = 0) -> Contestant:
-    return Contestant(name, partial(Advisor(model).suggest, always=True), model.rank, seconds, size)
+def contestant(name: str, model: ReplyModel, seconds: float = 0, size: int = 0) -> ComparedModel:
+    return ComparedModel(
+        name, partial(Suggester(model).suggest, always=True), model.rank, seconds, size
+    )
 
 
 def write_sheet(folder: Folder, comparison: Comparison, path: Path) -> int:

@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from rejoinder.conversation import Conversation, Record
-from rejoinder.errors import InputError
+from rejoinder.core.conversation import Conversation, Record
+from rejoinder.core.errors import InputError
 from rejoinder.formats.source import ReadLog
+from rejoinder.privacy.tidying import tidy
 from rejoinder.store import browsing
-from rejoinder.text.tidying import tidy
 from rejoinder.workspace import importing
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.import_summary import ImportSummary

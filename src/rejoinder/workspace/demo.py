@@ -1,8 +1,8 @@
 """Setting a workspace up with the invented sample."""
 
-from rejoinder.article import Article
-from rejoinder.conversation import Conversation
-from rejoinder.errors import InputError
+from rejoinder.core.answer import Article
+from rejoinder.core.conversation import Conversation
+from rejoinder.core.errors import InputError
 from rejoinder.formats.source import ReadLog
 from rejoinder.sample import (
     ARTICLE_SOURCE,
@@ -15,12 +15,12 @@ from rejoinder.store import articles as stored_articles
 from rejoinder.store import conversations as stored
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.import_summary import ImportSummary
-from rejoinder.workspace.importing import Intake
+from rejoinder.workspace.importing import ImportBatch
 
 
 def import_sample(folder: Folder) -> ImportSummary:
     """Store the invented conversations and articles. The summary counts the conversations."""
-    intake = Intake(ReadLog())
+    intake = ImportBatch(ReadLog())
     with folder.database(create=True).writing() as connection:
         if not all(is_sample(c.id, c.tags) for c in stored.by_id(connection)):
             raise _refusal(folder, "conversations")

@@ -13,7 +13,7 @@ from rejoinder.store import desks
 
 
 @dataclass(frozen=True)
-class Link:
+class DeskConnection:
     name: str
     desk: Desk
 
@@ -32,7 +32,7 @@ class Link:
 @contextmanager
 def linked(
     name: str, url: str, account: int | None, agents: Sequence[str], folders: Sequence[str]
-) -> Iterator[Link]:
+) -> Iterator[DeskConnection]:
     lists = ((given,) if isinstance(given, str) else tuple(given) for given in (agents, folders))
     with closing(connect(name, url, DeskOptions(account, *lists))) as desk:
-        yield Link(name, desk)
+        yield DeskConnection(name, desk)

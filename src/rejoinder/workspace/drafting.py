@@ -6,17 +6,17 @@ from dataclasses import replace
 from functools import cache
 from itertools import islice
 
-from rejoinder.conversation import Request
-from rejoinder.draft import Draft, DraftOptions
-from rejoinder.errors import InputError
+from rejoinder.core.conversation import Request
+from rejoinder.core.draft import Draft, DraftOptions
+from rejoinder.core.errors import InputError
+from rejoinder.core.template import Curation
+from rejoinder.drafting.filter import DraftFilter
 from rejoinder.examples.dialogues import context_of, with_slots
 from rejoinder.store.models import Saved
-from rejoinder.suggesting.vetting import Vetting
-from rejoinder.template import Curation
 from rejoinder.text.links import links_in
+from rejoinder.workspace.decoder_hint import require_prepared
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.models import GENERATORS, MODELS, check_name
-from rejoinder.workspace.preparing import require_prepared
 
 
 class Writer:
@@ -37,7 +37,7 @@ class Writer:
 
     def _take_up(self, curation: Curation) -> None:
         fills = frozenset(self._config["slots"]["fills"])
-        vetting = Vetting(curation, self._ordinary, fills, self._links)
+        vetting = DraftFilter(curation, self._ordinary, fills, self._links)
         self._curation, self._vetting = curation, vetting
         # What may not be shown must not take up the beam. Few drafts need this, so it waits.
         self._pooled = cache(lambda: replace(self.drafter, pool=vetting.pool(self.drafter.pool)))
@@ -65,7 +65,7 @@ class Writer:
         return self.drafter.rank(context, with_slots(candidates, request.messages, self._ordinary))
 
 
-class Writers:
+class Drafters:
     """A version that another process publishes or erases is noticed at the next call.
 
     Threads take turns, since one draft already uses every core.
@@ -101,18 +101,18 @@ class Writers:
         check_name(name)
         if name in MODELS:
             raise InputError(f"{name} writes nothing new. Use one of: {', '.join(GENERATORS)}.")
-        shelf = self._folder.shelf(name)
-        if not (version := shelf.current()):
+        model_store = self._folder.model_store(name)
+        if not (version := model_store.current()):
             self._loaded.pop(name, None)
             self._folder.require()
             raise InputError(f"There is no {name} model yet. Run `rejoinder train --model {name}`.")
-        mark = version, shelf.changed()  # After `forget`, versions count from one again.
+        mark = version, model_store.changed()  # After `forget`, versions count from one again.
         if name not in self._loaded or self._loaded[name][0] != mark:
-            self._loaded[name] = mark, Writer(name, shelf.load(version))
+            self._loaded[name] = mark, Writer(name, model_store.load(version))
         return self._loaded[name][1]
 
 
 def trained_generators(folder: Folder) -> list[str]:
     """Return their names, the latest first."""
-    changed = {name: time for name in GENERATORS if (time := folder.shelf(name).changed())}
+    changed = {name: time for name in GENERATORS if (time := folder.model_store(name).changed())}
     return sorted(changed, key=lambda name: -changed[name])

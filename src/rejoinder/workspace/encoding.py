@@ -7,9 +7,9 @@ from typing import NamedTuple
 from rejoinder.answers.articles import passages
 from rejoinder.answers.encoder import DEFAULT_ENCODER, Encoder
 from rejoinder.answers.vectors import Vectors, encode_new
-from rejoinder.arrays import Ints
-from rejoinder.errors import InputError, RejoinderError, first_line
-from rejoinder.progress import Progress
+from rejoinder.core.arrays import Ints
+from rejoinder.core.errors import InputError, RejoinderError, first_line
+from rejoinder.core.progress import Progress
 from rejoinder.store import articles
 from rejoinder.store.models import Saved
 from rejoinder.workspace.folder import ENCODER, PASSAGES, Folder
@@ -39,7 +39,7 @@ def choose_encoder(folder: Folder, name: str | None = None) -> Choice:
     """
     if name is not None:
         return Choice(_fetch(name), is_new=True)
-    if folder.shelf(ENCODER).current():
+    if folder.model_store(ENCODER).current():
         with suppress(RejoinderError):  # A damaged one is fetched again.
             return Choice(saved_encoder(folder))
     try:
@@ -54,24 +54,24 @@ def keep(folder: Folder, choice: Choice) -> None:
     """Make a choice the workspace's own."""
     if choice.is_new:
         saved = choice.encoder.save() if choice.encoder else Saved({"name": NO_ENCODER}, {})
-        folder.shelf(ENCODER).publish(saved, kept_versions=1)
+        folder.model_store(ENCODER).publish(saved, kept_versions=1)
 
 
 def saved_encoder(folder: Folder) -> Encoder | None:
-    saved = folder.shelf(ENCODER).load_current()
+    saved = folder.model_store(ENCODER).load_current()
     return Encoder.load(saved) if saved and saved.arrays else None
 
 
 def encode_articles(folder: Folder, progress: Progress, choice: Choice | None = None) -> str | None:
     """Encode the passages that are new. Return a notice if they are found by words alone."""
-    shelf = folder.shelf(PASSAGES)
-    with shelf.building():
+    model_store = folder.model_store(PASSAGES)
+    with model_store.building():
         with folder.database().reading() as connection:
             texts = [
                 p.searched for article in articles.listed(connection) for p in passages(article)
             ]
         if not texts:
-            shelf.clear()
+            model_store.clear()
             return None
         if not choice:
             keep(folder, choice := choose_encoder(folder))
@@ -80,10 +80,10 @@ def encode_articles(folder: Folder, progress: Progress, choice: Choice | None = 
             encoder, notice = None, ENGLISH_ONLY
         known: dict[int, Ints] = {}
         with suppress(RejoinderError):  # What is damaged is encoded again.
-            known = passage_vectors(shelf.load_current(), encoder)
+            known = passage_vectors(model_store.load_current(), encoder)
         vectors = Vectors.of(texts, encode_new(encoder, texts, known, progress) if encoder else {})
         config = {"encoder": encoder and encoder.digest, "notice": notice}
-        shelf.publish(Saved(config, vars(vectors)), kept_versions=1)
+        model_store.publish(Saved(config, vars(vectors)), kept_versions=1)
     return notice
 
 

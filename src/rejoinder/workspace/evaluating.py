@@ -6,25 +6,26 @@ from dataclasses import asdict, replace
 from pydantic import TypeAdapter
 
 from rejoinder.answers.measuring import measure
-from rejoinder.conversation import Conversation, Request, now
-from rejoinder.errors import InputError, RejoinderError, TooLittleHistoryError
+from rejoinder.core.conversation import Conversation, Request, now
+from rejoinder.core.errors import InputError, RejoinderError, TooLittleHistoryError
+from rejoinder.core.progress import Progress
+from rejoinder.core.rules import Rules
+from rejoinder.core.template import Curation
 from rejoinder.evaluation.coverage import coverage
 from rejoinder.evaluation.questions import unanswered
 from rejoinder.evaluation.report import Report
 from rejoinder.evaluation.suggestions import Attempt, at_threshold, attempt, cases, summarise
 from rejoinder.evaluation.use import use_over_time
 from rejoinder.examples.history import History
-from rejoinder.progress import Progress
 from rejoinder.ranking.contract import TrainingOptions
+from rejoinder.replies.build import long_history
+from rejoinder.replies.build.learning import learn
+from rejoinder.replies.model import ReplyModel
+from rejoinder.replies.suggest import Suggester
 from rejoinder.sample import is_sample
 from rejoinder.store import curation, feedback
 from rejoinder.store import report as stored
-from rejoinder.suggesting import long_history
-from rejoinder.suggesting.advisor import Advisor
-from rejoinder.suggesting.learning import learn
-from rejoinder.suggesting.mining import mine
-from rejoinder.suggesting.suggester import Suggester
-from rejoinder.template import Curation, Rules
+from rejoinder.templates.library import mine
 from rejoinder.workspace.encoding import choose_encoder
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.history import Imported
@@ -33,8 +34,8 @@ from rejoinder.workspace.models import check_options, model_kind
 from rejoinder.workspace.scrubbing import erasures
 
 _HELD_OUT_SHARE = 0.2
-_MOST_HELD_OUT = 1000
-_LEAST_CONVERSATIONS = 10
+_MAX_HELD_OUT = 1000
+_MIN_CONVERSATIONS = 10
 _THRESHOLDS = [hundredths / 100 for hundredths in range(101)]
 
 
@@ -67,10 +68,10 @@ def saved_report(folder: Folder) -> Report | None:
 def split(folder: Folder) -> tuple[list[Conversation], list[Conversation]]:
     """Return the earlier conversations, to learn from, and the latest, to measure on."""
     conversations = long_history.latest(Imported(folder))
-    count = min(int(len(conversations) * _HELD_OUT_SHARE), _MOST_HELD_OUT)
-    if len(conversations) < _LEAST_CONVERSATIONS:
+    count = min(int(len(conversations) * _HELD_OUT_SHARE), _MAX_HELD_OUT)
+    if len(conversations) < _MIN_CONVERSATIONS:
         raise InputError(
-            f"Evaluating needs {_LEAST_CONVERSATIONS} conversations or more, and the workspace "
+            f"Evaluating needs {_MIN_CONVERSATIONS} conversations or more, and the workspace "
             f"has {len(conversations)}. Import more."
         )
     earlier, latest = conversations[:-count], conversations[-count:]
@@ -90,7 +91,7 @@ def _measure(folder: Folder, model: str, options: TrainingOptions, progress: Pro
     encoder = choose_encoder(folder).encoder
     finder = build(folder, earlier, encoder, options.privacy, progress).finder
 
-    def tried(name: str, options: TrainingOptions) -> tuple[Suggester | None, list[Attempt]]:
+    def tried(name: str, options: TrainingOptions) -> tuple[ReplyModel | None, list[Attempt]]:
         try:
             suggester = learn(history, model_kind(name).learner(options), options, progress)
         except TooLittleHistoryError:
@@ -123,16 +124,16 @@ def _measure(folder: Folder, model: str, options: TrainingOptions, progress: Pro
         thresholds=tuple(at_threshold(ours, value) for value in _THRESHOLDS),
         coverage=coverage(mined, library, [sent for _, sent in replayed]),
         use=use_over_time(days),
-        questions=unanswered(latest, ours, least, history.ordinary),
+        questions=unanswered(latest, ours, least, history.non_name_words),
         answers=measure(finder, latest, progress) if len(finder.index) or finder.articles else None,
     )
 
 
 def _replay(
-    name: str, model: Suggester | None, replayed: Sequence[tuple[Request, str]], progress: Progress
+    name: str, model: ReplyModel | None, replayed: Sequence[tuple[Request, str]], progress: Progress
 ) -> list[Attempt]:
     """Replay with no threshold, so that any can be applied afterwards."""
-    advisor = Advisor(model, Curation(rules=Rules(least_confidence=0)))
+    advisor = Suggester(model, Curation(rules=Rules(least_confidence=0)))
     attempts = []
     for done, (request, sent) in enumerate(replayed):
         if done % 100 == 0:

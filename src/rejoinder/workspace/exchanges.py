@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
-from rejoinder.conversation import Conversation, Message, Request
+from rejoinder.core.conversation import Conversation, Message, Request
 from rejoinder.helpdesks.contract import Ticket
-from rejoinder.text.customers import ways_to_name
-from rejoinder.text.tidying import is_automatic, tidy
+from rejoinder.privacy.customers import ways_to_name
+from rejoinder.privacy.tidying import is_automatic, tidy
 
 
 class Exchange(NamedTuple):

@@ -9,28 +9,29 @@ from typing import Any, Literal
 import numpy as np
 import sqlalchemy as sa
 
-from rejoinder.conversation import Conversation, Message, Request, now
-from rejoinder.errors import BusyError, InputError
-from rejoinder.feedback import AnswerFeedback, Feedback
+from rejoinder.core.conversation import Conversation, Message, Request, now
+from rejoinder.core.errors import BusyError, InputError
+from rejoinder.core.feedback import AnswerFeedback, Feedback
+from rejoinder.core.rules import Privacy
+from rejoinder.core.template import BRACKETED
 from rejoinder.metrics.overlap import CLOSE, numbered, word_f1
-from rejoinder.privacy import Privacy
+from rejoinder.privacy.customers import as_name
+from rejoinder.privacy.filling import slot_values
+from rejoinder.privacy.redaction import MAX_REPLY_LENGTH
+from rejoinder.privacy.tidying import tidy
+from rejoinder.replies.build.new_wordings import admit_new
+from rejoinder.replies.pool import Reply, reply_id
+from rejoinder.replies.query import Query
+from rejoinder.replies.sources.feedback import Precedent, RecentFeedback, corroborated, spelling
+from rejoinder.replies.suggest import Suggester
 from rejoinder.store import curation, votes
 from rejoinder.store import feedback as stored
 from rejoinder.store.forgotten import Forgotten
-from rejoinder.suggesting.advisor import Advisor
-from rejoinder.suggesting.new_wordings import admit_new
-from rejoinder.suggesting.pool import Reply, reply_id
-from rejoinder.suggesting.precedents import Precedent, Precedents, corroborated, spelling
-from rejoinder.suggesting.turn import Turn
-from rejoinder.template import BRACKETED
-from rejoinder.text.customers import as_name
-from rejoinder.text.redaction import MAX_REPLY_LENGTH
-from rejoinder.text.slots import fill_slots, slot_values
-from rejoinder.text.tidying import tidy
+from rejoinder.text.slots import fill_slots
 from rejoinder.text.tokens import clip, words
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.privacy import privacy_in
-from rejoinder.workspace.suggesting import Current
+from rejoinder.workspace.suggesting import LiveState
 
 _FIRST_MESSAGES, _LAST_MESSAGES = 8, 24  # No model reads the rest.
 _SEARCHED = 1000  # replies that agents wrote
@@ -56,7 +57,7 @@ class FeedbackSummary:
 
 
 def record(
-    folder: Folder, current: Current, model: str, batch: Sequence[Feedback | AnswerFeedback]
+    folder: Folder, current: LiveState, model: str, batch: Sequence[Feedback | AnswerFeedback]
 ) -> FeedbackSummary:
     """Store all of a batch, or none of it. Wait for as long as the database is busy."""
     while True:
@@ -65,7 +66,7 @@ def record(
 
 
 def _record_all(
-    folder: Folder, current: Current, model: str, batch: Sequence[Feedback | AnswerFeedback]
+    folder: Folder, current: LiveState, model: str, batch: Sequence[Feedback | AnswerFeedback]
 ) -> FeedbackSummary:
     on_suggestions = [given for given in batch if isinstance(given, Feedback)]
     on_answers = [given for given in batch if isinstance(given, AnswerFeedback)]
@@ -84,7 +85,7 @@ def _record_all(
 
 
 def record_within(
-    connection: sa.Connection, advisor: Advisor, known: Precedents, batch: Sequence[Feedback]
+    connection: sa.Connection, advisor: Suggester, known: RecentFeedback, batch: Sequence[Feedback]
 ) -> Counter[Fate]:
     """Store feedback within a transaction, and count what became of it."""
     forgotten = Forgotten(connection)
@@ -93,8 +94,8 @@ def record_within(
 
 def _record(
     connection: sa.Connection,
-    advisor: Advisor,
-    known: Precedents,
+    advisor: Suggester,
+    known: RecentFeedback,
     forgotten: Forgotten,
     feedback: Feedback,
 ) -> Fate:
@@ -103,7 +104,7 @@ def _record(
     def find(key: str | None) -> Reply | None:
         return (offer.find(key) or known.find(key, agent)) if key else None
 
-    turn, chosen = Turn(replace(feedback.request, typed=None), offer), find(feedback.suggestion)
+    turn, chosen = Query(replace(feedback.request, typed=None), offer), find(feedback.suggestion)
     if feedback.suggestion and not chosen and not feedback.text:
         raise InputError(
             f"There is no suggestion {feedback.suggestion!r:.40}. Give an id from "

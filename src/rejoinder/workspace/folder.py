@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rejoinder.errors import InputError
-from rejoinder.store import binding, locks
+from rejoinder.core.errors import InputError
+from rejoinder.replies.sources.feedback import REMEMBERED
+from rejoinder.store import backend_marker, locks
 from rejoinder.store.address import Address
-from rejoinder.store.models import ModelShelf
-from rejoinder.store.watching import Watcher
-from rejoinder.suggesting.precedents import REMEMBERED
+from rejoinder.store.models import ModelStore
+from rejoinder.store.revisions import RevisionReader
 
 if TYPE_CHECKING:
     from rejoinder.store.database import Database
-    from rejoinder.store.mirror import Mirror
+    from rejoinder.store.polling_cache import PollingCache
     from rejoinder.store.postgres import Postgres
 
 ANSWERS = "answers"  # the index of past answers
@@ -32,12 +32,12 @@ class Folder:
     @property
     def exists(self) -> bool:
         if not self.address:
-            binding.allow_sqlite(self.path)
+            backend_marker.allow_sqlite(self.path)
             return self.database_path.is_file()
         from rejoinder.store.driver import has_tables
 
-        binding.allow_postgres(self.path)
-        return binding.is_bound(self.path) or has_tables(self.address)
+        backend_marker.allow_postgres(self.path)
+        return backend_marker.is_bound(self.path) or has_tables(self.address)
 
     def require(self) -> None:
         if not self.exists:
@@ -53,16 +53,16 @@ class Folder:
             return self._postgres(self.address)
         from rejoinder.store.database import Database
 
-        binding.allow_sqlite(self.path)
+        backend_marker.allow_sqlite(self.path)
         self._make()
         return Database(self.database_path)
 
-    def watcher(self) -> "Watcher | Mirror":
+    def watcher(self) -> "RevisionReader | PollingCache":
         if not self.address:
-            return Watcher(self.database_path)
-        from rejoinder.store.mirror import Mirror
+            return RevisionReader(self.database_path)
+        from rejoinder.store.polling_cache import PollingCache
 
-        return Mirror.of(self.address, self.path, REMEMBERED)
+        return PollingCache.of(self.address, self.path, REMEMBERED)
 
     def is_locked(self, seconds_to_wait: float) -> bool:
         if not self.address:
@@ -71,10 +71,10 @@ class Folder:
 
         return Postgres(self.address).is_locked(seconds_to_wait)
 
-    def shelf(self, name: str) -> ModelShelf:
+    def model_store(self, name: str) -> ModelStore:
         """Return the versions of a model, or of one of the parts that `answers` needs."""
         remedy = "rejoinder train" if name in (ANSWERS, PASSAGES, ENCODER) else None
-        return ModelShelf(self.path / "models" / name, remedy)
+        return ModelStore(self.path / "models" / name, remedy)
 
     def erasing_marks(self) -> list[Path]:
         try:
@@ -84,18 +84,18 @@ class Folder:
 
     @property
     def database_path(self) -> Path:
-        return self.path / binding.SQLITE_FILE
+        return self.path / backend_marker.SQLITE_FILE
 
     def _postgres(self, address: Address) -> "Postgres":
         from rejoinder.store.postgres import Postgres
 
-        binding.allow_postgres(self.path)
-        database, is_bound = Postgres(address), binding.is_bound(self.path)
+        backend_marker.allow_postgres(self.path)
+        database, is_bound = Postgres(address), backend_marker.is_bound(self.path)
         if not database.prepare(create=not is_bound):
-            raise binding.not_its_own(self.path, address)
+            raise backend_marker.not_its_own(self.path, address)
         if not is_bound:
             self._make()
-            binding.bind(self.path, address)
+            backend_marker.bind(self.path, address)
         return database
 
     def _make(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
-from rejoinder.conversation import Conversation
+from rejoinder.core.conversation import Conversation
 
 _SHOWN_LENGTH = 70
 

@@ -9,9 +9,9 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from rejoinder.conversation import as_text, format_time, now
-from rejoinder.errors import InputError
-from rejoinder.progress import Progress, unwatched
+from rejoinder.core.conversation import as_text, format_time, now
+from rejoinder.core.errors import InputError
+from rejoinder.core.progress import Progress, unwatched
 from rejoinder.store import forgotten
 from rejoinder.store.forgotten import Erasure, Forgotten, Kind
 from rejoinder.text.ngrams import fingerprints

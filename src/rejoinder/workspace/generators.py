@@ -5,26 +5,26 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rejoinder.conversation import Conversation
-from rejoinder.draft import DECODERS
-from rejoinder.errors import InputError, RejoinderError
+from rejoinder.core.conversation import Conversation
+from rejoinder.core.draft import DECODERS
+from rejoinder.core.errors import InputError, RejoinderError
+from rejoinder.core.progress import Progress
+from rejoinder.drafting.teaching import admitted_only
 from rejoinder.examples.dialogues import Dialogues
 from rejoinder.examples.history import History
 from rejoinder.examples.turns import Corpus, exchanges
 from rejoinder.formats.lab_files import split_file
 from rejoinder.formats.sequences import read_sequences
-from rejoinder.progress import Progress
 from rejoinder.ranking.contract import TrainingOptions
+from rejoinder.replies.build.admission import admit
+from rejoinder.replies.build.pooling import witnesses
 from rejoinder.store.checkpoints import is_withdrawn, resumable
 from rejoinder.store.models import Saved
-from rejoinder.suggesting.admission import admit
-from rejoinder.suggesting.pooling import witnesses
-from rejoinder.suggesting.teaching import admitted_only
 from rejoinder.text.links import links_in
 from rejoinder.text.ngrams import fingerprints
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.models import GENERATORS
-from rejoinder.workspace.promotion import Comparison, Rival, compare_generators
+from rejoinder.workspace.promotion import Promotion, Rival, compare_generators
 from rejoinder.workspace.scrubbing import erasures, scrub_copies
 
 if TYPE_CHECKING:
@@ -65,15 +65,20 @@ def publish(
     options: TrainingOptions,
     force: bool,
     progress: Progress,
-) -> tuple[str | None, GeneratorSummary, Comparison | None]:
+) -> tuple[str | None, GeneratorSummary, Promotion | None]:
     """Train, and make the result current unless it is worse.
 
     `erased` counted the erasures before the reading.
     """
-    shelf, inputs = folder.shelf(name), [options.identity, options.privacy, *conversations]
+    model_store, inputs = (
+        folder.model_store(name),
+        [options.identity, options.privacy, *conversations],
+    )
     seen = fingerprints(conversation.id for conversation in conversations)
     try:
-        with resumable(shelf.folder, [*inputs, *prior_of(options)], seen.tobytes()) as checkpoints:
+        with resumable(
+            model_store.folder, [*inputs, *prior_of(options)], seen.tobytes()
+        ) as checkpoints:
 
             def watched(stage: str, share: float) -> None:
                 progress(stage, share)
@@ -87,7 +92,7 @@ def publish(
             if comparison and comparison.is_worse:
                 return None, summary, comparison
             config = {"model": name, "options": options.saved()} | saved.config | notes
-            version = shelf.publish(Saved(config, saved.arrays | {"seen": seen}))
+            version = model_store.publish(Saved(config, saved.arrays | {"seen": seen}))
     except FileNotFoundError:  # `forget` may take a checkpoint away while it is being written.
         if erasures(folder) == erased:
             raise
@@ -95,7 +100,7 @@ def publish(
     finally:
         if erasures(folder) != erased:
             scrub_copies(folder)
-    if shelf.current() != version:
+    if model_store.current() != version:
         raise RejoinderError(_OVERTAKEN)
     return version, summary, comparison
 
@@ -107,7 +112,7 @@ def _compare(
     corpus: Corpus,
     options: TrainingOptions,
     progress: Progress,
-) -> Comparison:
+) -> Promotion:
     from rejoinder.neural.decoding.drafter import Drafter
 
     progress("Comparing with the current model", 0)
@@ -144,7 +149,7 @@ def _corpus(
     corpus = replace(
         Corpus.of(dialogues.turns, options.seed), common_text=dialogues.common_text(), pool=pool
     )
-    slots = {"ordinary": sorted(dialogues.ordinary), "fills": sorted(dialogues.fills)}
+    slots = {"ordinary": sorted(dialogues.non_name_words), "fills": sorted(dialogues.fills)}
     links = {link for _, reply in exchanges(dialogues.turns) for link in links_in(reply)}
     return corpus, {"slots": slots, "links": sorted(links)}
 

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
-from rejoinder.conversation import Conversation
-from rejoinder.errors import TooLittleHistoryError
+from rejoinder.core.conversation import Conversation
+from rejoinder.core.errors import TooLittleHistoryError
 from rejoinder.sample import is_sample
 from rejoinder.store import conversations as stored
 from rejoinder.workspace import feedback

@@ -11,19 +11,19 @@ from tempfile import TemporaryDirectory
 
 import sqlalchemy as sa
 
-from rejoinder.conversation import Conversation
-from rejoinder.errors import InputError
+from rejoinder.core.conversation import Conversation
+from rejoinder.core.errors import InputError
+from rejoinder.core.progress import Progress, unwatched
 from rejoinder.formats.detection import read
 from rejoinder.formats.files import find_sources
 from rejoinder.formats.meter import Meter
 from rejoinder.formats.source import ReadLog, ReadOptions
-from rejoinder.progress import Progress, unwatched
+from rejoinder.privacy.tidying import tidy
 from rejoinder.sample import is_sample
 from rejoinder.store.articles import delete_sample
 from rejoinder.store.forgotten import Forgotten
 from rejoinder.store.mail_threads import MailThreads
 from rejoinder.store.saving import Saved, Saver
-from rejoinder.text.tidying import tidy
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.import_summary import ImportSummary, Skipped
 
@@ -65,7 +65,7 @@ def add(
     dry_run: bool = False,
     progress: Progress = unwatched,
 ) -> ImportSummary:
-    intake = Intake(log)
+    intake = ImportBatch(log)
     with folder.database(create=True).writing() as connection:
         intake.save(connection, conversations, prefix=prefix)
         progress("Finishing", 1)
@@ -74,7 +74,7 @@ def add(
     return intake.summary()
 
 
-class Intake:
+class ImportBatch:
     """Stores tidied conversations, in one transaction or several, and counts what it did."""
 
     def __init__(self, log: ReadLog) -> None:

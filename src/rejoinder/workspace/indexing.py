@@ -14,14 +14,14 @@ from rejoinder.answers.fitting import fit
 from rejoinder.answers.index import AnswerIndex
 from rejoinder.answers.ranking import Weights
 from rejoinder.answers.vectors import encode_new
-from rejoinder.arrays import Ints
-from rejoinder.conversation import Conversation
-from rejoinder.errors import RejoinderError
-from rejoinder.privacy import Privacy
-from rejoinder.progress import Progress
+from rejoinder.core.arrays import Ints
+from rejoinder.core.conversation import Conversation
+from rejoinder.core.errors import RejoinderError
+from rejoinder.core.progress import Progress
+from rejoinder.core.rules import Privacy
+from rejoinder.replies.build.long_history import latest
 from rejoinder.store import articles as stored_articles
 from rejoinder.store.models import Saved
-from rejoinder.suggesting.long_history import latest
 from rejoinder.workspace import encoding
 from rejoinder.workspace.folder import ANSWERS, PASSAGES, Folder
 from rejoinder.workspace.history import Imported
@@ -61,8 +61,8 @@ class Built:
 def index_answers(
     folder: Folder, choice: encoding.Choice, privacy: Privacy, progress: Progress
 ) -> IndexSummary:
-    shelf = folder.shelf(ANSWERS)
-    with shelf.building():
+    model_store = folder.model_store(ANSWERS)
+    with model_store.building():
         notice = encoding.encode_articles(folder, progress, choice)
         built = build(folder, latest(Imported(folder)), choice.encoder, privacy, progress)
         config = {
@@ -71,7 +71,7 @@ def index_answers(
             "notice": choice.notice or built.notice,
         }
         encoding.keep(folder, choice)
-        shelf.publish(Saved(config, built.index.arrays()), kept_versions=1)
+        model_store.publish(Saved(config, built.index.arrays()), kept_versions=1)
     notice = choice.notice or built.notice or notice
     name = choice.encoder.name if choice.encoder and not notice else None
     articles = len(built.articles.articles) if built.articles else 0
@@ -91,7 +91,7 @@ def build(
         listed = stored_articles.listed(connection)
     passages = {}
     with suppress(RejoinderError):
-        passages = encoding.passage_vectors(folder.shelf(PASSAGES).load_current(), encoder)
+        passages = encoding.passage_vectors(folder.model_store(PASSAGES).load_current(), encoder)
     articles = ArticleIndex(listed, passages) if listed else None
 
     notice, said = None, [" ".join(m.text[:200] for m in c.messages[:8]) for c in conversations]
@@ -121,23 +121,23 @@ def build(
 
 def scrub_index(folder: Folder, remaining: Collection[str]) -> None:
     """Keep only the answers from these conversations."""
-    shelf = folder.shelf(ANSWERS)
+    model_store = folder.model_store(ANSWERS)
     try:
-        saved = shelf.load_current()
+        saved = model_store.load_current()
     except RejoinderError:  # What cannot be read cannot be shown to be clean.
         saved = None
     if not saved:
-        shelf.clear()
+        model_store.clear()
         return
     index = AnswerIndex.load(saved.arrays)
     # Publishing also removes what a killed process left behind.
     clean = index.keeping(index.in_conversations(remaining))
-    shelf.publish(Saved(saved.config, clean.arrays()), kept_versions=1)
+    model_store.publish(Saved(saved.config, clean.arrays()), kept_versions=1)
 
 
 def _known_vectors(folder: Folder, encoder: Encoder | None) -> Mapping[int, Ints]:
     with suppress(RejoinderError):  # What is damaged is encoded again.
-        saved = folder.shelf(ANSWERS).load_current()
+        saved = folder.model_store(ANSWERS).load_current()
         if saved and encoder and saved.config["encoder"] == encoder.digest:
             index = AnswerIndex.load(saved.arrays)
             return index.question_vectors.by_digest() | index.answer_vectors.by_digest()

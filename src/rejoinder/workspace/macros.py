@@ -8,16 +8,16 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from rejoinder.conversation import now
-from rejoinder.errors import InputError
+from rejoinder.core.conversation import now
+from rejoinder.core.errors import InputError
+from rejoinder.core.template import MAX_TEMPLATES, STATES, Macro, Scope, Template
 from rejoinder.formats.files import find_sources
 from rejoinder.formats.macros import read_macros, write_macros
 from rejoinder.formats.source import ReadLog, ReadOptions
+from rejoinder.replies.curating import as_wording
+from rejoinder.replies.pool import reply_id
 from rejoinder.store import curation as stored
-from rejoinder.suggesting.curating import as_wording
-from rejoinder.suggesting.editing import checked, new_template, reworded
-from rejoinder.suggesting.pool import reply_id
-from rejoinder.template import MAX_TEMPLATES, STATES, Macro, Scope, Template
+from rejoinder.templates.editing import checked, new_template, reworded
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.import_summary import Skipped
 

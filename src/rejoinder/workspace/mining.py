@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from rejoinder.core.progress import Progress
+from rejoinder.core.rules import Rules
+from rejoinder.core.template import Template
 from rejoinder.examples.history import History
-from rejoinder.progress import Progress
+from rejoinder.replies.build.long_history import latest
+from rejoinder.replies.lookalikes import NearDuplicateIndex
+from rejoinder.replies.model import ReplyModel
+from rejoinder.replies.pool import Reply
 from rejoinder.store import curation as stored
-from rejoinder.suggesting.long_history import latest
-from rejoinder.suggesting.lookalikes import Lookalikes
-from rejoinder.suggesting.mining import covering_macros, mine, mine_own, usage
-from rejoinder.suggesting.pool import Reply
-from rejoinder.suggesting.suggester import Suggester
-from rejoinder.template import Rules, Template
+from rejoinder.templates.library import mine, mine_own
+from rejoinder.templates.matching import covering_macros
+from rejoinder.templates.tally import usage
 from rejoinder.text.phrases import Phrases
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.history import Learnable
@@ -20,7 +23,7 @@ from rejoinder.workspace.scrubbing import erasures, scrub_copies
 
 
 def mine_library(
-    folder: Folder, model: Suggester, count: int | None, seed: int, progress: Progress
+    folder: Folder, model: ReplyModel, count: int | None, seed: int, progress: Progress
 ) -> list[Template]:
     """Return the team's templates that were found, as they now stand in the library."""
     progress("Reading conversations", 0)
@@ -52,7 +55,7 @@ def _unsettled(mined: Sequence[Template], kept: Sequence[Template], rules: Rules
     """Leave out what a lead has already ruled on, in this spelling or another."""
     ruled = [text for template in kept for text in template.former]
     ruled += [t.text for t in kept if t.origin == "mined" or t.state == "blocked"]
-    settled = Lookalikes([Reply(text, [], []) for text in ruled])
+    settled = NearDuplicateIndex([Reply(text, [], []) for text in ruled])
     phrases = Phrases(rules.blocked_phrases, inflected=False)
     return [
         t for t in mined if not settled.near_duplicates(t.text) and not phrases.found_in(t.text)

@@ -5,11 +5,11 @@ from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 from rejoinder.ranking.contract import Encoder, Learner, Ranker, TrainingOptions
 from rejoinder.ranking.dual_encoder import DualEncoder
 from rejoinder.ranking.keyword import KeywordLearner, KeywordRanker
-from rejoinder.ranking.smart_reply import SmartReply
+from rejoinder.ranking.smart_reply.model import SmartReply
 from rejoinder.ranking.smart_reply_joint import SmartReplyJoint
 from rejoinder.store.models import Saved
 

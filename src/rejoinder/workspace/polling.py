@@ -5,16 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from threading import Event as Signal
 
-from rejoinder.errors import InputError, RejoinderError
+from rejoinder.core.errors import InputError, RejoinderError
 from rejoinder.helpdesks.contract import MALFORMED, FetchesTicketsApart, Page
 from rejoinder.helpdesks.notes import PublicNoteError
-from rejoinder.workspace.attending import Attendant, Event, Manner
-from rejoinder.workspace.desks import Link
+from rejoinder.workspace.desks import DeskConnection
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.suggesting import Current
+from rejoinder.workspace.suggesting import LiveState
+from rejoinder.workspace.ticket_handler import Event, TicketHandler, WatchOptions
 
 _FIRST_TICKETS = 200
-_MOST_SECONDS = 24 * 3600
+_MAX_SECONDS = 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -37,17 +37,17 @@ class WatchSummary:
 
 @dataclass(frozen=True)
 class Watch:
-    manner: Manner
+    manner: WatchOptions
     once: bool
     every: float  # seconds
     report: Callable[[Event], None] | None = None
     stop: Signal | None = None
 
 
-def watch(folder: Folder, current: Current, link: Link, job: Watch) -> WatchSummary:
+def watch(folder: Folder, current: LiveState, link: DeskConnection, job: Watch) -> WatchSummary:
     """Go on through faults that may pass. Bad input, such as a refused sign-in, ends it."""
-    if not 0 < job.every <= _MOST_SECONDS:
-        raise InputError(f"--every must be over 0 seconds, and at most {_MOST_SECONDS:,}.")
+    if not 0 < job.every <= _MAX_SECONDS:
+        raise InputError(f"--every must be over 0 seconds, and at most {_MAX_SECONDS:,}.")
     counts: Counter[str] = Counter()
 
     def report(event: Event) -> None:
@@ -55,7 +55,7 @@ def watch(folder: Folder, current: Current, link: Link, job: Watch) -> WatchSumm
         if job.report:
             job.report(event)
 
-    attendant = Attendant(folder, current, link, job.manner, report)
+    attendant = TicketHandler(folder, current, link, job.manner, report)
     attendant.advisor()  # With neither a model nor articles, say so before anything is fetched.
     poller = Poller(folder, attendant)
     stop = job.stop or Signal()
@@ -71,7 +71,7 @@ def watch(folder: Folder, current: Current, link: Link, job: Watch) -> WatchSumm
 
 
 class Poller:
-    def __init__(self, folder: Folder, attendant: Attendant) -> None:
+    def __init__(self, folder: Folder, attendant: TicketHandler) -> None:
         self._folder, self._attendant, self._link = folder, attendant, attendant.link
         self._purpose = "shadow" if attendant.manner.shadow else "watch"
         self._position: str | None = None

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from rejoinder.privacy import MIN_CUSTOMERS, Privacy
+from rejoinder.core.rules import MIN_CUSTOMERS, Privacy
+from rejoinder.core.template import Template
 from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.store import curation
-from rejoinder.template import Template
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.rules import RuleBook
 

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rejoinder.arrays import Floats, Ints
-from rejoinder.conversation import Conversation
-from rejoinder.errors import InputError, RejoinderError
+from rejoinder.core.arrays import Floats, Ints
+from rejoinder.core.conversation import Conversation
+from rejoinder.core.errors import InputError, RejoinderError
 from rejoinder.evaluation.suggestions import cases, is_useful
 from rejoinder.examples.turns import Turns, exchanges
 from rejoinder.ranking.contract import TrainingOptions
+from rejoinder.replies.model import ReplyModel
+from rejoinder.replies.pool import reply_id
+from rejoinder.replies.suggest import Suggester
 from rejoinder.sample import sample_ids
 from rejoinder.store.models import Saved
-from rejoinder.suggesting.advisor import Advisor
-from rejoinder.suggesting.pool import reply_id
-from rejoinder.suggesting.suggester import Suggester
 from rejoinder.text.ngrams import fingerprints
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.models import GENERATORS, check_name, has_history
@@ -35,7 +35,7 @@ _TOLERATED_SHARE, _TOLERATED_BITS = 0.2, 0.5
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Promotion:
     """Two rankers' shares of replies for which a suggestion was close."""
 
     conversations: int
@@ -65,7 +65,7 @@ class Comparison:
         return text + self.has_collapsed * " It has lost most of that model's replies."
 
 
-class GeneratorComparison(Comparison):
+class GeneratorComparison(Promotion):
     """Two generators' bits for each character of the replies. Fewer are better."""
 
     @property
@@ -86,9 +86,9 @@ class Rival:
     @classmethod
     def of(cls, folder: Folder, model: str, history: Iterable[Conversation]) -> "Rival | None":
         """Return none if there is no such model, or it is damaged, or it is the demo's."""
-        shelf = folder.shelf(model)
+        model_store = folder.model_store(model)
         try:
-            rival = cls(shelf.load(shelf.current() or ""))
+            rival = cls(model_store.load(model_store.current() or ""))
         except RejoinderError:
             return None
         saw_sample = np.isin(fingerprints(sample_ids()), rival.seen).any()
@@ -117,12 +117,12 @@ def hold_out(conversations: Sequence[Conversation], seen: Ints, seed: int) -> li
 
 
 def compare(
-    new: Suggester,
-    current: Suggester,
+    new: ReplyModel,
+    current: ReplyModel,
     held_out: Sequence[Conversation],
     taught: Iterable[Conversation],
     is_stricter: bool,
-) -> Comparison:
+) -> Promotion:
     """Try both on the held-out conversations, or failing those on the latest that were taught.
 
     If the new model's privacy rule `is_stricter`, the current one keeps only what that admits.
@@ -136,11 +136,11 @@ def compare(
     replayed = [list(cases([conversation])) for conversation in tried]
     ours, theirs = (
         np.array([sum(is_useful(suggest(r, True), sent) for r, sent in own) for own in replayed])
-        for suggest in (Advisor(new).suggest, Advisor(current).suggest)
+        for suggest in (Suggester(new).suggest, Suggester(current).suggest)
     )
     total, pool = max(1, sum(map(len, replayed))), current.pool
     uses = {pool.replies[i].id: math.exp(pool.reply_log_counts[i]) for i in pool.worth.nonzero()[0]}
-    return Comparison(
+    return Promotion(
         conversations=len(tried),
         new=float(ours.sum() / total),
         current=float(theirs.sum() / total),
@@ -152,7 +152,7 @@ def compare(
 
 def compare_generators(
     new: "Drafter", current: "Drafter", dialogues: Sequence[Turns], is_stricter: bool
-) -> Comparison:
+) -> Promotion:
     """Compare how well both predict the replies that the new one was taught to write."""
     tried = random.Random(0).sample(dialogues, min(len(dialogues), _MAX_COMPARED))
     owners = [place for place, turns in enumerate(tried) for _ in exchanges([turns])]
@@ -187,7 +187,7 @@ def _has_collapsed(replies: set[str], uses: Mapping[str, float]) -> bool:
 def roll_back(folder: Folder, model: str) -> str:
     check_name(model)
     folder.require()
-    if (version := folder.shelf(model).roll_back()) is None:
+    if (version := folder.model_store(model).roll_back()) is None:
         raise InputError(
             f"There is no earlier {model} model to go back to. `rejoinder train` makes a new one."
         )

@@ -6,23 +6,23 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 
-from rejoinder.conversation import format_time
-from rejoinder.errors import InputError, RejoinderError
+from rejoinder.core.conversation import format_time
+from rejoinder.core.errors import InputError, RejoinderError
+from rejoinder.core.progress import Progress
+from rejoinder.core.template import Macro
 from rejoinder.formats.source import ReadLog
 from rejoinder.helpdesks.contract import FetchesTicketsApart, Ticket
-from rejoinder.progress import Progress
+from rejoinder.privacy.tidying import tidy
 from rejoinder.store.articles import Changes
 from rejoinder.store.articles import save as save_articles
-from rejoinder.template import Macro
-from rejoinder.text.tidying import tidy
-from rejoinder.workspace.desks import Link
+from rejoinder.workspace.desks import DeskConnection
 from rejoinder.workspace.encoding import encode_articles
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.import_summary import ImportSummary
-from rejoinder.workspace.importing import Intake
+from rejoinder.workspace.importing import ImportBatch
 from rejoinder.workspace.macros import MacroSummary, add_pulled
 
-_MOST_FAILURES = 5  # in one page. Then the fault is taken for the desk's, and not a ticket's.
+_MAX_FAILURES = 5  # in one page. Then the fault is taken for the desk's, and not a ticket's.
 _UNREAD = "the ticket could not be read; the next pull tries it again"
 
 
@@ -43,7 +43,7 @@ class PullSummary(ImportSummary):
         return "\n".join(str(part) for part in parts if part)
 
 
-def pull(folder: Folder, link: Link, job: Pull, progress: Progress) -> PullSummary:
+def pull(folder: Folder, link: DeskConnection, job: Pull, progress: Progress) -> PullSummary:
     since, known = _moment(job.since) if job.since else "", {}
     if folder.exists:
         with folder.database().reading() as connection:
@@ -59,7 +59,7 @@ def pull(folder: Folder, link: Link, job: Pull, progress: Progress) -> PullSumma
         position = None
     elif position is not None:
         since = known["since"]
-    intake = Intake(log := ReadLog())
+    intake = ImportBatch(log := ReadLog())
     unread = _Unread(folder, link, log, known.get("unread", "").split())
     if isinstance(link.desk, FetchesTicketsApart):
         link.desk.pass_over_failures(unread.add)
@@ -95,7 +95,9 @@ def pull(folder: Folder, link: Link, job: Pull, progress: Progress) -> PullSumma
 class _Unread:
     """The keys of tickets that the position has passed, although they could not be read."""
 
-    def __init__(self, folder: Folder, link: Link, log: ReadLog, keys: Sequence[str]) -> None:
+    def __init__(
+        self, folder: Folder, link: DeskConnection, log: ReadLog, keys: Sequence[str]
+    ) -> None:
         self._folder, self._link, self._log = folder, link, log
         self._was_tried = dict.fromkeys(keys, False)  # in this pull
         self._failures = 0
@@ -103,7 +105,7 @@ class _Unread:
     def add(self, key: str, error: RejoinderError) -> None:
         """Known ones do not count as failures, so each pull gets further than the last."""
         self._failures += key not in self._was_tried
-        if self._failures == _MOST_FAILURES:
+        if self._failures == _MAX_FAILURES:
             raise error
         self._was_tried[key] = True
         self._log.skip(_UNREAD, f"ticket {key}: {error}")
@@ -121,7 +123,7 @@ class _Unread:
         return [key for key, was_tried in self._was_tried.items() if not was_tried]
 
 
-def _pull_macros(folder: Folder, link: Link, log: ReadLog) -> MacroSummary | None:
+def _pull_macros(folder: Folder, link: DeskConnection, log: ReadLog) -> MacroSummary | None:
     """A macro is taken once, and again only if it changes, so what a lead did to it stays."""
     try:
         if not (macros := link.desk.macros()):
@@ -139,7 +141,9 @@ def _pull_macros(folder: Folder, link: Link, log: ReadLog) -> MacroSummary | Non
     return summary
 
 
-def _pull_articles(folder: Folder, link: Link, log: ReadLog, progress: Progress) -> Changes | None:
+def _pull_articles(
+    folder: Folder, link: DeskConnection, log: ReadLog, progress: Progress
+) -> Changes | None:
     """Replace the desk's stored articles, but only after reading all of its help centre."""
     try:
         listed = link.desk.articles()

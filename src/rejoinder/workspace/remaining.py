@@ -10,17 +10,17 @@ from typing import Any, Self
 import numpy as np
 import sqlalchemy as sa
 
-from rejoinder.arrays import Ints
-from rejoinder.errors import RejoinderError
-from rejoinder.privacy import MIN_CUSTOMERS
+from rejoinder.core.arrays import Ints
+from rejoinder.core.errors import RejoinderError
+from rejoinder.core.rules import MIN_CUSTOMERS
+from rejoinder.core.template import Template
+from rejoinder.privacy.ownership import EMAIL
+from rejoinder.replies.model import ReplyModel
+from rejoinder.replies.scrubbing import scrub
 from rejoinder.store import checkpoints, curation, feedback
 from rejoinder.store import conversations as stored
-from rejoinder.store.models import ModelShelf, Saved
-from rejoinder.suggesting.scrubbing import scrub
-from rejoinder.suggesting.suggester import Suggester
-from rejoinder.template import Template
+from rejoinder.store.models import ModelStore, Saved
 from rejoinder.text.ngrams import fingerprints, stable_hash
-from rejoinder.text.ownership import EMAIL
 from rejoinder.text.tokens import fold, words
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.models import MODELS, has_history
@@ -57,31 +57,31 @@ class Remaining:
                 self.ids.add(conversation.id)
                 self._used.update({w for m in conversation.messages for w in words(m.text)})
 
-    def lacks_history(self, shelf: ModelShelf) -> bool:
+    def lacks_history(self, model_store: ModelStore) -> bool:
         """Say whether any version of a model saw what is gone, or cannot be read to tell."""
-        versions = (readable(shelf, version) for version in shelf.versions())
+        versions = (readable(model_store, version) for version in model_store.versions())
         return not all(saved and self._has(saved.arrays["seen"]) for saved in versions)
 
-    def lacks_checkpoints(self, shelf: ModelShelf) -> bool:
+    def lacks_checkpoints(self, model_store: ModelStore) -> bool:
         """Say the same of a model's unfinished trainings."""
-        sources = checkpoints.all_sources(shelf.folder)
+        sources = checkpoints.all_sources(model_store.folder)
         seen = (np.frombuffer(own, self._fingerprints.dtype) for own in sources or ())
         return sources is None or not all(map(self._has, seen))
 
-    def scrub_ranker(self, shelf: ModelShelf) -> None:
+    def scrub_ranker(self, model_store: ModelStore) -> None:
         """Replace all versions by the current one without the erased texts.
 
         If its weights saw them it is stale, and serves only until it has been retrained.
         """
-        if not (saved := readable(shelf, shelf.current() or "")):
-            shelf.clear()
+        if not (saved := readable(model_store, model_store.current() or "")):
+            model_store.clear()
         elif self._has(saved.arrays["seen"]):
-            shelf.publish(saved, kept_versions=1, is_stale=shelf.is_stale())
+            model_store.publish(saved, kept_versions=1, is_stale=model_store.is_stale())
         else:
             clean = self._scrubbed_model(saved).save()
             seen = np.intersect1d(saved.arrays["seen"], self._fingerprints)
             whole = Saved(saved.config | clean.config, clean.arrays | {"seen": seen})
-            shelf.publish(whole, kept_versions=1, is_stale=True)
+            model_store.publish(whole, kept_versions=1, is_stale=True)
 
     def scrubbed_templates(
         self, connection: sa.Connection, erased: Selection | None
@@ -134,13 +134,13 @@ class Remaining:
     def _reply_ids(self) -> tuple[set[str], set[str]]:
         """Those that the rankers have, and those that they will keep."""
         pooled, supported = set[str](), set[str]()
-        for shelf in map(self._folder.shelf, MODELS):
-            if (saved := readable(shelf, shelf.current() or "")) and has_history(saved):
+        for model_store in map(self._folder.model_store, MODELS):
+            if (saved := readable(model_store, model_store.current() or "")) and has_history(saved):
                 pooled.update(reply.id for reply in _unopened(saved).pool.replies)
                 supported.update(reply.id for reply in self._scrubbed_model(saved).pool.replies)
         return pooled, supported
 
-    def _scrubbed_model(self, saved: Saved) -> Suggester:
+    def _scrubbed_model(self, saved: Saved) -> ReplyModel:
         common = {word for word, count in self._used.items() if count >= MIN_CUSTOMERS}
         return scrub(_unopened(saved), self.ids, common, saved.config["options"]["min_customers"])
 
@@ -152,14 +152,14 @@ class Remaining:
         return bool(np.isin(seen, self._fingerprints).all())
 
 
-def readable(shelf: ModelShelf, version: str) -> Saved | None:
+def readable(model_store: ModelStore, version: str) -> Saved | None:
     """Load a version, or return None if it is damaged and so cannot be shown to be clean."""
     try:
-        return shelf.load(version)
+        return model_store.load(version)
     except RejoinderError:
         return None
 
 
-def _unopened(saved: Saved) -> Suggester:
+def _unopened(saved: Saved) -> ReplyModel:
     kind: Any = _Unopened
-    return Suggester.load(saved, kind)
+    return ReplyModel.load(saved, kind)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from rejoinder.errors import InputError, RejoinderError, TooLittleHistoryError
-from rejoinder.privacy import MIN_CUSTOMERS
-from rejoinder.progress import Progress
+from rejoinder.core.errors import InputError, RejoinderError, TooLittleHistoryError
+from rejoinder.core.progress import Progress
+from rejoinder.core.rules import MIN_CUSTOMERS
 from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.store import curation, feedback
 from rejoinder.store.models import Saved
@@ -23,20 +23,20 @@ from rejoinder.workspace.training import learn_ranker
 
 
 def stale_rankers(folder: Folder) -> list[str]:
-    return [name for name in MODELS if folder.shelf(name).is_stale()]
+    return [name for name in MODELS if folder.model_store(name).is_stale()]
 
 
 def retrain(folder: Folder, names: Collection[str], progress: Progress) -> list[str]:
     """Retrain those of these models that are stale. Return a notice for each that cannot be."""
     notices = []
     for name in (name for name in stale_rankers(folder) if name in names):
-        shelf, command = folder.shelf(name), f"`rejoinder train --model {name}`"
+        model_store, command = folder.model_store(name), f"`rejoinder train --model {name}`"
         try:
-            with shelf.building():
-                while shelf.is_stale():  # Another erasure may come meanwhile.
+            with model_store.building():
+                while model_store.is_stale():  # Another erasure may come meanwhile.
                     _train_again(folder, name, progress)
         except TooLittleHistoryError:
-            shelf.clear()
+            model_store.clear()
             notices.append(
                 f"Too little of its history is left, so {name} is removed. "
                 f"Import more, and run {command}."
@@ -51,9 +51,9 @@ def retrain(folder: Folder, names: Collection[str], progress: Progress) -> list[
 
 def _train_again(folder: Folder, name: str, progress: Progress) -> None:
     """Learn from what the model saw and no more, since nothing compares the result with it."""
-    shelf, erased = folder.shelf(name), erasures(folder)
-    version = shelf.current() or ""
-    saved = shelf.load(version)
+    model_store, erased = folder.model_store(name), erasures(folder)
+    version = model_store.current() or ""
+    saved = model_store.load(version)
     options, seen = _options(folder, saved), saved.arrays["seen"]
     config = {"model": name, "options": options.saved()}
     is_stricter = options.min_customers > saved.config["options"]["min_customers"]
@@ -64,9 +64,9 @@ def _train_again(folder: Folder, name: str, progress: Progress) -> None:
     is_seen = np.isin(fingerprints(ids), seen)
     taught = Learnable(folder, without={ids[place] for place in np.flatnonzero(~is_seen)})
     suggester, ids, _ = learn_ranker(taught, MODELS[name].learner(options), options, progress)
-    if shelf.current() == version:  # Otherwise a training or an erasure came first.
+    if model_store.current() == version:  # Otherwise a training or an erasure came first.
         new = suggester.save()
-        shelf.publish(Saved(config | new.config, new.arrays | {"seen": fingerprints(ids)}), 1)
+        model_store.publish(Saved(config | new.config, new.arrays | {"seen": fingerprints(ids)}), 1)
     if is_stricter:  # The laxer model's replies would live on as precedents.
         with folder.database().writing() as connection:
             feedback.withdraw(connection, options.min_customers)

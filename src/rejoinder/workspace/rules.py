@@ -5,17 +5,16 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from rejoinder.conversation import as_text, now
-from rejoinder.errors import InputError
-from rejoinder.privacy import MIN_CUSTOMERS
+from rejoinder.core.conversation import as_text, now
+from rejoinder.core.errors import InputError
+from rejoinder.core.rules import ALL_INBOXES, MIN_CUSTOMERS, Rules, StopTopic
 from rejoinder.store import curation as stored
-from rejoinder.template import ALL_INBOXES, Rules, StopTopic
 from rejoinder.text.phrases import starter_phrases
 from rejoinder.text.tokens import fold, words
 from rejoinder.workspace.folder import Folder
 
-_MOST_PHRASES, _PHRASE_LENGTH = 1000, 500
-_MOST_TOPICS = 50
+_MAX_PHRASES, _PHRASE_LENGTH = 1000, 500
+_MAX_TOPICS = 50
 _MAX_CUSTOMERS = 1_000_000
 
 
@@ -124,8 +123,8 @@ class RuleBook:
             )
         with self._changing(by) as (old, changes):
             others = [topic for topic in old.stop_topics if fold(topic.name) != fold(name)]
-            if len(others) >= _MOST_TOPICS:
-                raise InputError(f"There are {_MOST_TOPICS} stop topics already; merge some.")
+            if len(others) >= _MAX_TOPICS:
+                raise InputError(f"There are {_MAX_TOPICS} stop topics already; merge some.")
             known = (topic for topic in old.stop_topics if topic not in others)
             base = next(known, StopTopic(name, (name, *starter_phrases(name))))
             new = StopTopic(name, _phrases([*base.phrases, *given]), escalation or base.escalation)
@@ -153,8 +152,8 @@ class RuleBook:
 
 def _phrases(given: Sequence[str]) -> tuple[str, ...]:
     given = [given] if isinstance(given, str) else given
-    if len(given) > _MOST_PHRASES:
-        raise InputError(f"A list may hold {_MOST_PHRASES:,} phrases; remove some.")
+    if len(given) > _MAX_PHRASES:
+        raise InputError(f"A list may hold {_MAX_PHRASES:,} phrases; remove some.")
     phrases = [as_text(phrase, "phrase").strip() for phrase in given]
     if any(len(phrase) > _PHRASE_LENGTH or not words(phrase) for phrase in phrases):
         raise InputError(f"Give a phrase of words, at most {_PHRASE_LENGTH} characters long.")
@@ -171,8 +170,8 @@ def _without(phrases: tuple[str, ...], phrase: str, state: str) -> tuple[str, ..
 def _inboxes(given: Sequence[str]) -> tuple[str, ...]:
     listed = [given] if isinstance(given, str) else given
     names = [as_text(name, "inbox").strip() for name in listed]
-    if len(names) > _MOST_PHRASES or any(len(name) > _PHRASE_LENGTH for name in names):
-        raise InputError(f"Name at most {_MOST_PHRASES:,} inboxes, as the help desk calls them.")
+    if len(names) > _MAX_PHRASES or any(len(name) > _PHRASE_LENGTH for name in names):
+        raise InputError(f"Name at most {_MAX_PHRASES:,} inboxes, as the help desk calls them.")
     if ALL_INBOXES in names:
         return (ALL_INBOXES,)
     return tuple({name.casefold(): name for name in names}.values())

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 from rejoinder.formats.scoring.inputs import Given, Inputs
 from rejoinder.formats.scoring.items import Item, LineUp, Reply
 from rejoinder.formats.scoring.reading import one_source

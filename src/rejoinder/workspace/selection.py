@@ -8,11 +8,11 @@ from functools import cached_property
 import sqlalchemy as sa
 
 from rejoinder.answers.votes import rests_on
-from rejoinder.conversation import Conversation
-from rejoinder.store import browsing, cases, feedback, votes
+from rejoinder.core.conversation import Conversation
+from rejoinder.privacy.customers import Customer, are_strangers, find_customer
+from rejoinder.store import browsing, feedback, votes, watched_messages
 from rejoinder.store import conversations as stored
 from rejoinder.store.feedback import Recorded
-from rejoinder.text.customers import Customer, are_strangers, find_customer
 from rejoinder.text.tokens import words
 
 _MIN_QUOTED_WORDS = 8  # of a message, for it to be recognised inside a longer text
@@ -50,7 +50,7 @@ def of_conversation(connection: sa.Connection, id: str) -> Selection:
     rows = [*feedback.recorded(connection)]
     # Feedback that names a stored one is checked against it, since sources may share an id.
     own = [] if found else [row for row in rows if id in (row.named.id, _alone(row).id)]
-    owners = [owner for owner in cases.owners(connection) if owner.id == id]
+    owners = [owner for owner in watched_messages.owners(connection) if owner.id == id]
     selection = _completed(connection, Selection([found] if found else [], own, owners), rows)
     if selection:
         return selection
@@ -64,14 +64,14 @@ def of_period(connection: sa.Connection, before: str) -> Selection:
     selection = Selection(
         [c for c in stored.by_id(connection) if c.ended_before(before)],
         [row for row in rows if row.time < before],
-        [owner for owner in cases.owners(connection) if owner.ended_before(before)],
+        [owner for owner in watched_messages.owners(connection) if owner.ended_before(before)],
         before=before,
     )
     return _completed(connection, selection, rows)
 
 
 def of_customer(connection: sa.Connection, who: str) -> Selection:
-    rows, owners = [*feedback.recorded(connection)], cases.owners(connection)
+    rows, owners = [*feedback.recorded(connection)], watched_messages.owners(connection)
     ids: list[str] = []
 
     def everything() -> Iterator[Conversation]:
@@ -141,7 +141,10 @@ def _completed(connection: sa.Connection, seed: Selection, rows: Sequence[Record
     chosen = {row.position for row in seed.feedback}
     own = [row for row in rows if row.position in chosen or is_part(row.named)]
     rest = [row for row in rows if row.position not in chosen and not is_part(row.named)]
-    owners = [*seed.cases, *(owner for owner in cases.owners(connection) if owner.id in known)]
+    owners = [
+        *seed.cases,
+        *(owner for owner in watched_messages.owners(connection) if owner.id in known),
+    ]
     theirs = [*seed.conversations, *(row.named for row in own)]
     copies = [] if seed.before else _copies(connection, theirs, rest)
     imported = _written(seed.conversations)  # What was both pasted and imported counts once.

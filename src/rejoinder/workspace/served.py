@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from typing import Self
 
-from rejoinder.errors import RejoinderError
+from rejoinder.core.errors import RejoinderError
 from rejoinder.store.address import VARIABLE
 from rejoinder.workspace import Workspace, scrubbing
-from rejoinder.workspace.attending import Attendant, Event, Manner
-from rejoinder.workspace.desks import Link
+from rejoinder.workspace.desks import DeskConnection
 from rejoinder.workspace.models import DEFAULT_MODEL
 from rejoinder.workspace.polling import Poller
 from rejoinder.workspace.sessions import Sessions
+from rejoinder.workspace.ticket_handler import Event, TicketHandler, WatchOptions
 
 
 class ServedWorkspace(Workspace):
@@ -57,10 +57,12 @@ class ServedWorkspace(Workspace):
         """Scrub the files after a `forget` that was cut short. Say whether there was one."""
         return bool(self._folder.erasing_marks()) and scrubbing.finish(self._folder)
 
-    def attendant(self, link: Link, manner: Manner, report: Callable[[Event], None]) -> Attendant:
-        return Attendant(self._folder, self._current, link, manner, report)
+    def attendant(
+        self, link: DeskConnection, manner: WatchOptions, report: Callable[[Event], None]
+    ) -> TicketHandler:
+        return TicketHandler(self._folder, self._current, link, manner, report)
 
-    def poller(self, attendant: Attendant) -> Poller:
+    def poller(self, attendant: TicketHandler) -> Poller:
         return Poller(self._folder, attendant)
 
     def is_warm(self) -> bool:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from filelock import FileLock
 
-from rejoinder.conversation import format_time, now
+from rejoinder.core.conversation import format_time, now
 from rejoinder.store import tokens as stored
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.tokens import key_of

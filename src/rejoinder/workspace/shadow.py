@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from rejoinder.evaluation.shadow import ShadowReport, Verdict
-from rejoinder.store import cases
+from rejoinder.store import watched_messages
 from rejoinder.workspace.folder import Folder
 
 
@@ -11,7 +11,7 @@ def shadow_report(folder: Folder) -> ShadowReport:
     verdicts: defaultdict[tuple[str, str], list[Verdict]] = defaultdict(list)
     waiting = set()
     with folder.database().reading() as connection:
-        for desk, case in cases.in_shadow(connection):
+        for desk, case in watched_messages.in_shadow(connection):
             if case.was_close is not None:
                 verdicts[desk, case.ticket].append(Verdict(case.spoke, case.was_close))
             elif case.state == "waiting":

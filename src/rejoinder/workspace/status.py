@@ -3,13 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from rejoinder.core.template import STATES, State
 from rejoinder.sample import is_sample
 from rejoinder.store import articles, browsing, conversations
-from rejoinder.template import STATES, State
 from rejoinder.workspace.drafting import trained_generators
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.models import DEFAULT_MODEL
-from rejoinder.workspace.suggesting import Current
+from rejoinder.workspace.suggesting import LiveState
 from rejoinder.workspace.templates import Templates
 
 
@@ -24,7 +24,7 @@ class Status:
     inboxes: list[str]  # that the conversations name; "" if some name none
 
 
-def status(folder: Folder, current: Current) -> Status:
+def status(folder: Folder, current: LiveState) -> Status:
     with folder.database().reading() as connection:
         count, article_count = browsing.count(connection), len(articles.sources(connection))
         is_invented = all(is_sample(c.id, c.tags) for c in conversations.by_id(connection))

@@ -8,7 +8,15 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from rejoinder.store import binding, cases, checkpoints, feedback, report, tables, votes
+from rejoinder.store import (
+    backend_marker,
+    checkpoints,
+    feedback,
+    report,
+    tables,
+    votes,
+    watched_messages,
+)
 from rejoinder.store import conversations as stored
 from rejoinder.workspace.folder import ANSWERS, ENCODER, ERASING, PASSAGES, Folder
 from rejoinder.workspace.indexing import scrub_index
@@ -43,11 +51,11 @@ def _delete_feedback(connection: sa.Connection, selection: Selection, _: Remaini
 
 def _trained_summarizers(folder: Folder, _: Remaining) -> list[str]:
     def is_clean(version: str) -> bool:
-        saved = readable(shelf, version)
+        saved = readable(model_store, version)
         return saved is not None and "published" in saved.config
 
-    shelf = folder.shelf(_SUMMARIZER)
-    return [] if all(map(is_clean, shelf.versions())) else [_SUMMARIZER]
+    model_store = folder.model_store(_SUMMARIZER)
+    return [] if all(map(is_clean, model_store.versions())) else [_SUMMARIZER]
 
 
 def _present(*patterns: str) -> Callable[[Folder, Remaining], list[str]]:
@@ -61,7 +69,7 @@ STORES: dict[str, Rows | Files] = {
     ),
     "feedback": Rows([tables.feedback, tables.precedents], _delete_feedback),
     "cases": Rows(
-        [tables.cases], lambda connection, own, _: cases.delete(connection, {*own.cases})
+        [tables.cases], lambda connection, own, _: watched_messages.delete(connection, {*own.cases})
     ),
     "votes": Rows(
         [tables.answer_feedback], lambda connection, own, _: votes.delete(connection, own.votes)
@@ -72,37 +80,39 @@ STORES: dict[str, Rows | Files] = {
     # What only needs deleting comes first, since that frees a full disk.
     "report": Files(["report.*"], _present("report.*"), lambda f, *_: report.remove(f.path)),
     "unused database": Files(
-        [f"{binding.SQLITE_FILE}*"],
-        lambda f, rest: _present(f"{binding.SQLITE_FILE}*")(f, rest) if f.address else [],
-        lambda folder, *_: binding.remove_sqlite(folder.path),
+        [f"{backend_marker.SQLITE_FILE}*"],
+        lambda f, rest: _present(f"{backend_marker.SQLITE_FILE}*")(f, rest) if f.address else [],
+        lambda folder, *_: backend_marker.remove_sqlite(folder.path),
     ),
     "unfinished versions": Files(
         ["models/*/draft/*"],
         lambda folder, _: [path.parent.name for path in folder.path.glob("models/*/draft")],
-        lambda folder, _, name: folder.shelf(name).sweep(),
+        lambda folder, _, name: folder.model_store(name).sweep(),
     ),
     "checkpoints": Files(
         [f"models/{name}/{checkpoints.FOLDER}/*" for name in GENERATORS],
-        lambda folder, rest: [n for n in GENERATORS if rest.lacks_checkpoints(folder.shelf(n))],
-        lambda folder, _, name: checkpoints.discard(folder.shelf(name).folder),
+        lambda folder, rest: [
+            n for n in GENERATORS if rest.lacks_checkpoints(folder.model_store(n))
+        ],
+        lambda folder, _, name: checkpoints.discard(folder.model_store(name).folder),
     ),
     "generators": Files(  # Their weights can write text, so they go altogether.
         [f"models/{name}/[0-9]*/*" for name in GENERATORS],
-        lambda folder, rest: [n for n in GENERATORS if rest.lacks_history(folder.shelf(n))],
-        lambda folder, _, name: folder.shelf(name).clear(),
+        lambda folder, rest: [n for n in GENERATORS if rest.lacks_history(folder.model_store(n))],
+        lambda folder, _, name: folder.model_store(name).clear(),
     ),
     "summarizer": Files(  # Nothing says whose conversations its pairs were.
         [f"models/{_SUMMARIZER}/[0-9]*/*"], _trained_summarizers, lambda f, *_: remove_trained(f)
     ),
     "answers": Files(
         [f"models/{ANSWERS}/[0-9]*/*"],
-        lambda folder, _: [ANSWERS] if folder.shelf(ANSWERS).versions() else [],
+        lambda folder, _: [ANSWERS] if folder.model_store(ANSWERS).versions() else [],
         lambda folder, rest, _: scrub_index(folder, rest.ids),
     ),
     "rankers": Files(
         [f"models/{name}/[0-9]*/*" for name in MODELS],
-        lambda folder, rest: [n for n in MODELS if rest.lacks_history(folder.shelf(n))],
-        lambda folder, rest, name: rest.scrub_ranker(folder.shelf(name)),
+        lambda folder, rest: [n for n in MODELS if rest.lacks_history(folder.model_store(n))],
+        lambda folder, rest, name: rest.scrub_ranker(folder.model_store(name)),
     ),
 }
 

@@ -8,15 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from rejoinder.conversation import Conversation, Record, Request, as_text
-from rejoinder.draft import DraftOptions
-from rejoinder.errors import InputError, RejoinderError
+from rejoinder.core.conversation import Conversation, Record, Request, as_text
+from rejoinder.core.draft import DraftOptions, Method, Summary
+from rejoinder.core.errors import InputError, RejoinderError
+from rejoinder.drafting.handover import extract
 from rejoinder.examples.turns import Turn
-from rejoinder.store.models import ModelShelf, Saved
-from rejoinder.summary import Method, Summary
-from rejoinder.text.handover import extract
-from rejoinder.text.recitation import Style, adds_no_name
-from rejoinder.text.tidying import tidy
+from rejoinder.privacy.recitation import Style, adds_no_name
+from rejoinder.privacy.tidying import tidy
+from rejoinder.store.models import ModelStore, Saved
 from rejoinder.text.tokens import clip, sentences
 from rejoinder.text.transcripts import Layout, read_transcript
 from rejoinder.workspace.folder import Folder
@@ -34,8 +33,8 @@ _WRITTEN = "A model wrote this summary, and it may be wrong. Check it against th
 _NOT_WRITTEN = (
     "The model wrote nothing that keeps to this conversation, so this summary is extractive."
 )
-_MOST_MESSAGES = 200  # half from each end
-_MOST_MESSAGE_LENGTH = 10_000
+_MAX_MESSAGES = 200  # half from each end
+_MAX_MESSAGE_LENGTH = 10_000
 _SPARE_SUMMARIES = 20
 
 
@@ -50,7 +49,7 @@ class Summarizers:
     """The last model used stays in memory. One that another process replaces is noticed."""
 
     def __init__(self, folder: Folder) -> None:
-        self._folder, self._shelf = folder, folder.shelf(_SHELF)
+        self._folder, self._shelf = folder, folder.model_store(_SHELF)
         self._lock = threading.Lock()
         self._loaded: tuple[object, _Summarizer] | None = None
 
@@ -83,15 +82,15 @@ class Summarizers:
             self._loaded = self._loaded if model else None  # An erased model leaves memory too.
             return None
         folder = _folder_named(model or "")
-        mark = model, self._shelf.changed(), folder and ModelShelf(folder).changed()
+        mark = model, self._shelf.changed(), folder and ModelStore(folder).changed()
         if not self._loaded or self._loaded[0] != mark:
             self._loaded = mark, _opened(self._saved(model))
         return self._loaded[1]
 
     def _saved(self, model: str | None) -> Saved:
         if model is not None and (folder := _folder_named(model)):
-            if version := ModelShelf(folder).current():
-                return ModelShelf(folder).load(version)
+            if version := ModelStore(folder).current():
+                return ModelStore(folder).load(version)
             return Saved({"published": str(folder)}, {})
         if model and model.count("/") == 1 and model[0].isalnum():
             return Saved({"published": model}, {})
@@ -107,13 +106,15 @@ class Summarizers:
 
 def remove_trained(folder: Folder) -> bool:
     """Remove a workspace's pointer summariser, since its pairs may hold what was erased."""
-    shelf = folder.shelf(_SHELF)
+    model_store = folder.model_store(_SHELF)
     try:
-        if all("published" in shelf.load(version).config for version in shelf.versions()):
+        if all(
+            "published" in model_store.load(version).config for version in model_store.versions()
+        ):
             return False
     except RejoinderError:  # What cannot be read cannot be shown to be clean.
         pass
-    shelf.clear()
+    model_store.clear()
     return True
 
 
@@ -170,9 +171,9 @@ def _tidied(given: Summarizable) -> Conversation:
     if isinstance(given, str):
         given = Request(read_transcript(as_text(given, "text")))
     request = given if isinstance(given, Conversation) else Request.of(given)
-    messages, half = request.messages, _MOST_MESSAGES // 2
-    kept = messages if len(messages) <= _MOST_MESSAGES else messages[:half] + messages[-half:]
-    kept = tuple(replace(m, text=clip(m.text, _MOST_MESSAGE_LENGTH), raw=None) for m in kept)
-    subject = request.subject and clip(request.subject, _MOST_MESSAGE_LENGTH)
+    messages, half = request.messages, _MAX_MESSAGES // 2
+    kept = messages if len(messages) <= _MAX_MESSAGES else messages[:half] + messages[-half:]
+    kept = tuple(replace(m, text=clip(m.text, _MAX_MESSAGE_LENGTH), raw=None) for m in kept)
+    subject = request.subject and clip(request.subject, _MAX_MESSAGE_LENGTH)
     tidied = tidy(Conversation("", kept, subject), lambda: None)
     return replace(tidied, messages=tuple(m for m in tidied.messages if m.text.strip()))

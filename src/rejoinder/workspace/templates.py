@@ -5,19 +5,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from rejoinder.conversation import now
-from rejoinder.errors import InputError
-from rejoinder.progress import Progress, unwatched
+from rejoinder.core.conversation import now
+from rejoinder.core.errors import InputError
+from rejoinder.core.progress import Progress, unwatched
+from rejoinder.core.template import MAX_TEMPLATES, STATES, Scope, State, Template, Usage
+from rejoinder.privacy.customers import as_name
+from rejoinder.replies.curating import as_wording
 from rejoinder.store import curation as stored
-from rejoinder.suggesting.curating import as_wording
-from rejoinder.suggesting.editing import checked, new_template, reworded
-from rejoinder.template import MAX_TEMPLATES, STATES, Scope, State, Template, Usage
-from rejoinder.text.customers import as_name
+from rejoinder.templates.editing import checked, new_template, reworded
 from rejoinder.text.tokens import fold
 from rejoinder.workspace import macros
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.models import DEFAULT_MODEL, MODELS
-from rejoinder.workspace.suggesting import Current
+from rejoinder.workspace.suggesting import LiveState
 
 _AGENT_LIST = 20
 _EXAMPLES = 5
@@ -30,7 +30,7 @@ class Templates:
     `by` names whoever makes a change, for the record.
     """
 
-    def __init__(self, folder: Folder, current: Current) -> None:
+    def __init__(self, folder: Folder, current: LiveState) -> None:
         self._folder, self._current = folder, current
 
     def mine(

@@ -10,16 +10,16 @@ import secrets
 from dataclasses import dataclass
 from typing import Literal, cast, get_args
 
-from rejoinder.conversation import now
-from rejoinder.errors import InputError
+from rejoinder.core.conversation import now
+from rejoinder.core.errors import InputError
 from rejoinder.store import tokens as stored
-from rejoinder.store.watching import StoredToken
+from rejoinder.store.revisions import StoredToken
 from rejoinder.workspace.folder import Folder
 
 Role = Literal["agent", "lead"]
 ROLES: tuple[Role, ...] = get_args(Role)
 NAME_LENGTH = 100
-_MOST_TOKENS = 1000
+_MAX_TOKENS = 1000
 
 
 class LastLeadError(InputError):
@@ -61,8 +61,8 @@ class Tokens:
             known = stored.tokens(connection)
             if any(other.name.casefold() == name.casefold() for other in known):
                 raise InputError(f"{name} has a token already. Revoke it, or use another name.")
-            if len(known) >= _MOST_TOKENS:
-                raise InputError(f"There are {_MOST_TOKENS:,} tokens already; revoke some.")
+            if len(known) >= _MAX_TOKENS:
+                raise InputError(f"There are {_MAX_TOKENS:,} tokens already; revoke some.")
             stored.add(connection, StoredToken(name, role, now(), key_of(key_of(token))))
         return NewToken(name, role, token)
 

@@ -4,34 +4,34 @@ import time
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from rejoinder.errors import InputError, TooLittleHistoryError
+from rejoinder.core.errors import InputError, TooLittleHistoryError
+from rejoinder.core.progress import Progress
 from rejoinder.examples.history import History
-from rejoinder.progress import Progress
 from rejoinder.ranking.contract import Encoder, Learner, StreamingLearner, TrainingOptions
 from rejoinder.ranking.vector_search import QUANTISED_FROM, has_faiss
+from rejoinder.replies.build.admission import admit
+from rejoinder.replies.build.learning import learn, learn_long
+from rejoinder.replies.build.long_history import LongHistory, is_long, latest
+from rejoinder.replies.build.pooling import witnesses
+from rejoinder.replies.curating import is_curated
+from rejoinder.replies.model import ReplyModel
 from rejoinder.store import curation, feedback
 from rejoinder.store.models import Saved
-from rejoinder.suggesting.admission import admit
-from rejoinder.suggesting.curating import is_curated
-from rejoinder.suggesting.learning import learn, learn_long
-from rejoinder.suggesting.long_history import LongHistory, is_long, latest
-from rejoinder.suggesting.pooling import witnesses
-from rejoinder.suggesting.suggester import Suggester
 from rejoinder.text.ngrams import fingerprints
 from rejoinder.workspace import generators
 from rejoinder.workspace.encoding import choose_encoder
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.history import Imported, Learnable
 from rejoinder.workspace.indexing import IndexSummary, index_answers
-from rejoinder.workspace.launching import check_launch
 from rejoinder.workspace.models import (
     GENERATORS,
     check_name,
     check_options,
     model_kind,
 )
-from rejoinder.workspace.promotion import Comparison, Rival, compare, hold_out
+from rejoinder.workspace.promotion import Promotion, Rival, compare, hold_out
 from rejoinder.workspace.scrubbing import erasures, scrub_copies
+from rejoinder.workspace.torchrun import check_launch
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class TrainingSummary:
     replies: int  # that it can suggest
     languages: list[str]
     seconds: float
-    comparison: Comparison | None = None
+    comparison: Promotion | None = None
     generator: generators.GeneratorSummary | None = None
     index: IndexSummary | None = None
     refusal: str | None = None  # why no model could be trained, although there are answers
@@ -128,14 +128,14 @@ def train_ranker(
     comparison = version = None
     if rival:
         progress("Comparing with the current model", 0)
-        current = Suggester.load(rival.saved, kind.ranker())
+        current = ReplyModel.load(rival.saved, kind.ranker())
         comparison = compare(suggester, current, held_out, taught, is_stricter)
         del current
     del rival  # Saving is when a long history needs the most memory.
     if not (comparison and comparison.is_worse):
         saved, config = suggester.save(), {"model": model, "options": options.saved()}
         arrays = saved.arrays | {"seen": fingerprints(ids)}
-        version = folder.shelf(model).publish(Saved(config | saved.config, arrays))
+        version = folder.model_store(model).publish(Saved(config | saved.config, arrays))
         if is_stricter:  # The laxer model's replies would live on as precedents.
             with folder.database().writing() as connection:
                 feedback.withdraw(connection, options.min_customers)
@@ -156,7 +156,7 @@ def train_ranker(
 
 def learn_ranker(
     conversations: Learnable, learner: Learner, options: TrainingOptions, progress: Progress
-) -> tuple[Suggester, list[str], int]:
+) -> tuple[ReplyModel, list[str], int]:
     """Also return the conversations' ids, and how many examples were learned from."""
     if isinstance(learner, StreamingLearner) and is_long(conversations):
         with closing(LongHistory(options.privacy)) as long:
@@ -195,4 +195,6 @@ def _publish_encoder(
 ) -> str:
     saved = Saved.of_parts(encoder=kind.fetch(options.base).save())
     config = {"model": model, "options": options.saved()} | saved.config
-    return folder.shelf(model).publish(Saved(config, saved.arrays | {"seen": fingerprints([])}))
+    return folder.model_store(model).publish(
+        Saved(config, saved.arrays | {"seen": fingerprints([])})
+    )

@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.conversation import Conversation, Request, now
-from rejoinder.errors import InputError, RejoinderError
-from rejoinder.evaluation.comparison.exam import Answer, Contestant, Exam
+from rejoinder.core.conversation import Conversation, Request, now
+from rejoinder.core.errors import InputError, RejoinderError
+from rejoinder.core.progress import Progress
+from rejoinder.evaluation.comparison.exam import Answer, ComparedModel, EvaluationSet
 from rejoinder.evaluation.comparison.results import Comparison, Entry, Estimate, Example
-from rejoinder.evaluation.comparison.standings import ranked
+from rejoinder.evaluation.comparison.significance import ranked
 from rejoinder.evaluation.intervals import interval
 from rejoinder.metrics.scoring import MAX_TOKENS, Scored, score
 from rejoinder.metrics.settings import Settings
 from rejoinder.metrics.significance import paired_test
 from rejoinder.metrics.vectors import WordVectors
-from rejoinder.progress import Progress
 from rejoinder.sample import is_sample
 from rejoinder.text.slots import SLOT
 from rejoinder.text.tokens import clip
@@ -43,7 +43,11 @@ class _Paper(NamedTuple):
 
 class Contest:
     def __init__(
-        self, earlier: Sequence[Conversation], latest: Sequence[Conversation], exam: Exam, seed: int
+        self,
+        earlier: Sequence[Conversation],
+        latest: Sequence[Conversation],
+        exam: EvaluationSet,
+        seed: int,
     ) -> None:
         """The models learn from `earlier`, and the exam is drawn from `latest`."""
         self._earlier, self._latest, self._exam, self._seed = earlier, latest, exam, seed
@@ -51,7 +55,9 @@ class Contest:
         self._errors: dict[str, Exception] = {}
         self._signatures: dict[str, str] = {}
 
-    def enter(self, name: str, make: Callable[[], Contestant], progress: Progress) -> Entry | None:
+    def enter(
+        self, name: str, make: Callable[[], ComparedModel], progress: Progress
+    ) -> Entry | None:
         """Measure a model and let go of it. If it fails, note why and return None."""
         try:
             contestant = make()
@@ -91,7 +97,7 @@ class Contest:
             examples=tuple(map(self._example, range(min(_EXAMPLES, len(self._exam.cases))))),
         )
 
-    def _marked(self, contestant: Contestant, answers: list[Answer]) -> _Paper:
+    def _marked(self, contestant: ComparedModel, answers: list[Answer]) -> _Paper:
         hits = {"useful": [answer.is_useful for answer in answers]}
         # In a line-up of k or fewer, every model would be right every time.
         depths = (k for k in (1, 2, 5) if k < self._exam.line_up)

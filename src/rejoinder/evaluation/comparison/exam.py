@@ -6,16 +6,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
-from rejoinder.conversation import Conversation, Request, Suggestion
+from rejoinder.core.conversation import Conversation, Request, Suggestion
+from rejoinder.core.progress import Progress
 from rejoinder.evaluation.suggestions import cases, is_useful
 from rejoinder.metrics.retrieval import ranks
-from rejoinder.progress import Progress
 from rejoinder.text.tokens import words
 
 LINE_UP = 10
 
 
-class Contestant(NamedTuple):
+class ComparedModel(NamedTuple):
     """All that a comparison knows of a model, whatever its kind."""
 
     name: str
@@ -41,7 +41,7 @@ class Answer(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Exam:
+class EvaluationSet:
     cases: tuple[Case, ...]  # shuffled, so that the first few are a fair sample
 
     @classmethod
@@ -81,7 +81,7 @@ class Exam:
         """The shortest line-up. It is shorter than was asked if too few replies differ."""
         return min(len(case.line_up) for case in self.cases)
 
-    def sit(self, contestant: Contestant, progress: Progress) -> list[Answer]:
+    def sit(self, contestant: ComparedModel, progress: Progress) -> list[Answer]:
         answers = []
         for done, case in enumerate(self.cases):
             progress(f"Trying {contestant.name}", done / len(self.cases))

@@ -8,17 +8,17 @@ from statistics import fmean
 
 import numpy as np
 
-from rejoinder.arrays import Floats, Ints
-from rejoinder.errors import InputError
+from rejoinder.core.arrays import Floats, Ints
+from rejoinder.core.errors import InputError
 from rejoinder.evaluation.comparison.results import Comparison, Estimate, Example
-from rejoinder.evaluation.comparison.standings import ranked
+from rejoinder.evaluation.comparison.significance import ranked
 from rejoinder.formats.ratings import BEST, WORST, Item, Rated
 from rejoinder.metrics.contract import Tally
 from rejoinder.metrics.significance import bootstrap_interval, paired_test
 from rejoinder.text.tokens import clip
 
 _NOTHING = "(no suggestion)"
-_LEAST_RESAMPLED = 5  # conversations; fewer would give an interval far too narrow
+_MIN_RESAMPLED = 5  # conversations; fewer would give an interval far too narrow
 _REPLY_LENGTH = 10_000  # well within what a cell may hold
 
 
@@ -98,7 +98,7 @@ def _estimates(ratings: dict[str, Floats], groups: Ints) -> dict[str, Estimate]:
     def estimate(own: Floats) -> Estimate:
         is_rated = np.isfinite(own)
         tally, rated = Tally.mean(own[is_rated], limits=(WORST, BEST)), groups[is_rated].tolist()
-        if len({*rated}) < _LEAST_RESAMPLED:
+        if len({*rated}) < _MIN_RESAMPLED:
             return Estimate(tally.total, WORST, BEST)
         return Estimate(tally.total, *bootstrap_interval(tally, groups=rated))
 

@@ -4,13 +4,13 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
+from rejoinder.core.template import MAX_TEMPLATE_LENGTH, STATES, Macro, Scope, State
 from rejoinder.formats.macros.cells import split
 from rejoinder.formats.macros.placeholders import has_logic, to_slots
 from rejoinder.formats.records import fields
 from rejoinder.formats.source import ReadLog
 from rejoinder.formats.tables.cells import flag
-from rejoinder.template import MAX_TEMPLATE_LENGTH, STATES, Macro, Scope, State
 from rejoinder.text.html import html_to_text, is_html
 
 # Each field's names, the likeliest first, as `plain` spells them.

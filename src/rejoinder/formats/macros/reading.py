@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
+from rejoinder.core.template import MAX_TEMPLATES, Macro
 from rejoinder.formats.macros.entries import Entry, SkippedError, macro_of
 from rejoinder.formats.macros.sheets import sheet_entries
 from rejoinder.formats.macros.writing import check_format
 from rejoinder.formats.records.files import read_values
 from rejoinder.formats.source import ReadLog, ReadOptions, Source
 from rejoinder.formats.tables.columns import HISTORY_NAMES, plain
-from rejoinder.template import MAX_TEMPLATES, Macro
 
 _OPENS_JSON = re.compile(rb'\{\s*["}]|\[\s*[\[{\]"]')
 _WRAPPERS = (

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 from rejoinder.formats.macros.cells import unguarded
 from rejoinder.formats.macros.entries import FIELD_NAMES, Entry
 from rejoinder.formats.source import ReadLog, ReadOptions, Source

@@ -6,10 +6,10 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from html import escape
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
+from rejoinder.core.template import Template
 from rejoinder.formats.macros.cells import guarded, joined
 from rejoinder.formats.macros.placeholders import to_placeholders
-from rejoinder.template import Template
 from rejoinder.text.tokens import words
 
 _OUR_FIELDS = ("title", "text", "tags", "inboxes", "teams", "languages", "state")

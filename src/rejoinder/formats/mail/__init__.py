@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 
-from rejoinder.conversation import Conversation, Message, Role
-from rejoinder.errors import InputError
+from rejoinder.core.conversation import Conversation, Message, Role
+from rejoinder.core.errors import InputError
 from rejoinder.formats.mail.files import looks_like_mail, raw_messages
-from rejoinder.formats.mail.letters import Body, Letter, read_letter
+from rejoinder.formats.mail.letters import Body, MailHeaders, read_letter
 from rejoinder.formats.mail.team import Team
 from rejoinder.formats.mail.threads import bare_subject, threads_of
 from rejoinder.formats.source import ReadLog, ReadOptions, Source
@@ -34,7 +34,7 @@ def read_mail(
 
 
 def conversation_of(
-    id: str, thread: Sequence[Letter], bodies: Mapping[str, Body], team: Team
+    id: str, thread: Sequence[MailHeaders], bodies: Mapping[str, Body], team: Team
 ) -> Conversation:
     """`bodies` has, by id, those of the letters that are wanted. There is at least one."""
     messages = tuple(
@@ -46,7 +46,7 @@ def conversation_of(
     return Conversation(id, messages, bare_subject(subject) or None)
 
 
-def _team(letters: Sequence[Letter], options: ReadOptions, log: ReadLog) -> Team:
+def _team(letters: Sequence[MailHeaders], options: ReadOptions, log: ReadLog) -> Team:
     team = Team(options.agents)
     if not options.agents:
         raise InputError(
@@ -63,12 +63,12 @@ def _team(letters: Sequence[Letter], options: ReadOptions, log: ReadLog) -> Team
 
 def _letters(
     sources: Sequence[Source], options: ReadOptions, log: ReadLog, spool: Spool
-) -> tuple[list[Letter], dict[str, int]]:
+) -> tuple[list[MailHeaders], dict[str, int]]:
     """Read each message once, and give the slots of their bodies by id.
 
     Unwanted ones stay, without a body, since a thread may hang together by them.
     """
-    letters: dict[str, Letter] = {}
+    letters: dict[str, MailHeaders] = {}
     slots: dict[str, int] = {}
     for source in sources:
         for line, raw in raw_messages(source, log):
@@ -92,7 +92,7 @@ def _letters(
     return list(letters.values()), slots
 
 
-def _message(letter: Letter, role: Role, body: Body, team: Team) -> Message:
+def _message(letter: MailHeaders, role: Role, body: Body, team: Team) -> Message:
     name, address = team.author(letter)
     return Message(
         role=role,
@@ -104,7 +104,7 @@ def _message(letter: Letter, role: Role, body: Body, team: Team) -> Message:
     )
 
 
-def _commonest_senders(letters: Sequence[Letter]) -> str:
+def _commonest_senders(letters: Sequence[MailHeaders]) -> str:
     domains = Counter(letter.sender.domain for letter in letters if letter.sender.domain)
     listed = ", ".join(f"{domain} ({count:,})" for domain, count in domains.most_common(5))
     return f"The commonest senders are at: {listed or 'no address'}."

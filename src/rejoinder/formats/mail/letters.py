@@ -11,7 +11,7 @@ from email.message import Message
 from email.utils import getaddresses, parsedate_to_datetime
 from typing import NamedTuple
 
-from rejoinder.conversation import MAX_TEXT_LENGTH, known_time
+from rejoinder.core.conversation import MAX_TEXT_LENGTH, known_time
 from rejoinder.formats.mail.decoding import decode, decode_words
 
 _MAX_HEADER_LENGTH = 20_000
@@ -36,7 +36,7 @@ class Body(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Letter:
+class MailHeaders:
     """A mail without its body, small enough to keep in memory."""
 
     id: str
@@ -50,7 +50,7 @@ class Letter:
     unwanted: str | None  # why it is no part of a conversation
 
 
-def read_letter(raw: bytes, file_name: str, encoding: str | None) -> tuple[Letter, Body]:
+def read_letter(raw: bytes, file_name: str, encoding: str | None) -> tuple[MailHeaders, Body]:
     # The older policy leaves headers alone; the newer is slower and raises on malformed ones.
     mail = email.message_from_bytes(raw)
     headers = _headers(mail, encoding)
@@ -61,7 +61,7 @@ def read_letter(raw: bytes, file_name: str, encoding: str | None) -> tuple[Lette
     unwanted = _why_automatic(mail, headers, sender) or _why_unusable(headers, file_name, body)
     own_ids = _ids(headers.get("message-id", "")) or [_digest(sender.address, time, subject, body)]
     ancestors = _ids(headers.get("references", "")) + _ids(headers.get("in-reply-to", ""))
-    letter = Letter(
+    letter = MailHeaders(
         id=own_ids[0],
         ancestors=tuple(dict.fromkeys(ancestors)),
         gmail_thread=headers.get("x-gm-thrid", ""),

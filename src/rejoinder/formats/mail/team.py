@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from rejoinder.conversation import Role
-from rejoinder.formats.mail.letters import Letter, Person
+from rejoinder.core.conversation import Role
+from rejoinder.formats.mail.letters import MailHeaders, Person
 
 # Anyone can have an address at these, so sharing one makes no colleague.
 _PROVIDERS = re.compile(
@@ -28,18 +28,18 @@ class Team:
             (person.address, person.domain, person.name.lower())
         )
 
-    def author(self, letter: Letter) -> Person:
+    def author(self, letter: MailHeaders) -> Person:
         """A contact form writes from the team to the team, with the customer as Reply-To."""
         if letter.reply_to and letter.reply_to not in self and self._is_internal(letter):
             return letter.reply_to
         return letter.sender
 
-    def role(self, letter: Letter) -> Role:
+    def role(self, letter: MailHeaders) -> Role:
         if self.author(letter) not in self:
             return "customer"
         return "note" if self._is_internal(letter) else "agent"
 
-    def roles(self, thread: Iterable[Letter]) -> Iterator[Role]:
+    def roles(self, thread: Iterable[MailHeaders]) -> Iterator[Role]:
         """Mail with a third party, such as a forward to a courier and its answer, is a note."""
         customers: set[str] = set()
         third_parties: set[str] = set()
@@ -62,7 +62,7 @@ class Team:
                 third_parties |= outside
             yield role
 
-    def customer(self, letter: Letter) -> str | None:
+    def customer(self, letter: MailHeaders) -> str | None:
         people = (self.author(letter), *letter.recipients)
         return next((person.address for person in people if person not in self), None)
 
@@ -70,6 +70,6 @@ class Team:
         """On a help desk for a firm's own staff, the customers share the team's domain too."""
         return person.domain in self._domains and requester.domain not in self._domains
 
-    def _is_internal(self, letter: Letter) -> bool:
+    def _is_internal(self, letter: MailHeaders) -> bool:
         people = (letter.sender, *letter.recipients)
         return bool(letter.recipients) and all(person in self for person in people)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
-from rejoinder.formats.mail.letters import Letter
+from rejoinder.formats.mail.letters import MailHeaders
 from rejoinder.formats.mail.team import Team
 
 SUBJECT_WINDOW = timedelta(days=7)
@@ -19,7 +19,7 @@ def bare_subject(subject: str) -> str:
     return _PREFIXES.sub("", subject)
 
 
-def threads_of(letters: Sequence[Letter], team: Team) -> list[tuple[str, list[Letter]]]:
+def threads_of(letters: Sequence[MailHeaders], team: Team) -> list[tuple[str, list[MailHeaders]]]:
     """Give each thread in time order, named after the mail that began it.
 
     Replies name that mail even when it is missing, so the name holds in a later, fuller export.
@@ -39,20 +39,22 @@ def threads_of(letters: Sequence[Letter], team: Team) -> list[tuple[str, list[Le
     return [((*thread[0].ancestors, thread[0].id)[0], thread) for thread in threads.values()]
 
 
-def _in_order(letters: Sequence[Letter]) -> list[Letter]:
+def _in_order(letters: Sequence[MailHeaders]) -> list[MailHeaders]:
     """Sort by time. Mail without a date goes right after the mail that it answers."""
     times = {letter.id: letter.time or "" for letter in letters}
 
-    def position(letter: Letter) -> tuple[str, int]:
+    def position(letter: MailHeaders) -> tuple[str, int]:
         inherited = max((times.get(ancestor, "") for ancestor in letter.ancestors), default="")
         return letter.time or inherited, len(letter.ancestors)
 
     return sorted(letters, key=position)
 
 
-def _replies_by_subject(letters: Sequence[Letter], team: Team) -> Iterator[tuple[Letter, Letter]]:
+def _replies_by_subject(
+    letters: Sequence[MailHeaders], team: Team
+) -> Iterator[tuple[MailHeaders, MailHeaders]]:
     """Pair a reply that lost its headers with the same customer's last mail on the subject."""
-    latest: dict[tuple[str, str], tuple[Letter, datetime]] = {}
+    latest: dict[tuple[str, str], tuple[MailHeaders, datetime]] = {}
     for letter in letters:
         subject, customer = bare_subject(letter.subject), team.customer(letter)
         if not (subject and customer and letter.time):

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import pairwise
 
-from rejoinder.conversation import Conversation, Record
-from rejoinder.errors import InputError
+from rejoinder.core.conversation import Conversation, Record
+from rejoinder.core.errors import InputError
 from rejoinder.formats.records.chat import Chat
 from rejoinder.formats.records.chatwoot import Chatwoot
 from rejoinder.formats.records.files import read_values

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import ClassVar
 
-from rejoinder.conversation import Conversation, Record
+from rejoinder.core.conversation import Conversation, Record
 from rejoinder.formats.records.fields import at, text, word
 from rejoinder.formats.records.format import Place
 from rejoinder.formats.records.native import Native

@@ -1,6 +1,6 @@
 """Chatwoot's conversations and messages, from its API or its webhooks."""
 
-from rejoinder.conversation import Record, Role
+from rejoinder.core.conversation import Record, Role
 from rejoinder.formats.records.desk import Desk, Post
 from rejoinder.formats.records.fields import at, first, flag, labels, text, word
 from rejoinder.formats.records.format import Place

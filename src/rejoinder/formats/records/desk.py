@@ -8,8 +8,15 @@ from datetime import datetime
 from operator import attrgetter
 from typing import ClassVar
 
-from rejoinder.conversation import MAX_TEXT_LENGTH, Conversation, Message, Record, Role, known_time
-from rejoinder.errors import InputError
+from rejoinder.core.conversation import (
+    MAX_TEXT_LENGTH,
+    Conversation,
+    Message,
+    Record,
+    Role,
+    known_time,
+)
+from rejoinder.core.errors import InputError
 from rejoinder.formats.records.fields import moment, text
 from rejoinder.formats.records.format import Format, Place
 from rejoinder.formats.source import ReadLog, ReadOptions

@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime
 
-from rejoinder.conversation import Record, format_time, web_address
+from rejoinder.core.conversation import Record, format_time, web_address
 
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 _TAG = re.compile(r"</[a-z][a-z0-9]*>|<(?:br|p|div|img|hr)[\s/>]", re.IGNORECASE)

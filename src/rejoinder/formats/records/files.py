@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 from rejoinder.formats.jsonl import MAX_LINE_BYTES
 from rejoinder.formats.meter import Meter
 from rejoinder.formats.source import ReadLog, Source

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import ClassVar, NamedTuple
 
-from rejoinder.conversation import Conversation, Record
+from rejoinder.core.conversation import Conversation, Record
 from rejoinder.formats.source import ReadLog, ReadOptions
 from rejoinder.formats.spool import Spool
 

@@ -2,7 +2,7 @@
 
 import re
 
-from rejoinder.conversation import Record, Role
+from rejoinder.core.conversation import Record, Role
 from rejoinder.formats.records.desk import Desk, Post
 from rejoinder.formats.records.fields import (
     at,

@@ -1,6 +1,6 @@
 """Intercom's conversations. The first message is "source", and the rest are parts."""
 
-from rejoinder.conversation import Record, Role
+from rejoinder.core.conversation import Record, Role
 from rejoinder.formats.records.desk import Desk, Post
 from rejoinder.formats.records.fields import at, flag, has_tags, labels, text, word
 from rejoinder.formats.records.format import Place

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from rejoinder.conversation import Conversation, Record
-from rejoinder.errors import InputError
+from rejoinder.core.conversation import Conversation, Record
+from rejoinder.core.errors import InputError
 from rejoinder.formats.records.fields import link, moment, text, word
 from rejoinder.formats.records.format import Format, Place
 

@@ -2,7 +2,7 @@
 
 from email.utils import parseaddr
 
-from rejoinder.conversation import Record, Role
+from rejoinder.core.conversation import Record, Role
 from rejoinder.formats.records.desk import Desk, Post
 from rejoinder.formats.records.fields import at, flag, labels, text, word
 from rejoinder.formats.records.format import Place

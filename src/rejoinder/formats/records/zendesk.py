@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from rejoinder.conversation import Conversation, Message, Record, Role
+from rejoinder.core.conversation import Conversation, Message, Record, Role
 from rejoinder.formats.records.desk import Desk, Keyed, Post, Ticket
 from rejoinder.formats.records.fields import at, first, flag, labels, link, text, word
 from rejoinder.formats.records.format import Place

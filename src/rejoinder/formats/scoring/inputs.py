@@ -5,7 +5,7 @@ from collections.abc import Sequence, Sized
 from dataclasses import replace
 from pathlib import Path
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 from rejoinder.formats.scoring.items import Item, LineUp, Reply, item_of, rating_of, references_of
 from rejoinder.formats.scoring.reading import parsed, read_items, read_text_lines
 from rejoinder.formats.source import ReadLog, ReadOptions

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from numbers import Real
 from statistics import fmean
 
-from rejoinder.conversation import Record
-from rejoinder.errors import InputError
+from rejoinder.core.conversation import Record
+from rejoinder.core.errors import InputError
 
 _NO_RATING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"}
 

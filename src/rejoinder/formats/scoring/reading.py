@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 from rejoinder.formats.files import find_sources
 from rejoinder.formats.records.files import read_values
 from rejoinder.formats.scoring.items import Item, item_of

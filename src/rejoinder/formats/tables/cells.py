@@ -2,7 +2,7 @@
 
 import re
 
-from rejoinder.conversation import MAX_TEXT_LENGTH
+from rejoinder.core.conversation import MAX_TEXT_LENGTH
 from rejoinder.formats.tables.columns import plain
 
 _NULLS = {"null", "NULL", "nan", "NaN", "#N/A", "#NAME?", "#REF!", "#VALUE!", "\\N"}

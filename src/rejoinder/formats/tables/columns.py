@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 from functools import lru_cache
 
-from rejoinder.conversation import ROLES
-from rejoinder.errors import InputError
+from rejoinder.core.conversation import ROLES
+from rejoinder.core.errors import InputError
 
 Columns = dict[str, list[int]]  # where each field may be, the likeliest first
 

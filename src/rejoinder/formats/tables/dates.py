@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 from dateutil import parser
 
-from rejoinder.conversation import known_time
-from rejoinder.errors import InputError
+from rejoinder.core.conversation import known_time
+from rejoinder.core.errors import InputError
 
 _NUMERIC = re.compile(r"(?:[^\W\d]+\.?,? )?(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)[,T ]*(.*)")
 _YEAR_FIRST = re.compile(r"(\d{4})[./-](\d\d?)[./-](\d\d?)(?!\d)[,T ]*(.*)")

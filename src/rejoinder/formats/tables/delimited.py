@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from rejoinder.conversation import MAX_TEXT_LENGTH
-from rejoinder.errors import InputError
+from rejoinder.core.conversation import MAX_TEXT_LENGTH
+from rejoinder.core.errors import InputError
 from rejoinder.formats.meter import Meter
 from rejoinder.formats.source import ReadLog, ReadOptions, Source
 from rejoinder.formats.tables.columns import find_header, named

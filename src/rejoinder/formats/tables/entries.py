@@ -8,13 +8,13 @@ from itertools import groupby, pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
-from rejoinder.conversation import Message, Role, format_time
+from rejoinder.core.conversation import Message, Role, format_time
 from rejoinder.formats.source import ReadLog
 from rejoinder.formats.spool import Spool
 from rejoinder.formats.tables.dates import DateColumn
+from rejoinder.privacy.requesters import same_requester
 from rejoinder.text.copies import likeness, outline, squeezed
 from rejoinder.text.html import html_to_text
-from rejoinder.text.requesters import same_requester
 
 _HTML = re.compile(r"</(?:p|div|a|span|li|td|b|i|em|strong|body|html)>|<br ?/?>|^<p>", re.I)
 _MOSTLY = 0.8

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from email.utils import parseaddr
 from operator import itemgetter
 
-from rejoinder.conversation import Conversation, Role
-from rejoinder.errors import InputError
+from rejoinder.core.conversation import Conversation, Role
+from rejoinder.core.errors import InputError
 from rejoinder.formats.records.fields import link
 from rejoinder.formats.source import ReadLog, ReadOptions
 from rejoinder.formats.tables.cells import BadRowError, identifier, message_text, present

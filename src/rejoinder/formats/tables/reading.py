@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 
-from rejoinder.conversation import Conversation
-from rejoinder.errors import InputError
+from rejoinder.core.conversation import Conversation
+from rejoinder.core.errors import InputError
 from rejoinder.formats.source import ReadLog, ReadOptions, Source
 from rejoinder.formats.spool import Spool
 from rejoinder.formats.tables.columns import Layout, check_mapping, explain_no_header

@@ -4,8 +4,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from rejoinder.conversation import ROLES, Role
-from rejoinder.errors import InputError
+from rejoinder.core.conversation import ROLES, Role
+from rejoinder.core.errors import InputError
 from rejoinder.formats.source import ReadLog, ReadOptions
 from rejoinder.formats.tables.cells import BadRowError, flag, present
 from rejoinder.formats.tables.columns import plain
@@ -23,7 +23,7 @@ _WORDS: dict[Role, str] = {
     "bot": "bot chatbot ai aiagent agentbot virtualagent autoreply autoresponder",
     "system": "system event activity automation trigger sistema",
 }
-_MOST_WORDS_LISTED = 8
+_MAX_WORDS_LISTED = 8
 
 
 class Roles:
@@ -78,12 +78,12 @@ class Roles:
             values = list(dict.fromkeys(f"{row[self._kinds[0]]:.30}" for row in table.sample))
             remedy += (
                 f" If the column is {table.header[self._kinds[0]]!r}, explain its words "
-                f"({', '.join(values[:_MOST_WORDS_LISTED])}) with --map agent=WORD "
+                f"({', '.join(values[:_MAX_WORDS_LISTED])}) with --map agent=WORD "
                 "--map customer=WORD."
             )
         elif self._names:
             authors = Counter(f"{row[self._names[0]]:.30}" for row in table.sample)
-            busiest = [name for name, _ in authors.most_common(_MOST_WORDS_LISTED)]
+            busiest = [name for name, _ in authors.most_common(_MAX_WORDS_LISTED)]
             remedy += f" The busiest authors are: {', '.join(busiest)}."
         raise InputError(f"{table.name} does not say which messages are the agents'. {remedy}")
 
@@ -115,7 +115,7 @@ class Roles:
         )
 
     def _report(self, word: str) -> None:
-        if word and word not in self._unknown and len(self._unknown) < _MOST_WORDS_LISTED:
+        if word and word not in self._unknown and len(self._unknown) < _MAX_WORDS_LISTED:
             self._unknown.add(word)
             self._log.notice(f"The role {word[:30]!r} is not known. Explain it with --map.")
 

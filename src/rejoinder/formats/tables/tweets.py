@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from rejoinder.conversation import Conversation, Role
-from rejoinder.errors import InputError
+from rejoinder.core.conversation import Conversation, Role
+from rejoinder.core.errors import InputError
 from rejoinder.formats.source import ReadLog, ReadOptions
 from rejoinder.formats.tables.cells import BadRowError, flag, identifier, message_text
 from rejoinder.formats.tables.entries import Entries, Entry

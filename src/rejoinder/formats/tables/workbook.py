@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 from rejoinder.formats.meter import Meter
 from rejoinder.formats.source import Source
 from rejoinder.formats.tables.table import Row, Sheet

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
+from rejoinder.core.template import Macro
 from rejoinder.formats.mail import conversation_of
-from rejoinder.formats.mail.letters import Body, Letter
+from rejoinder.formats.mail.letters import Body, MailHeaders
 from rejoinder.helpdesks.contract import Page, Ticket
 from rejoinder.helpdesks.imap import drafts
 from rejoinder.helpdesks.imap.account import Account
@@ -17,7 +18,6 @@ from rejoinder.helpdesks.imap.folders import Folders
 from rejoinder.helpdesks.imap.mailbox import Mailbox, section
 from rejoinder.helpdesks.notes import Note
 from rejoinder.helpdesks.registry import DeskOptions
-from rejoinder.template import Macro
 
 MAILS_PER_PAGE = 200  # A page ends with the thread that reaches this.
 _LATEST_SENT = 200
@@ -151,7 +151,7 @@ class Imap:
             self._agents = agents
         return Catalogue(self._mailbox, folders, self._agents, self._shows_agent)
 
-    def _shows_agent(self, sent: Letter) -> bool:
+    def _shows_agent(self, sent: MailHeaders) -> bool:
         """Mail to this user alone may be a customer's, filed in the sent folder with its answer."""
         others = {person.address for person in sent.recipients} - {self._account.user.lower()}
         return bool(others) and not self._options.agents

@@ -12,8 +12,8 @@ from urllib.parse import quote, unquote, urlsplit
 from imapclient import IMAPClient
 from imapclient.exceptions import LoginError
 
-from rejoinder.errors import InputError
-from rejoinder.network import is_loopback
+from rejoinder.core.errors import InputError
+from rejoinder.core.network import is_loopback
 
 TIMEOUT_SECONDS = 120  # A server's first search of a large folder is slow.
 _PORTS = {"imaps": 993, "imap": 143}

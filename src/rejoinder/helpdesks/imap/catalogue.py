@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 
 from imapclient.datetime_util import format_criteria_date
 
-from rejoinder.formats.mail.letters import Letter
+from rejoinder.formats.mail.letters import MailHeaders
 from rejoinder.formats.mail.team import Team
 from rejoinder.formats.mail.threads import SUBJECT_WINDOW, threads_of
 from rejoinder.helpdesks.imap.account import quoted
@@ -20,7 +20,7 @@ MAX_TERMS = 3_000
 MAX_SHARE = 0.25  # of the mailbox
 _TERMS_PER_SEARCH = 24
 Uids = Mapping[str, Sequence[int]]  # by folder
-Thread = tuple[str, list[Letter]]
+Thread = tuple[str, list[MailHeaders]]
 
 
 class Catalogue:
@@ -31,7 +31,7 @@ class Catalogue:
         mailbox: Mailbox,
         folders: Folders,
         agents: Iterable[str],
-        shows_agent: Callable[[Letter], bool],
+        shows_agent: Callable[[MailHeaders], bool],
     ) -> None:
         """`shows_agent` says whether the sender of a mail in the sent folder joins the agents."""
         self._mailbox, self._folders = mailbox, folders
@@ -84,7 +84,7 @@ class Catalogue:
         threads = threads_of([copies[0].letter for copies in self.copies.values()], self.team)
         return [each for each in threads if any(letter.id in ids for letter in each[1])]
 
-    def _terms(self, thread: Sequence[Letter]) -> Iterator[str]:
+    def _terms(self, thread: Sequence[MailHeaders]) -> Iterator[str]:
         """Match all mail that could be joined to this, by any rule of `threads_of`."""
         for letter in thread:
             for id in (letter.id, *letter.ancestors):

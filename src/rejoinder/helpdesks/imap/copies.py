@@ -6,8 +6,8 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from rejoinder.conversation import MAX_TEXT_LENGTH
-from rejoinder.formats.mail.letters import Body, Letter, read_letter
+from rejoinder.core.conversation import MAX_TEXT_LENGTH
+from rejoinder.formats.mail.letters import Body, MailHeaders, read_letter
 from rejoinder.helpdesks.imap import drafts
 from rejoinder.helpdesks.imap.mailbox import Fetched, Mailbox, section
 
@@ -29,7 +29,7 @@ class Copy(NamedTuple):
     size: int
     arrived: datetime
     is_answered: bool
-    letter: Letter  # from its headers: fit for threading, but `unwanted` is not known yet
+    letter: MailHeaders  # from its headers: fit for threading, but `unwanted` is not known yet
 
 
 def copies_in(mailbox: Mailbox, folder: str, uids: Sequence[int], is_sent: bool) -> Iterator[Copy]:
@@ -56,7 +56,9 @@ def copies_in(mailbox: Mailbox, folder: str, uids: Sequence[int], is_sent: bool)
         yield copy._replace(letter=letter)
 
 
-def read_whole(mailbox: Mailbox, copies: Sequence[Copy]) -> Iterator[tuple[Copy, Letter, Body]]:
+def read_whole(
+    mailbox: Mailbox, copies: Sequence[Copy]
+) -> Iterator[tuple[Copy, MailHeaders, Body]]:
     for folder in dict.fromkeys(copy.folder for copy in copies):
         here = {copy.uid: copy for copy in copies if copy.folder == folder}
         small = sorted(uid for uid in here if here[uid].size <= WHOLE_BYTES)
@@ -74,7 +76,7 @@ def _flags(fetched: Fetched) -> set[bytes]:
     return {mark.lower() for mark in marks if isinstance(mark, bytes)}
 
 
-def _read(raw: bytes) -> tuple[Letter, Body]:
+def _read(raw: bytes) -> tuple[MailHeaders, Body]:
     try:
         return read_letter(raw, "", None)
     except Exception:  # The email package fails in many ways on damaged mail.

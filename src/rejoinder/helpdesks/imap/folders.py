@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 from rejoinder.helpdesks.imap.mailbox import Mailbox
 
 # For servers that don't mark their folders as in RFC 6154.

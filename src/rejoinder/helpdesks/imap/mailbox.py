@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from imapclient import DRAFT, IMAPClient
 
-from rejoinder.errors import RejoinderError
+from rejoinder.core.errors import RejoinderError
 from rejoinder.helpdesks.contract import UnavailableError
 from rejoinder.helpdesks.imap.account import Account, drop
 

@@ -9,23 +9,23 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
-from rejoinder.draft import MOST_DRAFTS, Draft, DraftOptions
-from rejoinder.errors import InputError
+from rejoinder.core.draft import MAX_DRAFTS, Draft, DraftOptions
+from rejoinder.core.errors import InputError
+from rejoinder.core.settings import Rate, Weight, changed
 from rejoinder.examples.turns import NO_CONTEXT, Turn, Turns, prompt
 from rejoinder.neural.decoding.drafter import Drafter
 from rejoinder.neural.decoding.pieces import AntiLm, Confined, LengthBonus, Piece, Sampling
 from rejoinder.neural.decoding.search import search
 from rejoinder.neural.decoding.wording import NoRepeatedTrigrams, WholeNumbers
-from rejoinder.neural.models.network import MOST_REPLY_TOKENS
-from rejoinder.settings import Rate, Weight, changed
+from rejoinder.neural.models.network import MAX_REPLY_TOKENS
 
 _SCORES_AT_ONCE = 2**21  # hypotheses times vocabulary
 
 
 @dataclass(frozen=True)
 class Settings:
-    beam: Annotated[int, Field(ge=1, le=4 * MOST_DRAFTS)] = 10
-    most_tokens: Annotated[int, Field(ge=1, le=MOST_REPLY_TOKENS)] = 60
+    beam: Annotated[int, Field(ge=1, le=4 * MAX_DRAFTS)] = 10
+    most_tokens: Annotated[int, Field(ge=1, le=MAX_REPLY_TOKENS)] = 60
     length: Weight = 0  # eta, for each token
     rate: Annotated[float, Field(ge=0, le=1e6)] = 0  # gamma, for each place behind a sibling
     anti_lm: Weight = 0  # lambda
@@ -106,7 +106,7 @@ def _anti_lm(job: Job, *pieces: Piece) -> Lists:
 def _pooled(job: Job) -> Lists:
     if not job.drafter.pool:
         raise InputError("The pool is empty: no reply is common enough yet. Use another decoder.")
-    longest = min(MOST_REPLY_TOKENS, max(map(len, job.drafter.pool_tokens)))
+    longest = min(MAX_REPLY_TOKENS, max(map(len, job.drafter.pool_tokens)))
     tries = [*map(job.drafter.trie, map(job.drafter.generator.tokenizer.decode, job.prefixes))]
     settings = replace(job.settings, most_tokens=longest)
     return _anti_lm(Job(job.drafter, job.contexts, [()] * len(tries), settings), Confined(tries))

@@ -9,7 +9,7 @@ from rejoinder.examples.turns import NO_CONTEXT, Turns
 from rejoinder.neural.decoding.pieces import Trie, trie_of
 from rejoinder.neural.generator import Generator
 from rejoinder.neural.models.lstm_lm import LstmLm
-from rejoinder.neural.models.network import MOST_REPLY_TOKENS
+from rejoinder.neural.models.network import MAX_REPLY_TOKENS
 from rejoinder.neural.models.rate_policy import RatePolicy
 from rejoinder.neural.models.seq2seq import Seq2Seq
 from rejoinder.store.models import Saved
@@ -64,4 +64,4 @@ class Drafter:
 
 def _trie(replies: Iterable[Sequence[int]]) -> Trie:
     """A reply too long to be written whole is left out."""
-    return trie_of(tokens for tokens in replies if len(tokens) <= MOST_REPLY_TOKENS)
+    return trie_of(tokens for tokens in replies if len(tokens) <= MAX_REPLY_TOKENS)

@@ -11,7 +11,7 @@ from rejoinder.neural.generator import Generator, Tokenizer
 
 Trie = dict[int, "Trie"]
 
-_LEAST_LOG_PROB = -50  # keeps a term finite where the language model rules a token out
+_MIN_LOG_PROB = -50  # keeps a term finite where the language model rules a token out
 
 
 class Piece:
@@ -86,7 +86,7 @@ class AntiLm(Piece):
     def adjust(self, gains: Tensor, position: int) -> Tensor:
         if position >= self._horizon:
             return gains
-        terms = self._log_probs.clamp(min=_LEAST_LOG_PROB)
+        terms = self._log_probs.clamp(min=_MIN_LOG_PROB)
         terms[:, self._generator.tokenizer.end] = 0
         return gains.sub_(terms, alpha=self._weight)
 
@@ -98,7 +98,7 @@ class AntiLm(Piece):
 
     def most_gain(self, position: int, limit: int) -> float:
         tokens = max(0, min(self._horizon, limit) - position)
-        return max(0, self._weight) * -_LEAST_LOG_PROB * tokens
+        return max(0, self._weight) * -_MIN_LOG_PROB * tokens
 
 
 class Confined(Piece):

@@ -16,8 +16,8 @@ _JOINERS = "-_/.,:@+"
 _RUN = re.compile(rf"[A-Za-z0-9]+(?:[{_JOINERS}][A-Za-z0-9]+)*[{_JOINERS}]?")
 _LEAD_IN = re.compile("^[A-Za-z]+[.,:]")  # as in "No.48213"
 _DIGIT = re.compile("[0-9]")
-_MOST_NUMBER_LENGTH = 60
-_MOST_SEARCHED_LENGTH = 50_000
+_MAX_NUMBER_LENGTH = 60
+_MAX_SEARCHED_LENGTH = 50_000
 
 
 class NoRepeatedTrigrams(Piece):
@@ -91,10 +91,10 @@ class _Numbers:
     """Those of one context. A tail is the run of letters and digits that was last written."""
 
     def __init__(self, context: Turns, spelling: "_Spelling") -> None:
-        text = " ".join(turn.text for turn in context)[:_MOST_SEARCHED_LENGTH]
+        text = " ".join(turn.text for turn in context)[:_MAX_SEARCHED_LENGTH]
         runs = {run.rstrip(_JOINERS) for run in _RUN.findall(text) if _DIGIT.search(run)}
         runs |= {_LEAD_IN.sub("", run) for run in runs}
-        self._whole = {run for run in runs if len(run) <= _MOST_NUMBER_LENGTH}
+        self._whole = {run for run in runs if len(run) <= _MAX_NUMBER_LENGTH}
         self._spelling = spelling
         self._anywhere = ~spelling.has_digit
         self._anywhere[spelling.beginning(f" {number}" for number in self._whole)] = True

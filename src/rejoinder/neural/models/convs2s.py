@@ -19,7 +19,7 @@ from rejoinder.neural.generator import Tokenizer
 from rejoinder.neural.layers.recurrent import from_the_end
 from rejoinder.neural.layers.vocabulary import TiedVocabulary
 from rejoinder.neural.models.network import (
-    MOST_REPLY_TOKENS,
+    MAX_REPLY_TOKENS,
     Network,
     Passage,
     Recipe,
@@ -67,7 +67,7 @@ class ConvS2S(Network):
         self.vocabulary = TiedVocabulary(tokenizer.size, width)
         self.from_start = _places(recipe.context_tokens, width)
         self.from_end = _places(recipe.context_tokens, width)
-        self.reply_places = _places(MOST_REPLY_TOKENS + 1, width)
+        self.reply_places = _places(MAX_REPLY_TOKENS + 1, width)
         self.into_encoder, self.out_of_encoder = _linear(width, width, keep), _linear(width, width)
         self.into_decoder, self.out_of_decoder = _linear(width, width, keep), _linear(width, width)
         self.encoder = nn.ModuleList(GatedConvolution(width, keep) for _ in layers)
@@ -100,7 +100,7 @@ class ConvS2S(Network):
     def advance(self, state: State, tokens: Tensor) -> tuple[Tensor, State]:
         read, *caches = state.own  # [B], and for each layer [B, K - 1, D]
         places = read[:, None] + torch.arange(tokens.shape[1], device=tokens.device)
-        g = self.vocabulary(tokens) + self.reply_places(places.clamp(max=MOST_REPLY_TOKENS))
+        g = self.vocabulary(tokens) + self.reply_places(places.clamp(max=MAX_REPLY_TOKENS))
         g = self.dropout(g)
         h = self.into_decoder(g)
         for depth, layer in enumerate(self.decoder):

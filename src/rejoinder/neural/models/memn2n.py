@@ -12,12 +12,12 @@ import math
 import torch
 from torch import Tensor, nn
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 from rejoinder.neural.layers.sentence_sums import SentenceSums
 from rejoinder.ranking.memories import Batch, Sentences, Shape
 
 _SPREAD = 0.1
-_MOST_WEIGHTS = 100_000_000
+_MAX_WEIGHTS = 100_000_000
 
 
 class MemoryNetwork(nn.Module):
@@ -27,9 +27,9 @@ class MemoryNetwork(nn.Module):
         super().__init__()
         self.shape, self.restarts = shape, restarts
         size = shape.tables, shape.memories + words, restarts, shape.dimensions
-        if math.prod(size) > _MOST_WEIGHTS:
+        if math.prod(size) > _MAX_WEIGHTS:
             raise InputError(
-                f"With {words:,} words, the network would have over {_MOST_WEIGHTS:,} weights. "
+                f"With {words:,} words, the network would have over {_MAX_WEIGHTS:,} weights. "
                 "Use --set for fewer dimensions, hops or restarts."
             )
         drawn = _SPREAD * torch.randn(size, generator=torch.Generator().manual_seed(seed))

@@ -14,17 +14,17 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
+from rejoinder.core.settings import Count, Depth, Rate, Share, Size
 from rejoinder.examples.turns import Turn, Turns
 from rejoinder.neural.generator import Tokenizer
 from rejoinder.neural.weights import load_weights, weights_of
-from rejoinder.settings import Count, Depth, Rate, Share, Size
 from rejoinder.store.models import Saved
 from rejoinder.text.subwords import Subwords
 
 UNSCORED = -100
-MOST_REPLY_TOKENS = 400
-_MOST_CHARACTERS_A_TOKEN = 16
+MAX_REPLY_TOKENS = 400
+_MAX_CHARACTERS_A_TOKEN = 16
 _SCORED_AT_ONCE = 2**24  # numbers in one tensor
 _STATE_PER_WIDTH = 16  # the numbers that a token costs besides its distribution, for each of D
 
@@ -167,10 +167,10 @@ class Network(nn.Module):
 
     def coded(self, turn: Turn) -> Coded:
         """A turn to be read keeps its newest tokens, and a reply its first."""
-        most = max(MOST_REPLY_TOKENS, self.recipe.context_tokens)
-        length = most * _MOST_CHARACTERS_A_TOKEN
+        most = max(MAX_REPLY_TOKENS, self.recipe.context_tokens)
+        length = most * _MAX_CHARACTERS_A_TOKEN
         if turn.is_taught:
-            tokens = self.tokenizer.encode(turn.text[:length])[:MOST_REPLY_TOKENS]
+            tokens = self.tokenizer.encode(turn.text[:length])[:MAX_REPLY_TOKENS]
         else:
             tokens = self.tokenizer.encode(turn.text[-length:])[-most:]
         marker = self.tokenizer.marker(turn.speaker)

@@ -15,7 +15,8 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
+from rejoinder.core.settings import Rate, Share, Size
 from rejoinder.examples.turns import Turn
 from rejoinder.neural.generator import Tokenizer
 from rejoinder.neural.layers.recurrent import BiLstm, Lstm
@@ -31,12 +32,11 @@ from rejoinder.neural.models.network import (
     joined,
 )
 from rejoinder.neural.weights import load_weights, weights_of
-from rejoinder.settings import Rate, Share, Size
-from rejoinder.store.models import ModelShelf
+from rejoinder.store.models import ModelStore
 from rejoinder.text.tokens import clip
 
-_LEAST_CHANCE = 1e-36
-_MOST_CHARACTERS_A_TOKEN = 32
+_MIN_CHANCE = 1e-36
+_MAX_CHARACTERS_A_TOKEN = 32
 
 Part = Annotated[float, Field(ge=0, le=1)]
 
@@ -81,9 +81,9 @@ class Pointer(Network):
         """A `base` is a lab folder to go on from. It brings its vocabulary, width and layers."""
         if base is None:
             return cls(tokenizer, recipe)
-        shelf = ModelShelf(Path(base).expanduser())
-        if not (version := shelf.current()) or (
-            (saved := shelf.load(version)).config.get("model") != "pointer"
+        model_store = ModelStore(Path(base).expanduser())
+        if not (version := model_store.current()) or (
+            (saved := model_store.load(version)).config.get("model") != "pointer"
         ):
             raise InputError(f"{base} holds no pointer model. Give --base one from `lab train`.")
         start = cls.load(saved.part("generator"))
@@ -108,7 +108,7 @@ class Pointer(Network):
         generated = self.vocabulary.predict(features).exp() * (-switch).sigmoid()[..., None]
         source = state.shared[-1][:, None].expand_as(attention)
         chances = generated.scatter_add(-1, source, attention * switch.sigmoid()[..., None])
-        return chances.clamp(min=_LEAST_CHANCE).log(), state  # [B, T, V]
+        return chances.clamp(min=_MIN_CHANCE).log(), state  # [B, T, V]
 
     def predict(self, features: Tensor) -> Tensor:
         return features
@@ -121,7 +121,7 @@ class Pointer(Network):
         log_probs, switch = self.vocabulary.predict(features[is_scored]), switch[is_scored]
         generated = (-nn.functional.nll_loss(log_probs, targets[is_scored], reduction="none")).exp()
         chances = generated * (-switch).sigmoid() + copied * switch.sigmoid()
-        chosen = chances.clamp(min=_LEAST_CHANCE).log()
+        chosen = chances.clamp(min=_MIN_CHANCE).log()
         return chosen.new_zeros(is_scored.shape).masked_scatter(is_scored, chosen)
 
     def choose(self, state: State, tokens: Tensor) -> tuple[Choice, State]:
@@ -143,7 +143,7 @@ class Pointer(Network):
             return super().coded(turn)
         marker = self.tokenizer.marker(turn.speaker)
         room = self.recipe.context_tokens - len(marker) - 1
-        tokens = self.tokenizer.encode(clip(turn.text, room * _MOST_CHARACTERS_A_TOKEN))
+        tokens = self.tokenizer.encode(clip(turn.text, room * _MAX_CHARACTERS_A_TOKEN))
         start = int(self.recipe.opening * room)
         del tokens[start : start + max(0, len(tokens) - room)]
         return Coded(marker, [*tokens, self.tokenizer.end], is_taught=False)

@@ -19,13 +19,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout, normalize
 
-from rejoinder.arrays import Arrays, Floats, nest, unnest
+from rejoinder.core.arrays import Arrays, Floats, nest, unnest
 from rejoinder.examples.context import Context
 from rejoinder.examples.history import Example
 from rejoinder.neural.models.sentence_encoder import SentenceEncoder, pooled
 from rejoinder.neural.weights import halved, load_weights, weights_of
-from rejoinder.ranking.features import FIELDS, turn_hashes
-from rejoinder.ranking.smart_reply import SmartReply
+from rejoinder.ranking.smart_reply.features import FIELDS, turn_hashes
+from rejoinder.ranking.smart_reply.model import SmartReply
 from rejoinder.store.models import Saved
 
 _TEXT_FIELDS = FIELDS[:-1]  # The last is the turn.

@@ -14,8 +14,8 @@ import tokenizers
 import torch
 from torch import Tensor, nn
 
-from rejoinder.arrays import Arrays
-from rejoinder.errors import InputError
+from rejoinder.core.arrays import Arrays
+from rejoinder.core.errors import InputError
 from rejoinder.neural import hub
 from rejoinder.neural.generator import Tokenizer
 from rejoinder.neural.models.language_model import LanguageModel

@@ -10,8 +10,8 @@ from rejoinder.text.tokens import clip
 
 FAMILY = "bart", "pegasus", "t5"
 _T5_TASK = "summarize: "
-_MOST_SOURCE_TOKENS, _MOST_TOKENS = 1024, 120
-_MOST_CHARACTERS_A_TOKEN = 32
+_MAX_SOURCE_TOKENS, _MAX_TOKENS = 1024, 120
+_MAX_CHARACTERS_A_TOKEN = 32
 
 
 class PretrainedSummarizer:
@@ -23,16 +23,16 @@ class PretrainedSummarizer:
         self._pieces.encode_special_tokens = True  # A customer's "</s>" is only text.
         config, writing = self._model.config, self._model.generation_config
         self._task = _T5_TASK if config.model_type == "t5" else ""
-        positions = getattr(config, "max_position_embeddings", _MOST_SOURCE_TOKENS)
-        self._room = min(positions, _MOST_SOURCE_TOKENS)
+        positions = getattr(config, "max_position_embeddings", _MAX_SOURCE_TOKENS)
+        self._room = min(positions, _MAX_SOURCE_TOKENS)
         # A model of news insists on a length that a short conversation cannot fill.
-        writing.min_length, writing.max_length = 0, min(positions, _MOST_TOKENS)
+        writing.min_length, writing.max_length = 0, min(positions, _MAX_TOKENS)
         writing.do_sample, writing.num_beams, writing.no_repeat_ngram_size = False, 4, 3
 
     @torch.no_grad()
     def summarize(self, source: str) -> str:
         """A source that is too long loses its middle."""
-        text = self._task + clip(source, self._room * _MOST_CHARACTERS_A_TOKEN)
+        text = self._task + clip(source, self._room * _MAX_CHARACTERS_A_TOKEN)
         tokens, half = list(self._pieces.encode(text).ids), self._room // 2
         del tokens[half : half + max(0, len(tokens) - self._room)]
         read = torch.tensor([tokens])

@@ -19,7 +19,7 @@ from rejoinder.text.subwords import Subwords
 
 RATES = tuple(step / 20 for step in range(21))
 _WIDTH = 32
-_MOST_CHARACTERS = 1000
+_MAX_CHARACTERS = 1000
 
 
 class RatePolicy(nn.Module):
@@ -33,7 +33,7 @@ class RatePolicy(nn.Module):
 
     def forward(self, contexts: Sequence[Turns]) -> tuple[Tensor, Tensor]:
         """Return log pi(rate | x) [B, R], and the expected reward [B]."""
-        texts = (prompt(context)[-_MOST_CHARACTERS:] for context in contexts)
+        texts = (prompt(context)[-_MAX_CHARACTERS:] for context in contexts)
         bags = [self._tokenizer.encode(text) for text in texts]
         tokens = torch.tensor([token for bag in bags for token in bag], dtype=torch.long)
         h = self.encoder(tokens, torch.tensor([0, *accumulate(map(len, bags[:-1]))]))  # [B, D]

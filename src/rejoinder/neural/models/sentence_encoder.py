@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from rejoinder.arrays import Floats
+from rejoinder.core.arrays import Floats
 from rejoinder.neural import hub
 from rejoinder.neural.weights import halved, load_weights, round_as_saved, weights_of
 from rejoinder.store.models import Saved
@@ -21,8 +21,8 @@ from rejoinder.text.subwords import packed, unpacked
 
 DEFAULT_BASE = "sentence-transformers/all-MiniLM-L6-v2"
 _FAMILY = "bert", "roberta", "xlm-roberta", "camembert"
-_MOST_TOKENS = 96
-_MOST_CHARACTERS = 2000
+_MAX_TOKENS = 96
+_MAX_CHARACTERS = 2000
 _BATCH = 32
 _STATES_REMEMBERED = 256
 _MEANINGS_REMEMBERED = 20_000  # The macros come again whenever a lead changes one.
@@ -48,7 +48,7 @@ class SentenceEncoder:
         self.dimensions: int = model.config.hidden_size
         self._tokenizer = tokenizer
         tokenizer.no_padding()
-        tokenizer.enable_truncation(min(_MOST_TOKENS, model.config.max_position_embeddings - 2))
+        tokenizer.enable_truncation(min(_MAX_TOKENS, model.config.max_position_embeddings - 2))
         self.state = lru_cache(_STATES_REMEMBERED)(lambda text: self.states([text])[0])
         self._meaning = lru_cache(_MEANINGS_REMEMBERED)(
             lambda text: pooled(self.top, [self.state(text)])[0].numpy()
@@ -64,7 +64,7 @@ class SentenceEncoder:
     @torch.no_grad()
     def states(self, texts: Sequence[str]) -> list[Tensor]:
         """Return the lower part's output for each text: [tokens, dimensions], in 16 bits."""
-        tokens = [self._tokenizer.encode(text[:_MOST_CHARACTERS]).ids or [0] for text in texts]
+        tokens = [self._tokenizer.encode(text[:_MAX_CHARACTERS]).ids or [0] for text in texts]
         return _by_length(
             tokens, lambda batch: self._lower(torch.tensor(batch)).last_hidden_state.half()
         )

@@ -22,7 +22,7 @@ from rejoinder.store.models import Saved
 from rejoinder.text.tokens import is_unspaced
 
 _WIDTH = 5
-_MOST_TOKENS = 40  # before the keyword
+_MAX_TOKENS = 40  # before the keyword
 
 
 class FirstHalf(Seq2Seq):
@@ -48,7 +48,7 @@ class Seq2BF:
     def openings(self, contexts: Sequence[Turns], keyword: str | None = None) -> list[list[int]]:
         """Return the tokens up to and including each context's keyword."""
         starts = [self._spelled(keyword or self.keywords.best(c) or "")[::-1] for c in contexts]
-        halves = search(self.backward, contexts, _WIDTH, _MOST_TOKENS, prefixes=starts)
+        halves = search(self.backward, contexts, _WIDTH, _MAX_TOKENS, prefixes=starts)
         return [
             [*reversed(found[0].tokens)] if start else []
             for start, found in zip(starts, halves, strict=True)

@@ -13,9 +13,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from rejoinder.arrays import Ints
+from rejoinder.core.arrays import Ints
 from rejoinder.neural.layers.ngram_table import NgramTable
-from rejoinder.ranking.smart_reply import Towers
+from rejoinder.ranking.smart_reply.model import Towers
 
 DIMENSIONS = 192
 _FIELD_DIMENSIONS = 32

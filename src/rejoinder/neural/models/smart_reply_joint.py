@@ -12,7 +12,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from rejoinder.arrays import Ints
+from rejoinder.core.arrays import Ints
 from rejoinder.neural.models.smart_reply import (
     DIMENSIONS,
     FIELD_LOSS_WEIGHT,

@@ -2,7 +2,7 @@
 
 import torch
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 
 
 def device_named(name: str | None) -> torch.device:

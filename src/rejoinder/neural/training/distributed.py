@@ -18,7 +18,7 @@ import torch.distributed as dist
 from torch import nn
 from torch.optim import Optimizer
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 from rejoinder.neural.training.splitting import Shard, Whole
 
 # Followers wait while the leader reads and tunes. A process that dies is noticed at once.

@@ -8,13 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
+from rejoinder.core.progress import Progress
 from rejoinder.examples.turns import NO_CONTEXT, Corpus, Turn, Turns, exchanges, pair, prompt
 from rejoinder.neural.decoding.decoders import DECODERS, contexts_at_once, settings_of
 from rejoinder.neural.decoding.drafter import Drafter
 from rejoinder.neural.generator import Generator
 from rejoinder.neural.models.lstm_lm import LstmLm
-from rejoinder.neural.models.network import MOST_REPLY_TOKENS, Network, Recipe
+from rejoinder.neural.models.network import MAX_REPLY_TOKENS, Network, Recipe
 from rejoinder.neural.models.pointer import Pointer, PointerRecipe
 from rejoinder.neural.models.rate_policy import RatePolicy
 from rejoinder.neural.models.seq2bf import FirstHalf, Seq2BF
@@ -28,7 +29,6 @@ from rejoinder.neural.training.self_critical import reinforced
 from rejoinder.neural.training.stages import Stages
 from rejoinder.neural.training.truncation import TruncatedTask, recipes_of
 from rejoinder.neural.training.tuning import rewards, tune
-from rejoinder.progress import Progress
 from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.ranking.reply_keywords import Keywords
 from rejoinder.text.subwords import Subwords
@@ -39,7 +39,7 @@ _GENERATOR, _FIRST_HALF = "Training the generator", "Training the first half"
 _BACKWARD, _PRIOR = "Training the backward model", "Training the prior"
 _POLICY, _SELF_CRITICAL = "Training the policy", "Self-critical training"
 _PATIENCE = 4  # epochs; on a small history each is only a few updates, and its measure is noisy
-_LEAST_GAIN = 0.003  # nats a token
+_MIN_GAIN = 0.003  # nats a token
 _POLICY_EPOCHS, _POLICY_BATCH = 3, 32
 _MEASURED_REPLIES = 2000
 _HELPER_WIDTH = 192
@@ -125,7 +125,7 @@ class DrafterLearner:
                 return TruncatedTask(network, dialogues, held_out, self._truncation)
             return LikelihoodTask(network, dialogues, held_out, schedule)
 
-        config = LoopConfig(recipe.epochs, options.seed, _PATIENCE, _LEAST_GAIN)
+        config = LoopConfig(recipe.epochs, options.seed, _PATIENCE, _MIN_GAIN)
         trained = stages.train(stage, task, config)
         return trained.task.finish(), trained.measure
 
@@ -167,4 +167,4 @@ def _most_tokens(generator: Generator, corpus: Corpus) -> int:
     replies = [turn.text for turns in corpus.dialogues for turn in turns if turn.is_taught]
     sample = replies[:: 1 + len(replies) // _MEASURED_REPLIES]
     usual = np.quantile([len(generator.tokenizer.encode(reply)) for reply in sample], 0.99)
-    return min(MOST_REPLY_TOKENS, int(1.2 * usual) + 2)
+    return min(MAX_REPLY_TOKENS, int(1.2 * usual) + 2)

@@ -10,14 +10,14 @@ import torch
 from scipy.sparse import csr_array
 from sklearn.utils.extmath import randomized_svd
 
-from rejoinder.arrays import Floats, Ints
+from rejoinder.core.arrays import Floats, Ints
+from rejoinder.core.progress import Progress
 from rejoinder.examples.history import Example
 from rejoinder.examples.splits import Fold
 from rejoinder.metrics.retrieval import mean_reciprocal_rank
 from rejoinder.neural.models.dual_encoder import DIMENSIONS, DualEncoderNetwork, sampled_loss
 from rejoinder.neural.training.loop import LoopConfig, Trained, train
 from rejoinder.neural.training.splitting import Whole
-from rejoinder.progress import Progress
 from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.ranking.dual_encoder import DualEncoder, DualEncoderSettings
 from rejoinder.ranking.sequences import Sequences, context_tokens, reply_tokens
@@ -25,12 +25,12 @@ from rejoinder.text.vocabulary import Vocabulary
 
 _USUAL = DualEncoderSettings(negatives=2, epochs=8)
 _BATCH = 64
-_LEAST_BATCHES = 4
+_MIN_BATCHES = 4
 _RATE = 0.008
 _EMBEDDING_RATE = 0.015
-_MOST_TOKENS = 10_000
-_MOST_VALIDATED = 2000
-_MOST_PASSES = 300_000  # examples seen in one training, if two epochs are not already more
+_MAX_TOKENS = 10_000
+_MAX_VALIDATED = 2000
+_MAX_PASSES = 300_000  # examples seen in one training, if two epochs are not already more
 _SPREAD = 0.7  # of the first embeddings
 _SMALL_HISTORY = 7000  # examples
 
@@ -92,7 +92,7 @@ class PairTask:
 
     def batches(self, rng: np.random.Generator) -> Sequence[Ints]:
         count = math.ceil(self.data.size / _BATCH)
-        orders = (rng.permutation(self.data.size) for _ in range(math.ceil(_LEAST_BATCHES / count)))
+        orders = (rng.permutation(self.data.size) for _ in range(math.ceil(_MIN_BATCHES / count)))
         return [batch for order in orders for batch in np.array_split(order, count)]
 
     def step(self, batch: Ints, rng: np.random.Generator) -> None:
@@ -133,7 +133,7 @@ class DualEncoderLearner:
 
     def tune(self, fold: Fold, progress: Progress) -> DualEncoder:
         data = Pairs(fold.train, _vocabulary(fold.train))
-        held_out = Pairs(fold.held_out[:_MOST_VALIDATED], data.vocabulary)
+        held_out = Pairs(fold.held_out[:_MAX_VALIDATED], data.vocabulary)
         # A small history has more folds to come, each as long as this one.
         seconds = self._seconds / (8 if data.size < _SMALL_HISTORY else 3)
         config = LoopConfig(_USUAL.epochs, self._seed, 3, 0.001, seconds)
@@ -143,7 +143,7 @@ class DualEncoderLearner:
         return ranker
 
     def fit(self, examples: Sequence[Example], progress: Progress) -> DualEncoder:
-        epochs = min(self._settings.epochs, max(2, _MOST_PASSES // len(examples)))
+        epochs = min(self._settings.epochs, max(2, _MAX_PASSES // len(examples)))
         config = LoopConfig(epochs, self._seed, seconds=self._seconds / 2)
         data = Pairs(examples, _vocabulary(examples))
         task = partial(PairTask, data, None, self._settings.negatives)
@@ -165,4 +165,4 @@ def _vocabulary(examples: Sequence[Example]) -> Vocabulary:
         [*context_tokens(e.context), *reply_tokens(e.reply), *reply_tokens(e.sent)]
         for e in examples
     )
-    return Vocabulary.fit(documents, min_count=6, max_size=_MOST_TOKENS)
+    return Vocabulary.fit(documents, min_count=6, max_size=_MAX_TOKENS)

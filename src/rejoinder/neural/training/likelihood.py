@@ -16,8 +16,8 @@ from rejoinder.neural.training.scheduled_sampling import SCHEDULES, sampled_log_
 from rejoinder.neural.training.splitting import Whole
 
 _WARM_UP = 40  # updates
-_MOST_ROWS = 96
-_LEAST_BATCHES = 8  # in an epoch, so that a small history still gets some updates
+_MAX_ROWS = 96
+_MIN_BATCHES = 8  # in an epoch, so that a small history still gets some updates
 _HELD_OUT_BATCHES = 24
 _WEIGHT_DECAY = 0.02
 _DIVERGED = 5  # times the loss of guessing evenly
@@ -52,7 +52,7 @@ class LikelihoodTask:
         bare = [[*self._no_context, self._replies[i]] for i in np.flatnonzero(is_dropped)]
         passages = self._passages + bare
         sizes = np.array([*map(size, passages)])
-        most_tokens = min(self._recipe.batch_tokens, int(sizes.sum()) // _LEAST_BATCHES)
+        most_tokens = min(self._recipe.batch_tokens, int(sizes.sum()) // _MIN_BATCHES)
         # Rows of about one length waste little on padding, and the noise varies their company.
         order = np.argsort(sizes * rng.uniform(0.95, 1.05, len(sizes)))
         batches = _packed([passages[i] for i in order], most_tokens)
@@ -123,7 +123,7 @@ def _packed(passages: Sequence[Passage], most_tokens: int) -> list[list[Passage]
     batches: list[list[Passage]] = []
     room = 0
     for passage in passages:
-        if (room := room - size(passage)) < 0 or len(batches[-1]) == _MOST_ROWS:
+        if (room := room - size(passage)) < 0 or len(batches[-1]) == _MAX_ROWS:
             batches.append([])
             room = most_tokens - size(passage)
         batches[-1].append(passage)

@@ -12,10 +12,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from rejoinder.errors import RejoinderError
+from rejoinder.core.errors import RejoinderError
+from rejoinder.core.progress import Progress
 from rejoinder.neural.training.checkpoints import Checkpoint, Position
 from rejoinder.neural.training.distributed import shared_out
-from rejoinder.progress import Progress
 
 Batch = TypeVar("Batch")
 

@@ -11,7 +11,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from rejoinder.arrays import Ints
+from rejoinder.core.arrays import Ints
+from rejoinder.core.progress import Progress
+from rejoinder.core.settings import Count, Rate, Share, changed
 from rejoinder.examples.history import Example
 from rejoinder.examples.splits import Fold
 from rejoinder.metrics.retrieval import mean_reciprocal_rank
@@ -20,19 +22,17 @@ from rejoinder.neural.models.smart_reply import in_batch_loss
 from rejoinder.neural.training.device import device_named
 from rejoinder.neural.training.loop import LoopConfig, train
 from rejoinder.neural.weights import weights_of
-from rejoinder.progress import Progress
 from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.ranking.memn2n import MemoryRanker, as_answers, as_stories, reply_hashes, turn_hashes
 from rejoinder.ranking.memories import Sentences, Shape
-from rejoinder.settings import Count, Rate, Share, changed
 from rejoinder.text.vocabulary import Vocabulary
 
 _BATCH = 128
-_LEAST_BATCHES = 4
+_MIN_BATCHES = 4
 _SCALE = 10  # from cosines to logits
-_MOST_TOKENS = 10_000
-_MOST_VALIDATED = 2000
-_MOST_PASSES = 300_000  # examples seen in one training, if two epochs are not already more
+_MAX_TOKENS = 10_000
+_MAX_VALIDATED = 2000
+_MAX_PASSES = 300_000  # examples seen in one training, if two epochs are not already more
 _SMALL_HISTORY = 7000  # examples
 
 
@@ -74,7 +74,7 @@ class ExchangeTask:
 
     def batches(self, rng: np.random.Generator) -> Sequence[Ints]:
         count = math.ceil(self._data.size / _BATCH)
-        passes = math.ceil(_LEAST_BATCHES / count)  # so that a tiny history still gets some steps
+        passes = math.ceil(_MIN_BATCHES / count)  # so that a tiny history still gets some steps
         orders = (rng.permutation(self._data.size) for _ in range(passes))
         return [batch for order in orders for batch in np.array_split(order, count)]
 
@@ -126,12 +126,12 @@ class MemoryLearner:
         # A small history has more folds to come, each as long as this one.
         seconds = self._seconds / (8 if len(fold.train) < _SMALL_HISTORY else 3)
         config = LoopConfig(self._recipe.epochs, self._options.seed, 3, 0.001, seconds)
-        ranker, epochs = self._train(fold.train, fold.held_out[:_MOST_VALIDATED], config, progress)
+        ranker, epochs = self._train(fold.train, fold.held_out[:_MAX_VALIDATED], config, progress)
         self._recipe = replace(self._recipe, epochs=epochs)
         return ranker
 
     def fit(self, examples: Sequence[Example], progress: Progress) -> MemoryRanker:
-        epochs = min(self._recipe.epochs, max(2, _MOST_PASSES // len(examples)))
+        epochs = min(self._recipe.epochs, max(2, _MAX_PASSES // len(examples)))
         config = LoopConfig(epochs, self._options.seed, seconds=self._seconds / 2)
         return self._train(examples, (), config, progress)[0]
 
@@ -156,4 +156,4 @@ def _vocabulary(examples: Sequence[Example]) -> Vocabulary:
     for e in examples:
         texts = *turn_hashes(e.context), reply_hashes(e.reply), reply_hashes(e.sent)
         used.setdefault(e.conversation, set()).update(chain(*texts))
-    return Vocabulary.fit(map(list, used.values()), min(2, len(used)), _MOST_TOKENS)
+    return Vocabulary.fit(map(list, used.values()), min(2, len(used)), _MAX_TOKENS)

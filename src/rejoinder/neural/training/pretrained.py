@@ -16,7 +16,8 @@ import torch
 from scipy.special import log_softmax
 from torch import Tensor
 
-from rejoinder.arrays import Floats, Ints
+from rejoinder.core.arrays import Floats, Ints
+from rejoinder.core.progress import Progress
 from rejoinder.examples.history import Example
 from rejoinder.examples.splits import Fold
 from rejoinder.neural.models.pretrained import Pretrained, PretrainedNetwork
@@ -25,16 +26,15 @@ from rejoinder.neural.training.loop import LoopConfig, train
 from rejoinder.neural.training.pretrained_task import Encode, PretrainedTask, texts_in, wordings
 from rejoinder.neural.training.smart_reply import SmartReplyLearner
 from rejoinder.neural.weights import round_as_saved
-from rejoinder.progress import Progress
 from rejoinder.ranking.contract import Ranker, TrainingOptions
-from rejoinder.ranking.smart_reply import SmartReply
+from rejoinder.ranking.smart_reply.model import SmartReply
 
 _MINUTES = 10.0  # a backstop for large encoders; the usual bound is on tokens
-_MOST_TOKENS = 200_000  # of the newest examples' texts, unless a time is given
-_MOST_TOKENS_HELD = 1_500_000  # about a gigabyte of states
+_MAX_TOKENS = 200_000  # of the newest examples' texts, unless a time is given
+_MAX_TOKENS_HELD = 1_500_000  # about a gigabyte of states
 _TOWER_EPOCHS, _TOWER_RATES = 6, (4e-4, 0.0)  # Any faster, and noisy text is learned by heart.
 _TOP_EPOCHS, _TOP_RATES = 2, (2e-4, 2e-4)
-_MOST_VALIDATED = 600
+_MAX_VALIDATED = 600
 _CROWD = 512
 _CHUNK = 256  # examples
 _SHARES = sorted(np.linspace(0, 1, 11).round(1).tolist(), key=lambda share: abs(share - 0.5))
@@ -46,14 +46,14 @@ class PretrainedLearner:
         half = options.minutes and options.minutes / 2
         self._ngrams = SmartReplyLearner(replace(options, minutes=half))
         self._seconds = 60 * (options.minutes or _MINUTES) / 2  # left for the encoder
-        self._most_tokens = _MOST_TOKENS_HELD if options.minutes else _MOST_TOKENS
+        self._most_tokens = _MAX_TOKENS_HELD if options.minutes else _MAX_TOKENS
         self._known: dict[str, Tensor] = {}
         self._meanings: dict[str, Tensor] = {}
         self._share, self._tuned_on = _SHARES[0], 0
 
     def tune(self, fold: Fold, progress: Progress) -> Pretrained:
         self._tuned_on = len(fold.train) + len(fold.held_out)
-        ngrams, held_out = self._ngrams.tune(fold, progress), fold.held_out[-_MOST_VALIDATED:]
+        ngrams, held_out = self._ngrams.tune(fold, progress), fold.held_out[-_MAX_VALIDATED:]
         ranker = self._train(ngrams, fold.train, held_out, _TOP_EPOCHS, 0.4, progress)
         by_encoder = _line_up(replace(ranker, share=1.0), held_out)
         self._share = best_share(_line_up(ngrams, held_out), by_encoder, wordings(held_out))

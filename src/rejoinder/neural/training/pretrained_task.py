@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rejoinder.arrays import Floats, Ints
+from rejoinder.core.arrays import Floats, Ints
 from rejoinder.examples.history import Example
 from rejoinder.metrics.retrieval import mean_reciprocal_rank
 from rejoinder.neural.models.pretrained import PretrainedNetwork, texts_of

@@ -10,17 +10,17 @@ import torch
 from scipy.sparse import csr_array, vstack
 from torch import Tensor
 
-from rejoinder.arrays import Floats, Ints
+from rejoinder.core.arrays import Floats, Ints
 from rejoinder.examples.history import Example
 from rejoinder.metrics.retrieval import mean_reciprocal_rank
 from rejoinder.neural.models.smart_reply import FIELD_LOSS_WEIGHT, SmartReplyNetwork
-from rejoinder.ranking.features import FIELDS, REPLY, Featurizer, Input
-from rejoinder.ranking.smart_reply import SmartReplySettings
+from rejoinder.ranking.smart_reply.features import FIELDS, REPLY, Featurizer, Input
+from rejoinder.ranking.smart_reply.model import SmartReplySettings
 from rejoinder.text.tokens import words
 
-_LEAST_BATCHES = 4
+_MIN_BATCHES = 4
 _RATE = 0.025
-_MOST_OWN_ROWS = 100_000
+_MAX_OWN_ROWS = 100_000
 _CHUNK = 2000
 
 
@@ -65,7 +65,7 @@ class ReplyData:
         fields = [self.contexts[f :: len(FIELDS)] for f in range(len(FIELDS))]
         fields.append(self.replies[: self.size])
         counts = np.concatenate([np.bincount(field.indices, minlength=width) for field in fields])
-        affordable = min(10_000 + 2 * self.size, _MOST_OWN_ROWS)  # More would only overfit.
+        affordable = min(10_000 + 2 * self.size, _MAX_OWN_ROWS)  # More would only overfit.
         chosen = np.sort(np.argsort(-counts, kind="stable")[:affordable])
         chosen = chosen[counts[chosen] >= 2]
         rows = np.full(len(counts), -1, np.int32)
@@ -90,7 +90,7 @@ class ReplyTask:
 
     def batches(self, rng: np.random.Generator) -> Sequence[Ints]:
         size, each = self.data.size, self.recipe.batch
-        passes = math.ceil(_LEAST_BATCHES / math.ceil(size / each))  # A tiny history needs steps.
+        passes = math.ceil(_MIN_BATCHES / math.ceil(size / each))  # A tiny history needs steps.
         return [batch for _ in range(passes) for batch in _shuffled(size, each, rng)]
 
     def step(self, batch: Ints, rng: np.random.Generator) -> None:

@@ -14,11 +14,11 @@ from torch import Tensor
 
 from rejoinder.neural.models.network import UNSCORED, Lesson, Network
 
-_LEAST_LINEAR = 0.25
+_MIN_LINEAR = 0.25
 
 
 def linear(update: float, half_life: float) -> float:
-    return max(_LEAST_LINEAR, 1 - update / (2 * half_life))
+    return max(_MIN_LINEAR, 1 - update / (2 * half_life))
 
 
 def exponential(update: float, half_life: float) -> float:

@@ -9,7 +9,8 @@ from itertools import chain
 import numpy as np
 from scipy.sparse import csr_array
 
-from rejoinder.arrays import Ints
+from rejoinder.core.arrays import Ints
+from rejoinder.core.progress import Progress
 from rejoinder.examples.history import Example
 from rejoinder.examples.splits import Fold
 from rejoinder.metrics.retrieval import mean_reciprocal_rank
@@ -22,16 +23,15 @@ from rejoinder.neural.training.reply_task import (
     ReplyTask,
     StreamedReplyTask,
 )
-from rejoinder.progress import Progress
 from rejoinder.ranking.contract import Parts, TrainingOptions
-from rejoinder.ranking.features import (
+from rejoinder.ranking.smart_reply.features import (
     KEYWORD_BUCKETS,
     Featurizer,
     keywords,
     reply_hashes,
     turn_hashes,
 )
-from rejoinder.ranking.smart_reply import SmartReply, SmartReplySettings
+from rejoinder.ranking.smart_reply.model import SmartReply, SmartReplySettings
 from rejoinder.text.ngrams import features
 from rejoinder.text.vocabulary import Vocabulary
 
@@ -40,9 +40,9 @@ _CAUTIOUS = SmartReplySettings(scale=5, dropout=0.7, epochs=16)
 _SMALL_HISTORY = 5000  # examples; below this there is time, and reason, to try both
 _KEYWORD_WEIGHTS = (0.5, 0.25, 1.0, 0.0, 2.0, 4.0)  # the first wins a tie
 _CROWD_SCALES = (4.0, 0.5, 8.0)
-_MOST_NGRAMS = 100_000
-_MOST_VALIDATED = 2000
-_MOST_PASSES = 450_000  # examples seen in one training, if two epochs are not already more
+_MAX_NGRAMS = 100_000
+_MAX_VALIDATED = 2000
+_MAX_PASSES = 450_000  # examples seen in one training, if two epochs are not already more
 _CROWD = 1024
 
 
@@ -55,7 +55,7 @@ class SmartReplyLearner:
 
     def tune(self, fold: Fold, progress: Progress) -> SmartReply:
         featurizer = self._featurizer(fold.train)
-        held_out = fold.held_out[:_MOST_VALIDATED]
+        held_out = fold.held_out[:_MAX_VALIDATED]
         data, validation = ReplyData(fold.train, featurizer), ReplyData(held_out, featurizer)
         # Tuning may take half the time, and a small history spends that on up to six fits.
         trials, seconds = [], self._seconds / (12 if data.size < _SMALL_HISTORY else 4)
@@ -96,7 +96,7 @@ class SmartReplyLearner:
         epochs = self._settings.epochs
         if examples > 2 * self._tuned_on > 0:  # Much more data takes longer to overfit.
             epochs = max(epochs, _USUAL.epochs)
-        epochs = min(epochs, max(2, _MOST_PASSES // examples))
+        epochs = min(epochs, max(2, _MAX_PASSES // examples))
         return LoopConfig(epochs, self._seed, seconds=self._seconds / 2)
 
     def _featurizer(self, examples: Sequence[Example]) -> Featurizer:
@@ -113,7 +113,7 @@ class SmartReplyLearner:
                 *(() if context.said else context.subject),
             }
             documents.append([*turn_hashes(context), *chain.from_iterable(map(hashes, texts))])
-        vocabulary = Vocabulary.fit(documents, min_count=3, max_size=_MOST_NGRAMS)
+        vocabulary = Vocabulary.fit(documents, min_count=3, max_size=_MAX_NGRAMS)
         return Featurizer(vocabulary, self._hasher)
 
     def _export(

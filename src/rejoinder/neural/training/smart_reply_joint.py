@@ -12,6 +12,7 @@ from functools import partial
 
 import numpy as np
 
+from rejoinder.core.progress import Progress
 from rejoinder.examples.history import Example
 from rejoinder.examples.splits import Fold
 from rejoinder.metrics.retrieval import mean_reciprocal_rank
@@ -19,14 +20,13 @@ from rejoinder.neural.models.smart_reply_joint import JointNetwork
 from rejoinder.neural.training.loop import LoopConfig, train
 from rejoinder.neural.training.reply_task import ReplyData, ReplyTask
 from rejoinder.neural.training.smart_reply import SmartReplyLearner
-from rejoinder.progress import Progress
 from rejoinder.ranking.contract import TrainingOptions
-from rejoinder.ranking.smart_reply import SmartReply
+from rejoinder.ranking.smart_reply.model import SmartReply
 from rejoinder.ranking.smart_reply_joint import JointSettings, SmartReplyJoint
 
 _WEIGHTS = (0.0, 0.1, 0.2, 0.3, 0.5, 0.75, 1.0)  # the first wins a tie
 _UNTUNED_WEIGHT = 0.2
-_MOST_VALIDATED = 2000
+_MAX_VALIDATED = 2000
 
 
 class JointTask(ReplyTask):
@@ -45,7 +45,7 @@ class SmartReplyJointLearner:
     def tune(self, fold: Fold, progress: Progress) -> SmartReplyJoint:
         first = self._dot_product.tune(fold, progress)
         ranker = self._with_joint(first, fold.train, self._seconds / 4, progress)
-        self._weight = best_weight(ranker, fold.held_out[:_MOST_VALIDATED])
+        self._weight = best_weight(ranker, fold.held_out[:_MAX_VALIDATED])
         return replace(ranker, settings=replace(ranker.settings, weight=self._weight))
 
     def fit(self, examples: Sequence[Example], progress: Progress) -> SmartReplyJoint:

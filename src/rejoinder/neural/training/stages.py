@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+from rejoinder.core.progress import Progress
 from rejoinder.neural.training.loop import LoopConfig, T, Trained, train
-from rejoinder.progress import Progress
 
 Result = TypeVar("Result")
 

@@ -7,6 +7,8 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
 
+from rejoinder.core.progress import Progress
+from rejoinder.core.settings import changed
 from rejoinder.examples.turns import Exchange
 from rejoinder.metrics.scoring import MAX_TOKENS, Scored, score
 from rejoinder.metrics.settings import Settings as MetricSettings
@@ -21,12 +23,10 @@ from rejoinder.neural.decoding.decoders import (
     with_backward,
 )
 from rejoinder.neural.decoding.drafter import Drafter
-from rejoinder.progress import Progress
-from rejoinder.settings import changed
 from rejoinder.text.tokens import clip
 
-_LEAST_CASES, _MOST_CASES = 30, 600
-_LEAST_SECONDS = 1e-3  # A coarse clock may not have moved.
+_MIN_CASES, _MAX_CASES = 30, 600
+_MIN_SECONDS = 1e-3  # A coarse clock may not have moved.
 _SMOOTHED = MetricSettings(tokenizer="words", smoothing="add-k")
 
 
@@ -41,13 +41,13 @@ def tune(
 ) -> Mapping[str, float]:
     """Return the best settings, or none if too few cases could be tried."""
     decoder, usual, start = DECODERS[name], settings_of(drafter, name, {}), time.monotonic()
-    cases, done = cases[:_MOST_CASES], 0
+    cases, done = cases[:_MAX_CASES], 0
     points: list[list[Any]] = [[{**s, **o} for o in decoder.orders] for s in decoder.searches]
     trials = [[_Trial(point, replace(usual, **point), []) for point in own] for own in points]
-    while len(cases) >= _LEAST_CASES and done < len(cases):
-        spent = max(time.monotonic() - start, _LEAST_SECONDS)
+    while len(cases) >= _MIN_CASES and done < len(cases):
+        spent = max(time.monotonic() - start, _MIN_SECONDS)
         affordable = int(done * (seconds - spent) / spent) if done else int(seconds > 0)
-        if affordable < 1 or (done > 1 and done + affordable < _LEAST_CASES):
+        if affordable < 1 or (done > 1 and done + affordable < _MIN_CASES):
             break
         progress("Training", max(done / len(cases), spent / seconds))
         batch = cases[done : done + min(affordable, 2 * done + 1, contexts_at_once(drafter, usual))]
@@ -57,7 +57,7 @@ def tune(
             for trial in own:
                 trial.winners.extend(_winners(decoder, lists, trial.settings))
         done += len(batch)
-    if done < _LEAST_CASES:
+    if done < _MIN_CASES:
         return {}
 
     def merit(trial: _Trial) -> float:

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Query
 from pydantic import Field, SkipValidation
 
-from rejoinder.answer import Answers, SearchResults
-from rejoinder.conversation import Request
+from rejoinder.core.answer import Answers, SearchResults
+from rejoinder.core.conversation import Request
 from rejoinder.server import bodies
 from rejoinder.server.access import Asker
 from rejoinder.server.service import Served

@@ -9,14 +9,14 @@ from fastapi.responses import JSONResponse
 from pydantic import SkipValidation
 from typing_extensions import TypedDict
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
+from rejoinder.privacy.customers import AmbiguousCustomerError
 from rejoinder.server import retrainer
 from rejoinder.server.bodies import JsonRoute
 from rejoinder.server.service import Served
 from rejoinder.server.shapes import Conversation, Strict
 from rejoinder.server.uploads import FILE_BODY, Encoding, FileName, import_upload
 from rejoinder.store.forgotten import Erasure
-from rejoinder.text.customers import AmbiguousCustomerError
 from rejoinder.workspace.forget_summary import ForgetSummary
 from rejoinder.workspace.import_summary import ImportSummary
 

@@ -8,13 +8,13 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from rejoinder.core.template import MAX_TEMPLATES
 from rejoinder.evaluation import page
 from rejoinder.evaluation.report import Report
 from rejoinder.server.bodies import JsonRoute
 from rejoinder.server.jobs import Job
 from rejoinder.server.service import Served
 from rejoinder.server.shapes import Strict
-from rejoinder.template import MAX_TEMPLATES
 from rejoinder.workspace.models import DEFAULT_MODEL, check_name, model_names
 
 router = APIRouter(prefix="/v1", tags=["Jobs and the report"], route_class=JsonRoute)

@@ -11,7 +11,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse
 
 from rejoinder.evaluation import page
-from rejoinder.server import bodies, embedding
+from rejoinder.server import bodies, chatwoot_frame
 from rejoinder.server.access import redirect
 from rejoinder.server.gate import POLICY
 from rejoinder.server.service import Served
@@ -50,7 +50,7 @@ def console() -> Response:
     return console_file("index.html")
 
 
-@router.get(embedding.PAGE)
+@router.get(chatwoot_frame.PAGE)
 async def chatwoot_app(service: Served) -> Response:
     """The console with a script that starts the Reply page alone."""
     if not (origin := service.access.chatwoot_origin):

@@ -2,11 +2,11 @@
 
 from fastapi import APIRouter
 
+from rejoinder.core.rules import Rules
 from rejoinder.server.access import Asker
 from rejoinder.server.bodies import JsonRoute
 from rejoinder.server.service import Served
 from rejoinder.server.shapes import Names, Strict
-from rejoinder.template import Rules
 
 router = APIRouter(prefix="/v1/rules", tags=["Rules"], route_class=JsonRoute)
 

@@ -11,9 +11,9 @@ from fastapi.routing import APIRoute
 from pydantic import Field, SkipValidation
 from typing_extensions import TypedDict
 
-from rejoinder import conversation
-from rejoinder.errors import InputError
-from rejoinder.feedback import AnswerOutcome, Outcome, read_feedback
+from rejoinder.core import conversation
+from rejoinder.core.errors import InputError
+from rejoinder.core.feedback import AnswerOutcome, Outcome, read_feedback
 from rejoinder.server import bodies
 from rejoinder.server.access import Asker, Visitor
 from rejoinder.server.service import Served, service_of

@@ -7,14 +7,14 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from pydantic import with_config
 from typing_extensions import TypedDict
 
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
+from rejoinder.core.template import Origin, State, Template
 from rejoinder.formats.macros import FORMATS
 from rejoinder.server.access import Asker
 from rejoinder.server.bodies import JsonRoute
 from rejoinder.server.service import Served
 from rejoinder.server.shapes import Names, Strict
 from rejoinder.server.uploads import FILE_BODY, Encoding, FileName, import_upload
-from rejoinder.template import Origin, State, Template
 from rejoinder.workspace.macros import MacroSummary
 
 router = APIRouter(prefix="/v1/templates", tags=["Templates"], route_class=JsonRoute)

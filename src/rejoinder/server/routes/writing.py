@@ -7,23 +7,23 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import Field, SkipValidation, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
-from rejoinder import conversation
-from rejoinder.draft import (
+from rejoinder.core import conversation
+from rejoinder.core.draft import (
     DECODERS,
     DEFAULT_COUNT,
     DEFAULT_DECODER,
-    MOST_DRAFTS,
-    MOST_KEYWORD_LENGTH,
+    MAX_DRAFTS,
+    MAX_KEYWORD_LENGTH,
     Draft,
     DraftOptions,
+    Summary,
 )
-from rejoinder.errors import InputError
+from rejoinder.core.errors import InputError
 from rejoinder.server import bodies
 from rejoinder.server.access import Asker
+from rejoinder.server.generation_queue import MAX_IN_LINE
 from rejoinder.server.service import Served
 from rejoinder.server.shapes import ConversationSoFar, Refusal, Thread
-from rejoinder.server.writing import MOST_IN_LINE
-from rejoinder.summary import Summary
 from rejoinder.workspace.models import GENERATORS
 
 router = APIRouter(prefix="/v1", tags=["Writing"], route_class=bodies.JsonRoute)
@@ -38,11 +38,11 @@ class Options(TypedDict, total=False):
     model: Annotated[str, _shown("By default the latest trained.", enum=[*GENERATORS])]
     decoder: Annotated[str, _shown("How to search.", enum=[*DECODERS], default=DEFAULT_DECODER)]
     count: Annotated[
-        int, _shown("At most this many.", minimum=1, maximum=MOST_DRAFTS, default=DEFAULT_COUNT)
+        int, _shown("At most this many.", minimum=1, maximum=MAX_DRAFTS, default=DEFAULT_COUNT)
     ]
     keyword: Annotated[
         str | None,
-        _shown("For seq2bf: a word to use.", maxLength=MOST_KEYWORD_LENGTH, examples=[None]),
+        _shown("For seq2bf: a word to use.", maxLength=MAX_KEYWORD_LENGTH, examples=[None]),
     ]
     seed: Annotated[int, _shown("For sample.", minimum=0, maximum=2**32 - 1, default=0)]
 
@@ -60,7 +60,7 @@ class HandOver(Summary):
 
 
 def _refusals(descriptions: dict[int, str]) -> dict[int | str, dict[str, Any]]:
-    crowded = f"{MOST_IN_LINE} requests are in line, or the model cannot be used. See Retry-After."
+    crowded = f"{MAX_IN_LINE} requests are in line, or the model cannot be used. See Retry-After."
     described = descriptions | {503: crowded}
     return {status: {"model": Refusal, "description": text} for status, text in described.items()}
 

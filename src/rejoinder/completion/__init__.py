@@ -1,0 +1,1 @@
+"""The next words, while an agent types."""

@@ -1,0 +1,244 @@
+"""From what was typed to three ways of going on.
+
+The likeliest matches give *drafts*: what was typed, followed by the rest of a reply. They stand for
+the distribution of the real reply. Whole drafts, or their first clauses, are then picked one by
+one to save as much typing as possible.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import accumulate
+from typing import NamedTuple
+
+from rejoinder.completion.matching import Matcher, Word
+from rejoinder.completion.word_index import CLAUSE_END, WordIndex, WordMemo, spelling
+from rejoinder.core.arrays import Floats, largest
+from rejoinder.text import tokens
+from rejoinder.text.meaning import negations_and_numbers
+from rejoinder.text.slots import SLOT, fill_slots
+
+Fill = Callable[[int], str]
+
+SHOWN = 3
+_DRAFTS = 12
+_NEGLIGIBLE = 0.002
+_MAX_KEYWORDS = 5
+_KEYWORDS_LENGTH = 60
+_KEYWORDS_CHANCE = 0.3  # that words which continue no reply were meant as keywords
+# What a draft weighs if its reply is written unlike what was typed, or is left to be filled in:
+_OTHER_CASE = 0.3
+_OTHER_GAP = 0.1
+_OPEN_SLOT = 0.2
+_MIN_CLAUSE = 4  # characters added
+_MAX_STOPS = 3
+_LENGTH_POWER = 0.3  # A miss can be made up for at the next key, so length counts for little.
+_KEEPS_TO_IT = 0.975  # the chance, for each character, that the agent doesn't word it anew
+_UNSEEN = 0.01  # the weight of all that no reply foresees
+_SUREST = 0.45  # On held-out replies, the chance of a hit was about this times the share's root.
+
+_SENTENCE_END = re.compile(r"[.!?؟।]\s|[。！？\n]")
+_SENTENCE_LENGTH = 1000
+_MARKS = ".!?,;:…؟،।。！？，、；："
+_GAP = re.compile(rf"[\s{_MARKS}–—-]+")
+_HAS_WORD = re.compile(r"\w")
+_claims = lru_cache(maxsize=5000)(negations_and_numbers)
+
+
+class Completion(NamedTuple):
+    place: int
+    text: str  # all that would stand in the reply box
+    chance: float
+
+
+class _Draft(NamedTuple):
+    place: int
+    begun: str  # what was typed, with its typos corrected
+    rest: str
+    weight: float
+    opens_sentence: bool  # The match begins where a sentence of the reply does.
+
+
+class Completer:
+    def __init__(self, texts: Sequence[str], memo: WordMemo | None = None) -> None:
+        self._texts = list(texts)
+        self._index = WordIndex(texts, memo)
+        self._matcher = Matcher(self._index)
+
+    def complete(self, typed: str, chances: Floats, fill: Fill) -> list[Completion]:
+        """Return up to three completions, best first.
+
+        `chances` says how likely each reply is in this conversation; one at 0 is never drawn on.
+        `fill` gives a reply with the slots filled that this conversation can fill.
+        """
+        words, total = self._matcher.read(typed), float(chances.sum())
+        if not words or not total > 0:
+            return []
+        drafts = self._drafts(typed, words, chances / total, fill)
+        going_on, is_begun = _choose(drafts), any(draft.opens_sentence for draft in drafts)
+        if (is_begun and len(going_on) == SHOWN) or not _may_be_keywords(typed, words):
+            return going_on
+        holding = chances * self._matcher.holding(typed, words, len(chances))
+        whole = _likeliest(holding, fill, [typed, *(found.text for found in going_on)])
+        found = (going_on + whole if is_begun else whole + going_on)[:SHOWN]
+        falling = accumulate((completion.chance for completion in found), min)
+        return [c._replace(chance=chance) for c, chance in zip(found, falling, strict=True)]
+
+    def _drafts(self, typed: str, words: list[Word], chances: Floats, fill: Fill) -> list[_Draft]:
+        positions, depths, weights = self._matcher.continuing(words)
+        places = self._index.places.take(positions)
+        weights = weights * chances.take(places)
+        drafts: list[_Draft] = []
+        for i in largest(weights, 3 * _DRAFTS).tolist():
+            weight, position, matched = float(weights[i]), int(positions[i]), words[-depths[i] :]
+            least = _NEGLIGIBLE * drafts[0].weight if len(drafts) >= 2 * SHOWN else 0
+            if weight <= least or len(drafts) == _DRAFTS:
+                break
+            rest, fit = self._rest(typed, words[-1], position, fill)
+            place, start = int(places[i]), int(self._index.starts[position - len(matched) + 1])
+            replaced = _sentence_before(self._texts[place], start)
+            if not rest or _claims(replaced) != _claims(_sentence_before(typed, matched[0].start)):
+                continue
+            if begun := self._corrected(typed, matched, position):
+                drafts.append(_Draft(place, begun, rest, weight * fit, not replaced.strip()))
+        return drafts
+
+    def _corrected(self, typed: str, matched: list[Word], last: int) -> str | None:
+        """Put the reply's words in place of typos. A negation or a number is never guessed at."""
+        index = self._index
+        text = self._texts[index.places[last]]
+        for back, word in enumerate(reversed(matched)):
+            if not word.is_known and not index.is_slot[last - back]:
+                meant = text[index.starts[last - back] : index.ends[last - back]]
+                if any(_claims(meant)):
+                    return None
+                if typed[word.start].isupper():
+                    meant = meant[0].upper() + meant[1:]
+                typed = typed[: word.start] + meant + typed[word.end :]
+        return typed
+
+    def _rest(self, typed: str, last: Word, position: int, fill: Fill) -> tuple[str, float]:
+        """Return how the reply goes on from the last word typed, and how well that fits on."""
+        index = self._index
+        place, end, is_slot = (
+            int(index.places[position]),
+            index.ends[position],
+            index.is_slot[position],
+        )
+        text = self._texts[place]
+        word, rest = text[index.starts[position] : end], text[end:]
+        begun, gap = typed[last.start : last.end], typed[last.end :]
+        if "[" in rest or (is_slot and not gap and begun != word):
+            values = _values(text, fill(place))
+            word, rest = (
+                word if begun == word else fill_slots(word, values),
+                fill_slots(rest, values),
+            )
+        fit = _OPEN_SLOT if "[" in rest else 1.0
+        if rest.startswith(gap) and (gap or word.startswith(begun)):
+            return rest[len(gap) :] if gap else word[len(begun) :] + rest, fit
+        if gap:
+            return _after_other_gap(rest, gap), fit * _OTHER_GAP
+        if (ending := _ending(word, begun)) is not None:
+            return ending + rest, fit * _OTHER_CASE
+        return "" if last.is_known else rest, fit * _OTHER_GAP  # a typo, or another detail
+
+
+def _choose(drafts: list[_Draft]) -> list[Completion]:
+    total = sum(draft.weight for draft in drafts) + _UNSEEN
+    sharers: dict[tuple[str, str], list[int]] = {}
+    for number, draft in enumerate(drafts):
+        for stop in _stops(draft.rest):
+            sharers.setdefault((draft.begun, stop), []).append(number)
+    saved = [0.0] * len(drafts)
+    chosen: list[Completion] = []
+    while sharers and len(chosen) < SHOWN:
+        most, best = 0.0, None
+        for option, numbers in sharers.items():
+            worth = len(option[1]) ** _LENGTH_POWER
+            gain = 0.0
+            for n in numbers:
+                if worth > saved[n]:
+                    gain += drafts[n].weight * (worth - saved[n])
+            gain *= _KEEPS_TO_IT ** len(option[1])
+            if gain > most:
+                most, best = gain, option
+        if best is None:
+            break
+        (begun, stop), numbers = best, sharers.pop(best)
+        bare = stop.rstrip(_MARKS).lower()
+        sharers = {key: n for key, n in sharers.items() if key[1].rstrip(_MARKS).lower() != bare}
+        for n in numbers:
+            saved[n] = max(saved[n], len(stop) ** _LENGTH_POWER)
+        share = sum(drafts[n].weight for n in numbers) / total * _KEEPS_TO_IT ** len(stop)
+        chosen.append(Completion(drafts[numbers[0]].place, begun + stop, _SUREST * share**0.5))
+    return sorted(chosen, key=lambda completion: -completion.chance)
+
+
+@lru_cache(maxsize=5000)
+def _stops(rest: str) -> list[str]:
+    """Return the rest, and its first clauses where the sentence has no claim still to come."""
+    stops = [rest] if _HAS_WORD.search(rest) else []
+    for found in CLAUSE_END.finditer(rest):
+        stop = rest[: found.end()]
+        if len(stops) > _MAX_STOPS:
+            break
+        if len(stop) >= _MIN_CLAUSE and stop not in stops and _HAS_WORD.search(stop):
+            left = _SENTENCE_END.split(rest[found.end() - 1 :], maxsplit=1)[0]
+            if not left or not any(_claims(left)):
+                stops.append(stop)
+    return stops
+
+
+def _may_be_keywords(typed: str, words: list[Word]) -> bool:
+    return (
+        len(typed) <= _KEYWORDS_LENGTH
+        and len(typed.split()) <= _MAX_KEYWORDS
+        and not any(word.opens_clause for word in words[1:])
+    )
+
+
+def _likeliest(chances: Floats, fill: Fill, shown: list[str]) -> list[Completion]:
+    """Return the likeliest whole replies that say something other than what is shown."""
+    (places,) = chances.nonzero()
+    shares = chances.take(places) / (chances.sum() or 1)
+    said, found = {tuple(tokens.words(text)) for text in shown}, []
+    for i in largest(shares, 2 * SHOWN).tolist():
+        text = fill(int(places[i]))
+        if (wording := tuple(tokens.words(text))) not in said:
+            said.add(wording)
+            found.append(Completion(int(places[i]), text, _KEYWORDS_CHANCE * float(shares[i])))
+    return found
+
+
+def _sentence_before(text: str, at: int) -> str:
+    return _SENTENCE_END.split(text[max(0, at - _SENTENCE_LENGTH) : at])[-1] if at else ""
+
+
+def _ending(word: str, begun: str) -> str | None:
+    """Return what the word adds to its beginning, which is in another case or form."""
+    spelt = spelling(begun)
+    cuts = (cut for cut in range(1, len(word) + 1) if spelling(word[:cut]) == spelt)
+    return None if begun[-1] in "'’" else next((word[cut:] for cut in cuts), None)
+
+
+def _after_other_gap(rest: str, gap: str) -> str:
+    """Leave out the spaces and punctuation for which the agent has typed their own."""
+    own = found[0] if (found := _GAP.match(rest)) else ""
+    ends_early = _SENTENCE_END.search(gap + " ") and not CLAUSE_END.search(own)
+    if ends_early or not _GAP.fullmatch(gap):
+        return ""
+    space = " " if own[-1:].isspace() and not gap[-1].isspace() else ""
+    return space + rest[len(own) :]
+
+
+def _values(text: str, filled: str) -> dict[str, str]:
+    """Return what the slots were filled with."""
+    first, *parts = SLOT.split(text)
+    values, at = {}, len(first)
+    for i in range(0, len(parts), 2):
+        label, after = parts[i : i + 2]
+        end = len(filled) - len(after) if i + 2 == len(parts) else filled.find(after, at + 1)
+        end = at + len(label) + 2 if filled.startswith(f"[{label}]", at) else end
+        values[label], at = filled[at:end], end + len(after)
+    return values

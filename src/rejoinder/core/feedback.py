@@ -1,0 +1,95 @@
+"""What an agent did with the help that was shown, and its shape as a JSON record."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, get_args
+
+from rejoinder.core.conversation import Record, Request, optional_text, texts_of
+from rejoinder.core.errors import InputError
+
+Outcome = Literal["shown", "used", "edited", "dismissed"]
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+AnswerOutcome = Literal["opened", "inserted", "dismissed"]
+ANSWER_OUTCOMES: tuple[AnswerOutcome, ...] = get_args(AnswerOutcome)
+Kind = Literal["answer", "article"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+_ITEM_LENGTH = 2000
+_MAX_SHOWN = 20
+_ID_LENGTH = 64
+
+
+@dataclass(frozen=True)
+class AnswerFeedback:
+    """What an agent did with a past answer or an article."""
+
+    request: Request
+    outcome: AnswerOutcome
+    kind: Kind
+    item: str  # its id
+
+    @classmethod
+    def of(cls, record: Record) -> "AnswerFeedback":
+        """A record is the request, with "outcome" and either "answer" or "article" added."""
+        given = [(kind, item) for kind in KINDS if (item := optional_text(record, kind))]
+        if len(given) != 1 or len(given[0][1]) > _ITEM_LENGTH:
+            raise InputError('Give one id from `answers`, as either "answer" or "article".')
+        if (outcome := record.get("outcome")) not in ANSWER_OUTCOMES:
+            choices = ", ".join(ANSWER_OUTCOMES)
+            raise InputError(f'"outcome" is {outcome!r:.40}; here use one of {choices}.')
+        return cls(Request.of(record), outcome, *given[0])
+
+
+class Vote(NamedTuple):
+    """An `AnswerFeedback` as it is kept: with none of the customer's text."""
+
+    agent: str | None
+    conversation: str | None
+    kind: Kind
+    item: str
+    outcome: AnswerOutcome
+    terms: tuple[int, ...]  # hashes of a few of the question's stems
+
+
+@dataclass(frozen=True)
+class Feedback:
+    request: Request
+    outcome: Outcome
+    shown: tuple[str, ...] = ()  # suggestions' ids
+    suggestion: str | None = None  # the id of the one that was used, edited or dismissed
+    text: str | None = None  # what the agent finally sent
+
+    def __post_init__(self) -> None:
+        if self.outcome not in OUTCOMES:
+            raise InputError(
+                f'"outcome" is {self.outcome!r:.40}; use one of {", ".join(OUTCOMES)}.'
+            )
+        if self.outcome in ("used", "edited") and not self.suggestion:
+            raise InputError(f'Say which was {self.outcome}: give its id as "suggestion".')
+        if self.outcome == "edited" and not (self.text or "").strip():
+            raise InputError('Say what it was edited to: give the reply as sent as "text".')
+        if len(self.shown) > _MAX_SHOWN or any(len(key) > _ID_LENGTH for key in self.shown):
+            raise InputError(f'"shown" must be the ids of at most {_MAX_SHOWN} suggestions.')
+
+    @classmethod
+    def of(cls, record: "Record | Feedback") -> "Feedback":
+        """A record is the request, with these fields added."""
+        if isinstance(record, Feedback):
+            return record
+        if isinstance(record, str):
+            raise InputError('Feedback is an object: the request, with "outcome" added.')
+        return cls(
+            request=Request.of(record),
+            outcome=record.get("outcome", "missing"),
+            shown=texts_of(record, "shown") if record.get("shown") is not None else (),
+            suggestion=optional_text(record, "suggestion"),
+            text=optional_text(record, "text"),
+        )
+
+
+def read_feedback(record: "Record | Feedback | AnswerFeedback") -> Feedback | AnswerFeedback:
+    """Read a record of either kind. One that names an answer or an article is about that."""
+    if isinstance(record, AnswerFeedback):
+        return record
+    if isinstance(record, Mapping) and any(record.get(kind) is not None for kind in KINDS):
+        return AnswerFeedback.of(record)
+    return Feedback.of(record)

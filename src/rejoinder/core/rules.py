@@ -1,0 +1,69 @@
+"""The lead's rules: what may be shown, and whose details are whose."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+MIN_CUSTOMERS = 3
+ALL_INBOXES = "*"
+
+
+@dataclass(frozen=True)
+class Privacy:
+    min_customers: int = MIN_CUSTOMERS  # who must have been sent a wording before it is suggested
+    never_personal: tuple[str, ...] = ()  # terms and domains
+    approved: tuple[str, ...] = ()  # the texts of approved templates, whose details are the team's
+
+
+DEFAULT_PRIVACY = Privacy()
+
+
+@dataclass(frozen=True)
+class StopTopic:
+    """A subject that needs a person's own judgement, such as an injury."""
+
+    name: str
+    phrases: tuple[str, ...]  # as customers put it
+    escalation: str | None = None  # the id of the one template that may be offered
+
+
+@dataclass(frozen=True)
+class Rules:
+    approved_only: bool = False
+    blocked_phrases: tuple[str, ...] = ()
+    stop_topics: tuple[StopTopic, ...] = ()
+    least_confidence: float = 0.12  # Suggestions are shown only if theirs add up to this.
+    open_inboxes: tuple[str, ...] = ()  # Agents may see their past answers. "" is for no inbox.
+    min_customers: int = MIN_CUSTOMERS  # These two are as in `Privacy`.
+    never_personal: tuple[str, ...] = ()
+    changed_by: str | None = None
+    changed: str | None = None
+
+    def __str__(self) -> str:
+        lines = [
+            f"Approved templates only: {'yes' if self.approved_only else 'no'}",
+            f"Least confidence: {self.least_confidence:g}",
+            f"Agents may see past answers from: {self._opened()}",
+            f"Customers that a wording must have gone to: {self.min_customers}",
+            *(f"Never personal: {term}" for term in self.never_personal),
+            *(f"Blocked phrase: {phrase}" for phrase in self.blocked_phrases),
+        ]
+        for topic in self.stop_topics:
+            response = f"offer only {topic.escalation}" if topic.escalation else "stay silent"
+            lines.append(f"Stop topic {topic.name} ({response}): {', '.join(topic.phrases)}")
+        return "\n".join(lines)
+
+    def _opened(self) -> str:
+        if ALL_INBOXES in self.open_inboxes:
+            return "all inboxes"
+        return ", ".join(name or "tickets without an inbox" for name in self.open_inboxes) or "none"
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        fields = with_tuples(record)
+        topics = fields.pop("stop_topics", ())
+        return cls(**fields, stop_topics=tuple(StopTopic(**with_tuples(t)) for t in topics))
+
+
+def with_tuples(record: Mapping[str, Any]) -> dict[str, Any]:
+    return {k: tuple(value) if isinstance(value, list) else value for k, value in record.items()}

@@ -1,0 +1,145 @@
+"""Templates, and the curation: the templates together with the lead's rules."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from functools import lru_cache
+from typing import Any, Literal, Self, get_args
+
+from rejoinder.core.rules import Rules, with_tuples
+
+State = Literal["unreviewed", "approved", "blocked"]
+STATES: tuple[State, ...] = get_args(State)
+Origin = Literal["mined", "added", "imported"]
+
+MAX_TEMPLATE_LENGTH = 20_000
+MAX_TEMPLATES = 20_000
+CACHED_TEMPLATES = 2 * MAX_TEMPLATES  # Every change reads them all again, with former wordings.
+# Any slot, a lead's own too, but no code such as [^0-9], [a-z], [0] or row[key]. The console's
+# slots.js has the same rule.
+BRACKETED = re.compile(
+    r"(?:(?<![A-Za-z0-9_])|(?=\[(?:\w+ |(?:amount|date|time|number|code|reference|link)\])))"
+    r"""\[(?![\s^:"'-]|\W?(?:[aA]-[zZfF]|\d-\d)|[^\]\n]{0,40}\\)"""
+    r"(?=[^\]\n]{0,40}(?:[A-Za-z]{2}|[^\x00-\x7f]))([^\[\]\n]{1,40})\]"
+)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Where a template is offered. An empty field means everywhere."""
+
+    inboxes: tuple[str, ...] = ()
+    teams: tuple[str, ...] = ()
+    languages: tuple[str, ...] = ()  # ISO 639-1
+
+    def admits(self, inbox: str | None, team: str | None, language: str | None) -> bool:
+        """A request must name the inbox and the team. Its language may be unknown."""
+        return (
+            _is_among(inbox, self.inboxes)
+            and _is_among(team, self.teams)
+            and (language is None or _is_among(language, self.languages))
+        )
+
+
+EVERYWHERE = Scope()
+
+
+@dataclass(frozen=True)
+class Usage:
+    """How often the history holds a template's wording, or nearly so."""
+
+    count: int = 0
+    by_agent: Mapping[str, int] = field(default_factory=dict)
+    last_used: str | None = None
+    examples: tuple[str, ...] = ()  # the ids of a few recent conversations
+
+
+@dataclass(frozen=True)
+class Macro:
+    """A canned reply as a file or a help desk holds it, with its placeholders as our slots."""
+
+    title: str
+    text: str
+    tags: tuple[str, ...] = ()
+    scope: Scope = Scope()
+    state: State | None = None  # if the file says
+
+
+@dataclass(frozen=True)
+class Template:
+    id: str  # that of its first wording as a suggestion, so it outlasts edits and trainings
+    text: str
+    title: str
+    state: State = "unreviewed"
+    origin: Origin = "mined"
+    tags: tuple[str, ...] = ()
+    scope: Scope = Scope()
+    former: tuple[str, ...] = ()  # the wordings that edits replaced
+    usage: Usage = field(default_factory=Usage)
+    covered_by: str | None = None  # the id of a macro that already says this
+    is_paragraph: bool = False  # mostly a part of longer replies
+    owner: str | None = None  # the agent whose own wording it is, if it is not the team's
+    source: str | None = None  # the file that gave its text and title, until a lead edits them
+    changed_by: str | None = None
+    changed: str | None = None  # when a person last changed it
+
+    @property
+    def count(self) -> int:
+        return self.usage.count
+
+    @property
+    def is_the_teams(self) -> bool:
+        """An agent's own wording joins the team's library once a lead has ruled on it."""
+        return not self.owner or bool(self.changed)
+
+    def summary(self) -> dict[str, Any]:
+        """Return the record that commands print."""
+        return {
+            "id": self.id,
+            "title": self.title,
+            "text": self.text,
+            "state": self.state,
+            "origin": self.origin,
+            "slots": list(dict.fromkeys(BRACKETED.findall(self.text))),
+            "count": self.count,
+            "agents": len(self.usage.by_agent),
+            "by_agent": dict(self.usage.by_agent),
+            "last_used": self.usage.last_used,
+            "examples": list(self.usage.examples),
+            "tags": list(self.tags),
+            **{key: list(names) for key, names in asdict(self.scope).items()},
+            "former": list(self.former),
+            "covered_by": self.covered_by,
+            "is_paragraph": self.is_paragraph,
+            "owner": self.owner,
+            "changed_by": self.changed_by,
+            "changed": self.changed,
+        }
+
+    def to_record(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        parts: dict[str, Any] = {
+            "scope": Scope(**with_tuples(record["scope"])),
+            "usage": Usage(**with_tuples(record["usage"])),
+        }
+        return cls(**with_tuples(record) | parts)
+
+
+@lru_cache(CACHED_TEMPLATES)
+def parse_template(record: str) -> Template:
+    """Return a stored template: the same object for as long as it is unchanged."""
+    return Template.from_record(json.loads(record))
+
+
+@dataclass(frozen=True)
+class Curation:
+    templates: tuple[Template, ...] = ()
+    rules: Rules = field(default_factory=Rules)
+
+
+def _is_among(name: str | None, names: tuple[str, ...]) -> bool:
+    return not names or (name or "").casefold() in map(str.casefold, names)

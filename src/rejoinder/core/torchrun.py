@@ -1,0 +1,19 @@
+"""What torchrun tells a process that it starts. Reading that needs no PyTorch."""
+
+import os
+
+from rejoinder.core.errors import InputError
+
+
+def is_one_of_several() -> bool:
+    """Other launchers set WORLD_SIZE too, and for programs that have nothing to do with us."""
+    return "TORCHELASTIC_RUN_ID" in os.environ and int(os.environ.get("WORLD_SIZE", 1)) > 1
+
+
+def is_follower() -> bool:
+    return is_one_of_several() and int(os.environ.get("RANK", 0)) > 0
+
+
+def require_one_process(what: str) -> None:
+    if is_one_of_several():
+        raise InputError(f"{what} cannot be split among processes. Run it without torchrun.")

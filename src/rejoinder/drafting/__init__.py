@@ -1,0 +1,1 @@
+"""Drafts and summaries, behind contracts that take and return text."""

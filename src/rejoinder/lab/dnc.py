@@ -1,0 +1,206 @@
+"""The differentiable neural computer in the lab, on generated tasks or on bAbI stories."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from itertools import chain, islice
+from pathlib import Path
+from statistics import fmean
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from rejoinder.core.draft import DEFAULT_COUNT, PLAIN_DECODER, DraftOptions
+from rejoinder.core.errors import InputError, writing
+from rejoinder.core.progress import Progress
+from rejoinder.core.settings import changed
+from rejoinder.lab.episodes import Dataset, Episodes
+from rejoinder.lab.episodes.bits import BIT_TASKS, BitTask, spelled
+from rejoinder.lab.episodes.stories import Lexicon, Stories, Told
+from rejoinder.lab.networks.dnc import Dnc, SequenceNetwork, Sizes, Slots, network_of
+from rejoinder.lab.options import TestOptions
+from rejoinder.lab.readers.babi import questions_asked, read_questions, task_files
+from rejoinder.lab.training.dnc import Recipe, learn
+from rejoinder.lab.weightings import as_svg, as_text
+from rejoinder.neural.weights import load_weights, weights_of
+from rejoinder.ranking.contract import TrainingOptions
+from rejoinder.store.models import Saved
+
+_GENERATED_CASES = 1000
+_ROWS = 50  # tested at once
+
+
+@dataclass(frozen=True)
+class _BitRecipe(Recipe):
+    length: int = 0
+
+
+@dataclass(frozen=True)
+class _Testing:
+    slots: Slots | None = None  # None leaves either as it was in training.
+    length: int | None = None
+
+
+@dataclass(frozen=True)
+class _Running(_Testing):
+    weightings: bool = False
+    svg: Path | None = None
+
+
+class _Asked(NamedTuple):
+    episode: Episodes
+    labels: list[str]  # for each step, what is shown
+    record: dict[str, Any]
+
+
+S = TypeVar("S", bound=_Testing)
+
+_RECIPES = {"copy": _BitRecipe(length=10, slots=16, epochs=20), "recall": _BitRecipe(length=6)}
+# Only short stories show what the memory is for, so the long ones are let in slowly.
+_FOR_STORIES = Recipe(slots=16, batch=32, learning_rate=0.006, epochs=60, curriculum=60)
+
+
+def train(
+    name: str, data: Path, options: TrainingOptions, checkpoints: Path, progress: Progress
+) -> tuple[Saved, dict[str, Any]]:
+    course: Dataset
+    recipe = changed(_RECIPES.get(str(data), _FOR_STORIES), options.settings or {})
+    if isinstance(recipe, _BitRecipe):
+        course = BIT_TASKS[str(data)](recipe.length)
+        config: dict[str, Any] = {"task": str(data), "length": recipe.length}
+    else:
+        progress("Reading", 0)
+        course = stories = Stories([*map(_told, task_files(data, "train").values())])
+        config = {"known": stories.lexicon.known, "answers": stories.lexicon.answers}
+    network, figures = learn(course, recipe, options, checkpoints, progress)
+    sizes = {field.name: getattr(recipe, field.name) for field in fields(Sizes)}
+    return Saved(config | {"sizes": sizes, "widths": course.widths}, weights_of(network)), figures
+
+
+def run(saved: Saved, lines: Sequence[str], options: DraftOptions) -> Iterator[dict[str, Any]]:
+    if options.count != DEFAULT_COUNT:
+        raise InputError("dnc gives one answer. Leave out --count.")
+    network, settings = _ready(saved, options, _Running())
+    is_drawn = settings.weightings or settings.svg
+    if is_drawn and not isinstance(network, Dnc):
+        raise InputError("This model has no memory to draw. Train one without memory=false.")
+    if "task" in saved.config:
+        asked = _bits_asked(saved, lines, settings, options.seed)
+    else:
+        asked = _questions_asked(_lexicon(saved), lines)
+    first = [*islice(asked, 2)]
+    if settings.svg and len(first) > 1:
+        raise InputError("A drawing shows one input, and there are several. Give one.")
+    for episode, labels, record in chain(first, asked):
+        chosen, names = episode.answers(network.logits(episode.inputs)), saved.config.get("answers")
+        answers = [names[answer] if names else spelled(answer) for answer in chosen]
+        record["answer"] = " ".join(answers)
+        if is_drawn and isinstance(network, Dnc):
+            for step, answer in zip(np.flatnonzero(episode.is_scored[0]), answers, strict=True):
+                labels[step] = f"{labels[step]} → {answer}".lstrip()
+            weightings = network.weightings(episode.inputs)[0]
+            if settings.svg:
+                _write(settings.svg, as_svg(labels, weightings))
+            if settings.weightings:
+                write, *reads = weightings.astype(float).round(3).tolist()
+                record |= {"steps": labels, "write": write, "reads": reads}
+        yield record
+
+
+def show(answer: dict[str, Any]) -> str:
+    names = (name for name in ("input", "question", "expected", "answer") if name in answer)
+    lines = [f"{name:8}  {answer[name]}" for name in names]
+    if "steps" in answer:
+        lines += ["", as_text(answer["steps"], np.array([answer["write"], *answer["reads"]]))]
+    return "\n".join(lines)
+
+
+def test(saved: Saved, data: Path, options: TestOptions, progress: Progress) -> dict[str, Any]:
+    """Errors are percentages."""
+    network, settings = _ready(saved, options.drafting, _Testing())
+    trained_on = saved.config.get("task")
+    if trained_on != (str(data) if str(data) in BIT_TASKS else None):
+        raise InputError(f"This model was trained on {trained_on or 'stories'}. Test it on that.")
+    if trained_on:
+        return _test_bits(network, _bit_task(saved, settings), options, progress)
+    lexicon, errors = _lexicon(saved), {}
+    for name, path in task_files(data, "test").items():
+        cases, wrong = options.sample(_told(path)), 0
+        for done, batch in enumerate(lexicon.batches(cases, _ROWS)):
+            progress(f"Testing {name}", done * _ROWS / len(cases))
+            wrong += int(batch.mistakes(network.logits(batch.inputs)).sum())
+        errors[name] = round(100 * wrong / len(cases), 3)
+    mean = {"error": round(fmean(errors.values()), 3)}
+    return mean | {"tasks": errors} if len(errors) > 1 else mean
+
+
+def _test_bits(
+    network: SequenceNetwork, task: BitTask, options: TestOptions, progress: Progress
+) -> dict[str, Any]:
+    cases = options.cases or _GENERATED_CASES
+    shares: list[float] = []  # of each sequence's bits that are wrong
+    for batch in task.unseen(options.drafting.seed, cases, _ROWS):
+        progress("Testing", len(shares) / cases)
+        wrong = batch.mistakes(network.logits(batch.inputs))
+        shares += wrong.reshape(len(batch.inputs), -1).mean(1).tolist()
+    return {
+        "cases": cases,
+        "length": task.length,
+        "bit_error": round(100 * fmean(shares), 3),
+        "sequence_error": round(100 * fmean(share > 0 for share in shares), 3),
+    }
+
+
+def _bits_asked(
+    saved: Saved, lines: Sequence[str], settings: _Running, seed: int
+) -> Iterator[_Asked]:
+    """With no input, draw an example."""
+    task, episodes = _bit_task(saved, settings), []
+    for number, line in enumerate(lines, 1):
+        try:
+            episodes += [task.parse(line)] if line.strip() else []
+        except InputError as error:
+            raise InputError(f"Line {number}: {error}") from None
+    if episodes and settings.length is not None:
+        raise InputError("The length is for a random example. Leave out either it or the input.")
+    for episode in episodes or task.unseen(seed, 1, 1):
+        labels, expected = task.labels(episode), " ".join(map(spelled, episode.targets))
+        given = " ".join(label for label in labels if label.isdigit())
+        yield _Asked(episode, labels, {"input": given, "expected": expected})
+
+
+def _questions_asked(lexicon: Lexicon, lines: Sequence[str]) -> Iterator[_Asked]:
+    for asked in questions_asked(lines):
+        told = Told.of(*asked)
+        yield _Asked(lexicon.episodes([told]), told.steps, {"question": asked.question})
+
+
+def _ready(saved: Saved, options: DraftOptions, usual: S) -> tuple[SequenceNetwork, S]:
+    if options.decoder != PLAIN_DECODER or options.keyword:
+        raise InputError("dnc has no decoder. Leave out --decoder and --keyword.")
+    settings, sizes = changed(usual, options.settings), Sizes(**saved.config["sizes"])
+    if settings.length is not None and "task" not in saved.config:
+        raise InputError("The length is for generated tasks. Leave it out.")
+    if settings.slots and not sizes.memory:
+        raise InputError("This model has no memory. Leave out the slots.")
+    inputs, outputs = saved.config["widths"]
+    network = network_of(inputs, outputs, replace(sizes, slots=settings.slots or sizes.slots))
+    load_weights(network, saved.arrays)
+    return network, settings
+
+
+def _bit_task(saved: Saved, settings: _Testing) -> BitTask:
+    length = saved.config["length"] if settings.length is None else settings.length
+    return BIT_TASKS[saved.config["task"]](length)
+
+
+def _lexicon(saved: Saved) -> Lexicon:
+    return Lexicon(saved.config["known"], saved.config["answers"])
+
+
+def _told(path: Path) -> list[Told]:
+    return [Told.of(*question) for question in read_questions(path)]
+
+
+def _write(path: Path, drawing: str) -> None:
+    with writing(path):
+        path.expanduser().write_text(drawing, encoding="utf-8")

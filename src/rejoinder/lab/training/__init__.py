@@ -1,0 +1,1 @@
+"""How each of the lab's networks is trained."""

@@ -1,0 +1,1 @@
+"""Keeping one customer's details from reaching another."""

@@ -1,0 +1,1 @@
+"""The default model: its features, its towers and its trainer."""

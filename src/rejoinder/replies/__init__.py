@@ -1,0 +1,1 @@
+"""From a request to the three replies that an agent sees."""

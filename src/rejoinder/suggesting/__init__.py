@@ -1,1 +1,0 @@
-"""From a ranker's scores to the replies that an agent sees."""

@@ -1,0 +1,163 @@
+"""From a trained model's replies to the team's templates, and to each agent's own."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from rejoinder.core.arrays import Floats, SparseRows
+from rejoinder.core.errors import InputError
+from rejoinder.core.progress import Progress, unwatched
+from rejoinder.core.template import MAX_TEMPLATES, Template
+from rejoinder.examples.history import Example
+from rejoinder.metrics.overlap import CLOSE, similar_pairs
+from rejoinder.replies.model import ReplyModel
+from rejoinder.replies.pool import Reply
+from rejoinder.templates.clustering import cluster
+from rejoinder.templates.matching import are_one_template, said_by
+from rejoinder.templates.selection import Cover, Pick
+from rejoinder.templates.tally import summarise, uses
+from rejoinder.templates.titles import titles
+from rejoinder.text.slots import slotted_words
+
+_MAX_CHOSEN = 200  # unless a count is given: about what a lead can review in a sitting
+_MIN_GAIN = 1.5  # messages
+_MIN_SHARE = 0.001  # of what the earlier templates cover
+_PATIENCE = 5
+_CLUSTERS_PER_TEMPLATE = 8
+_MAX_CLUSTERS = 2500
+_MAX_OWN = 10
+_MIN_OWN_USES = 3
+
+
+def mine(
+    examples: Sequence[Example],
+    suggester: ReplyModel,
+    *,
+    count: int | None = None,
+    seed: int = 0,
+    progress: Progress = unwatched,
+) -> list[Template]:
+    """Return the team's templates, most used first.
+
+    Without a count, the library ends where another template would cover little more.
+    """
+    if count is not None and not 1 <= count <= MAX_TEMPLATES:
+        raise InputError(f"--count is {count}; use a number from 1 to {MAX_TEMPLATES:,}.")
+    replies, vectors = _showable(suggester, seed)
+    if not replies or not examples:
+        return []
+    progress("Comparing replies", 0)
+    cover = Cover(replies, examples)
+    progress("Clustering", 0)
+    central = _central(replies, vectors, cover, count or _MAX_CHOSEN, seed)
+    progress("Choosing templates", 0)
+    if count is None:
+        chosen = list(islice(_while_worthwhile(_distinct(replies, cover, central)), _MAX_CHOSEN))
+    else:
+        others = set(range(len(replies))).difference(central)
+        picks = _distinct(replies, cover, central, others)
+        chosen = [pick.place for pick in islice(picks, count)]
+        # Only a count that the pool cannot otherwise meet lets near-duplicates in.
+        spare = cover.best_first(set(range(len(replies))).difference(chosen))
+        chosen += [pick.place for pick in islice(spare, count - len(chosen))]
+    progress("Counting uses", 0)
+    templates = _described([replies[place] for place in chosen], examples)
+    return sorted(templates, key=lambda template: -template.usage.count)
+
+
+def mine_own(
+    examples: Sequence[Example], suggester: ReplyModel, team: Sequence[Template], *, seed: int = 0
+) -> list[Template]:
+    """Return each agent's private templates: what they often send and `team` does not say.
+
+    A reply has one owner, the agent who sends that very wording most.
+    """
+    replies, vectors = _showable(suggester, seed)
+    by_agent: dict[str, list[Example]] = {}
+    senders: dict[tuple[str, ...], Counter[str]] = {}
+    for example in examples:
+        if example.agent:
+            by_agent.setdefault(example.agent, []).append(example)
+            senders.setdefault(example.wording, Counter())[example.agent] += 1
+    said, taken = set().union(*said_by(team, replies)), {template.id for template in team}
+    places: dict[str, list[int]] = {}
+    for place, reply in enumerate(replies):
+        sent = senders.get(tuple(slotted_words(reply.text)))
+        if sent and place not in said and reply.id not in taken:
+            places.setdefault(max(sent, key=sent.__getitem__), []).append(place)
+    chosen: list[tuple[str, Reply]] = []
+    for agent, own in sorted(places.items()):
+        theirs = [replies[place] for place in own]
+        cover = Cover(theirs, by_agent[agent])
+        central = _central(theirs, vectors[own], cover, _MAX_OWN, seed)
+        picks = islice(_distinct(theirs, cover, central), _MAX_OWN)
+        chosen += [(agent, theirs[pick.place]) for pick in picks]
+    templates = _described([reply for _, reply in chosen], examples)
+    return [
+        replace(template, owner=agent)
+        for (agent, _), template in zip(chosen, templates, strict=True)
+        if template.usage.by_agent.get(agent, 0) >= _MIN_OWN_USES
+    ]
+
+
+def _showable(suggester: ReplyModel, seed: int) -> tuple[list[Reply], Floats]:
+    """Return the replies that the privacy rules allow, and their vectors."""
+    if not 0 <= seed < 2**32:
+        raise InputError(f"The seed is {seed}; use a number from 0 to {2**32 - 1}.")
+    if "vectors" not in suggester.index:
+        raise InputError(
+            "This model has no reply encoder, which mining templates needs. Train the default "
+            "model with `rejoinder train`, and mine with that."
+        )
+    pool = suggester.pool
+    kept = np.flatnonzero(pool.worth > 0)
+    return [pool.replies[i] for i in kept], suggester.index["vectors"][pool.witness_of[kept]]
+
+
+def _central(
+    replies: Sequence[Reply], vectors: Floats, cover: Cover, wanted: int, seed: int
+) -> list[int]:
+    """Form more clusters than are wanted, since different answers to a question lie close."""
+    count = min(_CLUSTERS_PER_TEMPLATE * wanted, _MAX_CLUSTERS)
+    return [group.central for group in cluster(replies, vectors, cover.reply_weights, count, seed)]
+
+
+def _distinct(replies: Sequence[Reply], cover: Cover, *tiers: Iterable[int]) -> Iterator[Pick]:
+    """Pick from each tier in turn, merging near-duplicates into the earlier pick."""
+    wordings = [reply.words for reply in replies]
+    alike = SparseRows.from_scipy(similar_pairs(wordings, wordings, CLOSE))
+    picked: set[int] = set()
+    for tier in tiers:
+        for pick in cover.best_first(tier):
+            rivals = picked.intersection(alike.row(pick.place).tolist())
+            if not any(are_one_template(replies[pick.place], replies[i]) for i in rivals):
+                picked.add(pick.place)
+                cover.add(pick.place)
+                yield pick
+
+
+def _while_worthwhile(picks: Iterator[Pick]) -> Iterator[int]:
+    """Stop once several picks in a row add little: a favoured one may come before a larger."""
+    covered, slight = 0.0, 0
+    for place, gain in picks:
+        if not covered or gain >= max(_MIN_GAIN, _MIN_SHARE * covered):
+            covered, slight = covered + gain, 0
+            yield place
+        elif (slight := slight + 1) == _PATIENCE:
+            return
+
+
+def _described(replies: Sequence[Reply], examples: Sequence[Example]) -> list[Template]:
+    named = zip(replies, titles([reply.text for reply in replies]), strict=True)
+    templates = [Template(reply.id, reply.text, title) for reply, title in named]
+    return [
+        replace(
+            template,
+            usage=summarise(sent),
+            is_paragraph=2 * sum(example.is_paragraph for example in sent) > len(sent),
+        )
+        for template, sent in zip(templates, uses(templates, examples), strict=True)
+    ]

@@ -1,0 +1,59 @@
+"""The demo's help centre and past answers, and how the team's own content displaces them."""
+
+import pytest
+from support.helpers import chat, on_both, run, write
+
+from rejoinder import InputError
+from rejoinder.sample import NEW_PROBLEM, invent_history, is_sample
+
+OWN = {"id": "hours", "title": "Opening hours", "text": "We open at nine."}
+WASHING = "How do I wash a rain jacket?"
+
+
+def test_it_shows_all_three_kinds_of_help(empty):
+    done = run(empty, "demo", "--no-serve")
+    suggested, found = done.stdout.split(NEW_PROBLEM)
+    assert "machine wash" in suggested
+    assert "Another customer's ticket (sample-fix-" in found
+    assert "Article: How to light the Ember stove (https://help.example.com/ember-stove)" in found
+    assert len(done.stdout.splitlines()) < 60
+
+    assert any("3 mm" in answer.text for answer in empty.answers(NEW_PROBLEM).tickets)
+    assert not any("3 mm" in each.text for each in empty.suggest(NEW_PROBLEM, always=True))
+
+
+@on_both
+def test_all_of_it_counts_as_the_sample_and_can_be_imported_again(empty):
+    added = empty.import_sample().added
+    assert added > len(invent_history())
+    assert all(is_sample(record["id"], record["tags"]) for record in empty.export())
+    assert empty.import_sample().unchanged == added
+    assert [a.title for a in empty.articles.list() if a.internal] == ["Goodwill vouchers"]
+
+
+@on_both
+def test_real_articles_displace_the_invented_and_are_left_alone(empty):
+    empty.import_sample()
+    assert empty.answers(WASHING).articles
+    empty.articles.add(OWN)
+    assert not empty.answers(WASHING).articles
+    with pytest.raises(InputError, match="your own articles"):
+        empty.import_sample()
+    assert [article.id for article in empty.articles.list()] == ["hours"]
+
+
+def test_the_demo_adds_nothing_to_a_help_centre_without_history(empty):
+    empty.articles.add(OWN)
+    done = run(empty, "demo", "--no-serve")
+    assert done.returncode and "your own articles" in done.stderr
+    assert not list(empty.export())
+
+
+@on_both
+def test_real_conversations_displace_the_invented_articles_but_a_preview_does_not(empty, tmp_path):
+    empty.import_sample()
+    own = write(tmp_path / "own.jsonl", [chat("Hi", "Hello there", id="1")])
+    empty.import_files(own, dry_run=True)
+    assert empty.answers(WASHING).articles
+    empty.import_files(own)
+    assert not empty.answers(WASHING).articles

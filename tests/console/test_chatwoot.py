@@ -1,0 +1,256 @@
+"""The Reply page as a dashboard app, framed by a page that stands in for Chatwoot."""
+
+import json
+import sqlite3
+import threading
+from contextlib import closing, contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from playwright.sync_api import expect
+from support.browsing import MARKUP, button, chromium, clipboard, copy_of, tab
+from support.serving import eventually, serving
+
+from rejoinder import InputError
+from rejoinder.formats.records.chatwoot import Chatwoot
+from rejoinder.sample import sample_articles
+from rejoinder.server.chatwoot_frame import chatwoot_origin
+
+VARIABLE, LEAD = "REJOINDER_CHATWOOT_ORIGIN", "the-first-lead-of-this-team"
+# It speaks only when asked, and like Chatwoot it grants its frame no permissions.
+PARENT = b"""<!doctype html><link rel="icon" href="data:,">
+<body style="margin: 0"><iframe style="display: block; width: 100vw; height: 100vh; border: 0">
+</iframe><script>
+  const tell = () => frames[0].postMessage(JSON.stringify({ event: "appContext", data }), "*");
+  onmessage = (event) => event.data === "chatwoot-dashboard-app:fetch-info" && tell();
+</script>"""
+ANA, TOM = {"name": "Ana Ruiz", "type": "contact"}, {"name": "Tom Bell", "type": "user"}
+
+
+class Parent(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/html")
+        self.end_headers()
+        self.wfile.write(PARENT)
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def site():
+    """To a browser, localhost is another site than 127.0.0.1, so the frame is a third party."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Parent) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        yield f"http://localhost:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Playwright's own list also turns off the storage that browsers give a third party's frame."""
+    features = "DialMediaRouteProvider,HttpsUpgrades,MediaRouter,OptimizationHints,Translate"
+    with chromium(f"--disable-features={features}") as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def desk():
+    with site() as origin:
+        yield origin
+
+
+@pytest.fixture(scope="module")
+def workspace(browser, shop, tmp_path_factory):
+    copy = copy_of(shop, tmp_path_factory.mktemp("chatwoot"))
+    copy.articles.add(sample_articles())
+    return copy
+
+
+@pytest.fixture(scope="module")
+def server(workspace, desk):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(VARIABLE, desk)
+        with serving(workspace, LEAD) as served:
+            yield served
+
+
+@pytest.fixture
+def page(browser, server, desk):
+    with tab(browser, server.url, beside=desk) as opened:
+        opened.refusals.add("/v1/me")
+        yield opened
+
+
+def message(content, kind=0, sender=ANA, **fields):
+    return {"content": content, "message_type": kind, "sender": sender, **fields}
+
+
+def context(*messages, id=7, agent=9):
+    conversation = {"id": id, "inbox_id": 3, "meta": {"team": {"name": "Care"}}}
+    conversation["messages"] = messages or [message("Where is my parcel?")]
+    return {"conversation": conversation, "currentAgent": {"id": agent, "name": "Tom Bell"}}
+
+
+def framed(page, origin, url, data):
+    page.goto(origin)
+    script = "([url, given]) => { data = given; document.querySelector('iframe').src = url; }"
+    page.evaluate(script, [url, data])
+    return page.frame_locator("iframe")
+
+
+def tell(page, data):
+    page.evaluate("given => { data = given; tell(); }", data)
+
+
+def sign_in(app, token):
+    app.get_by_label("Token", exact=True).fill(token)
+    button(app, "Sign in").click()
+
+
+def token_for(server, name):
+    return server.client.post("/v1/tokens", json={"name": name, "role": "agent"}).json()["token"]
+
+
+def test_an_agent_signs_in_copies_a_suggestion_and_it_is_recorded(page, server, desk, workspace):
+    url = f"{server.url}/chatwoot?inbox-3=Shop"
+    app = framed(page, desk, url, context())
+    sign_in(app, "wrong é✓")
+    expect(app.get_by_text("That token is not valid")).to_be_visible()
+    sign_in(app, LEAD)
+    expect(app.get_by_text("Use an agent’s")).to_be_visible()
+    with page.expect_request("**/v1/suggest") as asked:
+        sign_in(app, token_for(server, "Tom Bell"))
+    wanted = {"id": "7", "agent": "Tom Bell", "inbox": "Shop", "team": "Care"}
+    assert wanted.items() < asked.value.post_data_json.items()
+
+    app.locator("#suggestions .insert").first.click()
+    app.locator("#draft").fill(reply := "It is with the courier, Ana.")
+    button(app, "Copy reply").click()
+    expect(app.get_by_text("Paste it into Chatwoot")).to_be_visible()
+    assert clipboard(page) == reply
+
+    def rows():
+        with closing(sqlite3.connect(workspace.path / "rejoinder.db")) as database:
+            query = "select outcome, coalesce(sent, '') from feedback where agent = 'Tom Bell'"
+            return sorted(database.execute(query))
+
+    eventually(lambda: len(rows()) > 1)
+    assert rows() == [("edited", reply), ("shown", "")]
+
+    app = framed(page, desk, url, context())  # The token is kept, but only for this agent.
+    expect(app.locator("#who")).to_have_text("Tom Bell")
+    tell(page, context(agent=10))
+    expect(app.get_by_label("Token", exact=True)).to_be_visible()
+    tell(page, context())
+    button(app, "Sign out").click()
+    expect(app.get_by_label("Token", exact=True)).to_be_visible()
+    expect(framed(page, desk, url, context()).get_by_label("Token", exact=True)).to_be_visible()
+
+
+def test_it_follows_the_conversation_with_the_roles_of_an_import(page, server, desk):
+    messages = [
+        message(MARKUP, sender={"name": MARKUP}),
+        message("Hello", "incoming"),
+        message("Hi", 1, TOM),
+        message("Hi again", "outgoing", {"name": "Tom Bell"}, sender_type="User"),
+        message("She is a VIP", 1, TOM, private=True),
+        message("Assigned to Tom", 2, None),
+        message("Resolved", "activity", None),
+        message("Leave your e-mail", 3, None),
+        message("I am a bot", 1, {"type": "agent_bot"}),
+        message("We are closed", 1, TOM, content_attributes={"automation_rule_id": 4}),
+    ]
+    roles = ["customer"] * 2 + ["agent"] * 2 + ["note"] + ["system"] * 2 + ["bot"] * 3
+    assert [Chatwoot.post(None, each).role for each in messages] == roles
+    unseen = [message(None), message("Gone", content_attributes={"deleted": True}), None]
+    app = framed(page, desk, f"{server.url}/chatwoot", context(*messages, *unseen))
+    sign_in(app, token_for(server, "Mia"))
+    thread, draft = app.locator("#thread .message"), app.locator("#draft")
+    expect(thread).to_have_class([f"message is-{role}" for role in roles])
+    expect(thread.first.locator(".wording")).to_have_text(MARKUP)
+    assert app.locator("img[src=x], b").count() == 0
+
+    draft.fill("Dear Ana")
+    page.evaluate("given => { data = given; }", context(*messages, message("Still there?")))
+    expect(thread.last).to_contain_text("Still there?")  # It asked for that by itself.
+    expect(draft).to_have_value("Dear Ana")
+    tell(page, context(id=8))
+    expect(thread).to_have_count(1)
+    expect(draft).to_have_value("")
+    tell(page, context(*messages))
+    expect(draft).to_have_value("Dear Ana")
+
+    page.refusals.add("/v1/")
+    server.client.delete("/v1/tokens/Mia").raise_for_status()
+    eventually(lambda: server.client.get("/v1/tokens").text.count("Mia") == 0)
+    tell(page, context(id=9))
+    expect(app.get_by_text("That token is not valid")).to_be_visible()
+
+
+def test_articles_and_searches_stay_with_their_conversation(page, server, desk):
+    washing = message("How do I wash a rain jacket?")
+    app = framed(page, desk, f"{server.url}/chatwoot", context(washing))
+    sign_in(app, token_for(server, "Ira"))
+    first, search = app.locator(".found").first, app.locator("#search")
+    button(first, "Insert link").click()
+    expect(app.locator("#draft")).to_have_value("https://help.example.com/care")
+    expect(app.locator("#answers")).not_to_contain_text("Another customer")
+
+    search.fill("gift card")
+    expect(first).to_contain_text("Using a gift card")
+    tell(page, context(washing, message("Still there?")))
+    expect(app.locator("#thread .message")).to_have_count(2)
+    expect(first).to_contain_text("Using a gift card")
+    tell(page, context(message("I forgot my password"), id=8))
+    expect(first).to_contain_text("Resetting your password")
+    expect(search).to_have_value("")
+
+
+def test_only_the_parent_at_that_origin_is_heard(page, server, desk):
+    app = framed(page, desk, f"{server.url}/chatwoot", context())
+    sign_in(app, token_for(server, "Noor"))
+    expect(app.locator("#thread")).to_contain_text("Where is my parcel?")
+    deliver = """(_, [origin, from, data]) => {
+      dispatchEvent(new MessageEvent("message", { origin, source: window[from], data }));
+      return document.getElementById("thread").textContent.includes("Another");
+    }"""
+    other = json.dumps({"event": "appContext", "data": context(message("Another"))})
+    cases = [server.url, "parent", other], [desk, "self", other], [desk, "parent", "{"]
+    heard = [app.locator("body").evaluate(deliver, c) for c in (*cases, [desk, "parent", other])]
+    assert heard == [False, False, False, True]
+
+
+def test_no_other_site_may_frame_it_and_no_other_page_may_be_framed(browser, server, desk):
+    with site() as stranger, browser.new_context() as visit:
+        page = visit.new_page()
+        for origin, path in (stranger, "/chatwoot"), (desk, "/"), (desk, "/console/index.html"):
+            with page.expect_console_message(lambda said: "frame-ancestors" in said.text):
+                framed(page, origin, server.url + path, context())
+    page = server.client.get("/chatwoot", headers={"Authorization": ""})
+    assert page.headers["Content-Security-Policy"].endswith(f"; frame-ancestors {desk}")
+    assert server.client.get("/v1/status", headers={"Authorization": ""}).status_code == 401
+
+
+@pytest.mark.parametrize(
+    ("given", "origin"),
+    [
+        ("", None),
+        (" HTTPS://Chat.Example.com:443/ ", "https://chat.example.com"),
+        ("http://localhost:3000", "http://localhost:3000"),
+    ],
+)
+def test_the_origin_is_spelled_as_a_browser_would(monkeypatch, given, origin):
+    monkeypatch.setenv(VARIABLE, given)
+    assert chatwoot_origin() == origin
+
+
+@pytest.mark.parametrize(
+    "given",
+    ["*", "a.test", "https://*.a.test", "https://a.test/app", "http://a:70000", "http://a; b"],
+)
+def test_what_is_not_one_origin_is_refused(monkeypatch, given):
+    monkeypatch.setenv(VARIABLE, given)
+    with pytest.raises(InputError, match="one origin"):
+        chatwoot_origin()

@@ -1,0 +1,397 @@
+"""The Reply page, signing in and the agent's view."""
+
+import json
+import re
+import sqlite3
+from contextlib import closing
+
+import pytest
+from playwright.sync_api import expect
+from support.browsing import (
+    MARKUP,
+    button,
+    chromium,
+    clipboard,
+    copy_of,
+    paste,
+    press,
+    selection,
+    sign_in,
+    tab,
+)
+from support.helpers import chat
+from support.serving import eventually, serving
+
+TOKEN = "the-first-lead-of-this-team"
+QUESTION = "Where is my parcel?"
+PROMISE = "Zounds, I have refunded [amount] and it will arrive on [date]."
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def workspace(browser, shop, tmp_path_factory):
+    copy = copy_of(shop, tmp_path_factory.mktemp("reply"))
+    copy.templates.add(PROMISE)
+    return copy
+
+
+@pytest.fixture(scope="module")
+def server(workspace):
+    with serving(workspace, TOKEN) as served:
+        yield served
+
+
+@pytest.fixture
+def visitor(browser, server):
+    with tab(browser, server.url) as page:
+        yield page
+
+
+@pytest.fixture
+def page(visitor):
+    sign_in(visitor, TOKEN)
+    expect(visitor.locator("#paste")).to_be_focused()
+    return visitor
+
+
+@pytest.fixture
+def recorded(page, workspace, request):
+    """Waits for this test's feedback, and returns it as sorted (outcome, text) pairs."""
+    agent, posts = request.node.name.replace("_", " ")[:80], []
+    page.get_by_label("Your name").fill(agent)
+    page.locator("#paste").focus()
+    page.on("request", lambda sent: sent.url.endswith("/feedback") and posts.append(sent))
+
+    def rows():
+        with closing(sqlite3.connect(workspace.path / "rejoinder.db")) as database:
+            query = "select outcome, coalesce(sent, '') from feedback where agent = ?"
+            return sorted(database.execute(query, [agent]))
+
+    def wait(count):
+        eventually(lambda: len(rows()) >= count, 30)
+        page.evaluate("0")  # The browser has then reported every request so far.
+        assert len(posts) <= count
+        return rows()
+
+    return wait
+
+
+def offered(page):
+    expect(page.locator("#suggestions:not([aria-busy]) .wording").first).to_be_visible()
+    return page.locator("#suggestions .wording").all_text_contents()
+
+
+def messages(page):
+    return [
+        (re.search(r"is-(\w+)", m.get_attribute("class"))[1], m.locator(".wording").text_content())
+        for m in page.locator("#thread .message").all()
+    ]
+
+
+def copied(page):
+    expect(page.locator("#silence")).to_contain_text("Copied")
+    return clipboard(page)
+
+
+def test_one_key_inserts_and_one_copies(page, server, recorded):
+    request = chat(QUESTION, customer="Ana Ruiz") | {"agent": page.input_value("#agent")}
+    answer = server.client.post("/v1/suggest", json=request).json()["suggestions"]
+    paste(page, f"Customer (Ana Ruiz): {QUESTION}")
+    expect(page.locator("#suggestions .wording")).to_have_text([s["text"] for s in answer])
+    second = offered(page)[1]
+    press(page, "ArrowDown", "ArrowRight")
+    expect(page.locator("#draft")).to_have_value(second)
+    press(page, "ControlOrMeta+Enter")
+    assert copied(page) == second
+    assert recorded(2) == [("shown", ""), ("used", second)]
+
+    paste(page, "Can I return a jacket?")
+    expect(page.locator("#thread .wording")).to_have_text(["Can I return a jacket?"])
+
+
+def test_an_edit_is_recorded_once_however_many_keys_it_took(page, recorded):
+    paste(page, f"Customer (Ana Ruiz): {QUESTION}")
+    first = offered(page)[0]
+    page.locator("#reply-page").focus()
+    press(page, "1")
+    page.keyboard.type(" No hurry at all.")
+    press(page, "ControlOrMeta+Enter")
+    assert copied(page) == f"{first} No hurry at all."
+    assert recorded(2) == [("edited", f"{first} No hurry at all."), ("shown", "")]
+
+
+def test_a_reply_written_from_scratch_is_recorded_with_its_text(page, recorded):
+    paste(page, QUESTION)
+    offered(page)
+    page.keyboard.type("It is on the van.")
+    press(page, "ControlOrMeta+Enter")
+    assert recorded(1) == [("shown", "It is on the van.")]
+
+
+def test_dismissing_and_moving_on_are_recorded(page, recorded):
+    paste(page, "I'd like to return a jacket. When will I get my refund?")
+    offered(page)
+    press(page, "Escape")
+    expect(page.locator("#silence")).to_contain_text("Dismissed")
+    assert recorded(2) == [("dismissed", ""), ("shown", "")]
+    press(page, "Escape", "n")
+    paste(page, QUESTION)
+    offered(page)
+    button(page, "New").click()
+    assert recorded(3) == [("dismissed", ""), ("shown", ""), ("shown", "")]
+
+
+def test_typing_finds_a_promise_whose_slots_must_be_filled(page, recorded):
+    paste(page, QUESTION)
+    page.keyboard.type("Zounds, I have r")
+    assert offered(page)[0] == PROMISE
+    expect(page.locator(".suggestion").first).to_contain_text("no lead has approved")
+    press(page, "ArrowRight")
+    assert selection(page) == "[amount]"
+    press(page, "Tab")
+    assert selection(page) == "[date]"
+    press(page, "Shift+Tab")
+    page.keyboard.type("$20")
+    press(page, "ControlOrMeta+Enter")
+    expect(page.locator("#copy-note")).to_contain_text("Still to fill: [date]")
+    assert (clipboard(page), selection(page)) == (QUESTION, "[date]")
+    page.keyboard.type("Monday")
+    press(page, "Tab")
+    expect(button(page, "Copy reply")).to_be_focused()
+    press(page, "c")
+    assert copied(page) == "Zounds, I have refunded $20 and it will arrive on Monday."
+    assert [outcome for outcome, _ in recorded(2)] == ["shown", "used"]
+
+
+def test_copying_twice_takes_an_open_slot_even_without_the_clipboard_api(page):
+    page.evaluate("""() => {
+        window.realClipboard = navigator.clipboard;
+        Object.defineProperty(navigator, "clipboard", { value: undefined });
+    }""")
+    page.fill("#draft", "Press [Submit].")
+    press(page, "ControlOrMeta+Enter", "ControlOrMeta+Enter")
+    expect(page.locator("#silence")).to_contain_text("Copied")
+    assert page.evaluate("realClipboard.readText()") == "Press [Submit]."
+
+
+def test_an_answer_to_older_text_is_ignored(page):
+    paste(page, QUESTION)
+    offered(page)
+    # The first answer is held back until the second has been shown.
+    page.evaluate("""() => {
+        const real = fetch;
+        window.fetch = async (...given) => {
+            window.fetch = real;
+            const text = await (await real(...given)).text();
+            await new Promise((release) => (window.release = release));
+            const headers = new Headers({ "Content-Type": "application/json" });
+            return { ok: true, headers, text: () => text };
+        };
+    }""")
+    page.fill("#draft", "Hi")
+    page.wait_for_function("() => window.release")
+    page.fill("#draft", "Zounds, I have r")
+    assert offered(page)[0] == PROMISE
+    page.evaluate("release()")
+    assert offered(page)[0] == PROMISE
+
+
+def held_drafts(page):
+    """The test answers for the generator, whose own answers are in test_server_writing.py."""
+    routes = []
+    page.route("**/v1/draft", lambda route: routes.append(route))
+
+    def ask():
+        page.locator("#reply-page").focus()
+        press(page, "d")
+        expect(page.locator("#generated-note")).to_contain_text("Writing drafts")
+        eventually(lambda: page.evaluate("0") or routes, 30)
+        return routes.pop()
+
+    return ask
+
+
+def drafts(*texts):
+    return {"drafts": [{"text": text, "score": -1, "check": text == PROMISE} for text in texts]}
+
+
+def test_a_draft_is_marked_as_generated_and_recorded_as_the_agents_own(page, recorded):
+    ask = held_drafts(page)
+    paste(page, QUESTION)
+    suggested = offered(page)
+    press(page, "ArrowRight")
+    route = ask()
+    assert "typed" not in route.request.post_data_json
+    route.fulfill(json=drafts(MARKUP, PROMISE))
+    expect(page.locator("#generated .wording")).to_have_text([MARKUP, PROMISE])
+    expect(page.locator("#generated-note")).to_contain_text(re.compile("Generated.*Read before"))
+    expect(page.locator("#generated li", has_text="no lead has approved")).to_have_count(1)
+    expect(page.locator("#generated mark")).to_have_text(["[amount]", "[date]"])
+    expect(page.locator("#draft")).to_have_value(suggested[0])
+    press(page, "5")
+    assert selection(page) == "[amount]"
+    page.keyboard.type("$20")
+    expect(page.locator("#copy-note")).to_contain_text(re.compile("A model wrote this.*no lead"))
+    page.locator("#generated button").first.click()
+    press(page, "ControlOrMeta+Enter")
+    assert copied(page) == MARKUP
+    assert recorded(1) == [("shown", MARKUP)]
+    expect(page.locator("#generated li")).to_have_count(0)
+
+
+def test_a_stale_draft_is_dropped_and_the_lack_of_drafts_is_explained(page):
+    page.refusals.add("/v1/draft")
+    note = page.locator("#generated-note")
+    paste(page, QUESTION)
+    button(page, "Draft").click()
+    expect(note).to_contain_text("No generator yet")
+    expect(note.get_by_role("link", name="Go to Set-up")).to_be_visible()
+
+    ask = held_drafts(page)
+    stale = ask()
+    page.fill("#paste", "Never mind, it has come.")
+    expect(note).to_be_empty()
+    page.fill("#draft", "Good")
+    route = ask()
+    assert route.request.post_data_json["typed"] == "Good"
+    route.fulfill(json=drafts("Good"))
+    expect(note).to_contain_text("No draft for this one")
+    with page.expect_request_finished(lambda sent: sent.url.endswith("/draft")):
+        stale.fulfill(json=drafts("It is on its way."))
+    page.wait_for_timeout(100)
+    expect(note).to_contain_text("No draft for this one")
+
+    ask().fulfill(status=503, json={"error": f"Too many. {MARKUP}"})
+    expect(note).to_contain_text(f"Too many. {MARKUP}")
+    page.unroute("**/v1/draft")
+    button(page, "Try again").click()
+    expect(note).to_contain_text("No generator yet")
+
+
+def test_a_summary_says_how_it_was_made_and_is_copied(page, workspace):
+    texts = "My parcel 48213 has not arrived.", "I have sent a new parcel today."
+    summary, body = workspace.summarize(chat(*texts)).summary, page.locator("#summary-body")
+    paste(page, json.dumps(chat(*texts)))
+    button(page, "Summarise").click()
+    expect(body).to_contain_text("Extracted")
+    press(page, "Enter")
+    expect(page.locator("#summary-copied")).to_have_text("Copied.")
+    assert (clipboard(page), "48213" in summary) == (summary, True)
+
+    written = {"summary": MARKUP, "method": "pointer", "notice": MARKUP}
+    page.route("**/v1/summarize", lambda route: route.fulfill(json=written))
+    press(page, "Escape", "h")
+    expect(body.locator(".wording")).to_have_text(MARKUP)
+    expect(body.locator(".badge")).to_have_text("Generated")
+
+
+def test_silence_and_failure_are_said(page):
+    paste(page, "Quantum zebra harpsichord nebula")
+    expect(page.locator("#silence")).to_contain_text("No suggestion for this one")
+    page.refusals.add("/v1/suggest")
+    page.route("**/v1/suggest*", lambda route: route.abort(), times=1)
+    button(page, "Show the closest anyway").click()
+    expect(page.locator("#silence")).to_contain_text("cannot be reached")
+    button(page, "Try again").click()
+    assert 1 <= len(offered(page)) <= 3
+
+
+def test_pasted_text_is_read_and_can_be_corrected(page):
+    said = [("customer", "It broke.\nNote: it was new."), ("agent", "Sorry!"), ("customer", "Ok")]
+    labelled = "It broke.\r\nNote: it was new.\r\n\r\n[10:02] AGENT: Sorry!\r\nClient: Ok"
+    for text in labelled, json.dumps(chat(*(text for _, text in said))):
+        page.locator("#reply-page").focus()
+        paste(page, text)
+        expect(page.locator("#draft")).to_be_focused()
+        assert messages(page) == said
+
+    page.get_by_role("button", name="Split").click()
+    with page.expect_request(
+        lambda sent: "suggest" in sent.url and sent.post_data_json["messages"][1]["role"] == "agent"
+    ):
+        page.click("#role-1")
+    page.get_by_role("button", name="Remove").last.click()
+    assert messages(page) == [("customer", "It broke."), ("agent", "Note: it was new."), said[1]]
+
+    page.locator("#paste").focus()
+    paste(page, '{"messages": [{"role": "wizard", "text": "Hi"}]}')
+    expect(page.locator("#paste-error")).to_contain_text("Message 1 needs a “role”")
+    assert len(messages(page)) == 3
+
+
+def test_a_lead_picks_a_conversation_and_markup_stays_text(page, server):
+    texts = f"{MARKUP} xylophone", "Which one?", "The red one", "Thanks."
+    record = chat(*texts, customer=MARKUP, id="a/b?c", subject=MARKUP)
+    server.client.post("/v1/conversations", json=record).raise_for_status()
+    stored = server.client.get("/v1/conversations?search=xylophone").json()["conversations"][0]
+    press(page, "Escape", "p")
+    page.keyboard.type("xylophone")
+    expect(page.locator("#picker-results:not([aria-busy]) li")).to_have_count(1)
+    press(page, "Enter")
+    expect(page.locator("#subject")).to_have_text(MARKUP)
+    assert messages(page) == [("customer", stored["messages"][0]["text"])]
+    button(page, "Go on to the next turn").click()
+    assert [text for _, text in messages(page)[1:]] == ["Which one?", "The red one"]
+
+    page.locator("#paste").focus()
+    paste(page, MARKUP)
+    expect(page.locator("#thread .wording").last).to_have_text(MARKUP)
+
+
+def test_a_lead_sees_the_sources_of_a_suggestion_and_blocks_it(page, server):
+    paste(page, "Do you ship to Canada?")
+    first = offered(page)[0]
+    button(page, "Sources").first.click()
+    expect(page.locator("#sources .example .message.is-agent").first).to_be_visible()
+    button(page, "Block this reply").click()
+    expect(page.locator("#toast")).to_contain_text("Blocked")
+    expect(page.locator("#suggestions:not([aria-busy])")).not_to_contain_text(first)
+    blocked = server.client.get("/v1/templates?state=blocked").json()["templates"]
+    assert [template["changed_by"] for template in blocked] == ["first lead"]
+
+
+def test_an_agent_signs_in_sees_only_reply_and_signs_out(visitor, server):
+    page = visitor
+    token = server.client.post("/v1/tokens", json={"name": MARKUP}).json()["token"]
+    page.refusals.add("/sign-in")
+    sign_in(page, "a wrong guess")
+    expect(page.get_by_role("alert")).to_contain_text("not valid")
+    sign_in(page, token)
+    expect(page.locator("#who")).to_have_text(MARKUP)
+    page.goto("/#templates")
+    page.locator("#paste").focus()
+    paste(page, QUESTION)
+    assert offered(page)
+    for name in "Pick", "Sources":
+        expect(button(page, name)).to_have_count(0)
+    for part in "nav", "#templates-page", "#agent-field":
+        expect(page.locator(part)).to_be_hidden()
+    page.refusals.add("/v1/feedback")  # Leaving the page reports what was shown, too late.
+    button(page, "Sign out").click()
+    expect(page.get_by_label("Token")).to_be_visible()
+    page.goto("/")
+    expect(page).to_have_url(re.compile("/sign-in$"))
+
+
+def test_the_theme_follows_the_system_until_it_is_chosen(page):
+    light, dark = "rgb(246, 246, 243)", "rgb(19, 21, 23)"
+    expect(page.locator("body")).to_have_css("background-color", light)
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", dark)
+    button(page, "Dark theme").click()
+    page.reload()
+    expect(page.locator("body")).to_have_css("background-color", light)
+
+
+def test_in_a_side_panel_the_suggestions_are_in_sight(page):
+    page.set_viewport_size({"width": 340, "height": 700})
+    paste(page, f"Customer (Ana Ruiz): {QUESTION}")
+    offered(page)
+    expect(page.locator("#draft")).to_be_in_viewport(ratio=1)
+    expect(page.locator(".suggestion").nth(1)).to_be_in_viewport(ratio=1)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 340

@@ -1,0 +1,266 @@
+"""The Set-up and Report pages, from an empty folder."""
+
+import csv
+import io
+import json
+
+import pytest
+from playwright.sync_api import expect
+from support.browsing import (
+    JOB_MILLISECONDS,
+    MARKUP,
+    button,
+    chromium,
+    clipboard,
+    press,
+    tab,
+    upload,
+)
+from support.helpers import chat
+from support.serving import serving
+
+from rejoinder.sample import invent_history
+
+HISTORY = invent_history(120)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def page(browser, empty):
+    with serving(empty) as server, tab(browser, server.url) as opened:
+        opened.goto("/")
+        expect(opened.get_by_role("heading", name="Set-up")).to_be_visible()
+        yield opened
+
+
+def table_without_roles():
+    """Only the domain of an address tells the agents from the customers."""
+    rows, domains = io.StringIO(), {"agent": "shop.example", "customer": "home.example"}
+    writer = csv.writer(rows)
+    writer.writerow(["ticket", "author", "email", "time", "Said"])
+    for conversation in HISTORY:
+        for m in (m for m in conversation["messages"] if m["role"] in domains):
+            name = MARKUP if m["author"] == "Tom Bell" else m["author"]
+            address = f"{m['author'].replace(' ', '.')}@{domains[m['role']]}"
+            writer.writerow([f"t{conversation['id'][-3:]}", name, address, m["time"], m["text"]])
+    return rows.getvalue()
+
+
+def drop(page, name, text, target="#drop"):
+    data = page.evaluate_handle(
+        """([name, text]) => {
+            const data = new DataTransfer();
+            data.items.add(new File([text], name));
+            return data;
+        }""",
+        [name, text],
+    )
+    page.dispatch_event(target, "drop", {"dataTransfer": data})
+
+
+def expect_finished(locator, text):
+    expect(locator).to_contain_text(text, timeout=JOB_MILLISECONDS)
+
+
+def expect_to_fit_a_side_panel(page):
+    page.set_viewport_size({"width": 340, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 340
+
+
+def test_a_lead_goes_from_an_empty_folder_to_a_report_without_a_terminal(page, empty):
+    page.refusals |= {"/v1/import", "/v1/report"}
+    expect(button(page, "Train")).to_be_disabled()
+    drop(page, f"{MARKUP}.csv", table_without_roles())
+    expect(page.locator("#preview .is-error")).to_contain_text("“Columns and roles” (text=COLUMN)")
+    expect(page.locator("#preview")).not_to_contain_text("--")
+    expect(page.locator(".file-name")).to_have_text(f"{MARKUP}.csv")
+    expect(button(page, "Import")).to_be_disabled()
+    page.get_by_label("Columns and roles").fill("text=Said")
+    page.get_by_label("Agents").fill("shop.example")
+    button(page, "Preview again").click()
+    expect(page.locator("#preview")).to_contain_text("120 conversations: 120 new")
+    assert MARKUP in page.locator(".agents p").all_text_contents()
+    assert not list(empty.export())
+    expect_to_fit_a_side_panel(page)
+    button(page, "Import").click()
+
+    expect(button(page, "Train")).to_be_focused()
+    assert len(list(empty.export())) == 120
+    with page.expect_response("**/v1/train"):
+        press(page, "Enter")
+    page.reload()
+    expect(page.get_by_role("progressbar", name="Training")).to_be_visible()
+    expect_finished(page.locator("#train-step"), "Trained on 120 conversations")
+    assert empty.suggest("Where is my parcel?", always=True)
+
+    page.locator("#mine-step").get_by_role("button").click()
+    expect_finished(page.locator("#mine-step"), "Mining has finished")
+    page.get_by_role("link", name="Review them").click()
+    expect(page.locator("#review-progress")).to_contain_text(f"0 of {len(empty.templates.list())}")
+    expect_to_fit_a_side_panel(page)
+
+    press(page, "g", "p")
+    button(page, "Make the report").click()
+    expect(page.get_by_role("progressbar", name="Making the report")).to_be_visible()
+    expect_finished(page.locator("#report-body"), "Use this threshold")
+    expect_to_fit_a_side_panel(page)
+    page.locator("#threshold").fill("0.3")
+    button(page, "Use this threshold").click()
+    expect(page.locator("#toast")).to_contain_text("Saved")
+    assert empty.rules.show().least_confidence == 0.3
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download").click()
+    assert 'class="report"' in download.value.path().read_text()
+
+
+def test_an_empty_workspace_says_what_is_missing(page):
+    page.refusals |= {"/v1/import", "/v1/suggest", "/v1/templates/mine"}
+    page.set_input_files("#export-file", upload("empty.csv", ""))
+    expect(page.locator("#preview .is-error")).to_contain_text("empty")
+    page.get_by_role("link", name="Reply").click()
+    page.get_by_label("Paste a conversation").fill("Where is my parcel?")
+    expect(page.locator("#silence")).to_contain_text("Not trained yet")
+    page.get_by_role("link", name="Templates").click()
+    button(page, "Mine templates").click()
+    expect_finished(page.locator("#templates-page .is-error"), "train")
+
+
+def test_the_first_token_turns_sign_in_on_and_leaves_the_lead_a_way_in(page, empty):
+    page.locator("#new-token").get_by_label("Name").fill(MARKUP)
+    press(page, "Enter")
+    expect(page.locator("#token-note")).to_contain_text(f"Give this token to {MARKUP}.")
+    expect(page.locator("#tokens li")).to_have_count(2)
+    page.locator("#own-token").get_by_role("button").click()
+    expect(page.locator("#toast")).to_have_text("Copied.")
+    own = clipboard(page)
+
+    page.once("dialog", lambda question: question.accept())
+    button(page, f"Revoke {MARKUP}").click()
+    expect(page.locator("#tokens li")).to_have_count(1)
+    assert [token.role for token in empty.tokens.list()] == ["lead"]
+
+    button(page, "Sign out").click()
+    page.get_by_label("Token", exact=True).fill(own)
+    press(page, "Enter")
+    expect(page.get_by_role("heading", name="Set-up")).to_be_visible()
+
+
+def test_a_lead_chooses_among_namesakes_and_lifts_an_erasure(page, empty):
+    def hers(contact):
+        message = {"role": "customer", "text": MARKUP, "author": "Ana Ruiz", "contact": contact}
+        return {"id": contact[0], "messages": [message]}
+
+    empty.conversations.add(hers("ana@example.com"), hers("ruiz@example.org"))
+    page.refusals.add("/v1/forget")
+    page.locator("#erase").get_by_label("Address, id or date").fill("Ana Ruiz")
+    press(page, "Enter")
+    button(page, "ruiz@example.org").click()
+    expect(page.locator("#erase-note li")).to_contain_text([MARKUP[:20]])
+    button(page, "Erase").click()
+    expect(page.locator("#erase-note")).to_contain_text("1 conversation erased")
+    assert [record["id"] for record in empty.export()] == ["a"]
+
+    page.get_by_text("See or lift what is kept out").click()
+    expect(page.locator("#erasures li")).to_contain_text(["A customer"])
+    page.once("dialog", lambda question: question.accept())
+    button(page, "Lift erasure 1").click()
+    expect(page.locator("#erasures-note")).to_contain_text("Nothing is being kept out")
+    assert empty.conversations.add(hers("ruiz@example.org")).added == 1
+
+
+def test_a_lead_erases_a_customer_and_starts_a_generators_training(page, empty):
+    empty.conversations.add(*HISTORY[:3])
+    customer = next(m["author"] for m in HISTORY[0]["messages"] if m["role"] == "customer")
+    page.locator("#erase").get_by_label("Address, id or date").fill(customer)
+    page.locator("#erase").get_by_role("button", name="Preview").click()
+    expect(page.locator("#erase-note li")).to_contain_text([HISTORY[0]["id"]])
+    assert len(list(empty.export())) == 3
+    button(page, "Erase").click()
+    expect(page.locator("#erase-note")).to_contain_text("1 conversation erased")
+    assert [record["id"] for record in empty.export()] == [c["id"] for c in HISTORY[1:3]]
+
+    # With conversations there, a generator can be trained. Its job is not taken for the model's.
+    with page.expect_request("**/v1/train") as started:
+        button(page, "Train a generator").click()
+    assert started.value.post_data_json == {"model": "lstm-lm"}
+    started.value.response()
+    page.reload()
+    expect(page.locator("#generator-step").locator("progress, .is-error")).to_be_visible()
+    expect(page.locator("[data-job=train]")).to_be_empty()
+
+
+def test_a_help_centre_alone_serves_the_reply_page_at_once(page, empty):
+    page.refusals |= {"/v1/suggest", "/v1/articles/import"}
+    step = page.locator("#articles-step")
+    page.get_by_label("File of articles").set_input_files(upload("empty.jsonl", ""))
+    button(page, "Import articles").click()
+    expect(step.locator(".is-error")).to_contain_text("empty.jsonl")
+
+    articles = [
+        {"id": "a/wash?", "title": "Washing a jacket", "text": "Wash your jacket at 30 degrees."},
+        {"id": "b/c?", "title": MARKUP, "text": "Vouchers need approval.", "internal": True},
+    ]
+    drop(page, "help.jsonl", "\n".join(map(json.dumps, articles)), "#articles-step")
+    button(page, "Import articles").click()
+    expect(step.locator("[data-standing]")).to_have_text("2 articles")
+    expect(page.locator("#preview")).to_be_empty()
+    page.get_by_text("See or remove articles").click()
+    expect_to_fit_a_side_panel(page)
+    page.once("dialog", lambda question: question.accept())
+    button(page, f"Remove {MARKUP}").click()
+    expect(step.locator("[data-standing]")).to_have_text("1 article")
+    assert [article.id for article in empty.articles.list()] == ["a/wash?"]
+
+    page.goto("/")
+    page.get_by_label("Paste a conversation").fill("How do I wash my jacket?")
+    expect(page.locator("#silence")).to_contain_text("Not trained yet")
+    button(page, "See past answers and articles").click()
+    expect(button(page, "Insert passage")).to_be_focused()
+    expect(button(page, "Insert link")).to_have_count(0)
+    press(page, "Enter")
+    expect(page.locator("#draft")).to_have_value(articles[0]["text"])
+
+
+def test_one_question_decides_whether_agents_see_past_answers(page, empty):
+    question = page.get_by_role("group", name="May agents see answers from other customers")
+    some = question.get_by_label("Only from these inboxes")
+
+    def saved():
+        page.locator("#sharing").get_by_role("button", name="Save").click()
+        expect(page.locator("#sharing-note")).to_contain_text("Saved")
+        return sorted(empty.rules.show().open_inboxes)
+
+    empty.conversations.add(chat("Hi", "Hello", id="1"))
+    page.reload()
+    expect(page.locator("#import-step")).to_contain_text("1 conversation")
+    expect(question.get_by_label("No", exact=True)).to_be_checked()
+    expect(some).to_be_hidden()
+    question.get_by_label("Yes").check()
+    assert saved() == ["*"]
+
+    empty.conversations.add(*(chat("Hi", "Hello", id=x, inbox=x) for x in (MARKUP, "Billing")))
+    page.reload()
+    expect(question.get_by_label("Yes")).to_be_checked()
+    some.check()
+    question.get_by_label(MARKUP).check()
+    question.get_by_label("Tickets without an inbox").check()
+    assert saved() == ["", MARKUP]
+    page.reload()
+    expect(question.get_by_label(MARKUP)).to_be_checked()
+    expect(question.get_by_label("Billing")).not_to_be_checked()
+    expect_to_fit_a_side_panel(page)
+    question.get_by_label("No", exact=True).check()
+    assert saved() == []
+
+
+def test_too_little_history_for_suggestions_still_gives_past_answers(page, empty):
+    empty.conversations.add(chat("My stove is broken.", "Bend the igniter wire back.", id="1"))
+    page.reload()
+    button(page, "Train").click()
+    said = "too little history for suggestions. Past answers that it can find: 1."
+    expect_finished(page.locator("#train-step"), said)

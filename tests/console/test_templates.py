@@ -1,0 +1,196 @@
+"""The Templates page."""
+
+import json
+
+import pytest
+from playwright.sync_api import expect
+from support.browsing import MARKUP, button, chromium, copy_of, press, tab, upload
+from support.serving import serving
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def workspace(browser, shop, tmp_path_factory):
+    copy = copy_of(shop, tmp_path_factory.mktemp("templates"))
+    copy.templates.mine()
+    return copy
+
+
+@pytest.fixture(scope="module")
+def server(workspace):
+    with serving(workspace) as served:
+        yield served
+
+
+@pytest.fixture
+def page(browser, server):
+    with tab(browser, server.url) as opened:
+        opened.goto("/#templates")
+        expect(opened.locator("#queue")).to_be_focused()
+        yield opened
+
+
+@pytest.fixture
+def queue(workspace):
+    waiting = workspace.templates.list(state="unreviewed")
+    return sorted(waiting, key=lambda template: -template.count * len(template.text))
+
+
+def states(page, workspace, templates):
+    expect(page.locator("body[data-saving]")).to_have_count(0)
+    return [workspace.templates.show(template.id).state for template in templates]
+
+
+def expect_selected(page, text):
+    expect(page.locator(".template-text")).to_have_text(text)
+
+
+def test_the_queue_starts_with_what_saves_most_typing(page, queue):
+    rows = page.locator("#queue .row-text").all_text_contents()
+    assert [row[:100] for row in rows[:30]] == [template.text[:100] for template in queue[:30]]
+    expect(page.locator(".figures dd").first).to_have_text(str(queue[0].count))
+    expect(page.locator(".example .message.is-agent")).to_have_count(len(queue[0].usage.examples))
+    press(page, "End", "k")
+    expect_selected(page, queue[-2].text)
+
+
+def test_decisions_take_one_key_each_and_do_not_wait_for_the_server(page, workspace, queue):
+    page.evaluate("""() => {
+        const real = fetch, gate = new Promise((release) => (window.release = release));
+        window.fetch = (...given) => gate.then(() => real(...given));
+    }""")
+    press(page, "a", "b", "j", "a", "b", "u")
+    expect_selected(page, queue[4].text)
+    assert workspace.templates.show(queue[0].id).state == "unreviewed"
+    page.evaluate("release()")
+    decided = ["approved", "blocked", "unreviewed", "approved", "unreviewed"]
+    assert states(page, workspace, queue[:5]) == decided
+
+    page.locator("#states").get_by_role("button", name="Blocked").click()
+    expect_selected(page, queue[1].text)
+    press(page, "r")
+    expect(page.locator("#queue-note")).to_contain_text("Nothing is blocked")
+    assert states(page, workspace, [queue[1]]) == ["unreviewed"]
+
+
+def test_a_decision_that_cannot_be_saved_comes_back(page, queue):
+    page.refusals.add("/v1/templates/")
+    page.route("**/v1/templates/*", lambda route: route.abort())
+    press(page, "a")
+    expect(page.locator("#toast")).to_contain_text("was not saved")
+    expect(page.locator("#queue li").first).to_have_id(f"template-{queue[0].id}")
+    expect(button(page, "Undo")).to_be_disabled()
+
+
+def test_an_edit_approves_moves_on_and_can_be_undone(page, workspace, queue):
+    press(page, "e")
+    editor = page.get_by_role("dialog")
+    editor.get_by_label("Text").fill("Always a pleasure, [first name].")
+    editor.get_by_label("Title").fill("Pleasure")
+    editor.get_by_label("Tags").fill("closing, warm")
+    editor.get_by_label("Only in inboxes").fill("Shop")
+    press(page, "ControlOrMeta+Enter")
+    expect_selected(page, queue[1].text)
+    new = workspace.templates.show(queue[0].id)
+    assert (new.text, new.title) == ("Always a pleasure, [first name].", "Pleasure")
+    assert (new.state, new.tags, new.scope.inboxes) == ("approved", ("closing", "warm"), ("Shop",))
+    press(page, "u")
+    assert states(page, workspace, [new]) == ["unreviewed"]
+    old = workspace.templates.show(new.id)
+    assert (old.text, old.tags, old.scope) == (queue[0].text, (), queue[0].scope)
+
+
+def test_an_added_template_is_found_by_search_and_its_markup_stays_text(page, workspace):
+    press(page, "n")
+    page.keyboard.insert_text(f"Café {MARKUP}")
+    page.get_by_role("dialog").get_by_label("Title").fill(MARKUP)
+    button(page, "Save").click()
+    expect_selected(page, f"Café {MARKUP}")
+    expect(page.locator("#template h2")).to_have_text(MARKUP)
+    press(page, "/")
+    page.keyboard.type("bold cafe")  # Its letters are no shortcuts here.
+    expect(page.locator("#queue li")).to_have_count(1)
+    press(page, "Enter", "a")
+    expect(page.locator("#toast")).to_have_text(f"Approved: {MARKUP}")
+    expect(page.locator("#queue-note")).to_contain_text("No template matches")
+    assert states(page, workspace, workspace.templates.list(search="Café")) == ["approved"]
+
+    page.refusals.add("/v1/templates")
+    press(page, "n")
+    page.keyboard.insert_text(f"Café {MARKUP}")
+    button(page, "Save").click()
+    expect(page.locator("#editor-note")).to_contain_text("has or had this wording")
+
+
+def test_macros_are_previewed_imported_and_exported(page, workspace):
+    macro = "We are closed on public holidays."
+    button(page, "Import").click()
+    page.get_by_label("Approve them at once").check()
+    file = upload("macros.csv", f"title,text\nHolidays,{macro}\n")
+    page.get_by_label("File of macros").set_input_files(file)
+    expect(page.locator("#macros-note")).to_contain_text("1 macro: 1 new")
+    assert not workspace.templates.list(search=macro)
+    button(page, "Import macros").click()
+    expect(page.locator("#toast")).to_contain_text("Imported 1 macro")
+
+    button(page, "Export").click()
+    page.get_by_role("dialog").get_by_label("Format").select_option("json")
+    page.get_by_label("Which").select_option("approved")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download").click()
+    exported = download.value.path().read_text()
+    assert macro in exported
+    assert json.loads(exported) == json.loads(workspace.templates.export("json", state="approved"))
+
+
+def test_a_template_that_a_macro_covers_says_so(page, workspace, queue):
+    long = next(template for template in queue if len(template.text) > 100)
+    macro = workspace.templates.add(f"{long.text} Thanks!", title="The old macro")
+    covered = next(t for t in workspace.templates.mine() if t.covered_by == macro.id)
+    page.reload()
+    page.get_by_label("Search templates").fill(covered.title)
+    page.locator(f"#template-{covered.id}").get_by_text("Covered by a macro").click()
+    expect(page.locator("#template")).to_contain_text("Covered by a macro: The old macro")
+
+
+def test_rules_are_set_and_lifted(page, workspace):
+    button(page, "Rules").click()
+    page.get_by_label("Suggest only approved templates").check()
+    page.get_by_label("Phrase", exact=True).fill(MARKUP)
+    press(page, "Enter")
+    expect(page.locator("#phrases p")).to_have_text([MARKUP])
+    page.get_by_label("Topic", exact=True).fill("Allergies")
+    page.get_by_label("How customers put it").fill("rash, allergic")
+    press(page, "Enter")
+    expect(page.locator("#topics")).to_contain_text("Allergies stays silent")
+    rules = workspace.rules.show()
+    assert (rules.approved_only, rules.blocked_phrases) == (True, (MARKUP,))
+    assert [topic.phrases[-2:] for topic in rules.stop_topics] == [("rash", "allergic")]
+
+    for name, rows in (MARKUP, "#phrases li"), ("Allergies", "#topics li"):
+        button(page, f"Remove {name}").click()
+        expect(page.locator(rows)).to_have_count(0)
+    rules = workspace.rules.show()
+    assert (rules.blocked_phrases, rules.stop_topics) == ((), ())
+
+
+def test_the_privacy_rules_are_set(page, workspace):
+    button(page, "Rules").click()
+    customers = page.get_by_label("Customers that a wording must have gone to")
+    expect(customers).to_have_value("3")
+    customers.fill("5")
+    with page.expect_response("**/v1/rules"):
+        press(page, "Enter")
+    for count, term in enumerate([MARKUP, "help.example.com"], 1):
+        page.get_by_label("Term or domain").fill(term)
+        press(page, "Enter")
+        expect(page.locator("#public-terms li")).to_have_count(count)
+    button(page, f"Remove {MARKUP}").click()
+    expect(page.locator("#public-terms p")).to_have_text(["help.example.com"])
+    rules = workspace.rules.show()
+    assert (rules.min_customers, rules.never_personal) == (5, ("help.example.com",))

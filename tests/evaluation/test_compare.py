@@ -1,0 +1,182 @@
+import json
+from dataclasses import replace
+from functools import partial
+
+import pytest
+from support.comparing import CONVERSATIONS, answering, contest, oracle
+from support.helpers import chat, conversations, numbered, run, write
+
+from rejoinder import Workspace
+from rejoinder.core.errors import InputError, RejoinderError
+from rejoinder.evaluation.comparison.exam import EvaluationSet
+from rejoinder.evaluation.comparison.results import Estimate
+from rejoinder.evaluation.comparison.significance import ranked
+from rejoinder.evaluation.comparison.table import as_markdown
+from rejoinder.evaluation.page import comparison_page
+from rejoinder.ranking.keyword import KeywordLearner
+from rejoinder.sample import invent_history
+from rejoinder.text.tokens import words
+from rejoinder.workspace.models import MODELS
+
+
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("compare")
+    workspace = Workspace(folder / "workspace")
+    workspace.import_files(write(folder / "history.jsonl", numbered(invent_history(80))))
+    return workspace
+
+
+@pytest.fixture(scope="module")
+def comparison():
+    return contest(oracle("oracle"), answering("parrot", "Thanks for waiting"))
+
+
+def test_a_line_up_holds_the_real_reply_once_and_is_seeded():
+    held_out = CONVERSATIONS + conversations([chat("Hi", "THANKS!"), chat("Hi", "thanks")] * 40)
+    exam = EvaluationSet.of(held_out, 50, seed=3)
+    assert exam == EvaluationSet.of(held_out, 50, seed=3) != EvaluationSet.of(held_out, 50, seed=4)
+    assert (len(exam.cases), exam.line_up) == (50, 10)
+    assert len({case.place for case in exam.cases}) > 5
+    for case in exam.cases:
+        same = [i for i, text in enumerate(case.line_up) if words(text) == words(case.sent)]
+        assert same == [case.place]
+
+
+def test_a_perfect_model_scores_one_and_ties_lose(comparison):
+    best, worst = (entry.measures for entry in comparison.entries)
+    for key in ("useful", "recall@1", "recall@5", "bleu-2", "rouge-l", "greedy-matching"):
+        assert (best[key].value, best[key].standing) == (pytest.approx(1), "best")
+        assert (worst[key].value, worst[key].standing) == (pytest.approx(0), "behind")
+    assert worst["distinct-1"].value == pytest.approx(1 / 40)
+    assert all(e.low <= e.value <= e.high for own in (best, worst) for e in own.values())
+
+
+def test_a_small_gap_is_not_significant():
+    entries = contest(oracle("all"), oracle("most", misses=2), oracle("half", misses=20)).entries
+    assert [(e.measures["useful"].value, e.measures["useful"].standing) for e in entries] == [
+        (1, "best"),
+        (0.95, "level"),
+        (0.5, "behind"),
+    ]
+
+
+def test_more_rivals_need_stronger_evidence():
+    def last(count):
+        estimates = {str(i): Estimate(-i, -i, -i) for i in range(count)}
+        return ranked(estimates, lambda model, best: 0.03)[str(count - 1)].standing
+
+    assert (last(2), last(3)) == ("behind", "level")
+
+
+def test_too_few_different_replies_give_no_recall_that_is_sure_to_be_perfect():
+    few = contest(oracle("oracle"), held_out=CONVERSATIONS[:3])
+    assert [key for key in few.entries[0].measures if "recall" in key] == ["recall@1", "recall@2"]
+    assert "Recall@1 of 3" in str(few)
+
+
+def test_a_model_that_says_nothing_scores_nothing():
+    (entry,) = contest(answering("mute")).entries
+    assert {estimate.value for estimate in entry.measures.values()} == {0}
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 8])
+def test_the_table_fits_a_terminal(comparison, count):
+    entries = [
+        replace(comparison.entries[i % 2], model=f"smart-reply-jnt-{i}") for i in range(count)
+    ]
+    text = str(replace(comparison, entries=tuple(entries)))
+    assert max(map(len, text.splitlines())) <= 80
+    assert all(text.count(entry.model) == 1 for entry in entries)
+
+
+def test_markdown_has_a_column_for_each_model(comparison):
+    assert "| Usable | 100.0* (91.2-100.0) | 0.0< (0.0-8.8) |" in as_markdown(comparison)
+
+
+def test_the_page_keeps_text_as_text():
+    hostile = "<img src=x onerror=alert(1)>"
+    held_out = conversations([chat(f"{hostile} {i}", f"{hostile} {i}") for i in range(3)])
+    made = contest(answering("parrot", hostile), held_out=held_out)
+    page = comparison_page(replace(made, failures={"broken": hostile}))
+    assert "<img" not in page
+    assert page.count("&lt;img") == 3 * 3 + 1
+    assert "<svg" in page
+
+
+def test_compare_uses_the_split_of_evaluate_and_publishes_nothing(workspace):
+    (entry,) = workspace.compare("bm25, bm25").entries
+    assert entry.measures["useful"].value == workspace.evaluate("bm25").measures.close.ratio
+    assert not (workspace.path / "models").exists()
+    workspace.train("bm25")
+    on_disk = sum(path.stat().st_size for path in workspace.path.glob("models/bm25/0001/*"))
+    assert 0.6 * on_disk < entry.size_bytes <= on_disk
+
+
+def test_names_and_extras_are_checked_before_any_training(workspace, monkeypatch):
+    def missing(options):
+        raise InputError("Install the extra.")
+
+    monkeypatch.setitem(MODELS, "extra", MODELS["bm25"]._replace(learner=missing))
+    stages = []
+    for name, message in [("magic", "no model called 'magic'"), ("extra", "Install")]:
+        with pytest.raises(InputError, match=message):
+            workspace.compare(["bm25", name], progress=lambda stage, _: stages.append(stage))
+    assert not stages
+
+
+def test_a_base_goes_only_to_the_model_that_it_can_suit(workspace, monkeypatch):
+    bases = {}
+
+    def trained(name, conversations, history, options, progress):
+        bases[name] = options.base
+        return answering(name, "Hello")
+
+    monkeypatch.setitem(MODELS, "pretrained", MODELS["bm25"])
+    monkeypatch.setattr("rejoinder.workspace.comparing.trained", trained)
+    workspace.compare("pretrained,pointer", base="encoder", cases=2)
+    assert bases == {"pretrained": "encoder", "pointer": None}
+    workspace.compare("pointer", base="folder", cases=2)
+    assert bases["pointer"] == "folder"
+    with pytest.raises(InputError, match="No one --base suits both"):
+        workspace.compare("pretrained,pretrained-lm", base="encoder")
+
+
+def test_one_failure_loses_no_other_result(workspace, monkeypatch):
+    class Broken(KeywordLearner):
+        def fit(self, examples, progress):
+            raise MemoryError("too large")
+
+    monkeypatch.setitem(MODELS, "broken", MODELS["bm25"]._replace(learner=partial(Broken, "bm25")))
+    made = workspace.compare(["broken", "tfidf"], cases=20)
+    assert ([entry.model for entry in made.entries], made.cases) == (["tfidf"], 20)
+    assert "broken failed: MemoryError: too large" in str(made)
+    with pytest.raises(RejoinderError, match="too large"):
+        workspace.compare("broken")
+
+
+def test_the_command_writes_a_sheet_and_reads_it_back(workspace, tmp_path):
+    sheet, page = tmp_path / "sheet.csv", tmp_path / "page.html"
+    first = run(workspace, "compare", "--models", "tfidf,bm25", "--json", "--sheet", sheet)
+    sheet.write_bytes(sheet.read_bytes().replace(b',""\r\n', b",4\r\n"))
+    second = run(workspace, "compare", "--ratings", sheet, "--json", "--html", page)
+    before, after = json.loads(first.stdout), json.loads(second.stdout)
+    for entry in after["entries"]:
+        assert entry["measures"].pop("rating")["value"] == 4
+        entry["rated"] = None
+    assert after == before
+    assert "rated 4" in page.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "remedy"),
+    [
+        (["--html", "absent/page.html"], "one that exists"),
+        (["--ratings", "a.csv", "--html", "a.csv"], "write over the sheet"),
+        (["--ratings", "a.csv", "--sheet", "b.csv"], "Give one"),
+    ],
+)
+def test_files_are_checked_before_any_training(workspace, tmp_path, arguments, remedy):
+    done = run(workspace, "compare", *arguments, cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert remedy in done.stderr

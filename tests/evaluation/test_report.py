@@ -1,0 +1,189 @@
+import json
+import random
+from dataclasses import asdict
+
+import pytest
+from scipy.stats import binomtest
+from support.helpers import chat, numbered, run, write
+
+from rejoinder import RejoinderError, Workspace
+from rejoinder.core.rules import Rules
+from rejoinder.core.template import Curation, Template
+from rejoinder.evaluation.coverage import coverage
+from rejoinder.evaluation.intervals import Interval, interval
+from rejoinder.evaluation.suggestions import Share, cases, measure
+from rejoinder.evaluation.use import Period, use_over_time
+from rejoinder.examples.history import History
+from rejoinder.metrics.overlap import CLOSE, word_f1
+from rejoinder.ranking.contract import TrainingOptions
+from rejoinder.replies.build.learning import learn
+from rejoinder.replies.suggest import Suggester
+from rejoinder.sample import invent_history
+from rejoinder.workspace.history import Learnable
+from rejoinder.workspace.models import model_kind
+
+NEW_REPLY = "Zeppelin deliveries resume after monsoon season ends."
+
+
+@pytest.fixture
+def team(empty, tmp_path):
+    """The latest conversations ask something new, and get a reply that is new too."""
+    old = [chat("What are your opening hours?", "We open at nine.") for _ in range(16)]
+    new = [chat("Do you deliver by zeppelin?", NEW_REPLY) for _ in range(4)]
+    empty.import_files(write(tmp_path / "a.jsonl", numbered(old + new)))
+    return empty
+
+
+def files_holding(workspace, content):
+    return [p.name for p in workspace.path.rglob("*") if p.is_file() and content in p.read_bytes()]
+
+
+@pytest.mark.parametrize(("hits", "size"), [(0, 7), (3, 10), (81, 263), (12, 12)])
+def test_independent_cases_get_wilsons_interval(hits, size):
+    ours = interval([[i < hits] for i in range(size)])
+    peer = binomtest(hits, size).proportion_ci(method="wilson")
+    assert (ours.low, ours.high) == pytest.approx(peer, abs=1e-4)
+
+
+def test_cases_that_go_together_count_as_one():
+    alone = [[i < 3] for i in range(10)]
+    assert interval([hits * 8 for hits in alone]) == interval(alone)
+    assert interval([]) == Interval(0, 1)
+
+
+def test_each_threshold_agrees_with_an_advisor_under_that_rule(empty, tmp_path):
+    empty.import_files(write(tmp_path / "a.jsonl", invent_history(150)))
+    empty.rules.set(least_confidence=0.3)
+    report = empty.evaluate("bm25")
+    stored, options = [*Learnable(empty._folder)], TrainingOptions(0, None, 3, None)
+    history, learner = History.of(stored[:120]), model_kind("bm25").learner(options)
+    model = learn(history, learner, options, lambda *_: None)
+    spoke = []
+    for point in report.thresholds[0], report.thresholds[30], report.thresholds[70]:
+        advisor = Suggester(model, Curation(rules=Rules(least_confidence=point.least_confidence)))
+        real = measure(advisor.suggest, list(cases(stored[120:])))
+        assert (point.spoke, point.close_when_speaking) == (real.spoke, real.close_when_speaking)
+        spoke.append(real.spoke)
+    assert len(set(spoke)) == 3
+    assert report.measures.spoke == report.current.spoke == spoke[1]
+
+
+def test_coverage_agrees_with_comparing_every_pair():
+    rng = random.Random(0)
+    texts = [" ".join(rng.choices([*"abcdefghij", "[date]"], k=4)) for _ in range(70)]
+    templates = [Template(str(i), text, "") for i, text in enumerate(texts[:10])]
+    replies = texts[10:]
+    expected = [
+        Share(sum(any(word_f1(t, r) >= CLOSE for t in texts[:n]) for r in replies), 60)
+        for n in range(1, 11)
+    ]
+    assert list(coverage(templates, [], replies).mined) == expected
+    assert 0 < expected[0].count < expected[-1].count < 60
+
+
+def test_mined_templates_never_saw_the_replies_that_they_are_measured_on(team):
+    team.templates.approve(team.templates.add(NEW_REPLY).id)
+    team.templates.add("Something else entirely.")
+    covered = team.evaluate().coverage
+    assert covered.mined == (Share(0, 4),)
+    assert (covered.approved_templates.count, covered.approved) == (
+        len(team.templates.list(state="approved")),
+        Share(4, 4),
+    )
+
+
+def test_use_is_by_day_with_the_gaps_filled():
+    use = use_over_time({"2026-03-02": {"shown": 5, "used": 2}, "2026-03-04": {"edited": 1}})
+    assert use.step == "day"
+    assert use.periods == (
+        Period("2026-03-02", 5, 2, 0, 0),
+        Period("2026-03-03", 0, 0, 0, 0),
+        Period("2026-03-04", 0, 0, 1, 0),
+    )
+
+
+def test_long_use_is_by_week_for_the_last_year():
+    days = {"2026-03-04": {"used": 1}, "2026-03-08": {"used": 2}, "2026-06-01": {"used": 4}}
+    use = use_over_time(days)
+    assert (use.step, len(use.periods)) == ("week", 14)
+    assert (use.periods[0].start, use.periods[0].used, use.periods[-1].used) == ("2026-03-02", 3, 4)
+    assert len(use_over_time({"2020-01-01": {"used": 1}} | days).periods) == 52
+
+
+def test_the_saved_report_has_the_threshold_and_the_use_as_they_are_now(team):
+    assert team.report() is None
+    made = team.evaluate("tfidf")
+    assert Workspace(team.path).report() == made
+    assert made.coverage.mined is None
+    template = team.templates.add("We open at nine.")
+    request = chat("When do you open?")
+    team.feedback(
+        request | {"outcome": "shown", "shown": [template.id]},
+        request | {"outcome": "used", "suggestion": template.id},
+    )
+    team.rules.set(least_confidence=0.404)
+    saved = team.report()
+    assert (saved.least_confidence, saved.current.least_confidence) == (0.404, 0.4)
+    assert [sum(getattr(p, o) for p in saved.use.periods) for o in ("shown", "used")] == [1, 1]
+    assert (saved.made, saved.measures) == (made.made, made.measures)
+
+
+@pytest.mark.parametrize("content", [b"", b'{"model": 1}', b"[]", b"\xff\xfe\xfd"])
+def test_a_damaged_report_is_as_none(team, content):
+    (team.path / "report.json").write_bytes(content)
+    assert team.report() is None
+
+
+def test_no_workspace_has_no_report(empty):
+    assert empty.report() is None
+    assert not empty.path.exists()
+
+
+def test_a_failed_save_leaves_the_last_report_and_nothing_that_outlives_forget(team, monkeypatch):
+    first = team.evaluate("tfidf")
+
+    def fail(_):
+        raise OSError("The disk is full")
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="full"):
+        patch.setattr("os.fsync", fail)
+        team.evaluate("bm25")
+    assert team.report() == first
+    team.forget(conversation="c19")
+    assert files_holding(team, b'"c19"') == []
+
+
+def test_forget_removes_the_report(team):
+    assert team.evaluate("tfidf").questions[0].examples == ("c19", "c18", "c17", "c16")
+    assert "report.json" in files_holding(team, b"zeppelin")
+    for key in ("c16", "c17", "c18", "c19"):
+        team.forget(conversation=key)
+    assert team.report() is None
+    assert files_holding(team, b"zeppelin") == []
+
+
+def test_a_report_is_discarded_if_someone_is_forgotten_meanwhile(team):
+    doomed = ["c16", "c17", "c18", "c19"]
+
+    def forget_them(stage, share):
+        while doomed:
+            team.forget(conversation=doomed.pop())
+
+    with pytest.raises(RejoinderError, match="Make it again"):
+        team.evaluate("tfidf", progress=forget_them)
+    assert team.report() is None
+    assert files_holding(team, b"zeppelin") == []
+
+
+def test_the_command_writes_the_page_and_still_prints_json(team, tmp_path):
+    done = run(team, "evaluate", "--model", "tfidf", "--json", "--html", tmp_path / "r.html")
+    assert json.loads(done.stdout) == json.loads(json.dumps(asdict(team.report())))
+    assert "Do you deliver by zeppelin?" in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", ["missing/r.html", "."])
+def test_a_page_with_nowhere_to_go_is_refused_before_any_training(team, tmp_path, name):
+    done = run(team, "evaluate", "--html", tmp_path / name)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "Traceback" not in done.stderr
+    assert team.report() is None

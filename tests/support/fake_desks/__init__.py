@@ -1,0 +1,16 @@
+"""Help desks on loopback that keep the documented rules, behind the interface of `FakeDesk`.
+
+with FAKES["chatwoot"]() as fake:
+    ticket = fake.add_ticket("Where is my parcel?")
+    run("watch", *fake.arguments, "--once", env=fake.environment)
+    assert fake.notes(ticket) and not fake.received()
+"""
+
+from support.fake_desks.base import Fault
+from support.fake_desks.chatwoot import FakeChatwoot
+from support.fake_desks.zammad import FakeZammad
+from support.fake_desks.zendesk import FakeZendesk
+
+FAKES = {fake.name: fake for fake in (FakeChatwoot, FakeZendesk, FakeZammad)}
+
+__all__ = ["FAKES", "FakeChatwoot", "FakeZammad", "FakeZendesk", "Fault"]
