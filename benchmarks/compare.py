@@ -9,7 +9,7 @@ Markdown. Each model's row is printed as soon as it is ready.
 
 import argparse
 from collections.abc import Iterator
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -19,24 +19,27 @@ from corpora import read
 from rejoinder.core.arrays import largest
 from rejoinder.core.progress import unwatched
 from rejoinder.evaluation.comparison.contest import Contest
-from rejoinder.evaluation.comparison.exam import EvaluationSet
+from rejoinder.evaluation.comparison.exam import ComparedModel, EvaluationSet
 from rejoinder.evaluation.comparison.table import as_markdown, sections
 from rejoinder.examples.history import History
 from rejoinder.metrics.significance import bootstrap_interval
 from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.replies.build.learning import learn
 from rejoinder.replies.choosing import SHOWN
-from rejoinder.replies.model import Guess, ReplyModel
-from rejoinder.workspace.comparing import contestant, trained, usable_names
+from rejoinder.replies.model import ReplyModel
+from rejoinder.replies.suggest import Suggester
+from rejoinder.reply import Candidate
+from rejoinder.workspace.comparing import trained, usable_names
 
 
-class TopThree(ReplyModel):
+class TopThree(Suggester):
     """Offers the likeliest replies, each on its own merit."""
 
-    def guesses(self, context, logits, worth):
-        own = np.where(worth > 0, logits[self.pool.witness_of], -np.inf)
-        best = [place for place in largest(own, SHOWN) if own[place] > -np.inf]
-        return [Guess(self.pool.replies[p], float(np.exp(own[p] - own.max()))) for p in best]
+    def choose(self, query, feedback):
+        pool = query.model.pool
+        own = np.where(query.weights > 0, query.logits[pool.wording_of], -np.inf)
+        best = [i for i in largest(own, SHOWN) if own[i] > -np.inf]
+        return [Candidate(pool.replies[i], float(np.exp(own[i] - own.max()))) for i in best]
 
 
 def row(*cells: object) -> None:
@@ -53,7 +56,7 @@ def table(contest: Contest, exam: EvaluationSet, names: list[str], train: partia
     print(f"\n{as_markdown(contest.comparison())}")
 
 
-def variants(history: History, options: TrainingOptions) -> Iterator[tuple[str, ReplyModel]]:
+def variants(history: History, options: TrainingOptions) -> Iterator[tuple[str, Suggester]]:
     """The default comes first. Those that need training are also tuned and calibrated afresh."""
     from rejoinder.neural.training.reply_task import Recipe
     from rejoinder.neural.training.smart_reply import SmartReplyLearner
@@ -61,21 +64,22 @@ def variants(history: History, options: TrainingOptions) -> Iterator[tuple[str, 
     def learned(recipe: Recipe) -> ReplyModel:
         return learn(history, SmartReplyLearner(options, recipe), options, unwatched)
 
-    yield "Default", (default := learned(Recipe()))
+    yield "Default", Suggester(default := learned(Recipe()))
     unbiased = replace(default.calibration, response_bias=0)
-    yield "No response bias", replace(default, calibration=unbiased)
-    yield "Top three, not a set", TopThree(*(getattr(default, f.name) for f in fields(default)))
-    yield "No multi-feature loss", learned(Recipe(field_loss_weight=0))
+    yield "No response bias", Suggester(replace(default, calibration=unbiased))
+    yield "Top three, not a set", TopThree(default)
+    yield "No multi-feature loss", Suggester(learned(Recipe(field_loss_weight=0)))
     for batch in (32, 1024):
-        yield f"Batches of {batch:,}, not {Recipe().batch}", learned(Recipe(batch=batch))
+        yield f"Batches of {batch:,}, not {Recipe().batch}", Suggester(learned(Recipe(batch=batch)))
 
 
 def ablation(history: History, exam: EvaluationSet, options: TrainingOptions) -> None:
     row("Model", "Useful, %", "Change", f"Recall@1 of {exam.line_up}, %", "Change")
     row("---", *["---:"] * 4)
     default = None
-    for label, model in variants(history, options):
-        answers = exam.sit(contestant(label, model), unwatched)
+    for label, suggester in variants(history, options):
+        suggest, rank = partial(suggester.suggest, always=True), suggester.reply_set.model.rank
+        answers = exam.sit(ComparedModel(label, suggest, rank, 0, 0), unwatched)
         hits = 100.0 * np.array([[a.is_useful for a in answers], [a.rank == 1 for a in answers]])
         default = hits if default is None else default
         cells = []

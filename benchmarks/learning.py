@@ -23,8 +23,8 @@ from rejoinder import Workspace
 from rejoinder.core.conversation import Conversation, Request
 from rejoinder.core.feedback import Feedback
 from rejoinder.evaluation.suggestions import cases, is_useful
-from rejoinder.metrics.overlap import CLOSE, word_f1
 from rejoinder.sample.voices import invent_voices
+from rejoinder.text.overlap import CLOSE, word_f1
 
 Cases = list[tuple[Request, str]]
 NEW_ANSWER = "That has changed: our partner now handles it, and their form is on the help page."

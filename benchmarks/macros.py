@@ -23,8 +23,8 @@ from rejoinder.evaluation.suggestions import cases
 from rejoinder.examples.context import Context
 from rejoinder.formats.macros import read_macros
 from rejoinder.formats.source import ReadLog, ReadOptions, Source
-from rejoinder.metrics.overlap import word_f1
 from rejoinder.replies.sources.macros import MacroSearch
+from rejoinder.text.overlap import word_f1
 from rejoinder.text.tokens import words
 
 SPEAKS_FROM = 0.12  # the top three chances together

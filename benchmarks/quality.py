@@ -18,7 +18,7 @@ from corpora import read
 from rejoinder import Workspace
 from rejoinder.core.conversation import Request
 from rejoinder.evaluation.suggestions import cases
-from rejoinder.metrics.overlap import CLOSE, word_f1
+from rejoinder.text.overlap import CLOSE, word_f1
 from rejoinder.text.tokens import words
 
 RUNS = [("abcd", None), ("star", None), ("abcd", 150)]

@@ -98,9 +98,9 @@ def search(data: Path, folder: Path) -> None:
 
     def queries(split: str) -> Any:
         asked = [request for corpus in CORPORA for request in requests(data, corpus, split)[:400]]
-        return np.array([model.query(Context.of(r.messages, r.subject)) for r in asked])
+        return np.array([model.query_vector(Context.of(r.messages, r.subject)) for r in asked])
 
-    whole, tested, rng = model.tail.search, queries("test"), np.random.default_rng(0)
+    whole, tested, rng = model.large_index.search, queries("test"), np.random.default_rng(0)
     vector_search.QUANTISED_FROM = 0
     print(f"replies | of the top {FOUND} | exact ms | index ms | faster | probes | shortlist")
     for size in [size for size in SEARCHED if size < len(whole.vectors)]:
@@ -141,8 +141,10 @@ def quality(data: Path, out: Path) -> None:
             workspace.train(force=True)
         model, replayed = loaded(workspace.path), [*cases(read(data / corpus / "test.jsonl"))]
         shares = [
-            np.mean([is_useful(advisor.suggest(request, True), sent) for request, sent in replayed])
-            for advisor in (Suggester(model), Suggester(replace(model, tail=None)))
+            np.mean(
+                [is_useful(suggester.suggest(request, True), sent) for request, sent in replayed]
+            )
+            for suggester in (Suggester(model), Suggester(replace(model, large_index=None)))
         ]
         print(corpus, part, *(f"{share:.1%}" for share in shares), sep=" | ", flush=True)
 

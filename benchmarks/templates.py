@@ -18,7 +18,7 @@ from corpora import read
 
 from rejoinder import Workspace
 from rejoinder.evaluation.suggestions import cases
-from rejoinder.metrics.overlap import CLOSE, numbered, similar_pairs
+from rejoinder.text.overlap import CLOSE, numbered, similar_pairs
 from rejoinder.text.slots import SLOT
 from rejoinder.text.tokens import words
 

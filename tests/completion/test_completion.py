@@ -6,6 +6,7 @@ import pytest
 from rejoinder.completion.completer import Completer
 from rejoinder.core.conversation import Request
 from rejoinder.evaluation.keystrokes import characters_saved, keys_pressed
+from rejoinder.reply import Reply
 from rejoinder.text.slots import fill_slots
 
 REPLIES = [
@@ -26,8 +27,8 @@ REPLIES = [
 
 def complete(typed, replies=REPLIES, chances=None, values=None):
     chances = np.ones(len(replies)) if chances is None else np.array(chances, float)
-    return Completer(replies).complete(
-        typed, chances, lambda place: fill_slots(replies[place], values or {})
+    return Completer([*map(Reply, replies)]).complete(
+        typed, chances, lambda reply: fill_slots(reply.text, values or {})
     )
 
 
@@ -149,13 +150,13 @@ def test_every_beginning_of_a_reply_is_continued_exactly():
 
 
 def test_any_input_gets_at_most_three_distinct_completions():
-    rng, completer = random.Random(0), Completer(REPLIES)
+    rng, completer = random.Random(0), Completer([*map(Reply, REPLIES)])
     bits = [*" ".join(REPLIES).split(), *"[]'@.,\n\0ßİ😀 ", "́"]
     for _ in range(1000):
         typed = rng.choice(["", " "]).join(rng.choices(bits, k=rng.randint(1, 4)))
-        found = completer.complete(typed, np.ones(len(REPLIES)), REPLIES.__getitem__)
+        found = completer.complete(typed, np.ones(len(REPLIES)), lambda reply: reply.text)
         assert len({typed, *(completion.text for completion in found)}) == len(found) + 1 <= 4
-        chances = [completion.chance for completion in found]
+        chances = [completion.confidence for completion in found]
         assert all(0 < chance <= 1 for chance in chances)
         assert chances == sorted(chances, reverse=True)
 

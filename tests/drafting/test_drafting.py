@@ -17,6 +17,7 @@ from rejoinder.drafting.teaching import admitted_only
 from rejoinder.examples.dialogues import Dialogues, context_of
 from rejoinder.examples.turns import Turn
 from rejoinder.neural.training import loop
+from rejoinder.policy import Policy
 from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.text.links import links_in
 from rejoinder.text.tokens import words
@@ -90,23 +91,25 @@ def test_an_identifier_is_filled_only_where_agents_repeated_the_customers():
     ]
     dialogues = Dialogues.of(conversations(records))
     drafts = [Draft(reply.format("[order number]"), 0) for reply in (old, new)]
-    vetting = DraftFilter(Curation(), dialogues.non_name_words, dialogues.fills)
-    shown = vetting.vetted(Request.of("My order number is 55500999"), drafts)
+    draft_filter = DraftFilter(Policy(), dialogues.non_name_words, dialogues.fills)
+    shown = draft_filter.allowed(Request.of("My order number is 55500999"), drafts)
     assert texts(shown) == [old.format(55500999), new.format("[order number]")]
 
 
 def test_a_blocked_wording_is_barred_within_a_draft_and_typed_line_breaks_stay():
     blocked = "Is there anything else I can help you with today?"
-    vetting = DraftFilter(Curation((Template("1", blocked, "", "blocked", "added"),)), (), ())
+    draft_filter = DraftFilter(
+        Policy(Curation((Template("1", blocked, "", "blocked", "added"),))), (), ()
+    )
     typed = "Sorry about the trouble with those jeans, that sounds annoying.\n\n"
     endings = blocked, f"We will refund the postage to you in full next week. {blocked}", "Bye."
     drafts = [Draft(f"{typed.strip()} {ending}", 0) for ending in endings]
-    assert texts(vetting.vetted(Request((), typed=typed), drafts)) == [f"{typed}Bye."]
+    assert texts(draft_filter.allowed(Request((), typed=typed), drafts)) == [f"{typed}Bye."]
 
 
 def test_a_draft_with_no_word_is_not_shown():
     drafts = [Draft(text, 0) for text in (".", "[first name].", "Thanks!", "thanks")]
-    assert texts(DraftFilter(Curation(), (), ()).vetted(Request.of("Hi"), drafts)) == ["Thanks!"]
+    assert texts(DraftFilter(Policy(), (), ()).allowed(Request.of("Hi"), drafts)) == ["Thanks!"]
 
 
 def test_a_promise_is_marked_and_a_request_for_a_card_is_withheld(writer):
@@ -318,16 +321,16 @@ def test_a_sentence_for_one_customer_is_not_taught_though_its_words_are_common()
 )
 def test_a_draft_holds_only_links_that_the_team_sent_or_the_agent_typed(link):
     macro = Template("1", "Our terms are at shop.example/terms for all.", "", "new", "added")
-    vetting = DraftFilter(Curation((macro,)), (), (), ["https://shop.example/pay"])
+    draft_filter = DraftFilter(Policy(Curation((macro,))), (), (), ["https://shop.example/pay"])
     sound = [
         "Go to https://shop.example/pay.",
         "请看shop.example/terms。",
         "It is 4.50, e.g.",
     ]
     drafts = [Draft(text, 0) for text in (f"See {link} today.", *sound)]
-    assert texts(vetting.vetted(Request.of(f"I saw {link}"), drafts)) == sound
+    assert texts(draft_filter.allowed(Request.of(f"I saw {link}"), drafts)) == sound
     typed = Request((), typed=f"See {link}")
-    assert texts(vetting.vetted(typed, drafts[:1])) == [f"See {link} today."]
+    assert texts(draft_filter.allowed(typed, drafts[:1])) == [f"See {link} today."]
 
 
 def test_a_generator_keeps_the_teams_links_even_if_it_was_saved_without_them():

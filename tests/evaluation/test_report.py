@@ -14,11 +14,12 @@ from rejoinder.evaluation.intervals import Interval, interval
 from rejoinder.evaluation.suggestions import Share, cases, measure
 from rejoinder.evaluation.use import Period, use_over_time
 from rejoinder.examples.history import History
-from rejoinder.metrics.overlap import CLOSE, word_f1
+from rejoinder.policy import Policy
 from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.replies.build.learning import learn
 from rejoinder.replies.suggest import Suggester
 from rejoinder.sample import invent_history
+from rejoinder.text.overlap import CLOSE, word_f1
 from rejoinder.workspace.history import Learnable
 from rejoinder.workspace.models import model_kind
 
@@ -51,7 +52,7 @@ def test_cases_that_go_together_count_as_one():
     assert interval([]) == Interval(0, 1)
 
 
-def test_each_threshold_agrees_with_an_advisor_under_that_rule(empty, tmp_path):
+def test_each_threshold_agrees_with_a_suggester_under_that_rule(empty, tmp_path):
     empty.import_files(write(tmp_path / "a.jsonl", invent_history(150)))
     empty.rules.set(least_confidence=0.3)
     report = empty.evaluate("bm25")
@@ -60,8 +61,10 @@ def test_each_threshold_agrees_with_an_advisor_under_that_rule(empty, tmp_path):
     model = learn(history, learner, options, lambda *_: None)
     spoke = []
     for point in report.thresholds[0], report.thresholds[30], report.thresholds[70]:
-        advisor = Suggester(model, Curation(rules=Rules(least_confidence=point.least_confidence)))
-        real = measure(advisor.suggest, list(cases(stored[120:])))
+        suggester = Suggester(
+            model, Policy(Curation(rules=Rules(least_confidence=point.least_confidence)))
+        )
+        real = measure(suggester.suggest, list(cases(stored[120:])))
         assert (point.spoke, point.close_when_speaking) == (real.spoke, real.close_when_speaking)
         spoke.append(real.spoke)
     assert len(set(spoke)) == 3

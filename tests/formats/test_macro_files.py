@@ -20,7 +20,7 @@ from rejoinder.core.template import (
 )
 from rejoinder.formats.macros import FORMATS, read_macros, write_macros
 from rejoinder.formats.source import ReadLog, ReadOptions, Source
-from rejoinder.replies.pool import reply_id
+from rejoinder.text.sameness import reply_id
 
 STAR_TEMPLATES = DATA / "star/true_templates.jsonl"
 DESKS = ["zendesk", "chatwoot", "zammad"]

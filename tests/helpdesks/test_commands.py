@@ -78,7 +78,7 @@ def test_pull_then_watch(fake, workspace, command):
     fake.customer_says(answered, QUESTION)
     assert counts(command("watch", "--once", "--always", "--json")) == {"noted": 1, "recorded": 1}
     assert counts(command("watch", "--once", "--json")) == {}
-    assert [precedent.was_sent for precedent in workspace._current.precedents().listed] == [True]
+    assert [precedent.was_sent for precedent in workspace._current.feedback().events] == [True]
     assert "0 added, 2 updated" in command("pull").stdout
     assert "Rejoinder's" not in json.dumps(list(workspace.export()))
 

@@ -23,9 +23,9 @@ from rejoinder.neural.training.dual_encoder import (
     draw_negatives,
 )
 from rejoinder.neural.training.loop import LoopConfig, train
+from rejoinder.privacy.admission import group_by_wording
 from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.ranking.dual_encoder import DualEncoder
-from rejoinder.replies.build.pooling import witnesses
 
 # The first two have the same words, so that only their order tells them apart.
 ANSWERS = {
@@ -63,7 +63,7 @@ def task(ranker, examples):
 
 def test_a_stored_context_retrieves_its_own_reply_by_word_order():
     examples = History.of(conversations(RECORDS)).examples
-    ranker, uses = fit(examples), witnesses(examples)
+    ranker, uses = fit(examples), group_by_wording(examples)
     for question, answer in ANSWERS.items():
         assert uses[ranker.search(asking(question), ranker.index(uses)).argmax()][0].sent == answer
 
@@ -79,7 +79,7 @@ def test_padding_changes_no_score(task):
 
 
 def test_cached_reply_vectors_give_the_pairwise_scores(ranker, examples):
-    uses, context = witnesses(examples), examples[3].context
+    uses, context = group_by_wording(examples), examples[3].context
     pairwise = [ranker.score(context, [used[0].reply])[0] for used in uses]
     assert ranker.search(context, ranker.index(uses)) == pytest.approx(pairwise, abs=1e-4)
 

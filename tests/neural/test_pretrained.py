@@ -21,8 +21,8 @@ from rejoinder.examples.splits import folds
 from rejoinder.neural.models.sentence_encoder import SentenceEncoder
 from rejoinder.neural.training import pretrained
 from rejoinder.neural.training.pretrained import PretrainedLearner, best_share
+from rejoinder.privacy.admission import group_by_wording
 from rejoinder.ranking.contract import TrainingOptions
-from rejoinder.replies.build.pooling import witnesses
 
 MODEL = "pretrained"
 PARCEL, PASSWORD = "Your parcel is on its way.", "Please reset your password."
@@ -104,7 +104,7 @@ def test_the_encoder_learns_even_without_the_ngrams(sample_history, tiny_encoder
 @pytest.mark.parametrize("count", [30, 600])
 def test_an_index_of_any_size_gives_the_pairwise_scores(fitted, sample_history, count):
     ranker, example = replace(fitted[-1], share=0.5), sample_history.examples[-1]
-    uses = (witnesses(sample_history.examples)[:30] * 20)[:count]
+    uses = (group_by_wording(sample_history.examples)[:30] * 20)[:count]
     pairwise = ranker.score(example.context, [own[0].reply for own in uses])
     assert ranker.search(example.context, ranker.index(uses)) == pytest.approx(pairwise, abs=1e-3)
 

@@ -15,9 +15,9 @@ from rejoinder.neural.training.smart_reply_joint import (
     SmartReplyJointLearner,
     best_weight,
 )
+from rejoinder.privacy.admission import group_by_wording
 from rejoinder.ranking import smart_reply_joint
 from rejoinder.ranking.contract import TrainingOptions
-from rejoinder.replies.build.pooling import witnesses
 
 
 @pytest.fixture(scope="module")
@@ -56,14 +56,14 @@ def test_the_joint_scorer_learns_its_pairs_unaided(ranker, fold):
 
 
 def test_with_no_weight_it_is_the_dot_product_model(ranker, fold):
-    context, index = fold.held_out[0].context, ranker.index(witnesses(fold.train))
+    context, index = fold.held_out[0].context, ranker.index(group_by_wording(fold.train))
     expected = ranker.dot_product.search(context, index)
     assert np.array_equal(weighted(ranker, 0).search(context, index), expected)
 
 
 def test_search_rescores_the_shortlist_and_keeps_the_order_of_the_rest(ranker, fold, monkeypatch):
     monkeypatch.setattr(smart_reply_joint, "SHORTLIST", 10)
-    context, uses = fold.held_out[0].context, [used[:1] for used in witnesses(fold.train)]
+    context, uses = fold.held_out[0].context, [used[:1] for used in group_by_wording(fold.train)]
     index = ranker.index(uses)
     first, found = ranker.dot_product.search(context, index), ranker.search(context, index)
     best, rest = np.split(np.argsort(-first), [10])

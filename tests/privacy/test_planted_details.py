@@ -17,8 +17,7 @@ from support.memory_desk import MemoryDesk
 from rejoinder.answers.exchanges import read_exchanges
 from rejoinder.examples.dialogues import Dialogues
 from rejoinder.examples.history import History
-from rejoinder.replies.build.admission import admit
-from rejoinder.replies.build.pooling import witnesses
+from rejoinder.privacy.admission import admit, group_by_wording
 
 HOTLINE, HELP_LINK = "+1 202 555 0142", "https://help.example.com/returns"
 FACTS = [f"You can also call {HOTLINE}.", f"There is more at {HELP_LINK} too."]
@@ -140,7 +139,7 @@ def workspace(planted, tmp_path_factory):
 
 
 def pool(records):
-    uses = witnesses(History.of(conversations(records)).examples)
+    uses = group_by_wording(History.of(conversations(records)).examples)
     return {uses[i][0].reply for i in admit(uses, 3)}
 
 

@@ -5,9 +5,8 @@ from support.helpers import chat, conversations, texts, trained
 
 from rejoinder.core.conversation import Request
 from rejoinder.examples.history import History
+from rejoinder.privacy.admission import admit, group_by_wording
 from rejoinder.privacy.filling import slot_values
-from rejoinder.replies.build.admission import admit
-from rejoinder.replies.build.pooling import witnesses
 from rejoinder.sample import invent_history
 from rejoinder.text.slots import IDENTIFIERS, LEFT_OPEN, NAMES
 
@@ -19,7 +18,7 @@ def replies(records):
 
 
 def pool(records, min_customers=3):
-    uses = witnesses(History.of(conversations(records)).examples)
+    uses = group_by_wording(History.of(conversations(records)).examples)
     return {uses[i][0].reply for i in admit(uses, min_customers)}
 
 

@@ -20,8 +20,8 @@ from rejoinder.neural.layers.ngram_table import NgramTable
 from rejoinder.neural.models.smart_reply import in_batch_loss
 from rejoinder.neural.training.loop import LoopConfig, train
 from rejoinder.neural.training.reply_task import ReplyData, ReplyTask
+from rejoinder.privacy.admission import group_by_wording
 from rejoinder.ranking.contract import TrainingOptions
-from rejoinder.replies.build.pooling import witnesses
 from rejoinder.text.tokens import words
 from rejoinder.workspace.models import MODELS
 
@@ -71,13 +71,13 @@ def test_a_score_does_not_depend_on_the_other_candidates(ranker):
 
 @pytest.mark.parametrize("text", ["", "🙂", "zzqx", "parcel " * 150_000], ids=len)
 def test_odd_text_gets_finite_scores(ranker, fold, text):
-    index = ranker.index(witnesses(fold.train[:30]))
+    index = ranker.index(group_by_wording(fold.train[:30]))
     assert np.isfinite(ranker.score(asking(text), [text, "Hello"])).all()
     assert np.isfinite(ranker.search(asking(text), index)).all()
 
 
 def test_it_saves_and_loads(ranker, fold):
-    context, uses = fold.held_out[0].context, witnesses(fold.train)
+    context, uses = fold.held_out[0].context, group_by_wording(fold.train)
     index = ranker.index(uses)
     found = type(ranker).load(ranker.save()).search(context, index)
     assert found.shape == (len(uses),)
@@ -86,14 +86,14 @@ def test_it_saves_and_loads(ranker, fold):
 
 @pytest.mark.parametrize(("name", "match"), [KINDS[0], KINDS[2], KINDS[4]])
 def test_searching_an_index_gives_the_pairwise_scores(name, match, fold):
-    ranker, uses = fit(name, fold.train[:150], match=match), witnesses(fold.train)
+    ranker, uses = fit(name, fold.train[:150], match=match), group_by_wording(fold.train)
     context = fold.held_out[0].context
     pairwise = ranker.score(context, [examples[0].reply for examples in uses])
     assert ranker.search(context, ranker.index(uses)) == pytest.approx(pairwise, abs=1e-4)
 
 
 def test_a_stored_context_retrieves_its_own_reply(fold):
-    ranker, uses = fit("tfidf", fold.train), witnesses(fold.train)
+    ranker, uses = fit("tfidf", fold.train), group_by_wording(fold.train)
     index = ranker.index(uses)
     for place in range(0, len(uses), 10):
         assert ranker.search(uses[place][0].context, index)[place] == pytest.approx(1, abs=1e-4)

@@ -7,9 +7,9 @@ from support.helpers import changeable, chat, on_both, texts, trained
 
 from rejoinder.core.errors import BusyError
 from rejoinder.core.feedback import read_feedback
-from rejoinder.replies.sources.feedback import spelling
 from rejoinder.store import feedback as stored
 from rejoinder.store.database import Database
+from rejoinder.text.sameness import spelling
 from rejoinder.workspace.feedback import record
 from rejoinder.workspace.history import Learnable
 

@@ -11,7 +11,7 @@ from rejoinder.examples.history import History
 from rejoinder.ranking import vector_search
 from rejoinder.replies.build import long_history
 from rejoinder.replies.build.long_history import LongHistory
-from rejoinder.replies.pool import reply_id
+from rejoinder.text.sameness import reply_id
 
 PART = 200
 RNG = random.Random(0)
@@ -127,7 +127,7 @@ def test_replies_that_the_sample_lacks_are_suggested(long):
 
 def test_the_tail_is_searched_by_the_index(long):
     pytest.importorskip("faiss")
-    assert model_of(long).tail.search.index is not None
+    assert model_of(long).large_index.search.index is not None
 
 
 @pytest.mark.parametrize("why", PRIVATE)
@@ -152,7 +152,7 @@ def test_the_rules_bind_the_tail(own, rare, rule):
 
 def test_feedback_may_name_a_reply_of_the_tail(own, rare):
     own.feedback(chat(rare[0], outcome="used", suggestion=reply_id(rare[1])))
-    assert [p.reply.text for p in own._current.precedents().listed] == [rare[1]]
+    assert [p.reply.text for p in own._current.feedback().events] == [rare[1]]
 
 
 def test_forgetting_takes_a_reply_out_of_the_tail_and_leaves_the_rest(own, rare):
@@ -162,4 +162,4 @@ def test_forgetting_takes_a_reply_out_of_the_tail_and_leaves_the_rest(own, rare)
     assert rare[1].encode() not in saved_bytes(own)
     assert rare[1] not in texts(own.suggest(rare[0], True))
     for key in map(reply_id, {*SUBJECTS.values()} - {rare[1]}):
-        assert model_of(own).tail.find(key) == before.tail.find(key)
+        assert model_of(own).large_index.find(key) == before.large_index.find(key)

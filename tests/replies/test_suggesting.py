@@ -6,9 +6,9 @@ from support.helpers import chat, conversations, texts, trained
 
 from rejoinder import InputError
 from rejoinder.evaluation.suggestions import cases
-from rejoinder.metrics.overlap import CLOSE, word_f1
 from rejoinder.sample import invent_history
 from rejoinder.text.meaning import negations_and_numbers, polarity
+from rejoinder.text.overlap import CLOSE, word_f1
 from rejoinder.text.tokens import words
 
 

@@ -4,7 +4,7 @@ import pytest
 from support.helpers import changeable, chat, on_both, run, texts, trained, write
 
 from rejoinder import InputError, Workspace
-from rejoinder.replies.pool import reply_id
+from rejoinder.text.sameness import reply_id
 
 LATE, RETURN, CARD, MONEY = (
     "Where is my parcel?",

@@ -10,13 +10,11 @@ from rejoinder.core.template import Template, Usage
 from rejoinder.examples.history import History
 from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.replies.build.learning import learn
-from rejoinder.replies.pool import reply_id
 from rejoinder.sample import invent_history
-from rejoinder.templates.clustering import cluster
-from rejoinder.templates.library import mine, mine_own
-from rejoinder.templates.matching import bare, covering_macros
-from rejoinder.templates.tally import usage
+from rejoinder.templates.mining import cluster, mine, mine_own
 from rejoinder.templates.titles import LONGEST_TITLE, titles
+from rejoinder.templates.usage import covering_macros, usage
+from rejoinder.text.sameness import Wording, reply_id
 from rejoinder.workspace.models import model_kind
 
 AGENTS = ["Ana", "Ben", "Cleo", "Dev"]
@@ -108,7 +106,7 @@ def test_the_same_seed_gives_the_same_library(sample):
 def test_a_cluster_is_led_by_its_member_nearest_the_centre():
     rng = np.random.default_rng(0)
     vectors = rng.normal(size=(60, 4)) + 30 * np.eye(4)[np.arange(60) % 3]
-    replies = [bare("It is not ready" if i < 6 else "It is ready") for i in range(60)]
+    replies = [Wording("It is not ready" if i < 6 else "It is ready") for i in range(60)]
     clusters = cluster(replies, vectors, np.ones(60), 3, seed=0)
     assert sorted(members for _, members in clusters) == [
         *([i, i + 3] for i in range(3)),
@@ -141,8 +139,8 @@ def test_what_the_pool_withholds_is_never_mined(desk):
     _, suggester = desk
     private = "Sorry that your husband threw the kettle away."
     examples = examples_of(said(private, 9, ["Ana"]) + said(RESET, 9, ["Ana"]) + said(WASH, 3))
-    worth = suggester.pool.worth * [reply.text != RESET for reply in suggester.pool.replies]
-    suggester = replace(suggester, pool=replace(suggester.pool, worth=worth))
+    worth = suggester.pool.weights * [reply.text != RESET for reply in suggester.pool.replies]
+    suggester = replace(suggester, pool=replace(suggester.pool, weights=worth))
     found = mine(examples, suggester, count=50) + mine_own(examples, suggester, [])
     assert WASH in texts(found)
     assert not {private, RESET} & set(texts(found))

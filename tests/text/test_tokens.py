@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rejoinder.metrics.overlap import f1, numbered, similar_pairs, word_f1
 from rejoinder.privacy.details import find_details
 from rejoinder.text.meaning import (
     asks_yes_or_no,
@@ -14,6 +13,7 @@ from rejoinder.text.meaning import (
     polarity,
 )
 from rejoinder.text.ngrams import features, tokens
+from rejoinder.text.overlap import f1, numbered, similar_pairs, word_f1
 from rejoinder.text.tokens import words
 
 

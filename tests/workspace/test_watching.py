@@ -91,7 +91,7 @@ def test_attendants_at_once_post_one_note(workspace, desk):
     ticket, barrier = desk.ticket(desk.add(QUESTION)), threading.Barrier(3)
 
     class Current:
-        advisor, answering = workspace._current.advisor, workspace._current.answering
+        suggester, answering = workspace._current.suggester, workspace._current.answering
 
         def suggest(self, request, always, model):
             barrier.wait(120)  # All have found the message new, and none has claimed it.

@@ -1,8 +1,7 @@
-"""From what was typed to three ways of going on.
+"""Completing what was typed from the replies that match it.
 
-The likeliest matches give *drafts*: what was typed, followed by the rest of a reply. They stand for
-the distribution of the real reply. Whole drafts, or their first clauses, are then picked one by
-one to save as much typing as possible.
+Each of the likeliest matches gives a continuation: what was typed, followed by the rest of a reply.
+Whole continuations, or their first clauses, are then picked one by one to save the most typing.
 """
 
 import re
@@ -14,19 +13,20 @@ from typing import NamedTuple
 from rejoinder.completion.matching import Matcher, Word
 from rejoinder.completion.word_index import CLAUSE_END, WordIndex, WordMemo, spelling
 from rejoinder.core.arrays import Floats, largest
+from rejoinder.replies.choosing import SHOWN
+from rejoinder.reply import Candidate, Reply
 from rejoinder.text import tokens
 from rejoinder.text.meaning import negations_and_numbers
 from rejoinder.text.slots import SLOT, fill_slots
 
-Fill = Callable[[int], str]
+Fill = Callable[[Reply], str]
 
-SHOWN = 3
-_DRAFTS = 12
+_CONTINUATIONS = 12
 _NEGLIGIBLE = 0.002
 _MAX_KEYWORDS = 5
 _KEYWORDS_LENGTH = 60
 _KEYWORDS_CHANCE = 0.3  # that words which continue no reply were meant as keywords
-# What a draft weighs if its reply is written unlike what was typed, or is left to be filled in:
+# The weights for a reply that is written unlike what was typed, or has a slot left open:
 _OTHER_CASE = 0.3
 _OTHER_GAP = 0.1
 _OPEN_SLOT = 0.2
@@ -42,17 +42,11 @@ _SENTENCE_LENGTH = 1000
 _MARKS = ".!?,;:…؟،।。！？，、；："
 _GAP = re.compile(rf"[\s{_MARKS}–—-]+")
 _HAS_WORD = re.compile(r"\w")
-_claims = lru_cache(maxsize=5000)(negations_and_numbers)
+_negations_and_numbers = lru_cache(maxsize=5000)(negations_and_numbers)
 
 
-class Completion(NamedTuple):
-    place: int
-    text: str  # all that would stand in the reply box
-    chance: float
-
-
-class _Draft(NamedTuple):
-    place: int
+class _Continuation(NamedTuple):
+    reply: Reply
     begun: str  # what was typed, with its typos corrected
     rest: str
     weight: float
@@ -60,12 +54,12 @@ class _Draft(NamedTuple):
 
 
 class Completer:
-    def __init__(self, texts: Sequence[str], memo: WordMemo | None = None) -> None:
-        self._texts = list(texts)
-        self._index = WordIndex(texts, memo)
+    def __init__(self, replies: Sequence[Reply], memo: WordMemo | None = None) -> None:
+        self._replies = replies
+        self._index = WordIndex([reply.text for reply in replies], memo)
         self._matcher = Matcher(self._index)
 
-    def complete(self, typed: str, chances: Floats, fill: Fill) -> list[Completion]:
+    def complete(self, typed: str, chances: Floats, fill: Fill) -> list[Candidate]:
         """Return up to three completions, best first.
 
         `chances` says how likely each reply is in this conversation; one at 0 is never drawn on.
@@ -74,43 +68,56 @@ class Completer:
         words, total = self._matcher.read(typed), float(chances.sum())
         if not words or not total > 0:
             return []
-        drafts = self._drafts(typed, words, chances / total, fill)
-        going_on, is_begun = _choose(drafts), any(draft.opens_sentence for draft in drafts)
+        continuations = self._continuations(typed, words, chances / total, fill)
+        going_on, is_begun = (
+            _choose(continuations),
+            any(continuation.opens_sentence for continuation in continuations),
+        )
         if (is_begun and len(going_on) == SHOWN) or not _may_be_keywords(typed, words):
             return going_on
         holding = chances * self._matcher.holding(typed, words, len(chances))
-        whole = _likeliest(holding, fill, [typed, *(found.text for found in going_on)])
+        whole = _likeliest(
+            self._replies, holding, fill, [typed, *(found.text or "" for found in going_on)]
+        )
         found = (going_on + whole if is_begun else whole + going_on)[:SHOWN]
-        falling = accumulate((completion.chance for completion in found), min)
-        return [c._replace(chance=chance) for c, chance in zip(found, falling, strict=True)]
+        falling = accumulate((completion.confidence for completion in found), min)
+        return [c._replace(confidence=chance) for c, chance in zip(found, falling, strict=True)]
 
-    def _drafts(self, typed: str, words: list[Word], chances: Floats, fill: Fill) -> list[_Draft]:
+    def _continuations(
+        self, typed: str, words: list[Word], chances: Floats, fill: Fill
+    ) -> list[_Continuation]:
         positions, depths, weights = self._matcher.continuing(words)
         places = self._index.places.take(positions)
         weights = weights * chances.take(places)
-        drafts: list[_Draft] = []
-        for i in largest(weights, 3 * _DRAFTS).tolist():
+        continuations: list[_Continuation] = []
+        for i in largest(weights, 3 * _CONTINUATIONS).tolist():
             weight, position, matched = float(weights[i]), int(positions[i]), words[-depths[i] :]
-            least = _NEGLIGIBLE * drafts[0].weight if len(drafts) >= 2 * SHOWN else 0
-            if weight <= least or len(drafts) == _DRAFTS:
+            least = _NEGLIGIBLE * continuations[0].weight if len(continuations) >= 2 * SHOWN else 0
+            if weight <= least or len(continuations) == _CONTINUATIONS:
                 break
             rest, fit = self._rest(typed, words[-1], position, fill)
             place, start = int(places[i]), int(self._index.starts[position - len(matched) + 1])
-            replaced = _sentence_before(self._texts[place], start)
-            if not rest or _claims(replaced) != _claims(_sentence_before(typed, matched[0].start)):
+            replaced = _sentence_before(self._replies[place].text, start)
+            if not rest or _negations_and_numbers(replaced) != _negations_and_numbers(
+                _sentence_before(typed, matched[0].start)
+            ):
                 continue
             if begun := self._corrected(typed, matched, position):
-                drafts.append(_Draft(place, begun, rest, weight * fit, not replaced.strip()))
-        return drafts
+                continuations.append(
+                    _Continuation(
+                        self._replies[place], begun, rest, weight * fit, not replaced.strip()
+                    )
+                )
+        return continuations
 
     def _corrected(self, typed: str, matched: list[Word], last: int) -> str | None:
         """Put the reply's words in place of typos. A negation or a number is never guessed at."""
         index = self._index
-        text = self._texts[index.places[last]]
+        text = self._replies[index.places[last]].text
         for back, word in enumerate(reversed(matched)):
             if not word.is_known and not index.is_slot[last - back]:
                 meant = text[index.starts[last - back] : index.ends[last - back]]
-                if any(_claims(meant)):
+                if any(_negations_and_numbers(meant)):
                     return None
                 if typed[word.start].isupper():
                     meant = meant[0].upper() + meant[1:]
@@ -125,11 +132,11 @@ class Completer:
             index.ends[position],
             index.is_slot[position],
         )
-        text = self._texts[place]
+        text = self._replies[place].text
         word, rest = text[index.starts[position] : end], text[end:]
         begun, gap = typed[last.start : last.end], typed[last.end :]
         if "[" in rest or (is_slot and not gap and begun != word):
-            values = _values(text, fill(place))
+            values = _values(text, fill(self._replies[place]))
             word, rest = (
                 word if begun == word else fill_slots(word, values),
                 fill_slots(rest, values),
@@ -144,22 +151,22 @@ class Completer:
         return "" if last.is_known else rest, fit * _OTHER_GAP  # a typo, or another detail
 
 
-def _choose(drafts: list[_Draft]) -> list[Completion]:
-    total = sum(draft.weight for draft in drafts) + _UNSEEN
+def _choose(continuations: list[_Continuation]) -> list[Candidate]:
+    total = sum(continuation.weight for continuation in continuations) + _UNSEEN
     sharers: dict[tuple[str, str], list[int]] = {}
-    for number, draft in enumerate(drafts):
-        for stop in _stops(draft.rest):
-            sharers.setdefault((draft.begun, stop), []).append(number)
-    saved = [0.0] * len(drafts)
-    chosen: list[Completion] = []
+    for number, continuation in enumerate(continuations):
+        for stop in _stops(continuation.rest):
+            sharers.setdefault((continuation.begun, stop), []).append(number)
+    saved = [0.0] * len(continuations)
+    chosen: list[Candidate] = []
     while sharers and len(chosen) < SHOWN:
         most, best = 0.0, None
         for option, numbers in sharers.items():
-            worth = len(option[1]) ** _LENGTH_POWER
+            value = len(option[1]) ** _LENGTH_POWER
             gain = 0.0
             for n in numbers:
-                if worth > saved[n]:
-                    gain += drafts[n].weight * (worth - saved[n])
+                if value > saved[n]:
+                    gain += continuations[n].weight * (value - saved[n])
             gain *= _KEEPS_TO_IT ** len(option[1])
             if gain > most:
                 most, best = gain, option
@@ -170,14 +177,16 @@ def _choose(drafts: list[_Draft]) -> list[Completion]:
         sharers = {key: n for key, n in sharers.items() if key[1].rstrip(_MARKS).lower() != bare}
         for n in numbers:
             saved[n] = max(saved[n], len(stop) ** _LENGTH_POWER)
-        share = sum(drafts[n].weight for n in numbers) / total * _KEEPS_TO_IT ** len(stop)
-        chosen.append(Completion(drafts[numbers[0]].place, begun + stop, _SUREST * share**0.5))
-    return sorted(chosen, key=lambda completion: -completion.chance)
+        share = sum(continuations[n].weight for n in numbers) / total * _KEEPS_TO_IT ** len(stop)
+        chosen.append(
+            Candidate(continuations[numbers[0]].reply, _SUREST * share**0.5, begun + stop)
+        )
+    return sorted(chosen, key=lambda completion: -completion.confidence)
 
 
 @lru_cache(maxsize=5000)
 def _stops(rest: str) -> list[str]:
-    """Return the rest, and its first clauses where the sentence has no claim still to come."""
+    """Return the rest, and its first clauses unless they cut off a negation or a number."""
     stops = [rest] if _HAS_WORD.search(rest) else []
     for found in CLAUSE_END.finditer(rest):
         stop = rest[: found.end()]
@@ -185,7 +194,7 @@ def _stops(rest: str) -> list[str]:
             break
         if len(stop) >= _MIN_CLAUSE and stop not in stops and _HAS_WORD.search(stop):
             left = _SENTENCE_END.split(rest[found.end() - 1 :], maxsplit=1)[0]
-            if not left or not any(_claims(left)):
+            if not left or not any(_negations_and_numbers(left)):
                 stops.append(stop)
     return stops
 
@@ -198,16 +207,18 @@ def _may_be_keywords(typed: str, words: list[Word]) -> bool:
     )
 
 
-def _likeliest(chances: Floats, fill: Fill, shown: list[str]) -> list[Completion]:
+def _likeliest(
+    replies: Sequence[Reply], chances: Floats, fill: Fill, shown: list[str]
+) -> list[Candidate]:
     """Return the likeliest whole replies that say something other than what is shown."""
     (places,) = chances.nonzero()
     shares = chances.take(places) / (chances.sum() or 1)
     said, found = {tuple(tokens.words(text)) for text in shown}, []
     for i in largest(shares, 2 * SHOWN).tolist():
-        text = fill(int(places[i]))
+        text = fill(reply := replies[places[i]])
         if (wording := tuple(tokens.words(text))) not in said:
             said.add(wording)
-            found.append(Completion(int(places[i]), text, _KEYWORDS_CHANCE * float(shares[i])))
+            found.append(Candidate(reply, _KEYWORDS_CHANCE * float(shares[i]), text))
     return found
 
 

@@ -1,8 +1,10 @@
 """Names and small tools for the NumPy arrays that pass between packages."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from operator import mul
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +21,12 @@ def largest(values: Floats, count: int) -> Ints:
         return np.argsort(-values, kind="stable")
     (best,) = (values >= np.partition(values, -count)[-count]).nonzero()  # beats argpartition
     return np.asarray(best[np.argsort(-values[best], kind="stable")[:count]])
+
+
+def softmax(logits: Floats) -> Floats:
+    """Return probabilities, which are all 0 if every logit is minus infinity."""
+    chances = np.exp(logits - max(logits.max(), -1e30), dtype=float)
+    return np.asarray(chances / (chances.sum() or 1))
 
 
 def nest(prefix: str, arrays: Arrays) -> Arrays:
@@ -114,3 +122,31 @@ class SparseRows:
         """Add the weighted sum of these rows to a dense vector."""
         sizes, columns, values = self.take(rows)
         np.add.at(total, columns, values * weights.astype(np.float32).repeat(sizes))
+
+
+@dataclass(frozen=True)
+class Logistic:
+    """A logistic regression that is saved as plain numbers."""
+
+    weights: list[float]
+    bias: float
+
+    def __call__(self, features: Sequence[Sequence[float]]) -> Floats:
+        return np.asarray(0.5 + 0.5 * np.tanh((np.dot(features, self.weights) + self.bias) / 2))
+
+    def of(self, rows: Sequence[Sequence[float]]) -> list[float]:
+        """Return the probabilities of a few rows. For so few, NumPy would be slower."""
+        logits = (sum(map(mul, row, self.weights)) + self.bias for row in rows)
+        return [0.5 + 0.5 * math.tanh(logit / 2) for logit in logits]
+
+    @classmethod
+    def fit(cls, features: Floats, targets: Floats) -> Self:
+        """Fit to targets that may lie anywhere from 0 to 1."""
+        from sklearn.linear_model import LogisticRegression  # Slow to import.
+
+        fitted = LogisticRegression(solver="newton-cholesky").fit(
+            np.vstack([features, features]),
+            np.repeat([1, 0], len(features)),
+            np.concatenate([targets, 1 - targets]),
+        )
+        return cls(fitted.coef_[0].tolist(), float(fitted.intercept_[0]))

@@ -93,6 +93,18 @@ class Template:
         """An agent's own wording joins the team's library once a lead has ruled on it."""
         return not self.owner or bool(self.changed)
 
+    @property
+    def is_curated(self) -> bool:
+        """Say whether it changes what is suggested. One that was only mined is a reply already."""
+        if self.origin != "mined" or self.state != "unreviewed":
+            return True
+        return bool(self.former) or self.scope != EVERYWHERE
+
+    @property
+    def wordings(self) -> tuple[str, ...]:
+        """Its text, and then those that edits replaced."""
+        return self.text, *self.former
+
     def summary(self) -> dict[str, Any]:
         """Return the record that commands print."""
         return {

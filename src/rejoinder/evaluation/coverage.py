@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rejoinder.core.template import Template
 from rejoinder.evaluation.suggestions import Share
-from rejoinder.metrics.overlap import CLOSE, numbered, similar_pairs
+from rejoinder.text.overlap import CLOSE, numbered, similar_pairs
 from rejoinder.text.slots import SLOT
 from rejoinder.text.tokens import words
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from rejoinder.core.conversation import Conversation, Request, Suggestion
 from rejoinder.evaluation.intervals import Interval, interval
-from rejoinder.metrics.overlap import CLOSE, word_f1
 from rejoinder.privacy.filling import slot_values
 from rejoinder.text.meaning import is_pleasantry, negations_and_numbers
+from rejoinder.text.overlap import CLOSE, word_f1
 from rejoinder.text.slots import NAMES, SLOT
 from rejoinder.text.tokens import words
 

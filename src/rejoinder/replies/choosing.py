@@ -1,24 +1,23 @@
 """Choosing three replies as a set.
 
-The likeliest witnesses stand for the distribution of what the agent will say. Replies are picked
-one by one to cover as much of it as possible, so the second is the best bet if the first is wrong.
+The likeliest past wordings stand for the distribution of what the agent will say. Replies are
+picked one by one to cover most of it, so the second is the best bet if the first is wrong.
 """
 
 import math
-from collections.abc import Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from rejoinder.core.arrays import Floats, largest
 from rejoinder.examples.context import Context
-from rejoinder.replies.paraphrases import say_the_same
-from rejoinder.replies.pool import Pool, Reply
+from rejoinder.replies.pool import Pool
+from rejoinder.reply import Candidate, Reply
 from rejoinder.text.meaning import asks_yes_or_no
+from rejoinder.text.sameness import Wording, are_near_duplicates, are_paraphrases, as_wording
 
 SHOWN = 3
-_WITNESSES = 150
+_LIKELY_WORDINGS = 150
 _NEGLIGIBLE = 0.0015
 _OWN_FIT = 0.05  # A reply should fit the context itself, not just share words with those that do.
 _OWN_LIKELIHOOD = 0.01  # settles ties, and orders the replies that cover nothing
@@ -26,79 +25,100 @@ _MIN_ANSWER_SHARE = 0.03
 _MAX_REPEATS = 10
 
 
-class Choice(NamedTuple):
-    place: int  # in the pool
-    covered: float  # the share of the likely replies that it is close to
-    likelihood: float  # the share that has exactly its wording
+def choose(
+    pool: Pool, context: Context, logits: Floats, weights: Floats
+) -> tuple[list[Reply], list[list[float]]]:
+    """Return up to three replies, and the features from which each one's confidence is estimated.
 
-
-def choose(pool: Pool, context: Context, logits: Floats, worth: Floats) -> list[Choice]:
-    """`logits` has an entry for each witness, and `worth` one for each reply."""
-    likely = largest(logits, _WITNESSES)
+    `logits` has an entry for each wording, and `weights` one for each reply.
+    """
+    likely = largest(logits, _LIKELY_WORDINGS)
     if logits[likely[0]] == -np.inf:
-        return []
+        return [], []
     chances = np.exp(logits.take(likely) - logits[likely[0]], dtype=float)
     total = float(chances.sum())
-    own_logits = logits.take(pool.witness_of) - (float(logits[likely[0]]) + math.log(total))
+    own_logits = logits.take(pool.wording_of) - (float(logits[likely[0]]) + math.log(total))
     likelihoods = np.exp(own_logits)
-    appeal = worth * np.exp(_OWN_FIT * (own_logits - pool.reply_log_counts))
+    appeal = weights * np.exp(_OWN_FIT * (own_logits - pool.reply_log_counts))
     count = np.count_nonzero(chances > _NEGLIGIBLE * total)
     sizes, reply, closeness = pool.closeness.take(likely[:count])
     # These are the types that `bincount` would otherwise convert to at every pick.
     reply, shares = reply.astype(np.intp), (chances[:count] / total).repeat(sizes) * closeness
     covered = gains = np.bincount(reply, shares, len(appeal))
 
-    ends, own_merit = sizes.cumsum(), _OWN_LIKELIHOOD * likelihoods + 1e-30
-    said = just_said(context)
+    ends, own_score = sizes.cumsum(), _OWN_LIKELIHOOD * likelihoods + 1e-30
+    said = [*map(as_wording, context.just_said)]
     chosen: list[int] = []
     while len(chosen) < SHOWN:
-        if chosen:
+        if chosen:  # What the last pick covers no longer counts.
             (hits,) = (reply == chosen[-1]).nonzero()
             left = np.ones(count)
             left[ends.searchsorted(hits, "right")] = 1 - closeness.take(hits)
             shares *= left.repeat(sizes)
             gains = np.bincount(reply, shares, len(appeal))
-        if (place := _best_new(pool, (gains + own_merit) * appeal, chosen, said)) is None:
+        if (best := _best_new(pool, (gains + own_score) * appeal, chosen, said)) is None:
             break
-        chosen.append(place)
-    is_one_sided = len({*pool.stances[chosen].tolist()} - {0}) == 1
+        chosen.append(best)
+    is_one_sided = len({*pool.polarities[chosen].tolist()} - {0}) == 1
     if is_one_sided and context.awaits_reply and asks_yes_or_no("\n".join(context.latest)):
-        chosen = _both_ways(pool, chosen, likelihoods * (appeal > 0), said)
-    return [Choice(place, float(covered[place]), float(likelihoods[place])) for place in chosen]
+        chosen = _with_both_answers(pool, chosen, likelihoods * (appeal > 0), said)
+    features = [
+        _features(pool.replies[i], float(covered[i]), float(likelihoods[i]), is_first=not rank)
+        for rank, i in enumerate(chosen)
+    ]
+    return [pool.replies[i] for i in chosen], features
 
 
-def just_said(context: Context) -> list[Reply]:
-    return [*map(_as_reply, context.just_said)]
+def best_distinct(candidates: Iterable[Candidate], context: Context) -> list[Candidate]:
+    """Return the three surest that repeat neither each other nor what the agent just said."""
+    said = [*map(as_wording, context.just_said)]
+    kept: list[Candidate] = []
+    for candidate in sorted(candidates, key=lambda candidate: -candidate.confidence):
+        is_said = any(are_paraphrases(candidate.reply, wording) for wording in said)
+        if not is_said and not any(_repeats(candidate.reply, other.reply) for other in kept):
+            kept.append(candidate)
+        if len(kept) == SHOWN:
+            break
+    return kept
 
 
-@lru_cache(maxsize=2000)  # Agents repeat themselves, and so does a conversation at every turn.
-def _as_reply(text: str) -> Reply:
-    return Reply(text, [], [])
+def _repeats(reply: Reply, earlier: Reply) -> bool:
+    # Two templates that differ in one word, such as "approved" and "rejected", are both shown.
+    are_same = are_near_duplicates if reply.template and earlier.template else are_paraphrases
+    return are_same(reply, earlier)
+
+
+def _features(reply: Reply, covered: float, likelihood: float, is_first: bool) -> list[float]:
+    """Describe a pick by the share of the likely wordings that it is close to, and that it is.
+
+    The first feature is the uncalibrated logit.
+    """
+    logit, length = math.log((covered + 0.002) / (1.01 - covered)), math.log(len(reply.words) + 1)
+    return [logit, covered, math.log(likelihood + 1e-4), length, float(not is_first)]
 
 
 def _best_new(
-    pool: Pool, merit: Floats, chosen: Sequence[int], said: Sequence[Reply]
+    pool: Pool, scores: Floats, chosen: Sequence[int], said: Sequence[Wording]
 ) -> int | None:
-    """Return the best reply that says neither what is chosen nor what the agent just said.
-
-    `merit` is spoiled.
-    """
-    for place in chosen:
-        merit[pool.paraphrases.row(place)] = 0
+    """Return the best reply that is no paraphrase of these. Modifies `scores` in place."""
+    for i in chosen:
+        scores[pool.paraphrases.row(i)] = 0
     for _ in range(_MAX_REPEATS):
-        place = int(merit.argmax())
-        if merit[place] <= 0:
+        best = int(scores.argmax())
+        if scores[best] <= 0:
             break
-        if not any(say_the_same(pool.replies[place], earlier) for earlier in said):
-            return place
-        merit[pool.paraphrases.row(place)] = 0
+        if not any(are_paraphrases(pool.replies[best], wording) for wording in said):
+            return best
+        scores[pool.paraphrases.row(best)] = 0
     return None
 
 
-def _both_ways(pool: Pool, chosen: list[int], chances: Floats, said: Sequence[Reply]) -> list[int]:
+def _with_both_answers(
+    pool: Pool, chosen: list[int], chances: Floats, said: Sequence[Wording]
+) -> list[int]:
     """Offer a no beside a yes, and a yes beside a no, if the team has given both answers."""
     for missing in (1, -1):
-        shown, theirs = pool.stances[chosen].tolist(), chances * (pool.stances == missing)
+        shown, theirs = pool.polarities[chosen].tolist(), chances * (pool.polarities == missing)
         if missing in shown or -missing not in shown:
             continue
         if theirs.max() < _MIN_ANSWER_SHARE * chances.max():
@@ -106,6 +126,6 @@ def _both_ways(pool: Pool, chosen: list[int], chances: Floats, said: Sequence[Re
         kept = list(chosen)
         if len(kept) == SHOWN:  # Drop the last, unless it is the only other answer.
             kept.pop(-2 if shown.index(-missing) == SHOWN - 1 else -1)
-        if (place := _best_new(pool, theirs, kept, said)) is not None:
-            chosen = [*kept, place]
+        if (best := _best_new(pool, theirs, kept, said)) is not None:
+            chosen = [*kept, best]
     return chosen

@@ -1,29 +1,25 @@
-"""Millions of replies, kept as arrays. Only those that a search finds become objects."""
+"""All of a long history's replies, where the pool has only those of a sample.
+
+There may be millions, so they are kept as arrays. Only those that a search finds become objects.
+"""
 
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
-from rejoinder.core.arrays import Floats, Ints
-from rejoinder.metrics.overlap import CLOSE, f1
+from rejoinder.core.arrays import Floats, Ints, Logistic
 from rejoinder.ranking.vector_search import VectorSearch
-from rejoinder.replies.guards import guarded
-from rejoinder.replies.logistic import Logistic
-from rejoinder.replies.pool import Reply
+from rejoinder.reply import Reply, unapproved
 from rejoinder.store.models import Saved
+from rejoinder.text.overlap import CLOSE, f1
 from rejoinder.text.slots import IDENTIFIERS, NAMES
 
 FILLS = sorted(NAMES | IDENTIFIERS)  # Saved models depend on this order.
-_CANDIDATES, _WITNESSES = 6, 16  # of what the search finds; each costs time to read
-
-
-class Candidate(NamedTuple):
-    reply: Reply  # not yet guarded
-    features: list[float]  # what its confidence is estimated from
+_RETURNED, _READ = 6, 16  # of what the search finds; each costs time to read
 
 
 @dataclass(frozen=True)
@@ -38,41 +34,36 @@ class LargeReplyIndex:
     sources: Ints  # the fingerprints of the conversations in which they were sent
     source_starts: Ints  # [replies + 1]
 
-    def guesses(self, query: Floats, language: int) -> list[tuple[Reply, float]]:
-        """Return replies, not yet guarded, with their confidences; the surest first."""
-        if not (candidates := self.candidates(query, language)):
-            return []
-        confidences = self.confidence([c.features for c in candidates]).tolist()
-        pairs = zip((c.reply for c in candidates), confidences, strict=True)
-        return sorted(pairs, key=lambda pair: -pair[1])
+    def nearest(self, vector: Floats, language: int) -> tuple[list[Reply], list[list[float]]]:
+        """Return the likeliest replies, not yet marked, and the features for their confidences.
 
-    def candidates(self, query: Floats, language: int) -> list[Candidate]:
-        """Judge the likeliest replies by how much of what the search found is close to each."""
-        places, logits = self.search.best(query)
-        is_kept = (self.ids[places] >= 0) & (self.languages[places] >> language & 1 == 1)
+        A reply is surer the more of what the search found is close to it.
+        """
+        indexes, logits = self.search.best(vector)
+        is_kept = (self.ids[indexes] >= 0) & (self.languages[indexes] >> language & 1 == 1)
         if not is_kept.any():
-            return []
-        places, logits = places[is_kept][:_WITNESSES], logits[is_kept][:_WITNESSES]
-        replies = [*map(self._reply, places.tolist())]
+            return [], []
+        indexes, logits = indexes[is_kept][:_READ], logits[is_kept][:_READ]
+        replies = [*map(self._reply, indexes.tolist())]
         weights = np.exp(logits - logits[0], dtype=float)
         found = [*zip(replies, (weights / weights.sum()).tolist(), strict=True)]
-        candidates = []
-        for (reply, chance), logit in zip(found[:_CANDIDATES], logits.tolist(), strict=False):
+        features = []
+        for (reply, chance), logit in zip(found[:_RETURNED], logits.tolist(), strict=False):
             covered = sum(share for other, share in found if f1(reply.words, other.words) >= CLOSE)
             length = math.log(len(reply.words) + 1)
-            features = [covered, math.log(covered + 1e-4), math.log(chance + 1e-4), logit, length]
-            candidates.append(Candidate(reply, features))
-        return candidates
+            features.append(
+                [covered, math.log(covered + 1e-4), math.log(chance + 1e-4), logit, length]
+            )
+        return replies[:_RETURNED], features
 
-    def find(self, key: str) -> Reply | None:
-        """Return the reply that has this id."""
-        if len(key) != 12 or not set(key) <= set("0123456789abcdef"):
+    def find(self, id: str) -> Reply | None:
+        if len(id) != 12 or not set(id) <= set("0123456789abcdef"):
             return None
-        replies = map(self._reply, np.flatnonzero(self.ids == int(key, 16)).tolist())
-        return next((guarded(reply.text, reply.fills, []) for reply in replies), None)
+        replies = map(self._reply, np.flatnonzero(self.ids == int(id, 16)).tolist())
+        return next((unapproved(reply.text, reply.fills) for reply in replies), None)
 
     def supported_by(self, remaining: Ints, min_customers: int) -> Self:
-        """Keep what these conversations support. What goes leaves its place, without its text."""
+        """Keep what these conversations support. A reply that goes loses its text and its id."""
         is_left, before = np.isin(self.sources, remaining), np.diff(self.source_starts)
         source_starts = np.append(0, is_left.cumsum())[self.source_starts]
         is_kept = (np.diff(source_starts) >= before.clip(max=min_customers)) & (self.ids >= 0)
@@ -86,11 +77,11 @@ class LargeReplyIndex:
             source_starts=source_starts,
         )
 
-    def _reply(self, place: int) -> Reply:
-        text = self._bytes[self.text_starts[place] : self.text_starts[place + 1]]
-        bits = int(self.fills[place])
+    def _reply(self, index: int) -> Reply:
+        text = self._bytes[self.text_starts[index] : self.text_starts[index + 1]]
+        bits = int(self.fills[index])
         fills = [label for bit, label in enumerate(FILLS) if bits >> bit & 1] if bits else []
-        return Reply(str(text, "utf-8"), fills, [])
+        return Reply(str(text, "utf-8"), fills)
 
     @cached_property
     def _bytes(self) -> memoryview:

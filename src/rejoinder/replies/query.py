@@ -1,100 +1,90 @@
-"""What is worked out about one request, each part only if it is needed."""
+"""One request, with what the sources need to know about it. Each part is worked out once."""
 
 from functools import cached_property
 
-import numpy as np
-
-from rejoinder.core.arrays import Floats, largest
+from rejoinder.core.arrays import Floats
 from rejoinder.core.conversation import Request, Suggestion
 from rejoinder.examples.context import Context
 from rejoinder.privacy.filling import slot_values
-from rejoinder.replies.languages import identify, language_code
-from rejoinder.replies.offer import Offer
-from rejoinder.replies.pool import Reply
-from rejoinder.replies.sources.feedback import situation
-from rejoinder.text.meaning import content_stems, is_pleasantry
+from rejoinder.replies.reply_set import ReplySet
+from rejoinder.reply import Candidate, Reply
+from rejoinder.text.meaning import is_pleasantry
 from rejoinder.text.slots import IDENTIFIERS, NAMES, fill_slots
-from rejoinder.text.tokens import clip, paragraphs, words
+from rejoinder.text.tokens import clip, paragraphs
 
-_EXPECTED = 8
 _TYPED_LENGTH = 4000
 
 
 class Query:
-    def __init__(self, request: Request, offer: Offer) -> None:
-        self.request, self._model = request, offer.model
-        self.context = Context.of(request.messages, request.subject)
-        written = clip(request.typed or "", _TYPED_LENGTH).rpartition("\n")[0]
-        for paragraph in paragraphs(written) if written else ():
-            if not is_pleasantry(paragraph):
-                self.context = self.context.followed_by(paragraph)
-        code = language_code(request.language) if request.language else None
-        if not code and offer.foreign_languages:
-            code = identify(self.context, offer.foreign_languages | offer.known_languages)
-        self.language_place = 0
-        if self._model:
-            self.language_place = self._model.languages.of_request(self.context, code)
-            code = code or self._model.languages.codes[self.language_place]
-        self.language = code
-        self.worth = offer.worth(request, code)
-        self._values: dict[frozenset[str], dict[str, str]] = {}
+    def __init__(self, request: Request, reply_set: ReplySet, always: bool = False) -> None:
+        self.request, self.reply_set, self.always = request, reply_set, always
+        self.model = model = reply_set.model
+        self.context = _context(request)
+        self.audience = reply_set.policy.audience(request, model.languages.codes if model else ())
+        self.language_index = 0
+        if model:
+            self.language_index = model.languages.of_request(self.context, self.audience.language)
+            if not self.audience.language:
+                self.audience = self.audience._replace(
+                    language=model.languages.codes[self.language_index]
+                )
+        self.weights = reply_set.weights(self.audience)  # [replies], 0 for what may not be shown
+        self._slot_values: dict[frozenset[str], dict[str, str]] = {}
 
     @cached_property
-    def is_familiar(self) -> bool:
-        return bool(self._model and self._model.trigger.fires(self.context))
-
-    @cached_property
-    def new_stems(self) -> frozenset[str]:
-        """The gist of the customer's latest words that past customers hardly used."""
-        assert self._model
-        found = words(" ".join(self.context.subject + self.context.latest))
-        return content_stems(" ".join(self._model.trigger.familiarity.rare(found)))
+    def is_on_topic(self) -> bool:
+        """Whether the customer's message is of a kind that the history shows how to answer."""
+        return self.model is not None and self.model.on_topic.accepts(self.context)
 
     @cached_property
     def logits(self) -> Floats:
-        """[witnesses]"""
-        return self._logits(self.request.agent)
+        """The model's logit for each past wording."""
+        return self.logits_for(self.request.agent)
 
-    @cached_property
-    def chances(self) -> Floats:
-        """[replies], of each being sent word for word. Without a model they are all alike."""
-        if not self._model:
-            return np.full(len(self.worth), 0.1 / max(1, len(self.worth)))
-        return _softmax(self.logits).take(self._model.pool.witness_of)
+    def logits_for(self, agent: str | None) -> Floats:
+        assert self.model
+        return self.model.logits(self._scores, agent, self.language_index)
 
-    @cached_property
-    def situation(self) -> Floats:
-        """The same whoever asks. On a subject new to the model, its guesses say nothing."""
-        expected = {}
-        if self._model and self.is_familiar:
-            logits = self._logits(None) if self.request.agent else self.logits
-            chances = _softmax(logits.take(self._model.pool.witness_of))
-            best = largest(chances, _EXPECTED)
-            expected = {self._model.pool.replies[i].id: float(chances[i]) for i in best}
-        return situation(self.context, expected)
+    def resolve(self, reply: Reply) -> Reply | None:
+        """Return what may be suggested here for a reply from outside the reply set, if anything."""
+        indexes = self.reply_set.indexes
+        if reply.id not in indexes:
+            allowed = self.reply_set.policy.resolve(reply, self.audience)
+            if not allowed or allowed.id not in indexes:
+                return allowed
+            reply = allowed
+        index = indexes[reply.id]
+        return self.reply_set.replies[index] if self.weights[index] > 0 else None
 
     def fill(self, reply: Reply) -> str:
+        """Return a reply's text, with the slots filled that this conversation can fill."""
         values: dict[str, str] = {}
-        for kind in (kind for kind in (NAMES, IDENTIFIERS) if not kind.isdisjoint(reply.fills)):
-            if kind not in self._values:
-                non_name_words = self._model.non_name_words if self._model else ()
-                self._values[kind] = slot_values(self.request, kind, non_name_words)
-            values |= self._values[kind]
+        for labels in (NAMES, IDENTIFIERS):
+            if not labels.isdisjoint(reply.fills):
+                values |= self._values_of(labels)
         return fill_slots(reply.text, {k: values[k] for k in reply.fills if k in values})
 
-    def show(self, reply: Reply, confidence: float, text: str | None = None) -> Suggestion:
+    def show(self, candidate: Candidate) -> Suggestion:
+        reply, confidence, text = candidate
         return Suggestion(reply.id, text or self.fill(reply), round(confidence, 4), reply.check)
 
-    def _logits(self, agent: str | None) -> Floats:
-        assert self._model
-        return self._model.logits(self._scores, agent, self.language_place)
+    def _values_of(self, labels: frozenset[str]) -> dict[str, str]:
+        if labels not in self._slot_values:
+            non_name_words = self.model.non_name_words if self.model else ()
+            self._slot_values[labels] = slot_values(self.request, labels, non_name_words)
+        return self._slot_values[labels]
 
     @cached_property
     def _scores(self) -> Floats:
-        assert self._model
-        return self._model.scores(self.context)
+        assert self.model
+        return self.model.scores(self.context)
 
 
-def _softmax(logits: Floats) -> Floats:
-    chances = np.exp(logits - max(logits.max(), -1e30), dtype=float)
-    return np.asarray(chances / (chances.sum() or 1))
+def _context(request: Request) -> Context:
+    """Return the conversation, followed by the paragraphs that the agent has finished typing."""
+    context = Context.of(request.messages, request.subject)
+    finished = clip(request.typed or "", _TYPED_LENGTH).rpartition("\n")[0]
+    for paragraph in paragraphs(finished) if finished else ():
+        if not is_pleasantry(paragraph):
+            context = context.followed_by(paragraph)
+    return context

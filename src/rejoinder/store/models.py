@@ -10,11 +10,13 @@ models/smart-reply/0002/stale                 there if the weights saw conversat
 import json
 import os
 import shutil
+import threading
 import zlib
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import safetensors.numpy
@@ -25,6 +27,8 @@ from rejoinder.core.errors import RejoinderError
 FORMAT = 2
 KEPT_VERSIONS = 3
 _STALE = "stale"
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,13 @@ class Saved:
         return Saved(self.config[name], unnest(name, self.arrays))
 
 
+class Stamp(NamedTuple):
+    """Identifies a current version. Its name alone won't do, since `clear` restarts the count."""
+
+    version: str
+    changed: int
+
+
 class ModelStore:
     """The versions of one model."""
 
@@ -52,21 +63,22 @@ class ModelStore:
         self._pointer = folder / "current"
 
     def current(self) -> str | None:
+        return stamp.version if (stamp := self.stamp()) else None
+
+    def changed(self) -> int:
+        """Return when the current version became so, in nanoseconds, or 0 if there is none."""
+        return stamp.changed if (stamp := self.stamp()) else 0
+
+    def stamp(self) -> Stamp | None:
         try:
             pointer = os.open(self._pointer, os.O_RDONLY)  # Every suggestion pays for this.
         except (FileNotFoundError, NotADirectoryError):
             return None
         try:
-            return os.read(pointer, 100).decode(errors="replace").strip()
+            version = os.read(pointer, 100).decode(errors="replace").strip()
+            return Stamp(version, os.fstat(pointer).st_mtime_ns) if version else None
         finally:
             os.close(pointer)
-
-    def changed(self) -> int:
-        """Return when the current version became so, in nanoseconds, or 0 if there is none."""
-        try:
-            return self._pointer.stat().st_mtime_ns
-        except (FileNotFoundError, NotADirectoryError):
-            return 0
 
     def versions(self) -> list[str]:
         return sorted((path.name for path in self.folder.glob("*") if path.name.isdigit()), key=int)
@@ -166,11 +178,6 @@ class ModelStore:
                     f"The model in {folder} was saved by a newer Rejoinder (format "
                     f"{manifest['format']}; this one reads {FORMAT}). Upgrade Rejoinder."
                 )
-            if manifest["format"] < FORMAT:
-                raise RejoinderError(
-                    f"The model in {folder} is from before the first release. Your conversations "
-                    f"are safe: run `{self._remedy}`."
-                )
             for name in ("model.json", "arrays.safetensors"):
                 if _checksum(folder / name) != manifest["crc32"][name]:
                     raise ValueError(f"{name} is cut short or altered")
@@ -183,6 +190,38 @@ class ModelStore:
                 f"The model in {folder} is damaged ({error}). Your conversations are safe: "
                 f"run `{self._remedy}` to make a new one."
             ) from error
+
+
+@dataclass(frozen=True)
+class Loaded(Generic[T]):
+    stamp: Stamp
+    model: T
+
+
+class ModelCache:
+    """Keeps loaded models, and notices when any process replaces or removes one.
+
+    Safe for threads. Loading one model does not hold up the others.
+    """
+
+    def __init__(self) -> None:
+        self._loaded: dict[Path, Loaded[Any] | None] = {}
+        self._locks: dict[Path, threading.Lock] = {}
+
+    def get(self, store: ModelStore, build: Callable[[Saved], T]) -> Loaded[T] | None:
+        """Return a store's current version as `build` makes it, or None if there is none."""
+        with self._locks.setdefault(store.folder, threading.Lock()):
+            while stamp := store.stamp():
+                if (loaded := self._loaded.get(store.folder)) and loaded.stamp == stamp:
+                    return loaded
+                self._loaded[store.folder] = loaded = None  # Two at once would double the memory.
+                try:
+                    self._loaded[store.folder] = Loaded(stamp, build(store.load(stamp.version)))
+                except RejoinderError:
+                    if store.stamp() == stamp:  # If not, it was replaced while we read it.
+                        raise
+            self._loaded.pop(store.folder, None)
+            return None
 
 
 def _write_through(path: Path, content: bytes) -> None:

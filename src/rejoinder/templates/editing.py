@@ -6,9 +6,9 @@ from dataclasses import replace
 from rejoinder.core.conversation import as_text
 from rejoinder.core.errors import InputError
 from rejoinder.core.template import MAX_TEMPLATE_LENGTH, Origin, Template
-from rejoinder.replies.languages import language_code
-from rejoinder.replies.pool import reply_id
 from rejoinder.templates.titles import titles
+from rejoinder.text.language_id import language_code
+from rejoinder.text.sameness import reply_id
 from rejoinder.text.tokens import words
 
 _MAX_FORMER = 20

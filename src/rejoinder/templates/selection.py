@@ -15,19 +15,19 @@ import numpy as np
 from rejoinder.core.arrays import Floats, Ints
 from rejoinder.examples.history import Example
 from rejoinder.examples.recency import recency
-from rejoinder.metrics.overlap import CLOSE, similar_pairs
-from rejoinder.replies.build.pooling import MAX_WITNESSES
-from rejoinder.replies.pool import Reply
-from rejoinder.templates.matching import bare
+from rejoinder.privacy.admission import MAX_WORDINGS
+from rejoinder.reply import Reply
+from rejoinder.text.overlap import CLOSE, similar_pairs
+from rejoinder.text.sameness import Wording
 
 _CLOSE = {0.5: 0.0, CLOSE: 0.7, 0.7: 1.0}  # word F1 -> how close
 _SAME = {0.9: 0.0, 1.0: 1.0}  # word F1 -> how nearly the very wording
 _VARIANT = {8: 0.0, 11: 1.0}  # shared words -> how surely one reply with other details
 # Word F1 -> what is left of a cover if a negation or a number differs, and little else does.
-_WITH_OTHER_CLAIMS = {0.7: 1.0, 0.9: 0.75}
+_WITH_OTHER_FACTS = {0.7: 1.0, 0.9: 0.75}
 _SOME_CANNED = 0.65  # The further free typing is below this share, the more a repeat is favoured.
-_WITH_FIGURES = 0.5  # the standing of a reply with an unslotted number, often one case's detail
-_LONE_AGENT = 0.25  # the standing of what only one agent says
+_WITH_FIGURES = 0.5  # the prior of a reply with an unslotted number, often one case's detail
+_LONE_AGENT = 0.25  # the prior of what only one agent says
 
 
 class Pick(NamedTuple):
@@ -38,13 +38,13 @@ class Pick(NamedTuple):
 class Cover:
     """How much of the history the replies picked so far cover.
 
-    Replies are ranked by what they would add, times their standing as templates.
+    Replies are ranked by what they would add, times a prior for how good a template each makes.
     """
 
     def __init__(self, replies: Sequence[Reply], examples: Sequence[Example]) -> None:
         wordings, by_agent = _wordings(examples)
         self._weights = by_agent.sum(axis=1)
-        weight_of = dict(zip((w.id for w in wordings), self._weights.tolist(), strict=True))
+        weight_of = dict(zip((w.wording_id for w in wordings), self._weights.tolist(), strict=True))
         # Never 0, though the history may no longer hold a reply.
         self.reply_weights = np.array([weight_of.get(reply.id, 1e-3) for reply in replies])
         repeats = Counter(example.wording for example in examples)
@@ -54,18 +54,18 @@ class Cover:
         general = np.where(
             [bool(reply.negations_and_numbers[1]) for reply in replies], _WITH_FIGURES, 1
         )
-        self._standing = canned * general * _shared_among_agents(self._closeness @ by_agent)
+        self._prior = canned * general * _shared_among_agents(self._closeness @ by_agent)
         self._covered = np.zeros(len(wordings), np.float32)
 
     def best_first(self, places: Iterable[int]) -> Iterator[Pick]:
         """Yield each place once. A gain allows for every call of `add` until then."""
         # A gain can only fall, so only the leader's needs checking.
-        queue = [(-self._standing[place] * self._gain(place), place) for place in places]
+        queue = [(-self._prior[place] * self._gain(place), place) for place in places]
         heapq.heapify(queue)
         while queue:
             former, place = queue[0]
             gain = self._gain(place)
-            if (present := -self._standing[place] * gain) > former:
+            if (present := -self._prior[place] * gain) > former:
                 heapq.heapreplace(queue, (present, place))
             else:
                 heapq.heappop(queue)
@@ -84,7 +84,7 @@ class Cover:
         return self._closeness.indices[span], self._closeness.data[span]
 
 
-def _wordings(examples: Sequence[Example]) -> tuple[list[Reply], Any]:
+def _wordings(examples: Sequence[Example]) -> tuple[list[Wording], Any]:
     """Return the weightiest wordings, and a SciPy matrix [wordings, agents] of their weights.
 
     Its first column is for messages that name no agent.
@@ -97,18 +97,18 @@ def _wordings(examples: Sequence[Example]) -> tuple[list[Reply], Any]:
     agent_of = [columns.setdefault(example.agent, len(columns)) for example in examples]
     weights = recency(examples)
     by_agent = sparse.csr_array((weights / weights.mean(), (wording_of, agent_of)))
-    kept = np.argsort(-by_agent.sum(axis=1), kind="stable")[:MAX_WITNESSES]
+    kept = np.argsort(-by_agent.sum(axis=1), kind="stable")[:MAX_WORDINGS]
     texts = dict(zip(wording_of, (example.reply for example in examples), strict=True))
-    return [bare(texts[row]) for row in kept], by_agent[kept]
+    return [Wording(texts[row]) for row in kept], by_agent[kept]
 
 
-def _closeness(replies: Sequence[Reply], wordings: Sequence[Reply], free: float) -> Any:
+def _closeness(replies: Sequence[Reply], wordings: Sequence[Wording], free: float) -> Any:
     """Return a SciPy matrix [replies, wordings] of the share that the one covers of the other."""
     pairs = similar_pairs([r.words for r in replies], [w.words for w in wordings], min(_CLOSE))
     rows, columns, f1 = pairs.tocoo().row, pairs.indices, pairs.data
     numbers: dict[object, int] = {}
 
-    def traits(side: Sequence[Reply]) -> Ints:
+    def traits(side: Sequence[Wording]) -> Ints:
         return np.array(
             [
                 (len(r.words), numbers.setdefault(r.negations_and_numbers, len(numbers)))
@@ -116,15 +116,13 @@ def _closeness(replies: Sequence[Reply], wordings: Sequence[Reply], free: float)
             ]
         )
 
-    (our_length, our_claims), (length, negations_and_numbers) = (
+    (our_length, our_facts), (length, facts) = (
         traits(replies)[rows].T,
         traits(wordings)[columns].T,
     )
     shares = free * _along(_CLOSE, f1) + (1 - free) * _along(_SAME, f1)
     shares = np.maximum(shares, _along(_VARIANT, f1 * (our_length + length) / 2))
-    pairs.data = shares * np.where(
-        our_claims == negations_and_numbers, 1, _along(_WITH_OTHER_CLAIMS, f1)
-    )
+    pairs.data = shares * np.where(our_facts == facts, 1, _along(_WITH_OTHER_FACTS, f1))
     return pairs
 
 

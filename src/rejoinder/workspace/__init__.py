@@ -436,7 +436,7 @@ class Workspace:
             [*map(Request.of, requests)],
             DraftOptions(options.pop("decoder", DEFAULT_DECODER), **options),
         )
-        return self._writers.draft(model, given, asked, self._current.curation())
+        return self._writers.draft(model, given, asked, self._current.policy())
 
     def summarize(
         self,

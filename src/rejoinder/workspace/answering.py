@@ -22,9 +22,9 @@ from rejoinder.core.conversation import Request, as_text
 from rejoinder.core.errors import InputError, RejoinderError
 from rejoinder.core.feedback import AnswerFeedback, Vote
 from rejoinder.core.rules import ALL_INBOXES
-from rejoinder.core.template import CACHED_TEMPLATES, Curation
-from rejoinder.drafting.filter import DraftFilter
-from rejoinder.replies.curating import as_reply
+from rejoinder.core.template import CACHED_TEMPLATES
+from rejoinder.policy import Policy
+from rejoinder.reply import as_reply
 from rejoinder.store import articles as stored_articles
 from rejoinder.store import votes as stored_votes
 from rejoinder.workspace.encoding import passage_vectors, saved_encoder
@@ -60,26 +60,24 @@ class _Encoding:
 class _Loaded:
     versions: _Versions
     articles: Sequence[Article]
-    curation: Curation
+    policy: Policy
     finder: Finder
     notice: str | None
     encoding: _Encoding
 
     @cached_property
-    def vetting(self) -> DraftFilter:
-        return DraftFilter(self.curation, (), ())
-
-    @cached_property
     def templates(self) -> TemplateIndex:
-        listed = [t for t in self.curation.templates if t.state != "blocked" and t.is_the_teams]
+        listed = [
+            t for t in self.policy.curation.templates if t.state != "blocked" and t.is_the_teams
+        ]
         return TemplateIndex(listed, self.encoding.encode if self.finder.encoder else None)
 
 
 class Answering:
     """Whatever another process changes is taken up at the next call. Safe for threads."""
 
-    def __init__(self, folder: Folder, revised: Callable[[], tuple[int, Curation]]) -> None:
-        """`revised` returns the curation, after its revision."""
+    def __init__(self, folder: Folder, revised: Callable[[], tuple[int, Policy]]) -> None:
+        """`revised` returns the policy, after its revision."""
         self._folder, self._revised, self._revision = folder, revised, 0
         self._shelves = [folder.model_store(name) for name in (ANSWERS, PASSAGES, ENCODER)]
         self._lock = threading.Lock()
@@ -89,7 +87,7 @@ class Answering:
 
     def answers(self, request: Request, *, always: bool, role: Role) -> Answers:
         loaded = self._current()
-        if loaded.vetting.is_stopped(request):
+        if loaded.policy.stop_topics(request):
             return Answers(notice=loaded.notice)
         found = loaded.finder.answers(request, always, _permit(loaded, request, role), self._votes)
         return replace(found, notice=loaded.notice)
@@ -101,7 +99,7 @@ class Answering:
         if not 1 <= limit <= MAX_RESULTS:
             raise InputError(f"The limit is {limit}; use one from 1 to {MAX_RESULTS}.")
         loaded = self._current()
-        if loaded.vetting.is_stopped(Request.of(words)):
+        if loaded.policy.stop_topics(Request.of(words)):
             return SearchResults(notice=loaded.notice)
         search = Search(loaded.finder, words, _permit(loaded, request, role))
         return replace(search.results(loaded.templates, limit), notice=loaded.notice)
@@ -128,10 +126,10 @@ class Answering:
     def _current(self) -> _Loaded:
         with self._lock:
             versions = _Versions(*(model_store.current() for model_store in self._shelves))
-            revision, curation = self._revised()
+            revision, policy = self._revised()
             if not self._loaded or (self._loaded.versions, self._revision) != (versions, revision):
                 self._folder.require()
-                self._loaded, self._revision = self._load(versions, curation), revision
+                self._loaded, self._revision = self._load(versions, policy), revision
                 self._rows, self._votes = {}, Votes()
                 self.expire_votes()
             if time.monotonic() - self._polled >= _POLL_SECONDS:
@@ -139,19 +137,19 @@ class Answering:
             assert self._loaded
             return self._loaded
 
-    def _load(self, versions: _Versions, curation: Curation) -> _Loaded:
+    def _load(self, versions: _Versions, policy: Policy) -> _Loaded:
         with self._folder.database().reading() as connection:
             articles = stored_articles.listed(connection)
         old = self._loaded
         if old and (old.versions, old.articles) == (versions, articles):
-            return old if old.curation is curation else replace(old, curation=curation)
+            return old if old.policy is policy else replace(old, policy=policy)
         if old and old.versions.encoder == versions.encoder:
             encoding = old.encoding
         else:
             encoding = _Encoding(saved_encoder(self._folder))
         self._loaded = old = None  # Two indexes at once would double the memory.
         finder, notice = _load_finder(self._folder, articles, encoding.encoder)
-        return _Loaded(versions, articles, curation, finder, notice, encoding)
+        return _Loaded(versions, articles, policy, finder, notice, encoding)
 
     def _poll_votes(self) -> None:
         """While the database is away, go on with the votes that were last read."""
@@ -188,16 +186,14 @@ def _load_finder(
 
 
 def _permit(loaded: _Loaded, request: Request, role: Role) -> Permit:
-    vetting, opened = loaded.vetting, loaded.curation.rules.open_inboxes
-    allows = partial(vetting.allows, vetting.worth(request))
+    policy, opened = loaded.policy, loaded.policy.rules.open_inboxes
+    allows = partial(policy.allows, audience=policy.audience(request))
     return Permit(
         inboxes=None if role == "lead" or ALL_INBOXES in opened else opened,
         allows_answer=lambda asked, text: (
-            allows(text) and not vetting.is_stopped(Request.of(asked))
+            allows(text) and not policy.stop_topics(Request.of(asked))
         ),
-        allows_article=lambda a: (
-            not vetting.offer.has_blocked_phrase(f"{a.title}\n{a.url}\n{a.passage}")
-        ),
+        allows_article=lambda a: not policy.has_blocked_phrase(f"{a.title}\n{a.url}\n{a.passage}"),
         allows_template=lambda template: (
             allows(template.text) and not as_reply(template).asks_secret
         ),

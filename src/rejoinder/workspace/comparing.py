@@ -24,9 +24,9 @@ from rejoinder.formats import ratings
 from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.replies.build.learning import learn
 from rejoinder.replies.model import ReplyModel
-from rejoinder.replies.pool import reply_id
 from rejoinder.replies.suggest import Suggester
 from rejoinder.store import comparisons as stored
+from rejoinder.text.sameness import reply_id
 from rejoinder.workspace import generators
 from rejoinder.workspace.drafting import Writer
 from rejoinder.workspace.evaluating import split

@@ -9,9 +9,9 @@ from itertools import islice
 from rejoinder.core.conversation import Request
 from rejoinder.core.draft import Draft, DraftOptions
 from rejoinder.core.errors import InputError
-from rejoinder.core.template import Curation
 from rejoinder.drafting.filter import DraftFilter
 from rejoinder.examples.dialogues import context_of, with_slots
+from rejoinder.policy import Policy
 from rejoinder.store.models import Saved
 from rejoinder.text.links import links_in
 from rejoinder.workspace.decoder_hint import require_prepared
@@ -29,34 +29,36 @@ class Writer:
         self.drafter = Drafter.load(saved, GENERATORS[name]())
         # A generator that was saved with no list of links still has those of its pool.
         self._links = {*saved.config.get("links", ()), *links_in(" ".join(self.drafter.pool))}
-        self._take_up(Curation())
+        self._take_up(Policy())
 
-    def obey(self, curation: Curation) -> None:
-        if curation is not self._curation:
-            self._take_up(curation)
+    def obey(self, policy: Policy) -> None:
+        if policy is not self._policy:
+            self._take_up(policy)
 
-    def _take_up(self, curation: Curation) -> None:
+    def _take_up(self, policy: Policy) -> None:
         fills = frozenset(self._config["slots"]["fills"])
-        vetting = DraftFilter(curation, self._ordinary, fills, self._links)
-        self._curation, self._vetting = curation, vetting
+        draft_filter = DraftFilter(policy, self._ordinary, fills, self._links)
+        self._policy, self._filter = policy, draft_filter
         # What may not be shown must not take up the beam. Few drafts need this, so it waits.
-        self._pooled = cache(lambda: replace(self.drafter, pool=vetting.pool(self.drafter.pool)))
+        self._pooled = cache(
+            lambda: replace(self.drafter, pool=draft_filter.pool(self.drafter.pool))
+        )
 
     def draft(self, requests: Sequence[Request], options: DraftOptions) -> list[list[Draft]]:
         from rejoinder.neural.decoding.decoders import decode
 
         require_prepared(self.drafter, options.decoder, self._config)
         drafter = self._pooled() if options.decoder == "pool" else self.drafter
-        if self._curation.rules.approved_only and (options.decoder != "pool" or not drafter.pool):
+        if self._policy.rules.approved_only and (options.decoder != "pool" or not drafter.pool):
             raise InputError(
                 "This workspace offers only approved templates, so it writes no new drafts. "
                 "Approve some and use the decoder pool, or have a lead turn approved-only mode off."
             )
         typed = [(request.typed or "").strip() for request in requests]
         contexts = [context_of(r.messages, r.subject, self._ordinary) for r in requests]
-        lists, vetting = decode(drafter, contexts, options, typed), self._vetting
+        lists, draft_filter = decode(drafter, contexts, options, typed), self._filter
         return [
-            [] if vetting.is_stopped(r) else [*islice(vetting.vetted(r, own), options.count)]
+            [*islice(draft_filter.allowed(r, own), options.count)]
             for r, own in zip(requests, lists, strict=True)
         ]
 
@@ -80,11 +82,11 @@ class Drafters:
         name: str | None,
         requests: Sequence[Request],
         options: DraftOptions,
-        curation: Curation,
+        policy: Policy,
     ) -> list[list[Draft]]:
         with self._lock:
             writer = self._current(name or self._newest())
-            writer.obey(curation)
+            writer.obey(policy)
             return writer.draft(requests, options)
 
     def rank(self, name: str, request: Request, candidates: Sequence[str]) -> list[float]:

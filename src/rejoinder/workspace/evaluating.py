@@ -17,6 +17,7 @@ from rejoinder.evaluation.report import Report
 from rejoinder.evaluation.suggestions import Attempt, at_threshold, attempt, cases, summarise
 from rejoinder.evaluation.use import use_over_time
 from rejoinder.examples.history import History
+from rejoinder.policy import Policy
 from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.replies.build import long_history
 from rejoinder.replies.build.learning import learn
@@ -25,7 +26,7 @@ from rejoinder.replies.suggest import Suggester
 from rejoinder.sample import is_sample
 from rejoinder.store import curation, feedback
 from rejoinder.store import report as stored
-from rejoinder.templates.library import mine
+from rejoinder.templates.mining import mine
 from rejoinder.workspace.encoding import choose_encoder
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.history import Imported
@@ -133,10 +134,10 @@ def _replay(
     name: str, model: ReplyModel | None, replayed: Sequence[tuple[Request, str]], progress: Progress
 ) -> list[Attempt]:
     """Replay with no threshold, so that any can be applied afterwards."""
-    advisor = Suggester(model, Curation(rules=Rules(least_confidence=0)))
+    suggester = Suggester(model, Policy(Curation(rules=Rules(least_confidence=0))))
     attempts = []
     for done, (request, sent) in enumerate(replayed):
         if done % 100 == 0:
             progress(f"Trying {name}", done / len(replayed))
-        attempts.append(attempt(advisor.suggest, request, sent))
+        attempts.append(attempt(suggester.suggest, request, sent))
     return attempts

@@ -14,19 +14,25 @@ from rejoinder.core.errors import BusyError, InputError
 from rejoinder.core.feedback import AnswerFeedback, Feedback
 from rejoinder.core.rules import Privacy
 from rejoinder.core.template import BRACKETED
-from rejoinder.metrics.overlap import CLOSE, numbered, word_f1
 from rejoinder.privacy.customers import as_name
 from rejoinder.privacy.filling import slot_values
 from rejoinder.privacy.redaction import MAX_REPLY_LENGTH
 from rejoinder.privacy.tidying import tidy
-from rejoinder.replies.build.new_wordings import admit_new
-from rejoinder.replies.pool import Reply, reply_id
+from rejoinder.replies.build.pooling import admit_new
 from rejoinder.replies.query import Query
-from rejoinder.replies.sources.feedback import Precedent, RecentFeedback, corroborated, spelling
+from rejoinder.replies.sources.feedback import (
+    FeedbackEvent,
+    RecentFeedback,
+    context_vector,
+    corroborated,
+)
 from rejoinder.replies.suggest import Suggester
+from rejoinder.reply import Reply
 from rejoinder.store import curation, votes
 from rejoinder.store import feedback as stored
 from rejoinder.store.forgotten import Forgotten
+from rejoinder.text.overlap import CLOSE, numbered, word_f1
+from rejoinder.text.sameness import reply_id, spelling
 from rejoinder.text.slots import fill_slots
 from rejoinder.text.tokens import clip, words
 from rejoinder.workspace.folder import Folder
@@ -70,10 +76,12 @@ def _record_all(
 ) -> FeedbackSummary:
     on_suggestions = [given for given in batch if isinstance(given, Feedback)]
     on_answers = [given for given in batch if isinstance(given, AnswerFeedback)]
-    advisor, known = current.advisor(model) if on_suggestions else None, current.precedents()
+    suggester, known = current.suggester(model) if on_suggestions else None, current.feedback()
     cast = [(current.answering.vote(given), given.request) for given in on_answers]
     with folder.database().writing() as connection:
-        fates = record_within(connection, advisor, known, on_suggestions) if advisor else Counter()
+        fates = (
+            record_within(connection, suggester, known, on_suggestions) if suggester else Counter()
+        )
         if cast:
             covers = Forgotten(connection).covers
             kept = [v for v, r in cast if not covers(Conversation(r.id or "", r.messages))]
@@ -85,26 +93,32 @@ def _record_all(
 
 
 def record_within(
-    connection: sa.Connection, advisor: Suggester, known: RecentFeedback, batch: Sequence[Feedback]
+    connection: sa.Connection,
+    suggester: Suggester,
+    known: RecentFeedback,
+    batch: Sequence[Feedback],
 ) -> Counter[Fate]:
     """Store feedback within a transaction, and count what became of it."""
     forgotten = Forgotten(connection)
-    return Counter(_record(connection, advisor, known, forgotten, given) for given in batch)
+    return Counter(_record(connection, suggester, known, forgotten, given) for given in batch)
 
 
 def _record(
     connection: sa.Connection,
-    advisor: Suggester,
+    suggester: Suggester,
     known: RecentFeedback,
     forgotten: Forgotten,
     feedback: Feedback,
 ) -> Fate:
-    offer, agent = advisor.offer, as_name(feedback.request.agent or "")
+    reply_set, agent = suggester.reply_set, as_name(feedback.request.agent or "")
 
     def find(key: str | None) -> Reply | None:
-        return (offer.find(key) or known.find(key, agent)) if key else None
+        return (reply_set.find(key) or known.find(key, agent)) if key else None
 
-    turn, chosen = Query(replace(feedback.request, typed=None), offer), find(feedback.suggestion)
+    query, chosen = (
+        Query(replace(feedback.request, typed=None), reply_set),
+        find(feedback.suggestion),
+    )
     if feedback.suggestion and not chosen and not feedback.text:
         raise InputError(
             f"There is no suggestion {feedback.suggestion!r:.40}. Give an id from "
@@ -113,24 +127,26 @@ def _record(
     sent = chosen if feedback.outcome == "used" else None
     if sent and feedback.text and not _is_unchanged(sent, feedback.text):
         sent, feedback = None, replace(feedback, outcome="edited")
-    text = feedback.text or (turn.fill(sent) if sent else None)
+    text = feedback.text or (query.fill(sent) if sent else None)
     if text and not sent and (same := find(reply_id(text))):
         sent = same if spelling(same.text) == spelling(text) else None
     conversation = _as_conversation(feedback, text)
-    situation = turn.situation.astype("<f2").tobytes()
+    vector = context_vector(query).astype("<f2").tobytes()
     if forgotten.covers(conversation):
         return "forgotten"
-    if stored.is_retry(connection, feedback, conversation, situation):
+    if stored.is_retry(connection, feedback, conversation, vector):
         return "retried"
-    position = stored.add(connection, feedback, conversation, now(), situation)
+    position = stored.add(connection, feedback, conversation, now(), vector)
     if feedback.outcome == "dismissed":
         for reply in filter(None, [chosen] if chosen else map(find, feedback.shown)):
             stored.add_precedent(connection, position, _fields(reply), was_sent=False)
     # Unnamed agents share their precedents, so theirs are only for what anyone may be offered.
-    if sent and (agent or offer.find(sent.id)):
+    if sent and (agent or reply_set.find(sent.id)):
         stored.add_precedent(connection, position, _fields(sent), was_sent=True)
     elif text and not sent and len(text) <= MAX_REPLY_LENGTH:
-        _learn_wording(connection, text, privacy_in(connection, offer.templates.values()))
+        _learn_wording(
+            connection, text, privacy_in(connection, reply_set.policy.templates.values())
+        )
     return "recorded"
 
 
@@ -162,12 +178,12 @@ def conversations(
     A model speaks to everyone, so it learns only the words on which several agents agree.
     """
     templates = {None, *(template.id for template in curation.templates(connection))}
-    uses: defaultdict[Hashable, dict[int, Precedent]] = defaultdict(dict)
-    for position, agent, fields, situation, text in stored.sent_precedents(connection):
+    uses: defaultdict[Hashable, dict[int, FeedbackEvent]] = defaultdict(dict)
+    for position, agent, fields, vector, text in stored.sent_precedents(connection):
         if (reply := Reply(**fields)).template not in templates:
             continue  # A removed macro must not return.
         if text and (reply.template or _fixed_words(reply.text) <= _fixed_words(text)):
-            use = Precedent(np.frombuffer(situation, "<f2"), as_name(agent or ""), reply, True)
+            use = FeedbackEvent(np.frombuffer(vector, "<f2"), as_name(agent or ""), reply, True)
             uses[use.verdict][position] = use
     agreed: dict[int, Reply] = {}
     for own in uses.values():

@@ -1,6 +1,6 @@
 """Where things are in a workspace folder, and which database goes with it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,7 +8,7 @@ from rejoinder.core.errors import InputError
 from rejoinder.replies.sources.feedback import REMEMBERED
 from rejoinder.store import backend_marker, locks
 from rejoinder.store.address import Address
-from rejoinder.store.models import ModelStore
+from rejoinder.store.models import ModelCache, ModelStore
 from rejoinder.store.revisions import RevisionReader
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ class Folder:
 
     path: Path
     address: Address | None = None  # of PostgreSQL; without one, the folder holds SQLite's file
+    cache: ModelCache = field(default_factory=ModelCache, compare=False)
 
     @property
     def exists(self) -> bool:

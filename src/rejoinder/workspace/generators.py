@@ -15,9 +15,8 @@ from rejoinder.examples.history import History
 from rejoinder.examples.turns import Corpus, exchanges
 from rejoinder.formats.lab_files import split_file
 from rejoinder.formats.sequences import read_sequences
+from rejoinder.privacy.admission import admit, group_by_wording
 from rejoinder.ranking.contract import TrainingOptions
-from rejoinder.replies.build.admission import admit
-from rejoinder.replies.build.pooling import witnesses
 from rejoinder.store.checkpoints import is_withdrawn, resumable
 from rejoinder.store.models import Saved
 from rejoinder.text.links import links_in
@@ -144,7 +143,7 @@ def _corpus(
             f"No agent's sentence went to {options.min_customers} different customers, so there "
             "is nothing safe to teach. Import more conversations."
         )
-    uses = witnesses(History.of(conversations, privacy=options.privacy).examples)
+    uses = group_by_wording(History.of(conversations, privacy=options.privacy).examples)
     pool = [uses[place][0].reply for place in admit(uses, options.min_customers)]
     corpus = replace(
         Corpus.of(dialogues.turns, options.seed), common_text=dialogues.common_text(), pool=pool

@@ -14,10 +14,9 @@ from rejoinder.core.template import MAX_TEMPLATES, STATES, Macro, Scope, Templat
 from rejoinder.formats.files import find_sources
 from rejoinder.formats.macros import read_macros, write_macros
 from rejoinder.formats.source import ReadLog, ReadOptions
-from rejoinder.replies.curating import as_wording
-from rejoinder.replies.pool import reply_id
 from rejoinder.store import curation as stored
 from rejoinder.templates.editing import checked, new_template, reworded
+from rejoinder.text.sameness import as_wording, reply_id
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.import_summary import Skipped
 
@@ -95,13 +94,13 @@ def _merge(
     taken: Container[Macro] = (),
 ) -> tuple[Counter[str], list[Template]]:
     """Match macros to templates by any wording that those have had, or else by their titles."""
-    by_wording = {as_wording(text).id: t for t in known for text in (*t.former, t.text)}
+    by_wording = {as_wording(text).wording_id: t for t in known for text in (*t.former, t.text)}
     in_file = {reply_id(macro.text) for macro in macros}
     titles = Counter(macro.title for macro in macros)
     renewed = {
         t.title: t
         for t in known
-        if t.source == job.path.name and in_file.isdisjoint([t.id, as_wording(t.text).id])
+        if t.source == job.path.name and in_file.isdisjoint([t.id, as_wording(t.text).wording_id])
     }
     outcomes: Counter[str] = Counter()
     seen: set[str] = set()

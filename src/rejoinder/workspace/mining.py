@@ -8,14 +8,12 @@ from rejoinder.core.rules import Rules
 from rejoinder.core.template import Template
 from rejoinder.examples.history import History
 from rejoinder.replies.build.long_history import latest
-from rejoinder.replies.lookalikes import NearDuplicateIndex
 from rejoinder.replies.model import ReplyModel
-from rejoinder.replies.pool import Reply
 from rejoinder.store import curation as stored
-from rejoinder.templates.library import mine, mine_own
-from rejoinder.templates.matching import covering_macros
-from rejoinder.templates.tally import usage
+from rejoinder.templates.mining import mine, mine_own
+from rejoinder.templates.usage import covering_macros, usage
 from rejoinder.text.phrases import Phrases
+from rejoinder.text.sameness import NearDuplicateIndex, Wording
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.history import Learnable
 from rejoinder.workspace.privacy import privacy_in
@@ -55,8 +53,6 @@ def _unsettled(mined: Sequence[Template], kept: Sequence[Template], rules: Rules
     """Leave out what a lead has already ruled on, in this spelling or another."""
     ruled = [text for template in kept for text in template.former]
     ruled += [t.text for t in kept if t.origin == "mined" or t.state == "blocked"]
-    settled = NearDuplicateIndex([Reply(text, [], []) for text in ruled])
+    settled = NearDuplicateIndex([*map(Wording, ruled)])
     phrases = Phrases(rules.blocked_phrases, inflected=False)
-    return [
-        t for t in mined if not settled.near_duplicates(t.text) and not phrases.found_in(t.text)
-    ]
+    return [t for t in mined if not settled.find(Wording(t.text)) and not phrases.found_in(t.text)]

@@ -56,7 +56,7 @@ def watch(folder: Folder, current: LiveState, link: DeskConnection, job: Watch) 
             job.report(event)
 
     attendant = TicketHandler(folder, current, link, job.manner, report)
-    attendant.advisor()  # With neither a model nor articles, say so before anything is fetched.
+    attendant.suggester()  # With neither a model nor articles, say so before anything is fetched.
     poller = Poller(folder, attendant)
     stop = job.stop or Signal()
     while True:

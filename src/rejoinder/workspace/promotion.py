@@ -16,11 +16,11 @@ from rejoinder.evaluation.suggestions import cases, is_useful
 from rejoinder.examples.turns import Turns, exchanges
 from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.replies.model import ReplyModel
-from rejoinder.replies.pool import reply_id
 from rejoinder.replies.suggest import Suggester
 from rejoinder.sample import sample_ids
 from rejoinder.store.models import Saved
 from rejoinder.text.ngrams import fingerprints
+from rejoinder.text.sameness import reply_id
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.models import GENERATORS, check_name, has_history
 
@@ -130,8 +130,8 @@ def compare(
     replies = {reply.id for reply in new.pool.replies}
     if is_stricter:
         is_kept = np.array([reply.id in replies for reply in current.pool.replies])
-        pool = replace(current.pool, worth=current.pool.worth * is_kept)
-        current = replace(current, pool=pool, tail=None)
+        pool = replace(current.pool, weights=current.pool.weights * is_kept)
+        current = replace(current, pool=pool, large_index=None)
     tried = held_out or deque((c for c in taught if any(cases([c]))), _MAX_COMPARED)
     replayed = [list(cases([conversation])) for conversation in tried]
     ours, theirs = (
@@ -139,7 +139,9 @@ def compare(
         for suggest in (Suggester(new).suggest, Suggester(current).suggest)
     )
     total, pool = max(1, sum(map(len, replayed))), current.pool
-    uses = {pool.replies[i].id: math.exp(pool.reply_log_counts[i]) for i in pool.worth.nonzero()[0]}
+    uses = {
+        pool.replies[i].id: math.exp(pool.reply_log_counts[i]) for i in pool.weights.nonzero()[0]
+    }
     return Promotion(
         conversations=len(tried),
         new=float(ours.sum() / total),

@@ -16,7 +16,6 @@ from rejoinder.core.rules import MIN_CUSTOMERS
 from rejoinder.core.template import Template
 from rejoinder.privacy.ownership import EMAIL
 from rejoinder.replies.model import ReplyModel
-from rejoinder.replies.scrubbing import scrub
 from rejoinder.store import checkpoints, curation, feedback
 from rejoinder.store import conversations as stored
 from rejoinder.store.models import ModelStore, Saved
@@ -142,7 +141,8 @@ class Remaining:
 
     def _scrubbed_model(self, saved: Saved) -> ReplyModel:
         common = {word for word, count in self._used.items() if count >= MIN_CUSTOMERS}
-        return scrub(_unopened(saved), self.ids, common, saved.config["options"]["min_customers"])
+        min_customers = saved.config["options"]["min_customers"]
+        return _unopened(saved).supported_by(self.ids, common, min_customers)
 
     @cached_property
     def _fingerprints(self) -> Ints:

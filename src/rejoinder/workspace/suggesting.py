@@ -1,54 +1,66 @@
-"""Keeping each model's current version, the curation and the precedents in memory."""
+"""Keeping what a request needs in memory and up to date: the policy, feedback and suggesters."""
 
 import os
 import threading
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from rejoinder.completion.autocomplete import Autocomplete
 from rejoinder.core.conversation import Request, Suggestion
 from rejoinder.core.errors import InputError, RejoinderError
-from rejoinder.core.template import Curation
+from rejoinder.policy import Policy
 from rejoinder.privacy.customers import as_name
+from rejoinder.ranking.contract import Encoder
 from rejoinder.replies.model import ReplyModel
-from rejoinder.replies.pool import Reply
-from rejoinder.replies.sources.feedback import REMEMBERED, Precedent, RecentFeedback
+from rejoinder.replies.sources.feedback import (
+    NO_FEEDBACK,
+    REMEMBERED,
+    FeedbackEvent,
+    RecentFeedback,
+)
 from rejoinder.replies.suggest import Suggester
-from rejoinder.store.models import ModelStore
+from rejoinder.reply import Reply
+from rejoinder.store.models import ModelStore, Saved, Stamp
 from rejoinder.store.revisions import Revision
 from rejoinder.workspace.folder import ANSWERS, Folder
-from rejoinder.workspace.models import DEFAULT_MODEL, has_history, model_kind
+from rejoinder.workspace.models import DEFAULT_MODEL, ModelKind, has_history, model_kind
 
 if TYPE_CHECKING:
     from rejoinder.workspace.answering import Answering
 
-_REHEARSAL = Request.of("Hello, where is my order?")
+_WARM_UP = Request.of("Hello, where is my order?")
 
 
-class _Loaded(NamedTuple):
-    model_store: ModelStore
-    version: str | None
-    model: ReplyModel | None
-    curation: Curation
-    advisor: Suggester
+class _Version(NamedTuple):
+    """One version of a model. For templates alone it has only an encoder, or nothing."""
+
+    store: ModelStore
+    stamp: Stamp | None = None
+    model: ReplyModel | None = None
+    encoder: Encoder | None = None
+
+
+class _Serving(NamedTuple):
+    version: _Version
+    pipeline: Autocomplete
 
 
 class LiveState:
-    """Whatever another process changes is taken up at the next call. Safe for threads."""
+    """Takes up at the next call whatever any process has changed. Safe for threads."""
 
     def __init__(self, folder: Folder) -> None:
-        self._folder, self._watcher = folder, folder.watcher()
-        self._lock = threading.Lock()
-        self._marks, self._curation, self._precedents = Revision(), Curation(), RecentFeedback()
-        self._loaded: dict[str, _Loaded] = {}
-        self._warming = threading.Lock()
-        self._warm: dict[str, Suggester] = {}
+        self._folder, self._reader = folder, folder.watcher()
+        self._lock, self._warming = threading.Lock(), threading.Lock()
+        self._revision, self._policy, self._feedback = Revision(), Policy(), NO_FEEDBACK
+        self._serving: dict[str, _Serving] = {}
+        self._warm: dict[str, _Serving] = {}
 
     def suggest(self, request: Request, always: bool, name: str) -> list[Suggestion]:
-        return self.advisor(name).suggest(request, always, self._precedents)
+        return self._usable(name).pipeline.suggest(request, always, self._feedback)
 
     @cached_property
     def answering(self) -> "Answering":
@@ -56,128 +68,133 @@ class LiveState:
 
         return Answering(self._folder, self.revised)
 
-    def advisor(self, name: str) -> Suggester:
-        """Templates alone are enough, for a team that has trained nothing."""
-        loaded = self._refresh(name)
-        if not loaded.version and (name != DEFAULT_MODEL or not loaded.curation.templates):
-            raise self._untrained(name)
-        return loaded.advisor
+    def suggester(self, name: str) -> Suggester:
+        return self._usable(name).pipeline.suggester
 
     def model(self, name: str) -> ReplyModel:
-        """Return the model as it was trained."""
+        """Return a model as it was trained, without the templates."""
         if not (model := self.model_if_any(name)):
             raise self._untrained(name)
         return model
 
     def model_if_any(self, name: str) -> ReplyModel | None:
-        return self._refresh(name).model
+        return self._refresh(name).version.model
 
-    def curation(self) -> Curation:
+    def policy(self) -> Policy:
+        return self.revised()[1]
+
+    def revised(self) -> tuple[int, Policy]:
+        """Return the policy after its revision, which articles and erasures count up too."""
         with self._lock:
             self._catch_up()
-            return self._curation
+            return self._revision.revision, self._policy
 
-    def revised(self) -> tuple[int, Curation]:
-        """Return the curation with its revision, which articles and erasures count up too."""
+    def feedback(self) -> RecentFeedback:
         with self._lock:
             self._catch_up()
-            return self._marks.revision, self._curation
-
-    def precedents(self) -> RecentFeedback:
-        with self._lock:
-            self._catch_up()
-            return self._precedents
+            return self._feedback
 
     def version(self, name: str) -> str | None:
-        """Return the version that answers. A damaged one does not."""
+        """Return the name of the version that answers, or None if it is missing or damaged."""
         with suppress(RejoinderError):
-            return self._refresh(name).version
+            return stamp.version if (stamp := self._refresh(name).version.stamp) else None
         return None
 
     def warm_up(self, name: str) -> str | None:
-        """Do the slow part of taking up a change without holding the lock that suggesting needs."""
+        """Load and index a change without holding the lock that suggesting needs.
+
+        From the first call on, a new version answers only once this has taken it up.
+        """
         with self._warming:
-            old = self._refresh(name)
-            if self._warm.get(name) is not old.advisor:
-                self._rehearse(old.advisor)
-                self._warm[name] = old.advisor
-            if (version := old.model_store.current()) != old.version:
-                new = self._load(name, old.model_store, version)
-                self._rehearse(new.advisor)
+            serving = self._refresh(name)
+            if self._warm.get(name) is not serving:
+                self._warm[name] = self._exercised(serving)
+            if serving.version.store.stamp() != serving.version.stamp:
+                serving = self._exercised(self._assembled(name, self._load(name)))
                 with self._lock:
-                    self._loaded[name], self._warm[name] = new, new.advisor
-            return version
+                    self._serving[name] = self._warm[name] = serving
+            return stamp.version if (stamp := serving.version.stamp) else None
 
     def is_warm(self, name: str) -> bool:
+        """Say whether `suggest` would answer without first loading or waiting for anything."""
         if not self._lock.acquire(blocking=False):
             return False
         try:
-            loaded = self._loaded.get(name)
+            serving = self._serving.get(name)
             return (
-                loaded is not None
-                and loaded.advisor is self._warm.get(name)
-                and loaded.curation is self._curation
-                and self._watcher.marks().revision == self._marks.revision
-                and self._may_answer(name, loaded)
+                serving is not None
+                and serving is self._warm.get(name)
+                and serving.pipeline.suggester.policy is self._policy
+                and self._reader.marks().revision == self._revision.revision
+                and self._may_answer(name, serving.version)
             )
         finally:
             self._lock.release()
 
-    def _rehearse(self, advisor: Suggester) -> None:
-        """Build what an advisor leaves until it is first needed."""
-        if advisor.offer.replies:
-            advisor.suggest(_REHEARSAL, True, self._precedents)
-            advisor.suggest(replace(_REHEARSAL, typed="I "), True, self._precedents)
+    def _usable(self, name: str) -> _Serving:
+        """Return what serves a model. For the default model, templates alone are enough."""
+        serving = self._refresh(name)
+        if not serving.version.stamp and not (
+            name == DEFAULT_MODEL and self._policy.curation.templates
+        ):
+            raise self._untrained(name)
+        return serving
 
-    def _may_answer(self, name: str, loaded: _Loaded) -> bool:
-        """Until `warm_up` replaces it, an old version may, unless `forget` has erased it."""
-        if name in self._warm and loaded.version:
-            return os.access(f"{loaded.model_store.folder}/{loaded.version}", os.F_OK)
-        return loaded.version == loaded.model_store.current()
-
-    def _load(self, name: str, model_store: ModelStore, version: str | None) -> _Loaded:
-        kind, curation = model_kind(name), self._curation
-        model = encoder = None
-        if version and has_history(saved := model_store.load(version)):
-            model = ReplyModel.load(saved, kind.ranker())
-        elif version and kind.encoder:
-            encoder = kind.encoder().load(saved.part("encoder"))
-        old = self._loaded.get(name)
-        advisor = Suggester(model, curation, encoder, old.advisor if old else None)
-        return _Loaded(model_store, version, model, curation, advisor)
-
-    def _refresh(self, name: str) -> _Loaded:
+    def _refresh(self, name: str) -> _Serving:
         with self._lock:
             self._catch_up()
-            old = self._loaded.get(name)
-            if not old or not self._may_answer(name, old):
-                model_store = self._folder.model_store(name)
-                self._loaded[name] = self._load(name, model_store, model_store.current())
-            elif old.curation is not self._curation:
-                advisor = Suggester(old.model, self._curation, old.advisor.encoder, old.advisor)
-                self._loaded[name] = old._replace(curation=self._curation, advisor=advisor)
-            return self._loaded[name]
+            old = self._serving.get(name)
+            if not old or not self._may_answer(name, old.version):
+                self._serving[name] = self._assembled(name, self._load(name))
+            elif old.pipeline.suggester.policy is not self._policy:
+                self._serving[name] = self._assembled(name, old.version)
+            return self._serving[name]
+
+    def _may_answer(self, name: str, version: _Version) -> bool:
+        """Say whether a version is current, or is waiting for `warm_up` and has not been erased."""
+        if name in self._warm and version.stamp:
+            return os.access(f"{version.store.folder}/{version.stamp.version}", os.F_OK)
+        return version.stamp == version.store.stamp()
+
+    def _load(self, name: str) -> _Version:
+        build, store = partial(_opened, model_kind(name)), self._folder.model_store(name)
+        loaded = self._folder.cache.get(store, build)
+        return _Version(store, loaded.stamp, *loaded.model) if loaded else _Version(store)
+
+    def _assembled(self, name: str, version: _Version) -> _Serving:
+        old = self._serving[name].pipeline if name in self._serving else None
+        suggester = Suggester(
+            version.model, self._policy, version.encoder, old.suggester if old else None
+        )
+        return _Serving(version, Autocomplete(suggester, old))
+
+    def _exercised(self, serving: _Serving) -> _Serving:
+        """Make it build the indexes that it would leave until they are first needed."""
+        if serving.pipeline.suggester.reply_set.replies:
+            for request in (_WARM_UP, replace(_WARM_UP, typed="I ")):
+                serving.pipeline.suggest(request, True, self._feedback)
+        return serving
 
     def _catch_up(self) -> None:
-        if (marks := self._watcher.marks()) == self._marks:
+        """Read the curation and the feedback again, as far as they have changed."""
+        if (revision := self._reader.marks()) == self._revision:
             return
-        known, after = self._precedents, self._marks.last_precedent
-        if marks.revision != self._marks.revision:
-            known, after = RecentFeedback(), 0
-            if (curation := self._watcher.curation()) != self._curation:
-                self._curation = curation
+        known, after = self._feedback, self._revision.last_precedent
+        if revision.revision != self._revision.revision:
+            known, after = NO_FEEDBACK, 0
+            if (curation := self._reader.curation()) != self._policy.curation:
+                self._policy = Policy(curation)
+        rows = self._reader.precedents(after, revision.last_precedent, REMEMBERED)
         newer = [
-            Precedent(np.frombuffer(situation, "<f2"), as_name(agent or ""), Reply(**reply), sent)
-            for _, situation, agent, reply, sent in self._watcher.precedents(
-                after, marks.last_precedent, REMEMBERED
-            )
+            FeedbackEvent(np.frombuffer(vector, "<f2"), as_name(agent or ""), Reply(**reply), sent)
+            for _, vector, agent, reply, sent in rows
         ]
-        self._marks, self._precedents = marks, known.with_newer(newer)
+        self._revision, self._feedback = revision, known.with_newer(newer)
 
     def _untrained(self, name: str) -> InputError:
         self._folder.require()
         option = "" if name == DEFAULT_MODEL else f" --model {name}"
-        if (loaded := self._loaded.get(name)) and loaded.version:
+        if (serving := self._serving.get(name)) and serving.version.stamp:
             return InputError(
                 f"The {name} model was made for templates alone, and this needs a history. Import "
                 f"conversations, then run `rejoinder train{option}`."
@@ -188,3 +205,9 @@ class LiveState:
                 "train`. Meanwhile `rejoinder answers` finds past answers and articles."
             )
         return InputError(f"There is no {name} model yet. Run `rejoinder train{option}`.")
+
+
+def _opened(kind: ModelKind, saved: Saved) -> tuple[ReplyModel | None, Encoder | None]:
+    if has_history(saved):
+        return ReplyModel.load(saved, kind.ranker()), None
+    return None, kind.encoder().load(saved.part("encoder")) if kind.encoder else None

@@ -10,9 +10,9 @@ from rejoinder.core.errors import InputError
 from rejoinder.core.progress import Progress, unwatched
 from rejoinder.core.template import MAX_TEMPLATES, STATES, Scope, State, Template, Usage
 from rejoinder.privacy.customers import as_name
-from rejoinder.replies.curating import as_wording
 from rejoinder.store import curation as stored
 from rejoinder.templates.editing import checked, new_template, reworded
+from rejoinder.text.sameness import as_wording
 from rejoinder.text.tokens import fold
 from rejoinder.workspace import macros
 from rejoinder.workspace.folder import Folder
@@ -92,7 +92,7 @@ class Templates:
             known = stored.templates(connection)
             if len(known) >= MAX_TEMPLATES:
                 raise InputError(f"There are {MAX_TEMPLATES:,} templates already; remove some.")
-            for same in (t for t in known if template.id in (t.id, as_wording(t.text).id)):
+            for same in (t for t in known if template.id in (t.id, as_wording(t.text).wording_id)):
                 if same.changed:
                     raise InputError(f"Template {same.id} has or had this wording. Edit that one.")
                 template = replace(template, usage=same.usage)
@@ -189,9 +189,9 @@ class Templates:
                 ids = [model.pool.sources[source] for source in reply.sources]
                 usage = Usage(len(ids), examples=tuple(ids[:_EXAMPLES]))
                 return replace(new_template(reply.text, None, "mined"), usage=usage)
-        for precedent in self._current.precedents().listed:
-            if precedent.reply.id == key and not precedent.reply.template:
-                return new_template(precedent.reply.text, None, "added")
+        for event in self._current.feedback().events:
+            if event.reply.id == key and not event.reply.template:
+                return new_template(event.reply.text, None, "added")
         raise _unknown(key)
 
 

@@ -16,13 +16,13 @@ from rejoinder.core.errors import InputError, RejoinderError
 from rejoinder.core.feedback import Feedback
 from rejoinder.helpdesks.contract import Ticket
 from rejoinder.helpdesks.notes import Note, PublicNoteError
-from rejoinder.metrics.overlap import CLOSE, f1, numbered
 from rejoinder.replies.suggest import Suggester
 from rejoinder.store import articles, browsing
 from rejoinder.store.forgotten import Forgotten
 from rejoinder.store.saving import Saver
 from rejoinder.store.watched_messages import WatchedMessage, WatchedMessages
 from rejoinder.text.ngrams import stable_hash
+from rejoinder.text.overlap import CLOSE, f1, numbered
 from rejoinder.text.slots import SLOT
 from rejoinder.text.tokens import words
 from rejoinder.workspace.desks import DeskConnection
@@ -88,10 +88,10 @@ class TicketHandler:
                 if "shadow_began" not in self.link.recall(connection):
                     self.link.remember(connection, shadow_began=moment or now())
 
-    def advisor(self) -> Suggester | None:
-        """Return the model's advisor, or None if there is no model and articles can do without."""
+    def suggester(self) -> Suggester | None:
+        """Return the suggester, or None if there is no model and articles can do without."""
         try:
-            return self._current.advisor(self.manner.model)
+            return self._current.suggester(self.manner.model)
         except InputError:
             if self.manner.shadow or self.manner.model != DEFAULT_MODEL:
                 raise
@@ -227,7 +227,7 @@ class TicketHandler:
         if closest := _closest(shown, sent):  # Recording tells "used" from "edited".
             used = Feedback(request, "used", tuple(shown), closest, sent)
             batch = [Feedback(request, "shown", tuple(shown)), used]
-        advisor, precedents = self.advisor(), self._current.precedents()
+        suggester, recent = self.suggester(), self._current.feedback()
         with self._cases(to_write=True) as cases:
             if not all(
                 cases.replace(c, replace(c, state="settled", offered={})) for c in unsettled
@@ -237,9 +237,9 @@ class TicketHandler:
             asked = [request.messages[place] for place in exchange.asked.values()]
             ids = {thread.conversation.id, thread.ticket.conversation.id}  # ours, and the desk's
             is_known = any(is_recorded(cases.connection, id, asked, exchange.answer) for id in ids)
-            if is_known or not advisor:
+            if is_known or not suggester:
                 return False
-            record_within(cases.connection, advisor, precedents, batch)
+            record_within(cases.connection, suggester, recent, batch)
         return True
 
     def _judge(self, thread: Thread, exchange: Exchange, own: Sequence[WatchedMessage]) -> bool:
@@ -294,7 +294,7 @@ class TicketHandler:
             return Answers()
 
     def _suggest(self, thread: Thread, exchange: Exchange, always: bool) -> list[Suggestion]:
-        if not self.advisor():
+        if not self.suggester():
             return []
         return self._current.suggest(thread.request(exchange), always, self.manner.model)
 

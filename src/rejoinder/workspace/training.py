@@ -7,13 +7,11 @@ from dataclasses import dataclass, replace
 from rejoinder.core.errors import InputError, TooLittleHistoryError
 from rejoinder.core.progress import Progress
 from rejoinder.examples.history import History
+from rejoinder.privacy.admission import admit, group_by_wording
 from rejoinder.ranking.contract import Encoder, Learner, StreamingLearner, TrainingOptions
 from rejoinder.ranking.vector_search import QUANTISED_FROM, has_faiss
-from rejoinder.replies.build.admission import admit
 from rejoinder.replies.build.learning import learn, learn_long
 from rejoinder.replies.build.long_history import LongHistory, is_long, latest
-from rejoinder.replies.build.pooling import witnesses
-from rejoinder.replies.curating import is_curated
 from rejoinder.replies.model import ReplyModel
 from rejoinder.store import curation, feedback
 from rejoinder.store.models import Saved
@@ -184,9 +182,9 @@ def _train_generator(
 def _templates_alone(folder: Folder, options: TrainingOptions) -> int:
     """Count the templates in use, unless the history has a reply that is safe to suggest."""
     with folder.database().reading() as connection:
-        count = sum(is_curated(t) and t.state != "blocked" for t in curation.templates(connection))
+        count = sum(t.is_curated and t.state != "blocked" for t in curation.templates(connection))
     if count and (examples := History.of([*Learnable(folder)], privacy=options.privacy).examples):
-        return 0 if admit(witnesses(examples), options.min_customers) else count
+        return 0 if admit(group_by_wording(examples), options.min_customers) else count
     return count
 
 

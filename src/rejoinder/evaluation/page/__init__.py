@@ -9,8 +9,8 @@ from rejoinder.evaluation.comparison import table
 from rejoinder.evaluation.comparison.results import Comparison
 from rejoinder.evaluation.page import figures, wording
 from rejoinder.evaluation.report import Report
-from rejoinder.metrics.overlap import CLOSE, word_f1
 from rejoinder.style import theme
+from rejoinder.text.overlap import CLOSE, word_f1
 
 _SIDE_BY_SIDE = 30
 _templates = Environment(

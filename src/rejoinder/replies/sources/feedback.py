@@ -1,175 +1,194 @@
-"""Learning from use at once: what agents lately sent in situations like this one gets votes.
+"""Candidates from feedback: what agents lately sent or dismissed in contexts like this one.
 
-A situation is the customer's words together with the replies that the model expected, hashed into
-a short vector. So it holds no text, serves every ranker, and outlasts a training.
+A context vector is the customer's words together with the replies that the model expected, hashed.
+So it holds no text, serves every ranker, and outlasts a training.
 
-A precedent counts for other agents, at once or in training, only if a second agent agrees with it.
+An event counts for other agents, at once or in training, only if a second agent agrees with it.
 """
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.core.arrays import Flags, Floats
-from rejoinder.examples.context import Context
-from rejoinder.replies.pool import Reply
+from rejoinder.core.arrays import Flags, Floats, largest, softmax
+from rejoinder.privacy.customers import as_name
+from rejoinder.replies.query import Query
+from rejoinder.reply import Candidate, Reply
 from rejoinder.text.meaning import content_stems
 from rejoinder.text.ngrams import stable_hash
-from rejoinder.text.tokens import fold, words
+from rejoinder.text.sameness import spelling
+from rejoinder.text.tokens import words
 
-REMEMBERED = 3000
+REMEMBERED = 3000  # events
 _DIMENSIONS = 192  # for the words, and as many again for the expected replies
-_WEIGHTS = np.sqrt([0.6, 0.15, 0.25], dtype=np.float32)  # gist, all words, the agent's last words
-_WORDS_SHARE = 0.35  # of the likeness of two situations
-_UNLIKE, _ALIKE = 0.5, 0.75  # the cosines between which a precedent comes to count in full
+_WEIGHTS = np.sqrt([0.6, 0.15, 0.25], dtype=np.float32)  # stems, all words, the agent's last words
+_EXPECTED = 8  # of the model's likeliest replies
+_WORDS_SHARE = 0.35  # of the similarity of two contexts
+_UNLIKE, _ALIKE = 0.5, 0.75  # the cosines between which an event comes to count in full
 _NEAREST = 200
-_RATE = 0.17  # the share of the chance that one precedent takes from all that came before it
+_RATE = 0.17  # of the moving average: the share that one event takes from all before it
 _SETTLED = 0.5  # A smaller share may be chance, and is shrunk.
-_MAX_OF_ONE_AGENT = 4  # precedents for one reply, in other agents' rankings
+_MAX_OF_ONE_AGENT = 4  # events for one reply, in other agents' rankings
 _MAX_UNMATCHED = 2  # of one agent's uses of a reply, in training
 _MATCHED_AT_ONCE = 1000
-_TOKEN = re.compile(r"[^\s，。！？、]+")
-_LITERAL = re.compile(r"[\d./@]")  # a number, a link or an address
 
 
-class Precedent(NamedTuple):
-    situation: Floats
+class FeedbackEvent(NamedTuple):
+    context_vector: Floats
     agent: str  # as `as_name` spells it; empty for all the unnamed
     reply: Reply
     was_sent: bool  # or else dismissed
 
     @property
     def verdict(self) -> Hashable:
-        """What is equal for two precedents that agree."""
+        """What is equal for two events that agree."""
         return self.reply.template or spelling(self.reply.text), self.was_sent
 
 
-class FeedbackWeight(NamedTuple):
+@dataclass
+class _Tally:
     reply: Reply
-    share: float  # of the chance, from being sent
-    kept: float  # what its dismissals leave of its chance
+    sent: float = 0  # its share of the chance, from being sent
+    kept: float = 1  # what its dismissals leave of its chance
 
 
-@lru_cache(maxsize=2 * REMEMBERED)
-def spelling(text: str) -> tuple[str, ...]:
-    """Return a text without its spacing, its sentences' punctuation and its words' case.
+@dataclass(frozen=True)
+class RecentFeedback:
+    events: Sequence[FeedbackEvent] = ()  # newest first
+    vectors: Floats = field(default_factory=lambda: np.zeros((0, 2 * _DIMENSIONS), "f4"))
 
-    Unlike a reply's id, it tells pay.shop.example from pay-shop.example, and $5 from €5.
-    """
-    tokens = (token.rstrip(".,;:!?") for token in _TOKEN.findall(text))
-    return tuple(token if _LITERAL.search(token) else fold(token) for token in tokens if token)
+    def candidates(self, query: Query, found: list[Candidate]) -> list[Candidate]:
+        """Take the confidences found as a prior, and update it with the events near this one."""
+        if not self.events:
+            return found
+        tallies = self._tallies(context_vector(query), as_name(query.request.agent or ""))
+        allowed = [(reply, t) for t in tallies if (reply := query.resolve(t.reply))]
+        left = 1 - sum(tally.sent for _, tally in allowed)
+        surest_last = sorted(found, key=lambda candidate: candidate.confidence)
+        updated = {c.reply.id: Candidate(c.reply, left * c.confidence) for c in surest_last}
+        for reply, tally in allowed:
+            prior = updated[reply.id].confidence if reply.id in updated else 0
+            updated[reply.id] = Candidate(reply, (prior + tally.sent) * tally.kept)
+        return [candidate for candidate in updated.values() if candidate.confidence > 0]
+
+    def with_newer(self, newer: Sequence[FeedbackEvent]) -> "RecentFeedback":
+        vectors = np.vstack([*(event.context_vector for event in newer), self.vectors])
+        return RecentFeedback([*newer, *self.events][:REMEMBERED], vectors[:REMEMBERED])
+
+    def find(self, id: str, agent: str) -> Reply | None:
+        """Return the reply with this id that an agent may have been offered.
+
+        Of its spellings, one that several agents sent goes before the agent's own.
+        """
+        found = [event for event in self.events if event.reply.id == id]
+        agreed = _agreed(found)
+        offered = [e for e in found if e.verdict in agreed] + [e for e in found if e.agent == agent]
+        return offered[0].reply if offered else None
+
+    def similarity(self, vector: Floats) -> Floats:
+        """Return how far each event counts in a context: not at all, unless above zero.
+
+        Where the model expected nothing on either side, the words alone decide.
+        """
+        cosines = self.vectors[:, :_DIMENSIONS] @ vector[:_DIMENSIONS]
+        if vector[_DIMENSIONS:].any():
+            expected = self.vectors[:, _DIMENSIONS:] @ vector[_DIMENSIONS:]
+            cosines += (1 - _WORDS_SHARE) * (expected - cosines) * self._has_expected
+        return np.asarray((cosines - _UNLIKE) / (_ALIKE - _UNLIKE))
+
+    def _tallies(self, vector: Floats, agent: str) -> Collection[_Tally]:
+        """Take a moving average of the agent's own events, and of those that several agree on.
+
+        The shares add up to less than one. The rest is the model's, as the oldest evidence.
+        """
+        similarity = self.similarity(vector)
+        (near,) = (similarity > 0).nonzero()
+        found = [(self.events[i], min(float(similarity[i]), 1.0)) for i in near[:_NEAREST]]
+        agreed = _agreed([event for event, _ in found])
+        counted: Counter[tuple[str, bool, str]] = Counter()
+        tallies: dict[str, _Tally] = {}
+        left = 1.0
+        for event, weight in found:
+            key = event.reply.id, event.was_sent, event.agent
+            is_shared = event.verdict in agreed and counted[key] < _MAX_OF_ONE_AGENT
+            if is_shared or event.agent == agent:
+                counted[key] += weight > 0.5
+                tally = tallies.setdefault(event.reply.id, _Tally(event.reply))
+                step = _RATE * weight * left
+                if event.was_sent:
+                    tally.sent, left = tally.sent + step, left - step
+                else:
+                    tally.kept *= 1 - step
+        for tally in tallies.values():
+            tally.sent *= min(1, tally.sent / _SETTLED) ** 2
+        return tallies.values()
+
+    @cached_property
+    def _has_expected(self) -> Flags:
+        return np.asarray(self.vectors[:, _DIMENSIONS:].any(1))
 
 
-def corroborated(uses: Sequence[Precedent]) -> Iterator[int]:
-    """Yield the places of those uses of one reply, given newest first, that may be trained on.
+NO_FEEDBACK = RecentFeedback()
 
-    Each must be matched by a colleague's use in a similar situation, but for an agent's first few.
+
+def context_vector(query: Query) -> Floats:
+    """Return a query's context vector, which is the same whoever asks. Stored events hold it."""
+    context = query.context
+    latest, said = " ".join(context.subject + context.latest), " ".join(context.just_said[-1:])
+    parts = [
+        dict.fromkeys(found, 1.0) for found in (content_stems(latest), words(latest), words(said))
+    ]
+    # Within a run of messages, what the agent has just said matters more than the question.
+    weights = _WEIGHTS[::-1] if context.begun else _WEIGHTS
+    from_words = _unit(weights @ np.array([_hashed(i, part) for i, part in enumerate(parts)]))
+    return np.append(from_words, _hashed(3, {id: p**0.5 for id, p in _expected(query).items()}))
+
+
+def corroborated(uses: Sequence[FeedbackEvent]) -> Iterator[int]:
+    """Yield the indexes of those uses of one reply, given newest first, that may be trained on.
+
+    Each must be matched by a colleague's use in a similar context, but for an agent's first few.
     So no one gains weight by repetition.
     """
     if not _are_several({use.agent for use in uses}):
         return
     unmatched: Counter[str] = Counter()
     for start in range(0, len(uses), _MATCHED_AT_ONCE):
-        block = RecentFeedback().with_newer(uses[start : start + _MATCHED_AT_ONCE])
-        agents = np.array([use.agent for use in block.listed])
+        block = NO_FEEDBACK.with_newer(uses[start : start + _MATCHED_AT_ONCE])
+        agents = np.array([use.agent for use in block.events])
         unused = {agent: (agents != agent) & (agents != "") for agent in agents.tolist()}
-        for place, use in enumerate(block.listed):
-            matches = unused[use.agent] & (block.likeness(block.situations[place]) > 0)
+        for i, use in enumerate(block.events):
+            matches = unused[use.agent] & (block.similarity(block.vectors[i]) > 0)
             unused[use.agent][matches.nonzero()[0][:1]] = False
             unmatched[use.agent] += not matches.any()
             if matches.any() or unmatched[use.agent] <= _MAX_UNMATCHED:
-                yield start + place
+                yield start + i
 
 
-def situation(context: Context, expected: Mapping[str, float]) -> Floats:
-    """`expected` has the chances of the model's likeliest replies, by their ids."""
-    latest, said = " ".join(context.subject + context.latest), " ".join(context.just_said[-1:])
-    parts = [
-        dict.fromkeys(found, 1.0) for found in (content_stems(latest), words(latest), words(said))
-    ]
-    # Within a run, what the agent has just said matters more than the question.
-    weights = _WEIGHTS[::-1] if context.begun else _WEIGHTS
-    heard = _unit(weights @ np.array([_hashed(i, part) for i, part in enumerate(parts)]))
-    return np.append(heard, _hashed(3, {key: chance**0.5 for key, chance in expected.items()}))
+def _expected(query: Query) -> dict[str, float]:
+    """Return the chances of the model's likeliest replies. Off topic, they would say nothing."""
+    if not query.model or not query.is_on_topic:
+        return {}
+    pool = query.model.pool
+    logits = query.logits_for(None) if query.request.agent else query.logits
+    chances = softmax(logits.take(pool.wording_of))
+    return {pool.replies[i].id: float(chances[i]) for i in largest(chances, _EXPECTED)}
 
 
-@dataclass(frozen=True)
-class RecentFeedback:
-    listed: Sequence[Precedent] = ()  # newest first
-    situations: Floats = field(default_factory=lambda: np.zeros((0, 2 * _DIMENSIONS), "f4"))
-
-    def with_newer(self, newer: Sequence[Precedent]) -> "RecentFeedback":
-        situations = np.vstack([*(precedent.situation for precedent in newer), self.situations])
-        return RecentFeedback([*newer, *self.listed][:REMEMBERED], situations[:REMEMBERED])
-
-    def find(self, key: str, agent: str) -> Reply | None:
-        """Return the reply with this id that an agent may have been offered.
-
-        Of its spellings, one that several agents sent goes before the agent's own.
-        """
-        found = [precedent for precedent in self.listed if precedent.reply.id == key]
-        agreed = _agreed(found)
-        offered = [p for p in found if p.verdict in agreed] + [p for p in found if p.agent == agent]
-        return offered[0].reply if offered else None
-
-    def votes(self, here: Floats, agent: str) -> list[FeedbackWeight]:
-        """Take a moving average of the agent's own precedents, and those that several agree on.
-
-        The shares add up to less than one. The rest is the model's, as the oldest evidence.
-        """
-        likeness = self.likeness(here)
-        (near,) = (likeness > 0).nonzero()
-        found = [(self.listed[i], min(float(likeness[i]), 1.0)) for i in near[:_NEAREST]]
-        agreed = _agreed([precedent for precedent, _ in found])
-        counted: Counter[tuple[str, bool, str]] = Counter()
-        votes: dict[str, FeedbackWeight] = {}
-        left = 1.0
-        for precedent, weight in found:
-            key = precedent.reply.id, precedent.was_sent, precedent.agent
-            is_heard = precedent.verdict in agreed and counted[key] < _MAX_OF_ONE_AGENT
-            if is_heard or precedent.agent == agent:
-                counted[key] += weight > 0.5
-                own, step = (
-                    votes.get(key[0], FeedbackWeight(precedent.reply, 0, 1)),
-                    _RATE * weight * left,
-                )
-                if precedent.was_sent:
-                    votes[key[0]], left = own._replace(share=own.share + step), left - step
-                else:
-                    votes[key[0]] = own._replace(kept=own.kept * (1 - step))
-        return [v._replace(share=v.share * min(1, v.share / _SETTLED) ** 2) for v in votes.values()]
-
-    def likeness(self, here: Floats) -> Floats:
-        """Return how far each precedent counts in a situation: not at all, unless above zero.
-
-        Where the model expected nothing on either side, the words alone decide.
-        """
-        cosines = self.situations[:, :_DIMENSIONS] @ here[:_DIMENSIONS]
-        if here[_DIMENSIONS:].any():
-            expected = self.situations[:, _DIMENSIONS:] @ here[_DIMENSIONS:]
-            cosines += (1 - _WORDS_SHARE) * (expected - cosines) * self._has_expected
-        return np.asarray((cosines - _UNLIKE) / (_ALIKE - _UNLIKE))
-
-    @cached_property
-    def _has_expected(self) -> Flags:
-        return np.asarray(self.situations[:, _DIMENSIONS:].any(1))
-
-
-def _agreed(precedents: Sequence[Precedent]) -> set[Hashable]:
+def _agreed(events: Sequence[FeedbackEvent]) -> set[Hashable]:
     """Return the verdicts that several agents share."""
     agents: defaultdict[Hashable, set[str]] = defaultdict(set)
-    for precedent in precedents:
-        agents[precedent.verdict].add(precedent.agent)
+    for event in events:
+        agents[event.verdict].add(event.agent)
     return {verdict for verdict, names in agents.items() if _are_several(names)}
 
 
 def _are_several(agents: Collection[str]) -> bool:
-    """The unnamed don't count, since anyone can leave their name out."""
+    """Say whether two or more are named. Anyone can leave their name out, so those don't count."""
     return sum(map(bool, agents)) > 1
 
 

@@ -1,33 +1,42 @@
-"""Which macro fits a conversation, judged with no history: by its words, and by any encoder."""
+"""Candidates from the macros that nobody has sent yet, matched by their words and their meaning."""
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, lru_cache, partial
 from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.core.arrays import Floats, Ints
+from rejoinder.core.arrays import Floats, Ints, largest
 from rejoinder.core.incremental import Memo, shards
 from rejoinder.core.template import CACHED_TEMPLATES, Template
 from rejoinder.examples.context import Context
 from rejoinder.ranking.contract import Encoder
-from rejoinder.replies.sources.macro_meanings import MacroMeanings
+from rejoinder.replies.choosing import SHOWN
+from rejoinder.replies.query import Query
+from rejoinder.replies.reply_set import ReplySet
+from rejoinder.reply import Candidate, Reply
 from rejoinder.text.function_words import EVERYDAY_WORDS
+from rejoinder.text.language_id import identify
 from rejoinder.text.lexicon import Lexicon, similar_words, terms
 from rejoinder.text.meaning import content_stems
+from rejoinder.text.sameness import as_wording
 from rejoinder.text.slots import NAMES, SLOT
-from rejoinder.text.tokens import is_unspaced
+from rejoinder.text.tokens import is_unspaced, words
 
+_MIN_CHANCE = 0.05
+_KNOWN_SUBJECT = 0.35  # what is left of a chance where the history shows how to answer
+
+# Matching by words
 _FIELDS = {"latest": 1.0, "subject": 0.9, "opening": 0.5, "earlier": 0.3, "asked": 0.3}
 _IN_TEXT = 0.55  # A word in the text counts for this much of one in the title or the tags.
 _UNTITLED = 0.7  # the same, where the text is all there is
 _USUAL_TERMS = 15  # In a longer text, each word tells less.
 _USUAL_TITLE = 3
-_DOUBT = 20  # macros' worth of doubt that a word which several of them hold is a common one
-_ODDS = 8.0  # for a message of one telling word, which is in the title
+_IDF_SMOOTHING = 20  # macros added to the count, since a short list says little about rarity
+_ODDS = 8.0  # for a message of one specific word, which is in the title
 _STEEPNESS = 3
 _CERTAINTY = 0.8  # Words alone never prove that a reply fits.
 _SHORT = 120  # characters; a longer text is more than a courtesy
@@ -40,6 +49,70 @@ _ANSWERS = {
     "<anything else>": "<thanks>",
     "<farewell>": "<farewell>",
 }
+
+# Matching by meaning
+_EVEN = 0.31  # the similarity that speaks neither for a macro nor against it
+_MEANING_STEEPNESS = 15
+_FURTHER_BACK = 0.8  # what the subject and the opening count for, against the latest messages
+_NO_SHARED_WORD = 0.01  # the odds that a macro starts from
+_VARIED = 5  # Among this many macros, one is surely about something else.
+_TRANSLATIONS = (
+    ("The river froze early that winter.", "Река рано замёрзла той зимой."),
+    ("She plays the cello in an orchestra.", "Sie spielt Cello in einem Orchester."),
+    ("When does the next train leave?", "¿Cuándo sale el próximo tren?"),
+    ("I repainted the kitchen yellow.", "我把厨房重新刷成了黄色。"),
+)
+_MIN_TRANSLATED = 0.6  # the similarity of translations, to an encoder that knows their languages
+
+
+class MacroSource:
+    """Adds the macros that have no past. Where the others fit, the model knows better."""
+
+    def __init__(
+        self, reply_set: ReplySet, encoder: Encoder | None, previous: "MacroSource | None" = None
+    ) -> None:
+        """`previous` lends what it has indexed. The rest is indexed on first use."""
+        self._replies: list[Reply] = reply_set.replies
+        self._encoder: Encoder | None = encoder
+        self._memo: MacroMemo = previous._memo if previous else Memo(MacroShard)
+        self._search: Callable[[], tuple[Ints, MacroSearch]] = cache(
+            partial(_index_new, reply_set, encoder, self._memo)
+        )
+        if previous and previous._replies is self._replies and previous._encoder is encoder:
+            self._search = previous._search
+
+    def candidates(self, query: Query, found: list[Candidate]) -> list[Candidate]:
+        indexes, search = self._search()
+        if not len(indexes) or (query.model and not query.context.awaits_reply):
+            return found
+        threshold = 0 if query.always and not found else _MIN_CHANCE
+        chances = np.where(query.weights[indexes] > 0, search.chances(query.context), -1)
+        added = []
+        for i in (i for i in largest(chances, 2 * SHOWN) if chances[i] >= threshold):
+            reply, chance = self._replies[indexes[i]], float(chances[i])
+            if _is_known_subject(query, query.reply_set.policy.templates[reply.id]):
+                chance *= _KNOWN_SUBJECT
+            added += [Candidate(reply, chance)] if chance >= threshold else []
+        return found + added
+
+
+def _index_new(
+    reply_set: ReplySet, encoder: Encoder | None, memo: "MacroMemo"
+) -> "tuple[Ints, MacroSearch]":
+    """Return the unsent macros' indexes among the replies, and a search of them."""
+    macros = [t for t in reply_set.policy.templates.values() if t.origin != "mined"]
+    new = [t for t in macros if not reply_set.replies[reply_set.indexes[t.id]].sources]
+    return np.array([reply_set.indexes[t.id] for t in new], int), MacroSearch(new, encoder, memo)
+
+
+def _is_known_subject(query: Query, macro: Template) -> bool:
+    """Say whether all that a macro shares with the message is words that the history knows."""
+    if not query.model or not query.is_on_topic:
+        return False
+    asked = words(" ".join(query.context.subject + query.context.latest))
+    rare = as_wording(" ".join(query.model.on_topic.familiarity.rare(asked)))
+    own = as_wording(" ".join([macro.title, *macro.tags, macro.text]))
+    return rare.content_stems.isdisjoint(own.content_stems)
 
 
 class _Matches(NamedTuple):
@@ -72,9 +145,10 @@ MacroMemo = Memo[tuple[_Macro, ...], MacroShard]
 
 
 class MacroSearch:
-    """A customer's word speaks for a macro by how telling it is, and by where the macro has it.
+    """Estimates each macro's chance of being the reply, with no history.
 
-    A macro's odds grow with that evidence, and with the share of the message that it explains.
+    A customer's word is evidence for a macro by how specific it is, and by where the macro has it.
+    The odds grow with that evidence, and with the share of the message that it explains.
     The macros then compete with each other, and with the chance that none of them fits.
     """
 
@@ -90,7 +164,7 @@ class MacroSearch:
         self._shards = (memo or Memo(MacroShard))(shards(macros, lambda macro: macro.text))
         self._starts = [0, *accumulate(shard.size for shard in self._shards)]
         self._matches = lru_cache(_WORDS_REMEMBERED)(self._find)
-        self._meanings = encoder and MacroMeanings(encoder, [*map(_wording, macros)])
+        self._meanings = encoder and _MacroMeanings(encoder, [*map(_wording, macros)])
 
     def chances(self, context: Context) -> Floats:
         """Return each template's chance of being the reply. Together they stay under 1."""
@@ -115,8 +189,8 @@ class MacroSearch:
                 for i, strength in shard.holders[term].items():
                     strengths[start + i] = max(like[term] * strength, strengths.get(start + i, 0))
         values = np.fromiter(strengths.values(), float)
-        total = self._count + _DOUBT
-        weight = _telling(word) * math.log(total / max(1, math.fsum(values))) / math.log(total)
+        total = self._count + _IDF_SMOOTHING
+        weight = _specificity(word) * math.log(total / max(1, math.fsum(values))) / math.log(total)
         return _Matches(np.fromiter(strengths, np.intp), values * weight, weight)
 
 
@@ -143,13 +217,14 @@ def _strengths(macro: _Macro) -> dict[str, float]:
 
 
 def _has_title(macro: _Macro) -> bool:
-    """A title that is the text, whole or cut short, was made up for want of one."""
+    """Say whether a macro has a title of its own, and not just its text, whole or cut short."""
     title, text = macro.title, " ".join(macro.text.split())
     return title not in ("", text) and not (title[-1] == "…" and text.startswith(title[:-1]))
 
 
 def _dilution(found: Mapping[str, object], usual: int) -> float:
-    return float((usual / max(usual, sum(map(_telling, found)))) ** 0.3)
+    """Return how much each term counts in a text that has more than the usual number."""
+    return float((usual / max(usual, sum(map(_specificity, found)))) ** 0.3)
 
 
 def _asked(context: Context) -> dict[str, float]:
@@ -172,7 +247,7 @@ def _courtesy(text: str) -> str:
 
 
 @lru_cache(_WORDS_REMEMBERED)
-def _telling(term: str) -> float:
+def _specificity(term: str) -> float:
     """Guess how much a term says of the subject. In any language, short words say less."""
     if is_unspaced(term):
         return 0.2 if len(term) == 1 else 0.8 if term[0] >= "\u3400" else 0.35
@@ -181,3 +256,49 @@ def _telling(term: str) -> float:
     if term.isdigit():
         return 0.5 if 2 < len(term) < 5 else 0.1  # An error's number, but not an order's.
     return {1: 0.1, 2: 0.3, 3: 0.7}.get(len(term), 1.0)
+
+
+class _MacroMeanings:
+    """Matches macros by meaning, with a pretrained encoder."""
+
+    def __init__(self, encoder: Encoder, macros: Sequence[tuple[str, str]]) -> None:
+        """Encode macros, each given as its title, which may be empty, and its text."""
+        self._encoder = encoder
+        wholes = [f"{title}. {text}" if title else text for title, text in macros]
+        titles = [title or text for title, text in macros]
+        # To an English encoder, any two texts in another language mean much the same.
+        is_multilingual = _is_multilingual(encoder)
+        self._known = [i for i, text in enumerate(wholes) if is_multilingual or _is_english(text)]
+        vectors = (encoder.meanings([texts[i] for i in self._known]) for texts in (wholes, titles))
+        self._vectors = np.mean([*vectors], axis=0)
+
+    def revise(self, odds: Floats, context: Context) -> Floats:
+        """Raise or lower the odds by words of those macros whose language the encoder knows."""
+        fields = (
+            (context.latest, 1),
+            (context.subject, _FURTHER_BACK),
+            (context.opening, _FURTHER_BACK),
+        )
+        said = [(" ".join(texts), weight) for texts, weight in fields if texts]
+        if not said or not self._known:
+            return odds
+        texts, weights = zip(*said, strict=True)
+        cosines = self._vectors @ self._encoder.meanings(texts).T
+        unrelated = np.full(len(texts), self._encoder.usual_cosine)
+        if len(self._known) >= _VARIED:
+            unrelated = np.maximum(unrelated, cosines.min(0))
+        similarity = ((cosines - unrelated) / np.maximum(1 - unrelated, 0.01) * weights).max(1)
+        revised, factors = odds.astype(float), np.exp(_MEANING_STEEPNESS * (similarity - _EVEN))
+        revised[self._known] = np.sqrt(odds[self._known] + _NO_SHARED_WORD) * factors
+        return revised
+
+
+def _is_multilingual(encoder: Encoder) -> bool:
+    english, others = map(encoder.meanings, zip(*_TRANSLATIONS, strict=True))
+    usual = encoder.usual_cosine
+    return bool(np.vecdot(english, others).mean() - usual >= _MIN_TRANSLATED * (1 - usual))
+
+
+@lru_cache(CACHED_TEMPLATES)
+def _is_english(text: str) -> bool:
+    return identify(text) == "en"

@@ -3,15 +3,14 @@
 import pytest
 from support.helpers import chat, texts, trained
 
-from rejoinder.replies.lookalikes import NearDuplicateIndex
-from rejoinder.replies.pool import Reply
+from rejoinder.text.sameness import NearDuplicateIndex, Wording
 
 CLAIM = "Your claim for the damaged parcel was reviewed by our billing team and has been {}."
 
 
 def takes(one, other):
     found = [
-        bool(NearDuplicateIndex([Reply(a, [], [])]).near_duplicates(b))
+        bool(NearDuplicateIndex([Wording(a)]).find(Wording(b)))
         for a, b in [(one, other), (other, one)]
     ]
     assert found[0] == found[1]

@@ -1,25 +1,24 @@
-"""From a trained model's replies to the team's templates, and to each agent's own."""
+"""Mining a short library of templates from a model's replies, after Lu et al. 2017."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.core.arrays import Floats, SparseRows
+from rejoinder.core.arrays import Floats
 from rejoinder.core.errors import InputError
 from rejoinder.core.progress import Progress, unwatched
 from rejoinder.core.template import MAX_TEMPLATES, Template
 from rejoinder.examples.history import Example
-from rejoinder.metrics.overlap import CLOSE, similar_pairs
 from rejoinder.replies.model import ReplyModel
-from rejoinder.replies.pool import Reply
-from rejoinder.templates.clustering import cluster
-from rejoinder.templates.matching import are_one_template, said_by
+from rejoinder.reply import Reply
 from rejoinder.templates.selection import Cover, Pick
-from rejoinder.templates.tally import summarise, uses
 from rejoinder.templates.titles import titles
+from rejoinder.templates.usage import said_by, summarise, uses
+from rejoinder.text.sameness import NearDuplicateIndex
 from rejoinder.text.slots import slotted_words
 
 _MAX_CHOSEN = 200  # unless a count is given: about what a lead can review in a sitting
@@ -34,7 +33,7 @@ _MIN_OWN_USES = 3
 
 def mine(
     examples: Sequence[Example],
-    suggester: ReplyModel,
+    model: ReplyModel,
     *,
     count: int | None = None,
     seed: int = 0,
@@ -46,7 +45,7 @@ def mine(
     """
     if count is not None and not 1 <= count <= MAX_TEMPLATES:
         raise InputError(f"--count is {count}; use a number from 1 to {MAX_TEMPLATES:,}.")
-    replies, vectors = _showable(suggester, seed)
+    replies, vectors = _showable(model, seed)
     if not replies or not examples:
         return []
     progress("Comparing replies", 0)
@@ -69,13 +68,13 @@ def mine(
 
 
 def mine_own(
-    examples: Sequence[Example], suggester: ReplyModel, team: Sequence[Template], *, seed: int = 0
+    examples: Sequence[Example], model: ReplyModel, team: Sequence[Template], *, seed: int = 0
 ) -> list[Template]:
     """Return each agent's private templates: what they often send and `team` does not say.
 
     A reply has one owner, the agent who sends that very wording most.
     """
-    replies, vectors = _showable(suggester, seed)
+    replies, vectors = _showable(model, seed)
     by_agent: dict[str, list[Example]] = {}
     senders: dict[tuple[str, ...], Counter[str]] = {}
     for example in examples:
@@ -103,37 +102,36 @@ def mine_own(
     ]
 
 
-def _showable(suggester: ReplyModel, seed: int) -> tuple[list[Reply], Floats]:
+def _showable(model: ReplyModel, seed: int) -> tuple[list[Reply], Floats]:
     """Return the replies that the privacy rules allow, and their vectors."""
     if not 0 <= seed < 2**32:
         raise InputError(f"The seed is {seed}; use a number from 0 to {2**32 - 1}.")
-    if "vectors" not in suggester.index:
+    if "vectors" not in model.index:
         raise InputError(
             "This model has no reply encoder, which mining templates needs. Train the default "
             "model with `rejoinder train`, and mine with that."
         )
-    pool = suggester.pool
-    kept = np.flatnonzero(pool.worth > 0)
-    return [pool.replies[i] for i in kept], suggester.index["vectors"][pool.witness_of[kept]]
+    pool = model.pool
+    kept = np.flatnonzero(pool.weights > 0)
+    return [pool.replies[i] for i in kept], model.index["vectors"][pool.wording_of[kept]]
 
 
 def _central(
     replies: Sequence[Reply], vectors: Floats, cover: Cover, wanted: int, seed: int
 ) -> list[int]:
-    """Form more clusters than are wanted, since different answers to a question lie close."""
+    """Return the central reply of each cluster."""
+    # More clusters than are wanted, since different answers to a question lie close together.
     count = min(_CLUSTERS_PER_TEMPLATE * wanted, _MAX_CLUSTERS)
     return [group.central for group in cluster(replies, vectors, cover.reply_weights, count, seed)]
 
 
 def _distinct(replies: Sequence[Reply], cover: Cover, *tiers: Iterable[int]) -> Iterator[Pick]:
     """Pick from each tier in turn, merging near-duplicates into the earlier pick."""
-    wordings = [reply.words for reply in replies]
-    alike = SparseRows.from_scipy(similar_pairs(wordings, wordings, CLOSE))
+    index = NearDuplicateIndex(replies)
     picked: set[int] = set()
     for tier in tiers:
         for pick in cover.best_first(tier):
-            rivals = picked.intersection(alike.row(pick.place).tolist())
-            if not any(are_one_template(replies[pick.place], replies[i]) for i in rivals):
+            if picked.isdisjoint(index.find(replies[pick.place])):
                 picked.add(pick.place)
                 cover.add(pick.place)
                 yield pick
@@ -161,3 +159,35 @@ def _described(replies: Sequence[Reply], examples: Sequence[Example]) -> list[Te
         )
         for template, sent in zip(templates, uses(templates, examples), strict=True)
     ]
+
+
+class Cluster(NamedTuple):
+    central: int  # the member nearest the centre
+    members: list[int]
+
+
+def cluster(
+    replies: Sequence[Reply], vectors: Floats, weights: Floats, count: int, seed: int
+) -> list[Cluster]:
+    """Form about `count` clusters, and split those whose members differ in negation or number."""
+    groups: dict[object, list[int]] = {}
+    for place, label in enumerate(_labels(vectors, weights, count, seed)):
+        groups.setdefault((label, replies[place].negations_and_numbers), []).append(place)
+    clusters = []
+    for members in groups.values():
+        centre = np.average(vectors[members], axis=0, weights=weights[members])
+        nearest = np.linalg.norm(vectors[members] - centre, axis=1).argmin()
+        clusters.append(Cluster(members[nearest], members))
+    return clusters
+
+
+def _labels(vectors: Floats, weights: Floats, count: int, seed: int) -> Sequence[int]:
+    if count >= len(vectors):
+        return range(len(vectors))
+    from sklearn.cluster import MiniBatchKMeans  # Suggesting must not pay for this import.
+
+    # Without reassignment, which would give up the small clusters of rare subjects.
+    k_means = MiniBatchKMeans(
+        count, init="k-means++", n_init=1, reassignment_ratio=0, random_state=seed
+    )
+    return list(k_means.fit_predict(vectors, sample_weight=weights))

@@ -1,0 +1,171 @@
+"""The lead's rules and the guard rails: may this text be shown, and to whom?
+
+One `Policy` binds suggestions, completions, drafts, past answers and articles.
+"""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from rejoinder.core.arrays import Floats
+from rejoinder.core.conversation import Request
+from rejoinder.core.rules import StopTopic
+from rejoinder.core.template import EVERYWHERE, Curation, Scope, Template
+from rejoinder.examples.context import Context
+from rejoinder.reply import Reply, as_reply
+from rejoinder.text.language_id import identify_among, language_code
+from rejoinder.text.phrases import LiteralPhrases, Phrases
+from rejoinder.text.sameness import NearDuplicateIndex, as_wording
+from rejoinder.text.tokens import paragraphs, sentences
+
+_APPROVED_WEIGHT = 1.15  # Among replies that fit about equally, the lead's wording goes first.
+
+# Each change of the curation makes a new Policy, and mostly leaves these lists as they were.
+_literal_phrases = lru_cache(maxsize=4)(LiteralPhrases)
+_phrases = lru_cache(maxsize=100)(Phrases)
+
+
+class Audience(NamedTuple):
+    """Where a text would be shown, as a template's scope sees it."""
+
+    inbox: str | None
+    team: str | None
+    language: str | None
+
+
+class Policy:
+    """The rules at one moment. Where a method takes an audience, None stands for any."""
+
+    def __init__(self, curation: Curation | None = None) -> None:
+        self.curation = curation or Curation()
+        self.rules = self.curation.rules
+        curated = [template for template in self.curation.templates if template.is_curated]
+        self.templates = {t.id: t for t in curated if t.state != "blocked"}  # those in use
+        blocked = [text for t in curated if t.state == "blocked" for text in t.wordings]
+        self._blocked = NearDuplicateIndex([*map(as_wording, blocked)])
+        self._blocked_phrases = _literal_phrases(self.rules.blocked_phrases)
+        self._stop_topics = [
+            (t, _phrases(t.phrases, inflected=True)) for t in self.rules.stop_topics
+        ]
+        self._escalations = {topic.escalation for topic in self.rules.stop_topics}
+        self._languages = {code for t in self.templates.values() for code in t.scope.languages}
+        self._restricts = bool(curated or self.rules.approved_only or self.rules.blocked_phrases)
+
+    def audience(self, request: Request, known_languages: Collection[str] = ()) -> Audience:
+        """Return a request's audience.
+
+        The language is identified only if a scope names one that the caller cannot recognise.
+        """
+        language = language_code(request.language) if request.language else None
+        if not language and not self._languages.issubset(known_languages):
+            context = Context.of(request.messages, request.subject)
+            text = " ".join(context.latest + context.opening + context.subject)
+            language = identify_among(text, {*self._languages, *(known_languages or ["en"])})
+        return Audience(request.inbox, request.team, language)
+
+    def stop_topics(self, request: Request) -> list[StopTopic]:
+        """Return the stop topics that the customer has raised, however many messages ago."""
+        if not self._stop_topics:
+            return []
+        texts = [request.subject or "", *(m.text for m in request.messages if m.role == "customer")]
+        return [topic for topic, phrases in self._stop_topics if any(map(phrases.found_in, texts))]
+
+    def escalation(self, topics: Sequence[StopTopic], audience: Audience) -> Reply | None:
+        """Return the one approved reply that may be offered on these stop topics, if any."""
+        for template in filter(None, (self.templates.get(t.escalation or "") for t in topics)):
+            is_usable = template.state == "approved" and template.scope.admits(*audience)
+            if is_usable and not self.has_blocked_phrase(template.text):
+                return as_reply(template)
+        return None
+
+    def resolve(self, reply: Reply, audience: Audience | None = None) -> Reply | None:
+        """Return what may be shown for a reply: itself, the template that replaced it, or None."""
+        if template := self._template_for(reply):
+            if audience and not template.scope.admits(*audience):
+                return None
+            reply = as_reply(template)
+        elif reply.template:  # It has been removed or blocked since.
+            return None
+        return reply if self._weight(reply) and not self.has_blocked_phrase(reply.text) else None
+
+    def weigh(self, replies: Sequence[Reply], base: Floats) -> Callable[[Audience], Floats]:
+        """Return a function from an audience to each reply's weight: 0 if it may not be shown."""
+        weights = base * np.array([*map(self._weight, replies)], base.dtype)
+        if self.rules.blocked_phrases:
+            weights[self._blocked_phrases.places_in(reply.text for reply in replies)] = 0
+        scoped: dict[Scope, list[int]] = {}
+        for i, reply in enumerate(replies):
+            if reply.template and (scope := self.templates[reply.template].scope) != EVERYWHERE:
+                scoped.setdefault(scope, []).append(i)
+
+        def for_audience(audience: Audience) -> Floats:
+            own = weights.copy() if scoped else weights
+            for scope, indexes in scoped.items():
+                if not scope.admits(*audience):
+                    own[indexes] = 0
+            return own
+
+        return for_audience
+
+    def allows(self, text: str, audience: Audience) -> bool:
+        """Say whether a text, such as a past answer, may be shown as it stands.
+
+        Unless it is a template, no paragraph or sentence of it may be blocked, edited away or out
+        of scope either.
+        """
+
+        def unchanged(part: str) -> Reply | None:
+            shown = self.resolve(reply := Reply(part), audience)
+            return shown if shown and shown.wording_id == reply.wording_id else None
+
+        if not self._restricts:
+            return True
+        if not (whole := unchanged(text)):
+            return False
+        parts = () if whole.template else {*paragraphs(text), *sentences(text)} - {text}
+        return all(map(unchanged, parts))
+
+    def allows_part(self, part: str, of: Reply) -> bool:
+        """Say whether a part of an allowed reply may be shown. It may be blocked by itself."""
+        return self._is_approved(of) or not self._blocked.find(Reply(part))
+
+    def has_blocked_phrase(self, text: str) -> bool:
+        return bool(self.rules.blocked_phrases) and self._blocked_phrases.found_in(text)
+
+    def _weight(self, reply: Reply) -> float:
+        """Weigh a reply by the lead's review of it, leaving scopes and blocked phrases aside."""
+        template = self.templates.get(reply.template or "")
+        if template and template.id in self._escalations and template.origin != "mined":
+            return 0  # It was written for a stop topic alone.
+        if self._is_approved(reply):
+            return _APPROVED_WEIGHT
+        return not (self.rules.approved_only or reply.asks_secret or self._blocked.find(reply))
+
+    def _is_approved(self, reply: Reply) -> bool:
+        template = self.templates.get(reply.template or "")
+        return template is not None and template.state == "approved"
+
+    def _template_for(self, reply: Reply) -> Template | None:
+        """Return the template that has this reply's id or words, or that took its place."""
+        if template := self.templates.get(reply.id) or self._by_wording.get(reply.id):
+            return template
+        replaced, replacements = self._replacements
+        return next((replacements[i] for i in replaced.find(reply)), None)
+
+    @cached_property
+    def _by_wording(self) -> dict[str, Template]:
+        return {as_reply(t).wording_id: t for t in reversed(self.templates.values())}
+
+    @cached_property
+    def _replacements(self) -> tuple[NearDuplicateIndex, list[Template]]:
+        """Return the wordings that templates replace, and the template for each."""
+        pairs = [(text, t) for t in self.templates.values() for text in _replaced_by(t)]
+        return NearDuplicateIndex([as_wording(text) for text, _ in pairs]), [t for _, t in pairs]
+
+
+def _replaced_by(template: Template) -> Sequence[str]:
+    """Return a template's former wordings, and its own if it is mined and confined to a scope."""
+    is_confined = template.origin == "mined" and template.scope != EVERYWHERE
+    return template.wordings if is_confined else template.former

@@ -1,0 +1,56 @@
+"""Candidates from the team's history: the pool, and after a long history the large index."""
+
+from dataclasses import dataclass
+
+from rejoinder.replies.choosing import SHOWN, choose
+from rejoinder.replies.large_index import LargeReplyIndex
+from rejoinder.replies.model import ReplyModel
+from rejoinder.replies.query import Query
+from rejoinder.replies.sources import Source
+from rejoinder.reply import Candidate, unapproved
+from rejoinder.text.overlap import CLOSE, f1
+
+
+def history_sources(model: ReplyModel | None) -> list[Source]:
+    if not model:
+        return []
+    large = [LargeIndexSource(model, model.large_index)] if model.large_index else []
+    return [PoolSource(model), *large]
+
+
+@dataclass(frozen=True)
+class PoolSource:
+    """Adds the three replies of the pool that together cover most of what may be sent."""
+
+    model: ReplyModel
+
+    def candidates(self, query: Query, found: list[Candidate]) -> list[Candidate]:
+        if not (query.always or query.is_on_topic):
+            return found
+        replies, features = choose(self.model.pool, query.context, query.logits, query.weights)
+        return [*found, *map(Candidate, replies, self.model.calibration.confidence.of(features))]
+
+
+@dataclass(frozen=True)
+class LargeIndexSource:
+    """Adds the replies that are unlike those found, and surer than the weakest of them."""
+
+    model: ReplyModel
+    index: LargeReplyIndex
+
+    def candidates(self, query: Query, found: list[Candidate]) -> list[Candidate]:
+        if not (query.always or query.is_on_topic):
+            return found
+        vector = self.model.query_vector(query.context)
+        replies, features = self.index.nearest(vector, query.language_index)
+        nearest = map(Candidate, replies, self.index.confidence.of(features))
+        to_beat = sorted([c.confidence for c in found] + [0.0] * (SHOWN - len(found)))
+        added: list[Candidate] = []
+        for reply, confidence, _ in sorted(nearest, key=lambda c: -c.confidence):
+            if len(added) == SHOWN or confidence <= to_beat[len(added)]:
+                break
+            if all(f1(reply.words, other.reply.words) < CLOSE for other in found + added):
+                marked = unapproved(reply.text, reply.fills)
+                if query.resolve(marked) is marked:
+                    added.append(Candidate(marked, confidence))
+        return found + added
