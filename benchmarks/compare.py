@@ -17,13 +17,13 @@ import numpy as np
 from corpora import read
 
 from rejoinder.core.arrays import largest
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import unwatched
 from rejoinder.evaluation.comparison.contest import Contest
 from rejoinder.evaluation.comparison.exam import ComparedModel, EvaluationSet
 from rejoinder.evaluation.comparison.table import as_markdown, sections
 from rejoinder.examples.history import History
 from rejoinder.metrics.significance import bootstrap_interval
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.replies.build.learning import learn
 from rejoinder.replies.choosing import SHOWN
 from rejoinder.replies.model import ReplyModel

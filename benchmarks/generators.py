@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from corpora import read
+from harness.sessions import invent_sessions
 
 import rejoinder
 from rejoinder import Draft, Lab, Workspace
@@ -29,7 +30,6 @@ from rejoinder.metrics.vectors import WordVectors
 from rejoinder.neural.decoding.decoders import decode
 from rejoinder.neural.decoding.drafter import Drafter
 from rejoinder.privacy.redaction import Redaction
-from rejoinder.sample.sessions import invent_sessions
 from rejoinder.store.models import ModelStore, Saved
 from rejoinder.text.tokens import words
 from rejoinder.workspace.drafting import Writer

@@ -17,10 +17,10 @@ from pathlib import Path
 from statistics import median
 
 from corpora import read
+from harness.keystrokes import Complete, keys_pressed
 
 from rejoinder import Workspace
 from rejoinder.core.conversation import Conversation, Request
-from rejoinder.evaluation.keystrokes import Complete, keys_pressed
 from rejoinder.evaluation.suggestions import cases
 
 RULES = "any of three", "first only", "whole replies only"

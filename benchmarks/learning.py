@@ -18,12 +18,12 @@ from typing import Any
 
 import numpy as np
 from corpora import read
+from harness.voices import invent_voices
 
 from rejoinder import Workspace
 from rejoinder.core.conversation import Conversation, Request
 from rejoinder.core.feedback import Feedback
 from rejoinder.evaluation.suggestions import cases, is_useful
-from rejoinder.sample.voices import invent_voices
 from rejoinder.text.overlap import CLOSE, word_f1
 
 Cases = list[tuple[Request, str]]

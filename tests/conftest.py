@@ -2,7 +2,7 @@ import os
 
 import pytest
 from support import postgres
-from support.helpers import trained
+from support.helpers import DATA, trained
 
 from rejoinder import Workspace
 from rejoinder.core.conversation import Conversation
@@ -11,6 +11,44 @@ from rejoinder.sample import invent_history
 
 os.environ.pop("REJOINDER_DATABASE_URL", None)  # No test may write to a real one.
 os.environ["REJOINDER_ENCODER"] = "none"  # Tests that need one name it.
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark the tests whose fixtures show what they need."""
+    for item in items:
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        if "cluster" in item.fixturenames or parameters.get("database") == "postgres":
+            item.add_marker("postgres")
+        if "browser" in item.fixturenames and item.path.parent.name == "console":
+            item.add_marker("browser")
+        if "tiny_encoder" in item.fixturenames or item.path.parent.name in ("neural", "lab"):
+            item.add_marker("torch")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("data") and not DATA.is_dir():
+        pytest.skip(f"The public corpora are not in {DATA}. Set REJOINDER_TEST_DATA.")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return _unskipped((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _unskipped((yield), collector.config)
+
+
+def _unskipped(report, config):
+    if report.skipped and not hasattr(report, "wasxfail") and config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"Nothing may skip: {report.longrepr[-1]}"
+    return report
 
 
 @pytest.fixture(scope="session")

@@ -2,10 +2,10 @@ import random
 
 import numpy as np
 import pytest
+from harness.keystrokes import characters_saved, keys_pressed
 
 from rejoinder.completion.completer import Completer
 from rejoinder.core.conversation import Request
-from rejoinder.evaluation.keystrokes import characters_saved, keys_pressed
 from rejoinder.reply import Reply
 from rejoinder.text.slots import fill_slots
 

@@ -10,6 +10,7 @@ from support.helpers import chat, conversations, invoke, numbered, texts, traine
 from rejoinder import Draft, InputError, RejoinderError, Workspace
 from rejoinder.core.conversation import Message, Request
 from rejoinder.core.draft import DECODERS, DraftOptions
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import unwatched
 from rejoinder.core.template import Curation, Template
 from rejoinder.drafting.filter import DraftFilter
@@ -18,7 +19,6 @@ from rejoinder.examples.dialogues import Dialogues, context_of
 from rejoinder.examples.turns import Turn
 from rejoinder.neural.training import loop
 from rejoinder.policy import Policy
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.text.links import links_in
 from rejoinder.text.tokens import words
 from rejoinder.workspace import generators

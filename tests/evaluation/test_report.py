@@ -7,6 +7,7 @@ from scipy.stats import binomtest
 from support.helpers import chat, numbered, run, write
 
 from rejoinder import RejoinderError, Workspace
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.rules import Rules
 from rejoinder.core.template import Curation, Template
 from rejoinder.evaluation.coverage import coverage
@@ -15,7 +16,6 @@ from rejoinder.evaluation.suggestions import Share, cases, measure
 from rejoinder.evaluation.use import Period, use_over_time
 from rejoinder.examples.history import History
 from rejoinder.policy import Policy
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.replies.build.learning import learn
 from rejoinder.replies.suggest import Suggester
 from rejoinder.sample import invent_history

@@ -265,7 +265,7 @@ def test_a_bad_file_is_refused_with_its_place_and_cause(content, options, messag
         read(content, **options)
 
 
-@pytest.mark.skipif(not STAR_TEMPLATES.exists(), reason="needs ../shared/data/star")
+@pytest.mark.data
 def test_stars_templates_are_read_with_their_slots():
     texts = {macro.title: macro.text for macro in read(STAR_TEMPLATES.read_bytes())}
     assert texts["ride_provide_driver_details"] == "Your driver will be [driver name]."

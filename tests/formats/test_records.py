@@ -321,7 +321,7 @@ def test_a_list_of_tickets_says_what_to_export(listed, remedy):
         read(listed)
 
 
-@pytest.mark.skipif(not SAMPLES.is_dir(), reason="the help desks' sample replies are absent")
+@pytest.mark.data
 def test_real_field_names():
     def sample(desk, *names):
         return read(*((SAMPLES / desk / f"{name}.json").read_bytes() for name in names))

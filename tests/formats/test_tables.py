@@ -246,7 +246,7 @@ def test_the_brand_must_be_chosen(agents):
         read(TWEETS, agents=agents)
 
 
-@pytest.mark.skipif(not TWCS.exists(), reason="needs Kaggle's twcs.csv in ../shared/data/twcs")
+@pytest.mark.data
 def test_real_tweets_are_all_accounted_for():
     conversations, log = read(TWCS.read_bytes(), agents=("AskPayPal",))
     assert sum(len(c.messages) for c in conversations) + log.skipped.total() == 5000

@@ -429,7 +429,7 @@ def test_no_secret_is_sent_in_the_clear(box, monkeypatch):
 )
 def test_signing_in(server, box, monkeypatch, caplog, pauses, variable, advice):
     if variable == "IMAP_OAUTH_TOKEN" and not server.version.startswith("2.3"):
-        pytest.skip("Only Dovecot 2.3 checks a token as it does a password.")
+        pytest.xfail("Only Dovecot 2.3 checks a token as it does a password.")
     caplog.set_level(logging.DEBUG)
     monkeypatch.delenv("IMAP_PASSWORD")
     monkeypatch.setenv(variable, PASSWORD)

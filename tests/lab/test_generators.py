@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 
 import pytest
+from harness.sessions import invent_sessions
 from support.helpers import chat, invoke, write
 
 from rejoinder import InputError, Lab
@@ -14,7 +15,6 @@ from rejoinder.core.draft import Draft
 from rejoinder.evaluation.generation import prediction, ranking, writing
 from rejoinder.examples.turns import Exchange
 from rejoinder.formats.sequences import read_input, read_sequences
-from rejoinder.sample.sessions import invent_sessions
 from rejoinder.store.checkpoints import resumable
 from rejoinder.workspace.models import LAB_MODELS
 

@@ -265,7 +265,7 @@ def test_a_malformed_story_is_refused_by_its_line(tmp_path, lines, message):
         read_questions(put(tmp_path / "story.txt", lines))
 
 
-@pytest.mark.skipif(not BABI.exists(), reason="bAbI is not in ../shared/data")
+@pytest.mark.data
 def test_it_solves_babis_first_task(tmp_path):
     lab, settings = Lab(tmp_path), {"restarts": 2, "linear_epochs": 4, "epochs": 12}
     lab.train("memn2n", BABI / "qa1_single-supporting-fact_train.txt", settings=settings)

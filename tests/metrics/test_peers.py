@@ -20,10 +20,9 @@ import rejoinder
 WORDNET = Path("/usr/share/wordnet")
 WORDS = """the The a your parcel parcels package arrived arriving comes came late belated refund
 repay buy bought purchase big large we will help aid it's $3.50 now, today. (soon) e-mail !"""
-needs_data = pytest.mark.skipif(not DATA.is_dir(), reason=f"needs the public data in {DATA}")
 
 
-@pytest.fixture(params=["invented", pytest.param("grade", marks=needs_data)])
+@pytest.fixture(params=["invented", pytest.param("grade", marks=pytest.mark.data)])
 def pairs(request):
     if request.param == "grade":
         lines = (
@@ -94,7 +93,7 @@ def test_meteor_agrees_with_nltk(pairs, with_synonyms, request):
     assert ours["meteor"].items == pytest.approx(expected)
 
 
-@needs_data
+@pytest.mark.data
 def test_the_nlg_eval_example():
     published = {"bleu-1": 0.55, "bleu-2": 0.428174, "bleu-3": 0.284043, "bleu-4": 0.201143}
     published["rouge-l"] = 0.522104
@@ -102,7 +101,7 @@ def test_the_nlg_eval_example():
     assert {name: round(scores[name].score, 6) for name in published} == published
 
 
-@needs_data
+@pytest.mark.data
 @pytest.mark.parametrize(
     ("name", "published"),  # Yeh, Eskenazi and Mehri 2021
     [

@@ -12,6 +12,7 @@ from torch.nn.functional import binary_cross_entropy
 from rejoinder import Workspace
 from rejoinder.core.conversation import Message
 from rejoinder.core.errors import InputError
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import unwatched
 from rejoinder.examples.context import Context
 from rejoinder.examples.history import History
@@ -24,7 +25,6 @@ from rejoinder.neural.training.dual_encoder import (
 )
 from rejoinder.neural.training.loop import LoopConfig, train
 from rejoinder.privacy.admission import group_by_wording
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.ranking.dual_encoder import DualEncoder
 
 # The first two have the same words, so that only their order tells them apart.

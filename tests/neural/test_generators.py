@@ -25,6 +25,7 @@ from torch.testing import assert_close
 
 from rejoinder.core.draft import DraftOptions
 from rejoinder.core.errors import InputError
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import unwatched
 from rejoinder.examples.turns import NO_CONTEXT, Corpus, Exchange, Turn, exchanges
 from rejoinder.neural.decoding.decoders import decode
@@ -42,7 +43,6 @@ from rejoinder.neural.models.seq2seq import Seq2Seq
 from rejoinder.neural.training.drafter import DrafterLearner
 from rejoinder.neural.training.scheduled_sampling import SCHEDULES, sampled_log_probs
 from rejoinder.ranking import reply_keywords
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.ranking.reply_keywords import Keywords
 from rejoinder.store.models import Saved
 from rejoinder.text.slots import IDENTIFIERS, LEFT_OPEN, NAMES

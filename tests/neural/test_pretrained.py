@@ -16,13 +16,13 @@ from transformers import AutoModel, AutoTokenizer
 
 from rejoinder import Workspace
 from rejoinder.core.errors import InputError
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import unwatched
 from rejoinder.examples.splits import folds
 from rejoinder.neural.models.sentence_encoder import SentenceEncoder
 from rejoinder.neural.training import pretrained
 from rejoinder.neural.training.pretrained import PretrainedLearner, best_share
 from rejoinder.privacy.admission import group_by_wording
-from rejoinder.ranking.contract import TrainingOptions
 
 MODEL = "pretrained"
 PARCEL, PASSWORD = "Your parcel is on its way.", "Please reset your password."

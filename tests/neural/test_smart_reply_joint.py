@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import unwatched
 from rejoinder.examples.splits import folds
 from rejoinder.neural.training.loop import LoopConfig, train
@@ -17,7 +18,6 @@ from rejoinder.neural.training.smart_reply_joint import (
 )
 from rejoinder.privacy.admission import group_by_wording
 from rejoinder.ranking import smart_reply_joint
-from rejoinder.ranking.contract import TrainingOptions
 
 
 @pytest.fixture(scope="module")

@@ -9,6 +9,7 @@ from safetensors.torch import save_file
 from support.tiny_generators import DIALOGUES, TEXTS, network
 
 from rejoinder.core.errors import InputError, RejoinderError
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import unwatched
 from rejoinder.examples.turns import Corpus
 from rejoinder.neural.decoding import decoders
@@ -23,7 +24,6 @@ from rejoinder.neural.training.drafter import DrafterLearner
 from rejoinder.neural.training.likelihood import LikelihoodTask
 from rejoinder.neural.training.loop import LoopConfig, train
 from rejoinder.neural.training.stages import Stages
-from rejoinder.ranking.contract import TrainingOptions
 
 
 @pytest.fixture(autouse=True)

@@ -11,6 +11,7 @@ from support.helpers import chat, conversations
 
 from rejoinder.core.arrays import largest
 from rejoinder.core.conversation import Message
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import unwatched
 from rejoinder.examples.context import Context
 from rejoinder.examples.history import History
@@ -21,7 +22,6 @@ from rejoinder.neural.models.smart_reply import in_batch_loss
 from rejoinder.neural.training.loop import LoopConfig, train
 from rejoinder.neural.training.reply_task import ReplyData, ReplyTask
 from rejoinder.privacy.admission import group_by_wording
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.text.tokens import words
 from rejoinder.workspace.models import MODELS
 

@@ -2,10 +2,10 @@
 
 import random
 
+from harness.voices import invent_voices
 from support.helpers import chat, conversations, texts, trained
 
 from rejoinder.evaluation.suggestions import cases, is_useful
-from rejoinder.sample.voices import invent_voices
 
 
 def on(day, record):

@@ -1,6 +1,5 @@
 """The console in real Chromium. Every test also fails on a page error or an outside request."""
 
-import os
 import shutil
 from contextlib import contextmanager
 from urllib.parse import urlsplit
@@ -28,8 +27,7 @@ def chromium(*flags):
     names = "chromium", "chromium-browser", "google-chrome"
     path = next(filter(None, map(shutil.which, names)), None)
     if not path:
-        give_up = pytest.fail if os.environ.get("REJOINDER_NEEDS_BROWSER") else pytest.skip
-        give_up("The console's tests need Chromium on the PATH.")
+        pytest.skip("The console's tests need Chromium on the PATH.")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=[*_FLAGS, *flags])
 

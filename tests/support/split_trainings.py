@@ -13,6 +13,7 @@ import torch.distributed as dist
 
 from rejoinder.core.conversation import Conversation
 from rejoinder.core.errors import RejoinderError
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import unwatched
 from rejoinder.examples.history import History
 from rejoinder.examples.turns import Corpus, pair
@@ -27,7 +28,6 @@ from rejoinder.neural.training import dual_encoder, loop
 from rejoinder.neural.training.drafter import DrafterLearner
 from rejoinder.neural.training.likelihood import LikelihoodTask
 from rejoinder.neural.training.loop import LoopConfig, train
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.sample import invent_history
 from rejoinder.workspace.models import GENERATORS
 from rejoinder.workspace.torchrun import run_once

@@ -6,9 +6,9 @@ import pytest
 from support.helpers import chat, conversations
 
 from rejoinder.core.errors import InputError
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.template import Template, Usage
 from rejoinder.examples.history import History
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.replies.build.learning import learn
 from rejoinder.sample import invent_history
 from rejoinder.templates.mining import cluster, mine, mine_own

@@ -234,7 +234,7 @@ def test_cleaning_is_idempotent_and_never_empties(text: str) -> None:
     assert bool(cleaned.strip()) == bool(text.strip())
 
 
-@pytest.mark.skipif(not DISCOURSE.is_dir(), reason="the Discourse e-mails are not here")
+@pytest.mark.data
 def test_discourse_cases() -> None:
     exact = []
     for path in (DISCOURSE / "emails").iterdir():

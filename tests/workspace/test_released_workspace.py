@@ -89,7 +89,7 @@ def test_work_goes_on_in_the_releases_workspace(tmp_path):
     carry_on(workspace, LATE, "bm25" if os.environ.get("REJOINDER_DATABASE_URL") else "smart-reply")
 
 
-@pytest.mark.skipif(not SHARED.is_file(), reason="It needs the shared data.")
+@pytest.mark.data
 def test_the_releases_workspace_of_real_conversations_opens_whole(tmp_path):
     workspace = unpacked(SHARED, tmp_path)
     status, rules = workspace.status(), workspace.rules.show()

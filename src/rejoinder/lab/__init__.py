@@ -12,9 +12,9 @@ from typing import Any, Protocol, cast
 
 from rejoinder.core.draft import DEFAULT_COUNT, MAX_DRAFTS, PLAIN_DECODER, DraftOptions
 from rejoinder.core.errors import InputError
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress, unwatched
 from rejoinder.lab.options import MARK, MAX_SAMPLES, TestOptions
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.store.checkpoints import resumable
 from rejoinder.store.models import ModelStore, Saved
 from rejoinder.workspace.models import BUILT_IN_DATA, FROM_NOISE, LAB_MODELS, check_options

@@ -10,6 +10,7 @@ import numpy as np
 
 from rejoinder.core.draft import PLAIN_DECODER, DraftOptions
 from rejoinder.core.errors import InputError
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.formats.lab_files import split_file, split_if_any
 from rejoinder.lab.networks.classifier import Classifier
@@ -22,7 +23,6 @@ from rejoinder.lab.readers.labelled import (
     read_labelled,
 )
 from rejoinder.lab.training.classifier import ClassifierLearner
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.store.models import Saved
 
 _HELD_OUT_ONE_IN = 10

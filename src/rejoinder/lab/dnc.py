@@ -11,6 +11,7 @@ import numpy as np
 
 from rejoinder.core.draft import DEFAULT_COUNT, PLAIN_DECODER, DraftOptions
 from rejoinder.core.errors import InputError, writing
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.core.settings import changed
 from rejoinder.lab.episodes import Dataset, Episodes
@@ -22,7 +23,6 @@ from rejoinder.lab.readers.babi import questions_asked, read_questions, task_fil
 from rejoinder.lab.training.dnc import Recipe, learn
 from rejoinder.lab.weightings import as_svg, as_text
 from rejoinder.neural.weights import load_weights, weights_of
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.store.models import Saved
 
 _GENERATED_CASES = 1000

@@ -9,6 +9,7 @@ from typing import Any
 from rejoinder.core.conversation import Message, Request
 from rejoinder.core.draft import Draft, DraftOptions
 from rejoinder.core.errors import InputError
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.evaluation.generation import prediction, ranking, writing
 from rejoinder.examples.turns import Corpus, Exchange, Turn, Turns, exchanges
@@ -19,7 +20,6 @@ from rejoinder.metrics.vectors import WordVectors
 from rejoinder.neural.decoding.decoders import decode
 from rejoinder.neural.decoding.drafter import Drafter
 from rejoinder.neural.models.network import MAX_REPLY_TOKENS
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.store.models import Saved
 from rejoinder.workspace.decoder_hint import require_prepared
 from rejoinder.workspace.generators import learn_from, learner_of

@@ -12,13 +12,13 @@ import numpy as np
 from rejoinder.core.arrays import Floats
 from rejoinder.core.draft import DraftOptions
 from rejoinder.core.errors import InputError
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.core.settings import changed
 from rejoinder.lab.networks.story_reader import StoryReader
 from rejoinder.lab.options import TestOptions
 from rejoinder.lab.readers.babi import Question, questions_asked, read_questions, task_files
 from rejoinder.lab.training.story_reader import JOINT, SINGLE_TASK, train_restarts
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.store.models import Saved
 from rejoinder.text.tokens import words
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rejoinder.core.draft import DECODERS, Draft, DraftOptions
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.evaluation.generation import prediction, writing
 from rejoinder.evaluation.summaries import repetition, rouge
@@ -22,7 +23,6 @@ from rejoinder.neural.models.network import MAX_REPLY_TOKENS
 from rejoinder.neural.models.pointer import Pointer
 from rejoinder.neural.training.drafter import DEFAULT_MINUTES
 from rejoinder.privacy.recitation import Style
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.store.models import ModelStore, Saved
 from rejoinder.text.transcripts import Layout
 from rejoinder.workspace.generators import learn_from, learner_of

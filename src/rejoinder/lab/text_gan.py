@@ -7,6 +7,7 @@ from typing import Any
 
 from rejoinder.core.draft import PLAIN_DECODER, DraftOptions
 from rejoinder.core.errors import InputError
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.formats.lab_files import parsed_lines, split_file, split_if_any
 from rejoinder.lab.networks.text_gan import Writer
@@ -14,7 +15,6 @@ from rejoinder.lab.options import MAX_SAMPLES, TestOptions
 from rejoinder.lab.training.adversarial import GanLearner
 from rejoinder.metrics.samples import sample_figures
 from rejoinder.metrics.tokenizers import Tokens, tokenizer
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.store.models import Saved
 from rejoinder.text.tokens import is_unspaced
 

@@ -12,11 +12,11 @@ from typing import Self
 import numpy as np
 
 from rejoinder.core.arrays import Arrays, Floats, SparseRows, nest
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.examples.context import Context
 from rejoinder.examples.history import Example
 from rejoinder.examples.splits import Fold
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.store.models import Saved
 from rejoinder.text.ngrams import word_ngrams
 from rejoinder.text.tokens import is_unspaced, words

@@ -15,8 +15,8 @@ from rejoinder.core.answer import Answers, SearchResults
 from rejoinder.core.conversation import Conversation, Record, Request, Suggestion, candidates_of
 from rejoinder.core.draft import DEFAULT_COUNT, DEFAULT_DECODER, Draft, DraftOptions, Summary
 from rejoinder.core.feedback import AnswerFeedback, Feedback, read_feedback
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress, unwatched
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.store.address import VARIABLE, Address
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.models import DEFAULT_MODEL, GENERATORS

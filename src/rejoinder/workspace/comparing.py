@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 from rejoinder.core.conversation import Conversation, Request, Suggestion
 from rejoinder.core.draft import DEFAULT_DECODER, DraftOptions
 from rejoinder.core.errors import InputError, RejoinderError, writing
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.evaluation.comparison.contest import Contest
 from rejoinder.evaluation.comparison.exam import ComparedModel, EvaluationSet
@@ -21,7 +22,6 @@ from rejoinder.evaluation.comparison.rating import Key, blind, key_name, with_ra
 from rejoinder.evaluation.comparison.results import Comparison
 from rejoinder.examples.history import History
 from rejoinder.formats import ratings
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.replies.build.learning import learn
 from rejoinder.replies.model import ReplyModel
 from rejoinder.replies.suggest import Suggester

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from rejoinder.core.errors import InputError
-from rejoinder.ranking.contract import TrainingOptions
+from rejoinder.core.options import TrainingOptions
 
 if TYPE_CHECKING:
     from rejoinder.neural.decoding.drafter import Drafter

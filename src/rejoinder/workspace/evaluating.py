@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 from rejoinder.answers.measuring import measure
 from rejoinder.core.conversation import Conversation, Request, now
 from rejoinder.core.errors import InputError, RejoinderError, TooLittleHistoryError
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.core.rules import Rules
 from rejoinder.core.template import Curation
@@ -18,7 +19,6 @@ from rejoinder.evaluation.suggestions import Attempt, at_threshold, attempt, cas
 from rejoinder.evaluation.use import use_over_time
 from rejoinder.examples.history import History
 from rejoinder.policy import Policy
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.replies.build import long_history
 from rejoinder.replies.build.learning import learn
 from rejoinder.replies.model import ReplyModel

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from rejoinder.core.conversation import Conversation
 from rejoinder.core.draft import DECODERS
 from rejoinder.core.errors import InputError, RejoinderError
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.drafting.teaching import admitted_only
 from rejoinder.examples.dialogues import Dialogues
@@ -16,7 +17,6 @@ from rejoinder.examples.turns import Corpus, exchanges
 from rejoinder.formats.lab_files import split_file
 from rejoinder.formats.sequences import read_sequences
 from rejoinder.privacy.admission import admit, group_by_wording
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.store.checkpoints import is_withdrawn, resumable
 from rejoinder.store.models import Saved
 from rejoinder.text.links import links_in

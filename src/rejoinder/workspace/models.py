@@ -6,7 +6,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from rejoinder.core.errors import InputError
-from rejoinder.ranking.contract import Encoder, Learner, Ranker, TrainingOptions
+from rejoinder.core.options import TrainingOptions
+from rejoinder.ranking.contract import Encoder, Learner, Ranker
 from rejoinder.ranking.dual_encoder import DualEncoder
 from rejoinder.ranking.keyword import KeywordLearner, KeywordRanker
 from rejoinder.ranking.smart_reply.model import SmartReply

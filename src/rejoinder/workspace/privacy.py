@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.rules import MIN_CUSTOMERS, Privacy
 from rejoinder.core.template import Template
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.store import curation
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.rules import RuleBook

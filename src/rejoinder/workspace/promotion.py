@@ -12,9 +12,9 @@ import numpy as np
 from rejoinder.core.arrays import Floats, Ints
 from rejoinder.core.conversation import Conversation
 from rejoinder.core.errors import InputError, RejoinderError
+from rejoinder.core.options import TrainingOptions
 from rejoinder.evaluation.suggestions import cases, is_useful
 from rejoinder.examples.turns import Turns, exchanges
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.replies.model import ReplyModel
 from rejoinder.replies.suggest import Suggester
 from rejoinder.sample import sample_ids

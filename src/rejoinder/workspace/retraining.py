@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from rejoinder.core.errors import InputError, RejoinderError, TooLittleHistoryError
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.core.rules import MIN_CUSTOMERS
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.store import curation, feedback
 from rejoinder.store.models import Saved
 from rejoinder.text.ngrams import fingerprints

@@ -5,10 +5,11 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from rejoinder.core.errors import InputError, TooLittleHistoryError
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.examples.history import History
 from rejoinder.privacy.admission import admit, group_by_wording
-from rejoinder.ranking.contract import Encoder, Learner, StreamingLearner, TrainingOptions
+from rejoinder.ranking.contract import Encoder, Learner, StreamingLearner
 from rejoinder.ranking.vector_search import QUANTISED_FROM, has_faiss
 from rejoinder.replies.build.learning import learn, learn_long
 from rejoinder.replies.build.long_history import LongHistory, is_long, latest

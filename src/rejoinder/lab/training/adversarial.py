@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from rejoinder.core.arrays import Ints
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.core.settings import changed
 from rejoinder.lab.networks.text_gan import Discriminator, Recipe, Writer
@@ -22,7 +23,6 @@ from rejoinder.metrics.tokenizers import Tokens
 from rejoinder.neural.training.averaging import Averaged
 from rejoinder.neural.training.device import device_named
 from rejoinder.neural.training.loop import LoopConfig, Trained, train
-from rejoinder.ranking.contract import TrainingOptions
 
 DEFAULT_MINUTES = 10
 _UPDATES_AN_EPOCH = 100  # of the generator

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.optim import Adam, Optimizer
 
 from rejoinder.core.errors import InputError
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.core.settings import changed
 from rejoinder.core.torchrun import require_one_process
@@ -18,7 +19,6 @@ from rejoinder.neural.layers.decoupled import Cut, DecoupledInterface
 from rejoinder.neural.training.device import device_named
 from rejoinder.neural.training.loop import LoopConfig, train
 from rejoinder.neural.training.splitting import Whole
-from rejoinder.ranking.contract import TrainingOptions
 
 _DEFAULT_MINUTES = 10
 

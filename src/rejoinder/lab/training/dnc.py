@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from rejoinder.core.errors import InputError
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.core.settings import Count, Rate
 from rejoinder.lab.episodes import Dataset, Episodes
@@ -20,7 +21,6 @@ from rejoinder.neural.training.averaging import Averaged
 from rejoinder.neural.training.device import device_named
 from rejoinder.neural.training.loop import LoopConfig, train
 from rejoinder.neural.training.splitting import Whole
-from rejoinder.ranking.contract import TrainingOptions
 
 DEFAULT_MINUTES = 10
 UPDATES_AN_EPOCH = 100

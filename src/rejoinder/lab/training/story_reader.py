@@ -14,6 +14,7 @@ from torch import nn
 from torch.nn.functional import cross_entropy
 
 from rejoinder.core.arrays import Ints
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.core.settings import Count, Rate, Share
 from rejoinder.lab.networks.story_reader import StoryReader
@@ -21,7 +22,6 @@ from rejoinder.lab.readers.babi import Question
 from rejoinder.neural.training.device import device_named
 from rejoinder.neural.training.loop import LoopConfig
 from rejoinder.neural.training.stages import Stages
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.ranking.memories import Shape
 
 _BATCH = 32

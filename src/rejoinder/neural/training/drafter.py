@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from rejoinder.core.errors import InputError
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.examples.turns import NO_CONTEXT, Corpus, Turn, Turns, exchanges, pair, prompt
 from rejoinder.neural.decoding.decoders import DECODERS, contexts_at_once, settings_of
@@ -29,7 +30,6 @@ from rejoinder.neural.training.self_critical import reinforced
 from rejoinder.neural.training.stages import Stages
 from rejoinder.neural.training.truncation import TruncatedTask, recipes_of
 from rejoinder.neural.training.tuning import rewards, tune
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.ranking.reply_keywords import Keywords
 from rejoinder.text.subwords import Subwords
 from rejoinder.text.tokens import words

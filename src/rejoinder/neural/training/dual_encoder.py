@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from sklearn.utils.extmath import randomized_svd
 
 from rejoinder.core.arrays import Floats, Ints
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.examples.history import Example
 from rejoinder.examples.splits import Fold
@@ -18,7 +19,6 @@ from rejoinder.metrics.retrieval import mean_reciprocal_rank
 from rejoinder.neural.models.dual_encoder import DIMENSIONS, DualEncoderNetwork, sampled_loss
 from rejoinder.neural.training.loop import LoopConfig, Trained, train
 from rejoinder.neural.training.splitting import Whole
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.ranking.dual_encoder import DualEncoder, DualEncoderSettings
 from rejoinder.ranking.sequences import Sequences, context_tokens, reply_tokens
 from rejoinder.text.vocabulary import Vocabulary

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from rejoinder.core.arrays import Ints
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.core.settings import Count, Rate, Share, changed
 from rejoinder.examples.history import Example
@@ -22,7 +23,6 @@ from rejoinder.neural.models.smart_reply import in_batch_loss
 from rejoinder.neural.training.device import device_named
 from rejoinder.neural.training.loop import LoopConfig, train
 from rejoinder.neural.weights import weights_of
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.ranking.memn2n import MemoryRanker, as_answers, as_stories, reply_hashes, turn_hashes
 from rejoinder.ranking.memories import Sentences, Shape
 from rejoinder.text.vocabulary import Vocabulary

@@ -17,6 +17,7 @@ from scipy.special import log_softmax
 from torch import Tensor
 
 from rejoinder.core.arrays import Floats, Ints
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.examples.history import Example
 from rejoinder.examples.splits import Fold
@@ -26,7 +27,7 @@ from rejoinder.neural.training.loop import LoopConfig, train
 from rejoinder.neural.training.pretrained_task import Encode, PretrainedTask, texts_in, wordings
 from rejoinder.neural.training.smart_reply import SmartReplyLearner
 from rejoinder.neural.weights import round_as_saved
-from rejoinder.ranking.contract import Ranker, TrainingOptions
+from rejoinder.ranking.contract import Ranker
 from rejoinder.ranking.smart_reply.model import SmartReply
 
 _MINUTES = 10.0  # a backstop for large encoders; the usual bound is on tokens

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rejoinder.core.options import TrainingOptions
 from rejoinder.examples.turns import Corpus, Turns
 from rejoinder.metrics.rouge import longest_common_subsequence
 from rejoinder.neural.models.network import Coded, Network, Passage, State
@@ -20,7 +21,6 @@ from rejoinder.neural.models.pointer import Pointer
 from rejoinder.neural.training.device import device_named
 from rejoinder.neural.training.likelihood import LikelihoodTask
 from rejoinder.neural.training.loop import LoopConfig, Trained
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.text.tokens import words
 
 _BATCHES_AN_EPOCH = 100  # Rewards drift quickly, so they are checked often.

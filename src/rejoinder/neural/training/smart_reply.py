@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from rejoinder.core.arrays import Ints
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.examples.history import Example
 from rejoinder.examples.splits import Fold
@@ -23,7 +24,7 @@ from rejoinder.neural.training.reply_task import (
     ReplyTask,
     StreamedReplyTask,
 )
-from rejoinder.ranking.contract import Parts, TrainingOptions
+from rejoinder.ranking.contract import Parts
 from rejoinder.ranking.smart_reply.features import (
     KEYWORD_BUCKETS,
     Featurizer,

@@ -12,6 +12,7 @@ from functools import partial
 
 import numpy as np
 
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.examples.history import Example
 from rejoinder.examples.splits import Fold
@@ -20,7 +21,6 @@ from rejoinder.neural.models.smart_reply_joint import JointNetwork
 from rejoinder.neural.training.loop import LoopConfig, train
 from rejoinder.neural.training.reply_task import ReplyData, ReplyTask
 from rejoinder.neural.training.smart_reply import SmartReplyLearner
-from rejoinder.ranking.contract import TrainingOptions
 from rejoinder.ranking.smart_reply.model import SmartReply
 from rejoinder.ranking.smart_reply_joint import JointSettings, SmartReplyJoint
 

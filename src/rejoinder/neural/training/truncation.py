@@ -15,6 +15,7 @@ from pydantic import Field
 from torch import Tensor
 
 from rejoinder.core.errors import InputError
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.settings import Count, Rate, Size, changed
 from rejoinder.core.torchrun import require_one_process
 from rejoinder.examples.turns import Turns
@@ -22,7 +23,6 @@ from rejoinder.neural.layers.decoupled import Cut, DecoupledInterface
 from rejoinder.neural.models.lstm_lm import LstmLm
 from rejoinder.neural.models.network import UNSCORED, Network, Passage, Recipe, State
 from rejoinder.neural.training.likelihood import LikelihoodTask
-from rejoinder.ranking.contract import TrainingOptions
 
 
 @dataclass(frozen=True)
