@@ -59,12 +59,18 @@ class Built:
 
 
 def index_answers(
-    folder: Folder, choice: encoding.Choice, privacy: Privacy, progress: Progress
+    folder: Folder,
+    choice: encoding.Choice,
+    privacy: Privacy,
+    progress: Progress,
+    conversations: Sequence[Conversation] | None = None,
 ) -> IndexSummary:
+    """Index the imported conversations, which are read unless they are given, oldest first."""
     model_store = folder.model_store(ANSWERS)
     with model_store.building():
         notice = encoding.encode_articles(folder, progress, choice)
-        built = build(folder, latest(Imported(folder)), choice.encoder, privacy, progress)
+        history = latest(Imported(folder) if conversations is None else conversations)
+        built = build(folder, history, choice.encoder, privacy, progress)
         config = {
             "encoder": built.encoder and built.encoder.digest,
             "weights": asdict(built.weights),
