@@ -19,13 +19,13 @@ import numpy as np
 from rejoinder import Workspace
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-import postgres
-from serving import serving
+from support import postgres
+from support.serving import serving
 
 QUESTION = {"messages": [{"role": "customer", "text": "My parcel has not arrived"}]}
 
 
-def offered(client: httpx.Client) -> list[str]:
+def suggested(client: httpx.Client) -> list[str]:
     answer = client.post("/v1/suggest?always=true", json=QUESTION).raise_for_status()
     return [suggestion["id"] for suggestion in answer.json()["suggestions"]]
 
@@ -33,19 +33,19 @@ def offered(client: httpx.Client) -> list[str]:
 def measure(workspace: Workspace, changes: int) -> str:
     """Block and unblock the best reply on one server, and ask the other until it follows."""
     with serving(workspace) as one, serving(workspace) as other:
-        best, delays, writes, answers = offered(other.client)[0], [], [], []
+        best, delays, writes, answers = suggested(other.client)[0], [], [], []
         for number in range(changes):
             time.sleep(random.uniform(0, 0.2))  # so that changes fall anywhere between two polls
             is_blocked, start = number % 2 == 0, time.perf_counter()
             change = {"state": "blocked" if is_blocked else "approved"}
             one.client.patch(f"/v1/templates/{best}", json=change).raise_for_status()
             writes.append((acknowledged := time.perf_counter()) - start)
-            while (best in offered(other.client)) == is_blocked:
+            while (best in suggested(other.client)) == is_blocked:
                 time.sleep(0.005)
             delays.append(time.perf_counter() - acknowledged)
         for _ in range(200):
             start = time.perf_counter()
-            offered(other.client)
+            suggested(other.client)
             answers.append(time.perf_counter() - start)
     figures = np.median(delays), max(delays), np.median(writes), np.median(answers)
     return " | ".join(f"{1000 * seconds:.0f} ms" for seconds in figures)

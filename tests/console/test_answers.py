@@ -8,7 +8,6 @@ from playwright.sync_api import expect
 from support.browsing import (
     MARKUP,
     button,
-    chromium,
     clipboard,
     paste,
     press,
@@ -25,12 +24,6 @@ TOKEN = "the-first-lead-of-this-team"
 STOVE, MAT = "My Ember stove clicks but won't light.", "My sleeping mat goes flat overnight."
 TICKET = "https://desk.example.com/tickets/1"
 TEMPLATE = "Our kayak paddles ship from [warehouse]."
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
 
 
 @pytest.fixture(scope="module")

@@ -8,13 +8,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from playwright.sync_api import expect
-from support.browsing import MARKUP, button, chromium, clipboard, copy_of, tab
-from support.serving import eventually, serving
+from support.browsing import MARKUP, button, clipboard, tab
+from support.serving import copied, eventually, serving
 
 from rejoinder import InputError
 from rejoinder.formats.records.chatwoot import Chatwoot
 from rejoinder.sample import sample_articles
-from rejoinder.server.chatwoot_frame import chatwoot_origin
+from rejoinder.server.access import chatwoot_origin
 
 VARIABLE, LEAD = "REJOINDER_CHATWOOT_ORIGIN", "the-first-lead-of-this-team"
 # It speaks only when asked, and like Chatwoot it grants its frame no permissions.
@@ -24,6 +24,11 @@ PARENT = b"""<!doctype html><link rel="icon" href="data:,">
   const tell = () => frames[0].postMessage(JSON.stringify({ event: "appContext", data }), "*");
   onmessage = (event) => event.data === "chatwoot-dashboard-app:fetch-info" && tell();
 </script>"""
+# Playwright's own list also turns off the storage that browsers give a third party's frame.
+CHROMIUM_FLAGS = [
+    "--disable-features="
+    "DialMediaRouteProvider,HttpsUpgrades,MediaRouter,OptimizationHints,Translate"
+]
 ANA, TOM = {"name": "Ana Ruiz", "type": "contact"}, {"name": "Tom Bell", "type": "user"}
 
 
@@ -48,14 +53,6 @@ def site():
 
 
 @pytest.fixture(scope="module")
-def browser():
-    """Playwright's own list also turns off the storage that browsers give a third party's frame."""
-    features = "DialMediaRouteProvider,HttpsUpgrades,MediaRouter,OptimizationHints,Translate"
-    with chromium(f"--disable-features={features}") as started:
-        yield started
-
-
-@pytest.fixture(scope="module")
 def desk():
     with site() as origin:
         yield origin
@@ -63,7 +60,7 @@ def desk():
 
 @pytest.fixture(scope="module")
 def workspace(browser, shop, tmp_path_factory):
-    copy = copy_of(shop, tmp_path_factory.mktemp("chatwoot"))
+    copy = copied(shop, tmp_path_factory.mktemp("chatwoot"))
     copy.articles.add(sample_articles())
     return copy
 

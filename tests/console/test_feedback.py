@@ -1,7 +1,7 @@
 """The console while its feedback waits for a busy database."""
 
-from support.browsing import chromium, tab
-from support.serving import eventually, serving
+from support.browsing import tab
+from support.serving import database_of, eventually, serving
 
 from rejoinder.store import feedback
 
@@ -15,15 +15,15 @@ SEND = """async (count) => {
 }"""
 
 
-def test_waiting_feedback_leaves_a_connection_free_and_outlives_the_page(empty):
+def test_waiting_feedback_leaves_a_connection_free_and_outlives_the_page(browser, empty):
     def stored():
-        with empty._folder.database().reading() as connection:
+        with database_of(empty).reading() as connection:
             return len([*feedback.recorded(connection)])
 
     empty.templates.add("You can pay on the billing page.")
-    with serving(empty) as server, chromium() as browser, tab(browser, server.url) as page:
+    with serving(empty) as server, tab(browser, server.url) as page:
         page.goto("/")
-        with empty._folder.database().writing():
+        with database_of(empty).writing():
             assert page.evaluate(SEND, 8) == "lead"
             page.goto("data:text/html,")
         eventually(lambda: page.wait_for_timeout(50) or stored() == 8, 30)

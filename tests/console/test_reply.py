@@ -10,9 +10,7 @@ from playwright.sync_api import expect
 from support.browsing import (
     MARKUP,
     button,
-    chromium,
     clipboard,
-    copy_of,
     paste,
     press,
     selection,
@@ -20,7 +18,7 @@ from support.browsing import (
     tab,
 )
 from support.helpers import chat
-from support.serving import eventually, serving
+from support.serving import copied, eventually, serving
 
 TOKEN = "the-first-lead-of-this-team"
 QUESTION = "Where is my parcel?"
@@ -28,14 +26,8 @@ PROMISE = "Zounds, I have refunded [amount] and it will arrive on [date]."
 
 
 @pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture(scope="module")
 def workspace(browser, shop, tmp_path_factory):
-    copy = copy_of(shop, tmp_path_factory.mktemp("reply"))
+    copy = copied(shop, tmp_path_factory.mktemp("reply"))
     copy.templates.add(PROMISE)
     return copy
 
@@ -93,7 +85,7 @@ def messages(page):
     ]
 
 
-def copied(page):
+def copied_text(page):
     expect(page.locator("#silence")).to_contain_text("Copied")
     return clipboard(page)
 
@@ -107,7 +99,7 @@ def test_one_key_inserts_and_one_copies(page, server, recorded):
     press(page, "ArrowDown", "ArrowRight")
     expect(page.locator("#draft")).to_have_value(second)
     press(page, "ControlOrMeta+Enter")
-    assert copied(page) == second
+    assert copied_text(page) == second
     assert recorded(2) == [("shown", ""), ("used", second)]
 
     paste(page, "Can I return a jacket?")
@@ -121,7 +113,7 @@ def test_an_edit_is_recorded_once_however_many_keys_it_took(page, recorded):
     press(page, "1")
     page.keyboard.type(" No hurry at all.")
     press(page, "ControlOrMeta+Enter")
-    assert copied(page) == f"{first} No hurry at all."
+    assert copied_text(page) == f"{first} No hurry at all."
     assert recorded(2) == [("edited", f"{first} No hurry at all."), ("shown", "")]
 
 
@@ -164,7 +156,7 @@ def test_typing_finds_a_promise_whose_slots_must_be_filled(page, recorded):
     press(page, "Tab")
     expect(button(page, "Copy reply")).to_be_focused()
     press(page, "c")
-    assert copied(page) == "Zounds, I have refunded $20 and it will arrive on Monday."
+    assert copied_text(page) == "Zounds, I have refunded $20 and it will arrive on Monday."
     assert [outcome for outcome, _ in recorded(2)] == ["shown", "used"]
 
 
@@ -239,7 +231,7 @@ def test_a_draft_is_marked_as_generated_and_recorded_as_the_agents_own(page, rec
     expect(page.locator("#copy-note")).to_contain_text(re.compile("A model wrote this.*no lead"))
     page.locator("#generated button").first.click()
     press(page, "ControlOrMeta+Enter")
-    assert copied(page) == MARKUP
+    assert copied_text(page) == MARKUP
     assert recorded(1) == [("shown", MARKUP)]
     expect(page.locator("#generated li")).to_have_count(0)
 

@@ -10,7 +10,6 @@ from support.browsing import (
     JOB_MILLISECONDS,
     MARKUP,
     button,
-    chromium,
     clipboard,
     press,
     tab,
@@ -22,12 +21,6 @@ from support.serving import serving
 from rejoinder.sample import invent_history
 
 HISTORY = invent_history(120)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
 
 
 @pytest.fixture

@@ -4,19 +4,13 @@ import json
 
 import pytest
 from playwright.sync_api import expect
-from support.browsing import MARKUP, button, chromium, copy_of, press, tab, upload
-from support.serving import serving
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
+from support.browsing import MARKUP, button, press, tab, upload
+from support.serving import copied, serving
 
 
 @pytest.fixture(scope="module")
 def workspace(browser, shop, tmp_path_factory):
-    copy = copy_of(shop, tmp_path_factory.mktemp("templates"))
+    copy = copied(shop, tmp_path_factory.mktemp("templates"))
     copy.templates.mine()
     return copy
 

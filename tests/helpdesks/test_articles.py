@@ -1,27 +1,20 @@
 """Pulling the help centre from each fake help desk."""
 
-from functools import partial
-
 import pytest
-from support.fake_desks import FAKES
+from support.fake_desks import only
+from support.serving import database_of
 
-from rejoinder.helpdesks import http
 from rejoinder.store import articles
 from rejoinder.store.articles import Changes
 
+pytestmark = pytest.mark.slow
+
 HELP_CENTRE = "help_center|portals|knowledge_bases"
-only = partial(pytest.mark.parametrize, "fake", indirect=True)
 
 
-@pytest.fixture(params=FAKES)
-def fake(request, monkeypatch):
-    monkeypatch.setattr(http, "sleep", lambda seconds: None)
-    with FAKES[request.param]() as fake:
-        for name, value in fake.environment.items():
-            monkeypatch.setenv(name, value)
-        fake.page_size = 10
-        yield fake
-        assert not fake.received()
+@pytest.fixture(autouse=True)
+def short_pages(fake):
+    fake.page_size = 10
 
 
 def pull(workspace, fake):
@@ -29,7 +22,7 @@ def pull(workspace, fake):
 
 
 def stored(workspace):
-    with workspace._folder.database().reading() as connection:
+    with database_of(workspace).reading() as connection:
         return {article.title: article for article in articles.listed(connection)}
 
 
@@ -127,7 +120,7 @@ def test_a_listing_that_fails_part_way_withdraws_nothing(fake, empty, status):
     assert "articles were not pulled" in notice and len(stored(empty)) == 30
 
 
-def test_a_passing_fault_is_outlasted(fake, empty):
+def test_a_transient_fault_is_outlasted(fake, empty):
     fill(fake, 2)
     fake.fail(503, HELP_CENTRE, times=2)
     assert pull(empty, fake).articles == Changes(added=2)

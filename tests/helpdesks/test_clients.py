@@ -12,41 +12,20 @@ from itertools import count
 from random import Random
 
 import pytest
-from support.fake_desks import FAKES
+from support.desk_clients import SUGGESTIONS, note, pull
+from support.fake_desks import only
 
 from rejoinder.core.conversation import Suggestion
 from rejoinder.core.errors import InputError, RejoinderError
 from rejoinder.formats.records import read_records
 from rejoinder.formats.source import ReadLog, ReadOptions, Source
-from rejoinder.helpdesks import http, listing, signatures
+from rejoinder.helpdesks import client, http
 from rejoinder.helpdesks.contract import MALFORMED, SendsWebhooks, UnavailableError
 from rejoinder.helpdesks.notes import Note, PublicNoteError, write_note
 
-SUGGESTIONS = [Suggestion("a", "It is on its way.", 0.61), Suggestion("b", "Refunded.", 0.2, True)]
 MESSAGES = "(/{0}/messages|/{0}/comments|by_ticket/{0})\\b"
 LIST = r"GET .*(/conversations|/cursor|/tickets|/search)\?"
 LONG_AGO = 1_700_000_000
-only = partial(pytest.mark.parametrize, "fake", indirect=True)
-
-
-@pytest.fixture(params=FAKES)
-def fake(request, monkeypatch):
-    monkeypatch.setattr(http, "sleep", lambda seconds: None)
-    with FAKES[request.param]() as fake:
-        fake.page_size = 10
-        yield fake
-
-
-@pytest.fixture
-def desk(fake, monkeypatch):
-    desk = fake.connect(monkeypatch)
-    yield desk
-    desk.close()
-
-
-def pull(desk, position=None, since=None):
-    pages = list(desk.changes(position, since))
-    return {t.key: t for page in pages for t in page.tickets}, pages[-1].position
 
 
 def said(ticket):
@@ -56,11 +35,6 @@ def said(ticket):
 def fill(fake, tickets, step=100):
     fake.now = count(LONG_AGO, step).__next__
     return [fake.add_ticket(f"Question {number}") for number in range(tickets)]
-
-
-def note(desk, key, suggestions=SUGGESTIONS):
-    ticket = desk.ticket(key)
-    desk.post_note(ticket, ticket.message_keys[-1], Note(suggestions))
 
 
 def test_a_pull_gives_what_an_import_gives(fake, desk):
@@ -107,8 +81,8 @@ def test_an_empty_desk_gives_a_position(fake, desk):
     assert (tickets, [*pull(desk, position)[0]]) == ({}, [key])
 
 
-def test_only_changes_are_fetched_again(fake, desk, monkeypatch):
-    monkeypatch.setattr(listing, "_REMEMBERED", 5)
+def test_only_changes_are_fetched_again(fake, desk):
+    desk.max_seen = 5
     keys = fill(fake, 55)
     tickets, position = pull(desk)
     assert [*tickets] == keys
@@ -166,8 +140,8 @@ def test_a_broken_pull_goes_on_where_it_stopped(fake, desk):
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_nothing_is_missed_while_tickets_change(fake, desk, seed, monkeypatch):
-    monkeypatch.setattr(listing, "_REMEMBERED", 3)
+def test_nothing_is_missed_while_tickets_change(fake, desk, seed):
+    desk.max_seen = 3
     fill(fake, 32)
     random, tickets, position = Random(seed), {}, None
 
@@ -284,6 +258,7 @@ def test_a_note_carries_nothing_but_its_text_and_its_privacy(fake, desk):
 
 def test_the_fakes_deliver_a_careless_note(fake, desk):
     """Without this, a test that nothing was received could not fail."""
+    fake.may_deliver = True
     fake.add_ticket("Hello?")
     note(desk, "1")
     call, text = fake.calls[-1], "Hi {{contact.name}}{{order}}"
@@ -321,7 +296,8 @@ def test_only_a_private_note_by_the_team_counts_as_ours(fake, desk):
 
 
 def test_a_note_made_public_is_the_last(fake, desk):
-    key, fake.makes_public = fake.add_ticket("Hello?"), True
+    key = fake.add_ticket("Hello?")
+    fake.makes_public = fake.may_deliver = True
     for _ in range(2):
         with pytest.raises(PublicNoteError, match="PUBLIC on ticket 1"):
             note(desk, key)
@@ -360,7 +336,7 @@ def test_signatures_agree_with_the_worked_examples(fake, desk, monkeypatch):
         "x-zendesk-webhook-signature-timestamp": "2026-01-01T00:00:00Z",
         "x-hub-signature": "sha1=948f260503c1d02da5d87bd41aae33f8c7620a82",
     }
-    monkeypatch.setattr(signatures, "time", lambda: 1767225600 + 10)
+    monkeypatch.setattr(client, "time", lambda: 1767225600 + 10)
     assert isinstance(desk, SendsWebhooks)
     assert desk.is_signed(headers, b'{"id":1}', "example-secret")
     assert not desk.is_signed(headers, b'{"id":2}', "example-secret")

@@ -11,32 +11,27 @@ from contextlib import contextmanager
 
 import pytest
 from fastapi.testclient import TestClient
-from support.fake_desks import FAKES
+from support.fake_desks import only
 from support.helpers import invoke
 from support.memory_desk import stored_bytes
 from support.serving import copied, eventually, serving
 
 from rejoinder import Workspace
 from rejoinder.server.app import create_app
+from rejoinder.server.routes.webhooks import Webhooks
 from rejoinder.server.service import Service
-from rejoinder.server.webhooks import Webhooks
-from rejoinder.workspace.desks import linked
-from rejoinder.workspace.polling import WatchSummary
+from rejoinder.workspace.desks import connected
+from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.served import ServedWorkspace
+from rejoinder.workspace.suggesting import LiveState
 from rejoinder.workspace.ticket_handler import WatchOptions
+from rejoinder.workspace.watching import WatchSummary
+
+pytestmark = pytest.mark.slow
 
 QUESTION = "Where is my parcel? It has not arrived."
-chatwoot_only = pytest.mark.parametrize("fake", ["chatwoot"], indirect=True)
+chatwoot_only = only(["chatwoot"])
 garbled = pytest.mark.parametrize("messages", [QUESTION, [QUESTION]], ids=["list", "items"])
-
-
-@pytest.fixture(params=FAKES)
-def fake(request, monkeypatch):
-    with FAKES[request.param]() as fake:
-        for name, value in fake.environment.items():
-            monkeypatch.setenv(name, value)
-        yield fake
-        assert not fake.received()
 
 
 @pytest.fixture
@@ -78,7 +73,8 @@ def test_pull_then_watch(fake, workspace, command):
     fake.customer_says(answered, QUESTION)
     assert counts(command("watch", "--once", "--always", "--json")) == {"noted": 1, "recorded": 1}
     assert counts(command("watch", "--once", "--json")) == {}
-    assert [precedent.was_sent for precedent in workspace._current.feedback().events] == [True]
+    recent = LiveState(Folder(workspace.path)).feedback()
+    assert [event.was_sent for event in recent.events] == [True]
     assert "0 added, 2 updated" in command("pull").stdout
     assert "Rejoinder's" not in json.dumps(list(workspace.export()))
 
@@ -99,10 +95,7 @@ def test_the_first_watch_reads_only_open_tickets(fake, command):
 
 
 @pytest.mark.parametrize("too_late", [False, True])
-def test_a_failed_post_ends_in_one_note(fake, command, too_late, monkeypatch):
-    monkeypatch.setattr(
-        "rejoinder.workspace.ticket_handler._PROMPT_SECONDS", 3600
-    )  # on any machine
+def test_a_failed_post_ends_in_one_note(fake, command, too_late):
     fake.add_ticket(QUESTION)
     fake.fail(500, match="^(POST|PUT) /api", too_late=too_late)
     assert "500" in command("watch", "--once", status=1).stderr
@@ -192,10 +185,9 @@ def test_a_refused_sign_in_ends_either_command(fake, command, tmp_path):
 @contextmanager
 def taking_webhooks(fake, workspace):
     service, events = Service(ServedWorkspace.of(workspace), "token"), []
-    with linked(fake.name, fake.url, fake.options.account, (), ()) as link:
-        attendant = service.workspace.attendant(link, WatchOptions(), events.append)
-        service.take_webhooks(Webhooks(attendant, fake.secret))
-        with TestClient(create_app(service)) as client:
+    with connected(fake.name, fake.url, fake.options) as desk:
+        handler = service.workspace.ticket_handler(desk, WatchOptions(), events.append)
+        with TestClient(create_app(service, Webhooks(handler, fake.secret))) as client:
 
             def send(headers, body, path=f"/webhooks/{fake.name}"):
                 return client.post(path, headers=headers, content=body).status_code
@@ -216,7 +208,7 @@ def test_webhooks(fake, workspace):
         assert send(headers, body) == send(headers, body) == 200
         eventually(lambda: events)
         assert send(*fake.webhook(key)) == send(headers, body) == 200  # our own note; a replay
-        fake.agent_says(key, events[0].suggestions[0].text)
+        fake.agent_says(key, events[0].note.suggestions[0].text)
         assert send(*fake.webhook(key)) == 200
         eventually(lambda: len(events) > 1)
     assert ([event.kind for event in events], len(fake.notes())) == (["noted", "recorded"], 1)

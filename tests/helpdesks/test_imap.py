@@ -16,20 +16,32 @@ from email.message import EmailMessage
 from types import SimpleNamespace
 
 import pytest
-from formats.test_mail import ANA, ANSWER, EXCHANGE, QUESTION, THANKS, TOM, mail, mbox, read, said
 from imapclient import IMAPClient
 from support import dovecot
 from support.dovecot import PASSWORD, Box
 from support.helpers import invoke
+from support.mailboxes import (
+    ANA,
+    ANSWER,
+    EXCHANGE,
+    QUESTION,
+    THANKS,
+    TOM,
+    imported_from,
+    mail,
+    mbox,
+    said,
+)
 
 from rejoinder import Workspace
 from rejoinder.core.conversation import Suggestion
 from rejoinder.core.errors import InputError
-from rejoinder.helpdesks import imap
-from rejoinder.helpdesks.contract import UnavailableError
-from rejoinder.helpdesks.imap import account, catalogue, mailbox
+from rejoinder.helpdesks import connect, imap
+from rejoinder.helpdesks.contract import DeskOptions, UnavailableError
+from rejoinder.helpdesks.imap import mailbox, threads
 from rejoinder.helpdesks.notes import Note
-from rejoinder.helpdesks.registry import DeskOptions, connect
+
+pytestmark = pytest.mark.slow
 
 SUGGESTIONS = [Suggestion("a", "Ça arrive vendredi.", 0.6), Suggestion("b", "Sorry!", 0.2)]
 OTHER = mail(7, "bo@example.net", "A refund?", Subject="Refund")
@@ -66,7 +78,7 @@ def desk(box):
 
 @pytest.fixture(params=["searching", "reading every header"])
 def either_way(request, monkeypatch):
-    monkeypatch.setattr(catalogue, "MAX_SHARE", 1 if request.param == "searching" else 0)
+    monkeypatch.setattr(threads, "MAX_SHARE", 1 if request.param == "searching" else 0)
 
 
 @pytest.fixture
@@ -135,7 +147,7 @@ def tangled(seed, count):
 
 def fill(box, mails):
     for folder in {folder for folder, _ in mails}:
-        box.add(folder, *(text for place, text in mails if place == folder))
+        box.add(folder, *(text for own, text in mails if own == folder))
 
 
 def test_pulling_bit_by_bit_gives_what_importing_gives(box, desk, either_way):
@@ -143,7 +155,7 @@ def test_pulling_bit_by_bit_gives_what_importing_gives(box, desk, either_way):
     for start, end in (0, 45), (45, 46), (46, 48), (48, 53), (53, 60):
         fill(box, mails[start:end])
         tickets, position = changes(desk, position)
-        imported, _ = read(mbox(*(text for _, text in mails[:end])))
+        imported = imported_from(mbox(*(text for _, text in mails[:end])))
         new = {f"Text {number}" for number in range(start, end)}
         touched = {c.id for c in imported if new & {message.text for message in c.messages}}
         assert touched <= by_id(tickets).keys()
@@ -160,7 +172,7 @@ def test_a_pull_resumes_from_any_page(box, desk, monkeypatch):
     mails = list(tangled(1, 40))
     fill(box, mails)
     pages, before = list(desk.changes(None)), []
-    imported = {each.id: each for each in read(mbox(*(text for _, text in mails)))[0]}
+    imported = {each.id: each for each in imported_from(mbox(*(text for _, text in mails)))}
     shares = [page.share for page in pages]
     assert len(pages) > 3 and shares == sorted(set(shares)) and shares[-1] == 1
     for page in pages:
@@ -245,7 +257,7 @@ def test_reading_changes_nothing(box, desk):
     ("inbox", "sent"),
     [("Archives/2025", "Outgoing"), ("Everything", "Éléments envoyés"), ("INBOX", "INBOX/Sent")],
 )
-def test_folders_are_known_by_their_marks_or_names(box, inbox, sent):
+def test_folders_are_known_by_their_flags_or_names(box, inbox, sent):
     box.add(inbox, QUESTION)
     box.add(sent, ANSWER)
     for folder in ("Drafts", "Junk", "Trash", "Trash/Sent", "Archives/Spam", "Private"):
@@ -304,7 +316,7 @@ def test_attachments_stay_on_the_server(box, desk, traffic):
     mails = large.as_string(), mail(7, "bo@example.net", "Word.\n" * 40_000, Subject="Long")
     box.add("INBOX", *mails)
     tickets, _ = changes(desk)
-    assert [ticket.conversation for ticket in tickets] == read(*mails)[0]
+    assert [ticket.conversation for ticket in tickets] == imported_from(*mails)
     assert said(tickets[0].conversation) == EXCHANGE[:1] and traffic.bytes < 300_000
 
 
@@ -352,7 +364,7 @@ def test_a_customer_cannot_pass_for_our_note(box, desk):
     "id", ['<a"b\\c)(*{3}@x>', "<é@x>", "<a\x01b@x>", f"<{'a' * 2000}@x>", "<plain>", None]
 )
 def test_a_senders_text_stays_text(box, desk, id, monkeypatch):
-    monkeypatch.setattr(catalogue, "MAX_SHARE", 1)
+    monkeypatch.setattr(threads, "MAX_SHARE", 1)
     subject = '"é" =?utf-8?q?a=0D=0ABcc:_eve@example.net?=\r\nTo: eve@example.net'
     encoded = Header(subject.replace("\r\n", " "), "utf-8").encode().replace("_To", "=0D=0ATo")
     box.add("INBOX", mail(1, ANA, "Hello", Message_ID=id, Subject=encoded))
@@ -401,7 +413,7 @@ def test_a_draft_is_never_appended_twice(box, desk, monkeypatch):
 
 @pytest.mark.parametrize("scheme", ["imaps", "imap"])
 def test_tls_is_verified(server, box, monkeypatch, scheme):
-    monkeypatch.setattr(account, "is_loopback", lambda host: False)
+    monkeypatch.setattr(mailbox, "is_loopback", lambda host: False)
     monkeypatch.setenv("IMAP_USER", box.user)
     port = server.tls_port if scheme == "imaps" else server.port
     box.add("INBOX", QUESTION)
@@ -415,10 +427,10 @@ def test_tls_is_verified(server, box, monkeypatch, scheme):
 
 def test_no_secret_is_sent_in_the_clear(box, monkeypatch):
     hosts = "localhost", "127.0.0.1", "::1", "127.0.0.1.example.com", "192.0.2.1"
-    assert [account.is_loopback(host) for host in hosts] == [True, True, True, False, False]
+    assert [mailbox.is_loopback(host) for host in hosts] == [True, True, True, False, False]
     with pytest.raises(InputError, match="does not begin with TLS"):
         pulled(box.url.replace("imap:", "imaps:"))
-    monkeypatch.setattr(account, "is_loopback", lambda host: False)
+    monkeypatch.setattr(mailbox, "is_loopback", lambda host: False)
     monkeypatch.setattr(IMAPClient, "has_capability", lambda client, name: name != "STARTTLS")
     with pytest.raises(InputError, match="does not offer STARTTLS"):
         pulled(box.url)
@@ -482,6 +494,14 @@ def test_the_pull_command(box, empty, tmp_path):
     imported = Workspace(tmp_path / "imported")
     imported.import_files(path, agents=["example.com"])
     assert list(empty.export()) == list(imported.export())
+
+
+def test_the_command_takes_agents_and_folders(box, empty):
+    box.add("Help", QUESTION)
+    box.add("Answers", ANSWER)
+    command(empty, "pull", box, "--folder", "Help", "--folder", "Answers", "--agent", "example.com")
+    [pulled] = empty.export()
+    assert [message["role"] for message in pulled["messages"]] == ["customer", "agent"]
 
 
 def test_the_watch_command(box, shop, tmp_path):

@@ -6,9 +6,9 @@ from email import message_from_bytes
 from types import SimpleNamespace
 
 import pytest
-from support.fake_desks import FAKES
 from support.helpers import changeable, chat, invoke, write
 from support.memory_desk import MemoryDesk, failing
+from support.serving import database_of
 
 from rejoinder import InputError, RejoinderError
 from rejoinder.core.answer import Answers, ArticleMatch, PastAnswer
@@ -16,8 +16,10 @@ from rejoinder.helpdesks.contract import UnavailableError
 from rejoinder.helpdesks.imap import Imap, drafts
 from rejoinder.sample import invent_history
 from rejoinder.store import feedback
-from rejoinder.workspace.polling import WatchSummary
 from rejoinder.workspace.suggesting import LiveState
+from rejoinder.workspace.watching import WatchSummary
+
+pytestmark = pytest.mark.slow
 
 QUESTION, NONSENSE = "Where is my parcel? It has not arrived.", "zxqv blorft wug"
 ARTICLES = (
@@ -59,15 +61,6 @@ def desk(monkeypatch):
     desk = MemoryDesk()
     monkeypatch.setattr("rejoinder.workspace.desks.connect", lambda *_: desk)
     return desk
-
-
-@pytest.fixture(params=FAKES)
-def fake(request, monkeypatch):
-    with FAKES[request.param]() as fake:
-        for name, value in fake.environment.items():
-            monkeypatch.setenv(name, value)
-        yield fake
-        assert not fake.received()
 
 
 @pytest.fixture
@@ -156,7 +149,7 @@ def test_an_answer_that_is_sent_is_no_used_suggestion(workspace, desk, answering
     watch(workspace)
     desk.say(key, "agent", TICKETS[0].text)
     assert watch(workspace) == WatchSummary(recorded=1)
-    with workspace._folder.database().reading() as connection:
+    with database_of(workspace).reading() as connection:
         assert [*feedback.outcomes_by_day(connection).values()] == [{"shown": 1}]
 
 

@@ -9,6 +9,8 @@ import pytest
 from support.helpers import chat, run
 from support.serving import copied, serving
 
+pytestmark = pytest.mark.slow
+
 OPEN = ["get /healthz", "get /readyz"]
 FIRST = "the-first-lead's-token"
 ELSEWHERE = [

@@ -12,7 +12,9 @@ from support.helpers import chat, trained
 from support.serving import child_of, eventually, is_running, on_linux, serving
 
 from rejoinder.sample import invent_history
-from rejoinder.server.generation_queue import MAX_IN_LINE
+from rejoinder.server.generation import MAX_QUEUED
+
+pytestmark = [pytest.mark.slow, pytest.mark.torch]
 
 QUESTION = chat("My parcel has not arrived", customer="Ana Ruiz")
 
@@ -93,19 +95,19 @@ def test_a_summary_is_that_of_python(server, workspace):
 @on_linux
 def test_a_pile_up_is_refused_and_holds_up_nothing_else(server):
     draft(server).raise_for_status()
-    writer = child_of(server, "generation_worker")
-    assert "libtorch" in Path(f"/proc/{writer}/maps").read_text()
+    child = child_of(server, "generation")
+    assert "libtorch" in Path(f"/proc/{child}/maps").read_text()
     assert "libtorch" not in Path(f"/proc/{server.process.pid}/maps").read_text()
-    os.kill(writer, signal.SIGSTOP)
-    with ThreadPoolExecutor(MAX_IN_LINE + 2) as threads:
+    os.kill(child, signal.SIGSTOP)
+    with ThreadPoolExecutor(MAX_QUEUED + 2) as threads:
         try:
-            counts = [1 + place % 2 for place in range(MAX_IN_LINE + 2)]
+            counts = [1 + index % 2 for index in range(MAX_QUEUED + 2)]
             asked = {threads.submit(draft, server, decoder="sample", count=n): n for n in counts}
             refused = [*islice(as_completed(asked, 60), 2)]
             assert server.client.post("/v1/suggest", json=QUESTION).json()["suggestions"]
             assert server.client.get("/v1/status").json()["generators"] == ["lstm-lm"]
         finally:
-            os.kill(writer, signal.SIGCONT)
+            os.kill(child, signal.SIGCONT)
     for future, count in asked.items():
         answer = future.result()
         if future in refused:
@@ -115,13 +117,13 @@ def test_a_pile_up_is_refused_and_holds_up_nothing_else(server):
 
 
 @on_linux
-def test_a_killed_writer_is_replaced_and_a_writer_ends_with_the_server(empty):
+def test_a_killed_child_is_replaced_and_a_child_ends_with_the_server(empty):
     with serving(empty) as server, ThreadPoolExecutor() as threads:
         asked = threads.submit(draft, server)
-        os.kill(child_of(server, "generation_worker"), signal.SIGKILL)
+        os.kill(child_of(server, "generation"), signal.SIGKILL)
         assert (asked.result().status_code, "stopped" in asked.result().text) == (503, True)
         untrained = draft(server)
         assert (untrained.status_code, "train --model lstm-lm" in untrained.text) == (409, True)
-        writer = child_of(server, "generation_worker")
+        child = child_of(server, "generation")
         server.process.kill()
-        eventually(lambda: not is_running(writer))
+        eventually(lambda: not is_running(child))

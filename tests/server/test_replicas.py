@@ -13,6 +13,8 @@ from support.serving import copied, eventually, serving
 
 from rejoinder import Workspace
 
+pytestmark = pytest.mark.slow
+
 QUESTION, TOKEN = chat("My parcel has not arrived"), "first lead's token"
 
 
@@ -36,17 +38,17 @@ def replicas(workspace, url):
             yield one, other
 
 
-def offered(replica):
+def suggested(replica):
     answer = replica.client.post("/v1/suggest?always=true", json=QUESTION).raise_for_status()
     return [suggestion["id"] for suggestion in answer.json()["suggestions"]]
 
 
 def block_best(replica, other):
-    best = offered(replica)[0]
-    eventually(lambda: best in offered(other))
+    best = suggested(replica)[0]
+    eventually(lambda: best in suggested(other))
     replica.client.patch(f"/v1/templates/{best}", json={"state": "blocked"}).raise_for_status()
-    assert best not in offered(replica)
-    eventually(lambda: best not in offered(other))
+    assert best not in suggested(replica)
+    eventually(lambda: best not in suggested(other))
 
 
 def ended(replica, started):
@@ -96,7 +98,7 @@ def test_a_model_trained_on_one_is_taken_up_by_both(replicas):
     started = replicas[0].client.post("/v1/train", json={"minutes": 0.01, "force": True})
     assert ended(replicas[0], started)["result"]["version"] == "0002"
     eventually(lambda: all(r.client.get("/v1/status").json()["model"] == "0002" for r in replicas))
-    assert offered(replicas[0]) == offered(replicas[1]) != []
+    assert suggested(replicas[0]) == suggested(replicas[1]) != []
 
 
 def test_one_job_runs_at_a_time(replicas, workspace):
@@ -122,7 +124,7 @@ def test_a_crash_of_the_database_loses_no_acknowledged_write(replicas, cluster, 
     def readiness():
         return {replica.client.get("/readyz").status_code for replica in replicas}
 
-    before = [offered(replica) for replica in replicas]
+    before = [suggested(replica) for replica in replicas]
     with ThreadPoolExecutor(4) as threads:
         sending = threads.map(give_feedback, range(4))
         try:
@@ -131,7 +133,7 @@ def test_a_crash_of_the_database_loses_no_acknowledged_write(replicas, cluster, 
             try:
                 await_from_each(503)
                 eventually(lambda: readiness() == {503})
-                assert [offered(replica) for replica in replicas] == before
+                assert [suggested(replica) for replica in replicas] == before
                 cookie = signed_in(replicas[0])
                 assert send(replicas[1], cookie) == 200
                 send(replicas[0], cookie, "POST", "/sign-out")

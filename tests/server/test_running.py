@@ -14,13 +14,15 @@ from contextlib import closing, contextmanager, suppress
 import httpx
 import pytest
 from support.helpers import changeable, chat, on_both
-from support.serving import child_of, copied, eventually, is_running, on_linux, serving
+from support.serving import child_of, copied, database_of, eventually, is_running, on_linux, serving
 
 from rejoinder.server import uploads
 from rejoinder.server.app import create_app
 from rejoinder.server.service import MAX_WAITING_WRITES, Service
 from rejoinder.store import feedback as stored_feedback
 from rejoinder.workspace.served import ServedWorkspace
+
+pytestmark = pytest.mark.slow
 
 QUESTION = chat("My parcel has not arrived")
 
@@ -139,7 +141,7 @@ def test_feedback_waits_in_a_bounded_line_while_other_writers_are_asked_to_retry
         return (await client.post("/v1/feedback", json=record)).status_code
 
     async def during_an_import(client):
-        with workspace._folder.database().writing():
+        with database_of(workspace).writing():
             sent = [asyncio.create_task(feedback(client, n)) for n in range(MAX_WAITING_WRITES + 1)]
             assert await next(asyncio.as_completed(sent)) == 503
             refused = await client.post("/v1/rules/blocked-phrases", json={"phrase": "old offer"})
@@ -152,7 +154,7 @@ def test_feedback_waits_in_a_bounded_line_while_other_writers_are_asked_to_retry
     app = httpx.ASGITransport(create_app(Service(ServedWorkspace.of(workspace), None)))
     client = httpx.AsyncClient(transport=app, base_url="http://localhost")
     assert asyncio.run(during_an_import(client)).count(200) == MAX_WAITING_WRITES
-    with workspace._folder.database().reading() as connection:
+    with database_of(workspace).reading() as connection:
         assert len([*stored_feedback.recorded(connection)]) == MAX_WAITING_WRITES
 
 

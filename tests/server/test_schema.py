@@ -5,8 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from support.browsing import chromium
 from support.serving import copied, serving
+
+pytestmark = pytest.mark.slow
 
 CHECKS = (
     "not_a_server_error,status_code_conformance,content_type_conformance,"
@@ -27,6 +30,7 @@ def test_schemathesis_finds_nothing(shop, tmp_path):
         assert done.returncode == 0
 
 
+@pytest.mark.browser
 def test_the_openapi_page_works_offline(empty):
     with serving(empty) as server, chromium() as browser:
         page, fetched = browser.new_page(), []

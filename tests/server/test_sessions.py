@@ -3,9 +3,10 @@
 import pytest
 from fastapi.testclient import TestClient
 from support.helpers import on_both
+from support.serving import database_of
 
+from rejoinder.server.access import MAX_ATTEMPTS, WINDOW_SECONDS, Attempts
 from rejoinder.server.app import create_app
-from rejoinder.server.attempts import MAX_ATTEMPTS, WINDOW_SECONDS, Attempts
 from rejoinder.server.service import Service
 from rejoinder.workspace.served import ServedWorkspace
 from rejoinder.workspace.tokens import key_of
@@ -70,7 +71,7 @@ def test_only_an_unaltered_cookie_in_its_time_gets_in(empty):
 
 def test_signing_in_needs_no_write(empty):
     client = started(empty)
-    with empty._folder.database().writing():
+    with database_of(empty).writing():
         assert status(client, sign_in(client, FIRST)) == 200
 
 

@@ -13,7 +13,9 @@ from fastapi import FastAPI, Request
 from support.serving import eventually
 
 from rejoinder.server import bodies
-from rejoinder.server.protocol import BoundedHeaders
+from rejoinder.server.running import BoundedHeaders
+
+pytestmark = pytest.mark.slow
 
 SECONDS = 0.3
 GET = b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n"

@@ -7,8 +7,6 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from rejoinder import Workspace
-
 MARKUP = '<img src=x onerror="window.ran=1"><b>bold</b>'
 JOB_MILLISECONDS = 180_000
 _FLAGS = [
@@ -62,10 +60,6 @@ def tab(browser, url, beside=None, **options):
         yield page
         assert faults == []
         assert page.locator("img[src=x], b").count() == 0
-
-
-def copy_of(workspace, folder):
-    return Workspace(shutil.copytree(workspace.path, folder / "workspace"))
 
 
 def sign_in(page, token):

@@ -48,9 +48,9 @@ class MemoryDesk:
                 ]
             yield Page(tickets, str(min(at + 2, len(log))))
 
-    def open_tickets(self, most):
+    def open_tickets(self, limit):
         self.before_page(0)
-        return Page([t for t in self.tickets.values() if t.is_open][-most:], str(len(self.log)))
+        return Page([t for t in self.tickets.values() if t.is_open][-limit:], str(len(self.log)))
 
     def ticket(self, key):
         return self.tickets.get(key)

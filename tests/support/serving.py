@@ -15,6 +15,8 @@ import httpx
 import pytest
 
 from rejoinder import Workspace
+from rejoinder.store.address import Address
+from rejoinder.workspace.folder import Folder
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="It finds processes in /proc.")
 
@@ -36,6 +38,12 @@ def copied(workspace, folder):
     return Workspace(shutil.copytree(workspace.path, folder / "copy"))
 
 
+def database_of(workspace):
+    """Open a workspace's database from outside, as another process would."""
+    url = os.environ.get("REJOINDER_DATABASE_URL")
+    return Folder(workspace.path, Address.parse(url) if url else None).database()
+
+
 def eventually(condition, seconds=120):
     """Wait for a condition to hold, and return its value."""
     deadline = time.monotonic() + seconds
@@ -46,7 +54,7 @@ def eventually(condition, seconds=120):
 
 
 def child_of(server, module):
-    """A child may also be one that is still being set up, or a library's passing helper."""
+    """Wait for the server's child that runs this module, and return its process id."""
 
     def find():
         pid = server.process.pid

@@ -6,7 +6,7 @@ import pytest
 from support.helpers import changeable, chat, on_both
 from support.memory_desk import MemoryDesk, failing
 from support.postgres import stored_bytes
-from support.serving import eventually
+from support.serving import database_of, eventually
 
 from rejoinder import InputError, RejoinderError
 from rejoinder.core.conversation import Conversation
@@ -14,11 +14,13 @@ from rejoinder.evaluation.suggestions import cases, measure
 from rejoinder.helpdesks.contract import UnavailableError
 from rejoinder.helpdesks.notes import PublicNoteError
 from rejoinder.sample import invent_history
-from rejoinder.server.webhooks import Webhooks
+from rejoinder.server.routes.webhooks import Webhooks
 from rejoinder.store import feedback
 from rejoinder.workspace.desks import DeskConnection
-from rejoinder.workspace.polling import Poller, WatchSummary
-from rejoinder.workspace.ticket_handler import TicketHandler, WatchOptions
+from rejoinder.workspace.folder import Folder
+from rejoinder.workspace.served import ServedWorkspace
+from rejoinder.workspace.ticket_handler import WatchOptions
+from rejoinder.workspace.watching import Poller, WatchSummary
 
 QUESTION, NONSENSE = "Where is my parcel? It has not arrived.", "zxqv blorft wug"
 OWN_WORDS = "Kindly ring the depot, whose foreman keeps a ledger."
@@ -42,18 +44,20 @@ def watch(workspace, desk):
 
 
 @pytest.fixture
-def attendant(workspace, desk):
-    """Its clock stands at `attendant.time`."""
-    link, parts = DeskConnection("memory", desk), (workspace._folder, workspace._current)
-    attendant = TicketHandler(
-        *parts, link, WatchOptions(), lambda event: None, lambda: attendant.time
-    )
-    attendant.time, attendant.poll = 0, Poller(workspace._folder, attendant).poll
-    return attendant
+def handler(workspace, desk):
+    """Its clock stands at `handler.time`."""
+    handler = handler_for(workspace, desk, lambda: handler.time)
+    handler.time, handler.poll = 0, Poller(handler).poll
+    return handler
+
+
+def handler_for(workspace, desk, clock):
+    served, connection = ServedWorkspace.of(workspace), DeskConnection("memory", desk)
+    return served.ticket_handler(connection, WatchOptions(), lambda event: None, clock)
 
 
 def outcomes(workspace):
-    with workspace._folder.database().reading() as connection:
+    with database_of(workspace).reading() as connection:
         days = feedback.outcomes_by_day(connection).values()
     return sum(map(Counter, days), Counter())  # A test may run through midnight.
 
@@ -87,48 +91,45 @@ def test_a_note_that_another_workspace_posted_is_not_repeated(desk, watch):
 
 
 @on_both
-def test_attendants_at_once_post_one_note(workspace, desk):
+def test_handlers_at_once_post_one_note(workspace, desk):
     ticket, barrier = desk.ticket(desk.add(QUESTION)), threading.Barrier(3)
 
-    class Current:
-        suggester, answering = workspace._current.suggester, workspace._current.answering
+    def handle(_):
+        waits = [barrier.wait]
 
-        def suggest(self, request, always, model):
-            barrier.wait(120)  # All have found the message new, and none has claimed it.
-            return workspace.suggest(request)
+        def clock():
+            if waits:  # It has found the message new, and is about to claim it.
+                waits.pop()(120)
+            return 0
 
-    def attend(_):
-        link = DeskConnection("memory", desk)
-        TicketHandler(
-            workspace._folder, Current(), link, WatchOptions(), lambda event: None
-        ).attend(ticket)
+        handler_for(workspace, desk, clock).handle(ticket)
 
     with ThreadPoolExecutor(3) as pool:
-        list(pool.map(attend, range(3)))
+        list(pool.map(handle, range(3)))
     assert noted(desk) == [ticket.key]
 
 
 @pytest.mark.parametrize("moment", ["before_post", "after_post"])
 @pytest.mark.parametrize("fault", ["refusal", "timeout", "crash"])
-def test_a_fault_around_a_post_ends_in_one_note(workspace, desk, attendant, moment, fault):
+def test_a_fault_around_a_post_ends_in_one_note(workspace, desk, handler, moment, fault):
     def hook(key):
-        attendant.time += 60 * (fault == "timeout")
+        handler.time += 60 * (fault == "timeout")
         raise KeyboardInterrupt if fault == "crash" else UnavailableError("Down.")
 
     key = desk.add(QUESTION)
     setattr(desk, moment, hook)
     try:
-        attendant.poll()
+        handler.poll()
     except KeyboardInterrupt:
         assert fault == "crash"
     setattr(desk, moment, lambda key: None)
-    attendant.poll()
+    handler.poll()
     assert len(desk.notes) == (moment == "after_post" or fault == "refusal")
-    attendant.time += 3600
-    attendant.poll()
+    handler.time += 3600
+    handler.poll()
     assert noted(desk) == [key]
     desk.say(key, "agent", desk.notes[0][1].suggestions[0].text)
-    attendant.poll()
+    handler.poll()
     assert outcomes(workspace)["used"] == 1
 
 
@@ -151,20 +152,19 @@ def test_one_failing_ticket_does_not_stop_the_rest(desk, watch, error):
     assert "parcel" not in events[0].problem
 
 
-def test_a_desk_that_makes_a_note_public_stops_everything(desk, attendant, watch):
+def test_a_desk_that_makes_a_note_public_stops_everything(desk, handler, watch):
     desk.add(QUESTION)
     desk.before_post = failing(PublicNoteError("Public!"))
     with pytest.raises(PublicNoteError):
         watch(once=False)
-    desk.before_post, attendant.time = lambda key: None, 2**40
-    attendant.poll()
+    desk.before_post, handler.time = lambda key: None, 2**40
+    handler.poll()
     assert not desk.notes
 
 
 def test_the_loop_outlives_outages_but_not_a_refused_sign_in(workspace, desk, watch, monkeypatch):
     desk.add(QUESTION)
-    problems, folder = [], type(workspace._folder)
-    database = folder.database
+    problems, database = [], Folder.database
     desk.before_page = failing(UnavailableError("The desk is down."))
 
     def report(event):
@@ -172,7 +172,7 @@ def test_the_loop_outlives_outages_but_not_a_refused_sign_in(workspace, desk, wa
         desk.before_page = failing(InputError("Refused."), lambda at: desk.notes)
         is_next = len(problems) == 1
         down = failing(RejoinderError("The database is down."))
-        monkeypatch.setattr(folder, "database", down if is_next else database)
+        monkeypatch.setattr(Folder, "database", down if is_next else database)
 
     with pytest.raises(InputError, match="Refused"):
         watch(once=False, every=0.001, report=report)
@@ -191,7 +191,7 @@ def test_what_the_agent_sent_is_recorded_once(workspace, desk, watch):
     desk.log += keys
     assert watch() == WatchSummary()
     assert outcomes(workspace) == {"shown": 3, "used": 1, "edited": 1}
-    with workspace._folder.database().reading() as connection:
+    with database_of(workspace).reading() as connection:
         assert {*feedback.latest_written(connection, 9).values()} == {edited, OWN_WORDS}
 
 
@@ -215,23 +215,23 @@ def test_a_reply_copied_from_the_dashboard_app_is_recorded_once(workspace, desk,
     assert watch() == WatchSummary(recorded=1)  # The same words, but another exchange.
 
 
-def test_a_note_from_a_stale_reading_does_not_count_the_answer_again(workspace, desk, attendant):
+def test_a_note_from_a_stale_reading_does_not_count_the_answer_again(workspace, desk, handler):
     stale = desk.ticket(key := desk.add(QUESTION))
     desk.say(key, "customer", "I would like a refund.")
-    attendant.poll()
+    handler.poll()
     desk.say(key, "agent", OWN_WORDS)
-    attendant.poll()
-    attendant.attend(stale)
-    attendant.poll()
+    handler.poll()
+    handler.handle(stale)
+    handler.poll()
     assert outcomes(workspace) == {"shown": 1}
 
 
-def test_an_answer_that_a_retry_sees_first_is_recorded(workspace, desk, attendant):
+def test_an_answer_that_a_retry_sees_first_is_recorded(workspace, desk, handler):
     key, desk.before_post = desk.add(QUESTION), failing(UnavailableError("Down."))
-    attendant.poll()
+    handler.poll()
     desk.say(key, "agent", OWN_WORDS)
-    attendant.retry(*attendant.overdue())
-    attendant.poll()
+    handler.retry(*handler.overdue())
+    handler.poll()
     assert (desk.notes, outcomes(workspace)) == ([], {"shown": 1})
 
 
@@ -242,7 +242,7 @@ def test_a_dry_run_prints_each_message_once_and_writes_nothing(workspace, desk, 
     polls = iter([lambda: desk.change(key), lambda: None, stop.set])
     desk.before_page = lambda at: next(polls)()
     watch(dry_run=True, once=False, every=0.001, stop=stop, report=events.append)
-    assert [(event.ticket, bool(event.suggestions)) for event in events] == [(key, True)]
+    assert [(event.ticket, bool(event.note.suggestions)) for event in events] == [(key, True)]
     assert (desk.notes, stored_bytes(workspace)) == ([], before)
 
 
@@ -302,7 +302,7 @@ def test_forget_erases_all_that_watch_stored(workspace, desk, watch, shadow, wha
     assert b"zelda" not in stored_bytes(workspace).lower()
 
 
-def test_forgetting_old_cases_does_not_bar_a_ticket_that_goes_on(workspace, desk, watch):
+def test_forgetting_old_messages_does_not_bar_a_ticket_that_goes_on(workspace, desk, watch):
     key = desk.add(QUESTION, contact="zelda@example.com")
     watch()
     workspace.forget(before="2022-01-01")
@@ -312,11 +312,10 @@ def test_forgetting_old_cases_does_not_bar_a_ticket_that_goes_on(workspace, desk
     assert watch(always=True).noted == 1
 
 
-def test_webhooks_queue_within_a_bound_and_outlast_an_outage(desk, attendant, monkeypatch):
+def test_webhooks_queue_within_a_bound_and_outlast_an_outage(desk, handler):
     desk.is_signed, desk.ticket_in = lambda *_: True, str
-    monkeypatch.setattr("rejoinder.server.webhooks._MAX_WAITING", 2)
-    monkeypatch.setattr("rejoinder.server.webhooks._SECONDS_BETWEEN_RETRIES", 0.01)
-    webhooks, keys = Webhooks(attendant, "secret"), [desk.add(QUESTION) for _ in range(3)]
+    webhooks = Webhooks(handler, "secret", max_waiting=2, retry_seconds=0.01)
+    keys = [desk.add(QUESTION) for _ in range(3)]
     assert [webhooks.accept(key) for key in "1123"] == [True, True, True, False]
     faults = iter([True] * 3)
     down = failing(UnavailableError("Down."), lambda: next(faults, False))

@@ -3,11 +3,12 @@
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from inspect import Parameter, Signature, signature
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -19,7 +20,8 @@ from rejoinder.cli.output import (
     print_text,
     progress_bar,
 )
-from rejoinder.helpdesks.registry import DESKS
+from rejoinder.helpdesks import DESKS
+from rejoinder.helpdesks.contract import DeskOptions
 from rejoinder.workspace import POLL_SECONDS
 from rejoinder.workspace.models import DEFAULT_MODEL
 
@@ -28,17 +30,13 @@ if TYPE_CHECKING:
 
 DeskName = Annotated[str, typer.Argument(metavar="DESK", help=f"One of {', '.join(DESKS)}.")]
 URL = typer.Option("--url", metavar="URL", help="The desk's address, without a password.")
-Account = Annotated[int | None, typer.Option(metavar="N", help="For Chatwoot: the account's id.")]
-Agents = Annotated[
-    list[str] | None, typer.Option(help="For IMAP: the team's address or domain. Repeats.")
-]
-Folders = Annotated[list[str] | None, typer.Option(help="For IMAP: a folder to read. Repeats.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the notes; post and store nothing.")]
 Shadow = Annotated[
     bool, typer.Option("--shadow", help="Post nothing; record how close the suggestions come.")
 ]
 Always = Annotated[bool, typer.Option("--always", help="Never stay silent.")]
-_NEWS = {
+_Command = Callable[..., None]
+_EVENT_TEXTS = {
     "noted": "posted a note",
     "suggested": "kept the suggestions in the shadow",
     "silent": "no suggestion",
@@ -46,13 +44,38 @@ _NEWS = {
 }
 
 
+def with_desk_flags(*desks: str) -> Callable[[_Command], _Command]:
+    """Give a command these desks' `DeskOptions` as flags, which it receives in `**options`."""
+    flags = []
+    for option in fields(DeskOptions):
+        if any(option.name in DESKS[desk].options for desk in desks):
+            details = dict(option.metadata)
+            kind: Any = list[str] if option.default == () else option.type
+            annotation = Annotated[kind, typer.Option(details.pop("flag"), **details)]
+            flags.append(
+                Parameter(
+                    option.name,
+                    Parameter.POSITIONAL_OR_KEYWORD,
+                    default=None,
+                    annotation=annotation,
+                )
+            )
+
+    def decorate(command: _Command) -> _Command:
+        *own, _ = signature(command).parameters.values()
+        after_url = [parameter.name for parameter in own].index("url") + 1
+        own[after_url:after_url] = flags
+        command.__signature__ = Signature(own)  # type: ignore[attr-defined]
+        return command
+
+    return decorate
+
+
+@with_desk_flags(*DESKS)
 def pull(
     context: typer.Context,
     desk: DeskName,
     url: Annotated[str, URL],
-    account: Account = None,
-    agent: Agents = None,
-    folder: Folders = None,
     since: Annotated[
         str | None, typer.Option(metavar="DATE", help="Only tickets that changed since, in UTC.")
     ] = None,
@@ -60,6 +83,7 @@ def pull(
     prefix: Annotated[str | None, typer.Option(help="Put before each id, from now on.")] = None,
     as_json: AsJson = False,
     workspace: WorkspacePath = None,
+    **options: Any,
 ) -> None:
     """Fetch history, macros and articles from a help desk, going on from where it last stopped."""
     try:
@@ -67,13 +91,11 @@ def pull(
             summary = open_workspace(context, workspace).pull(
                 desk,
                 url,
-                account=account,
-                agents=agent or (),
-                folders=folder or (),
                 since=since,
                 again=again,
                 prefix=prefix,
                 progress=progress,
+                **options,
             )
     except KeyboardInterrupt:
         notice("Stopped. What was fetched is stored; `pull` without --again goes on from there.")
@@ -81,13 +103,11 @@ def pull(
     print_result(summary, as_json)
 
 
+@with_desk_flags(*DESKS)
 def watch(
     context: typer.Context,
     desk: DeskName,
     url: Annotated[str, URL],
-    account: Account = None,
-    agent: Agents = None,
-    folder: Folders = None,
     once: Annotated[bool, typer.Option("--once", help="Poll once, and stop.")] = False,
     every: Annotated[float, typer.Option(metavar="SECONDS", help="Between polls.")] = POLL_SECONDS,
     dry_run: DryRun = False,
@@ -96,6 +116,7 @@ def watch(
     model: Ranker = DEFAULT_MODEL,
     as_json: AsJson = False,
     workspace: WorkspacePath = None,
+    **options: Any,
 ) -> None:
     """Post suggestions and answers for new messages as private notes, or for IMAP as drafts."""
     with _until_stopped() as stop:
@@ -104,17 +125,15 @@ def watch(
         summary = open_workspace(context, workspace).watch(
             desk,
             url,
-            account=account,
-            agents=agent or (),
-            folders=folder or (),
             once=once,
             every=every,
             dry_run=dry_run,
             shadow=shadow,
             always=always,
             model=model,
-            report=partial(present, dry_run=dry_run, as_json=as_json),
+            report=partial(print_event, dry_run=dry_run, as_json=as_json),
             stop=stop,
+            **options,
         )
         print_result(summary, as_json)
         if summary.failed and not stop.is_set():
@@ -128,15 +147,15 @@ def shadow(
     print_result(open_workspace(context, workspace).shadow(), as_json)
 
 
-def present(event: "Event", *, dry_run: bool, as_json: bool = False) -> None:
-    """Only a dry run prints notes, since they may hold a customer's details."""
-    place = f"Ticket {event.ticket}: " if event.ticket else ""
+def print_event(event: "Event", *, dry_run: bool, as_json: bool = False) -> None:
+    """Print an event. Only a dry run prints its note, which may hold a customer's details."""
+    about = f"Ticket {event.ticket}: " if event.ticket else ""
     if event.problem or not dry_run:
-        notice(place + (event.problem or _NEWS[event.kind]))
+        notice(about + (event.problem or _EVENT_TEXTS[event.kind]))
     elif as_json:
         print_json({"ticket": event.ticket, **asdict(event.note)})
     else:
-        print_text(f"{place.strip()}\n{event.note or 'Nothing fits well enough to post.'}\n")
+        print_text(f"{about.strip()}\n{event.note or 'Nothing fits well enough to post.'}\n")
     sys.stdout.flush()
 
 

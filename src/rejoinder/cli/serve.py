@@ -1,15 +1,23 @@
-"""`serve`."""
+"""`serve`, and `demo`, which ends by serving."""
 
 import os
+import shlex
+import sys
+import threading
+import webbrowser
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rejoinder.cli.desks import URL, Account, Always, DryRun, Shadow, present
+from rejoinder.cli.desks import URL, Always, DryRun, Shadow, print_event, with_desk_flags
 from rejoinder.cli.options import WorkspacePath, open_workspace
-from rejoinder.cli.output import notice
+from rejoinder.cli.output import notice, print_answers, print_suggestions, print_text, progress_bar
+from rejoinder.core.answer import Answers
 from rejoinder.core.errors import InputError
+from rejoinder.helpdesks import DESKS, webhook_secret
+from rejoinder.helpdesks.contract import DeskOptions
+from rejoinder.sample import NEW_MESSAGES, NEW_PROBLEM
 from rejoinder.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -18,6 +26,7 @@ if TYPE_CHECKING:
 HOST, PORT = "127.0.0.1", 8000
 
 
+@with_desk_flags(*(name for name, kind in DESKS.items() if kind.secret_variable))
 def serve(
     context: typer.Context,
     host: Annotated[str, typer.Option(help="Any but a loopback address needs a token.")] = HOST,
@@ -27,34 +36,77 @@ def serve(
         str | None, typer.Option(metavar="NAME", help="Take this help desk's signed webhooks.")
     ] = None,
     url: Annotated[str | None, URL] = None,
-    account: Account = None,
     dry_run: DryRun = False,
     shadow: Shadow = False,
     always: Always = False,
     workspace: WorkspacePath = None,
+    **options: Any,
 ) -> None:
     """Serve the console and the HTTP API. $REJOINDER_TOKEN is the first lead's token."""
     opened = open_workspace(context, workspace)
-    if not (desk or url or account or dry_run or shadow or always):
-        listen(opened, host, port).run(access_log=access_log)
+    if not (desk or url or any(options.values()) or dry_run or shadow or always):
+        _listen(opened, host, port).run(access_log=access_log)
         return
     if not (desk and url):
         raise InputError("Taking webhooks needs both --desk NAME and --url URL.")
-    from rejoinder.server.webhooks import secret_for
-    from rejoinder.workspace.desks import linked
+    from rejoinder.workspace.desks import connected
     from rejoinder.workspace.ticket_handler import WatchOptions
 
-    secret, manner = secret_for(desk), WatchOptions(dry_run, shadow, always)
-    with linked(desk, url, account, (), ()) as link:
-        server = listen(opened, host, port)
-        address = server.take_webhooks(link, secret, manner, partial(present, dry_run=dry_run))
+    secret, watching = webhook_secret(desk), WatchOptions(dry_run, shadow, always)
+    with connected(desk, url, DeskOptions(**options)) as connection:
+        server, report = _listen(opened, host, port), partial(print_event, dry_run=dry_run)
+        address = server.take_webhooks(connection, secret, watching, report)
         notice(f"Webhooks from {desk} go to {address}")
         server.run(access_log=access_log)
 
 
-def listen(workspace: Workspace, host: str, port: int) -> "Server":
+def _listen(workspace: Workspace, host: str, port: int) -> "Server":
     from rejoinder.server.running import Server  # FastAPI would slow every other command.
 
     server = Server(workspace, host, port, os.environ.get("REJOINDER_TOKEN", "").strip() or None)
     notice(f"The console is at {server.url} and the API's page at /docs. Ctrl-C stops it.")
     return server
+
+
+def demo(
+    context: typer.Context,
+    no_serve: Annotated[
+        bool, typer.Option("--no-serve", help="Exit after showing the examples.")
+    ] = False,
+    workspace: WorkspacePath = None,
+) -> None:
+    """Import an invented sample, train on it, show what it finds and open the console."""
+    opened = open_workspace(context, workspace)
+    print_text("The sample is the invented history and help centre of a shop for outdoor gear.")
+    print_text(str(opened.import_sample()))
+    with progress_bar() as progress:
+        summary = opened.train(progress=progress)
+    print_text(str(summary))
+    for message in NEW_MESSAGES:
+        print_text(f"\nCustomer: {message}")
+        print_suggestions(opened.suggest(message))
+    print_text(f'\nWhere no stock reply fits, past answers and articles can. For "{NEW_PROBLEM}":')
+    answers = opened.answers(NEW_PROBLEM)
+    print_answers(Answers(answers.tickets[:1], answers.articles[:1]))
+    if not no_serve:
+        with progress_bar() as progress:
+            found = opened.templates.mine(progress=progress)
+        print_text(f"Templates found, for review in the console: {len(found):,}.\n")
+    where = shlex.quote(str(opened.path))
+    print_text(f'Try your own: rejoinder suggest -w {where} "How do I send these boots back?"')
+    if no_serve:
+        print_text(f"Open the console: rejoinder serve -w {where}")
+    else:
+        sys.stdout.flush()
+        _open_console(opened)
+
+
+def _open_console(workspace: Workspace) -> None:
+    try:
+        server = _listen(workspace, HOST, PORT)
+    except InputError:  # The default port is taken.
+        server = _listen(workspace, HOST, 0)
+    # Without a display, Linux would start a text browser in this terminal.
+    if sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"}:
+        threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
+    server.run()

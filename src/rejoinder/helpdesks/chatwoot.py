@@ -10,14 +10,19 @@ from urllib.parse import quote
 from rejoinder.core.answer import Article
 from rejoinder.core.conversation import Record
 from rejoinder.core.errors import InputError, RejoinderError
-from rejoinder.formats.records import chatwoot
+from rejoinder.formats.records.chatwoot import Chatwoot as ChatwootReader
 from rejoinder.formats.records.fields import at, flag, text, word
-from rejoinder.helpdesks import signatures
-from rejoinder.helpdesks.client import Client, Fetched, article_of, key_of
-from rejoinder.helpdesks.contract import Page
+from rejoinder.helpdesks.client import (
+    Fetched,
+    article_of,
+    is_recent,
+    is_same_signature,
+    numeric_id,
+    signature,
+)
+from rejoinder.helpdesks.contract import DeskOptions, Page
 from rejoinder.helpdesks.http import Api
-from rejoinder.helpdesks.listing import Listed, Listing
-from rejoinder.helpdesks.registry import DeskOptions
+from rejoinder.helpdesks.listing import Listed, ListingClient
 
 _INCOMING, _OUTGOING = ("0", "incoming"), ("1", "outgoing")
 # Where a backslash keeps Liquid, mentions, links, HTML and code from starting. Markdown hides it.
@@ -26,22 +31,22 @@ _ACTIVE = re.compile(r"[\\`]|(?<=\{)[{%]|(?<=mention):|(?<=\])\(|<(?=[a-zA-Z/!?]
 
 class _Api(Api):
     def __init__(self, url: str, account: int) -> None:
-        advice = {
+        remedies = {
             401: f"Check that $CHATWOOT_TOKEN is the access token of a user, not a bot, in account "
             f"{account} (--account). Behind nginx, set `underscores_in_headers on`, or it drops "
             "the api_access_token header.",
             403: "The token was accepted, but its user lacks permission. Add them to the inbox.",
             404: f"Check --url, and that account {account} (--account) exists.",
         }
-        super().__init__("Chatwoot", url, advice)
+        super().__init__("Chatwoot", url, remedies)
         self._token = self.credential("CHATWOOT_TOKEN")
 
     def authorization(self) -> dict[str, str]:
         return {"api_access_token": self._token}
 
 
-class Chatwoot(Client):
-    reader = chatwoot.Chatwoot
+class Chatwoot(ListingClient):
+    reader = ChatwootReader
     ticket_path = "/conversations/"
 
     def __init__(self, url: str, options: DeskOptions) -> None:
@@ -54,24 +59,32 @@ class Chatwoot(Client):
         super().__init__(_Api(url, account))
         self._account = str(account)
         self._root = f"/api/v1/accounts/{account}"
-        self._listing = Listing(partial(self._page, "all"), _listed, self.whole)
 
     @property
     def address(self) -> str:
         return f"{super().address}/app/accounts/{self._account}"
 
     def changes(self, position: str | None, since: datetime | None = None) -> Iterator[Page]:
-        return self._listing.changes(position, since)
+        return self.changes_in(partial(self._page, "all"), position, since)
 
-    def open_tickets(self, most: int) -> Page:
-        return self._listing.open_tickets(partial(self._page, "open"), most)
+    def open_tickets(self, limit: int) -> Page:
+        every, only_open = partial(self._page, "all"), partial(self._page, "open")
+        return self.open_tickets_in(every, only_open, limit)
+
+    def describe(self, record: Record) -> Listed:
+        shown = record.get("messages")
+        latest = shown[-1] if isinstance(shown, list) and shown else None
+        times = record.get("last_activity_at"), record.get("timestamp"), at(latest, "created_at")
+        essentials = _essentials(record)
+        version = at(latest, "id") and (at(latest, "id"), essentials)
+        return Listed.of(essentials, times, version, _is_open(record))
 
     def _page(self, status: str, number: int) -> list[object]:
         answer = self.api.get(f"{self._root}/conversations", {"status": status, "page": number})
         return self.as_list(at(answer, "data", "payload"), "conversations")
 
     def fetch_record(self, key: str) -> Record:
-        record = self.get_if_there(f"{self._root}/conversations/{key}")
+        record = self.get_optional(f"{self._root}/conversations/{key}")
         return _essentials(record if isinstance(record, dict) else {})
 
     def fetch_messages(self, key: str, record: Record) -> Fetched:
@@ -80,7 +93,7 @@ class Chatwoot(Client):
         while True:
             answer = self.api.get(f"{self._root}/conversations/{key}/messages", query)
             page = self.as_list(at(answer, "payload"), "messages")
-            oldest = min((int(id) for m in page if (id := key_of(at(m, "id")))), default=None)
+            oldest = min((int(id) for m in page if (id := numeric_id(at(m, "id")))), default=None)
             if query and oldest is not None and oldest >= query["before"]:
                 break
             messages += page
@@ -91,11 +104,11 @@ class Chatwoot(Client):
         return Fetched(record, messages, incoming, _is_open(record), record["assignee"])
 
     def macro_records(self) -> list[object]:
-        answer = self.get_if_there(f"{self._root}/canned_responses")
+        answer = self.get_optional(f"{self._root}/canned_responses")
         return self.as_list(answer or [], "canned responses")
 
     def articles(self) -> list[Article] | None:
-        if (answer := self.get_if_there(f"{self._root}/portals")) is None:
+        if (answer := self.get_optional(f"{self._root}/portals")) is None:
             return None
         return [
             article
@@ -134,16 +147,17 @@ class Chatwoot(Client):
 
     def send_note(self, key: str, note: str) -> bool:
         # Without "private", Chatwoot sends the text to the customer.
-        body = {"private": True, "message_type": "outgoing", "content": _as_text(note)}
+        content = _ACTIVE.sub(r"\\\g<0>", note)
+        body = {"private": True, "message_type": "outgoing", "content": content}
         url = self.api.url(f"{self._root}/conversations/{key}/messages")
         answer = self.api.request("POST", url, body)
         return not isinstance(answer, dict) or flag(answer.get("private", True))
 
     def is_signed(self, headers: Mapping[str, str], body: bytes, secret: str) -> bool:
         stamp = headers.get("x-chatwoot-timestamp", "")
-        digest = signatures.digest(secret, signatures.as_bytes(f"{stamp}.") + body)
+        digest = signature(secret, f"{stamp}.", body)
         given = headers.get("x-chatwoot-signature", "")
-        return signatures.agree(given, f"sha256={digest.hex()}") and signatures.is_recent(stamp)
+        return is_same_signature(given, f"sha256={digest.hex()}") and is_recent(stamp)
 
     def ticket_in(self, event: object) -> str | None:
         matters = (
@@ -155,25 +169,12 @@ class Chatwoot(Client):
         return self.key_in_webhook(at(event, "conversation", "id")) if matters else None
 
 
-def _as_text(note: str) -> str:
-    return _ACTIVE.sub(r"\\\g<0>", note)
-
-
-def _listed(record: Record) -> Listed:
-    shown = record.get("messages")
-    latest = shown[-1] if isinstance(shown, list) and shown else None
-    times = record.get("last_activity_at"), record.get("timestamp"), at(latest, "created_at")
-    essentials = _essentials(record)
-    version = at(latest, "id") and (at(latest, "id"), essentials)
-    return Listed.of(essentials, times, version, _is_open(record))
-
-
 def _is_open(record: Record) -> bool:
     return word(record.get("status")) != "resolved"
 
 
 def _essentials(record: Record) -> Record:
-    """A listed conversation is large, and a first pull holds every one of them."""
+    """Keep only the fields that we use, since a first pull holds every record in memory."""
     subject = at(record, "additional_attributes", "mail_subject")
     return {key: record.get(key) for key in ("id", "status", "labels")} | {
         "additional_attributes": {"mail_subject": subject},

@@ -3,6 +3,7 @@
 Their records go through the readers of `formats`, so a pull gives what an import would.
 """
 
+import hmac
 import logging
 import re
 from abc import ABC, abstractmethod
@@ -10,6 +11,8 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from datetime import datetime
+from time import time
 from typing import ClassVar, TypeGuard
 
 from rejoinder.core.answer import Article
@@ -17,8 +20,8 @@ from rejoinder.core.conversation import MAX_TEXT_LENGTH, Record, web_address
 from rejoinder.core.errors import InputError, RejoinderError
 from rejoinder.core.template import Macro
 from rejoinder.formats.macros.entries import Entry, SkippedError, macro_of
-from rejoinder.formats.records import desk
-from rejoinder.formats.records.fields import text, word
+from rejoinder.formats.records.desk import Desk as DeskReader
+from rejoinder.formats.records.fields import moment, text, word
 from rejoinder.formats.records.format import Place
 from rejoinder.formats.source import ReadLog, ReadOptions
 from rejoinder.formats.spool import Spool
@@ -27,6 +30,7 @@ from rejoinder.helpdesks.contract import MALFORMED, MalformedError, Ticket
 from rejoinder.helpdesks.http import Api, Query, RefusedError
 from rejoinder.helpdesks.notes import Note, PublicNoteError, answered_by, write_note
 
+_MAX_SIGNATURE_AGE = 300  # seconds, either way, since clocks differ
 _MISSING = (404, 405, 410, 501)
 _log = logging.getLogger("rejoinder")
 
@@ -43,18 +47,18 @@ class Fetched:
 
 
 class Client(ABC):
-    reader: ClassVar[type[desk.Desk]]
+    reader: ClassVar[type[DeskReader]]
     ticket_path: ClassVar[str]  # between `address` and the key, in the agents' page for a ticket
     notes_are_drafts = False
 
     def __init__(self, api: Api) -> None:
         self.api = api
-        self._leak: str | None = None
-        self._tell_failure: Callable[[str, RejoinderError], None] | None = None
+        self._leaked_on: str | None = None  # the key of a ticket on which a note became public
+        self._report_failure: Callable[[str, RejoinderError], None] | None = None
 
     @abstractmethod
     def fetch_record(self, key: str) -> Record:
-        """Give a blank one if it is not found. Its messages then show whether it exists."""
+        """Fetch a ticket's fields. If it is not found they are blank, and its messages decide."""
 
     @abstractmethod
     def fetch_messages(self, key: str, record: Record) -> Fetched: ...
@@ -64,17 +68,17 @@ class Client(ABC):
 
     @abstractmethod
     def send_note(self, key: str, note: str) -> bool:
-        """Return False if the desk's answer shows that the note is not private."""
+        """Post a private note. Return False if the desk's answer shows it to be public."""
 
     @property
     def address(self) -> str:
         return str(self.api.base).rstrip("/")
 
     def ticket(self, key: str) -> Ticket | None:
-        if not key_of(key):
+        if not numeric_id(key):
             return None
         try:
-            return self._whole({**self.fetch_record(key), "id": key}, Counter())
+            return self._fetch({**self.fetch_record(key), "id": key}, Counter())
         except MalformedError:
             raise MalformedError(
                 f"{self.api.name}'s record of the ticket is malformed. Look at it there. "
@@ -82,8 +86,8 @@ class Client(ABC):
             ) from None
 
     def key_in_webhook(self, id: object) -> str | None:
-        """For an event that matters. The desk shows it as delivered, so only our log can tell."""
-        if not (key := key_of(id)):
+        """Return a webhook's ticket key. A missing one is logged, since the desk gets a 200."""
+        if not (key := numeric_id(id)):
             _log.warning(
                 "A webhook named no ticket by its number, and was ignored. "
                 "Check the body that %s is set to send.",
@@ -91,22 +95,22 @@ class Client(ABC):
             )
         return key
 
-    def pass_over_failures(self, tell: Callable[[str, RejoinderError], None]) -> None:
-        self._tell_failure = tell
+    def skip_unreadable(self, report: Callable[[str, RejoinderError], None]) -> None:
+        self._report_failure = report
 
-    def whole(self, record: Record, skipped: Counter[str]) -> Ticket | None:
-        """Fetch the messages of a listed ticket. What is left out is counted."""
+    def fetch_listed(self, record: Record, skipped: Counter[str]) -> Ticket | None:
+        """Fetch the messages of a listed ticket. One that is left out is counted in `skipped`."""
         try:
-            return self._whole(record, skipped)
+            return self._fetch(record, skipped)
         except MalformedError:
             skipped[MALFORMED] += 1
         except RejoinderError as error:
-            if not self._tell_failure:
+            if not self._report_failure:
                 raise
-            self._tell_failure(text(record["id"]), error)
+            self._report_failure(text(record["id"]), error)
         return None
 
-    def _whole(self, record: Record, skipped: Counter[str]) -> Ticket | None:
+    def _fetch(self, record: Record, skipped: Counter[str]) -> Ticket | None:
         key = text(record["id"])
         try:
             return self._read(key, self.fetch_messages(key, record), skipped)
@@ -125,26 +129,26 @@ class Client(ABC):
             except SkippedError:
                 continue
             except InputError as error:
-                _log.warning("Macro %s was left out. %s", key_of(values.get("id")), error)
+                _log.warning("Macro %s was left out. %s", numeric_id(values.get("id")), error)
         return macros
 
     def post_note(self, ticket: Ticket, message: str, note: Note) -> None:
-        if not (key := key_of(ticket.key)):
+        if not (key := numeric_id(ticket.key)):
             raise InputError(f"{ticket.key!r:.40} is not the number of a ticket.")
-        if not self._leak and not self.send_note(key, write_note(message, note)):
-            self._leak = key
-        if self._leak:
+        if not self._leaked_on and not self.send_note(key, write_note(message, note)):
+            self._leaked_on = key
+        if self._leaked_on:
             raise PublicNoteError(
-                f"{self.api.name} MADE A NOTE PUBLIC on ticket {self._leak}, so the customer may "
-                "have it. Delete it there, and check the account's permissions and any proxy. "
+                f"{self.api.name} MADE A NOTE PUBLIC on ticket {self._leaked_on}, so the customer "
+                "may have it. Delete it there, and check the account's permissions and any proxy. "
                 "No more notes are posted until a restart."
             )
 
     def close(self) -> None:
         self.api.close()
 
-    def get_if_there(self, path: str, query: Query | None = None) -> object:
-        return if_there(lambda: self.api.get(path, query))
+    def get_optional(self, path: str, query: Query | None = None) -> object:
+        return unless_missing(lambda: self.api.get(path, query))
 
     def as_list(self, value: object, what: str) -> list[object]:
         if not isinstance(value, list):
@@ -154,7 +158,7 @@ class Client(ABC):
 
     def as_records(self, value: object, what: str) -> list[Record]:
         """Check that every item of a list is an object with an id."""
-        records = [each for each in self.as_list(value, what) if is_ticket(each)]
+        records = [each for each in self.as_list(value, what) if has_id(each)]
         if records != value:
             raise MalformedError(f"{self.api.name}'s list of {what} is malformed.")
         return records
@@ -195,12 +199,12 @@ def article_of(
     return Article(id, heading, web_address(url), body[:MAX_TEXT_LENGTH], language, internal)
 
 
-def key_of(id: object) -> str | None:
-    """Only a number may go into a path."""
+def numeric_id(id: object) -> str | None:
+    """Return an id as text if it is a number, since nothing else is safe in a URL's path."""
     return text(id) if re.fullmatch(r"[0-9]{1,20}", text(id)) else None
 
 
-def if_there(request: Callable[[], object]) -> object:
+def unless_missing(request: Callable[[], object]) -> object:
     """Return a request's answer, or None if the desk has no such endpoint or record."""
     try:
         return request()
@@ -210,15 +214,35 @@ def if_there(request: Callable[[], object]) -> object:
         return None
 
 
-def is_ticket(record: object) -> TypeGuard[Record]:
-    return isinstance(record, dict) and bool(key_of(record.get("id")))
+def has_id(record: object) -> TypeGuard[Record]:
+    return isinstance(record, dict) and bool(numeric_id(record.get("id")))
 
 
 @contextmanager
 def reading_position() -> Iterator[None]:
+    """Explain a failure to parse a saved position."""
     try:
         yield
     except (ValueError, TypeError, AttributeError, KeyError):
         raise RejoinderError(
             "The saved position at this help desk is damaged. Pull from the start again."
         ) from None
+
+
+def signature(secret: str, stamp: str, body: bytes, algorithm: str = "sha256") -> bytes:
+    """Return the HMAC of a webhook's timestamp followed by its body."""
+    return hmac.digest(_as_bytes(secret), _as_bytes(stamp) + body, algorithm)
+
+
+def is_same_signature(given: str, expected: str) -> bool:
+    return hmac.compare_digest(_as_bytes(given), _as_bytes(expected))
+
+
+def is_recent(stamp: str) -> bool:
+    if not (signed := moment(stamp)):
+        return False
+    return abs(time() - datetime.fromisoformat(signed).timestamp()) <= _MAX_SIGNATURE_AGE
+
+
+def _as_bytes(header: str) -> bytes:
+    return header.encode(errors="replace")

@@ -1,4 +1,4 @@
-"""What every help desk offers. None offers a way to write to a customer."""
+"""The contract of a help desk's client. It has no way to write to a customer."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,11 +15,33 @@ MALFORMED = "the help desk's record of the ticket is malformed"  # a reason in `
 
 
 class UnavailableError(RejoinderError):
-    """A fault that may pass, such as a timeout, and that outlasted the retries."""
+    """A transient fault, such as a timeout, outlasted the retries."""
 
 
 class MalformedError(RejoinderError):
-    """Sound JSON, but not what the API describes."""
+    """The desk sent valid JSON that does not have the documented shape."""
+
+
+@dataclass(frozen=True)
+class DeskOptions:
+    """What some desks need besides a URL. The command line makes its flags from these fields."""
+
+    account: int | None = field(
+        default=None,
+        metadata={"flag": "--account", "metavar": "N", "help": "For Chatwoot: the account's id."},
+    )
+    agents: Sequence[str] = field(
+        default=(),
+        metadata={"flag": "--agent", "help": "For IMAP: the team's address or domain. Repeats."},
+    )
+    folders: Sequence[str] = field(
+        default=(), metadata={"flag": "--folder", "help": "For IMAP: a folder to read. Repeats."}
+    )
+
+    def __post_init__(self) -> None:
+        for name in "agents", "folders":
+            given = getattr(self, name) or ()
+            object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
 
 
 @dataclass(frozen=True)
@@ -43,27 +65,27 @@ class Page:
 
 
 class Desk(Protocol):
-    notes_are_drafts: bool  # which an agent could send on to the customer
+    notes_are_drafts: bool  # If so, an agent could send one to the customer.
 
     @property
     def address(self) -> str:
-        """Tells this account or mailbox from any other, and holds no secret."""
+        """Identifies this account or mailbox. It holds no secret."""
 
     def changes(self, position: str | None, since: datetime | None = None) -> Iterator[Page]:
-        """Yield, whole, every ticket that changed after a position, or else after `since`.
+        """Yield every ticket, with all its messages, that changed after a position.
 
-        With neither, that is the whole history. There is at least one page, and a ticket may
-        come again unchanged.
+        Without a position it starts at `since`, or else at the beginning. There is at least one
+        page, and a ticket may come again unchanged.
         """
 
-    def open_tickets(self, most: int) -> Page:
+    def open_tickets(self, limit: int) -> Page:
         """Return the open tickets that changed last, whatever their age, without reading the rest.
 
         From the page's position, `changes` yields what happens after this call.
         """
 
     def ticket(self, key: str) -> Ticket | None:
-        """Return None if it has been deleted or holds no text. Raise if it cannot be read."""
+        """Fetch a ticket, or None if it is deleted or has no text. Raise if it is unreadable."""
 
     def macros(self) -> list[Macro]:
         """Return the saved replies, if the desk has such a thing."""
@@ -84,15 +106,17 @@ class Desk(Protocol):
 
 
 @runtime_checkable
-class FetchesTicketsApart(Protocol):
-    def pass_over_failures(self, tell: Callable[[str, RejoinderError], None]) -> None:
-        """From now on, leave a ticket that cannot be read out of its page, and tell its key."""
+class SkipsTickets(Protocol):
+    """A desk that fetches tickets one by one, so that one can fail alone."""
+
+    def skip_unreadable(self, report: Callable[[str, RejoinderError], None]) -> None:
+        """From now on, leave a ticket that cannot be read out of its page, and report its key."""
 
 
 @runtime_checkable
 class SendsWebhooks(Protocol):
     def is_signed(self, headers: Mapping[str, str], body: bytes, secret: str) -> bool:
-        """Header names are in lower case. A signature that bears a time must be recent."""
+        """Check a webhook's signature, and its time if it has one. Header names are lower case."""
 
     def ticket_in(self, event: object) -> str | None:
         """Return the key of the ticket that a webhook's JSON is about, if it may matter."""

@@ -17,8 +17,8 @@ from rejoinder.helpdesks.contract import UnavailableError
 
 ALLOW_HTTP = "REJOINDER_ALLOW_HTTP"
 ATTEMPTS = 6
-MAX_WAIT = 300  # seconds, for one Retry-After
-_MAX_ABSENCE = 24 * 3600  # seconds
+_MAX_WAIT_SECONDS = 300  # A longer Retry-After is an error.
+_MAX_PAUSE_SECONDS = 24 * 3600  # For this long at most, nothing is then sent.
 _MAX_REDIRECTS = 5
 _TIMEOUT = httpx.Timeout(60, connect=10)
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
@@ -35,10 +35,14 @@ class RefusedError(InputError):
         self.status = status
 
 
-class _PassingError(Exception):
-    def __init__(self, cause: str, *, undone: bool, wait: float | None = None, pause: float = 0.5):
+class _TransientError(Exception):
+    """A fault that a retry may get past."""
+
+    def __init__(
+        self, cause: str, *, had_no_effect: bool, wait: float | None = None, pause: float = 0.5
+    ):
         super().__init__(cause)
-        self.undone = undone  # The desk has certainly not acted on the request.
+        self.had_no_effect = had_no_effect  # The desk has certainly not acted on the request.
         self.wait = wait  # as the desk asked
         self.pause = pause  # otherwise, before the first retry
 
@@ -46,11 +50,11 @@ class _PassingError(Exception):
 class Api:
     """A desk's address and credentials. Subclasses say how to sign in."""
 
-    def __init__(self, name: str, url: str, advice: Mapping[int, str]) -> None:
-        """`advice` says what to do about a refusal, by its status."""
+    def __init__(self, name: str, url: str, remedies: Mapping[int, str]) -> None:
+        """`remedies` says what to do about a refusal, by its status."""
         self.name = name
-        self.base = _checked(url)
-        self._advice = advice
+        self.base = _base_url(url)
+        self._remedies = remedies
         self._secrets: list[str] = []
         self._client: httpx.Client | None = None
         self._not_before = 0.0  # the end of a wait that was too long to sit out
@@ -68,7 +72,7 @@ class Api:
         return self.secret(value, f"${variable}")
 
     def secret(self, value: str, source: str) -> str:
-        """Keep it out of errors. The HTTP library would quote one that no header can hold."""
+        """Hide a secret in all errors. Refuse one unfit for a header, which httpx would quote."""
         if not re.fullmatch(r"[!-~]+", value):
             raise InputError(f"{source} holds a space or a character outside ASCII. Copy it again.")
         self._secrets.append(value)
@@ -92,15 +96,15 @@ class Api:
         return self.base.copy_with(path=self.base.path.rstrip("/") + path)
 
     def link(self, link: str) -> httpx.URL:
-        """Check an address that the desk gave."""
+        """Resolve a link that the desk gave, and refuse one to another origin."""
         try:
             url = self.base.join(link)
         except (httpx.InvalidURL, ValueError):
             raise RejoinderError(f"{self.name} gave a link that is no URL. Check --url.") from None
         if _origin(url) != _origin(self.base):
             raise InputError(
-                f"{self.name} points to {self._quoted(_origin(url))}, but credentials go only to "
-                f"{_origin(self.base)}. If that is the help desk's address, give it as --url."
+                f"{self.name} points to {self._sanitized(_origin(url))}, but credentials go only "
+                f"to {_origin(self.base)}. If that is the help desk's address, give it as --url."
             )
         return url.copy_with(userinfo=b"")
 
@@ -113,21 +117,21 @@ class Api:
         signs_in: bool = False,
         only_reads: bool = False,
     ) -> object:
-        """A write is repeated only when it certainly had no effect."""
+        """Return the JSON answer, with retries. A write is repeated only if it had no effect."""
         if (left := self._not_before - time()) > 0:
             raise UnavailableError(f"{self.name} has asked to be left for {left:,.0f} s more.")
         for attempt in range(ATTEMPTS):
             try:
                 return self._json(self._answer(method, url, body, signs_in))
-            except _PassingError as fault:
+            except _TransientError as fault:
                 cause = f"{self.name} at {_origin(self.base)} {fault}"
-                if not (method == "GET" or only_reads or signs_in or fault.undone):
+                if not (method == "GET" or only_reads or signs_in or fault.had_no_effect):
                     raise UnavailableError(
                         f"{cause}. The note may have been saved, so it was not sent again."
                     ) from None
                 wait = fault.pause * 2**attempt if fault.wait is None else fault.wait
-            if wait > MAX_WAIT:
-                self._not_before = time() + min(wait, _MAX_ABSENCE)
+            if wait > _MAX_WAIT_SECONDS:
+                self._not_before = time() + min(wait, _MAX_PAUSE_SECONDS)
                 raise UnavailableError(f"{cause}, and asks to wait {wait:,.0f} s. Try again then.")
             if attempt + 1 < ATTEMPTS:
                 _log.info("%s. Trying again in %.1f s.", cause, wait)
@@ -171,15 +175,19 @@ class Api:
                     f"The certificate of {_origin(url)} is not trusted. Check --url, or name your "
                     "own authority's certificate in $SSL_CERT_FILE."
                 ) from None
-            cause = f"gave no answer ({self._quoted(str(error)) or type(error).__name__})"
-            raise _PassingError(cause, undone=isinstance(error, _NEVER_SENT)) from None
+            cause = f"gave no answer ({self._sanitized(str(error)) or type(error).__name__})"
+            raise _TransientError(cause, had_no_effect=isinstance(error, _NEVER_SENT)) from None
 
     def _json(self, answer: httpx.Response) -> object:
         status = answer.status_code
-        if status == 429:  # Without Retry-After, the pauses add up to a limit's usual minute.
-            raise _PassingError("limits requests (429)", undone=True, wait=_wait(answer), pause=2)
+        if status == 429:  # Without Retry-After, the pauses add up to a minute, the common window.
+            raise _TransientError(
+                "limits requests (429)", had_no_effect=True, wait=_retry_after(answer), pause=2
+            )
         if status == 408 or (status >= 500 and status != 501):
-            raise _PassingError(f"failed ({status})", undone=False, wait=_wait(answer))
+            raise _TransientError(
+                f"failed ({status})", had_no_effect=False, wait=_retry_after(answer)
+            )
         if not answer.is_success:
             raise self._refusal(answer)
         if answer.content.lstrip().startswith(b"<"):
@@ -190,28 +198,28 @@ class Api:
         try:
             return answer.json() if answer.content or answer.request.method == "GET" else None
         except (ValueError, RecursionError):
-            raise _PassingError("answered with malformed JSON", undone=False) from None
+            raise _TransientError("answered with malformed JSON", had_no_effect=False) from None
 
     def _refusal(self, answer: httpx.Response) -> RefusedError:
-        status, request, said = answer.status_code, answer.request, ""
+        status, request, reason = answer.status_code, answer.request, ""
         with suppress(ValueError, RecursionError, AttributeError):
             body = answer.json()
             keys = "error", "errors", "description", "error_description", "message"
-            said = ": ".join(str(body[key]) for key in keys if body.get(key))
+            reason = ": ".join(str(body[key]) for key in keys if body.get(key))
         what = "the sign-in" if status == 401 else f"{request.method} {request.url.path}"
-        message = f"{self.name} refused {self._quoted(what)} ({status}"
-        message += f", {self._quoted(said)})." if said else ")."
-        return RefusedError(f"{message} {self._advice.get(status, 'Check --url.')}", status)
+        message = f"{self.name} refused {self._sanitized(what)} ({status}"
+        message += f", {self._sanitized(reason)})." if reason else ")."
+        return RefusedError(f"{message} {self._remedies.get(status, 'Check --url.')}", status)
 
-    def _quoted(self, said: str) -> str:
-        """Make the other side's words fit for a terminal and a log."""
+    def _sanitized(self, reason: str) -> str:
+        """Make the desk's words fit for a log: short, printable and without secrets."""
         for secret in self._secrets:
-            said = re.sub(re.escape(secret), "***", said, flags=re.IGNORECASE)
-        return "".join(each if each.isprintable() else " " for each in said[:200])
+            reason = re.sub(re.escape(secret), "***", reason, flags=re.IGNORECASE)
+        return "".join(each if each.isprintable() else " " for each in reason[:200])
 
 
-def _checked(given: str) -> httpx.URL:
-    """The errors don't repeat the URL, since it may hold a password."""
+def _base_url(given: str) -> httpx.URL:
+    """Parse --url. No error repeats it, since it may hold a password."""
     if "@" in given or "?" in given:
         raise InputError(
             "--url must hold no user name, password or query. "
@@ -231,7 +239,7 @@ def _origin(url: httpx.URL) -> str:
     return f"{url.scheme}://{url.netloc.decode()}"
 
 
-def _wait(answer: httpx.Response) -> float | None:
+def _retry_after(answer: httpx.Response) -> float | None:
     """Read Retry-After. A date is set against the desk's own clock."""
     asked = answer.headers.get("retry-after", "")
     with suppress(ValueError):

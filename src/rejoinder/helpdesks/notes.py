@@ -1,4 +1,4 @@
-"""The wording of a note, and how we know it again."""
+"""Writing a note, and recognising it in a ticket later."""
 
 import re
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ class Note:
         return bool(self.suggestions or self.articles or self.tickets)
 
     def __str__(self) -> str:
-        """Give each text lines of its own, so that it is easy to copy."""
+        """Put each text on lines of its own, so that it is easy to copy."""
         return "\n\n".join(
             [
                 *(_suggestion(n, each) for n, each in enumerate(self.suggestions, 1)),
@@ -47,7 +47,7 @@ class Note:
 
 
 def write_note(message: str, note: Note) -> str:
-    """Return plain text. `message` is the key, without spaces, of the message that it answers."""
+    """Return a note as plain text. `message` is the key, without spaces, of what it answers."""
     return f"Rejoinder's suggestions for message {message}:\n\n{note}"
 
 

@@ -9,17 +9,22 @@ from rejoinder.core.answer import Article
 from rejoinder.core.conversation import Record, now
 from rejoinder.core.errors import InputError
 from rejoinder.core.template import MAX_TEMPLATES
-from rejoinder.formats.records import zammad
 from rejoinder.formats.records.fields import at, flag, moment, text, word
-from rejoinder.helpdesks import signatures
-from rejoinder.helpdesks.client import Client, Fetched, article_of, if_there
-from rejoinder.helpdesks.contract import MalformedError, Page
+from rejoinder.formats.records.zammad import Zammad as ZammadReader
+from rejoinder.formats.records.zammad import name_and_address, state_of
+from rejoinder.helpdesks.client import (
+    Fetched,
+    article_of,
+    is_same_signature,
+    signature,
+    unless_missing,
+)
+from rejoinder.helpdesks.contract import DeskOptions, MalformedError, Page
 from rejoinder.helpdesks.http import Api, Query, RefusedError
-from rejoinder.helpdesks.listing import Listed, Listing, Pages
-from rejoinder.helpdesks.registry import DeskOptions
+from rejoinder.helpdesks.listing import Listed, ListingClient, Pages
 from rejoinder.text.html import article_text
 
-_ADVICE = {
+_REMEDIES = {
     401: "Check that $ZAMMAD_TOKEN is a current access token, and that Token Access is switched "
     "on under System > API.",
     403: "The token needs the permission ticket.agent, and its user access to the ticket's group. "
@@ -44,15 +49,15 @@ _ESSENTIALS = ("id", "title", "tags", "group", "state", "state_id", "owner", "ow
 
 class _Api(Api):
     def __init__(self, url: str) -> None:
-        super().__init__("Zammad", url, _ADVICE)
+        super().__init__("Zammad", url, _REMEDIES)
         self._token = self.credential("ZAMMAD_TOKEN")
 
     def authorization(self) -> dict[str, str]:
         return {"Authorization": f"Token token={self._token}"}
 
 
-class Zammad(Client):
-    reader = zammad.Zammad
+class Zammad(ListingClient):
+    reader = ZammadReader
     ticket_path = "/#ticket/zoom/"
 
     def __init__(self, url: str, options: DeskOptions) -> None:
@@ -60,16 +65,23 @@ class Zammad(Client):
         self._is_agent = False
 
     def changes(self, position: str | None, since: datetime | None = None) -> Iterator[Page]:
-        page = self._pages(bool(position or since) and self._can_search(), {})
-        yield from Listing(page, _listed, self.whole).changes(position, since)
+        pages = self._pages(bool(position or since) and self._can_search(), {})
+        yield from self.changes_in(pages, position, since)
 
-    def open_tickets(self, most: int) -> Page:
+    def open_tickets(self, limit: int) -> Page:
         by_search = self._can_search()
-        listing = Listing(self._pages(by_search, {}), _listed, self.whole)
-        return listing.open_tickets(self._pages(by_search, _NOT_CLOSED), most)
+        every, only_open = self._pages(by_search, {}), self._pages(by_search, _NOT_CLOSED)
+        return self.open_tickets_in(every, only_open, limit)
+
+    def describe(self, record: Record) -> Listed:
+        changed, articles = record.get("updated_at"), record.get("article_count")
+        essentials = {name: record.get(name) for name in _ESSENTIALS}
+        is_exact = articles or "." in text(changed)
+        version = is_exact and (changed, articles, essentials)
+        return Listed.of(essentials, [changed], version, _is_open(essentials))
 
     def _pages(self, by_search: bool, condition: Query) -> Pages:
-        """The plain list is by id, so all of it has to be read."""
+        """Return the search's pages, or else the plain list, which is by id and is read whole."""
         if by_search:
             return partial(self._page, "/tickets/search", {**_NEWEST_FIRST, **condition})
         return partial(self._page, "/tickets", {})
@@ -87,7 +99,7 @@ class Zammad(Client):
         return self.as_list(self.api.get(f"/api/v1{path}", query), "tickets")
 
     def fetch_record(self, key: str) -> Record:
-        record = self.get_if_there(f"/api/v1/tickets/{key}", {"expand": "true"})
+        record = self.get_optional(f"/api/v1/tickets/{key}", {"expand": "true"})
         return {name: at(record, name) for name in _ESSENTIALS}
 
     def fetch_messages(self, key: str, record: Record) -> Fetched:
@@ -97,25 +109,25 @@ class Zammad(Client):
         return Fetched(record, articles, theirs, _is_open(record), _owner(record, articles))
 
     def macro_records(self) -> Iterator[object]:
-        met: set[str] = set()
+        seen: set[str] = set()
         for number in count(1):
             query = {"page": number, "per_page": _PER_PAGE}
-            answer = self.get_if_there("/api/v1/text_modules", query)
-            new = [m for m in self.as_list(answer or [], "text modules") if ascii(m) not in met]
-            if not new or len(met) > MAX_TEMPLATES:
+            answer = self.get_optional("/api/v1/text_modules", query)
+            new = [m for m in self.as_list(answer or [], "text modules") if ascii(m) not in seen]
+            if not new or len(seen) > MAX_TEMPLATES:
                 return
-            met.update(map(ascii, new))
+            seen.update(map(ascii, new))
             yield from new
 
     def articles(self) -> list[Article] | None:
-        assets = if_there(lambda: self.api.query(_INIT, {}))
+        assets = unless_missing(lambda: self.api.query(_INIT, {}))
         if not at(assets, "KnowledgeBase"):
             return None
         by_id = at(assets, "KnowledgeBaseAnswerTranslation")
         translations = [*by_id.values()] if isinstance(by_id, dict) else []
         if not translations:
             # A token without the permission gets no error, only no answers.
-            if at(self.get_if_there("/api/v1/knowledge_bases/visible_ids"), "answer_ids") is None:
+            if at(self.get_optional("/api/v1/knowledge_bases/visible_ids"), "answer_ids") is None:
                 raise InputError("$ZAMMAD_TOKEN needs the permission knowledge_base.reader.")
             return []
         wanted = [at(each, "content_id") for each in translations]
@@ -126,14 +138,16 @@ class Zammad(Client):
 
     def _locales(self) -> dict[str, str]:
         """Return codes such as de-de by their ids. Only GraphQL lists them."""
-        answer = if_there(lambda: self.api.query("/graphql", {"query": "{locales {id locale}}"}))
+        answer = unless_missing(
+            lambda: self.api.query("/graphql", {"query": "{locales {id locale}}"})
+        )
         listed = [] if answer is None else self.as_list(at(answer, "data", "locales"), "locales")
         return {text(at(e, "id")).rpartition("/")[2]: word(at(e, "locale")) for e in listed}
 
     def _article(
         self, translation: object, assets: object, locales: Mapping[str, str]
     ) -> Article | None:
-        """Return None for a draft, an archived or scheduled answer, or one that is switched off."""
+        """Read a translation, unless it is a draft, archived, scheduled or switched off."""
 
         def asset(kind: str, id: object) -> Record:
             if not isinstance(found := at(assets, kind, text(id)), dict):
@@ -162,7 +176,7 @@ class Zammad(Client):
     def send_note(self, key: str, note: str) -> bool:
         if not self._is_agent:
             # Zammad makes whatever a customer's token writes public. It also denies them this list.
-            self.get_if_there("/api/v1/text_modules", {"page": 1, "per_page": 1})
+            self.get_optional("/api/v1/text_modules", {"page": 1, "per_page": 1})
             self._is_agent = True
         # An article of any other type may be sent out, even if it is internal.
         body = {"ticket_id": int(key), "type": "note", "internal": True, "sender": "Agent"}
@@ -173,24 +187,16 @@ class Zammad(Client):
         )
 
     def is_signed(self, headers: Mapping[str, str], body: bytes, secret: str) -> bool:
-        digest = signatures.digest(secret, body, "sha1")
-        return signatures.agree(headers.get("x-hub-signature", ""), f"sha1={digest.hex()}")
+        digest = signature(secret, "", body, "sha1")
+        return is_same_signature(headers.get("x-hub-signature", ""), f"sha1={digest.hex()}")
 
     def ticket_in(self, event: object) -> str | None:
         is_note = flag(at(event, "article", "internal"))
         return None if is_note else self.key_in_webhook(at(event, "ticket", "id"))
 
 
-def _listed(record: Record) -> Listed:
-    changed, articles = record.get("updated_at"), record.get("article_count")
-    essentials = {name: record.get(name) for name in _ESSENTIALS}
-    is_exact = articles or "." in text(changed)
-    version = is_exact and (changed, articles, essentials)
-    return Listed.of(essentials, [changed], version, _is_open(essentials))
-
-
 def _is_open(ticket: Record) -> bool:
-    return zammad.state_of(ticket) not in _DONE
+    return state_of(ticket) not in _DONE
 
 
 def _has_passed(time: object) -> bool:
@@ -203,9 +209,9 @@ def _is_by_agent(article: object) -> bool:
 
 
 def _owner(ticket: Record, articles: list[object]) -> str | None:
-    """The ticket gives only a login, whereas the history knows agents by the names they sign."""
+    """Return the owner's name as their articles give it. The ticket has only their login."""
     for article in filter(_is_by_agent, reversed(articles)):
-        name, _ = zammad.name_and_address(at(article, "from"))
+        name, _ = name_and_address(at(article, "from"))
         if name and ticket["owner_id"] and at(article, "created_by_id") == ticket["owner_id"]:
             return name
     return text(ticket["owner"]).strip("-") or None

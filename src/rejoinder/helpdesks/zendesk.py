@@ -12,28 +12,29 @@ from time import time
 from rejoinder.core.answer import Article
 from rejoinder.core.conversation import Record
 from rejoinder.core.errors import InputError, RejoinderError
-from rejoinder.formats.records import zendesk
 from rejoinder.formats.records.fields import at, flag, text, word
-from rejoinder.helpdesks import signatures
+from rejoinder.formats.records.zendesk import Zendesk as ZendeskReader
 from rejoinder.helpdesks.client import (
     Client,
     Fetched,
     article_of,
-    if_there,
-    is_ticket,
-    key_of,
+    has_id,
+    is_recent,
+    is_same_signature,
+    numeric_id,
     reading_position,
+    signature,
+    unless_missing,
 )
-from rejoinder.helpdesks.contract import MALFORMED, Page
+from rejoinder.helpdesks.contract import MALFORMED, DeskOptions, Page
 from rejoinder.helpdesks.http import Api, Query
-from rejoinder.helpdesks.registry import DeskOptions
 from rejoinder.text.html import article_text
 
 _CHECK_CLIENT = (
     "Check that $ZENDESK_CLIENT_ID and $ZENDESK_CLIENT_SECRET are those of a confidential OAuth "
     "client at this subdomain"
 )
-_ADVICE = {
+_REMEDIES = {
     400: f"{_CHECK_CLIENT}, and that it may use the scopes read and tickets:write.",
     401: f"{_CHECK_CLIENT}.",
     403: "The OAuth client must belong to an admin, and have the scope read, and for notes "
@@ -54,7 +55,7 @@ _NO_END = "Zendesk's pages never end. Check that no proxy before it drops or cac
 
 class _Api(Api):
     def __init__(self, url: str) -> None:
-        super().__init__("Zendesk", url, _ADVICE)
+        super().__init__("Zendesk", url, _REMEDIES)
         self._grant = {
             "grant_type": "client_credentials",
             "client_id": self.credential("ZENDESK_CLIENT_ID"),
@@ -65,7 +66,7 @@ class _Api(Api):
         self._expires = 0.0
 
     def allow_notes(self) -> None:
-        """Until this is asked for, the token cannot write at all."""
+        """Ask for the right to write. Until then the token can only read."""
         if self._scope == "read":
             self._scope, self._expires = "read tickets:write", 0
 
@@ -76,7 +77,7 @@ class _Api(Api):
             if not (token := text(at(answer, "access_token"))):
                 raise InputError(f"{self.base} gave no access token. Check --url.")
             self._token = self.secret(token, "Zendesk's access token")
-            self._expires = time() + 0.9 * int(key_of(at(answer, "expires_in")) or 1800)
+            self._expires = time() + 0.9 * int(numeric_id(at(answer, "expires_in")) or 1800)
         return {"Authorization": f"Bearer {self._token}"}
 
     def renew(self) -> bool:
@@ -85,7 +86,7 @@ class _Api(Api):
 
 
 class Zendesk(Client):
-    reader = zendesk.Zendesk
+    reader = ZendeskReader
     ticket_path = "/agent/tickets/"
     api: _Api
 
@@ -93,56 +94,56 @@ class Zendesk(Client):
         super().__init__(_Api(url))
 
     def changes(self, position: str | None, since: datetime | None = None) -> Iterator[Page]:
-        start = min(since.timestamp(), time() - _EXPORT_LAG) if since else 0
+        earliest = int(max(min(since.timestamp(), time() - _EXPORT_LAG), 0)) if since else 0
         with reading_position():
-            place = dict(json.loads(position)) if position else {"start_time": int(max(start, 0))}
-        for records, after, is_last in self._export(place):
-            skipped = Counter([MALFORMED] * sum(not is_ticket(record) for record in records))
+            start = dict(json.loads(position)) if position else {"start_time": earliest}
+        for records, after, is_last in self._export(start):
+            skipped = Counter([MALFORMED] * sum(not has_id(record) for record in records))
             tickets = [
-                self.whole(record, skipped)
-                for record in filter(is_ticket, records)
+                self.fetch_listed(record, skipped)
+                for record in filter(has_id, records)
                 if record.get("status") != "deleted"
             ]
             yield Page([*filter(None, tickets)], json.dumps(after), 1 if is_last else None, skipped)
 
-    def open_tickets(self, most: int) -> Page:
+    def open_tickets(self, limit: int) -> Page:
         position = json.dumps({"start_time": int(time() - _SEARCH_LAG)})
-        records = self._search(most)
+        records = self._search(limit)
         if records is None:
             records = [each for page, _, _ in self._export({"start_time": 0}) for each in page]
         found = sorted(
-            (record for record in filter(is_ticket, records) if _is_open(record)),
+            (record for record in filter(has_id, records) if _is_open(record)),
             key=lambda record: text(record.get("updated_at")),
             reverse=True,
         )
-        keys = [*dict.fromkeys(text(record["id"]) for record in found)][:most]
+        keys = [*dict.fromkeys(text(record["id"]) for record in found)][:limit]
         latest = ({**self.fetch_record(key), "id": key} for key in reversed(keys))
         skipped = Counter[str]()
-        tickets = filter(None, (self.whole(record, skipped) for record in latest))
+        tickets = filter(None, (self.fetch_listed(record, skipped) for record in latest))
         return Page([ticket for ticket in tickets if ticket.is_open], position, 1, skipped)
 
-    def _search(self, most: int) -> list[object] | None:
+    def _search(self, limit: int) -> list[object] | None:
         found: list[object] = []
         for number in range(1, _MAX_SEARCH_PAGES + 1):
             query: Query = {**_UNSOLVED, "per_page": _PER_PAGE, "page": number}
-            if (answer := self.get_if_there("/api/v2/search", query)) is None:
+            if (answer := self.get_optional("/api/v2/search", query)) is None:
                 return None
             found += self.as_list(at(answer, "results"), "tickets")
-            if len(found) >= most or not at(answer, "next_page"):
+            if len(found) >= limit or not at(answer, "next_page"):
                 break
         return found
 
-    def _export(self, place: Query) -> Iterator[tuple[list[object], Query, bool]]:
-        """Yield each page's tickets, the place after them, and whether it is the last."""
-        cursors = {place.get("cursor")}
+    def _export(self, start: Query) -> Iterator[tuple[list[object], Query, bool]]:
+        """Yield each page's tickets, the position after them, and whether it is the last."""
+        cursors = {start.get("cursor")}
         while True:
-            query: Query = {**place, **_SIDELOADS, "per_page": _PER_PAGE}
+            query: Query = {**start, **_SIDELOADS, "per_page": _PER_PAGE}
             answer = self.api.get("/api/v2/incremental/tickets/cursor", query)
             records = self.as_list(at(answer, "tickets"), "tickets")
             cursor = text(at(answer, "after_cursor"))
-            place = {"cursor": cursor} if cursor else place
+            start = {"cursor": cursor} if cursor else start
             is_last = flag(at(answer, "end_of_stream")) or not records
-            yield [_with_names(r, answer) if is_ticket(r) else r for r in records], place, is_last
+            yield [_with_names(r, answer) if has_id(r) else r for r in records], start, is_last
             if is_last:
                 return
             if not cursor or cursor in cursors:
@@ -150,7 +151,7 @@ class Zendesk(Client):
             cursors.add(cursor)
 
     def fetch_record(self, key: str) -> Record:
-        answer = self.get_if_there(f"/api/v2/tickets/{key}", _SIDELOADS)
+        answer = self.get_optional(f"/api/v2/tickets/{key}", _SIDELOADS)
         record = at(answer, "ticket")
         return _with_names(record, answer) if isinstance(record, dict) else {}
 
@@ -177,7 +178,7 @@ class Zendesk(Client):
 
     def articles(self) -> list[Article] | None:
         pages = self._pages("/api/v2/help_center/articles", {"include": "translations"})
-        if (first := if_there(lambda: next(pages))) is None:
+        if (first := unless_missing(lambda: next(pages))) is None:
             return None
         return [
             translation
@@ -214,9 +215,9 @@ class Zendesk(Client):
 
     def is_signed(self, headers: Mapping[str, str], body: bytes, secret: str) -> bool:
         stamp = headers.get("x-zendesk-webhook-signature-timestamp", "")
-        digest = base64.b64encode(signatures.digest(secret, signatures.as_bytes(stamp) + body))
+        digest = base64.b64encode(signature(secret, stamp, body))
         given = headers.get("x-zendesk-webhook-signature", "")
-        return signatures.agree(given, digest.decode()) and signatures.is_recent(stamp)
+        return is_same_signature(given, digest.decode()) and is_recent(stamp)
 
     def ticket_in(self, event: object) -> str | None:
         """Read a ticket event, or a trigger's body that names the ticket."""

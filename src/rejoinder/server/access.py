@@ -1,21 +1,29 @@
-"""Who is asking, and whether they may."""
+"""Access control: tokens, cookies, roles, and requests from other sites."""
 
 import hmac
+import math
+import os
 import re
+import time
+from collections.abc import Callable, Hashable
 from typing import Annotated, Any, NamedTuple
 
 from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 from starlette.requests import HTTPConnection
 
+from rejoinder.core.errors import InputError
 from rejoinder.core.network import is_loopback
-from rejoinder.server import chatwoot_frame
-from rejoinder.server.attempts import Attempts
-from rejoinder.server.refusals import refusal
 from rejoinder.workspace.sessions import SESSION_SECONDS, Sessions
 from rejoinder.workspace.tokens import Role, Tokens, key_of
 
 MIN_TOKEN_LENGTH = 16
+MAX_ATTEMPTS, WINDOW_SECONDS = 10, 60
+CHATWOOT_PAGE = "/chatwoot"
+_MAX_ADDRESSES = 10_000
+_ORIGIN_VARIABLE = "REJOINDER_CHATWOOT_ORIGIN"
+_ORIGIN = re.compile(r"(https?)://([a-z0-9-]+(?:\.[a-z0-9-]+)*)(?::([0-9]{1,5}))?/?")
+_DEFAULT_PORTS = {"http": 80, "https": 443}
 _COOKIE = "rejoinder"
 _PREFIX = re.compile(r"(/[A-Za-z0-9._~-]+)*")
 _FOR_ANYONE = {"/sign-in", "/sign-out"}
@@ -33,28 +41,53 @@ class Visitor(NamedTuple):
 
     @property
     def by(self) -> str:
-        """What the record of a change calls them."""
+        """The name that is recorded with a change."""
         return self.name or "console"
 
     def signed(self, request: dict[str, Any]) -> dict[str, Any]:
-        """An agent answers under their own name, whatever the request says."""
+        """Return a request with an agent's own name in it, whatever name it gave."""
         return request | ({"agent": self.name} if self.role == "agent" else {})
 
 
+class Attempts:
+    """Allows an address `MAX_ATTEMPTS` wrong tokens in any `WINDOW_SECONDS`."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._failures: dict[str, dict[Hashable, float]] = {}  # when each stops counting
+
+    def seconds_to_wait(self, address: str) -> int:
+        """Return 0 if the address may make an attempt."""
+        ends = self._recent(address).values()
+        return math.ceil(min(ends) - self._clock()) if len(ends) >= MAX_ATTEMPTS else 0
+
+    def fail(self, address: str, attempt: Hashable) -> None:
+        """Count a failure. Equal attempts count once."""
+        recent = {attempt: self._clock() + WINDOW_SECONDS} | self._recent(address)
+        self._failures.pop(address, None)  # It moves to the end.
+        self._failures[address] = recent
+        if len(self._failures) > _MAX_ADDRESSES:
+            del self._failures[next(iter(self._failures))]
+
+    def _recent(self, address: str) -> dict[Hashable, float]:
+        now = self._clock()
+        return {key: end for key, end in self._failures.get(address, {}).items() if end > now}
+
+
 class Access:
-    """For the event loop's thread only."""
+    """Checks tokens, cookies and roles. Only the event loop's thread may use it."""
 
     def __init__(self, tokens: Tokens, sessions: Sessions, first_token: str | None) -> None:
         self._tokens, self.sessions, self._attempts = tokens, sessions, Attempts()
         self._first_key = key_of(first_token) if first_token else None
         self.has_first_lead = bool(first_token)
         self.signed_path: str | None = None  # Its route checks a signature instead of a token.
-        self.chatwoot_origin = chatwoot_frame.chatwoot_origin()
+        self.chatwoot_origin = chatwoot_origin()
         self._has_sign_in = self.has_first_lead or tokens.exist()
 
     @property
     def has_sign_in(self) -> bool:
-        """It stays true while the server runs: revoking the last token must not let everyone in."""
+        """Whether a token is needed. It stays true, so that revoking the last lets nobody in."""
         self._has_sign_in = self._has_sign_in or self._tokens.exist()
         return self._has_sign_in
 
@@ -85,18 +118,20 @@ class Access:
         response.delete_cookie(_COOKIE, _prefix(request) or "/", httponly=True)
 
     def admit(self, request: HTTPConnection) -> Response | None:
-        """Return the refusal, if there is one. Otherwise note in the scope who is asking."""
+        """Note in the scope who is asking, or return a redirect to sign in, or raise a refusal."""
         if (path := request.scope["path"]) in ("/healthz", "/readyz", self.signed_path):
             return None
         has_sign_in = self.has_sign_in
         if not has_sign_in and not _is_local(request):
-            return refusal(403, "Without a token this answers on localhost only. Set a token.")
-        if self.chatwoot_origin and chatwoot_frame.is_part_of_app(path):
-            return None
+            raise HTTPException(403, "Without a token this answers on localhost only. Set a token.")
+        if self.chatwoot_origin and (path == CHATWOOT_PAGE or path.startswith("/console/")):
+            return None  # These hold no data, and a frame in another site gets no cookie.
         # No other site can make a browser send a bearer token, as it can a cookie.
         bearer = _bearer(request) if has_sign_in else None
         if not bearer and _is_from_another_site(request):
-            return refusal(403, "Another web site may not use this server. Send a bearer token.")
+            raise HTTPException(
+                403, "Another web site may not use this server. Send a bearer token."
+            )
         if path in _FOR_ANYONE:
             return None
         visitor: Visitor | None = Visitor(None, "lead")
@@ -108,9 +143,13 @@ class Access:
         if not visitor and path in _PAGES and not bearer:
             return redirect(request, "/sign-in")
         if not visitor:
-            return refusal(401, 'Sign in, or send a valid token as "Authorization: Bearer TOKEN".')
+            raise HTTPException(
+                401, 'Sign in, or send a valid token as "Authorization: Bearer TOKEN".'
+            )
         if visitor.role != "lead" and path not in _FOR_AGENTS and not path.startswith("/console/"):
-            return refusal(403, "An agent's token is only for answering customers. Ask a lead.")
+            raise HTTPException(
+                403, "An agent's token is only for answering customers. Ask a lead."
+            )
         request.scope["user"] = visitor
         return None
 
@@ -146,14 +185,15 @@ def _bearer(request: HTTPConnection) -> str | None:
 
 
 def _is_local(request: HTTPConnection) -> bool:
-    """A site that points its own name at 127.0.0.1 still has that name sent as the Host."""
+    """Say whether a request names this machine as its Host, and came through no proxy."""
+    # A site that points its own name at 127.0.0.1 still has that name sent as the Host.
     host = request.headers.get("host", "").lower()
     name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
     return is_loopback(name) and not any(header in request.headers for header in _SET_BY_PROXIES)
 
 
 def _is_from_another_site(request: HTTPConnection) -> bool:
-    """Browsers send these headers, and no page can alter them. Other clients send neither."""
+    """Say so by the headers that browsers send and no page can alter. Programs send none."""
     headers = request.headers
     if request.scope["method"] == "GET" and request.scope["path"] in (*_PAGES, "/sign-in"):
         return False  # Any site may link to a page, which holds no data.
@@ -162,3 +202,20 @@ def _is_from_another_site(request: HTTPConnection) -> bool:
     if (origin := headers.get("origin")) is None:
         return False
     return origin.partition("://")[2] not in (headers.get("host"), headers.get("x-forwarded-host"))
+
+
+def chatwoot_origin() -> str | None:
+    """Return the one other site that may frame the Reply page, spelled as a browser would.
+
+    It is safe to put into a content policy or a page as it is.
+    """
+    if not (given := os.environ.get(_ORIGIN_VARIABLE, "").strip()):
+        return None
+    if not (match := _ORIGIN.fullmatch(given.lower())) or not 0 < int(match[3] or 1) < 2**16:
+        raise InputError(
+            f"{_ORIGIN_VARIABLE} must be one origin, such as https://chat.example.com: "
+            "a scheme, a host name and perhaps a port, with no path or wildcard."
+        )
+    scheme, host, port = match.groups()
+    is_default = port is None or int(port) == _DEFAULT_PORTS[scheme]
+    return f"{scheme}://{host}" if is_default else f"{scheme}://{host}:{int(port)}"

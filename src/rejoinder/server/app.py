@@ -1,4 +1,4 @@
-"""Putting the routes together."""
+"""The FastAPI application: its routes, its background work and its OpenAPI schema."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -9,10 +9,8 @@ from typing import Any
 from fastapi import FastAPI
 
 from rejoinder.server.bodies import MAX_DEPTH, MAX_JSON_BYTES
-from rejoinder.server.gate import Gate
-from rejoinder.server.refusals import explain_errors
+from rejoinder.server.gate import Gate, explain_errors
 from rejoinder.server.routes import (
-    answering,
     articles,
     conversations,
     health,
@@ -30,7 +28,6 @@ from rejoinder.server.shapes import Refusal
 
 _GROUPS = (
     suggesting,
-    answering,
     writing,
     conversations,
     jobs,
@@ -54,23 +51,17 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def create_app(service: Service) -> FastAPI:
+def create_app(service: Service, desk_webhooks: webhooks.Webhooks | None = None) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         await service.warm_up()
-        loops = (
-            service.keep_warm(),
-            service.keep_answers_warm(),
-            service.keep_storing_sign_outs(),
-            service.keep_finishing_erasures(),
-        )
-        watching = [asyncio.create_task(loop) for loop in loops]
-        if service.webhooks:
-            service.webhooks.start()
+        tasks = [asyncio.create_task(loop) for loop in service.background_loops()]
+        if desk_webhooks:
+            desk_webhooks.start()
         yield
-        if service.webhooks:
-            await asyncio.to_thread(service.webhooks.stop)
-        for task in watching:
+        if desk_webhooks:
+            await asyncio.to_thread(desk_webhooks.stop)
+        for task in tasks:
             task.cancel()
         await service.store_sign_outs()
         await service.writing.stop()
@@ -88,7 +79,9 @@ def create_app(service: Service) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.service = service
+    app.state.service, app.state.webhooks = service, desk_webhooks
+    if desk_webhooks:
+        service.access.signed_path = desk_webhooks.path
     app.add_middleware(Gate, service)
     explain_errors(app)
     for group in _GROUPS:
@@ -98,7 +91,7 @@ def create_app(service: Service) -> FastAPI:
 
 class _Api(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        """The gate checks tokens before any route does, so FastAPI does not know of them."""
+        """Add the bearer token, which FastAPI does not know of, since the gate checks it."""
         schema = super().openapi()
         schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         return schema | {"security": [{"token": []}]}

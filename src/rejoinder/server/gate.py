@@ -1,32 +1,43 @@
-"""What every request passes: the check of access, the browser's headers, the count and the log."""
+"""The middleware around every route: access, security headers, metrics and the log.
 
+Every error leaves as {"error": "cause and remedy"}.
+"""
+
+import json
 import logging
 import time
+from collections.abc import Mapping
 
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from rejoinder.core.errors import RejoinderError
-from rejoinder.server.faults import without_text
-from rejoinder.server.refusals import refusal
+from rejoinder.core.errors import InputError, RejoinderError
+from rejoinder.server.monitoring import without_text
 from rejoinder.server.service import Service
 
-POLICY = (
+CONTENT_POLICY = (
     "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
     "form-action 'self'; frame-ancestors 'self'"
 )
 _HEADERS = {
-    b"content-security-policy": POLICY.encode(),
+    b"content-security-policy": CONTENT_POLICY.encode(),
     b"x-content-type-options": b"nosniff",
     b"referrer-policy": b"same-origin",
     b"cache-control": b"no-store",
+}
+_REFUSAL_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "5"}}
+_UNROUTED = {
+    "Not Found": "There is nothing at this address. See /docs for what there is.",
+    "Method Not Allowed": "This address does not take that method. See /docs.",
 }
 _log, _access_log = logging.getLogger("rejoinder"), logging.getLogger("rejoinder.access")
 
 
 class Gate:
-    """Plain ASGI, since Starlette's own kind of middleware starts a task for each request."""
+    """Plain ASGI middleware, since Starlette's own kind starts a task for each request."""
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app, self._service = app, service
@@ -60,3 +71,30 @@ class Gate:
         route, seconds = getattr(scope.get("route"), "path", "none"), time.perf_counter() - start
         self._service.metrics.requests.labels(route, status).observe(seconds)
         _access_log.debug("%s %s %d %.1f ms", scope["method"], route, status, 1000 * seconds)
+
+
+def refusal(status: int, reason: str, headers: Mapping[str, str] | None = None) -> Response:
+    headers = {**_REFUSAL_HEADERS.get(status, {}), **(headers or {})}
+    return Response(json.dumps({"error": reason}), status, headers, "application/json")
+
+
+def explain_errors(app: FastAPI) -> None:
+    """Turn the exceptions that routes raise into refusals."""
+
+    @app.exception_handler(HTTPException)
+    async def refused(request: Request, error: HTTPException) -> Response:
+        return refusal(error.status_code, _UNROUTED.get(error.detail, error.detail), error.headers)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        first = error.errors()[0]
+        field = ".".join(map(str, first["loc"][1:] or first["loc"]))
+        return refusal(400, f'"{field:.60}": {first["msg"]}. See /docs for the shape.')
+
+    @app.exception_handler(RejoinderError)
+    async def failed(request: Request, error: RejoinderError) -> Response:
+        return refusal(400 if isinstance(error, InputError) else 503, str(error))
+
+    @app.exception_handler(OSError)
+    async def unwritable(request: Request, error: OSError) -> Response:
+        return refusal(503, f"{error.strerror}. Check the server's disk and permissions.")

@@ -1,4 +1,4 @@
-"""The server's other processes, which report to it in lines of JSON."""
+"""The server's child processes, which report to it in lines of JSON."""
 
 import asyncio
 import json
@@ -11,13 +11,13 @@ from rejoinder.workspace.served import ServedWorkspace
 _MAX_LINE_BYTES = 2**26
 
 
-async def start(
+async def start_child(
     module: str,
     workspace: ServedWorkspace,
     *arguments: str,
     defaults: Mapping[str, str] | None = None,
 ) -> asyncio.subprocess.Process:
-    """`defaults` are variables to set unless the server's own environment has them."""
+    """Run a module of this package. `defaults` are variables that ours override."""
     return await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", f"rejoinder.server.{module}"),
         workspace.path,
@@ -30,9 +30,13 @@ async def start(
     )
 
 
-def settle_in(niceness: int) -> Callable[..., None]:
-    """In the other process: give way to the server, and return how to report to it."""
+def become_child(niceness: int) -> Callable[..., None]:
+    """In the child: lower its priority, and return the function that reports to the server."""
     if sys.platform != "win32":
         os.nice(niceness)
     reports, sys.stdout = sys.stdout, sys.stderr  # A library's stray line is no report.
     return lambda **fields: print(json.dumps(fields), file=reports, flush=True)
+
+
+start = start_child  # MOVED
+settle_in = become_child  # MOVED

@@ -1,7 +1,8 @@
 """The records that several routes share, as the OpenAPI page shows them.
 
-Conversations and requests are only described here. `rejoinder.conversation` checks them, as it
-does for the command line, so routes take them with `SkipValidation`.
+Conversations and requests are only described here, and routes take them with `SkipValidation`.
+`core.conversation` checks them, so that the command line need not load pydantic.
+tests/server/test_shapes.py keeps the two in step.
 """
 
 from typing import Annotated, NotRequired
@@ -16,7 +17,7 @@ Names = Annotated[list[Annotated[str, Field(max_length=200)]], Field(max_length=
 
 
 class Strict(BaseModel):
-    """A misspelt field is an error, not a change that silently fails to happen."""
+    """A body that refuses unknown fields, so that a misspelt change is not silently ignored."""
 
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 

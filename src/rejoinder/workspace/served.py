@@ -1,14 +1,15 @@
 """What a server needs of a workspace beyond the public API."""
 
+import time
 from collections.abc import Callable
 from typing import Self
 
 from rejoinder.core.errors import RejoinderError
 from rejoinder.store.address import VARIABLE
-from rejoinder.workspace import Workspace, scrubbing
+from rejoinder.workspace import Workspace
 from rejoinder.workspace.desks import DeskConnection
 from rejoinder.workspace.models import DEFAULT_MODEL
-from rejoinder.workspace.polling import Poller
+from rejoinder.workspace.scrubbing import finish
 from rejoinder.workspace.sessions import Sessions
 from rejoinder.workspace.ticket_handler import Event, TicketHandler, WatchOptions
 
@@ -21,7 +22,7 @@ class ServedWorkspace(Workspace):
 
     @property
     def environment(self) -> dict[str, str]:
-        """What another process needs to open the same database. Arguments would show in `ps`."""
+        """The variables with which a child opens this database. Arguments would show in `ps`."""
         return {VARIABLE: self._folder.address.url if self._folder.address else ""}
 
     def sessions(self) -> Sessions:
@@ -55,15 +56,16 @@ class ServedWorkspace(Workspace):
 
     def finish_erasure(self) -> bool:
         """Scrub the files after a `forget` that was cut short. Say whether there was one."""
-        return bool(self._folder.erasing_marks()) and scrubbing.finish(self._folder)
+        return bool(self._folder.erasing_marks()) and finish(self._folder)
 
-    def attendant(
-        self, link: DeskConnection, manner: WatchOptions, report: Callable[[Event], None]
+    def ticket_handler(
+        self,
+        desk: DeskConnection,
+        options: WatchOptions,
+        report: Callable[[Event], None],
+        clock: Callable[[], float] = time.time,
     ) -> TicketHandler:
-        return TicketHandler(self._folder, self._current, link, manner, report)
-
-    def poller(self, attendant: TicketHandler) -> Poller:
-        return Poller(self._folder, attendant)
+        return TicketHandler(self._folder, self._current, desk, options, report, clock)
 
     def is_warm(self) -> bool:
         """Say whether `suggest` would answer without first loading or waiting for anything."""

@@ -6,11 +6,15 @@ with FAKES["chatwoot"]() as fake:
     assert fake.notes(ticket) and not fake.received()
 """
 
-from support.fake_desks.base import Fault
+import pytest
+
 from support.fake_desks.chatwoot import FakeChatwoot
 from support.fake_desks.zammad import FakeZammad
 from support.fake_desks.zendesk import FakeZendesk
 
 FAKES = {fake.name: fake for fake in (FakeChatwoot, FakeZendesk, FakeZammad)}
 
-__all__ = ["FAKES", "FakeChatwoot", "FakeZammad", "FakeZendesk", "Fault"]
+
+def only(names):
+    """Run a test against just these of the `fake` fixture's desks."""
+    return pytest.mark.parametrize("fake", names, indirect=True)

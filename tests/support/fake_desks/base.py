@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
-from rejoinder.helpdesks.registry import DeskOptions, connect
+from rejoinder.helpdesks.contract import DeskOptions
 
 CUSTOMER = {"id": 71, "name": "Ana Ruiz", "email": "ana@example.com"}
 AGENT = {"id": 9, "name": "Tom Bell", "email": "tom@example.com"}
@@ -86,6 +86,7 @@ class FakeDesk:
         self.now = time.time  # Replace it to date changes otherwise.
         self.on_call = lambda call: None  # Replace it to change things between requests.
         self.makes_public = False  # as a broken desk might
+        self.may_deliver = False  # Unless a test sets this, nothing may reach a customer.
         self._tickets, self._ids, self._revisions = (itertools.count(n) for n in (1, 1001, 1))
         self._windows = {}
         self._lock = threading.RLock()
@@ -113,12 +114,6 @@ class FakeDesk:
     @property
     def environment(self):
         return self.credentials() | {f"{self.name.upper()}_WEBHOOK_SECRET": self.secret}
-
-    def connect(self, monkeypatch):
-        """Put the credentials in the environment, and return a client."""
-        for name, value in self.environment.items():
-            monkeypatch.setenv(name, value)
-        return connect(self.name, self.url, self.options)
 
     def add_ticket(self, *texts, subject="A question"):
         """Return its key. The customer and the agent say the texts in turn."""

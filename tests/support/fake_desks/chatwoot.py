@@ -1,6 +1,6 @@
 import re
 
-from rejoinder.helpdesks.registry import DeskOptions
+from rejoinder.helpdesks.contract import DeskOptions
 from support.fake_desks.base import (
     AGENT,
     CUSTOMER,

@@ -9,20 +9,24 @@ from rejoinder.core.errors import InputError
 from rejoinder.core.template import Macro
 from rejoinder.formats.mail import conversation_of
 from rejoinder.formats.mail.letters import Body, MailHeaders
-from rejoinder.helpdesks.contract import Page, Ticket
+from rejoinder.helpdesks.contract import DeskOptions, Page, Ticket
 from rejoinder.helpdesks.imap import drafts
-from rejoinder.helpdesks.imap.account import Account
-from rejoinder.helpdesks.imap.catalogue import Catalogue, Thread, day, naming
-from rejoinder.helpdesks.imap.copies import copies_in, read_whole
 from rejoinder.helpdesks.imap.folders import Folders
-from rejoinder.helpdesks.imap.mailbox import Mailbox, section
+from rejoinder.helpdesks.imap.mailbox import Account, Mailbox, section
+from rejoinder.helpdesks.imap.threads import (
+    HeaderIndex,
+    MailThread,
+    copies_in,
+    read_whole,
+    search_date,
+    terms_for_id,
+)
 from rejoinder.helpdesks.notes import Note
-from rejoinder.helpdesks.registry import DeskOptions
 
 MAILS_PER_PAGE = 200  # A page ends with the thread that reaches this.
 _LATEST_SENT = 200
 _LATEST_DRAFTS = 1_000
-Marks = dict[str, tuple[int, int]]  # for each folder, its UIDVALIDITY and the last UID dealt with
+Position = dict[str, tuple[int, int]]  # for each folder, its UIDVALIDITY and the last UID read
 
 
 class Imap:
@@ -40,40 +44,40 @@ class Imap:
 
     def changes(self, position: str | None, since: datetime | None = None) -> Iterator[Page]:
         folders = self._open()
-        marks, ends, new = _marks(position), Marks(), dict[str, list[int]]()
+        reached, ends, new = _parse_position(position), Position(), dict[str, list[int]]()
         for folder in folders.read:
             validity = self._mailbox.validities[folder]
             if since and position is None:
                 last = self._end(folder)
                 new[folder] = self._arrived(folder, since)
             else:
-                known, last = marks.get(folder, (validity, 0))
+                known, last = reached.get(folder, (validity, 0))
                 last = last if known == validity else 0
                 new[folder] = self._mailbox.search(folder, after=last)
-            marks[folder] = validity, new[folder][0] - 1 if new[folder] else last
+            reached[folder] = validity, new[folder][0] - 1 if new[folder] else last
             ends[folder] = validity, max([last, *new[folder]])
         if any(new.values()):
-            yield from self._pages(folders, new, marks, ends)
+            yield from self._pages(folders, new, reached, ends)
         else:
-            yield Page((), json.dumps(marks), 1.0)
+            yield Page((), json.dumps(reached), 1.0)
 
-    def open_tickets(self, most: int) -> Page:
+    def open_tickets(self, limit: int) -> Page:
         folders = self._open()
         ends = {name: (self._mailbox.validities[name], self._end(name)) for name in folders.read}
-        catalogue = self._catalogue(folders)
-        latest = {name: self._mailbox.last(name, most) for name in folders.inboxes}
-        threads = catalogue.threads_with(latest)
+        index = self._header_index(folders)
+        latest = {name: self._mailbox.last(name, limit) for name in folders.inboxes}
+        threads = index.threads_with(latest)
         threads.sort(key=lambda thread: thread[1][-1].time or "", reverse=True)
-        tickets, _ = self._tickets(threads, catalogue, folders, self._noted(folders))
-        return Page([ticket for ticket in tickets if ticket.is_open][:most], json.dumps(ends))
+        tickets, _ = self._tickets(threads, index, folders, self._noted(folders))
+        return Page([ticket for ticket in tickets if ticket.is_open][:limit], json.dumps(ends))
 
     def ticket(self, key: str) -> Ticket | None:
         folders = self._open()
-        catalogue = self._catalogue(folders)
-        threads = catalogue.threads_with(catalogue.find(_terms_for(key)))
+        index = self._header_index(folders)
+        threads = index.threads_with(index.find(_terms_for_key(key)))
         id = key.partition(" ")[0]
-        threads = [thread for thread in threads if id in _names(thread)]
-        tickets, _ = self._tickets(threads, catalogue, folders, self._noted(folders))
+        threads = [thread for thread in threads if id in _ids_in(thread)]
+        tickets, _ = self._tickets(threads, index, folders, self._noted(folders))
         return next(iter(tickets), None)
 
     def macros(self) -> list[Macro]:
@@ -106,40 +110,40 @@ class Imap:
 
     def _arrived(self, folder: str, since: datetime) -> list[int]:
         since = since.replace(microsecond=0, tzinfo=since.tzinfo or UTC)
-        uids = self._mailbox.search(folder, f"SINCE {day(since, -1)}")
+        uids = self._mailbox.search(folder, f"SINCE {search_date(since, -1)}")
         dated = self._mailbox.fetch(folder, uids, ["INTERNALDATE"])
         return [uid for uid, fetched in dated if (fetched.get(b"INTERNALDATE") or since) >= since]
 
     def _pages(
-        self, folders: Folders, new: dict[str, list[int]], marks: Marks, ends: Marks
+        self, folders: Folders, new: dict[str, list[int]], reached: Position, ends: Position
     ) -> Iterator[Page]:
-        """Go through the new mail by UID, and give each thread where it is first met."""
-        catalogue = self._catalogue(folders)
-        threads = catalogue.threads_with(new)
-        waiting = {letter.id: thread for thread in threads for letter in thread[1]}
-        new_ids = {catalogue.ids.get((folder, uid)) for folder in new for uid in new[folder]}
+        """Go through the new mail by UID, and yield each thread at its first new mail."""
+        index = self._header_index(folders)
+        threads = index.threads_with(new)
+        waiting = {mail.id: thread for thread in threads for mail in thread[1]}
+        new_ids = {index.ids.get((folder, uid)) for folder in new for uid in new[folder]}
         noted, total = self._noted(folders), len(waiting)
 
-        def page(threads: Sequence[Thread], marks: Marks) -> Page:
-            tickets, unwanted = self._tickets(threads, catalogue, folders, noted)
+        def page(threads: Sequence[MailThread], reached: Position) -> Page:
+            tickets, unwanted = self._tickets(threads, index, folders, noted)
             skipped = Counter(reason for id, reason in unwanted.items() if id in new_ids)
-            return Page(tickets, json.dumps(marks), 1 - len(waiting) / (total or 1), skipped)
+            return Page(tickets, json.dumps(reached), 1 - len(waiting) / (total or 1), skipped)
 
-        batch: list[Thread] = []
+        batch: list[MailThread] = []
         for folder, uids in new.items():
             for uid in uids:
-                if thread := waiting.get(catalogue.ids.get((folder, uid), "")):
-                    if sum(len(letters) for _, letters in batch) >= MAILS_PER_PAGE:
-                        yield page(batch, marks)
+                if thread := waiting.get(index.ids.get((folder, uid), "")):
+                    if sum(len(mails) for _, mails in batch) >= MAILS_PER_PAGE:
+                        yield page(batch, reached)
                         batch = []
                     batch.append(thread)
-                    for letter in thread[1]:
-                        del waiting[letter.id]
-                marks[folder] = marks[folder][0], uid
-        yield page(batch, marks | ends)
+                    for mail in thread[1]:
+                        del waiting[mail.id]
+                reached[folder] = reached[folder][0], uid
+        yield page(batch, reached | ends)
 
-    def _catalogue(self, folders: Folders) -> Catalogue:
-        """Unless they are named, the agents are the user and the senders of sent mail."""
+    def _header_index(self, folders: Folders) -> HeaderIndex:
+        """Start an index. Unless named, the agents are the user and the senders of sent mail."""
         if not self._agents:
             agents = {self._account.user} if "@" in self._account.user else set()
             for folder in folders.sent:
@@ -147,17 +151,18 @@ class Imap:
                     self._mailbox.open(folder)
                 latest = self._mailbox.last(folder, _LATEST_SENT)
                 copies = copies_in(self._mailbox, folder, latest, is_sent=True)
-                agents |= {c.letter.sender.address for c in copies if self._shows_agent(c.letter)}
+                agents |= {c.mail.sender.address for c in copies if self._shows_agent(c.mail)}
             self._agents = agents
-        return Catalogue(self._mailbox, folders, self._agents, self._shows_agent)
+        return HeaderIndex(self._mailbox, folders, self._agents, self._shows_agent)
 
     def _shows_agent(self, sent: MailHeaders) -> bool:
-        """Mail to this user alone may be a customer's, filed in the sent folder with its answer."""
+        """Say whether the sender of a mail in the sent folder counts as an agent."""
+        # Mail to this user alone may be a customer's, filed there with its answer.
         others = {person.address for person in sent.recipients} - {self._account.user.lower()}
         return bool(others) and not self._options.agents
 
     def _noted(self, folders: Folders) -> set[str | None]:
-        """Only drafts count: anyone can put our header on mail that they send us."""
+        """Return the keys that our drafts answer. On other mail, our header could be forged."""
         if not folders.drafts:
             return set()
         self._mailbox.open(folders.drafts)
@@ -168,69 +173,69 @@ class Imap:
 
     def _tickets(
         self,
-        threads: Sequence[Thread],
-        catalogue: Catalogue,
+        threads: Sequence[MailThread],
+        index: HeaderIndex,
         folders: Folders,
         noted: set[str | None],
     ) -> tuple[list[Ticket], dict[str, str]]:
-        """Also give, by id, why mail was left out."""
-        bodies, unwanted = self._bodies(threads, catalogue)
+        """Return the threads as tickets, and why each skipped mail was skipped, by its id."""
+        bodies, unwanted = self._bodies(threads, index)
         tickets = []
-        for id, letters in threads:
-            if wanted := [letter.id for letter in letters if letter.id in bodies]:
+        for id, mails in threads:
+            if wanted := [mail.id for mail in mails if mail.id in bodies]:
                 keys = tuple(map(drafts.key_of, wanted))
-                places = {copy.folder for each in wanted for copy in catalogue.copies[each]}
+                held_in = {copy.folder for each in wanted for copy in index.copies[each]}
                 # The flag tells of a reply that was saved nowhere, or somewhere that we don't read.
-                is_answered = any(copy.is_answered for copy in catalogue.copies[wanted[-1]])
+                is_answered = any(copy.is_answered for copy in index.copies[wanted[-1]])
                 ticket = Ticket(
-                    key=_key((id, letters), catalogue),
-                    conversation=conversation_of(id, letters, bodies, catalogue.team),
+                    key=_key((id, mails), index),
+                    conversation=conversation_of(id, mails, bodies, index.team),
                     message_keys=keys,
                     noted=frozenset(key for key in keys if key in noted),
-                    is_open=not (is_answered or places.isdisjoint(folders.inboxes)),
+                    is_open=not (is_answered or held_in.isdisjoint(folders.inboxes)),
                 )
                 tickets.append(ticket)
         return tickets, unwanted
 
     def _bodies(
-        self, threads: Sequence[Thread], catalogue: Catalogue
+        self, threads: Sequence[MailThread], index: HeaderIndex
     ) -> tuple[dict[str, Body], dict[str, str]]:
         """Fetch one copy of each mail, and another only if that has gone or is unwanted."""
         bodies, unwanted = dict[str, Body](), dict[str, str]()
-        left = [catalogue.copies[letter.id] for _, letters in threads for letter in letters]
+        left = [index.copies[mail.id] for _, mails in threads for mail in mails]
         while left:
-            for copy, letter, body in read_whole(self._mailbox, [copies[0] for copies in left]):
-                if letter.unwanted:
-                    unwanted[copy.letter.id] = letter.unwanted
+            for copy, mail, body in read_whole(self._mailbox, [copies[0] for copies in left]):
+                if mail.unwanted:
+                    unwanted[copy.mail.id] = mail.unwanted
                 else:
-                    bodies[copy.letter.id] = body
-            left = [rest for first, *rest in left if rest and first.letter.id not in bodies]
+                    bodies[copy.mail.id] = body
+            left = [rest for first, *rest in left if rest and first.mail.id not in bodies]
         return bodies, {id: reason for id, reason in unwanted.items() if id not in bodies}
 
 
-def _marks(position: str | None) -> Marks:
+def _parse_position(position: str | None) -> Position:
     try:
         return {name: (int(a), int(b)) for name, (a, b) in json.loads(position or "{}").items()}
     except (ValueError, TypeError, AttributeError):
         return {}  # Reading everything again loses nothing.
 
 
-def _key(thread: Thread, catalogue: Catalogue) -> str:
-    """The thread's id and, if no search can find that, the day on which it began to arrive."""
+def _key(thread: MailThread, index: HeaderIndex) -> str:
+    """Return a thread's key: its id and, if no search can find that, its first day."""
     id, (first, *_) = thread
     if drafts.is_plain(id) and "@" in id:
         return id
-    return f"{drafts.key_of(id)} {catalogue.copies[first.id][0].arrived:%Y-%m-%d}"
+    return f"{drafts.key_of(id)} {index.copies[first.id][0].arrived:%Y-%m-%d}"
 
 
-def _terms_for(key: str) -> list[str]:
+def _terms_for_key(key: str) -> list[str]:
     id, _, began = key.partition(" ")
     try:
         moment = datetime.fromisoformat(began)
     except ValueError:
-        return naming(id)
-    return [f"(SINCE {day(moment, -1)} BEFORE {day(moment, 2)})"]
+        return terms_for_id(id)
+    return [f"(SINCE {search_date(moment, -1)} BEFORE {search_date(moment, 2)})"]
 
 
-def _names(thread: Thread) -> set[str]:
-    return {drafts.key_of(id) for letter in thread[1] for id in (letter.id, *letter.ancestors)}
+def _ids_in(thread: MailThread) -> set[str]:
+    return {drafts.key_of(id) for mail in thread[1] for id in (mail.id, *mail.ancestors)}

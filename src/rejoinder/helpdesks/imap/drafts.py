@@ -1,4 +1,4 @@
-"""The draft that carries our suggestions, and how we know it again."""
+"""Writing a note as a draft mail, and recognising it later."""
 
 import hashlib
 import re
@@ -33,18 +33,19 @@ def answered_by(headers: bytes) -> str | None:
 
 
 def write_draft(ticket: Ticket, key: str, note: Note, user: str) -> bytes:
-    """It has no recipient, or one wrong click would send a customer every suggestion.
+    """Return a draft that answers the mail with this key.
 
-    Nor is it marked as automatic: that header could outlive the agent's editing.
+    It has no recipient, so that no wrong click can send a customer every suggestion. Nor is it
+    marked as automatic, since that header could outlive the agent's editing.
     """
-    place = ticket.message_keys.index(key)
-    customer = ticket.conversation.messages[place].contact or "the customer"
+    index = ticket.message_keys.index(key)
+    customer = ticket.conversation.messages[index].contact or "the customer"
     text = (
         f"Rejoinder's suggestions for {customer}. Copy one into your reply, or keep one here, "
         f"delete the rest and add the recipient.\n\n{note}\n"
     )
     draft = MIMEText(text.replace("\n", "\r\n"), "plain", "utf-8")
-    earlier = ticket.message_keys[: place + 1][-_MAX_REFERENCES:]
+    earlier = ticket.message_keys[: index + 1][-_MAX_REFERENCES:]
     references = dict.fromkeys([key_of(ticket.conversation.id), *earlier])
     subject = " ".join(f"Re: {ticket.conversation.subject or ''}".split())[:_MAX_SUBJECT]
     if _ADDRESS.fullmatch(user):

@@ -1,24 +1,15 @@
-"""Tell what each folder is for, and choose those to read."""
+"""Telling what each folder is for, and choosing those to read."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rejoinder.core.errors import InputError
 from rejoinder.helpdesks.imap.mailbox import Mailbox
+from rejoinder.text.languages import word_list
 
-# For servers that don't mark their folders as in RFC 6154.
-_USUAL_NAMES = {
-    "sent": "sent, sent items, sent messages, sent mail, sent-mail, gesendet, gesendete elemente, "
-    "gesendete objekte, envoyés, éléments envoyés, enviados, elementos enviados, itens enviados, "
-    "posta inviata, verzonden items, отправленные, 已发送, 送信済みアイテム",
-    "drafts": "drafts, draft, entwürfe, brouillons, borradores, rascunhos, bozze, concepten, "
-    "черновики, 草稿, 草稿箱, 下書き",
-    "archive": "archive, archives, archiv, archivo, arquivo, archivio, archief, архив, アーカイブ",
-    "junk": "junk, spam, junk email, junk e-mail",
-    "trash": "trash, bin, deleted items, deleted messages",
-    "all": "all mail",
-}
-_USE_BY_NAME = {name: use for use, names in _USUAL_NAMES.items() for name in names.split(", ")}
+_USES = ("sent", "drafts", "archive", "junk", "trash", "all")  # RFC 6154's special uses
+# For servers that don't give a folder's use.
+_USE_BY_NAME = {name: use for use in _USES for name in word_list(f"mail_folders.{use}")}
 
 
 @dataclass(frozen=True)
@@ -47,14 +38,14 @@ class Folders:
 
 
 def _uses(mailbox: Mailbox) -> dict[str, str | None]:
-    """Folders that the server marks come first."""
+    """Return each folder's use. Those whose use the server gives come first."""
     marked: dict[str, str | None] = {}
     paths = {}
     for attributes, separator, name in mailbox.listing():
-        marks = {attribute.decode("latin-1").lower().lstrip("\\") for attribute in attributes}
-        if marks.isdisjoint({"noselect", "nonexistent"}):
+        flags = {attribute.decode("latin-1").lower().lstrip("\\") for attribute in attributes}
+        if flags.isdisjoint({"noselect", "nonexistent"}):
             paths[name] = name.split(separator.decode()) if separator else [name]
-            if use := next((use for use in _USUAL_NAMES if use in marks), None):
+            if use := next((use for use in _USES if use in flags), None):
                 marked[name] = use
     archives = [paths[name] for name, use in marked.items() if use == "archive"]
     return marked | {
@@ -63,7 +54,7 @@ def _uses(mailbox: Mailbox) -> dict[str, str | None]:
 
 
 def _use_by_name(path: list[str], archives: Sequence[list[str]]) -> str | None:
-    """Only a folder at the top counts, or one within an archive, such as Archives/2025."""
+    """Guess the use of a top-level folder, or of one within an archive such as Archives/2025."""
     is_nested = len(path) > 1 and path[0].lower() in ("inbox", "[gmail]", "[google mail]")
     top, *below = (_USE_BY_NAME.get(name.lower()) for name in path[is_nested:])
     if top == "archive" or any(path[: len(archive)] == archive for archive in archives):

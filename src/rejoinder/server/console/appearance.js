@@ -1,4 +1,4 @@
-// Light or dark. A classic script, so that the choice is in force before anything is painted.
+// The light or dark theme. This is no module, so that it runs before anything is painted.
 {
   const root = document.documentElement;
   const system = matchMedia("(prefers-color-scheme: dark)");
@@ -16,13 +16,13 @@
     show();
     system.addEventListener("change", show);
     button.addEventListener("click", () => {
-      // Choosing what the system has goes back to following the system.
+      // Choosing the system's own theme goes back to following the system.
       root.dataset.theme = isDark() !== system.matches ? "" : isDark() ? "light" : "dark";
       show();
       try {
         localStorage.setItem("rejoinder.theme", root.dataset.theme);
       } catch {
-        // It lasts until the page is closed.
+        // Without storage, the choice lasts until the page is closed.
       }
     });
   });

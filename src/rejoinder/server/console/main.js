@@ -1,4 +1,4 @@
-// Starts the console: who is here, and which page shows.
+// Starts the console: finds who is signed in, and shows the page that the address names.
 
 import { get } from "./common/api.js";
 import { $, $$ } from "./common/dom.js";

@@ -1,4 +1,4 @@
-"""The help centre. Encoding follows each write, outside the queue, since it can take a minute."""
+"""The help centre. Articles are encoded after the write, since that can take a minute."""
 
 from functools import partial
 from typing import Annotated, Any, NotRequired

@@ -11,8 +11,8 @@ from typing_extensions import TypedDict
 
 from rejoinder.core.errors import InputError
 from rejoinder.privacy.customers import AmbiguousCustomerError
-from rejoinder.server import retrainer
 from rejoinder.server.bodies import JsonRoute
+from rejoinder.server.retrainer import retrain
 from rejoinder.server.service import Served
 from rejoinder.server.shapes import Conversation, Strict
 from rejoinder.server.uploads import FILE_BODY, Encoding, FileName, import_upload
@@ -103,14 +103,14 @@ async def forget(body: Forgetting, service: Served, dry_run: bool = False) -> An
     """
     is_dry = dry_run or body.dry_run
     options: dict[str, Any] = body.model_dump() | {"dry_run": is_dry, "retrain": False}
-    run = service.aside if is_dry else service.write
+    run = service.run_heavy if is_dry else service.write
     try:
         summary = await run(lambda: service.workspace.forget(**options))
     except AmbiguousCustomerError as error:
         refusal = {"error": str(error), "problem": error.problem, "choices": error.choices}
         return JSONResponse(refusal, 400)
     if summary.rankers and not is_dry:
-        summary = replace(summary, notices=await retrainer.retrain(service.workspace))
+        summary = replace(summary, notices=await retrain(service.workspace))
         await service.warm_up()
     return summary
 

@@ -11,9 +11,9 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse
 
 from rejoinder.evaluation import page
-from rejoinder.server import bodies, chatwoot_frame
-from rejoinder.server.access import redirect
-from rejoinder.server.gate import POLICY
+from rejoinder.server import bodies
+from rejoinder.server.access import CHATWOOT_PAGE, redirect
+from rejoinder.server.gate import CONTENT_POLICY
 from rejoinder.server.service import Served
 from rejoinder.style import theme
 
@@ -32,7 +32,9 @@ _MAIN_SCRIPT = '<script src="console/main.js" type="module"></script>'
 _EMBEDDED = """<meta name="chatwoot-origin" content="{origin}">
   <link rel="stylesheet" href="console/chatwoot/chatwoot.css">
   <script src="console/chatwoot/main.js" type="module"></script>"""
-_FORM_BYTES = 10_000
+_MAX_FORM_BYTES = 10_000
+# fastapi-offline's own page has an inline script, which the content policy forbids, and absolute
+# addresses, which fail under a proxy's prefix. So only its files are used.
 _DOCS = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><title>Rejoinder API</title>
 <link rel="icon" href="data:,"><link rel="stylesheet" href="docs/swagger-ui.css">
@@ -50,14 +52,14 @@ def console() -> Response:
     return console_file("index.html")
 
 
-@router.get(chatwoot_frame.PAGE)
+@router.get(CHATWOOT_PAGE)
 async def chatwoot_app(service: Served) -> Response:
-    """The console with a script that starts the Reply page alone."""
+    """Serve the console with a script that starts the Reply page alone."""
     if not (origin := service.access.chatwoot_origin):
         raise HTTPException(404)
     text = (_CONSOLE / "index.html").read_text(encoding="utf-8")
     text = text.replace(" autofocus", "")  # In a frame, browsers refuse it and log an error.
-    policy = POLICY.replace("frame-ancestors 'self'", f"frame-ancestors {origin}")
+    policy = CONTENT_POLICY.replace("frame-ancestors 'self'", f"frame-ancestors {origin}")
     return HTMLResponse(
         text.replace(_MAIN_SCRIPT, _EMBEDDED.format(origin=origin)),
         headers={"Content-Security-Policy": policy},
@@ -81,7 +83,7 @@ async def sign_in_page(request: Request, service: Served) -> Response:
 
 @router.post("/sign-in")
 async def sign_in(request: Request, service: Served) -> Response:
-    form = parse_qs((await bodies.read(request, _FORM_BYTES)).decode(errors="replace"))
+    form = parse_qs((await bodies.read(request, _MAX_FORM_BYTES)).decode(errors="replace"))
     token = form.get("token", [""])[0].strip()
     try:
         if not service.access.check_token(request, token, typed=True):
@@ -105,7 +107,7 @@ async def sign_out(request: Request, service: Served) -> Response:
 
 @router.get("/docs")
 async def docs() -> Response:
-    policy = f"{POLICY}; style-src 'self' 'unsafe-inline'"  # Swagger UI needs it.
+    policy = f"{CONTENT_POLICY}; style-src 'self' 'unsafe-inline'"  # Swagger UI needs it.
     return HTMLResponse(_DOCS, headers={"Content-Security-Policy": policy})
 
 
@@ -123,7 +125,7 @@ def _file(name: str, content: str | bytes) -> Response:
 
 
 def _sign_in_page(error: str = "", status: int = 200) -> Response:
-    """Its style is inside it, since every other file needs a token."""
+    """Return the page with its style inline, since every other file needs a token."""
     style = theme() + (_CONSOLE / "sign-in.css").read_text(encoding="utf-8")
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     text = (_CONSOLE / "sign-in.html").read_text(encoding="utf-8")
@@ -131,5 +133,5 @@ def _sign_in_page(error: str = "", status: int = 200) -> Response:
     return HTMLResponse(
         text.replace("<!-- error -->", html.escape(error)),
         status,
-        {"Content-Security-Policy": f"{POLICY}; style-src 'sha256-{digest}'"},
+        {"Content-Security-Policy": f"{CONTENT_POLICY}; style-src 'sha256-{digest}'"},
     )

@@ -1,4 +1,4 @@
-"""Suggestions, ranking and feedback."""
+"""Help with a reply: suggestions, ranking, past answers, articles, search and feedback."""
 
 import json
 from dataclasses import fields
@@ -11,24 +11,27 @@ from fastapi.routing import APIRoute
 from pydantic import Field, SkipValidation
 from typing_extensions import TypedDict
 
-from rejoinder.core import conversation
+from rejoinder.core.answer import Answers, SearchResults
+from rejoinder.core.conversation import Request as ReplyRequest
+from rejoinder.core.conversation import Suggestion, candidates_of
 from rejoinder.core.errors import InputError
 from rejoinder.core.feedback import AnswerOutcome, Outcome, read_feedback
 from rejoinder.server import bodies
 from rejoinder.server.access import Asker, Visitor
 from rejoinder.server.service import Served, service_of
-from rejoinder.server.shapes import ConversationSoFar, Text
-from rejoinder.workspace import Workspace
+from rejoinder.server.shapes import ConversationSoFar, Strict, Text
+from rejoinder.workspace import SEARCH_RESULTS, Workspace
 
-router = APIRouter(prefix="/v1", tags=["Suggesting"], route_class=bodies.JsonRoute)
+router = APIRouter(prefix="/v1", route_class=bodies.JsonRoute)
 
-_ORDINARY_BYTES = 16_000
-_FIELDS = [field.name for field in fields(conversation.Suggestion)]  # `asdict` is slow.
+_MAX_INLINE_BYTES = 16_000  # A larger body would hold up the event loop.
+_FIELDS = [field.name for field in fields(Suggestion)]  # `asdict` is slow.
 _FLAGS = {"true": True, "1": True, "false": False, "0": False}
+Always = Annotated[bool, Query(description="Never stay silent.")]
 
 
 class Suggestions(TypedDict):
-    suggestions: list[conversation.Suggestion]
+    suggestions: list[Suggestion]
 
 
 class Candidates(ConversationSoFar):
@@ -52,13 +55,20 @@ class Recorded(TypedDict):
     recorded: Annotated[int, Field(description="0 if `forget` keeps the customer out.")]
 
 
+class Search(Strict):
+    words: Annotated[str, Field(examples=["error 0x800CCC0E"])]
+    limit: Annotated[int, Field(description="Of each kind.")] = SEARCH_RESULTS
+    inbox: str | None = None
+    team: str | None = None
+
+
 async def _suggest(request: Request) -> Response:
     service, body = service_of(request), await bodies.read(request)
     if (always := _FLAGS.get(request.query_params.get("always", "false").lower())) is None:
         raise InputError('"always" must be true or false.')
     answer = partial(_answer, service.workspace, body, request.user, always)
-    if len(body) > _ORDINARY_BYTES:
-        suggestions = await service.aside(answer)
+    if len(body) > _MAX_INLINE_BYTES:
+        suggestions = await service.run_heavy(answer)
     else:
         suggestions = answer() if service.workspace.is_warm() else await to_thread.run_sync(answer)
     service.metrics.answers.labels(len(suggestions)).inc()
@@ -66,7 +76,7 @@ async def _suggest(request: Request) -> Response:
 
 
 def _answer(workspace: Workspace, body: bytes, asker: Visitor, always: bool) -> list[Any]:
-    request = conversation.Request.of(asker.signed(bodies.as_object(bodies.parse(body))))
+    request = ReplyRequest.of(asker.signed(bodies.as_object(bodies.parse(body))))
     try:
         return [{f: getattr(s, f) for f in _FIELDS} for s in workspace.suggest(request, always)]
     except InputError as untrained:
@@ -74,7 +84,7 @@ def _answer(workspace: Workspace, body: bytes, asker: Visitor, always: bool) -> 
 
 
 class _SuggestRoute(APIRoute):
-    """Every keystroke comes this way, so it skips FastAPI's dependencies and validation.
+    """Skips FastAPI's dependencies and validation, since every keystroke sends a request.
 
     `_suggest` answers. The signature of `suggest` is only for the OpenAPI page.
     """
@@ -85,7 +95,7 @@ class _SuggestRoute(APIRoute):
 
 def suggest(
     body: ConversationSoFar,
-    always: Annotated[bool, Query(description="Never stay silent.")] = False,
+    always: Always = False,
 ) -> Any:
     """Up to three replies, best first: the same answer as `rejoinder suggest`."""
 
@@ -94,23 +104,26 @@ router.add_api_route(
     "/suggest",
     suggest,
     methods=["POST"],
+    tags=["Suggesting"],
     response_model=Suggestions,
     route_class_override=_SuggestRoute,
 )
 
 
-@router.post("/rank")
+@router.post("/rank", tags=["Suggesting"])
 async def rank(body: Annotated[SkipValidation[Candidates], Body()], service: Served) -> Scores:
     """Score how well each candidate fits, whatever its popularity."""
-    request = conversation.Request.of(bodies.as_object(body))
-    candidates = conversation.candidates_of(body)
+    request = ReplyRequest.of(bodies.as_object(body))
+    candidates = candidates_of(body)
     try:
-        return {"scores": await service.aside(lambda: service.workspace.rank(request, candidates))}
+        return {
+            "scores": await service.run_heavy(lambda: service.workspace.rank(request, candidates))
+        }
     except InputError as untrained:
         raise HTTPException(409, str(untrained)) from None
 
 
-@router.post("/feedback")
+@router.post("/feedback", tags=["Suggesting"])
 async def feedback(
     body: Annotated[SkipValidation[WhatHappened], Body()], service: Served, asker: Asker
 ) -> Recorded:
@@ -119,3 +132,23 @@ async def feedback(
     summary = await service.write_when_free(lambda: service.workspace.feedback(given))
     service.metrics.feedback.labels(given.outcome).inc()
     return {"recorded": summary.recorded + summary.retried}
+
+
+@router.post("/answers", tags=["Answers"])
+async def answers(
+    body: Annotated[SkipValidation[ConversationSoFar], Body()],
+    service: Served,
+    asker: Asker,
+    always: Always = False,
+) -> Answers:
+    """Up to three past answers and articles. Agents get past answers only from open inboxes."""
+    request = ReplyRequest.of(asker.signed(bodies.as_object(body)))
+    return await service.run_search(
+        lambda: service.workspace.answers(request, always, role=asker.role)
+    )
+
+
+@router.post("/search", tags=["Answers"])
+async def search(body: Search, service: Served, asker: Asker) -> SearchResults:
+    """Search past answers, articles and templates. It is a POST so that no log keeps the words."""
+    return await service.run_search(lambda: service.workspace.search(**dict(body), role=asker.role))

@@ -1,14 +1,14 @@
 """Curating templates."""
 
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_type_hints
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from pydantic import with_config
 from typing_extensions import TypedDict
 
 from rejoinder.core.errors import InputError
-from rejoinder.core.template import Origin, State, Template
+from rejoinder.core.template import Scope, State, Template, Usage
 from rejoinder.formats.macros import FORMATS
 from rejoinder.server.access import Asker
 from rejoinder.server.bodies import JsonRoute
@@ -23,29 +23,15 @@ MAX_FILE_BYTES = 50 * 10**6
 StateFilter = State | Literal[""] | None
 
 
-@with_config(extra="allow")
-class Summary(TypedDict):
-    id: str
-    title: str
-    text: str
-    state: State
-    origin: Origin
-    slots: list[str]
-    count: int
-    agents: int
-    by_agent: dict[str, int]
-    last_used: str | None
-    examples: list[str]
-    tags: list[str]
-    inboxes: list[str]
-    teams: list[str]
-    languages: list[str]
-    former: list[str]
-    covered_by: str | None
-    is_paragraph: bool
-    owner: str | None
-    changed_by: str | None
-    changed: str | None
+def _summary_fields() -> dict[str, Any]:
+    """Return the keys of `Template.summary`, with the types of the fields that they come from."""
+    types = get_type_hints(Template) | get_type_hints(Scope) | get_type_hints(Usage)
+    types |= {"slots": list[str], "agents": int}
+    return {key: types[key] for key in Template("", "", "").summary()}
+
+
+Summary = TypedDict("Summary", _summary_fields())  # type: ignore[misc]
+with_config(extra="allow")(Summary)
 
 
 class Summaries(TypedDict):

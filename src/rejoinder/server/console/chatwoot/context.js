@@ -1,16 +1,16 @@
-// What Chatwoot says of the conversation, as one of our records.
+// Reads Chatwoot's messages to the frame, and turns its conversation into one of our records.
 
 const ASK = "chatwoot-dashboard-app:fetch-info";
 const ASKING_MILLISECONDS = 2000;
 
 export const origin = document.querySelector("meta[name=chatwoot-origin]").content;
 
-/** Chatwoot speaks unasked only when the frame loads, so new messages must be asked for. */
-export function listen(heard) {
+/** Poll for the conversation, since Chatwoot sends it unasked only when the frame loads. */
+export function listen(onContext) {
   addEventListener("message", (event) => {
     if (event.origin !== origin || event.source !== parent) return;
     const context = read(event.data);
-    if (context) heard(context);
+    if (context) onContext(context);
   });
   const ask = () => document.hidden || parent.postMessage(ASK, origin);
   addEventListener("focus", ask);
@@ -54,7 +54,7 @@ function recordOf({ id, inbox_id, meta, messages, additional_attributes }) {
   };
 }
 
-/** By the rules with which an import reads them, in formats/records/chatwoot.py. */
+/** Returns a message's role, by the same rules as the importer of Chatwoot's exports. */
 function roleOf(message) {
   const is = (...kinds) => kinds.includes(word(message.message_type));
   if (is("2", "activity") || message.content_attributes?.email?.auto_reply) return "system";

@@ -1,6 +1,6 @@
 // Starts the Reply page as a Chatwoot dashboard app: for Chatwoot's agent, on its conversation.
 
-import { bear, latestOnly } from "../common/api.js";
+import { latestOnly, useToken } from "../common/api.js";
 import { $, fill } from "../common/dom.js";
 import { blank, failure, loading } from "../common/notices.js";
 import { me } from "../common/session.js";
@@ -24,8 +24,8 @@ function signIn(token) {
   const decided = ({ who, refusal }) => {
     keepToken(agent, who ? token : "");
     if (!who) return showInstead(signInForm(refusal, signIn));
-    bear(token, () => signIn(token));
-    // Where the server has no sign-in, everyone is a lead, but a lead's tools are not here.
+    useToken(token, () => signIn(token));
+    // Where the server has no sign-in, everyone is a lead, but this app has no lead's tools.
     Object.assign(me, { role: "agent", name: who.name ?? agent.name });
     fill($("who"), me.name);
     fill($("startup"));
@@ -36,7 +36,7 @@ function signIn(token) {
   latest(check(token), decided, (error) => showInstead(failure(error, () => signIn(token))));
 }
 
-function heard(context) {
+function onContext(context) {
   const isOtherAgent = !agent || agent.id !== context.agent.id;
   const isSame = JSON.stringify(record) === JSON.stringify(context.record);
   ({ agent, record } = context);
@@ -54,5 +54,5 @@ if (parent === window) {
   showInstead(blank("This page belongs in Chatwoot", `Add it as a dashboard app at ${origin}.`));
 } else {
   showInstead(loading("Waiting for Chatwoot…"));
-  listen(heard);
+  listen(onContext);
 }

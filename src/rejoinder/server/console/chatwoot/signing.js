@@ -1,6 +1,6 @@
-// Signing in within Chatwoot's frame, where cookies do not reach: each call bears the token.
+// Signing in within Chatwoot's frame, where cookies do not reach: each call sends the token.
 
-import { bear, get } from "../common/api.js";
+import { get, useToken } from "../common/api.js";
 import { el, onSubmit } from "../common/dom.js";
 import { note } from "../common/notices.js";
 import { recall, remember } from "../common/session.js";
@@ -8,15 +8,15 @@ import { recall, remember } from "../common/session.js";
 const NOT_VALID = "That token is not valid. Check it, or ask a lead for a new one.";
 const NOT_AN_AGENTS = "That token is a lead’s, and is too powerful to keep here. Use an agent’s.";
 
-// Agents who share a browser each have their own.
+// Agents who share a browser each have their own token.
 const keyOf = (agent) => `chatwoot.token.${agent.id}`;
 
 export const keptToken = (agent) => recall(keyOf(agent)) ?? "";
 export const keepToken = (agent, token) => remember(keyOf(agent), token);
 
-/** Returns { who } if the token will do, or else { refusal }. */
+/** Returns { who } if the token is accepted, or else { refusal }. */
 export async function check(token) {
-  bear(token, () => {});
+  useToken(token, () => {});
   let who;
   try {
     who = await get("me");

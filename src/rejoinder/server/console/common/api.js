@@ -7,19 +7,19 @@ export class ApiError extends Error {
   }
 }
 
-const KEEPALIVE_LENGTH = 10_000; // Browsers carry only 64 kB past the closing of a page.
+const KEEPALIVE_LENGTH = 10_000; // Browsers send only 64 kB after a page has closed.
 
-let pass = { headers: {}, refused: () => location.assign("sign-in") };
+let auth = { headers: {}, refused: () => location.assign("sign-in") };
 
 /** From now on send this token, and never the cookie, which may be a lead's. */
-export function bear(token, refused) {
+export function useToken(token, refused) {
   // A header holds bytes, and the server reads them as UTF-8.
   const bytes = String.fromCharCode(...new TextEncoder().encode(token));
   const headers = token ? { Authorization: `Bearer ${bytes}` } : {};
-  pass = { headers, refused, credentials: "omit" };
+  auth = { headers, refused, credentials: "omit" };
 }
 
-/** Empty parameters are left out, and a list repeats its key. */
+/** Returns the URL of a route. Empty parameters are left out, and a list repeats its key. */
 export function address(path, query = {}) {
   const url = new URL(`v1/${path}`, location.href);
   for (const [key, values] of Object.entries(query)) {
@@ -29,7 +29,7 @@ export function address(path, query = {}) {
 }
 
 /** `body` is a file or a record. Returns the answer's record, or its text if it is not JSON. */
-export async function call(method, path, { query, body, keepalive, used = pass } = {}) {
+export async function call(method, path, { query, body, keepalive, used = auth } = {}) {
   const isFile = body instanceof Blob;
   const type = isFile ? "application/octet-stream" : "application/json";
   let response;
@@ -44,7 +44,7 @@ export async function call(method, path, { query, body, keepalive, used = pass }
   } catch {
     throw new ApiError("The server cannot be reached. Check that it is running.", 0);
   }
-  if (response.status === 401 && used === pass) pass.refused();
+  if (response.status === 401 && used === auth) auth.refused();
   const text = await response.text();
   const isJson = text && response.headers.get("Content-Type")?.includes("json");
   const answer = isJson ? JSON.parse(text) : text;
@@ -62,18 +62,18 @@ let lastFeedback;
 const closing = new Promise((resolve) => addEventListener("pagehide", resolve));
 
 /**
- * Feedback waits for a busy database, and a browser has only six connections to a server.
- * So one is sent at a time, until the page closes, and suggestions always find a connection.
+ * Send feedback one record at a time, or all at once when the page closes. Each may wait for a
+ * busy database, and suggestions need one of the browser's six connections to the server.
  */
 export function sendFeedback(body) {
   const keepalive = JSON.stringify(body).length < KEEPALIVE_LENGTH;
-  const used = pass; // The agent may sign out meanwhile.
+  const used = auth; // The agent may sign out meanwhile.
   const send = () => call("POST", "feedback", { body, keepalive, used });
   lastFeedback = Promise.race([lastFeedback, closing]).then(send, send);
   return lastFeedback;
 }
 
-/** For answers that may arrive out of order: only the latest request's callbacks are run. */
+/** Returns a function that awaits requests, and runs only the latest one's callbacks. */
 export function latestOnly() {
   let latest;
   return async (request, done, failed) => {

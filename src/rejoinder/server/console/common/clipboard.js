@@ -1,6 +1,6 @@
 import { el } from "./dom.js";
 
-/** Returns whether it worked. Plain HTTP has no clipboard API, and a frame may be denied it. */
+/** Copy, and return whether it worked. Plain HTTP and some frames have no clipboard API. */
 export async function copyText(text) {
   if (document.featurePolicy?.allowsFeature("clipboard-write") === false) return copyByCommand(text);
   try {
@@ -13,12 +13,12 @@ export async function copyText(text) {
 
 function copyByCommand(text) {
   const focused = document.activeElement;
-  const carrier = el("textarea.unseen", { value: text, readOnly: true });
+  const textarea = el("textarea.unseen", { value: text, readOnly: true });
   // Whatever lies outside an open dialog cannot be selected.
-  (document.querySelector("dialog[open]") ?? document.body).append(carrier);
-  carrier.select();
+  (document.querySelector("dialog[open]") ?? document.body).append(textarea);
+  textarea.select();
   const isCopied = document.execCommand("copy");
-  carrier.remove();
+  textarea.remove();
   focused.focus();
   return isCopied;
 }

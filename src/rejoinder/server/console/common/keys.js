@@ -20,7 +20,7 @@ export const isInDialog = () => Boolean(document.querySelector("dialog[open]"));
 export const isCommandEnter = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey);
 
 function keyOf({ key, code }) {
-  // On a keyboard in another alphabet, or without plain digits, the key's place stands for it.
+  // On a keyboard in another alphabet, or without plain digits, go by the key's position.
   const isPlain = /^[a-z\d/?]$/i.test(key) || key.length > 1;
   return (isPlain ? key : code.replace(/^(Key|Digit)/, "")).toLowerCase();
 }
@@ -45,5 +45,5 @@ $("single-keys").onchange = ({ target }) => remember("single-keys", target.check
 if (/Mac|iPhone|iPad/.test(navigator.userAgent)) {
   for (const key of $$("[data-command]")) key.textContent = "⌘";
 }
-// A button's name is its words, without the key that is shown beside them.
+// Keep the shortcut that a button shows out of its accessible name.
 for (const key of $$("button kbd")) key.ariaHidden = "true";

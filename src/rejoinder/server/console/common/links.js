@@ -11,6 +11,6 @@ export const link = (url, text) =>
     ? el("a", { href: url, target: "_blank", rel: "noopener noreferrer" }, text)
     : text;
 
-/** `show` presents the text between the links. */
+/** Returns the text with its links live. `show` renders the parts between them. */
 export const withLinks = (text, show) =>
   text.split(ADDRESS).map((piece, at) => (at % 2 ? link(piece, piece) : show(piece)));

@@ -29,7 +29,7 @@ export function bubble({ role, text, author }, controls, most = MESSAGE_LENGTH) 
   );
 }
 
-/** A template's examples. They fill in as they arrive, so nothing waits for them. */
+/** Returns a template's example conversations, which fill in as they arrive. */
 export function examplesOf({ examples, text }) {
   if (!examples.length) return el("p.aside", "No imported conversation holds this reply yet.");
   return examples.map((id) => {
@@ -62,7 +62,7 @@ function example({ id, subject, messages }, text) {
   return [el("div.heading", el("p.aside", caption), toggle), thread];
 }
 
-/** By shared runs of three characters, which also serves languages written without spaces. */
+/** Find the reply closest to `text` by character trigrams, which need no spaces between words. */
 function closestReply(messages, text) {
   const runs = (whole) => new Set([...whole].map((_, at) => whole.slice(at, at + 3)));
   const wanted = runs(folded(text));

@@ -11,7 +11,7 @@ export const note = (kind, ...content) => el(`div.note.is-${kind}`, ...content);
 
 export const loading = (text) => el("p.loading", text);
 
-/** The server's notices put commands between backticks. */
+/** Render a notice from the server, with its `commands` as code. */
 export const withCode = (text) =>
   text.split("`").map((part, at) => (at % 2 ? el("code", part) : part));
 
@@ -33,13 +33,13 @@ export function toast(text, kind = "good") {
   toastTimer = setTimeout(() => fill($("toast")), TOAST_MILLISECONDS[kind]);
 }
 
-/** What an import of conversations, articles or macros does, or did. */
+/** Describe what an import of conversations, articles or macros adds and updates. */
 export function outcome({ added, updated, unchanged }, noun) {
   const parts = `${number(added)} new, ${number(updated)} updated, ${number(unchanged)} unchanged`;
   return `${counted(added + updated + unchanged, noun)}: ${parts}.`;
 }
 
-/** What an import leaves out or guesses. */
+/** Describe what an import leaves out or guesses. */
 export function caveats({ skipped, notices }) {
   const skips = skipped.map(({ count, reason, places }) => {
     const summary = `Skipped ${number(count)}: ${reason}`;

@@ -1,4 +1,4 @@
-// Who is here, and what this browser remembers for them.
+// The signed-in user, and the settings that this browser keeps.
 
 import { get } from "./api.js";
 import { $ } from "./dom.js";
@@ -27,6 +27,6 @@ export function remember(key, value) {
   try {
     localStorage.setItem(`rejoinder.${key}`, value);
   } catch {
-    // As above.
+    // Storage was refused.
   }
 }

@@ -1,4 +1,4 @@
-// What every page needs around it: dialogs that open and close, and a word for any failure.
+// Shared by all pages: opening and closing dialogs, and reporting unhandled errors.
 
 import { $ } from "./dom.js";
 import { shortcuts } from "./keys.js";
@@ -10,7 +10,7 @@ document.addEventListener("click", ({ target }) => {
   target.closest("[data-closes]")?.closest("dialog").close();
 });
 
-// A failure that no page shows in place is still said. A refused token leads to signing in.
+// Show an error that no page has handled. A refused token already leads to signing in.
 addEventListener("unhandledrejection", (event) => {
   if (event.reason.status === 401) event.preventDefault();
   else toast(event.reason.message, "error");

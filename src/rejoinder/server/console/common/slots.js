@@ -3,7 +3,7 @@
 import { el } from "./dom.js";
 
 // A slot is words in brackets. The mark of an omission, […], is one, so that it is not sent
-// unnoticed. `BRACKETED` in template.py has the same rule.
+// unnoticed. `BRACKETED` in core/template.py has the same rule.
 const SLOT = new RegExp(
   [
     /(?:(?<!\w)|(?=\[(?:\w+ |(?:amount|date|time|number|code|reference|link)\])))/, // not row[key]

@@ -17,8 +17,8 @@ const search = $("search");
 const recorded = new Set(); // feedback in this conversation, such as "opened article 7"
 let page, timer;
 
-/** Shown in place of suggestions: it leads to what was found here, if anything was. */
-export const signpost = el("span");
+/** Shown in place of suggestions. It jumps to these results, and is empty if there are none. */
+export const jumpButton = el("span");
 
 /** `request()` gives the conversation, and `insert(text, warning)` adds to the reply. */
 export function connect(request, insert) {
@@ -51,14 +51,14 @@ function refreshSoon() {
   timer = setTimeout(refresh, TYPING_MILLISECONDS);
 }
 
-/** Whatever shows, or is on its way, is for another conversation or other words. */
+/** Remove the results, and ignore any request that is still pending. */
 function clear() {
   clearTimeout(timer);
   latest();
   if (list.contains(document.activeElement)) $("reply-page").focus({ preventScroll: true });
   fill(list).ariaBusy = null;
   fill($("answers-note"));
-  fill(signpost);
+  fill(jumpButton);
 }
 
 const say = (text) => fill($("answers-note"), el("p.aside", text));
@@ -73,13 +73,13 @@ function show({ tickets, articles, templates = [], notice }, words) {
   fill($("answers-notice"), me.role === "lead" && notice && withCode(notice));
   if (words) say(cards.length ? counted(cards.length, "result") : "Nothing matches these words.");
   else if (!cards.length) say("None is near this conversation. Try a search.");
-  updateSignpost();
+  updateJumpButton();
 }
 
-function updateSignpost() {
+function updateJumpButton() {
   const label = "See past answers and articles";
   const hasAny = list.children.length > 0;
-  fill(signpost, hasAny && el("button.primary", { onclick: focusFirst }, label));
+  fill(jumpButton, hasAny && el("button.primary", { onclick: focusFirst }, label));
 }
 
 function actions({ kind, id, confidence }, words) {
@@ -107,7 +107,7 @@ function actions({ kind, id, confidence }, words) {
       (next?.querySelector(".buttons button") ?? $("reply-page")).focus({ preventScroll: true });
       card.remove();
       fill($("answers-note"));
-      updateSignpost();
+      updateJumpButton();
     },
   };
 }

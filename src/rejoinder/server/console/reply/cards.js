@@ -44,8 +44,8 @@ export function articleCard({ title, url, passage, internal }, on) {
       ? el("span.badge.is-blocked", "Internal article: not for customers")
       : el("span.badge", "Article"),
     [
-      el("h3", { dir: "auto" }, watched(link(url, title), on)),
-      foldable(passage, on, String), // An article's brackets are its own, and no slots.
+      el("h3", { dir: "auto" }, recordingClicks(link(url, title), on)),
+      foldable(passage, on, String), // Brackets in an article are not slots.
     ],
     [on.score],
     [
@@ -79,8 +79,8 @@ function card(badges, body, facts, actions) {
 const action = (label, onclick) => el("button.small", { onclick }, label);
 const dismissal = (on) => el("button.quiet.small", { onclick: on.dismiss }, "Dismiss");
 
-/** Following a link counts as opening. */
-const watched = (content, on) =>
+/** Wrap content so that following a link in it is recorded as "opened". */
+const recordingClicks = (content, on) =>
   el("span", { onclick: ({ target }) => target.href && on.opened() }, content);
 
 function toggle(label, isOpen, show, on) {
@@ -107,10 +107,10 @@ function foldable(text, on, marked = withSlotsMarked) {
   return [wording, toggle((isOpen) => (isOpen ? "Show less" : "Show all"), on.isOpen, show, on)];
 }
 
-/** Where the desk is unknown, a lead can read the stored conversation in `box`. */
+/** Link to the ticket. Without an address, a lead can open the stored conversation in `box`. */
 function ticket({ url, conversation, text }, box, on) {
   const name = `Ticket ${shortened(conversation, ID_LENGTH)}`;
-  if (isWebAddress(url) || me.role !== "lead") return watched(link(url, name), on);
+  if (isWebAddress(url) || me.role !== "lead") return recordingClicks(link(url, name), on);
   const show = (isOpen) => fill(box, isOpen && examplesOf({ examples: [conversation], text }));
   return toggle(() => name, false, show, on);
 }

@@ -1,4 +1,4 @@
-// The mark on a reply that states or promises something unapproved.
+// The warning on a reply that states or promises something unapproved.
 
 import { el } from "../common/dom.js";
 

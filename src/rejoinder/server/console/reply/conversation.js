@@ -13,18 +13,18 @@ const context = $("context");
 let id;
 let messages = [];
 
-/** "change": the request differs. "message": it has moved on. "new": it is another conversation. */
+/** Fires "change" after an edit, "message" for new messages, and "new" for another conversation. */
 export const events = new EventTarget();
 const tell = (name) => events.dispatchEvent(new Event(name));
 
-/** What is still being typed in the box counts too. */
+/** Returns the conversation as a request, including what is still being typed in the box. */
 export function request() {
   const given = Object.entries(fieldsOf(context)).filter(([, value]) => value.trim());
   let typed = [];
   try {
     typed = readTranscript(box.value).messages;
   } catch {
-    // It may be half typed. Entering it says what is wrong.
+    // It may be half typed. The error is shown once the agent presses Enter.
   }
   return { ...Object.fromEntries(given), id, messages: [...messages, ...typed] };
 }
@@ -39,7 +39,7 @@ export function open(record = { messages: [] }) {
   add(record);
 }
 
-/** The same conversation as its help desk now has it. */
+/** Replace the messages with the help desk's current ones. */
 export function update(record) {
   messages = [];
   add(record);
@@ -71,7 +71,7 @@ function add(record) {
   for (const field of context.elements) {
     if (typeof record[field.name] !== "string") continue;
     field.value = record[field.name];
-    field.dataset.isGiven = "true"; // Unlike the agent's own settings, it goes with the conversation.
+    field.dataset.isGiven = "true"; // It is cleared with the conversation, unlike the agent's own.
   }
   if (!messages.length) id ??= record.id?.toString();
   // An agent may paste the whole conversation again, now longer.
@@ -82,7 +82,7 @@ function add(record) {
 }
 
 function change(at, replacements) {
-  messages = messages.flatMap((message, place) => (place === at ? replacements : message));
+  messages = messages.flatMap((message, index) => (index === at ? replacements : message));
   render();
   ($(`role-${at}`) ?? box).focus();
   tell("change");

@@ -23,7 +23,7 @@ export function write(text, start = 0) {
   select(openSlots().find((slot) => slot.start >= start));
 }
 
-/** It starts a paragraph, unless the agent has left a space or a line for it. */
+/** Add text as a new paragraph, or directly if the reply ends in a space or a line break. */
 export function append(text) {
   write(/\S$/.test(box.value) ? `\n\n${text}` : text, box.value.length);
 }
@@ -42,7 +42,7 @@ function select(slot) {
   if (slot) box.setSelectionRange(slot.start, slot.end);
 }
 
-/** Tab leaves the box once no slot lies that way, so the keyboard is never trapped. */
+/** Returns the slot that Tab goes to. If there is none, Tab leaves the box as usual. */
 function slotAhead(isBack) {
   const { selectionStart: start, selectionEnd: end } = box;
   const slots = openSlots();

@@ -1,4 +1,4 @@
-// Drafts that a generator writes when asked, and what is said in their place.
+// Drafts that a generator writes when asked, and the message shown when there are none.
 
 import { latestOnly, post } from "../common/api.js";
 import { $, el, fill } from "../common/dom.js";
@@ -27,7 +27,7 @@ export function ask(request, insert) {
   );
 }
 
-/** Whatever shows, or is on its way, is out of date. */
+/** Remove the drafts, and ignore any request that is still pending. */
 export function clear() {
   latest();
   replace(null, []);

@@ -22,12 +22,12 @@ const page = $("reply-page");
 const latest = latestOnly();
 const turn = new Turn();
 const uncopied = new Map(); // replies to conversations that the help desk has moved away from
-let mode = "usual"; // or "always", "dismissed" or "copied", until the conversation moves on
+let mode = "default"; // or "always", "dismissed" or "copied", until the conversation moves on
 let isFromElsewhere; // The reply holds a draft, a past answer or the like.
 let timer, warnedAbout, isCopying, insertedText;
 
 export function show() {
-  // A lead's token may be named for the job, and that name must not sign a reply.
+  // A lead's token may have a name such as "Lead", which must not sign a reply.
   $("agent-field").hidden = me.role === "agent";
   (request().messages.length ? draft.box : $("paste")).focus();
   generated.clear(); // On the other pages, a lead may have trained or changed the rules.
@@ -60,7 +60,7 @@ function enter(next) {
   refresh();
 }
 
-/** Whatever is on its way is for an earlier state of the page. */
+/** Cancel the timer, and ignore any request that is still pending. */
 function forgetPending() {
   clearTimeout(timer);
   latest();
@@ -88,7 +88,7 @@ function refresh() {
 
 function reasonNotToAsk({ messages, typed }) {
   const resume = (label) =>
-    el("button", { onclick: () => (draft.box.focus(), enter("usual")) }, label);
+    el("button", { onclick: () => (draft.box.focus(), enter("default")) }, label);
   if (!messages.length && !typed)
     return blank(
       "Nothing to answer yet",
@@ -127,7 +127,7 @@ function present(asked, answer) {
       "Show the closest anyway",
     );
   const why = "No stock reply fits well enough, or a rule leaves this one to you.";
-  suggestions.say(blank("No suggestion for this one", why, answers.signpost, insist));
+  suggestions.say(blank("No suggestion for this one", why, answers.jumpButton, insist));
 }
 
 function failed(error) {
@@ -137,7 +137,7 @@ function failed(error) {
     blank(
       "Not trained yet",
       "Suggestions begin once a lead has imported conversations and trained.",
-      answers.signpost,
+      answers.jumpButton,
       setUp,
     ),
   );
@@ -153,13 +153,13 @@ function insert(suggestion) {
   if (suggestion.check) fill($("copy-note"), note("warning", CHECK_BEFORE_SENDING));
 }
 
-/** Drafts go on from the agent's own words, but take the place of what was only inserted. */
+/** Ask for drafts. They continue what the agent typed, but replace what was only inserted. */
 function generate() {
   const typed = draft.box.value === insertedText ? "" : draft.box.value.trim();
   generated.ask({ ...request(), typed: typed || undefined }, insertGenerated);
 }
 
-/** It is recorded as the agent's own writing, since it is no suggestion. */
+/** Insert a draft. Feedback records it as the agent's own writing. */
 function insertGenerated({ text, check }) {
   suggestions.say(null);
   draft.write(text);
@@ -172,7 +172,7 @@ function insertGenerated({ text, check }) {
   );
 }
 
-/** A past answer, a passage or a link is only part of a reply, so it joins what is there. */
+/** Append a past answer, a passage or a link, which is only part of a reply. */
 function insertFound(text, warning) {
   suggestions.say(null);
   draft.append(text);
@@ -180,7 +180,7 @@ function insertFound(text, warning) {
   if (warning) fill($("copy-note"), note("warning", warning));
 }
 
-/** A suggestion for older text would overwrite what has been typed since. */
+/** Insert a suggestion, unless it is stale and would overwrite what has been typed since. */
 function insertByKey(suggestion) {
   if (!$("suggestions").ariaBusy || suggestion?.text.startsWith(draft.box.value))
     insert(suggestion);
@@ -192,7 +192,7 @@ function trace(suggestion) {
 
 function dismiss() {
   if (!suggestions.current.length) return;
-  // Closing what would follow an inserted reply passes no judgement on that reply.
+  // After an insertion, closing the list is no feedback on the inserted reply.
   if (turn.hasInserted || isFromElsewhere) {
     forgetPending();
     return suggestions.say(null);
@@ -238,7 +238,7 @@ function clearDraft() {
   warnedAbout = undefined;
 }
 
-/** Without a record, it starts afresh. Returns whether it went ahead. */
+/** Open a conversation, or a blank one. Returns false if the agent keeps their reply instead. */
 function open(record) {
   if (draft.box.value.trim() && !confirm("Discard the reply that you have not copied?"))
     return false;
@@ -257,14 +257,14 @@ conversation.events.addEventListener("new", () => {
   $("next-turn").hidden = true;
 });
 conversation.events.addEventListener("change", () => {
-  mode = "usual";
+  mode = "default";
   generated.clear();
   refreshSoon();
 });
 conversation.events.addEventListener("message", () => {
   suggestions.say(null);
   generated.clear();
-  enter("usual");
+  enter("default");
 });
 
 draft.box.addEventListener("input", (event) => {
@@ -273,7 +273,7 @@ draft.box.addEventListener("input", (event) => {
   if (isEmpty) isFromElsewhere = false;
   if (isEmpty || warnedAbout || !(turn.hasInserted || isFromElsewhere)) fill($("copy-note"));
   warnedAbout = undefined;
-  if (mode === "copied") mode = "usual";
+  if (mode === "copied") mode = "default";
   if (!event.isComposing) refreshSoon();
 });
 draft.box.addEventListener("compositionend", refreshSoon);

@@ -55,7 +55,7 @@ function choice(record) {
   );
 }
 
-/** A finished conversation leaves nothing to answer, so it is replayed, pausing before each answer. */
+/** Returns where to pause: at the end if the customer is waiting, or else before each answer. */
 function pauses(messages) {
   const lastToSpeak = (end) =>
     messages.slice(0, end).findLast(({ role }) => role === "customer" || role === "agent");

@@ -1,4 +1,4 @@
-// The list of suggestions, and what is said in its place.
+// The list of suggestions, and the message shown when there are none.
 
 import { $, el, fill } from "../common/dom.js";
 import { me } from "../common/session.js";

@@ -4,7 +4,7 @@
 import { sendFeedback } from "../common/api.js";
 import { onlyFills } from "../common/slots.js";
 
-const MOST_SHOWN = 20;
+const MAX_SHOWN = 20;
 
 export class Turn {
   #request;
@@ -13,13 +13,13 @@ export class Turn {
 
   saw(request, suggestions) {
     if (!suggestions.length) return;
-    // Untyped suggestions for a corrected conversation take the place of the earlier ones.
+    // With nothing typed, new suggestions mean a corrected conversation, and replace the old.
     if (!request.typed && !this.#inserted) this.#shown.clear();
     this.#request = request;
-    for (const { id } of suggestions) if (this.#shown.size < MOST_SHOWN) this.#shown.add(id);
+    for (const { id } of suggestions) if (this.#shown.size < MAX_SHOWN) this.#shown.add(id);
   }
 
-  /** Without a suggestion, the agent has started afresh. */
+  /** Note which suggestion is in the reply box, or that none is. */
   inserted(suggestion) {
     this.#inserted = suggestion;
   }

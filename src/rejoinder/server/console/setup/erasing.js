@@ -122,6 +122,6 @@ function row({ id, time, kind, conversations, before }) {
 }
 
 onSubmit($("erase"), ({ kind, value }) => preview({ [kind]: value }));
-$("erase").addEventListener("input", () => say()); // A preview is of what was typed then.
+$("erase").addEventListener("input", () => say()); // An edit makes the preview stale.
 onSubmit($("find-erasure"), showErasures);
 $("kept-out").addEventListener("toggle", showErasures);

@@ -25,7 +25,7 @@ function choose(chosen) {
 
 const lines = (text) => listed(text, /\n|--agent |--map /); // as copied from the manual
 
-/** The importer's messages name the command's flags, which are this form's fields. */
+/** Reword an importer's message so that it names this form's fields, not the command's flags. */
 function reworded(message) {
   return message.replace(FLAG, (whole, name, value) => {
     const label = options.elements[name]?.labels[0].firstChild.textContent.trim();

@@ -50,7 +50,7 @@ function secret(kind, purpose, token) {
   return note(kind, el("p", `${purpose} It is shown only once.`), el("code.token", token), button);
 }
 
-/** The first token turns sign-in on. Its maker is then signed in with it, or with `lead`. */
+/** Show a new token. The first turns sign-in on, and signs its maker in with it or `lead`. */
 async function reveal({ name, token, lead }) {
   const own = lead ?? (me.has_sign_in ? null : { token });
   if (own)

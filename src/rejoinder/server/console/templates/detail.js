@@ -7,7 +7,7 @@ import { withSlotsMarked } from "../common/slots.js";
 import { counted, day, number } from "../common/words.js";
 import { find, typingSaved } from "./library.js";
 
-// A lead who is running down the list needs no examples fetched for those passed over.
+// Wait before fetching examples, so that moving quickly down the list fetches none.
 const SETTLE_MILLISECONDS = 120;
 const STATE_NAMES = { unreviewed: "To review", approved: "Approved", blocked: "Blocked" };
 let timer;

@@ -10,7 +10,7 @@ const LISTS = ["tags", "inboxes", "teams", "languages"];
 const form = $("editor-form");
 let editing, onDone;
 
-/** Without a template, it adds one. `done` gets what was saved, or nothing after a deletion. */
+/** Edit a template, or add one. `done` gets what was saved, or nothing after a deletion. */
 export function openEditor(template, done) {
   [editing, onDone] = [template, done];
   for (const name of ["text", "title", ...LISTS]) {

@@ -1,4 +1,4 @@
-// Macros in, and templates out.
+// Importing macros, and exporting templates.
 
 import { address, latestOnly, post } from "../common/api.js";
 import { $, fieldsOf, fill, onSubmit } from "../common/dom.js";

@@ -27,7 +27,7 @@ export async function load() {
   templates = answer.templates.sort((a, b) => typingSaved(b) - typingSaved(a));
 }
 
-/** Shows at once, and is taken back with a message if it cannot be saved. */
+/** Set a template's state at once. If saving fails, it is reverted with a message. */
 export function decide(template, state) {
   const undo = { id: template.id, fields: { state: template.state } };
   undos.push(undo);

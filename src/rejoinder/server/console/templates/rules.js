@@ -21,7 +21,7 @@ export function openRules() {
   change(get("rules"));
 }
 
-/** Every request answers with the rules as they then stand. Returns whether it worked. */
+/** Await a request, and show the rules that it answers with. Returns whether it worked. */
 async function change(request) {
   const failed = (error) =>
     fill($("rules-note"), failure(error)).scrollIntoView({ block: "nearest" });

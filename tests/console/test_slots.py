@@ -4,7 +4,6 @@ import json
 from importlib.resources import files
 
 import pytest
-from support.browsing import chromium
 
 from rejoinder.core.template import BRACKETED
 
@@ -25,10 +24,9 @@ def test_a_template_lists_its_slots_and_no_code(text, slots):
     assert BRACKETED.findall(text) == slots
 
 
-def test_the_console_marks_the_same():
+def test_the_console_marks_the_same(browser):
     source = (files("rejoinder.server") / "console/common/slots.js").read_text(encoding="utf-8")
     script = source.replace('import { el } from "./dom.js";', "").replace("export ", "")
     names = f"{json.dumps([*SLOTS])}.map((t) => slotsIn(t).map((slot) => slot.name.slice(1, -1)))"
-    with chromium() as browser:
-        found = browser.new_page().evaluate(f"() => {{ {script}; return {names}; }}")
+    found = browser.new_page().evaluate(f"() => {{ {script}; return {names}; }}")
     assert found == [*SLOTS.values()]

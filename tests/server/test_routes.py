@@ -9,7 +9,9 @@ import pytest
 from support.helpers import chat, run, write
 from support.serving import copied, serving
 
-from rejoinder.server.faults import without_text
+from rejoinder.server.monitoring import without_text
+
+pytestmark = pytest.mark.slow
 
 QUESTION = chat("My parcel has not arrived")
 JSON_ROUTES = ["/v1/suggest", "/v1/feedback", "/v1/conversations", "/v1/templates", "/v1/train"]

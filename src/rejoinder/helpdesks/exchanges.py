@@ -1,25 +1,33 @@
-"""A ticket as questions and answers."""
+"""A ticket as questions and answers, and matching an answer to what was suggested."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
-from rejoinder.core.conversation import Conversation, Message, Request
+from rejoinder.core.conversation import Conversation, Message, Request, Suggestion
 from rejoinder.helpdesks.contract import Ticket
 from rejoinder.privacy.customers import ways_to_name
 from rejoinder.privacy.tidying import is_automatic, tidy
+from rejoinder.text.ngrams import stable_hash
+from rejoinder.text.overlap import CLOSE, f1, numbered
+from rejoinder.text.slots import SLOT
+from rejoinder.text.tokens import words
 
 
 class Exchange(NamedTuple):
-    asked: dict[str, int]  # the places of a run of the customer's messages, by their keys
+    """A run of the customer's messages, and its answer."""
+
+    asked: dict[str, int]  # the messages' indexes in the conversation, by their keys
     answer: Message | None  # the first by an agent after them; a bot's does not count
 
     @property
     def last(self) -> str:
+        """The key of the customer's last message."""
         return next(reversed(self.asked))
 
 
 @dataclass(frozen=True)
-class Thread:
+class CleanedTicket:
     ticket: Ticket
     conversation: Conversation  # cleaned and masked, without automatic replies
     exchanges: list[Exchange]
@@ -31,9 +39,9 @@ class Thread:
         conversation = tidy(ticket.conversation, lambda: None)
         exchanges: list[Exchange] = []
         asked: dict[str, int] = {}
-        for place, (key, message) in enumerate(zip(keys, conversation.messages, strict=True)):
+        for index, (key, message) in enumerate(zip(keys, conversation.messages, strict=True)):
             if message.role == "customer":
-                asked[key] = place
+                asked[key] = index
             elif message.role == "agent" and asked:
                 exchanges.append(Exchange(asked, message))
                 asked = {}
@@ -41,7 +49,7 @@ class Thread:
 
     @property
     def waiting(self) -> Exchange | None:
-        """The exchange that wants an answer now."""
+        """The exchange that is waiting for an answer, if the ticket is open."""
         is_waiting = self.ticket.is_open and self.exchanges and not self.exchanges[-1].answer
         return self.exchanges[-1] if is_waiting else None
 
@@ -59,3 +67,23 @@ class Thread:
         )
         names = (Message("customer", "", name) for name in sorted(ways_to_name(self.conversation)))
         return Conversation(self.conversation.id, (asked, *names))
+
+
+def hashed(suggestions: Sequence[Suggestion]) -> dict[str, list[str]]:
+    """Return the hashes of each suggestion's words, by its id.
+
+    They are stored in place of its text, whose filled slots hold the customer's details.
+    """
+    return {suggestion.id: _hashes(SLOT.sub(" ", suggestion.text)) for suggestion in suggestions}
+
+
+def closest(suggested: dict[str, list[str]], sent: str) -> str | None:
+    """Return the id of the `hashed` suggestion that is closest to a reply, if any is close."""
+    real = numbered(_hashes(sent))
+    scores = {id: f1(numbered(hashes), real) for id, hashes in suggested.items()}
+    best = max(scores, key=scores.__getitem__, default=None)
+    return best if best and scores[best] >= CLOSE else None
+
+
+def _hashes(text: str) -> list[str]:
+    return sorted(f"{stable_hash(word):x}" for word in words(text))

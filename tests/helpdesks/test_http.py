@@ -1,19 +1,16 @@
-"""Reaching a help desk: credentials, addresses, refusals and passing faults."""
+"""Reaching a help desk: credentials, addresses, refusals and transient faults."""
 
 import logging
 import time
 import traceback
 
 import pytest
-from helpdesks.test_clients import desk, fake, note, only, pull  # noqa: F401
-from support.fake_desks import FAKES
+from support.desk_clients import note, pull
+from support.fake_desks import FAKES, only
 
 from rejoinder.core.errors import InputError, RejoinderError
-from rejoinder.helpdesks import http, zendesk
-from rejoinder.helpdesks.contract import UnavailableError
-from rejoinder.helpdesks.registry import DeskOptions, connect, webhook_secret
-
-# ruff: noqa: F811
+from rejoinder.helpdesks import connect, http, webhook_secret, zendesk
+from rejoinder.helpdesks.contract import DeskOptions, UnavailableError
 
 
 @pytest.fixture
@@ -40,8 +37,16 @@ def test_unknown_desks_and_options_are_refused():
         connect("chatwoot", "http://127.0.0.1", DeskOptions())
 
 
+def test_one_agent_or_folder_need_not_be_in_a_list():
+    assert DeskOptions(None, "example.com", ["Sent"]) == DeskOptions(
+        None, ("example.com",), ("Sent",)
+    )
+
+
 def test_credentials_come_from_the_environment(fake, desk, monkeypatch):
-    assert (webhook_secret(fake.name), webhook_secret("imap")) == (fake.secret, None)
+    assert webhook_secret(fake.name) == fake.secret
+    with pytest.raises(InputError, match="sends no webhooks"):
+        webhook_secret("imap")
     for variable in reversed(fake.credentials()):
         for value in "", "two\nlines", "sécret":
             monkeypatch.setenv(variable, value)
@@ -210,7 +215,7 @@ def test_a_rate_limit_only_delays(fake, desk, waits):
 @pytest.mark.parametrize(
     ("status", "cause"), [(None, "no answer"), (502, "502"), (200, "malformed JSON")]
 )
-def test_passing_faults_are_retried_with_a_bound(fake, desk, waits, status, cause):
+def test_transient_faults_are_retried_with_a_bound(fake, desk, waits, status, cause):
     fake.fail(status, times=2, headers={}, body=b'{"tickets": [')
     pull(desk)
     fake.fail(status, times=99, headers={}, body=b'{"tickets": [')

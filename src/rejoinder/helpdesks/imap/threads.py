@@ -1,0 +1,219 @@
+"""Gathering threads across folders from their headers, then fetching their text."""
+
+import email
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import date, datetime, timedelta
+from typing import Any, NamedTuple
+
+from imapclient.datetime_util import format_criteria_date
+
+from rejoinder.core.conversation import MAX_TEXT_LENGTH
+from rejoinder.formats.mail.letters import Body, MailHeaders, read_letter
+from rejoinder.formats.mail.team import Team
+from rejoinder.formats.mail.threads import SUBJECT_WINDOW, threads_of
+from rejoinder.helpdesks.imap import drafts
+from rejoinder.helpdesks.imap.folders import Folders
+from rejoinder.helpdesks.imap.mailbox import Fetched, Mailbox, quoted, section
+
+WHOLE_BYTES = 200_000  # Of a larger mail, only the parts with text are fetched.
+_TEXT_BYTES = 5 * MAX_TEXT_LENGTH
+_MAX_PARTS = 50
+_MAILS_PER_FETCH = 100
+_THREADING = (
+    "BODY.PEEK[HEADER.FIELDS (FROM REPLY-TO TO CC BCC SUBJECT DATE MESSAGE-ID REFERENCES "
+    f"IN-REPLY-TO CONTENT-TYPE X-GM-THRID {drafts.HEADER})]"
+)
+# A server scans a folder for each search. Past either limit, reading every header is cheaper.
+MAX_TERMS = 3_000
+MAX_SHARE = 0.25  # of the mailbox
+_TERMS_PER_SEARCH = 24
+Uids = Mapping[str, Sequence[int]]  # by folder
+MailThread = tuple[str, list[MailHeaders]]
+
+
+class Copy(NamedTuple):
+    """A mail in one folder. Others may hold it too."""
+
+    folder: str
+    uid: int
+    size: int
+    arrived: datetime
+    is_answered: bool
+    mail: MailHeaders  # enough for threading, but `unwanted` is not known yet
+
+
+def copies_in(mailbox: Mailbox, folder: str, uids: Sequence[int], is_sent: bool) -> Iterator[Copy]:
+    """Fetch the headers of these mails, leaving out drafts and deleted mail."""
+    gmail = ["X-GM-THRID", "X-GM-LABELS"] if mailbox.is_gmail() else []
+    items = ["FLAGS", "RFC822.SIZE", "INTERNALDATE", _THREADING, *gmail]
+    for uid, fetched in mailbox.fetch(folder, uids, items):
+        headers, size = section(fetched), fetched.get(b"RFC822.SIZE")
+        flags = _flags(fetched)
+        # Some programs move a draft to the sent folder with its flag still on.
+        if size is None or rb"\deleted" in flags or (rb"\draft" in flags and not is_sent):
+            continue
+        mail, _ = _read(headers)
+        if not mail.recipients and not is_sent and drafts.answered_by(headers):
+            continue  # A draft of ours that lost its flag when it was moved.
+        arrived = fetched.get(b"INTERNALDATE") or datetime.min
+        copy = Copy(folder, uid, size, arrived, rb"\answered" in flags, mail)
+        if not mail.time or mail.id.encode() not in headers:
+            # The rest of the mail stands in for a missing date or id.
+            for _, whole, _ in read_whole(mailbox, [copy]):
+                mail = whole
+        if thread := fetched.get(b"X-GM-THRID"):
+            mail = replace(mail, gmail_thread=str(thread))
+        yield copy._replace(mail=mail)
+
+
+def read_whole(
+    mailbox: Mailbox, copies: Sequence[Copy]
+) -> Iterator[tuple[Copy, MailHeaders, Body]]:
+    """Fetch and parse each mail. A large one comes without its attachments."""
+    for folder in dict.fromkeys(copy.folder for copy in copies):
+        here = {copy.uid: copy for copy in copies if copy.folder == folder}
+        small = sorted(uid for uid in here if here[uid].size <= WHOLE_BYTES)
+        for uid, fetched in mailbox.fetch(folder, small, ["BODY.PEEK[]"], _MAILS_PER_FETCH):
+            if raw := section(fetched):
+                yield here[uid], *_read(raw)
+        large = sorted(here.keys() - small)
+        for uid, fetched in mailbox.fetch(folder, large, ["BODYSTRUCTURE", "BODY.PEEK[HEADER]"], 1):
+            if section(fetched):
+                yield here[uid], *_read(_without_attachments(mailbox, here[uid], fetched))
+
+
+def _flags(fetched: Fetched) -> set[bytes]:
+    flags = (*fetched.get(b"FLAGS", ()), *fetched.get(b"X-GM-LABELS", ()))
+    return {flag.lower() for flag in flags if isinstance(flag, bytes)}
+
+
+def _read(raw: bytes) -> tuple[MailHeaders, Body]:
+    try:
+        return read_letter(raw, "", None)
+    except Exception:  # The email package fails in many ways on damaged mail.
+        mail, body = read_letter(b"", "", None)
+        return replace(mail, unwanted="the mail is damaged"), body
+
+
+def _without_attachments(mailbox: Mailbox, copy: Copy, fetched: Fetched) -> bytes:
+    """Put a mail together again from its headers and the parts that hold its text."""
+    headers, structure, room = section(fetched), fetched[b"BODYSTRUCTURE"], _TEXT_BYTES
+    boundary = email.message_from_bytes(headers).get_boundary("").encode(errors="replace")
+    pieces = [headers]
+    for number in list(_text_parts(structure))[:_MAX_PARTS]:
+        items = [f"BODY.PEEK[{number or 'TEXT'}]<0.{max(room, 1)}>"]
+        items += [f"BODY.PEEK[{number}.MIME]"] if number else []
+        for _, part in mailbox.fetch(copy.folder, [copy.uid], items):
+            if number:
+                pieces += [b"\r\n--", boundary, b"\r\n", section(part, f"{number}.MIME")]
+            pieces.append(section(part, f"{number or 'TEXT'}]"))
+            room -= len(pieces[-1])
+    return b"".join(pieces)
+
+
+def _text_parts(part: Any, number: str = "") -> Iterator[str]:
+    """Number the parts of a BODYSTRUCTURE (RFC 3501) that are text and not attached."""
+    is_multipart = isinstance(part[0], list)
+    field = 3 if is_multipart else 9
+    disposition = part[field] if len(part) > field else None
+    if isinstance(disposition, tuple) and _lower(disposition[0]) == b"attachment":
+        return
+    if is_multipart:
+        for index, child in enumerate(part[0], 1):
+            yield from _text_parts(child, f"{number}.{index}".lstrip("."))
+    elif _lower(part[0]) == b"text" and _lower(part[1]) in (b"plain", b"html"):
+        yield number
+
+
+def _lower(word: object) -> bytes:
+    return word.lower() if isinstance(word, bytes) else b""
+
+
+class HeaderIndex:
+    """The headers that one poll has fetched, and the threads that they form."""
+
+    def __init__(
+        self,
+        mailbox: Mailbox,
+        folders: Folders,
+        agents: Iterable[str],
+        shows_agent: Callable[[MailHeaders], bool],
+    ) -> None:
+        """`shows_agent` says whether the sender of a mail in the sent folder joins the agents."""
+        self._mailbox, self._folders = mailbox, folders
+        self._agents, self._shows_agent = set(agents), shows_agent
+        self._fetched: dict[str, set[int]] = defaultdict(set)
+        self.ids: dict[tuple[str, int], str] = {}  # by folder and UID
+        self.copies: dict[str, list[Copy]] = defaultdict(list)  # by id
+        self.team = Team(self._agents)
+
+    def threads_with(self, uids: Uids) -> list[MailThread]:
+        """Return the threads of these mails, as `threads_of` would find in the whole mailbox."""
+        size = sum(self._mailbox.sizes[folder] for folder in self._folders.read)
+        is_few = sum(map(len, uids.values())) <= min(MAX_SHARE * size, MAX_TERMS)
+        self._add(uids)
+        keys = ((folder, uid) for folder in uids for uid in uids[folder])
+        ids = {self.ids[key] for key in keys if key in self.ids}
+        asked: set[str] = set()
+        while is_few:
+            threads = self._threads(ids)
+            terms = {term for _, thread in threads for term in self._terms(thread)} - asked
+            if not terms:
+                return threads
+            asked |= terms
+            if is_few := len(asked) <= MAX_TERMS:
+                self._add(self.find(sorted(terms)))
+        self._add({folder: self._mailbox.search(folder) for folder in self._folders.read})
+        return self._threads(ids)
+
+    def find(self, terms: Sequence[str]) -> Uids:
+        """Search every folder for mail that matches any term."""
+        found: dict[str, list[int]] = {folder: [] for folder in self._folders.read}
+        for folder, uids in found.items():
+            for start in range(0, len(terms), _TERMS_PER_SEARCH):
+                some = terms[start : start + _TERMS_PER_SEARCH]
+                uids += self._mailbox.search(folder, "OR " * (len(some) - 1) + " ".join(some))
+        return found
+
+    def _add(self, uids: Uids) -> None:
+        for folder, wanted in uids.items():
+            new, is_sent = set(wanted) - self._fetched[folder], folder in self._folders.sent
+            self._fetched[folder] |= new
+            for copy in copies_in(self._mailbox, folder, sorted(new), is_sent):
+                self.ids[folder, copy.uid] = copy.mail.id
+                self.copies[copy.mail.id].append(copy)
+                if is_sent and self._shows_agent(copy.mail):
+                    self._agents.add(copy.mail.sender.address)
+        self.team = Team(self._agents)
+
+    def _threads(self, ids: set[str]) -> list[MailThread]:
+        threads = threads_of([copies[0].mail for copies in self.copies.values()], self.team)
+        return [each for each in threads if any(mail.id in ids for mail in each[1])]
+
+    def _terms(self, thread: Sequence[MailHeaders]) -> Iterator[str]:
+        """Yield search terms for all mail that any rule of `threads_of` could join to this."""
+        for mail in thread:
+            for id in (mail.id, *mail.ancestors):
+                yield from terms_for_id(id)
+            if mail.gmail_thread.isdecimal() and self._mailbox.is_gmail():
+                yield f"X-GM-THRID {int(mail.gmail_thread)}"
+        times = (datetime.fromisoformat(mail.time) for mail in thread if mail.time)
+        since = f"SINCE {search_date(min(times, default=datetime.min), -SUBJECT_WINDOW.days - 1)}"
+        for customer in {self.team.customer(mail) or "" for mail in thread}:
+            if drafts.is_plain(customer):
+                who = quoted(customer)
+                yield f"({since} OR OR OR FROM {who} TO {who} CC {who} HEADER Reply-To {who})"
+
+
+def terms_for_id(id: str) -> list[str]:
+    """Return search terms for the mail that has this Message-ID or refers to it."""
+    headers = ("Message-ID", "In-Reply-To", "References") if drafts.is_plain(id) else ()
+    return [f"HEADER {header} {quoted(id)}" for header in headers]
+
+
+def search_date(moment: datetime, shift: int) -> str:
+    """Write a date for a search. Servers take it in their own zone, and refuse far-off years."""
+    near = min(max(moment.date(), date(1971, 1, 1)), date(2037, 1, 1))
+    return str(format_criteria_date(near + timedelta(days=shift)).decode())
