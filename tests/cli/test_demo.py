@@ -1,7 +1,7 @@
 """The demo's help centre and past answers, and how the team's own content displaces them."""
 
 import pytest
-from support.helpers import chat, on_both, run, write
+from support.helpers import chat, invoke, on_both, run, write
 
 from rejoinder import InputError
 from rejoinder.sample import NEW_PROBLEM, invent_history, is_sample
@@ -10,6 +10,7 @@ OWN = {"id": "hours", "title": "Opening hours", "text": "We open at nine."}
 WASHING = "How do I wash a rain jacket?"
 
 
+@pytest.mark.slow
 def test_it_shows_all_three_kinds_of_help(empty):
     done = run(empty, "demo", "--no-serve")
     suggested, found = done.stdout.split(NEW_PROBLEM)
@@ -44,7 +45,7 @@ def test_real_articles_displace_the_invented_and_are_left_alone(empty):
 
 def test_the_demo_adds_nothing_to_a_help_centre_without_history(empty):
     empty.articles.add(OWN)
-    done = run(empty, "demo", "--no-serve")
+    done = invoke("-w", empty.path, "demo", "--no-serve")
     assert done.returncode and "your own articles" in done.stderr
     assert not list(empty.export())
 

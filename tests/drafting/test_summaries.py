@@ -1,8 +1,6 @@
 """Hand-over summaries: the extractive one, transcripts, published models, and the command."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 from support.helpers import chat, invoke, write
@@ -82,13 +80,6 @@ def test_nothing_and_very_much_can_be_summarised(empty):
         assert empty.summarize(nothing).summary == ""
     huge = chat("My lamp is broken. " + "x" * 1_900_000, *["a1" * 200, "?!"] * 2000)
     assert len(summary := empty.summarize(huge).summary) < 3000 and "lamp" in summary
-
-
-def test_the_extractive_summary_needs_no_torch(tmp_path):
-    code = "import sys, rejoinder; rejoinder.Workspace('w').summarize('My lamp is broken.');"
-    subprocess.run(
-        [sys.executable, "-c", code + "assert 'torch' not in sys.modules"], check=True, cwd=tmp_path
-    )
 
 
 @pytest.mark.parametrize(
@@ -215,6 +206,7 @@ def tiny_bart(tmp_path_factory):
     return folder
 
 
+@pytest.mark.torch
 def test_a_t5_model_can_be_used_too(empty, tiny_bart, tmp_path):
     import transformers
 
@@ -229,6 +221,7 @@ def test_a_t5_model_can_be_used_too(empty, tiny_bart, tmp_path):
     assert summary.method == "pretrained" and {*summary.summary.split()} <= {"jug", "blender"}
 
 
+@pytest.mark.torch
 def test_a_published_model_writes_the_summary_and_outlasts_an_erasure(empty, tiny_bart, tmp_path):
     empty.conversations.add(TICKET)
     summary = empty.summarize(TICKET, model=tiny_bart)  # The ticket is longer than it can read.

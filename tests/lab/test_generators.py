@@ -120,8 +120,8 @@ def test_the_prior_of_pmi_comes_from_the_corpus_that_is_named(tmp_path):
     """Both replies are as likely here, so the one that is rare elsewhere must win."""
     replies = ["Thank you.", "Try the red lever."]
     pairs = write(tmp_path / "pairs.jsonl", [{"source": "Help", "target": r} for r in replies] * 20)
-    for usual, rare in (replies, replies[::-1]):
-        (tmp_path / "prior.txt").write_text(f"{usual}\n" * 40)
+    for common, rare in (replies, replies[::-1]):
+        (tmp_path / "prior.txt").write_text(f"{common}\n" * 40)
         lab, settings = Lab(tmp_path / "model"), SMALL | {"epochs": 5}
         lab.train(
             "seq2seq", pairs, decoders=["pmi"], prior=tmp_path / "prior.txt", settings=settings

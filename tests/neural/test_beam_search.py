@@ -1,4 +1,4 @@
-"""The one search and its pieces, against exhaustive search and against Hugging Face's."""
+"""The search and its logits processors, against exhaustive search and Hugging Face's."""
 
 import math
 from collections import Counter
@@ -16,7 +16,7 @@ from support.tiny_generators import (
 )
 
 from rejoinder.examples.turns import NO_CONTEXT
-from rejoinder.neural.decoding.pieces import AntiLm, Confined, LengthBonus, Sampling, trie_of
+from rejoinder.neural.decoding.processors import AntiLm, Confined, LengthBonus, Sampling, trie_of
 from rejoinder.neural.decoding.search import search
 from rejoinder.neural.models.pretrained_lm import PretrainedLm
 
@@ -33,8 +33,8 @@ def exhaustive(model, context, limit, length=0, anti_lm=0, horizon=0):
     scored = []
     for text in every_text(limit):
         log_prob = sum(model.terms(context, text)[:limit])
-        usual = sum(model.terms(NO_CONTEXT, text)[: min(horizon, len(text))])
-        scored.append((text, log_prob - anti_lm * usual + length * len(text), log_prob))
+        anywhere = sum(model.terms(NO_CONTEXT, text)[: min(horizon, len(text))])
+        scored.append((text, log_prob - anti_lm * anywhere + length * len(text), log_prob))
     return sorted(scored, key=lambda entry: -entry[1])
 
 
@@ -61,8 +61,10 @@ def plain_search(model, context, width, limit, length, rate):
 @pytest.mark.parametrize(("anti_lm", "horizon"), [(0, 0), (0.8, 2), (-0.5, 3), (1, 10**400)])
 def test_a_wide_beam_equals_exhaustive_search(length, anti_lm, horizon):
     model = Scripted()
-    pieces = [LengthBonus(length, END), AntiLm(model, 2, anti_lm, horizon)]
-    for context, found in zip(CONTEXTS, search(model, CONTEXTS[:2], 120, 4, pieces), strict=False):
+    processors = [LengthBonus(length, END), AntiLm(model, 2, anti_lm, horizon)]
+    for context, found in zip(
+        CONTEXTS, search(model, CONTEXTS[:2], 120, 4, processors), strict=False
+    ):
         expected, scores, log_probs = zip(
             *exhaustive(model, context, 4, length, anti_lm, horizon), strict=True
         )
@@ -139,7 +141,7 @@ def test_each_context_may_have_its_own_sibling_penalty():
     each = {rate: search(model, CONTEXTS, 3, 5, sibling_penalty=rate) for rate in (0, 3)}
     assert each[0] != each[3]
     mixed = search(model, CONTEXTS, 3, 5, sibling_penalty=rates)
-    assert mixed == [each[rate][place] for place, rate in enumerate(rates)]
+    assert mixed == [each[rate][i] for i, rate in enumerate(rates)]
 
 
 def test_a_model_that_never_ends_is_cut_at_the_limit():
@@ -154,8 +156,8 @@ def test_a_model_that_always_ends_writes_the_least_that_it_must():
         Scripted(lambda *_: [1, 0, 0, 0, 0]),
     )
     assert texts(search(hasty, CONTEXTS, 4, 50)[0]) == ["a", "b", "c", "aa"]
-    assert texts(search(hasty, CONTEXTS, 1, 50, least_tokens=3)[0]) == ["aaa"]
-    assert texts(search(mute, CONTEXTS, 4, 50, least_tokens=0)[0]) == [""]
+    assert texts(search(hasty, CONTEXTS, 1, 50, min_tokens=3)[0]) == ["aaa"]
+    assert texts(search(mute, CONTEXTS, 4, 50, min_tokens=0)[0]) == [""]
     assert search(mute, CONTEXTS[:1], 4, 50) == [[]]
     assert search(mute, [], 4, 50) == []
 
@@ -201,7 +203,7 @@ def test_sampling_draws_by_the_tempered_chances_within_the_nucleus(temperature, 
 def test_sampled_texts_are_as_common_as_the_model_says():
     model, draws = Scripted(lambda x, y: [*by_chance(x, y)[:4], 0]), 3000
     sampling = Sampling([[seed] for seed in range(draws)], 1, 1)
-    found = search(model, CONTEXTS[:1] * draws, 1, 3, [sampling], least_tokens=0)
+    found = search(model, CONTEXTS[:1] * draws, 1, 3, [sampling], min_tokens=0)
     counts = Counter(texts(own)[0] for own in found)
     for text in ["", *every_text(2)]:
         totals = [sum(model.law(CONTEXTS[0], text[:i])) for i in range(len(text) + 1)]
@@ -213,7 +215,7 @@ def test_sampled_texts_are_as_common_as_the_model_says():
 def gpt2(tmp_path_factory):
     """Its end is made likelier, so that some hypotheses end and some reach the limit."""
     net = PretrainedLm.fresh(
-        None, PretrainedLm.usual, write_language_model(tmp_path_factory.mktemp("lm"))
+        None, PretrainedLm.anywhere, write_language_model(tmp_path_factory.mktemp("lm"))
     )
     end = net.model.lm_head.weight[net.tokenizer.end]
     net.model.transformer.ln_f.bias += 3 * end / end.square().sum()

@@ -15,21 +15,20 @@ from support.tiny_generators import (
     subwords,
 )
 
-from rejoinder.core import draft
 from rejoinder.core.draft import MAX_TYPED_LENGTH, DraftOptions
 from rejoinder.core.errors import InputError
 from rejoinder.core.progress import unwatched
 from rejoinder.examples.turns import NO_CONTEXT, Exchange, Turn
-from rejoinder.neural.decoding import decoders
 from rejoinder.neural.decoding.decoders import (
     DECODERS,
     Candidate,
     Settings,
+    TrainedGenerator,
+    contexts_at_once,
     decode,
     is_prepared,
     settings_of,
 )
-from rejoinder.neural.decoding.drafter import Drafter
 from rejoinder.neural.models.lstm_lm import LstmLm
 from rejoinder.neural.models.rate_policy import RATES, RatePolicy, policy_loss
 from rejoinder.neural.models.seq2seq import Seq2Seq
@@ -55,12 +54,12 @@ class Rates:
         return [self._rates[len(context[-1].text) % len(self._rates)] for context in contexts]
 
 
-DRAFTER = Drafter(Scripted(), 8, POOL, backward=Scripted(other_law), policy=Rates(0))
+MODEL = TrainedGenerator(Scripted(), 8, POOL, backward=Scripted(other_law), policy=Rates(0))
 
 
-def drafts(decoder, drafter=DRAFTER, contexts=CONTEXTS, typed=None, seed=0, **settings):
+def drafts(decoder, model=MODEL, contexts=CONTEXTS, typed=None, seed=0, **settings):
     options = DraftOptions(decoder, seed=seed, settings=settings)
-    return [*decode(drafter, contexts, options, typed)]
+    return [*decode(model, contexts, options, typed)]
 
 
 def texts(lists):
@@ -69,10 +68,6 @@ def texts(lists):
 
 def log_p(model, context, text):
     return sum(model.terms(context, text))
-
-
-def test_every_decoder_that_is_named_exists():
-    assert [*DECODERS] == [*draft.DECODERS]
 
 
 @pytest.mark.parametrize(
@@ -96,18 +91,23 @@ def test_greedy_search_and_the_coldest_sampling_are_a_beam_of_one():
 
 
 def test_a_pool_of_every_text_gives_plain_beam_search():
-    everything = replace(DRAFTER, pool=every_text(6))
+    everything = replace(MODEL, pool=every_text(6))
     assert drafts("pool", everything, beam=4, anti_lm=0) == drafts("beam", beam=4)
 
 
 @pytest.mark.parametrize("decoder", DECODERS)
-def test_a_list_is_ordered_distinct_and_the_same_in_any_batch(decoder, monkeypatch):
+def test_a_list_is_ordered_distinct_and_the_same_in_any_batch(decoder):
     lists = drafts(decoder)
     for own in lists:
         assert own == sorted(own, key=lambda each: -each.score)
         assert len({each.text for each in own}) == len(own) > 0
-    monkeypatch.setattr(decoders, "_SCORES_AT_ONCE", 1)
-    assert drafts(decoder, contexts=CONTEXTS[::-1]) == lists[::-1]
+    assert [drafts(decoder, contexts=[context])[0] for context in CONTEXTS] == lists
+
+
+def test_more_contexts_than_fit_in_a_batch_keep_their_order_and_what_is_typed():
+    times, typed = contexts_at_once(MODEL, Settings()) // 3 + 1, ["ab", "", "c"]
+    few = drafts("beam", contexts=CONTEXTS[:3], typed=typed)
+    assert drafts("beam", contexts=CONTEXTS[:3] * times, typed=typed * times) == few * times
 
 
 @pytest.mark.parametrize("decoder", DECODERS)
@@ -125,8 +125,8 @@ def test_reranking_weighs_how_well_a_reply_explains_the_customers_turn(decoder, 
     context = (*asked("cc"), *asked("ab"), Turn("agent", "b"))
     (own,) = drafts(decoder, contexts=[context], backward=0.3, length=0.4)
     expected = [
-        forward * log_p(DRAFTER.generator, context, each.text)
-        + 0.3 * log_p(DRAFTER.backward, asked(each.text), "ab")
+        forward * log_p(MODEL.generator, context, each.text)
+        + 0.3 * log_p(MODEL.backward, asked(each.text), "ab")
         + 0.4 * len(each.text)
         for each in own
     ]
@@ -136,8 +136,8 @@ def test_reranking_weighs_how_well_a_reply_explains_the_customers_turn(decoder, 
 def test_the_anti_lm_bears_on_the_first_tokens_only():
     (own,) = drafts("mmi-antilm", contexts=CONTEXTS[:1], anti_lm=0.6, horizon=2, length=0.2)
     expected = [
-        log_p(DRAFTER.generator, CONTEXTS[0], each.text)
-        - 0.6 * sum(DRAFTER.generator.terms(NO_CONTEXT, each.text)[:-1][:2])
+        log_p(MODEL.generator, CONTEXTS[0], each.text)
+        - 0.6 * sum(MODEL.generator.terms(NO_CONTEXT, each.text)[:-1][:2])
         + 0.2 * len(each.text)
         for each in own
     ]
@@ -148,12 +148,12 @@ def test_the_anti_lm_bears_on_the_first_tokens_only():
 def test_each_context_is_decoded_at_the_rate_that_the_policy_gives_it():
     fixed = {rate: drafts("mmi-rerank", rate=rate) for rate in (0, 1)}
     assert all(one != other for one, other in zip(*fixed.values(), strict=True))
-    learned = drafts("diverse-learned", replace(DRAFTER, policy=Rates(0, 1)))
-    assert learned == [fixed[rate][place] for place, rate in enumerate([1, 0, 1, 0])]
+    learned = drafts("diverse-learned", replace(MODEL, policy=Rates(0, 1)))
+    assert learned == [fixed[rate][i] for i, rate in enumerate([1, 0, 1, 0])]
 
 
 def test_pmi_is_zero_where_the_context_changes_nothing():
-    deaf = Drafter(Scripted(lambda _, written: by_chance((), written)), 8)
+    deaf = TrainedGenerator(Scripted(lambda _, written: by_chance((), written)), 8)
     assert max(abs(each.score) for each in drafts("pmi", deaf)[0]) < 1e-5
 
 
@@ -175,7 +175,7 @@ def test_pmi_sums_to_the_kl_divergence_over_all_replies(has_prior):
     p = torch.tensor([log_p(model, CONTEXTS[0], reply) for reply in replies])
     q = torch.tensor([log_p(prior or model, NO_CONTEXT, reply) for reply in replies])
     divergence = torch.nn.functional.kl_div(q, p, reduction="sum", log_target=True)
-    total = sum(each.score for each in drafts("pmi", Drafter(model, 8, prior=prior))[0])
+    total = sum(each.score for each in drafts("pmi", TrainedGenerator(model, 8, prior=prior))[0])
     assert total * p.max().exp().item() == pytest.approx(divergence.item(), abs=1e-5)
 
 
@@ -196,7 +196,7 @@ def test_a_text_that_is_cut_off_stands_only_if_none_is_whole():
 
 
 def test_sampling_is_settled_by_the_seed_and_the_context():
-    deaf = Drafter(Scripted(lambda *_: [0.1, 0.3, 0.3, 0.3, 0]), 30)
+    deaf = TrainedGenerator(Scripted(lambda *_: [0.1, 0.3, 0.3, 0.3, 0]), 30)
     one, other, again = texts(drafts("sample", deaf, [*CONTEXTS[:2], CONTEXTS[0]]))
     assert one == again != other
     assert len(one) > 5
@@ -205,19 +205,19 @@ def test_sampling_is_settled_by_the_seed_and_the_context():
 
 def test_the_pool_gives_its_replies_as_they_are_written_from_any_typed_letter():
     pool = ["Your refund is sent.", "Your parcel: [link]\nThanks, é!", "Try a new password."]
-    drafter = Drafter(network(Seq2Seq), 2, pool)
-    lists = texts(drafts("pool", drafter, typed=["", "Your", "Your ref", "Nothing"]))
+    model = TrainedGenerator(network(Seq2Seq), 2, pool)
+    lists = texts(drafts("pool", model, typed=["", "Your", "Your ref", "Nothing"]))
     assert [*map(set, lists)] == [{*pool}, {*pool[:2]}, {pool[0]}, set()]
 
 
 def test_a_rank_is_how_much_likelier_the_context_makes_a_reply():
-    model = DRAFTER.generator
+    model = MODEL.generator
     expected = [log_p(model, CONTEXTS[0], y) - log_p(model, NO_CONTEXT, y) for y in POOL]
-    assert DRAFTER.rank(CONTEXTS[0], POOL) == pytest.approx(expected, abs=1e-5)
+    assert MODEL.rank(CONTEXTS[0], POOL) == pytest.approx(expected, abs=1e-5)
 
 
-def test_the_users_settings_go_before_the_tuned_and_those_before_the_usual():
-    tuned = replace(DRAFTER, tuned={"mmi-rerank": {"length": 2, "backward": 3}})
+def test_the_users_settings_go_before_the_tuned_and_those_before_the_defaults():
+    tuned = replace(MODEL, tuned={"mmi-rerank": {"length": 2, "backward": 3}})
     chosen = settings_of(tuned, "mmi-rerank", {"length": "0.25"}, count=30)
     assert (chosen.length, chosen.backward, chosen.rate, chosen.beam) == (0.25, 3, 0.5, 30)
 
@@ -230,7 +230,7 @@ def test_the_users_settings_go_before_the_tuned_and_those_before_the_usual():
         ("beam", {"length": "nan"}, "The setting length"),
         ("sample", {"temperature": 0}, "greater than 0"),
         ("beam", {"typed": ["a" * (MAX_TYPED_LENGTH + 1)] * 4}, "shorten it"),
-        ("pool", {"drafter": Drafter(Scripted(), 8)}, "The pool is empty"),
+        ("pool", {"model": TrainedGenerator(Scripted(), 8)}, "The pool is empty"),
     ],
 )
 def test_what_cannot_be_decoded_is_refused(decoder, how, message):
@@ -239,19 +239,19 @@ def test_what_cannot_be_decoded_is_refused(decoder, how, message):
 
 
 def test_a_decoder_is_prepared_once_it_has_all_its_parts():
-    assert is_prepared(replace(DRAFTER, policy=None), "mmi-rerank")
-    assert not is_prepared(replace(DRAFTER, policy=None), "diverse-learned")
+    assert is_prepared(replace(MODEL, policy=None), "mmi-rerank")
+    assert not is_prepared(replace(MODEL, policy=None), "diverse-learned")
 
 
-def test_a_drafter_is_saved_with_all_its_parts():
+def test_a_generator_is_saved_with_all_its_parts():
     policy = RatePolicy(subwords())
     policy.choice.bias.data[7] = 1
     parts = network(Seq2Seq, layers=2), network(LstmLm), policy, {"mmi-bidi": {"length": 9}}
-    drafter = Drafter(network(Seq2Seq), 3, POOL, *parts)
-    loaded = Drafter.load(drafter.save(), Seq2Seq)
+    model = TrainedGenerator(network(Seq2Seq), 3, POOL, *parts)
+    loaded = TrainedGenerator.load(model.save(), Seq2Seq)
     assert loaded.policy.rates([(), *CONTEXTS[:1]]) == [RATES[7]] * 2
     for decoder in DECODERS:
-        assert drafts(decoder, loaded, CONTEXTS[:1]) == drafts(decoder, drafter, CONTEXTS[:1])
+        assert drafts(decoder, loaded, CONTEXTS[:1]) == drafts(decoder, model, CONTEXTS[:1])
 
 
 def test_a_reward_that_equals_its_baseline_moves_nothing():
@@ -286,7 +286,7 @@ class Words(Letters):
         return " ".join(super().decode(tokens))
 
 
-WORDY = replace(DRAFTER, generator=Scripted())
+WORDY = replace(MODEL, generator=Scripted())
 WORDY.generator.tokenizer = Words()
 
 

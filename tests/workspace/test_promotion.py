@@ -1,10 +1,12 @@
 """Comparing a retrained ranker with the current one, when few conversations are new or none."""
 
+import numpy as np
 import pytest
 from support.helpers import changeable, chat, numbered, texts, trained, write
 
 from rejoinder.sample import invent_history
 from rejoinder.store import tables
+from rejoinder.workspace.promotion import sign_test
 
 ANSWERS = {
     "How can I pay my bill?": "You can pay on the billing page.",
@@ -43,6 +45,7 @@ def test_a_model_of_a_damaged_history_stays_out_unless_forced(team):
     assert team.train("bm25", force=True).version
 
 
+@pytest.mark.slow
 def test_a_worse_model_stays_out_with_no_new_conversations(tmp_path):
     workspace = trained(tmp_path, invent_history(120), model="bm25")
     refused = workspace.train("bm25", match="response")
@@ -79,3 +82,13 @@ def test_a_training_after_most_is_forgotten_takes_over(team):
     team.train("bm25", force=True)
     team.forget(customer="Zed Quarr")
     assert (summary := team.train("bm25")).version and summary.replies == 5
+
+
+@pytest.mark.parametrize(
+    ("wins", "losses", "ties"), [(0, 0, 4), (1, 7, 2), (80, 120, 0), (9, 0, 0)]
+)
+def test_the_sign_test_is_the_binomial_test(wins, losses, ties):
+    from scipy.stats import binom
+
+    ours = np.repeat([1, -1, 0], [wins, losses, ties])
+    assert sign_test(ours, 0 * ours) == pytest.approx(binom.cdf(wins, wins + losses, 0.5))

@@ -2,59 +2,48 @@
 
 import io
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from rejoinder.cli import (
-    answering,
-    articles,
-    comparing,
-    conversations,
-    database,
-    demo,
-    desks,
-    drafting,
-    erasures,
-    lab,
-    rules,
-    scoring,
-    serve,
-    suggesting,
-    summarizing,
-    templates,
-    tokens,
-    training,
-)
-from rejoinder.cli.options import WorkspacePath
+from rejoinder.cli import articles, demo, erasures, lab, rules, serve, templates, tokens
+from rejoinder.cli.answering import answers, search
+from rejoinder.cli.conversations import export, forget, import_
+from rejoinder.cli.database import copy_database
+from rejoinder.cli.desks import pull, shadow, watch
+from rejoinder.cli.drafting import draft, summarize
+from rejoinder.cli.options import App, WorkspacePath
 from rejoinder.cli.output import notice
-from rejoinder.cli.parsing import App
+from rejoinder.cli.scoring import score
+from rejoinder.cli.suggesting import feedback, rank, suggest
+from rejoinder.cli.training import compare, evaluate, rollback, train
+from rejoinder.core import torchrun
 from rejoinder.core.errors import InputError, RejoinderError
-from rejoinder.workspace.torchrun import run_once
 
 # Typer's own tracebacks would print local variables, and with them customers' messages.
 app = App(add_completion=False, pretty_exceptions_enable=False)
 app.command("demo")(demo.demo)
-app.command("import")(conversations.import_)
-app.command("pull")(desks.pull)
-app.command("export")(conversations.export)
-app.command("forget")(conversations.forget)
-app.command("train")(training.train)
-app.command("rollback")(training.rollback)
-app.command("suggest")(suggesting.suggest)
-app.command("answers")(answering.answers)
-app.command("search")(answering.search)
-app.command("rank")(suggesting.rank)
-app.command("draft")(drafting.draft)
-app.command("summarize")(summarizing.summarize)
-app.command("evaluate")(training.evaluate)
-app.command("compare")(comparing.compare)
-app.command("score")(scoring.score)
-app.command("feedback")(suggesting.feedback)
-app.command("watch")(desks.watch)
-app.command("shadow")(desks.shadow)
+app.command("import")(import_)
+app.command("pull")(pull)
+app.command("export")(export)
+app.command("forget")(forget)
+app.command("train")(train)
+app.command("rollback")(rollback)
+app.command("suggest")(suggest)
+app.command("answers")(answers)
+app.command("search")(search)
+app.command("rank")(rank)
+app.command("draft")(draft)
+app.command("summarize")(summarize)
+app.command("evaluate")(evaluate)
+app.command("compare")(compare)
+app.command("score")(score)
+app.command("feedback")(feedback)
+app.command("watch")(watch)
+app.command("shadow")(shadow)
 app.command("serve")(serve.serve)
-app.command("copy-database")(database.copy_database)
+app.command("copy-database")(copy_database)
 app.add_typer(templates.app, name="templates")
 app.add_typer(articles.app, name="articles")
 app.add_typer(rules.app, name="rules")
@@ -85,6 +74,19 @@ def _options(
 
 def main() -> None:
     run_once(_run)
+
+
+def run_once(command: Callable[[], None]) -> None:
+    """Run a command. Under torchrun the first process does, and the others help it to train."""
+    if not torchrun.is_one_of_several():
+        command()
+        return
+    from rejoinder.neural.training import distributed
+
+    if torchrun.is_follower():
+        distributed.follow()
+    else:
+        distributed.lead(command)
 
 
 def _run() -> None:

@@ -1,6 +1,9 @@
-"""`draft`."""
+"""`draft` and `summarize`."""
 
+import os.path
+import re
 import sys
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -21,10 +24,17 @@ from rejoinder.cli.options import (
 )
 from rejoinder.cli.output import notice, print_json, print_text
 from rejoinder.cli.suggesting import read_batch
-from rejoinder.core.conversation import Request
-from rejoinder.core.draft import DEFAULT_COUNT, DEFAULT_DECODER
+from rejoinder.core.conversation import Conversation, Request, as_text
+from rejoinder.core.decoders import DEFAULT_DECODER
+from rejoinder.core.draft import DEFAULT_COUNT
 from rejoinder.core.errors import InputError
+from rejoinder.formats.jsonl import decode
+from rejoinder.formats.lab_files import lines_of
+from rejoinder.workspace import Workspace
 from rejoinder.workspace.models import GENERATORS
+
+_Given = str | Request | Conversation
+_EXPORTS = ".csv", ".tsv", ".xlsx", ".mbox", ".eml", ".zip", ".gz"
 
 
 def draft(
@@ -65,3 +75,96 @@ def draft(
         for each in drafts:
             indented = each.text.replace("\n", "\n" + " " * 9)
             print_text(f"{each.score:7.2f}  {indented}{'  (check)' * each.check}")
+
+
+def summarize(
+    context: typer.Context,
+    what: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[ID|FILE|TEXT]",
+            help="A stored conversation's id; a file of conversations; or a message or transcript.",
+        ),
+    ] = None,
+    batch: Annotated[Path | None, BATCH] = None,
+    conversation: Annotated[
+        str | None, typer.Option(metavar="ID", help="A stored conversation.")
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="DIR|NAME", help="A lab folder, a hub model, or extractive."),
+    ] = None,
+    use: Annotated[
+        str | None,
+        typer.Option(metavar="DIR|NAME", help="Make this model the workspace's and its server's."),
+    ] = None,
+    as_json: AsJson = False,
+    workspace: WorkspacePath = None,
+) -> None:
+    """Summarise a conversation for whoever takes it over. Prints JSON for a batch."""
+    if [what, batch, conversation, use].count(None) != 3 or (use and model):
+        raise InputError("Give one of these: a conversation's id, a text, a file, or --use alone.")
+    opened = open_workspace(context, workspace)
+    if use is not None:
+        method = opened.use_summarizer(use)
+        if as_json:
+            print_json({"method": method})
+        notice(f"The workspace now uses the {method} summariser.")
+        return
+    given = read_batch(batch, _record) if batch else _named(opened, what, conversation)
+    for each in given:
+        summary = opened.summarize(each, model=model)
+        if batch or as_json or len(given) > 1:
+            print_json(asdict(summary))
+        else:
+            print_text(summary.summary)
+            sys.stdout.flush()
+            if summary.notice:
+                notice(summary.notice)
+
+
+def _named(opened: Workspace, what: str | None, id: str | None) -> list[_Given]:
+    """Return what an argument names: a file's contents, a stored conversation, or itself."""
+    if what and (what == "-" or os.path.isfile(what)):  # noqa: PTH113 (a long text is no error)
+        return _in_file(Path(what))
+    name = as_text(what or id or "", "text")
+    if found := opened.conversations.find(name) if id or opened.exists else None:
+        return [found]
+    if id or (name.isascii() and len(name.split()) < 2):
+        raise InputError(
+            f"There is no stored conversation or file called {name!r:.80}. Check it, or name the "
+            "workspace with -w."
+        )
+    return [name]
+
+
+def _in_file(path: Path) -> list[_Given]:
+    """Read records, one a line or in a JSON document, or else a transcript."""
+    if path.suffix.lower() in _EXPORTS:
+        raise InputError(
+            f"{path} is not a transcript or JSON. Add it with `rejoinder import`, and then give a "
+            "conversation's id."
+        )
+    text = "\n".join(lines := lines_of(path))
+    if not re.match(r"\s*(\[\s*)?\{", text):
+        return [text]
+    is_document = re.match(r"\s*(\[|\{[ \t]*\n)", text)
+    parts = (
+        [(path, text)]
+        if is_document
+        else [(f"{path}, line {n}", line) for n, line in enumerate(lines, 1)]
+    )
+    given: list[_Given] = []
+    for where, part in parts:
+        try:
+            found = decode(part.encode()) if part.strip() else []
+            given += map(_record, found if isinstance(found, list) else [found])
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from None
+    return given
+
+
+def _record(record: object) -> _Given:
+    if isinstance(record, Mapping) and "source" in record and "messages" not in record:
+        return as_text(record["source"], "source")
+    return Request.of(record if isinstance(record, Mapping) else {})

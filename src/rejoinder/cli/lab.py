@@ -3,30 +3,24 @@
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from rejoinder.cli.options import (
+    App,
     AsJson,
-    Base,
     Count,
     Decoder,
-    Decoders,
-    Device,
     Keyword,
-    Minutes,
-    Prior,
     SamplingSeed,
-    ScheduledSampling,
-    Seed,
     Settings,
     by_name,
-    listed,
+    with_training_options,
 )
 from rejoinder.cli.output import print_json, print_text, progress_bar
-from rejoinder.cli.parsing import App
-from rejoinder.core.draft import DEFAULT_COUNT, PLAIN_DECODER
+from rejoinder.core.decoders import PLAIN_DECODER
+from rejoinder.core.draft import DEFAULT_COUNT
 from rejoinder.core.errors import InputError
 from rejoinder.formats.lab_files import lines_of
 from rejoinder.workspace.models import LAB_MODELS
@@ -41,35 +35,17 @@ Data = Annotated[Path, typer.Argument(help="A file, or a folder with train, vali
 
 
 @app.command()
+@with_training_options("lab train")
 def train(
     model: Annotated[str, typer.Argument(help=f"One of {', '.join(LAB_MODELS)}.")],
     data: Data,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the model.")],
-    minutes: Minutes = None,
-    seed: Seed = 0,
-    base: Base = None,
-    decoders: Decoders = None,
-    prior: Prior = None,
-    scheduled_sampling: ScheduledSampling = None,
-    device: Device = None,
-    settings: Settings = None,
+    options: dict[str, Any],
     as_json: AsJson = False,
 ) -> None:
     """Train a model on a file. The same command resumes a training that was interrupted."""
     with progress_bar() as progress:
-        figures = _lab(out).train(
-            model,
-            data,
-            minutes=minutes,
-            seed=seed,
-            base=base,
-            decoders=listed(decoders),
-            prior=prior,
-            scheduled_sampling=scheduled_sampling,
-            device=device,
-            settings=by_name(settings),
-            progress=progress,
-        )
+        figures = _lab(out).train(model, data, progress=progress, **options)
     _print_figures(figures, as_json)
 
 

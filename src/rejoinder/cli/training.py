@@ -1,82 +1,48 @@
-"""`train`, `rollback` and `evaluate`."""
+"""`train`, `rollback`, `evaluate` and `compare`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from rejoinder.cli.options import (
     AsJson,
-    Base,
-    Decoders,
-    Device,
-    Match,
-    MinCustomers,
-    Minutes,
     Model,
-    Prior,
     Ranker,
-    ScheduledSampling,
-    Seed,
-    Settings,
     WorkspacePath,
-    by_name,
-    listed,
     open_workspace,
+    with_training_options,
 )
-from rejoinder.cli.output import notice, print_result, print_text, progress_bar, write_file
-from rejoinder.core.errors import InputError
-from rejoinder.workspace.models import DEFAULT_MODEL
+from rejoinder.cli.output import (
+    notice,
+    print_json,
+    print_result,
+    print_text,
+    progress_bar,
+    write_file,
+)
+from rejoinder.core.errors import InputError, RejoinderError
+from rejoinder.core.options import OPTIONS
+from rejoinder.workspace import MAX_COMPARED_CASES
+from rejoinder.workspace.models import DEFAULT_MODEL, QUICK_MODELS, WORKSPACE_MODELS
 
 
+def _output(help: str) -> object:
+    return typer.Option(metavar="FILE", dir_okay=False, writable=True, readable=False, help=help)
+
+
+@with_training_options("train")
 def train(
     context: typer.Context,
+    *,
     model: Model = DEFAULT_MODEL,
-    minutes: Minutes = None,
-    seed: Seed = 0,
-    min_customers: MinCustomers = None,
-    match: Match = None,
-    negatives: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="For dual-encoder: false replies for each true one (2)."),
-    ] = None,
-    base: Base = None,
-    decoders: Decoders = None,
-    prior: Prior = None,
-    scheduled_sampling: ScheduledSampling = None,
-    device: Device = None,
-    settings: Settings = None,
-    encoder: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME|FOLDER|none",
-            help="The ONNX sentence encoder that `answers` and `search` use from now on. "
-            "By default Xenova/all-MiniLM-L6-v2, which knows only English.",
-        ),
-    ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Use it without comparing.")] = False,
+    options: dict[str, Any],
     as_json: AsJson = False,
     workspace: WorkspacePath = None,
 ) -> None:
     """Train a model and make it current, unless it is significantly worse. Index past answers."""
     with progress_bar() as progress:
-        summary = open_workspace(context, workspace).train(
-            model,
-            minutes=minutes,
-            seed=seed,
-            min_customers=min_customers,
-            match=match,
-            negatives=negatives,
-            base=base,
-            decoders=listed(decoders),
-            prior=prior,
-            scheduled_sampling=scheduled_sampling,
-            device=device,
-            settings=by_name(settings),
-            encoder=encoder,
-            force=force,
-            progress=progress,
-        )
+        summary = open_workspace(context, workspace).train(model, progress=progress, **options)
     print_result(summary, as_json)
 
 
@@ -88,45 +54,112 @@ def rollback(
     print_text(f"Version {version} of {model} is in use again.")
 
 
+@with_training_options("evaluate")
 def evaluate(
     context: typer.Context,
+    *,
     model: Ranker = DEFAULT_MODEL,
-    minutes: Minutes = None,
-    seed: Seed = 0,
-    min_customers: MinCustomers = None,
-    match: Match = None,
-    base: Base = None,
+    options: dict[str, Any],
     html: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE",
-            dir_okay=False,
-            writable=True,
-            readable=False,
-            help="Also write the report, with charts, as one web page.",
-        ),
+        Path | None, _output("Also write the report, with charts, as one web page.")
     ] = None,
     as_json: AsJson = False,
     workspace: WorkspacePath = None,
 ) -> None:
     """Train on the earlier conversations and measure on the latest. No model is saved."""
-    if html and not html.parent.is_dir():
-        raise InputError(
-            f"There is no folder {html.parent}. Give --html a file in one that exists."
-        )
+    _check_folder("--html", html)
     with progress_bar() as progress:
-        report = open_workspace(context, workspace).evaluate(
-            model,
-            minutes=minutes,
-            seed=seed,
-            min_customers=min_customers,
-            match=match,
-            base=base,
-            progress=progress,
-        )
+        report = open_workspace(context, workspace).evaluate(model, progress=progress, **options)
     print_result(report, as_json)
     if html:
         from rejoinder.evaluation.page import page
 
         write_file(html, page(report))
         notice(f"Wrote {html}.")
+
+
+@with_training_options("compare")
+def compare(
+    context: typer.Context,
+    *,
+    models: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--model",
+            "--models",
+            metavar="NAME",
+            help=f"Any of {', '.join(WORKSPACE_MODELS)}; repeat it, or use commas. "
+            f"By default {', '.join(QUICK_MODELS)}.",
+        ),
+    ] = None,
+    options: dict[str, Any],
+    cases: Annotated[
+        int, typer.Option(metavar="N", help="Try each model on at most this many cases.")
+    ] = MAX_COMPARED_CASES,
+    html: Annotated[
+        Path | None, _output("Also write one web page, with charts and the replies side by side.")
+    ] = None,
+    sheet: Annotated[
+        Path | None, _output("Also write a blind sheet for people to rate: CSV, or .xlsx.")
+    ] = None,
+    ratings: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE",
+            help="Add a filled sheet to its comparison's table, without training. "
+            "Repeat it for each person's copy.",
+        ),
+    ] = None,
+    as_json: AsJson = False,
+    workspace: WorkspacePath = None,
+) -> None:
+    """Train several models on one split and print them side by side. No model is saved."""
+    from rejoinder.workspace.evaluating import refuse_to_replace_ratings
+
+    opened = open_workspace(context, workspace)
+    _check_files(html, sheet, ratings or [])
+    if ratings and (options or cases != MAX_COMPARED_CASES):
+        flag = OPTIONS[next(iter(options))].flag if options else "--cases"
+        raise InputError(f"--ratings trains and tries nothing. Leave out {flag}.")
+    if sheet:
+        refuse_to_replace_ratings(sheet)
+    if ratings:
+        comparison = opened.read_ratings(*ratings, models=models or ())
+    else:
+        with progress_bar() as progress:
+            comparison = opened.compare(models or (), cases=cases, progress=progress, **options)
+    if as_json:
+        print_json(comparison.figures())
+    else:
+        print_text(str(comparison))
+    if sheet:
+        count = opened.write_rating_sheet(comparison, sheet)
+        notice(
+            f"Wrote {count:,} replies to {sheet}. Rate some or all, then run "
+            f"`rejoinder compare --ratings {sheet}`."
+        )
+    if html:
+        from rejoinder.evaluation.page import comparison_page
+
+        write_file(html, comparison_page(comparison))
+        notice(f"Wrote {html}.")
+    if comparison.failures and not ratings:
+        raise RejoinderError(
+            f"The table lacks {', '.join(comparison.failures)}, which failed. The rest is complete."
+        )
+
+
+def _check_files(html: Path | None, sheet: Path | None, ratings: list[Path]) -> None:
+    if sheet and ratings:
+        raise InputError("--sheet writes a new sheet and --ratings reads a filled one. Give one.")
+    _check_folder("--html", html)
+    _check_folder("--sheet", sheet)
+    if html and html.resolve() in {path.resolve() for path in [sheet, *ratings] if path}:
+        raise InputError(f"--html would write over the sheet {html}. Name another file.")
+
+
+def _check_folder(flag: str, path: Path | None) -> None:
+    if path and not path.parent.is_dir():
+        raise InputError(
+            f"There is no folder {path.parent}. Give {flag} a file in one that exists."
+        )

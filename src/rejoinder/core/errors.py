@@ -17,8 +17,25 @@ class InputError(RejoinderError):
     """The input or the usage is at fault."""
 
 
+class MissingExtraError(InputError):
+    """An optional dependency is not installed."""
+
+
 class TooLittleHistoryError(InputError):
     """There is no reply that a model could learn to suggest."""
+
+
+@contextmanager
+def needs_extra(extra: str | None, subject: str) -> Iterator[None]:
+    """Explain a failure to import a library that this extra installs."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if not extra or (error.name or "").startswith("rejoinder"):
+            raise
+        raise MissingExtraError(
+            f"{subject} needs an extra. In the clone, run `pip install '.[{extra}]'`."
+        ) from error
 
 
 @contextmanager

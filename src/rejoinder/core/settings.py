@@ -21,18 +21,18 @@ Size = Annotated[int, Field(ge=4, le=4096)]
 Depth = Annotated[int, Field(ge=1, le=48)]
 
 
-def changed(usual: S, changes: Mapping[str, object]) -> S:
+def changed(defaults: S, changes: Mapping[str, object]) -> S:
     """Return a dataclass with these fields changed. Values may be given as text."""
-    fields = asdict(usual)
+    fields = asdict(defaults)
     given = {name.replace("-", "_"): value for name, value in changes.items()}
     if unknown := [name for name in given if name not in fields]:
         raise InputError(
             f"There is no setting {unknown[0]!r:.40}. Use one of: {', '.join(fields)}."
         )
     try:
-        return TypeAdapter(type(usual)).validate_python(fields | given)
+        return TypeAdapter(type(defaults)).validate_python(fields | given)
     except ValidationError as error:
-        fault = error.errors()[0]
+        first = error.errors()[0]
         raise InputError(
-            f"The setting {fault['loc'][0]} is {fault['input']!r:.40}. {fault['msg']}."
+            f"The setting {first['loc'][0]} is {first['input']!r:.40}. {first['msg']}."
         ) from None

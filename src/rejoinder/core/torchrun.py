@@ -17,3 +17,12 @@ def is_follower() -> bool:
 def require_one_process(what: str) -> None:
     if is_one_of_several():
         raise InputError(f"{what} cannot be split among processes. Run it without torchrun.")
+
+
+def require_leader() -> None:
+    """Refuse to train in a program that every process runs, as each would save a model."""
+    if is_follower():
+        raise InputError(
+            "Each of torchrun's processes would save a model of its own. "
+            "Start the training with `torchrun ... -m rejoinder`."
+        )

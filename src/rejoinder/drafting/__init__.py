@@ -1,1 +1,30 @@
-"""Drafts and summaries, behind contracts that take and return text."""
+"""Drafts and summaries, behind two contracts that take and return text.
+
+generated.py    a drafter that decodes from a token-level generator
+teaching.py     what such a generator is taught, and training it
+filter.py       the policy's hold on any drafter's drafts
+summaries.py    the summarisers
+handover.py     the extractive summary
+"""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from rejoinder.core.conversation import Conversation, Request
+from rejoinder.core.draft import Draft, DraftOptions, Method, Summary
+from rejoinder.policy import Policy
+
+
+class Drafter(Protocol):
+    def draft(
+        self, requests: Sequence[Request], options: DraftOptions, policy: Policy
+    ) -> list[list[Draft]]:
+        """Return each request's drafts that the policy allows, best first."""
+
+
+class Summarizer(Protocol):
+    @property
+    def method(self) -> Method: ...
+
+    def summarize(self, conversation: Conversation) -> Summary:
+        """Summarise a conversation that is cleaned and masked, and in which someone has written."""

@@ -1,4 +1,4 @@
-"""Holding a generator's drafts to the policy, and to the links that the team has sent."""
+"""Holding drafts to the policy, and to the links that the team has sent."""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -54,6 +54,7 @@ class DraftFilter:
         return links_in(" ".join(template.text for template in self.policy.templates.values()))
 
     def _fillable(self, text: str) -> list[str]:
-        places = [*slot_places(text)]
-        unsure = {label for label, place in places if place not in self.fills}
-        return [label for label, _ in places if label not in unsure]
+        """Return the slots that stand only in phrases in which they may be filled."""
+        slots = [*slot_places(text)]
+        unsure = {label for label, phrase in slots if phrase not in self.fills}
+        return [label for label, _ in slots if label not in unsure]

@@ -1,12 +1,93 @@
-"""Holding what a generator is taught to the three-customer rule, sentence by sentence."""
+"""Training a generator. From a workspace's history it is taught only what is safe to repeat."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from rejoinder.core.conversation import Conversation
+from rejoinder.core.decoders import DECODERS
+from rejoinder.core.errors import InputError
+from rejoinder.core.options import TrainingOptions
+from rejoinder.core.progress import Progress
 from rejoinder.examples.dialogues import Dialogues
-from rejoinder.privacy.admission import admitted_wordings
+from rejoinder.examples.history import History
+from rejoinder.examples.turns import Corpus, exchanges
+from rejoinder.formats.lab_files import split_file
+from rejoinder.formats.sequences import read_sequences
+from rejoinder.privacy.admission import admit, admitted_wordings, group_by_wording
+from rejoinder.store.models import Saved
+from rejoinder.text.links import links_in
 from rejoinder.text.slots import slotted_words
 from rejoinder.text.tokens import sentences
+
+if TYPE_CHECKING:
+    from rejoinder.neural.generator import Generator
+
+
+@dataclass(frozen=True)
+class GeneratorSummary:
+    taught: int  # replies
+    pooled: int  # replies that the `pool` decoder keeps to
+    perplexity: float | None  # on held-out conversations
+    decoders: list[str]  # those that are ready
+    resumed: bool = False
+
+    def __str__(self) -> str:
+        lines = ["It went on from an interrupted training."] * self.resumed
+        if self.perplexity:
+            lines.append(f"Perplexity on held-out replies: {self.perplexity:.1f}.")
+        return "\n".join([*lines, f"Decoders that are ready: {', '.join(self.decoders)}."])
+
+
+class GeneratorTrainer:
+    def __init__(self, generator_class: "type[Generator]", options: TrainingOptions) -> None:
+        """Check the options and read the prior, so that a fault shows before any long work."""
+        from rejoinder.neural.training.drafter import DrafterLearner
+
+        self._learner = DrafterLearner(generator_class, options)
+        self.prior = _replies_in(Path(options.prior)) if options.prior is not None else []
+
+    def train(
+        self, corpus: Corpus, config: dict[str, Any], checkpoints: Path | None, progress: Progress
+    ) -> tuple[Saved, GeneratorSummary]:
+        """Train the generator and prepare its decoders. `config` is saved with it."""
+        from rejoinder.neural.decoding.decoders import is_prepared
+
+        resumed = bool(checkpoints and checkpoints.exists())
+        corpus = replace(corpus, prior=self.prior)
+        model, perplexity = self._learner.learn(corpus, checkpoints, progress)
+        taught = sum(turn.is_taught for turns in corpus.dialogues for turn in turns)
+        ready = [decoder for decoder in DECODERS if is_prepared(model, decoder)]
+        summary = GeneratorSummary(taught, len(corpus.pool), perplexity, ready, resumed)
+        saved = model.save()
+        return Saved(saved.config | config, saved.arrays), summary
+
+
+def _replies_in(data: Path) -> list[str]:
+    items = read_sequences(split_file(data, "train")).items
+    return [message.text for messages in items for message in messages if message.role == "agent"]
+
+
+def safe_corpus(
+    conversations: Sequence[Conversation], options: TrainingOptions, progress: Progress
+) -> tuple[Corpus, dict[str, Any]]:
+    """Return what may be taught, and the config with which drafts are filtered and filled."""
+    progress("Cutting out personal details", 0)
+    dialogues = admitted_only(Dialogues.of(conversations, options.privacy), options.min_customers)
+    if not dialogues.turns:
+        raise InputError(
+            f"No agent's sentence went to {options.min_customers} different customers, so there "
+            "is nothing safe to teach. Import more conversations."
+        )
+    by_wording = group_by_wording(History.of(conversations, privacy=options.privacy).examples)
+    pool = [by_wording[i][0].reply for i in admit(by_wording, options.min_customers)]
+    corpus = replace(
+        Corpus.of(dialogues.turns, options.seed), common_text=dialogues.common_text(), pool=pool
+    )
+    slots = {"ordinary": sorted(dialogues.non_name_words), "fills": sorted(dialogues.fills)}
+    links = {link for _, reply in exchanges(dialogues.turns) for link in links_in(reply)}
+    return corpus, {"slots": slots, "links": sorted(links)}
 
 
 class _Sentence(NamedTuple):

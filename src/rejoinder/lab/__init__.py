@@ -1,33 +1,58 @@
-"""The lab: the same models on other data, each kept in a folder of its own.
+"""The lab: the models on other data, each kept in a folder of its own.
 
-Nothing here belongs to a workspace, so no slots are cut and no rules apply.
+Nothing here belongs to a workspace, so no slots are cut and no rules apply. A model's row in
+`workspace/models.py` names the module of this package that trains, runs and tests it.
 """
 
 import os
+import random
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from importlib import import_module
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import Any, Protocol, TypeVar, cast
 
-from rejoinder.core.draft import DEFAULT_COUNT, MAX_DRAFTS, PLAIN_DECODER, DraftOptions
+from rejoinder.core.decoders import PLAIN_DECODER
+from rejoinder.core.draft import DEFAULT_COUNT, MAX_DRAFTS, DraftOptions
 from rejoinder.core.errors import InputError
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress, unwatched
-from rejoinder.lab.options import MARK, MAX_SAMPLES, TestOptions
 from rejoinder.store.checkpoints import resumable
-from rejoinder.store.models import ModelStore, Saved
-from rejoinder.workspace.models import BUILT_IN_DATA, FROM_NOISE, LAB_MODELS, check_options
-from rejoinder.workspace.torchrun import check_launch
+from rejoinder.store.models import ModelCache, ModelStore, Saved
+from rejoinder.workspace.models import LAB_MODELS, ModelKind, check_options
 
+T = TypeVar("T")
 Record = dict[str, Any]
+
+MAX_SAMPLES = 100_000  # from a model that writes from noise
+_MARKER_FILE = "lab"  # It shows a folder to be ours, since saving clears old versions away.
+
+
+@dataclass(frozen=True)
+class TestOptions:
+    drafting: DraftOptions
+    cases: int | None = None  # None takes them all
+
+    def __post_init__(self) -> None:
+        if self.cases is not None and self.cases < 1:
+            raise InputError(f"--cases is {self.cases}; use 1 or more.")
+
+    def sample(self, cases: Sequence[T]) -> Sequence[T]:
+        """Draw the cases to test. With one seed, a smaller sample begins a larger one."""
+        shuffled = random.Random(self.drafting.seed).sample(cases, len(cases))
+        return cases if self.cases is None else shuffled[: self.cases]
 
 
 class LabModel(Protocol):
-    """What each module of this package offers for its models."""
+    """The functions that a model's module in this package has."""
 
     def train(
-        self, name: str, data: Path, options: TrainingOptions, checkpoints: Path, progress: Progress
+        self,
+        kind: ModelKind,
+        data: Path,
+        options: TrainingOptions,
+        checkpoints: Path,
+        progress: Progress,
     ) -> tuple[Saved, Record]:
         """Return the model, and figures that tell how training went."""
 
@@ -47,46 +72,32 @@ class Lab:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
-        self._shelf = ModelStore(self.path.expanduser().absolute())
-        self._loaded: tuple[int, Saved] | None = None
+        self._store, self._cache = ModelStore(self.path.expanduser().absolute()), ModelCache()
 
     def train(
         self,
         model: str,
         data: str | os.PathLike[str],
         *,
-        minutes: float | None = None,
-        seed: int = 0,
-        base: str | None = None,
-        decoders: Sequence[str] | None = None,
-        prior: str | os.PathLike[str] | None = None,
-        scheduled_sampling: str | None = None,
-        device: str | None = None,
-        settings: Mapping[str, object] | None = None,
         progress: Progress = unwatched,
+        **options: Any,
     ) -> Record:
-        """Train on a file, or on a folder's train and valid files. An interrupted run resumes."""
-        start, subject, data = time.monotonic(), _subject(model), Path(data)
-        options = TrainingOptions(
-            seed,
-            minutes,
-            base=base,
-            decoders=decoders,
-            prior=None if prior is None else os.fspath(prior),
-            scheduled_sampling=scheduled_sampling,
-            device=device,
-            settings=settings,
-        )
-        check_options(options, model)
-        check_launch(model)
-        stamps = [*_stamps(data, model), *_stamps(Path(prior or data), model)]
-        inputs = [model, options.identity, *stamps]
-        with resumable(self._claimed(), inputs) as checkpoints:
+        """Train on a file, or on a folder's train and valid files. An interrupted run resumes.
+
+        `options` are fields of `TrainingOptions`, which are named like the command's flags.
+        """
+        start, kind, data = time.monotonic(), _kind(model), Path(data)
+        training = TrainingOptions.of("lab train", options)
+        check_options(training, [kind], LAB_MODELS, "train")
+        kind.check_launch()
+        module = _module(kind)
+        stamps = [*_stamps(data, kind), *_stamps(Path(training.prior or data), kind)]
+        with resumable(self._claim(), [model, training.identity, *stamps]) as checkpoints:
             resumed = checkpoints.exists()
-            saved, figures = subject.train(model, data, options, checkpoints, progress)
+            saved, figures = module.train(kind, data, training, checkpoints, progress)
             command = ["lab", "train", model, str(data), "--out", str(self.path)]
-            config = {"model": model, "options": options.saved(), "command": command} | saved.config
-            self._shelf.publish(Saved(config, saved.arrays), kept_versions=1)
+            config = {"model": model, "options": training.saved(), "command": command}
+            self._store.publish(Saved(config | saved.config, saved.arrays), kept_versions=1)
         seconds = round(time.monotonic() - start, 1)
         return {"model": model} | figures | {"resumed": resumed, "seconds": seconds}
 
@@ -101,18 +112,19 @@ class Lab:
         settings: Mapping[str, object] | None = None,
     ) -> list[Record]:
         """Return the model's answers to these lines."""
-        saved, most = self._saved(), MAX_DRAFTS if self.takes_input() else MAX_SAMPLES
-        options = DraftOptions(decoder, count, keyword, seed, settings or {}, most)
+        kind, saved = self._load()
+        max_count = MAX_DRAFTS if kind.takes_input else MAX_SAMPLES
+        options = DraftOptions(decoder, count, keyword, seed, settings or {}, max_count)
         given = lines.split("\n") if isinstance(lines, str) else lines
-        return list(_subject(saved.config["model"]).run(saved, given, options))
+        return list(_module(kind).run(saved, given, options))
 
     def takes_input(self) -> bool:
         """Say whether `run` answers lines, or writes from noise."""
-        return self._saved().config["model"] not in FROM_NOISE
+        return self._load()[0].takes_input
 
     def show(self, answer: Record) -> str:
         """Return one of `run`'s answers as text for a terminal."""
-        return _subject(self._saved().config["model"]).show(answer)
+        return _module(self._load()[0]).show(answer)
 
     def test(
         self,
@@ -125,46 +137,57 @@ class Lab:
         progress: Progress = unwatched,
     ) -> Record:
         """Measure the model on a file, or on a folder's test file."""
-        drafting, saved = DraftOptions(decoder, 1, None, seed, settings or {}), self._saved()
-        options = TestOptions(drafting, cases)
-        return _subject(saved.config["model"]).test(saved, Path(data), options, progress)
+        options = TestOptions(DraftOptions(decoder, 1, None, seed, settings or {}), cases)
+        kind, saved = self._load()
+        return _module(kind).test(saved, Path(data), options, progress)
 
-    def _claimed(self) -> Path:
-        folder = self._shelf.folder
+    def _claim(self) -> Path:
+        """Mark the folder as the lab's, unless it holds other things."""
+        folder = self._store.folder
         is_free = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
-        if not is_free and not (folder / MARK).is_file():
+        if not is_free and not _is_lab_folder(folder):
             raise InputError(f"{self.path} holds other things. Name a new or empty folder.")
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / MARK).touch()
+        (folder / _MARKER_FILE).touch()
         return folder
 
-    def _saved(self) -> Saved:
-        if not (version := self._shelf.current()) or not (self._shelf.folder / MARK).is_file():
+    def _load(self) -> tuple[ModelKind, Saved]:
+        loaded = _is_lab_folder(self._store.folder) and self._cache.get(self._store, lambda s: s)
+        if not loaded:
             raise InputError(
                 f"There is no lab model in {self.path}. Make one with "
                 f"`rejoinder lab train MODEL DATA --out {self.path}`."
             )
-        if not self._loaded or self._loaded[0] != self._shelf.changed():
-            self._loaded = self._shelf.changed(), self._shelf.load(version)
-        return self._loaded[1]
+        return _kind(loaded.model.config["model"]), loaded.model
 
 
-def _subject(model: str) -> LabModel:
+def is_built_in(data: Path, names: Sequence[str]) -> bool:
+    """Say whether `data` names a built-in data set, and is no data of the user's."""
+    return str(data) in names and (not data.exists() or _is_lab_folder(data))
+
+
+def _is_lab_folder(folder: Path) -> bool:
+    return (folder / _MARKER_FILE).is_file()
+
+
+def _kind(model: str) -> ModelKind:
     if model not in LAB_MODELS:
         raise InputError(
             f"The lab has no model {model!r:.40}. Use one of: {', '.join(LAB_MODELS)}."
         )
-    return cast(LabModel, import_module(f"{__name__}.{LAB_MODELS[model]}"))
+    return LAB_MODELS[model]
 
 
-def _stamps(data: Path, model: str) -> list[tuple[str, int, int]]:
-    """Tell whether the data has changed since a training was interrupted."""
-    names = BUILT_IN_DATA.get(model, [])
-    # The model's own folder may bear the name too.
-    if str(data) in names and (not data.exists() or (data / MARK).is_file()):
+def _module(kind: ModelKind) -> LabModel:
+    return cast(LabModel, kind.load(f"{kind.lab_module}:"))
+
+
+def _stamps(data: Path, kind: ModelKind) -> list[tuple[str, int, int]]:
+    """Return each file's name, size and time, which show whether a training may resume."""
+    if is_built_in(data, kind.datasets):
         return [(data.name, 0, 0)]
     if not data.exists():
-        instead = f", or name {' or '.join(names)}" if names else ""
+        instead = f", or name {' or '.join(kind.datasets)}" if kind.datasets else ""
         raise InputError(f"There is no file or folder {data}. Check the path{instead}.")
     files = sorted(path for path in data.iterdir() if path.is_file()) if data.is_dir() else [data]
     return [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]

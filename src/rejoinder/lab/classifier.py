@@ -4,17 +4,17 @@ import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from rejoinder.core.draft import PLAIN_DECODER, DraftOptions
+from rejoinder.core.decoders import PLAIN_DECODER
+from rejoinder.core.draft import DraftOptions
 from rejoinder.core.errors import InputError
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.formats.lab_files import split_file, split_if_any
+from rejoinder.lab import Record, TestOptions, is_built_in
 from rejoinder.lab.networks.classifier import Classifier
-from rejoinder.lab.options import MARK, TestOptions
 from rejoinder.lab.readers.labelled import (
     Labelled,
     digits,
@@ -24,13 +24,14 @@ from rejoinder.lab.readers.labelled import (
 )
 from rejoinder.lab.training.classifier import ClassifierLearner
 from rejoinder.store.models import Saved
+from rejoinder.workspace.models import ModelKind
 
 _HELD_OUT_ONE_IN = 10
 
 
 def train(
-    name: str, data: Path, options: TrainingOptions, checkpoints: Path, progress: Progress
-) -> tuple[Saved, dict[str, Any]]:
+    kind: ModelKind, data: Path, options: TrainingOptions, checkpoints: Path, progress: Progress
+) -> tuple[Saved, Record]:
     learner = ClassifierLearner(options)
     progress("Reading", 0)
     taught = _examples(data, "train")
@@ -39,15 +40,15 @@ def train(
     if valid := split_if_any(data, "valid"):
         held_out = read_labelled(valid, taught.rows.shape[1])
     else:
-        taught, held_out = _divided(taught, options.seed)
+        taught, held_out = _split(taught, options.seed)
     network, epochs = learner.learn(taught, held_out, checkpoints, progress)
     figures = {"taught": len(taught.labels), "classes": len(network.classes), "epochs": epochs}
     accuracy = _accuracy(network, held_out) if held_out.labels else None
     return network.save(), figures | {"held_out_accuracy": accuracy}
 
 
-def run(saved: Saved, lines: Sequence[str], options: DraftOptions) -> Iterator[dict[str, Any]]:
-    network, rows = _ready(saved, options), []
+def run(saved: Saved, lines: Sequence[str], options: DraftOptions) -> Iterator[Record]:
+    network, rows = _load(saved, options), []
     for number, line in enumerate(lines, 1):
         try:
             if line.strip() and not (number == 1 and is_header_line(line)):
@@ -62,20 +63,19 @@ def run(saved: Saved, lines: Sequence[str], options: DraftOptions) -> Iterator[d
         yield {"label": network.classes[best[0]], "probabilities": likeliest}
 
 
-def show(answer: dict[str, Any]) -> str:
+def show(answer: Record) -> str:
     return "\n".join(f"{chance:6.1%}  {label}" for label, chance in answer["probabilities"].items())
 
 
-def test(saved: Saved, data: Path, options: TestOptions, progress: Progress) -> dict[str, Any]:
-    network = _ready(saved, options.drafting)
+def test(saved: Saved, data: Path, options: TestOptions, progress: Progress) -> Record:
+    network = _load(saved, options.drafting)
     examples = _examples(data, "test", network.features)
     tested = examples.at(options.sample(range(len(examples.labels))))
     return {"cases": len(tested.labels), "accuracy": _accuracy(network, tested)}
 
 
 def _examples(data: Path, split: str, features: int | None = None) -> Labelled:
-    """Data that is called `digits` comes before the bundled ones. A model's folder does not."""
-    if str(data) != "digits" or (data.exists() and not (data / MARK).is_file()):
+    if not is_built_in(data, ["digits"]):
         return read_labelled(split_file(data, split), features)
     examples = digits(split)
     if features not in (None, examples.rows.shape[1]):
@@ -83,14 +83,14 @@ def _examples(data: Path, split: str, features: int | None = None) -> Labelled:
     return examples
 
 
-def _divided(examples: Labelled, seed: int) -> tuple[Labelled, Labelled]:
+def _split(examples: Labelled, seed: int) -> tuple[Labelled, Labelled]:
     """Hold out a share of each class, so that a rare one is still taught."""
-    places, seen = range(len(examples.labels)), Counter[str]()
+    indexes, seen = range(len(examples.labels)), Counter[str]()
     taught: list[int] = []
     held_out: list[int] = []
-    for place in random.Random(seed).sample(places, len(places)):
-        seen[label := examples.labels[place]] += 1
-        (taught if seen[label] % _HELD_OUT_ONE_IN else held_out).append(place)
+    for i in random.Random(seed).sample(indexes, len(indexes)):
+        seen[label := examples.labels[i]] += 1
+        (taught if seen[label] % _HELD_OUT_ONE_IN else held_out).append(i)
     return examples.at(taught), examples.at(held_out)
 
 
@@ -101,7 +101,7 @@ def _accuracy(network: Classifier, examples: Labelled) -> float:
     return 100 * hits / len(examples.labels)
 
 
-def _ready(saved: Saved, options: DraftOptions) -> Classifier:
+def _load(saved: Saved, options: DraftOptions) -> Classifier:
     if options.decoder != PLAIN_DECODER or options.keyword or options.settings:
         raise InputError("A classifier takes no --decoder, --keyword or --set here. Leave it out.")
     return Classifier.load(saved)

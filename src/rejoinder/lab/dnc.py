@@ -9,21 +9,23 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from rejoinder.core.draft import DEFAULT_COUNT, PLAIN_DECODER, DraftOptions
+from rejoinder.core.decoders import PLAIN_DECODER
+from rejoinder.core.draft import DEFAULT_COUNT, DraftOptions
 from rejoinder.core.errors import InputError, writing
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.core.settings import changed
+from rejoinder.lab import Record, TestOptions
 from rejoinder.lab.episodes import Dataset, Episodes
 from rejoinder.lab.episodes.bits import BIT_TASKS, BitTask, spelled
 from rejoinder.lab.episodes.stories import Lexicon, Stories, Told
 from rejoinder.lab.networks.dnc import Dnc, SequenceNetwork, Sizes, Slots, network_of
-from rejoinder.lab.options import TestOptions
 from rejoinder.lab.readers.babi import questions_asked, read_questions, task_files
 from rejoinder.lab.training.dnc import Recipe, learn
 from rejoinder.lab.weightings import as_svg, as_text
 from rejoinder.neural.weights import load_weights, weights_of
 from rejoinder.store.models import Saved
+from rejoinder.workspace.models import ModelKind
 
 _GENERATED_CASES = 1000
 _ROWS = 50  # tested at once
@@ -49,7 +51,7 @@ class _Running(_Testing):
 class _Asked(NamedTuple):
     episode: Episodes
     labels: list[str]  # for each step, what is shown
-    record: dict[str, Any]
+    record: Record
 
 
 S = TypeVar("S", bound=_Testing)
@@ -60,30 +62,30 @@ _FOR_STORIES = Recipe(slots=16, batch=32, learning_rate=0.006, epochs=60, curric
 
 
 def train(
-    name: str, data: Path, options: TrainingOptions, checkpoints: Path, progress: Progress
-) -> tuple[Saved, dict[str, Any]]:
-    course: Dataset
+    kind: ModelKind, data: Path, options: TrainingOptions, checkpoints: Path, progress: Progress
+) -> tuple[Saved, Record]:
+    dataset: Dataset
     recipe = changed(_RECIPES.get(str(data), _FOR_STORIES), options.settings or {})
     if isinstance(recipe, _BitRecipe):
-        course = BIT_TASKS[str(data)](recipe.length)
+        dataset = BIT_TASKS[str(data)](recipe.length)
         config: dict[str, Any] = {"task": str(data), "length": recipe.length}
     else:
         progress("Reading", 0)
-        course = stories = Stories([*map(_told, task_files(data, "train").values())])
+        dataset = stories = Stories([*map(_told, task_files(data, "train").values())])
         config = {"known": stories.lexicon.known, "answers": stories.lexicon.answers}
-    network, figures = learn(course, recipe, options, checkpoints, progress)
+    network, figures = learn(dataset, recipe, options, checkpoints, progress)
     sizes = {field.name: getattr(recipe, field.name) for field in fields(Sizes)}
-    return Saved(config | {"sizes": sizes, "widths": course.widths}, weights_of(network)), figures
+    return Saved(config | {"sizes": sizes, "widths": dataset.widths}, weights_of(network)), figures
 
 
-def run(saved: Saved, lines: Sequence[str], options: DraftOptions) -> Iterator[dict[str, Any]]:
+def run(saved: Saved, lines: Sequence[str], options: DraftOptions) -> Iterator[Record]:
     if options.count != DEFAULT_COUNT:
         raise InputError("dnc gives one answer. Leave out --count.")
-    network, settings = _ready(saved, options, _Running())
+    network, settings = _load(saved, options, _Running())
     is_drawn = settings.weightings or settings.svg
     if is_drawn and not isinstance(network, Dnc):
         raise InputError("This model has no memory to draw. Train one without memory=false.")
-    if "task" in saved.config:
+    if _task(saved):
         asked = _bits_asked(saved, lines, settings, options.seed)
     else:
         asked = _questions_asked(_lexicon(saved), lines)
@@ -106,7 +108,7 @@ def run(saved: Saved, lines: Sequence[str], options: DraftOptions) -> Iterator[d
         yield record
 
 
-def show(answer: dict[str, Any]) -> str:
+def show(answer: Record) -> str:
     names = (name for name in ("input", "question", "expected", "answer") if name in answer)
     lines = [f"{name:8}  {answer[name]}" for name in names]
     if "steps" in answer:
@@ -114,10 +116,10 @@ def show(answer: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def test(saved: Saved, data: Path, options: TestOptions, progress: Progress) -> dict[str, Any]:
-    """Errors are percentages."""
-    network, settings = _ready(saved, options.drafting, _Testing())
-    trained_on = saved.config.get("task")
+def test(saved: Saved, data: Path, options: TestOptions, progress: Progress) -> Record:
+    """Measure the errors, as percentages."""
+    network, settings = _load(saved, options.drafting, _Testing())
+    trained_on = _task(saved)
     if trained_on != (str(data) if str(data) in BIT_TASKS else None):
         raise InputError(f"This model was trained on {trained_on or 'stories'}. Test it on that.")
     if trained_on:
@@ -135,7 +137,7 @@ def test(saved: Saved, data: Path, options: TestOptions, progress: Progress) -> 
 
 def _test_bits(
     network: SequenceNetwork, task: BitTask, options: TestOptions, progress: Progress
-) -> dict[str, Any]:
+) -> Record:
     cases = options.cases or _GENERATED_CASES
     shares: list[float] = []  # of each sequence's bits that are wrong
     for batch in task.unseen(options.drafting.seed, cases, _ROWS):
@@ -153,7 +155,7 @@ def _test_bits(
 def _bits_asked(
     saved: Saved, lines: Sequence[str], settings: _Running, seed: int
 ) -> Iterator[_Asked]:
-    """With no input, draw an example."""
+    """Yield an episode for each line, or a random one if there is none."""
     task, episodes = _bit_task(saved, settings), []
     for number, line in enumerate(lines, 1):
         try:
@@ -174,11 +176,11 @@ def _questions_asked(lexicon: Lexicon, lines: Sequence[str]) -> Iterator[_Asked]
         yield _Asked(lexicon.episodes([told]), told.steps, {"question": asked.question})
 
 
-def _ready(saved: Saved, options: DraftOptions, usual: S) -> tuple[SequenceNetwork, S]:
+def _load(saved: Saved, options: DraftOptions, defaults: S) -> tuple[SequenceNetwork, S]:
     if options.decoder != PLAIN_DECODER or options.keyword:
         raise InputError("dnc has no decoder. Leave out --decoder and --keyword.")
-    settings, sizes = changed(usual, options.settings), Sizes(**saved.config["sizes"])
-    if settings.length is not None and "task" not in saved.config:
+    settings, sizes = changed(defaults, options.settings), Sizes(**saved.config["sizes"])
+    if settings.length is not None and not _task(saved):
         raise InputError("The length is for generated tasks. Leave it out.")
     if settings.slots and not sizes.memory:
         raise InputError("This model has no memory. Leave out the slots.")
@@ -186,6 +188,11 @@ def _ready(saved: Saved, options: DraftOptions, usual: S) -> tuple[SequenceNetwo
     network = network_of(inputs, outputs, replace(sizes, slots=settings.slots or sizes.slots))
     load_weights(network, saved.arrays)
     return network, settings
+
+
+def _task(saved: Saved) -> str | None:
+    """Return the generated task that a model learned, or None if it learned stories."""
+    return saved.config.get("task")
 
 
 def _bit_task(saved: Saved, settings: _Testing) -> BitTask:

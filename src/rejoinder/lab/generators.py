@@ -4,97 +4,95 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from rejoinder.core.conversation import Message, Request
 from rejoinder.core.draft import Draft, DraftOptions
 from rejoinder.core.errors import InputError
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
+from rejoinder.drafting.generated import require_prepared
+from rejoinder.drafting.teaching import GeneratorTrainer
 from rejoinder.evaluation.generation import prediction, ranking, writing
 from rejoinder.examples.turns import Corpus, Exchange, Turn, Turns, exchanges
 from rejoinder.formats.lab_files import split_file, split_if_any
 from rejoinder.formats.sequences import Shape, read_input, read_sequences
-from rejoinder.lab.options import TestOptions
+from rejoinder.lab import Record, TestOptions
 from rejoinder.metrics.vectors import WordVectors
-from rejoinder.neural.decoding.decoders import decode
-from rejoinder.neural.decoding.drafter import Drafter
+from rejoinder.neural.decoding.decoders import TrainedGenerator, decode
 from rejoinder.neural.models.network import MAX_REPLY_TOKENS
 from rejoinder.store.models import Saved
-from rejoinder.workspace.decoder_hint import require_prepared
-from rejoinder.workspace.generators import learn_from, learner_of
-from rejoinder.workspace.models import GENERATORS
+from rejoinder.workspace.models import GENERATORS, ModelKind
 
 _MAX_POOLED = 20_000
 _MAX_RANKED = 1000
 
 
 def train(
-    name: str, data: Path, options: TrainingOptions, checkpoints: Path, progress: Progress
-) -> tuple[Saved, dict[str, Any]]:
-    learner_of(name, options)
+    kind: ModelKind, data: Path, options: TrainingOptions, checkpoints: Path, progress: Progress
+) -> tuple[Saved, Record]:
+    trainer = GeneratorTrainer(kind.generator(), options)
     progress("Reading", 0)
     shape, items = read_sequences(split_file(data, "train"))
     valid = split_if_any(data, "valid")
     corpus = Corpus.of(_taught(items), options.seed, dialogues_in(valid, shape) if valid else ())
     counts = Counter(case.reply for case in exchanges(corpus.dialogues))
     corpus = replace(corpus, pool=[reply for reply, _ in counts.most_common(_MAX_POOLED)])
-    saved, summary = learn_from(name, corpus, options, checkpoints, progress)
-    return Saved(saved.config | {"shape": shape}, saved.arrays), vars(summary)
+    saved, summary = trainer.train(corpus, {"shape": shape}, checkpoints, progress)
+    return saved, vars(summary)
 
 
-def run(saved: Saved, lines: Sequence[str], options: DraftOptions) -> Iterator[dict[str, Any]]:
-    """Every line gets an answer, so that the two can be laid side by side."""
-    drafter, shape, lines = ready(saved, options), saved.config["shape"], lines or [""]
+def run(saved: Saved, lines: Sequence[str], options: DraftOptions) -> Iterator[Record]:
+    """Yield an answer for every line, blank ones too, so that the two can lie side by side."""
+    model, shape, lines = load(saved, options), saved.config["shape"], lines or [""]
     requests: dict[int, Request] = {}
-    for place, line in enumerate(lines):
+    for i, line in enumerate(lines):
         try:
-            requests |= {place: read_input(line, shape)} if line.strip() or shape == "lines" else {}
+            requests |= {i: read_input(line, shape)} if line.strip() or shape == "lines" else {}
         except InputError as error:
-            raise InputError(f"Line {place + 1}: {error}") from None
+            raise InputError(f"Line {i + 1}: {error}") from None
     if not requests:
         raise InputError("There is nothing to answer. Give a text, or --batch FILE.")
     contexts = [_turns(request.messages) for request in requests.values()]
-    lists = decode(drafter, contexts, options, [(r.typed or "").strip() for r in requests.values()])
-    for place in range(len(lines)):
-        best = next(lists)[: options.count] if place in requests else []
+    lists = decode(model, contexts, options, [(r.typed or "").strip() for r in requests.values()])
+    for i in range(len(lines)):
+        best = next(lists)[: options.count] if i in requests else []
         yield {"drafts": [{"text": d.text, "score": round(d.score, 4)} for d in best]}
 
 
-def show(answer: dict[str, Any]) -> str:
+def show(answer: Record) -> str:
     return "\n".join(f"{draft['score']:8.2f}  {draft['text']}" for draft in answer["drafts"])
 
 
-def test(saved: Saved, data: Path, options: TestOptions, progress: Progress) -> dict[str, Any]:
-    drafter = ready(saved, options.drafting)
+def test(saved: Saved, data: Path, options: TestOptions, progress: Progress) -> Record:
+    model = load(saved, options.drafting)
     tested = dialogues_in(split_file(data, "test"), saved.config["shape"])
     known = dialogues_in(path) if (path := split_if_any(data, "train")) else tested
     texts = [turn.text for turns in known for turn in turns if turn.is_taught]
-    return measure(drafter, options.sample([*exchanges(tested)]), texts, options.drafting, progress)
+    return measure(model, options.sample([*exchanges(tested)]), texts, options.drafting, progress)
 
 
 def measure(
-    drafter: Drafter,
+    model: TrainedGenerator,
     cases: Sequence[Exchange],
-    usual: Sequence[str],
+    known: Sequence[str],
     options: DraftOptions,
     progress: Progress,
-) -> dict[str, Any]:
-    """The `usual` replies say how common each word is, and word vectors are learned from them."""
+) -> Record:
+    """Measure drafts and likelihoods. Word counts and vectors come from the `known` replies."""
 
     def drafts() -> Iterator[list[Draft]]:
-        for done, own in enumerate(decode(drafter, [case.context for case in cases], options)):
+        for done, own in enumerate(decode(model, [case.context for case in cases], options)):
             progress("Drafting", done / len(cases))
             yield own
 
-    written = writing(cases, drafts(), usual, WordVectors.learn(usual))
+    written = writing(cases, drafts(), known, WordVectors.learn(known))
     progress("Ranking", 0)
     # The end of a longer reply is not scored, which would flatter its bits per character.
-    lengths = {case: len(drafter.generator.tokenizer.encode(case.reply)) for case in cases}
+    lengths = {case: len(model.generator.tokenizer.encode(case.reply)) for case in cases}
     whole = [case for case in cases if lengths[case] <= MAX_REPLY_TOKENS]
-    log_probs = drafter.log_probs([case.context for case in whole], [case.reply for case in whole])
+    log_probs = model.log_probs([case.context for case in whole], [case.reply for case in whole])
     predicted = prediction(whole, log_probs, sum(lengths[c] + 1 for c in whole)) if whole else {}
-    ranked = ranking(cases[:_MAX_RANKED], drafter.rank, options.seed)
+    ranked = ranking(cases[:_MAX_RANKED], model.rank, options.seed)
     return {"cases": len(cases)} | predicted | ranked | written
 
 
@@ -120,8 +118,8 @@ def _turns(messages: Sequence[Message]) -> Turns:
     )
 
 
-def ready(saved: Saved, options: DraftOptions) -> Drafter:
-    name = saved.config["model"]
-    drafter = Drafter.load(saved, GENERATORS[name]())
-    require_prepared(drafter, options.decoder, saved.config)
-    return drafter
+def load(saved: Saved, options: DraftOptions) -> TrainedGenerator:
+    """Open a saved generator, unless it lacks what the decoder needs."""
+    model = TrainedGenerator.load(saved, GENERATORS[saved.config["model"]]())
+    require_prepared(model, options.decoder, saved.config)
+    return model

@@ -15,19 +15,20 @@ from rejoinder.core.errors import InputError
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.core.settings import changed
+from rejoinder.lab import Record, TestOptions
 from rejoinder.lab.networks.story_reader import StoryReader
-from rejoinder.lab.options import TestOptions
 from rejoinder.lab.readers.babi import Question, questions_asked, read_questions, task_files
 from rejoinder.lab.training.story_reader import JOINT, SINGLE_TASK, train_restarts
 from rejoinder.store.models import Saved
 from rejoinder.text.tokens import words
+from rejoinder.workspace.models import ModelKind
 
-_FAILED = 5  # percent wrong, above which a task counts as failed
+_MAX_ERROR = 5  # percent, above which a task counts as failed
 
 
 def train(
-    name: str, data: Path, options: TrainingOptions, checkpoints: Path, progress: Progress
-) -> tuple[Saved, dict[str, Any]]:
+    kind: ModelKind, data: Path, options: TrainingOptions, checkpoints: Path, progress: Progress
+) -> tuple[Saved, Record]:
     files = task_files(data, "train")
     recipe = changed(JOINT if len(files) > 1 else SINGLE_TASK, options.settings or {})
     progress("Reading", 0)
@@ -51,8 +52,8 @@ def train(
     return replace(reader, network=reader.network.restart(best)).save(), figures
 
 
-def run(saved: Saved, lines: Sequence[str], options: DraftOptions) -> Iterator[dict[str, Any]]:
-    reader, questions = _ready(saved, options), questions_asked(lines)
+def run(saved: Saved, lines: Sequence[str], options: DraftOptions) -> Iterator[Record]:
+    reader, questions = _load(saved, options), questions_asked(lines)
     for asked, (answer, chance, attention) in zip(questions, reader.answer(questions), strict=True):
         forgotten = len(asked.story) - attention.shape[1]
         story = asked.story[forgotten:]
@@ -68,7 +69,7 @@ def run(saved: Saved, lines: Sequence[str], options: DraftOptions) -> Iterator[d
         }
 
 
-def show(answer: dict[str, Any]) -> str:
+def show(answer: Record) -> str:
     hops = answer["attention"]
     rows = [*zip(zip(*hops, strict=True), answer["story"], strict=True)]
     rows.append((tuple(max(0, 1 - sum(hop)) for hop in hops), "(empty memories)"))
@@ -82,8 +83,8 @@ def show(answer: dict[str, Any]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def test(saved: Saved, data: Path, options: TestOptions, progress: Progress) -> dict[str, Any]:
-    reader = _ready(saved, replace(options.drafting, count=DraftOptions().count))
+def test(saved: Saved, data: Path, options: TestOptions, progress: Progress) -> Record:
+    reader = _load(saved, replace(options.drafting, count=DraftOptions().count))
     files, errors, cases = task_files(data, "test"), dict[str, float](), 0
     for task, path in files.items():
         progress("Answering", len(errors) / len(files))
@@ -92,7 +93,7 @@ def test(saved: Saved, data: Path, options: TestOptions, progress: Progress) -> 
         cases += len(questions)
     return {
         "error": round(mean(errors.values()), 2),
-        "failed_tasks": sum(error > _FAILED for error in errors.values()),
+        "failed_tasks": sum(error > _MAX_ERROR for error in errors.values()),
         "cases": cases,
         "tasks": {task: round(error, 2) for task, error in errors.items()},
     }
@@ -111,7 +112,7 @@ def _rounded(attention: Floats) -> Any:
     return attention.astype(np.float64).round(4).tolist()
 
 
-def _ready(saved: Saved, options: DraftOptions) -> StoryReader:
+def _load(saved: Saved, options: DraftOptions) -> StoryReader:
     if options != DraftOptions(seed=options.seed):
         raise InputError(
             "memn2n picks one answer, and takes no --decoder, --count, --keyword or --set here. "

@@ -3,30 +3,31 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
-from rejoinder.core.draft import PLAIN_DECODER, DraftOptions
+from rejoinder.core.decoders import PLAIN_DECODER
+from rejoinder.core.draft import DraftOptions
 from rejoinder.core.errors import InputError
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.formats.lab_files import parsed_lines, split_file, split_if_any
+from rejoinder.lab import MAX_SAMPLES, Record, TestOptions
 from rejoinder.lab.networks.text_gan import Writer
-from rejoinder.lab.options import MAX_SAMPLES, TestOptions
 from rejoinder.lab.training.adversarial import GanLearner
 from rejoinder.metrics.samples import sample_figures
 from rejoinder.metrics.tokenizers import Tokens, tokenizer
 from rejoinder.store.models import Saved
 from rejoinder.text.tokens import is_unspaced
+from rejoinder.workspace.models import ModelKind
 
 MAX_TOKENS = 64
 _TESTED_SAMPLES = 1000
 
-split = tokenizer("spaces", lowercase=False)
+_tokenize = tokenizer("spaces", lowercase=False)
 
 
 def train(
-    name: str, data: Path, options: TrainingOptions, checkpoints: Path, progress: Progress
-) -> tuple[Saved, dict[str, Any]]:
+    kind: ModelKind, data: Path, options: TrainingOptions, checkpoints: Path, progress: Progress
+) -> tuple[Saved, Record]:
     learner = GanLearner(options)
     progress("Reading", 0)
     lines, valid = _read(split_file(data, "train")), split_if_any(data, "valid")
@@ -41,17 +42,17 @@ def train(
     }
 
 
-def run(saved: Saved, lines: Sequence[str], options: DraftOptions) -> Iterator[dict[str, Any]]:
+def run(saved: Saved, lines: Sequence[str], options: DraftOptions) -> Iterator[Record]:
     if any(line.strip() for line in lines):
         raise InputError("text-gan writes from noise, and takes no input. Give only --count N.")
     return ({"text": _joined(sample)} for sample in _samples(saved, options.count, options))
 
 
-def show(answer: dict[str, Any]) -> str:
+def show(answer: Record) -> str:
     return str(answer["text"])
 
 
-def test(saved: Saved, data: Path, options: TestOptions, progress: Progress) -> dict[str, Any]:
+def test(saved: Saved, data: Path, options: TestOptions, progress: Progress) -> Record:
     if (count := options.cases or _TESTED_SAMPLES) > MAX_SAMPLES:
         raise InputError(f"--cases is {count}; ask for 1 to {MAX_SAMPLES:,} samples.")
     real = _read(split_file(data, "test"))
@@ -74,7 +75,7 @@ def _read(path: Path) -> list[Tokens]:
 def _tokens(line: str) -> Tokens:
     if line.lstrip().startswith('{"'):
         raise InputError("This is a JSON record. Give text-gan one plain sentence on each line.")
-    if len(tokens := split(line)) > MAX_TOKENS:
+    if len(tokens := _tokenize(line)) > MAX_TOKENS:
         raise InputError(
             f"The line has {len(tokens):,} tokens, and text-gan takes {MAX_TOKENS}. Split it."
         )

@@ -1,4 +1,4 @@
-"""Starting long work in another process, one job at a time, and following it."""
+"""Starting long work in another process, and following it. `worker.py` is that process."""
 
 import asyncio
 import json
@@ -12,12 +12,12 @@ from fastapi import HTTPException
 
 from rejoinder.server import processes
 from rejoinder.server.metrics import Metrics
-from rejoinder.workspace.models import GENERATORS
 from rejoinder.workspace.served import ServedWorkspace
 
 Kind = Literal["train", "mine", "report"]
-_REMEMBERED = 50
+_MAX_REMEMBERED = 50
 _STOPPED = "The job's process was stopped, perhaps for want of memory. Start it again."
+_NOT_RETRAINED = "The retraining was stopped, so their trace is still in the weights. Train again."
 
 
 @dataclass
@@ -33,6 +33,8 @@ class Job:
 
 
 class Jobs:
+    """Runs one job at a time, and remembers the latest."""
+
     def __init__(
         self,
         workspace: ServedWorkspace,
@@ -40,14 +42,13 @@ class Jobs:
         after_each: Callable[[], Awaitable[None]],
     ) -> None:
         self._workspace, self._metrics, self._after_each = workspace, metrics, after_each
-        self.newest_first: deque[Job] = deque(maxlen=_REMEMBERED)
+        self.newest_first: deque[Job] = deque(maxlen=_MAX_REMEMBERED)
         self._running: asyncio.Task[None] | None = None
 
-    def start(self, kind: Kind, options: Mapping[str, Any]) -> Job:
+    def start(self, kind: Kind, options: Mapping[str, Any], generator: str | None = None) -> Job:
         if self._running and not self._running.done():
             busy = self.newest_first[0]
             raise HTTPException(409, f"A job ({busy.kind}) is running. Wait for it to end.")
-        generator = options["model"] if options.get("model") in GENERATORS else None
         job = Job(secrets.token_hex(6), kind, "running", "Starting", 0, None, None, generator)
         self.newest_first.appendleft(job)
         self._running = asyncio.create_task(self._run(job, options))
@@ -76,3 +77,12 @@ class Jobs:
             process.stdin.close()
             await process.wait()
         return report
+
+
+async def retrain(workspace: ServedWorkspace) -> tuple[str, ...]:
+    """Retrain the rankers after an erasure, beside any job. Return why any could not be."""
+    try:
+        process = await processes.start("worker", workspace, "retrain")
+        return tuple(json.loads((await process.communicate())[0])["notices"])
+    except (OSError, ValueError):
+        return (_NOT_RETRAINED,)

@@ -1,4 +1,4 @@
-"""The process in which a job runs. It reports in lines of JSON, and ends when its input closes."""
+"""The process in which a job or a retraining runs. It reports in lines of JSON."""
 
 import json
 import os
@@ -31,14 +31,17 @@ def _work(workspace: Workspace, kind: str, options: Any, progress: Progress) -> 
 
 
 def _end_with_the_server() -> None:
-    """The pipe closes however the server ends. Whatever a job saves, it saves in one step."""
+    """Exit when the input closes, as it does however the server ends. Jobs save atomically."""
     os.read(0, 1)
     os._exit(1)
 
 
-def main(path: str, kind: str, options: str) -> None:
-    threading.Thread(target=_end_with_the_server, daemon=True).start()
+def main(path: str, kind: str, options: str = "{}") -> None:
     report = settle_in(_NICENESS)
+    if kind == "retrain":  # It finishes an erasure, so it may outlive the server.
+        report(notices=Workspace(path).erasures.retrain())
+        return
+    threading.Thread(target=_end_with_the_server, daemon=True).start()
 
     def progress(stage: str, share: float) -> None:
         report(progress=(stage, float(share)))

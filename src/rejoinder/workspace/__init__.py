@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any
 
 from rejoinder.core.answer import Answers, SearchResults
 from rejoinder.core.conversation import Conversation, Record, Request, Suggestion, candidates_of
-from rejoinder.core.draft import DEFAULT_COUNT, DEFAULT_DECODER, Draft, DraftOptions, Summary
+from rejoinder.core.decoders import DEFAULT_DECODER
+from rejoinder.core.draft import DEFAULT_COUNT, Draft, DraftOptions, Summary
 from rejoinder.core.feedback import AnswerFeedback, Feedback, read_feedback
-from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress, unwatched
 from rejoinder.store.address import VARIABLE, Address
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.models import DEFAULT_MODEL, GENERATORS
+from rejoinder.workspace.models import DEFAULT_MODEL, kind_named
 from rejoinder.workspace.suggesting import LiveState
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from rejoinder.workspace.articles import Articles
     from rejoinder.workspace.conversations import Conversations
     from rejoinder.workspace.copy_database import CopySummary
-    from rejoinder.workspace.drafting import Drafters
+    from rejoinder.workspace.drafting import Drafters, Summarizers
     from rejoinder.workspace.feedback import FeedbackSummary
     from rejoinder.workspace.forget_summary import ForgetSummary
     from rejoinder.workspace.forgetting import Erasures
@@ -40,7 +40,6 @@ if TYPE_CHECKING:
     from rejoinder.workspace.pulling import PullSummary
     from rejoinder.workspace.rules import RuleBook
     from rejoinder.workspace.status import Status
-    from rejoinder.workspace.summarizing import Summarizers
     from rejoinder.workspace.templates import Templates
     from rejoinder.workspace.ticket_handler import Event
     from rejoinder.workspace.tokens import Role, Tokens
@@ -163,8 +162,8 @@ class Workspace:
         from rejoinder.workspace.desks import linked
         from rejoinder.workspace.pulling import Pull, pull
 
-        with linked(desk, url, account, agents, folders) as link:
-            return pull(self._folder, link, Pull(since, again, prefix), progress)
+        with linked(desk, url, account, agents, folders) as connection:
+            return pull(self._folder, connection, Pull(since, again, prefix), progress)
 
     def watch(
         self,
@@ -189,8 +188,8 @@ class Workspace:
         from rejoinder.workspace.ticket_handler import WatchOptions
 
         job = Watch(WatchOptions(dry_run, shadow, always, model), once, every, report, stop)
-        with linked(desk, url, account, agents, folders) as link:
-            return watch(self._folder, self._current, link, job)
+        with linked(desk, url, account, agents, folders) as connection:
+            return watch(self._folder, self._current, connection, job)
 
     def shadow(self) -> ShadowReport:
         """Return how close the suggestions that were kept in the shadow came to what was sent."""
@@ -241,51 +240,17 @@ class Workspace:
         return copy_database(self._folder, url, progress)
 
     def train(
-        self,
-        model: str = DEFAULT_MODEL,
-        *,
-        minutes: float | None = None,
-        seed: int = 0,
-        min_customers: int | None = None,
-        match: str | None = None,
-        negatives: int | None = None,
-        base: str | None = None,
-        decoders: Sequence[str] | None = None,
-        prior: str | os.PathLike[str] | None = None,
-        scheduled_sampling: str | None = None,
-        device: str | None = None,
-        settings: Mapping[str, object] | None = None,
-        encoder: str | os.PathLike[str] | None = None,
-        force: bool = False,
-        progress: Progress = unwatched,
+        self, model: str = DEFAULT_MODEL, *, progress: Progress = unwatched, **options: Any
     ) -> TrainingSummary:
         """Train a model and make it current, unless that fails or it is significantly worse.
 
+        `options` are the fields of `TrainingOptions`, which are named like the command's flags.
         A ranker's training then indexes past answers. The workspace keeps `encoder` for that,
         and a `min_customers` of three or more as its rule.
         """
-        from rejoinder.workspace.privacy import keep_min_customers, under_rules
-        from rejoinder.workspace.retraining import retrain
         from rejoinder.workspace.training import train
 
-        options = TrainingOptions(
-            seed,
-            minutes,
-            match=match,
-            negatives=negatives,
-            base=base,
-            decoders=decoders,
-            prior=None if prior is None else os.fspath(prior),
-            scheduled_sampling=scheduled_sampling,
-            device=device,
-            settings=settings,
-        )
-        name = None if encoder is None else os.fspath(encoder)
-        options = under_rules(self._folder, options, min_customers)
-        summary = train(self._folder, model, options, name, force, progress)
-        keep_min_customers(self._folder, min_customers)
-        retrain(self._folder, [model], progress)  # A stale model may have stayed in use.
-        return summary
+        return train(self._folder, model, options, progress)
 
     def rollback(self, model: str = DEFAULT_MODEL) -> str:
         """Go back to the model before the current one, and return its version."""
@@ -294,23 +259,18 @@ class Workspace:
         return roll_back(self._folder, model)
 
     def evaluate(
-        self,
-        model: str = DEFAULT_MODEL,
-        *,
-        minutes: float | None = None,
-        seed: int = 0,
-        min_customers: int | None = None,
-        match: str | None = None,
-        base: str | None = None,
-        progress: Progress = unwatched,
+        self, model: str = DEFAULT_MODEL, *, progress: Progress = unwatched, **options: Any
     ) -> Report:
-        """Train on the earlier conversations, measure on the latest, and save the report."""
-        from rejoinder.workspace.evaluating import evaluate
-        from rejoinder.workspace.privacy import under_rules
+        """Train on the earlier conversations, measure on the latest, and save the report.
 
-        options = TrainingOptions(seed, minutes, match=match, base=base)
-        options = under_rules(self._folder, options, min_customers)
-        return evaluate(self._folder, model, options, progress)
+        `options` are those of a ranker's `train`, but for `force`.
+        """
+        from rejoinder.workspace.evaluating import evaluate
+        from rejoinder.workspace.history import options_in
+
+        return evaluate(
+            self._folder, model, options_in(self._folder, "evaluate", options), progress
+        )
 
     def report(self) -> Report | None:
         """Return the last evaluation's report, with the threshold and the use as they are now."""
@@ -322,22 +282,23 @@ class Workspace:
         self,
         models: str | Sequence[str] = (),
         *,
-        minutes: float | None = None,
-        seed: int = 0,
         cases: int = MAX_COMPARED_CASES,
-        base: str | None = None,
         progress: Progress = unwatched,
+        **options: Any,
     ) -> Comparison:
-        """Train these models, or the quick ones, on `evaluate`'s split and measure them alike."""
-        from rejoinder.workspace.comparing import compare
-        from rejoinder.workspace.privacy import under_rules
+        """Train these models, or the quick ones, on `evaluate`'s split and measure them alike.
 
-        options = under_rules(self._folder, TrainingOptions(seed, minutes, base=base))
-        return compare(self._folder, models, options, cases, progress)
+        Each gets those of the training `options` that it takes.
+        """
+        from rejoinder.workspace.evaluating import compare
+        from rejoinder.workspace.history import options_in
+
+        shared = options_in(self._folder, "compare", options)
+        return compare(self._folder, models, shared, cases, progress)
 
     def write_rating_sheet(self, comparison: Comparison, path: str | os.PathLike[str]) -> int:
         """Write a blind sheet of the models' replies, keep its key, and return how many it has."""
-        from rejoinder.workspace.comparing import write_sheet
+        from rejoinder.workspace.evaluating import write_sheet
 
         return write_sheet(self._folder, comparison, Path(path))
 
@@ -348,7 +309,7 @@ class Workspace:
 
         If `models` are named, it must be a comparison of just those.
         """
-        from rejoinder.workspace.comparing import read_ratings
+        from rejoinder.workspace.evaluating import read_ratings
 
         return read_ratings(self._folder, [*map(Path, sheets)], models)
 
@@ -405,8 +366,8 @@ class Workspace:
     ) -> list[float]:
         """Score how well each text fits. By default they are the request's "candidates"."""
         texts = candidates_of(request if candidates is None else {"candidates": candidates})
-        if model in GENERATORS:
-            return self._writers.rank(model, Request.of(request), texts)
+        if kind_named(model).generator_class:
+            return self._drafters.rank(model, Request.of(request), texts)
         return self._current.model(model).rank(Request.of(request), texts)
 
     def draft(
@@ -421,22 +382,20 @@ class Workspace:
         settings: Mapping[str, object] | None = None,
     ) -> list[Draft]:
         """Have a generator write new replies, best first. By default it is the latest trained."""
-        options = {"decoder": decoder, "count": count, "keyword": keyword, "seed": seed}
-        return self.draft_all([request], model=model, settings=settings or {}, **options)[0]
+        options = {"count": count, "keyword": keyword, "seed": seed, "settings": settings or {}}
+        return self.draft_all([request], model=model, decoder=decoder, **options)[0]
 
     def draft_all(
         self,
         requests: Sequence[str | Record | Request],
         *,
         model: str | None = None,
+        decoder: str = DEFAULT_DECODER,
         **options: Any,
     ) -> list[list[Draft]]:
         """Return what `draft` would for each request, with the same options, in less time."""
-        given, asked = (
-            [*map(Request.of, requests)],
-            DraftOptions(options.pop("decoder", DEFAULT_DECODER), **options),
-        )
-        return self._writers.draft(model, given, asked, self._current.policy())
+        read, asked = [*map(Request.of, requests)], DraftOptions(decoder, **options)
+        return self._drafters.draft(model, read, asked, self._current.policy())
 
     def summarize(
         self,
@@ -456,12 +415,12 @@ class Workspace:
 
     @cached_property
     def _summarizers(self) -> Summarizers:
-        from rejoinder.workspace.summarizing import Summarizers
+        from rejoinder.workspace.drafting import Summarizers
 
         return Summarizers(self._folder)
 
     @cached_property
-    def _writers(self) -> Drafters:
+    def _drafters(self) -> Drafters:
         from rejoinder.workspace.drafting import Drafters
 
         return Drafters(self._folder)

@@ -1,120 +1,145 @@
-"""Drafting and ranking with a generator, whose current version is kept in memory."""
+"""Drafts and summaries from a workspace's current models."""
 
+import os.path
 import threading
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cache
-from itertools import islice
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
 
 from rejoinder.core.conversation import Request
-from rejoinder.core.draft import Draft, DraftOptions
-from rejoinder.core.errors import InputError
-from rejoinder.drafting.filter import DraftFilter
-from rejoinder.examples.dialogues import context_of, with_slots
+from rejoinder.core.draft import Draft, DraftOptions, Method, Summary
+from rejoinder.core.errors import InputError, RejoinderError
+from rejoinder.drafting import Summarizer
+from rejoinder.drafting.summaries import (
+    POINTER_TRAINING,
+    ExtractiveSummarizer,
+    PointerSummarizer,
+    PublishedSummarizer,
+    Summarizable,
+    as_conversation,
+)
 from rejoinder.policy import Policy
-from rejoinder.store.models import Saved
-from rejoinder.text.links import links_in
-from rejoinder.workspace.decoder_hint import require_prepared
+from rejoinder.store.models import ModelCache, ModelStore, Saved
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.models import GENERATORS, MODELS, check_name
+from rejoinder.workspace.models import DEFAULT_GENERATOR, GENERATORS, generator_kind, summary_method
 
+if TYPE_CHECKING:
+    from rejoinder.drafting.generated import GeneratorDrafter
 
-class Writer:
-    """One saved generator, under the lead's rules."""
-
-    def __init__(self, name: str, saved: Saved) -> None:
-        from rejoinder.neural.decoding.drafter import Drafter
-
-        self._config, self._ordinary = saved.config, frozenset(saved.config["slots"]["ordinary"])
-        self.drafter = Drafter.load(saved, GENERATORS[name]())
-        # A generator that was saved with no list of links still has those of its pool.
-        self._links = {*saved.config.get("links", ()), *links_in(" ".join(self.drafter.pool))}
-        self._take_up(Policy())
-
-    def obey(self, policy: Policy) -> None:
-        if policy is not self._policy:
-            self._take_up(policy)
-
-    def _take_up(self, policy: Policy) -> None:
-        fills = frozenset(self._config["slots"]["fills"])
-        draft_filter = DraftFilter(policy, self._ordinary, fills, self._links)
-        self._policy, self._filter = policy, draft_filter
-        # What may not be shown must not take up the beam. Few drafts need this, so it waits.
-        self._pooled = cache(
-            lambda: replace(self.drafter, pool=draft_filter.pool(self.drafter.pool))
-        )
-
-    def draft(self, requests: Sequence[Request], options: DraftOptions) -> list[list[Draft]]:
-        from rejoinder.neural.decoding.decoders import decode
-
-        require_prepared(self.drafter, options.decoder, self._config)
-        drafter = self._pooled() if options.decoder == "pool" else self.drafter
-        if self._policy.rules.approved_only and (options.decoder != "pool" or not drafter.pool):
-            raise InputError(
-                "This workspace offers only approved templates, so it writes no new drafts. "
-                "Approve some and use the decoder pool, or have a lead turn approved-only mode off."
-            )
-        typed = [(request.typed or "").strip() for request in requests]
-        contexts = [context_of(r.messages, r.subject, self._ordinary) for r in requests]
-        lists, draft_filter = decode(drafter, contexts, options, typed), self._filter
-        return [
-            [*islice(draft_filter.allowed(r, own), options.count)]
-            for r, own in zip(requests, lists, strict=True)
-        ]
-
-    def rank(self, request: Request, candidates: Sequence[str]) -> list[float]:
-        context = context_of(request.messages, request.subject, self._ordinary)
-        return self.drafter.rank(context, with_slots(candidates, request.messages, self._ordinary))
+SUMMARIZER = "summarizer"  # the model store of the one in use
+_EXTRACTIVE = ExtractiveSummarizer()
 
 
 class Drafters:
-    """A version that another process publishes or erases is noticed at the next call.
-
-    Threads take turns, since one draft already uses every core.
-    """
+    """Threads take turns, since one draft already uses every core."""
 
     def __init__(self, folder: Folder) -> None:
         self._folder, self._lock = folder, threading.Lock()
-        self._loaded: dict[str, tuple[object, Writer]] = {}
 
     def draft(
-        self,
-        name: str | None,
-        requests: Sequence[Request],
-        options: DraftOptions,
-        policy: Policy,
+        self, name: str | None, requests: Sequence[Request], options: DraftOptions, policy: Policy
     ) -> list[list[Draft]]:
+        """Draft with the named generator, or else with the latest trained."""
         with self._lock:
-            writer = self._current(name or self._newest())
-            writer.obey(policy)
-            return writer.draft(requests, options)
+            return self._drafter(name or self._latest()).draft(requests, options, policy)
 
     def rank(self, name: str, request: Request, candidates: Sequence[str]) -> list[float]:
         with self._lock:
-            return self._current(name).rank(request, candidates)
+            return self._drafter(name).rank(request, candidates)
 
-    def _newest(self) -> str:
+    def _latest(self) -> str:
         if not (names := trained_generators(self._folder)):
             self._folder.require()
-            raise InputError("No generator is trained yet. Run `rejoinder train --model lstm-lm`.")
+            command = f"rejoinder train --model {DEFAULT_GENERATOR}"
+            raise InputError(f"No generator is trained yet. Run `{command}`.")
         return names[0]
 
-    def _current(self, name: str) -> Writer:
-        check_name(name)
-        if name in MODELS:
-            raise InputError(f"{name} writes nothing new. Use one of: {', '.join(GENERATORS)}.")
-        model_store = self._folder.model_store(name)
-        if not (version := model_store.current()):
-            self._loaded.pop(name, None)
-            self._folder.require()
-            raise InputError(f"There is no {name} model yet. Run `rejoinder train --model {name}`.")
-        mark = version, model_store.changed()  # After `forget`, versions count from one again.
-        if name not in self._loaded or self._loaded[name][0] != mark:
-            self._loaded[name] = mark, Writer(name, model_store.load(version))
-        return self._loaded[name][1]
+    def _drafter(self, name: str) -> "GeneratorDrafter":
+        kind = generator_kind(name)
+        if loaded := self._folder.cache.get(self._folder.model_store(name), kind.drafter):
+            return loaded.model
+        self._folder.require()
+        raise InputError(f"There is no {name} model yet. Run `rejoinder train --model {name}`.")
 
 
 def trained_generators(folder: Folder) -> list[str]:
-    """Return their names, the latest first."""
+    """Return the names of the generators that are trained, the latest first."""
     changed = {name: time for name in GENERATORS if (time := folder.model_store(name).changed())}
     return sorted(changed, key=lambda name: -changed[name])
+
+
+class Summarizers:
+    """A `model` is a lab folder, a published model, or a method. Threads take turns."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder, self._lock = folder, threading.Lock()
+        self._in_use = folder.model_store(SUMMARIZER)
+        # For the models that a call names, which are not the workspace's.
+        self._lab_models, self._published = ModelCache(), lru_cache(1)(PublishedSummarizer)
+
+    def summarize(self, given: Summarizable, model: str | None) -> Summary:
+        conversation = as_conversation(given)
+        if not any(m.role in ("customer", "agent", "note") for m in conversation.messages):
+            return Summary("", _EXTRACTIVE.method, "Nobody has written anything to summarise yet.")
+        with self._lock:
+            return self._summarizer(model).summarize(conversation)
+
+    def use(self, model: str) -> Method:
+        """Make a model the workspace's. A lab's is copied; of a published one, the name is kept."""
+        self._folder.require()
+        if model == _EXTRACTIVE.method:
+            self._in_use.clear()
+            return _EXTRACTIVE.method
+        if isinstance(source := self._locate(model), ModelStore):
+            saved = source.load(source.current() or "")
+        else:
+            saved = Saved({"published": source}, {})
+        method = _open(saved).method  # One that cannot be opened leaves the old one in use.
+        self._in_use.publish(saved, kept_versions=1)
+        return method
+
+    def _summarizer(self, model: str | None) -> Summarizer:
+        if model == _EXTRACTIVE.method:
+            return _EXTRACTIVE
+        source = self._in_use if model is None else self._locate(model)
+        if isinstance(source, str):
+            return self._published(source)
+        cache = self._folder.cache if source is self._in_use else self._lab_models
+        return loaded.model if (loaded := cache.get(source, _open)) else _EXTRACTIVE
+
+    def _locate(self, model: str) -> ModelStore | str:
+        """Return the store that holds a model, or else a published model's name or folder."""
+        path = os.path.expanduser(model)  # noqa: PTH111 (Path would raise on an odd or a long name.)
+        if os.path.isdir(path):  # noqa: PTH112
+            store = ModelStore(Path(path).absolute())
+            return store if store.current() else str(store.folder)
+        if model.count("/") == 1 and model[0].isalnum():
+            return model
+        if model in get_args(Method) and model == self._summarizer(None).method:
+            return self._in_use
+        raise InputError(
+            f"There is no summariser {model!r:.80}. Name a folder from {POINTER_TRAINING}, a hub "
+            "model such as facebook/bart-large-cnn, or extractive."
+        )
+
+
+def _open(saved: Saved) -> Summarizer:
+    if (method := summary_method(saved)) == PublishedSummarizer.method:
+        return PublishedSummarizer(saved.config["published"])
+    if method == PointerSummarizer.method:
+        return PointerSummarizer(saved)
+    raise InputError(f"That model is not a summariser. Make one with {POINTER_TRAINING}.")
+
+
+def remove_trained(folder: Folder) -> bool:
+    """Remove a workspace's pointer summariser, since its pairs may hold what was erased."""
+    store = folder.model_store(SUMMARIZER)
+    try:
+        methods = {summary_method(store.load(version)) for version in store.versions()}
+        if methods <= {PublishedSummarizer.method}:
+            return False
+    except RejoinderError:  # What cannot be read cannot be shown to be clean.
+        pass
+    store.clear()
+    return True

@@ -1,38 +1,65 @@
-"""Measuring a model on the latest conversations, after training it afresh on the earlier ones."""
+"""Measuring models on the latest conversations, after training them afresh on the earlier ones.
 
+`evaluate` reports on one model. `compare` puts several side by side, for people to rate too.
+"""
+
+import json
+import math
+import time
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from statistics import mode
 
 from pydantic import TypeAdapter
 
 from rejoinder.answers.measuring import measure
-from rejoinder.core.conversation import Conversation, Request, now
-from rejoinder.core.errors import InputError, RejoinderError, TooLittleHistoryError
+from rejoinder.core.conversation import Conversation, Request, Suggestion, now
+from rejoinder.core.decoders import DEFAULT_DECODER
+from rejoinder.core.draft import DraftOptions
+from rejoinder.core.errors import InputError, RejoinderError, TooLittleHistoryError, writing
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.core.rules import Rules
 from rejoinder.core.template import Curation
+from rejoinder.drafting import Drafter
+from rejoinder.drafting.teaching import GeneratorTrainer, safe_corpus
+from rejoinder.evaluation.comparison.contest import Contest
+from rejoinder.evaluation.comparison.exam import ComparedModel, EvaluationSet
+from rejoinder.evaluation.comparison.rating import Key, blind, key_name, with_ratings
+from rejoinder.evaluation.comparison.results import Comparison
 from rejoinder.evaluation.coverage import coverage
 from rejoinder.evaluation.questions import unanswered
 from rejoinder.evaluation.report import Report
 from rejoinder.evaluation.suggestions import Attempt, at_threshold, attempt, cases, summarise
 from rejoinder.evaluation.use import use_over_time
 from rejoinder.examples.history import History
+from rejoinder.formats import ratings
 from rejoinder.policy import Policy
 from rejoinder.replies.build import long_history
 from rejoinder.replies.build.learning import learn
 from rejoinder.replies.model import ReplyModel
 from rejoinder.replies.suggest import Suggester
 from rejoinder.sample import is_sample
-from rejoinder.store import curation, feedback
-from rejoinder.store import report as stored
+from rejoinder.store import comparisons, curation, feedback
+from rejoinder.store import report as reports
+from rejoinder.store.models import Saved
 from rejoinder.templates.mining import mine
+from rejoinder.text.sameness import reply_id
 from rejoinder.workspace.encoding import choose_encoder
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.history import Imported
+from rejoinder.workspace.history import ImportedConversations, erasure_guard
 from rejoinder.workspace.indexing import build
-from rejoinder.workspace.models import check_options, model_kind
-from rejoinder.workspace.scrubbing import erasures
+from rejoinder.workspace.models import (
+    BASELINE_MODEL,
+    QUICK_MODELS,
+    RANKERS,
+    ModelKind,
+    check_options,
+    kind_named,
+    ranker_kind,
+)
 
 _HELD_OUT_SHARE = 0.2
 _MAX_HELD_OUT = 1000
@@ -41,24 +68,24 @@ _THRESHOLDS = [hundredths / 100 for hundredths in range(101)]
 
 
 def evaluate(folder: Folder, model: str, options: TrainingOptions, progress: Progress) -> Report:
-    model_kind(model)
-    check_options(options, model)
-    erased = erasures(folder)
-    report = _measure(folder, model, options, progress)
-    with folder.database().writing():  # So a `forget` is either seen here, or removes the file.
-        if erasures(folder) != erased:
-            raise RejoinderError(
-                "Conversations were erased while the report was being made, and it might quote "
-                "them, so it was discarded. Make it again."
-            )
-        stored.save(folder.path, asdict(report))
+    check_options(options, [kind := ranker_kind(model)], RANKERS)
+    kind.load(kind.learner_class)  # A missing extra shows before the answers are indexed.
+    with erasure_guard(folder) as was_erased_from:
+        report = _measure(folder, kind, options, progress)
+        with folder.database().writing():  # So a `forget` is either seen here, or removes the file.
+            if was_erased_from():
+                raise RejoinderError(
+                    "Conversations were erased while the report was being made, and it might "
+                    "quote them, so it was discarded. Make it again."
+                )
+            reports.save(folder.path, asdict(report))
     return report
 
 
 def saved_report(folder: Folder) -> Report | None:
     """Return the last report, with the threshold and the use as they are now."""
     try:
-        report = TypeAdapter(Report).validate_python(stored.load(folder.path))
+        report = TypeAdapter(Report).validate_python(reports.load(folder.path))
     except ValueError:  # There is none, or none that this release can read: another can be made.
         return None
     with folder.database().reading() as connection:
@@ -66,9 +93,9 @@ def saved_report(folder: Folder) -> Report | None:
     return replace(report, least_confidence=rules.least_confidence, use=use_over_time(days))
 
 
-def split(folder: Folder) -> tuple[list[Conversation], list[Conversation]]:
+def _split(folder: Folder) -> tuple[list[Conversation], list[Conversation]]:
     """Return the earlier conversations, to learn from, and the latest, to measure on."""
-    conversations = long_history.latest(Imported(folder))
+    conversations = long_history.latest(ImportedConversations(folder))
     count = min(int(len(conversations) * _HELD_OUT_SHARE), _MAX_HELD_OUT)
     if len(conversations) < _MIN_CONVERSATIONS:
         raise InputError(
@@ -84,48 +111,49 @@ def split(folder: Folder) -> tuple[list[Conversation], list[Conversation]]:
     return earlier, latest
 
 
-def _measure(folder: Folder, model: str, options: TrainingOptions, progress: Progress) -> Report:
-    earlier, latest = split(folder)
+def _measure(
+    folder: Folder, kind: ModelKind, options: TrainingOptions, progress: Progress
+) -> Report:
+    earlier, latest = _split(folder)
     replayed = [(replace(request, id=c.id), sent) for c in latest for request, sent in cases([c])]
     history = History.of(earlier, privacy=options.privacy)
-
-    encoder = choose_encoder(folder).encoder
+    encoder = choose_encoder(folder, options.encoder).encoder
     finder = build(folder, earlier, encoder, options.privacy, progress).finder
 
-    def tried(name: str, options: TrainingOptions) -> tuple[ReplyModel | None, list[Attempt]]:
+    def tried(kind: ModelKind, options: TrainingOptions) -> tuple[ReplyModel | None, list[Attempt]]:
         try:
-            suggester = learn(history, model_kind(name).learner(options), options, progress)
+            model = learn(history, kind.learner(options), options, progress)
         except TooLittleHistoryError:
             if not len(finder.index):
                 raise
-            suggester = None
-        return suggester, _replay(name, suggester, replayed, progress)
+            model = None
+        return model, _replay(kind.name, model, replayed, progress)
 
-    suggester, ours = tried(model, options)
-    _, theirs = tried("bm25", replace(options, match=None))
+    model, ours = tried(kind, options)
+    _, theirs = tried(RANKERS[BASELINE_MODEL], replace(options, match=None))
     mined = None
-    if not suggester:
+    if not model:
         mined = []
-    elif "vectors" in suggester.index:
-        mined = mine(history.examples, suggester, seed=options.seed, progress=progress)
+    elif "vectors" in model.index:
+        mined = mine(history.examples, model, seed=options.seed, progress=progress)
     with folder.database().reading() as connection:
-        least = curation.rules(connection).least_confidence
+        threshold = curation.rules(connection).least_confidence
         library = [template for template in curation.templates(connection) if template.is_the_teams]
         days = feedback.outcomes_by_day(connection)
     progress("Grouping questions", 0)
     return Report(
-        model=model,
+        model=kind.name,
         trained_on=len(earlier),
         held_out=len(latest),
-        measures=summarise(ours, least),
-        keyword_search=summarise(theirs, least),
+        measures=summarise(ours, threshold),
+        keyword_search=summarise(theirs, threshold),
         made=now(),
         is_sample=is_sample(latest[0].id, latest[0].tags),
-        least_confidence=least,
+        least_confidence=threshold,
         thresholds=tuple(at_threshold(ours, value) for value in _THRESHOLDS),
         coverage=coverage(mined, library, [sent for _, sent in replayed]),
         use=use_over_time(days),
-        questions=unanswered(latest, ours, least, history.non_name_words),
+        questions=unanswered(latest, ours, threshold, history.non_name_words),
         answers=measure(finder, latest, progress) if len(finder.index) or finder.articles else None,
     )
 
@@ -141,3 +169,148 @@ def _replay(
             progress(f"Trying {name}", done / len(replayed))
         attempts.append(attempt(suggester.suggest, request, sent))
     return attempts
+
+
+def compare(
+    folder: Folder,
+    models: str | Sequence[str],
+    options: TrainingOptions,
+    max_cases: int,
+    progress: Progress,
+) -> Comparison:
+    if max_cases < 1:
+        raise InputError(f"--cases is {max_cases}; use 1 or more.")
+    shared = share_options(models, options)
+    progress("Reading conversations", 0)
+    earlier, latest = _split(folder)
+    history = History.of(earlier, privacy=options.privacy)
+    contest = Contest(
+        earlier, latest, EvaluationSet.of(latest, max_cases, options.seed), options.seed
+    )
+    for name, own in shared.items():
+        contest.enter(
+            name, partial(train_compared, name, earlier, history, own, progress), progress
+        )
+    return contest.comparison()
+
+
+def share_options(
+    models: str | Sequence[str], options: TrainingOptions
+) -> dict[str, TrainingOptions]:
+    """Return each model's own options, by its name.
+
+    An unknown name, a wrong option or a missing extra is refused now, before any training.
+    """
+    kinds = [*map(kind_named, _names(models) or QUICK_MODELS)]
+    check_options(options, kinds)
+    published = [kind.name for kind in kinds if kind.default_base]
+    if options.base and len(published) > 1:
+        raise InputError(
+            f"No one --base suits both {' and '.join(published)}. Leave it out, or compare them "
+            "in two runs."
+        )
+    shared = {}
+    for kind in kinds:
+        own = kind.own(options)
+        if published and kind.name not in published:  # The base is the published model's.
+            own = replace(own, base=None)
+        if kind.generator_class:
+            GeneratorTrainer(kind.generator(), own)
+        else:
+            kind.learner(own)
+        shared[kind.name] = own
+    return shared
+
+
+def train_compared(
+    name: str,
+    conversations: Sequence[Conversation],
+    history: History,
+    options: TrainingOptions,
+    progress: Progress,
+) -> ComparedModel:
+    """Train a model, and return it as it would be after saving and loading."""
+    start, kind = time.monotonic(), kind_named(name)
+
+    def named(stage: str, share: float) -> None:
+        progress(f"{name}: {stage}", share)
+
+    if kind.generator_class:
+        trainer = GeneratorTrainer(kind.generator(), replace(options, decoders=[DEFAULT_DECODER]))
+        saved, _ = trainer.train(*safe_corpus(conversations, options, named), None, named)
+        cost, drafter = _cost(saved, start), kind.drafter(saved)
+        return ComparedModel(name, partial(_drafted, drafter, Policy()), drafter.rank, *cost)
+    saved = learn(history, kind.learner(options), options, named).save()
+    cost, model = _cost(saved, start), ReplyModel.load(saved, kind.ranker())
+    return ComparedModel(name, partial(Suggester(model).suggest, always=True), model.rank, *cost)
+
+
+def _cost(saved: Saved, start: float) -> tuple[float, int]:
+    """Return the seconds that a training took, and the bytes that its model would fill."""
+    seconds, size = time.monotonic() - start, sum(a.nbytes for a in saved.arrays.values())
+    return seconds, size + len(json.dumps(saved.config, ensure_ascii=False).encode())
+
+
+def _drafted(drafter: Drafter, policy: Policy, request: Request) -> list[Suggestion]:
+    """Return a generator's three best drafts, which stand for its suggestions."""
+    (drafts,) = drafter.draft([request], DraftOptions(DEFAULT_DECODER), policy)
+    return [
+        Suggestion(reply_id(d.text), d.text, math.exp(min(0, d.score)), d.check) for d in drafts
+    ]
+
+
+def write_sheet(folder: Folder, comparison: Comparison, path: Path) -> int:
+    """Write a blind rating sheet, keep its key, and return how many replies it has."""
+    folder.require()
+    refuse_to_replace_ratings(path)
+    items, key = blind(comparison)
+    comparisons.save(folder.path, key.name, asdict(key))
+    with writing(path):
+        ratings.write_sheet(path, items)
+    return len(items)
+
+
+def refuse_to_replace_ratings(path: Path) -> None:
+    """Refuse to write over any file but a rating sheet that is still blank."""
+    if not path.is_file() or not path.stat().st_size:
+        return
+    try:
+        is_blank = all(row.rating is None for row in ratings.read_sheet(path))
+    except InputError:
+        is_blank = False
+    if not is_blank:
+        raise InputError(f"{path} exists, and is not a blank rating sheet. Name another file.")
+
+
+def read_ratings(folder: Folder, paths: Sequence[Path], models: str | Sequence[str]) -> Comparison:
+    folder.require()
+    if not (rows := [row for path in paths for row in ratings.read_sheet(path)]):
+        raise InputError("No sheet was named. Name one that has been filled in.")
+    # The commonest name is the sheet's own, so that an error points at the stray row.
+    name = mode(map(key_name, rows))
+    row = next(row for row in rows if key_name(row) == name)
+    try:
+        record = comparisons.load(folder.path, name)
+        key = None if record is None else TypeAdapter(Key).validate_python(record)
+    except ValueError:
+        raise RejoinderError(
+            f"The key to {row.place} is damaged. Restore comparisons/{name}.json in "
+            f"{folder.path} from a backup."
+        ) from None
+    if key is None:
+        raise InputError(
+            f"{row.place}: The item {row.item.code!r:.40} is from no comparison made in "
+            f"{folder.path}. Name the workspace that wrote the sheet with -w."
+        )
+    compared = [*(entry.model for entry in key.comparison.entries), *key.comparison.failures]
+    if (asked := _names(models)) and {*asked} != {*compared}:
+        raise InputError(
+            f"{row.place}: The sheet is from another comparison, of {', '.join(compared)}. "
+            "Leave out --model to see that one."
+        )
+    return with_ratings(key, rows)
+
+
+def _names(models: str | Sequence[str]) -> list[str]:
+    listed = (models if isinstance(models, str) else ",".join(models)).split(",")
+    return list(dict.fromkeys(filter(None, map(str.strip, listed))))

@@ -5,7 +5,7 @@ import random
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import Self
 
 import numpy as np
 
@@ -14,18 +14,15 @@ from rejoinder.core.conversation import Conversation
 from rejoinder.core.errors import InputError, RejoinderError
 from rejoinder.core.options import TrainingOptions
 from rejoinder.evaluation.suggestions import cases, is_useful
-from rejoinder.examples.turns import Turns, exchanges
+from rejoinder.examples.turns import Corpus, exchanges
 from rejoinder.replies.model import ReplyModel
 from rejoinder.replies.suggest import Suggester
 from rejoinder.sample import sample_ids
-from rejoinder.store.models import Saved
+from rejoinder.store.models import ModelStore, Saved
 from rejoinder.text.ngrams import fingerprints
 from rejoinder.text.sameness import reply_id
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.models import GENERATORS, check_name, has_history
-
-if TYPE_CHECKING:
-    from rejoinder.neural.decoding.drafter import Drafter
+from rejoinder.workspace.models import ModelKind, has_history, kind_named
 
 _MIN_HELD_OUT, _MAX_COMPARED = 10, 200  # conversations
 _SHARE_OF_NEW, _SHARE_OF_ALL = 1 / 2, 1 / 10
@@ -36,7 +33,7 @@ _TOLERATED_SHARE, _TOLERATED_BITS = 0.2, 0.5
 
 @dataclass(frozen=True)
 class Promotion:
-    """Two rankers' shares of replies for which a suggestion was close."""
+    """How a new ranker did against the current one: the shares of close suggestions."""
 
     conversations: int
     new: float
@@ -65,8 +62,8 @@ class Promotion:
         return text + self.has_collapsed * " It has lost most of that model's replies."
 
 
-class GeneratorComparison(Promotion):
-    """Two generators' bits for each character of the replies. Fewer are better."""
+class GeneratorPromotion(Promotion):
+    """The same for generators, in bits for each character of the replies. Fewer are better."""
 
     @property
     def _is_loss_large(self) -> bool:
@@ -78,103 +75,99 @@ class GeneratorComparison(Promotion):
 
 
 @dataclass(frozen=True)
-class Rival:
+class CurrentModel:
     """The model in use, which a new one must match."""
 
+    kind: ModelKind
     saved: Saved
 
     @classmethod
-    def of(cls, folder: Folder, model: str, history: Iterable[Conversation]) -> "Rival | None":
-        """Return none if there is no such model, or it is damaged, or it is the demo's."""
-        model_store = folder.model_store(model)
+    def of(cls, store: ModelStore, kind: ModelKind, history: Iterable[Conversation]) -> Self | None:
+        """Return None if it is missing, damaged, the demo's, or made for templates alone."""
         try:
-            rival = cls(model_store.load(model_store.current() or ""))
+            saved = store.load(store.current() or "")
         except RejoinderError:
             return None
-        saw_sample = np.isin(fingerprints(sample_ids()), rival.seen).any()
-        if saw_sample and not np.isin(fingerprints(c.id for c in history), rival.seen).any():
+        seen = saved.arrays["seen"]
+        saw_sample = np.isin(fingerprints(sample_ids()), seen).any()
+        if saw_sample and not np.isin(fingerprints(c.id for c in history), seen).any():
             return None
-        return rival if model in GENERATORS or has_history(rival.saved) else None
-
-    @property
-    def seen(self) -> Ints:
-        return self.saved.arrays["seen"]
+        return cls(kind, saved) if kind.generator_class or has_history(saved) else None
 
     def is_laxer_than(self, options: TrainingOptions) -> bool:
         return bool(self.saved.config["options"]["min_customers"] < options.min_customers)
 
+    def hold_out(self, conversations: Sequence[Conversation], seed: int) -> list[Conversation]:
+        """Choose among the conversations that this model never saw, if there are enough.
 
-def hold_out(conversations: Sequence[Conversation], seen: Ints, seed: int) -> list[Conversation]:
-    """Choose among the conversations that the current model never saw, if there are enough.
+        They are drawn at random, so that the newest answers are still learned.
+        """
+        is_new = ~np.isin(fingerprints(c.id for c in conversations), self.saved.arrays["seen"])
+        new = [c for c, flag in zip(conversations, is_new, strict=True) if flag and any(cases([c]))]
+        limit = max(_MIN_HELD_OUT, _SHARE_OF_ALL * len(conversations))
+        count = int(min(_MAX_COMPARED, _SHARE_OF_NEW * len(new), limit))
+        return random.Random(seed).sample(new, count) if count >= _MIN_HELD_OUT else []
 
-    They are drawn at random, so that the newest answers are still learned.
-    """
-    is_new = ~np.isin(fingerprints(c.id for c in conversations), seen)
-    new = [c for c, flag in zip(conversations, is_new, strict=True) if flag and any(cases([c]))]
-    most = max(_MIN_HELD_OUT, _SHARE_OF_ALL * len(conversations))
-    count = int(min(_MAX_COMPARED, _SHARE_OF_NEW * len(new), most))
-    return random.Random(seed).sample(new, count) if count >= _MIN_HELD_OUT else []
+    def compare_ranker(
+        self,
+        new: ReplyModel,
+        held_out: Sequence[Conversation],
+        taught: Iterable[Conversation],
+        is_stricter: bool,
+    ) -> Promotion:
+        """Try both on the held-out conversations, or failing those on the latest that were taught.
 
+        If the new model's privacy rule `is_stricter`, this one keeps only what that admits.
+        """
+        current = ReplyModel.load(self.saved, self.kind.ranker())
+        replies, pool = {reply.id for reply in new.pool.replies}, current.pool
+        if is_stricter:
+            is_kept = np.array([reply.id in replies for reply in pool.replies])
+            pool = replace(pool, weights=pool.weights * is_kept)
+            current = replace(current, pool=pool, large_index=None)
+        tried = held_out or deque((c for c in taught if any(cases([c]))), _MAX_COMPARED)
+        replayed = [list(cases([conversation])) for conversation in tried]
+        ours, theirs = (
+            np.array(
+                [sum(is_useful(suggest(r, True), sent) for r, sent in own) for own in replayed]
+            )
+            for suggest in (Suggester(new).suggest, Suggester(current).suggest)
+        )
+        total, allowed = max(1, sum(map(len, replayed))), pool.weights.nonzero()[0]
+        uses = {pool.replies[i].id: math.exp(pool.reply_log_counts[i]) for i in allowed}
+        return Promotion(
+            conversations=len(tried),
+            new=float(ours.sum() / total),
+            current=float(theirs.sum() / total),
+            p_value=sign_test(ours, theirs),
+            is_held_out=bool(held_out),
+            has_collapsed=_has_collapsed(replies, uses),
+        )
 
-def compare(
-    new: ReplyModel,
-    current: ReplyModel,
-    held_out: Sequence[Conversation],
-    taught: Iterable[Conversation],
-    is_stricter: bool,
-) -> Promotion:
-    """Try both on the held-out conversations, or failing those on the latest that were taught.
-
-    If the new model's privacy rule `is_stricter`, the current one keeps only what that admits.
-    """
-    replies = {reply.id for reply in new.pool.replies}
-    if is_stricter:
-        is_kept = np.array([reply.id in replies for reply in current.pool.replies])
-        pool = replace(current.pool, weights=current.pool.weights * is_kept)
-        current = replace(current, pool=pool, large_index=None)
-    tried = held_out or deque((c for c in taught if any(cases([c]))), _MAX_COMPARED)
-    replayed = [list(cases([conversation])) for conversation in tried]
-    ours, theirs = (
-        np.array([sum(is_useful(suggest(r, True), sent) for r, sent in own) for own in replayed])
-        for suggest in (Suggester(new).suggest, Suggester(current).suggest)
-    )
-    total, pool = max(1, sum(map(len, replayed))), current.pool
-    uses = {
-        pool.replies[i].id: math.exp(pool.reply_log_counts[i]) for i in pool.weights.nonzero()[0]
-    }
-    return Promotion(
-        conversations=len(tried),
-        new=float(ours.sum() / total),
-        current=float(theirs.sum() / total),
-        p_value=_sign_test(ours, theirs),
-        is_held_out=bool(held_out),
-        has_collapsed=_has_collapsed(replies, uses),
-    )
-
-
-def compare_generators(
-    new: "Drafter", current: "Drafter", dialogues: Sequence[Turns], is_stricter: bool
-) -> Promotion:
-    """Compare how well both predict the replies that the new one was taught to write."""
-    tried = random.Random(0).sample(dialogues, min(len(dialogues), _MAX_COMPARED))
-    owners = [place for place, turns in enumerate(tried) for _ in exchanges([turns])]
-    contexts, replies = zip(*exchanges(tried), strict=True)
-    ours, theirs = (np.bincount(owners, own.log_probs(contexts, replies)) for own in (new, current))
-    scale = -math.log(2) * sum(map(len, replies))
-    uses = {} if is_stricter else dict.fromkeys(map(reply_id, current.pool), 1.0)
-    return GeneratorComparison(
-        conversations=len(tried),
-        new=float(ours.sum() / scale),
-        current=float(theirs.sum() / scale),
-        p_value=_sign_test(ours, theirs),
-        has_collapsed=_has_collapsed({*map(reply_id, new.pool)}, uses),
-    )
+    def compare_generator(self, saved: Saved, corpus: Corpus, is_stricter: bool) -> Promotion:
+        """Compare how well both predict the replies that the new one was taught to write."""
+        new, current = (self.kind.drafter(each).model for each in (saved, self.saved))
+        dialogues = [*corpus.dialogues, *corpus.held_out]
+        tried = random.Random(0).sample(dialogues, min(len(dialogues), _MAX_COMPARED))
+        owners = [i for i, turns in enumerate(tried) for _ in exchanges([turns])]
+        contexts, replies = zip(*exchanges(tried), strict=True)
+        ours, theirs = (np.bincount(owners, m.log_probs(contexts, replies)) for m in (new, current))
+        scale = -math.log(2) * sum(map(len, replies))
+        uses = {} if is_stricter else dict.fromkeys(map(reply_id, current.pool), 1.0)
+        return GeneratorPromotion(
+            conversations=len(tried),
+            new=float(ours.sum() / scale),
+            current=float(theirs.sum() / scale),
+            p_value=sign_test(ours, theirs),
+            has_collapsed=_has_collapsed({*map(reply_id, new.pool)}, uses),
+        )
 
 
-def _sign_test(ours: Floats | Ints, theirs: Floats | Ints) -> float:
-    from scipy.stats import binom
-
-    return float(binom.cdf((ours > theirs).sum(), (ours != theirs).sum(), 0.5))
+def sign_test(ours: Floats | Ints, theirs: Floats | Ints) -> float:
+    """Return the chance of so few wins, if neither were better. Ties do not count."""
+    wins, decided = int((ours > theirs).sum()), int((ours != theirs).sum())
+    # SciPy's `binom.cdf` gives the same, but its import takes longer than a small training.
+    return math.ldexp(sum(math.comb(decided, count) for count in range(wins + 1)), -decided)
 
 
 def _has_collapsed(replies: set[str], uses: Mapping[str, float]) -> bool:
@@ -187,7 +180,8 @@ def _has_collapsed(replies: set[str], uses: Mapping[str, float]) -> bool:
 
 
 def roll_back(folder: Folder, model: str) -> str:
-    check_name(model)
+    """Make the version before the current one current, and return its name."""
+    kind_named(model)
     folder.require()
     if (version := folder.model_store(model).roll_back()) is None:
         raise InputError(

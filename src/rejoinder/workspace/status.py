@@ -1,4 +1,4 @@
-"""How far a workspace has come: what it holds, and what it has learned."""
+"""What a workspace holds, and which of its models are trained."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -27,10 +27,10 @@ class Status:
 def status(folder: Folder, current: LiveState) -> Status:
     with folder.database().reading() as connection:
         count, article_count = browsing.count(connection), len(articles.sources(connection))
-        is_invented = all(is_sample(c.id, c.tags) for c in conversations.by_id(connection))
+        is_all_sample = all(is_sample(c.id, c.tags) for c in conversations.by_id(connection))
         inboxes = browsing.inboxes(connection)
     states = Counter(template.state for template in Templates(folder, current).list())
     by_state = {state: states[state] for state in STATES}
     version, generators = current.version(DEFAULT_MODEL), trained_generators(folder)
-    is_only_sample = count > 0 and is_invented
+    is_only_sample = count > 0 and is_all_sample
     return Status(count, is_only_sample, version, by_state, generators, article_count, inboxes)

@@ -1,36 +1,45 @@
-"""Training a model on the stored conversations, and making it current."""
+"""Training a ranker or a generator and making it current; retraining after an erasure."""
 
 import time
-from contextlib import closing
+from collections.abc import Collection, Mapping
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rejoinder.core.errors import InputError, TooLittleHistoryError
+import numpy as np
+
+from rejoinder.core.arrays import Ints
+from rejoinder.core.conversation import Conversation
+from rejoinder.core.errors import InputError, RejoinderError, TooLittleHistoryError
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
+from rejoinder.core.rules import MIN_CUSTOMERS
 from rejoinder.examples.history import History
 from rejoinder.privacy.admission import admit, group_by_wording
-from rejoinder.ranking.contract import Encoder, Learner, StreamingLearner
+from rejoinder.ranking.contract import Learner, StreamingLearner
 from rejoinder.ranking.vector_search import QUANTISED_FROM, has_faiss
 from rejoinder.replies.build.learning import learn, learn_long
 from rejoinder.replies.build.long_history import LongHistory, is_long, latest
 from rejoinder.replies.model import ReplyModel
 from rejoinder.store import curation, feedback
-from rejoinder.store.models import Saved
+from rejoinder.store.checkpoints import is_withdrawn, resumable
+from rejoinder.store.models import KEPT_VERSIONS, Saved
 from rejoinder.text.ngrams import fingerprints
-from rejoinder.workspace import generators
 from rejoinder.workspace.encoding import choose_encoder
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.history import Imported, Learnable
+from rejoinder.workspace.history import TrainingConversations, erasure_guard, options_in, privacy_of
 from rejoinder.workspace.indexing import IndexSummary, index_answers
-from rejoinder.workspace.models import (
-    GENERATORS,
-    check_name,
-    check_options,
-    model_kind,
+from rejoinder.workspace.models import RANKERS, ModelKind, check_options, kind_named
+from rejoinder.workspace.promotion import CurrentModel, Promotion
+
+if TYPE_CHECKING:
+    from rejoinder.drafting.teaching import GeneratorSummary, GeneratorTrainer
+
+_ERASED_MEANWHILE = (
+    "Conversations were erased during the training, and the model might recite them, so it was "
+    "discarded. Train it again."
 )
-from rejoinder.workspace.promotion import Promotion, Rival, compare, hold_out
-from rejoinder.workspace.scrubbing import erasures, scrub_copies
-from rejoinder.workspace.torchrun import check_launch
 
 
 @dataclass(frozen=True)
@@ -43,14 +52,14 @@ class TrainingSummary:
     languages: list[str]
     seconds: float
     comparison: Promotion | None = None
-    generator: generators.GeneratorSummary | None = None
+    generator: "GeneratorSummary | None" = None
     index: IndexSummary | None = None
     refusal: str | None = None  # why no model could be trained, although there are answers
 
     def __str__(self) -> str:
-        return f"{self._of_the_model()}\n{self.index}" if self.index else self._of_the_model()
+        return f"{self._about_model()}\n{self.index}" if self.index else self._about_model()
 
-    def _of_the_model(self) -> str:
+    def _about_model(self) -> str:
         if self.refusal:
             return f"No model for suggestions was trained. {self.refusal}"
         if not self.examples:
@@ -77,123 +86,243 @@ class TrainingSummary:
 
 
 def train(
-    folder: Folder,
-    model: str,
-    options: TrainingOptions,
-    encoder: str | None,
-    force: bool,
-    progress: Progress,
+    folder: Folder, model: str, given: Mapping[str, Any], progress: Progress
 ) -> TrainingSummary:
-    """A ranker is put to use before the indexing begins, which takes longer."""
-    check_name(model)
-    check_options(options, model)
-    check_launch(model)
-    if model in GENERATORS:
-        if encoder is not None:
+    options, kind = options_in(folder, "train", given), kind_named(model)
+    check_options(options, [kind])
+    kind.check_launch()
+    training = _Training(folder, kind, options, progress)
+    summary = training.train_generator() if kind.generator_class else training.train_and_index()
+    _keep_rule(folder, given.get("min_customers"))
+    retrain(folder, [model], progress)  # A stale model may have stayed in use.
+    return summary
+
+
+def _keep_rule(folder: Folder, min_customers: int | None) -> None:
+    """Make a training's `min_customers` the rule. One below the default serves only once."""
+    if min_customers and min_customers >= MIN_CUSTOMERS:
+        from rejoinder.workspace.rules import RuleBook
+
+        if min_customers != (rules := RuleBook(folder)).show().min_customers:
+            rules.set(min_customers=min_customers)
+
+
+class _Learned(NamedTuple):
+    model: ReplyModel
+    ids: list[str]  # of the conversations that it learned from
+    examples: int
+
+
+class _Training:
+    """One training of one model."""
+
+    def __init__(
+        self, folder: Folder, kind: ModelKind, options: TrainingOptions, progress: Progress
+    ) -> None:
+        self._folder, self._kind, self._options, self._progress = folder, kind, options, progress
+        self._store, self._start = folder.model_store(kind.name), time.monotonic()
+
+    def train_and_index(self) -> TrainingSummary:
+        """Put a ranker to use, and then index the past answers, which takes longer."""
+        folder, options, refusal = self._folder, self._options, None
+        self._kind.load(self._kind.learner_class)  # A missing extra shows before any reading.
+        with erasure_guard(folder) as was_erased_from:
+            # A wrong name fails now. The default encoder, which may be a download, can wait.
+            encoder = None if options.encoder is None else choose_encoder(folder, options.encoder)
+            history = self._read()
+            try:
+                summary = self._train_encoder_alone(history) or self._train_ranker(history)
+            except TooLittleHistoryError as error:
+                summary = TrainingSummary(self._kind.name, None, 0, 0, 0, [], 0, refusal=str(error))
+                refusal = error
+        encoder = encoder or choose_encoder(folder)
+        with erasure_guard(folder):
+            imported = None if was_erased_from() else latest(history.imported)
+            index = index_answers(folder, encoder, options.privacy, self._progress, imported)
+        if refusal and not (index.answers or index.articles):
+            raise refusal
+        return replace(summary, index=index)
+
+    def _train_ranker(self, history: TrainingConversations) -> TrainingSummary:
+        """Train a ranker. Unless it is forced, it takes over only if it is no worse."""
+        kind, options = self._kind, self._options
+        current = CurrentModel.of(self._store, kind, history.imported)
+        is_stricter = bool(current and current.is_laxer_than(options))
+        if options.force:
+            current = None
+        held_out = current.hold_out(latest(history.imported), options.seed) if current else []
+        taught = history.without({conversation.id for conversation in held_out})
+        model, ids, examples = self._learn(kind.learner(options), taught)
+        comparison = version = None
+        if current:
+            self._progress("Comparing with the current model", 0)
+            comparison = current.compare_ranker(model, held_out, taught, is_stricter)
+        del current  # Saving is when a long history needs the most memory.
+        if not (comparison and comparison.is_worse):
+            version = self._publish(model.save(), ids)
+            if is_stricter:
+                self._withdraw_feedback()
+        counts, languages = (len(ids), examples, model.size), model.languages.codes
+        return TrainingSummary(kind.name, version, *counts, languages, self._seconds(), comparison)
+
+    def _train_encoder_alone(self, history: TrainingConversations) -> TrainingSummary | None:
+        """Save a ranker's encoder, if there are templates for it and no reply is safe to learn."""
+        if not self._kind.encoder_class:
+            return None
+        with self._folder.database().reading() as connection:
+            count = sum(
+                t.is_curated and t.state != "blocked" for t in curation.templates(connection)
+            )
+        if not count:
+            return None
+        examples = History.of([*history], privacy=self._options.privacy).examples
+        if examples and admit(group_by_wording(examples), self._options.min_customers):
+            return None
+        encoder = self._kind.encoder().fetch(self._options.base)
+        version = self._publish(Saved.of_parts(encoder=encoder.save()), [])
+        return TrainingSummary(self._kind.name, version, 0, 0, count, [], self._seconds())
+
+    def retrain_ranker(self, version: str, seen: Ints, is_stricter: bool) -> None:
+        """Replace a stale version. Nothing compares the two, so learn only what that one saw."""
+        kind, options = self._kind, self._options
+        if kind.default_base:
+            base = _on_this_machine(options.base or kind.load(kind.default_base))
+            options = replace(options, base=base)
+        learner, history = kind.learner(options), self._read()
+        ids = [conversation.id for conversation in history]
+        unseen = {ids[i] for i in np.flatnonzero(~np.isin(fingerprints(ids), seen))}
+        model, ids, _ = self._learn(learner, history.without(unseen))
+        if self._store.current() == version:  # Otherwise a training or an erasure came first.
+            self._publish(model.save(), ids, kept_versions=1)
+        if is_stricter:
+            self._withdraw_feedback()
+
+    def train_generator(self) -> TrainingSummary:
+        from rejoinder.drafting.teaching import GeneratorTrainer
+
+        if self._options.encoder is not None:
             raise InputError("--encoder is for past answers. Use it without a generator's --model.")
-        return _train_generator(folder, model, options, force, progress)
-    erased = erasures(folder)
-    choice = None if encoder is None else choose_encoder(folder, encoder)  # A wrong name fails now.
-    refusal = None
-    try:
-        summary = train_ranker(folder, model, options, force, progress)
-    except TooLittleHistoryError as error:
-        summary, refusal = TrainingSummary(model, None, 0, 0, 0, [], 0, refusal=str(error)), error
-    index = index_answers(folder, choice or choose_encoder(folder), options.privacy, progress)
-    if erasures(folder) != erased:  # Someone was forgotten while we indexed.
-        scrub_copies(folder)
-    if refusal and not (index.answers or index.articles):
-        raise refusal
-    return replace(summary, index=index)
+        trainer = GeneratorTrainer(self._kind.generator(), self._options)
+        with erasure_guard(self._folder) as was_erased_from:
+            try:
+                summary = self._teach(trainer, self._read().listed())
+            except FileNotFoundError:  # `forget` may remove a checkpoint while it is being written.
+                if not was_erased_from():
+                    raise
+                raise RejoinderError(_ERASED_MEANWHILE) from None
+        if summary.version not in (None, self._store.current()):
+            raise RejoinderError(_ERASED_MEANWHILE)
+        return summary
+
+    def _teach(
+        self, trainer: "GeneratorTrainer", conversations: list[Conversation]
+    ) -> TrainingSummary:
+        """Train a generator, from any checkpoint, and publish it unless it is worse."""
+        from rejoinder.drafting.teaching import safe_corpus
+
+        kind, options, ids = self._kind, self._options, [c.id for c in conversations]
+        inputs = [options.identity, options.privacy, *conversations, *trainer.prior]
+        with resumable(self._store.folder, inputs, fingerprints(ids).tobytes()) as checkpoints:
+
+            def progress(stage: str, share: float) -> None:
+                self._progress(stage, share)
+                if is_withdrawn(checkpoints):
+                    raise RejoinderError(_ERASED_MEANWHILE)
+
+            corpus, config = safe_corpus(conversations, options, progress)
+            saved, taught = trainer.train(corpus, config, checkpoints, progress)
+            comparison = version = None
+            if not options.force and (current := CurrentModel.of(self._store, kind, conversations)):
+                progress("Comparing with the current model", 0)
+                comparison = current.compare_generator(
+                    saved, corpus, current.is_laxer_than(options)
+                )
+            if not (comparison and comparison.is_worse):
+                version = self._publish(saved, ids)
+        counts = len(ids), taught.taught, taught.pooled
+        return TrainingSummary(kind.name, version, *counts, [], self._seconds(), comparison, taught)
+
+    def _read(self) -> TrainingConversations:
+        self._progress("Reading conversations", 0)
+        return TrainingConversations(self._folder)
+
+    def _learn(self, learner: Learner, taught: TrainingConversations) -> _Learned:
+        options, progress = self._options, self._progress
+        if isinstance(learner, StreamingLearner) and is_long(taught):
+            with closing(LongHistory(options.privacy)) as long:
+                long.read(taught, options.seed, progress)
+                model = learn_long(long, learner, options, progress)
+                return _Learned(model, long.ids, sum(long.sizes))
+        history = History.of(conversations := taught.listed(), privacy=options.privacy)
+        model = learn(history, learner, options, progress)
+        return _Learned(model, [c.id for c in conversations], len(history.examples))
+
+    def _publish(self, saved: Saved, ids: list[str], kept_versions: int = KEPT_VERSIONS) -> str:
+        """Save a model with its options and what it learned from, and make it current."""
+        config = {"model": self._kind.name, "options": self._options.saved()} | saved.config
+        whole = Saved(config, saved.arrays | {"seen": fingerprints(ids)})
+        return self._store.publish(whole, kept_versions)
+
+    def _withdraw_feedback(self) -> None:
+        """Stop feedback from suggesting the replies that only a laxer model had."""
+        with self._folder.database().writing() as connection:
+            feedback.withdraw(connection, self._options.min_customers)
+            curation.revise(connection)
+
+    def _seconds(self) -> float:
+        return round(time.monotonic() - self._start, 1)
 
 
-def train_ranker(
-    folder: Folder, model: str, options: TrainingOptions, force: bool, progress: Progress
-) -> TrainingSummary:
-    """Train a ranker, with no indexing. Unless forced, it takes over only if it is no worse."""
-    start, kind = time.monotonic(), model_kind(model)
-    progress("Reading conversations", 0)
-    erased = erasures(folder)
-    if kind.encoder and (templates := _templates_alone(folder, options)):
-        published = _publish_encoder(folder, model, kind.encoder(), options)
-        seconds = round(time.monotonic() - start, 1)
-        return TrainingSummary(model, published, 0, 0, templates, [], seconds)
-    rival = Rival.of(folder, model, Imported(folder))
-    is_stricter = bool(rival and rival.is_laxer_than(options))
-    rival = None if force else rival
-    held_out = hold_out(latest(Imported(folder)), rival.seen, options.seed) if rival else []
-    taught = Learnable(folder, without={conversation.id for conversation in held_out})
-    suggester, ids, examples = learn_ranker(taught, kind.learner(options), options, progress)
-    comparison = version = None
-    if rival:
-        progress("Comparing with the current model", 0)
-        current = ReplyModel.load(rival.saved, kind.ranker())
-        comparison = compare(suggester, current, held_out, taught, is_stricter)
-        del current
-    del rival  # Saving is when a long history needs the most memory.
-    if not (comparison and comparison.is_worse):
-        saved, config = suggester.save(), {"model": model, "options": options.saved()}
-        arrays = saved.arrays | {"seen": fingerprints(ids)}
-        version = folder.model_store(model).publish(Saved(config | saved.config, arrays))
-        if is_stricter:  # The laxer model's replies would live on as precedents.
-            with folder.database().writing() as connection:
-                feedback.withdraw(connection, options.min_customers)
-                curation.revise(connection)
-    if erasures(folder) != erased:  # Someone was forgotten while we trained.
-        scrub_copies(folder)
-    return TrainingSummary(
-        model=model,
-        version=version,
-        conversations=len(ids),
-        examples=examples,
-        replies=suggester.size,
-        languages=suggester.languages.codes,
-        seconds=round(time.monotonic() - start, 1),
-        comparison=comparison,
-    )
+def stale_rankers(folder: Folder) -> list[str]:
+    """Return the rankers whose weights saw conversations that have since been erased."""
+    return [name for name in RANKERS if folder.model_store(name).is_stale()]
 
 
-def learn_ranker(
-    conversations: Learnable, learner: Learner, options: TrainingOptions, progress: Progress
-) -> tuple[ReplyModel, list[str], int]:
-    """Also return the conversations' ids, and how many examples were learned from."""
-    if isinstance(learner, StreamingLearner) and is_long(conversations):
-        with closing(LongHistory(options.privacy)) as long:
-            long.read(conversations, options.seed, progress)
-            return learn_long(long, learner, options, progress), long.ids, sum(long.sizes)
-    history = History.of(listed := conversations.listed(), privacy=options.privacy)
-    return learn(history, learner, options, progress), [c.id for c in listed], len(history.examples)
+def retrain(folder: Folder, names: Collection[str], progress: Progress) -> list[str]:
+    """Retrain those of these models that are stale. Return a notice for each that cannot be."""
+    notices = []
+    for name in (name for name in stale_rankers(folder) if name in names):
+        store, command = folder.model_store(name), f"`rejoinder train --model {name}`"
+        try:
+            with store.building():
+                while store.is_stale():  # Another erasure may come meanwhile.
+                    _retrain_once(folder, RANKERS[name], progress)
+        except TooLittleHistoryError:
+            store.clear()
+            notices.append(
+                f"Too little of its history is left, so {name} is removed. "
+                f"Import more, and run {command}."
+            )
+        except (RejoinderError, ImportError) as error:
+            notices.append(
+                f"{name} has lost their texts, but its weights still reflect them, since it could "
+                f"not be retrained. {error} Then run {command}."
+            )
+    return notices
 
 
-def _train_generator(
-    folder: Folder, model: str, options: TrainingOptions, force: bool, progress: Progress
-) -> TrainingSummary:
-    start = time.monotonic()
-    generators.learner_of(model, options)
-    progress("Reading conversations", 0)
-    erased, conversations = erasures(folder), Learnable(folder).listed()
-    version, own, comparison = generators.publish(
-        folder, model, conversations, erased, options, force, progress
-    )
-    seconds = round(time.monotonic() - start, 1)
-    counts = len(conversations), own.taught, own.pooled
-    return TrainingSummary(model, version, *counts, [], seconds, comparison, own)
+def _retrain_once(folder: Folder, kind: ModelKind, progress: Progress) -> None:
+    """Retrain a ranker with its own options, unless the privacy rule has become stricter."""
+    store = folder.model_store(kind.name)
+    with erasure_guard(folder):
+        saved = store.load(version := store.current() or "")
+        options, seen = TrainingOptions.load(saved.config["options"]), saved.arrays["seen"]
+        del saved
+        privacy = privacy_of(folder)
+        is_stricter = privacy.min_customers > max(options.min_customers, MIN_CUSTOMERS)
+        if not is_stricter:
+            privacy = replace(privacy, min_customers=options.min_customers)
+        training = _Training(folder, kind, replace(options, **vars(privacy)), progress)
+        training.retrain_ranker(version, seen, is_stricter)
 
 
-def _templates_alone(folder: Folder, options: TrainingOptions) -> int:
-    """Count the templates in use, unless the history has a reply that is safe to suggest."""
-    with folder.database().reading() as connection:
-        count = sum(t.is_curated and t.state != "blocked" for t in curation.templates(connection))
-    if count and (examples := History.of([*Learnable(folder)], privacy=options.privacy).examples):
-        return 0 if admit(group_by_wording(examples), options.min_customers) else count
-    return count
+def _on_this_machine(base: str) -> str:
+    """Return the folder of a published encoder, so that an erasure downloads nothing."""
+    from huggingface_hub import try_to_load_from_cache
 
-
-def _publish_encoder(
-    folder: Folder, model: str, kind: type[Encoder], options: TrainingOptions
-) -> str:
-    saved = Saved.of_parts(encoder=kind.fetch(options.base).save())
-    config = {"model": model, "options": options.saved()} | saved.config
-    return folder.model_store(model).publish(
-        Saved(config, saved.arrays | {"seen": fingerprints([])})
-    )
+    if Path(base).expanduser().is_dir():
+        return base
+    with suppress(ValueError):  # It is not a name on the hub.
+        if isinstance(config := try_to_load_from_cache(base, "config.json"), str):
+            return str(Path(config).parent)
+    raise InputError(f"Its encoder, {base}, is no longer on this machine. Make it available.")

@@ -1,1 +1,1 @@
-"""From a generator to replies: one search, and the methods that steer it or rerank its list."""
+"""From a generator to drafts: one beam search, its logits processors, and the decoders."""

@@ -1,25 +1,94 @@
-"""The decoders. Each proposes a list through the one search, and says how to order it."""
+"""Decoding: a trained generator, and the searches and scorings that the table of decoders names."""
 
 import math
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, product
-from typing import Annotated, NamedTuple
+from functools import cached_property
+from itertools import chain
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import Field
 
+from rejoinder.core import decoders as table
 from rejoinder.core.draft import MAX_DRAFTS, Draft, DraftOptions
 from rejoinder.core.errors import InputError
 from rejoinder.core.settings import Rate, Weight, changed
 from rejoinder.examples.turns import NO_CONTEXT, Turn, Turns, prompt
-from rejoinder.neural.decoding.drafter import Drafter
-from rejoinder.neural.decoding.pieces import AntiLm, Confined, LengthBonus, Piece, Sampling
+from rejoinder.neural.decoding.processors import (
+    AntiLm,
+    Confined,
+    LengthBonus,
+    LogitsProcessor,
+    NoRepeatedTrigrams,
+    Sampling,
+    Trie,
+    WholeNumbers,
+    trie_of,
+)
 from rejoinder.neural.decoding.search import search
-from rejoinder.neural.decoding.wording import NoRepeatedTrigrams, WholeNumbers
+from rejoinder.neural.generator import Generator
+from rejoinder.neural.models.lstm_lm import LstmLm
 from rejoinder.neural.models.network import MAX_REPLY_TOKENS
+from rejoinder.neural.models.rate_policy import RatePolicy
+from rejoinder.neural.models.seq2seq import Seq2Seq
+from rejoinder.store.models import Saved
 
 _SCORES_AT_ONCE = 2**21  # hypotheses times vocabulary
+_WORDING_SETTINGS = "most_tokens", "block_trigrams", "whole_numbers"
+_HELPERS: dict[str, Any] = {"backward": Seq2Seq, "prior": LstmLm, "policy": RatePolicy}
+
+
+@dataclass(frozen=True)
+class TrainedGenerator:
+    """A generator, with the helper models and the tuned settings that its decoders need."""
+
+    generator: Generator
+    most_tokens: int  # enough for nearly every reply that it was taught
+    pool: Sequence[str] = ()
+    backward: Generator | None = None  # p(what was answered | reply)
+    prior: Generator | None = None  # p(reply) in another corpus
+    policy: RatePolicy | None = None
+    tuned: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # settings by decoder
+
+    def log_probs(self, contexts: Sequence[Turns], replies: Sequence[str]) -> list[float]:
+        return self.generator.log_prob(contexts, replies).tolist()
+
+    def rank(self, context: Turns, replies: Sequence[str]) -> list[float]:
+        """Return log p(reply | context) - log p(reply | no context)."""
+        here = self.generator.log_prob([context] * len(replies), replies)
+        return (here - self.generator.log_prob([NO_CONTEXT] * len(replies), replies)).tolist()
+
+    @cached_property
+    def pool_tokens(self) -> list[list[int]]:
+        tokenizer = self.generator.tokenizer
+        return [[*tokenizer.encode(reply), tokenizer.end] for reply in self.pool]
+
+    def trie(self, typed: str = "") -> Trie:
+        """Return the pool's replies that begin with this text, which may end within a token."""
+        if not typed:
+            return self._whole_trie
+        replies = zip(self.pool, self.pool_tokens, strict=True)
+        return _trie(tokens for reply, tokens in replies if reply.startswith(typed))
+
+    @cached_property
+    def _whole_trie(self) -> Trie:
+        return _trie(self.pool_tokens)
+
+    def save(self) -> Saved:
+        own = {"most_tokens": self.most_tokens, "pool": list(self.pool), "tuned": self.tuned}
+        helpers = {name: part.save() for name in _HELPERS if (part := getattr(self, name))}
+        return Saved.of_parts(drafter=Saved(own, {}), generator=self.generator.save(), **helpers)
+
+    @classmethod
+    def load(cls, saved: Saved, kind: type[Generator]) -> Self:
+        helpers = {n: own.load(saved.part(n)) for n, own in _HELPERS.items() if n in saved.config}
+        return cls(kind.load(saved.part("generator")), **saved.config["drafter"], **helpers)
+
+
+def _trie(replies: Iterable[Sequence[int]]) -> Trie:
+    """Build a trie of the replies that are short enough to be written whole."""
+    return trie_of(tokens for tokens in replies if len(tokens) <= MAX_REPLY_TOKENS)
 
 
 @dataclass(frozen=True)
@@ -27,7 +96,7 @@ class Settings:
     beam: Annotated[int, Field(ge=1, le=4 * MAX_DRAFTS)] = 10
     most_tokens: Annotated[int, Field(ge=1, le=MAX_REPLY_TOKENS)] = 60
     length: Weight = 0  # eta, for each token
-    rate: Annotated[float, Field(ge=0, le=1e6)] = 0  # gamma, for each place behind a sibling
+    rate: Annotated[float, Field(ge=0, le=1e6)] = 0  # gamma, for each likelier sibling
     anti_lm: Weight = 0  # lambda
     horizon: Annotated[int, Field(ge=0)] = 5  # g, the tokens that `anti_lm` bears on
     backward: Weight = 0  # lambda
@@ -38,7 +107,9 @@ class Settings:
 
 
 class Job(NamedTuple):
-    drafter: Drafter
+    """One batch to decode."""
+
+    model: TrainedGenerator
     contexts: Sequence[Turns]
     prefixes: Sequence[Sequence[int]]
     settings: Settings
@@ -55,15 +126,17 @@ class Candidate(NamedTuple):
 
 
 Lists = list[list[Candidate]]
-Grid = Sequence[Mapping[str, float]]
 
 
 def _beam(
-    job: Job, *pieces: Piece, rates: Sequence[float] | None = None, bonus: float | None = None
+    job: Job,
+    *processors: LogitsProcessor,
+    rates: Sequence[float] | None = None,
+    bonus: float | None = None,
 ) -> Lists:
-    generator, settings = job.drafter.generator, job.settings
+    generator, settings = job.model.generator, job.settings
     tokenizer = generator.tokenizer
-    wording: list[Piece] = [
+    wording: list[LogitsProcessor] = [
         *([WholeNumbers(tokenizer, job.contexts)] if settings.whole_numbers else []),
         *([NoRepeatedTrigrams(tokenizer, len(job.contexts))] if settings.block_trigrams else []),
     ]
@@ -73,7 +146,7 @@ def _beam(
         job.contexts,
         settings.beam,
         settings.most_tokens,
-        [*wording, length, *pieces],
+        [*wording, length, *processors],
         prefixes=job.prefixes,
         sibling_penalty=rates or settings.rate,
     )
@@ -89,45 +162,45 @@ def _beam(
 def _sampled(job: Job) -> Lists:
     """Make as many separate draws as the beam is wide."""
     count, settings = job.settings.beam, replace(job.settings, beam=1)
-    draws = [(place, draw) for place in range(len(job.contexts)) for draw in range(count)]
-    marks = [zlib.crc32(repr(context).encode()) for context in job.contexts]
-    seeds = [(job.seed, marks[place], draw) for place, draw in draws]
+    draws = [(i, draw) for i in range(len(job.contexts)) for draw in range(count)]
+    hashes = [zlib.crc32(repr(context).encode()) for context in job.contexts]
+    seeds = [(job.seed, hashes[i], draw) for i, draw in draws]
     contexts, prefixes = [job.contexts[i] for i, _ in draws], [job.prefixes[i] for i, _ in draws]
     sampling = Sampling(seeds, settings.temperature, settings.nucleus)
-    found = _beam(Job(job.drafter, contexts, prefixes, settings), sampling)
+    found = _beam(Job(job.model, contexts, prefixes, settings), sampling)
     return [[*chain(*found[start : start + count])] for start in range(0, len(found), count)]
 
 
-def _anti_lm(job: Job, *pieces: Piece) -> Lists:
+def _anti_lm(job: Job, *processors: LogitsProcessor) -> Lists:
     weight, horizon = job.settings.anti_lm, job.settings.horizon
-    return _beam(job, AntiLm(job.drafter.generator, len(job.contexts), weight, horizon), *pieces)
+    return _beam(job, AntiLm(job.model.generator, len(job.contexts), weight, horizon), *processors)
 
 
 def _pooled(job: Job) -> Lists:
-    if not job.drafter.pool:
+    if not job.model.pool:
         raise InputError("The pool is empty: no reply is common enough yet. Use another decoder.")
-    longest = min(MAX_REPLY_TOKENS, max(map(len, job.drafter.pool_tokens)))
-    tries = [*map(job.drafter.trie, map(job.drafter.generator.tokenizer.decode, job.prefixes))]
+    longest = min(MAX_REPLY_TOKENS, max(map(len, job.model.pool_tokens)))
+    tries = [*map(job.model.trie, map(job.model.generator.tokenizer.decode, job.prefixes))]
     settings = replace(job.settings, most_tokens=longest)
-    return _anti_lm(Job(job.drafter, job.contexts, [()] * len(tries), settings), Confined(tries))
+    return _anti_lm(Job(job.model, job.contexts, [()] * len(tries), settings), Confined(tries))
 
 
 def with_backward(job: Job, rates: Sequence[float] | None = None) -> Lists:
-    """The length term waits for the reranking."""
-    assert job.drafter.backward
+    """Search with no length bonus, and score each candidate with the backward model."""
+    assert job.model.backward
     lists = _beam(job, rates=rates, bonus=0)
     replies = [(Turn("customer", c.text),) for own in lists for c in own]
     answered = [prompt(x) for x, own in zip(job.contexts, lists, strict=True) for _ in own]
-    return _with_others(lists, job.drafter.backward.log_prob(replies, answered).tolist())
+    return _with_others(lists, job.model.backward.log_prob(replies, answered).tolist())
 
 
 def _at_learned_rates(job: Job) -> Lists:
-    assert job.drafter.policy
-    return with_backward(job, job.drafter.policy.rates(job.contexts))
+    assert job.model.policy
+    return with_backward(job, job.model.policy.rates(job.contexts))
 
 
 def _with_prior(job: Job) -> Lists:
-    lists, prior = _beam(job), job.drafter.prior or job.drafter.generator
+    lists, prior = _beam(job), job.model.prior or job.model.generator
     replies = [candidate.text for own in lists for candidate in own]
     return _with_others(lists, prior.log_prob([NO_CONTEXT] * len(replies), replies).tolist())
 
@@ -157,132 +230,88 @@ def _pmi(own: Sequence[Candidate], settings: Settings) -> list[float]:
     return [math.exp(c.log_prob - unit) * (c.log_prob - c.other) for c in own]
 
 
-def _grid(**values: Sequence[float]) -> Grid:
-    return [dict(zip(values, point, strict=True)) for point in product(*values.values())]
+_SEARCHES: dict[table.Search, Callable[[Job], Lists]] = {
+    "beam": _beam,
+    "sample": _sampled,
+    "anti_lm": _anti_lm,
+    "pool": _pooled,
+    "backward": with_backward,
+    "learned_rates": _at_learned_rates,
+    "prior": _with_prior,
+}
+_SCORINGS: dict[table.Scoring, Callable[[Sequence[Candidate], Settings], list[float]]] = {
+    "search": _as_searched,
+    "bidi": _bidi,
+    "rerank": _rerank,
+    "pmi": _pmi,
+}
 
 
-@dataclass(frozen=True)
-class Decoder:
-    propose: Callable[[Job], Lists] = _beam
-    scores: Callable[[Sequence[Candidate], Settings], list[float]] = _as_searched
-    usual: Mapping[str, float] = field(default_factory=dict)
-    takes: tuple[str, ...] = ("beam", "length")  # the settings that are its own
-    needs: tuple[str, ...] = ()  # parts of a Drafter
-    searches: Grid = ({},)  # the settings to tune that change the list
-    orders: Grid = ({},)  # those that only change its order
-    # Tuning raises the product of these. In dialogue, BLEU-4 would choose by chance.
-    aims: tuple[str, ...] = ("bleu-2",)
+class Decoder(table.DecoderKind):
+    """A row of the table of decoders, ready to run."""
 
-    @property
-    def is_tuned(self) -> bool:
-        return len(self.searches) * len(self.orders) > 1
+    def propose(self, job: Job) -> Lists:
+        return _SEARCHES[self.search](job)
 
     def ordered(self, own: Sequence[Candidate], settings: Settings) -> list[Draft]:
-        """Leave out repeats, and texts with half a character, which bytes can spell.
+        """Sort candidates into drafts, without repeats or texts that hold a broken character.
 
-        A text that was cut off has not paid for its end, so it stands only if none is whole.
+        A text that was cut off has no end token in its score, so it stays only if none is whole.
         """
         own = [candidate for candidate in own if candidate.is_whole] or own
         best: dict[str, float] = {}
-        scored = zip(own, self.scores(own, settings), strict=True)
+        scored = zip(own, _SCORINGS[self.scoring](own, settings), strict=True)
         for candidate, score in sorted(scored, key=lambda pair: -pair[1]):
             if (text := candidate.text.strip()) and "\ufffd" not in text:
                 best.setdefault(text, score)
         return [Draft(text, score) for text, score in best.items()]
 
 
-_LENGTHS = [step / 4 for step in range(-2, 13)]
-_VARIED = "bleu-2", "distinct-2"  # By BLEU alone, a long stock phrase does best.
-_RERANKED = {"beam": 20, "backward": 0.5, "length": 1}
-DECODERS = {
-    "greedy": Decoder(usual={"beam": 1}, takes=()),
-    "sample": Decoder(_sampled, takes=("beam", "temperature", "nucleus")),
-    "beam": Decoder(),
-    "diverse": Decoder(usual={"rate": 4}, takes=("beam", "length", "rate")),
-    "diverse-learned": Decoder(
-        _at_learned_rates,
-        _rerank,
-        _RERANKED,
-        ("beam", "length", "backward"),
-        ("backward", "policy"),
-    ),
-    "mmi-antilm": Decoder(
-        _anti_lm,
-        usual={"anti_lm": 0.5, "length": 0.5},
-        takes=("beam", "length", "anti_lm", "horizon"),
-        searches=_grid(anti_lm=(0.3, 0.45, 0.6), length=(0.5, 1, 1.5)),  # More ruins grammar.
-        aims=_VARIED,
-    ),
-    "mmi-bidi": Decoder(
-        with_backward,
-        _bidi,
-        _RERANKED,
-        ("beam", "length", "backward"),
-        needs=("backward",),
-        orders=_grid(backward=[step / 10 for step in range(1, 10)], length=_LENGTHS),
-        aims=_VARIED,
-    ),
-    "mmi-rerank": Decoder(
-        with_backward,
-        _rerank,
-        _RERANKED | {"rate": 0.5},
-        ("beam", "length", "backward", "rate"),
-        needs=("backward",),
-        searches=_grid(rate=(0.1, 0.5, 1)),
-        orders=_grid(backward=(0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3), length=_LENGTHS),
-    ),
-    "pmi": Decoder(_with_prior, _pmi, {"beam": 20}),
-    # As in Smart Reply, a mild penalty keeps the most generic replies from always winning.
-    "pool": Decoder(
-        _pooled, usual={"beam": 16, "anti_lm": 0.3}, takes=("beam", "length", "anti_lm", "horizon")
-    ),
-}
+DECODERS = {name: Decoder(**vars(kind)) for name, kind in table.DECODERS.items()}
 
 
-def is_prepared(drafter: Drafter, decoder: str) -> bool:
-    return all(getattr(drafter, part) for part in DECODERS[decoder].needs)
+def is_prepared(model: TrainedGenerator, decoder: str) -> bool:
+    return all(getattr(model, part) for part in DECODERS[decoder].needs)
 
 
 def settings_of(
-    drafter: Drafter, name: str, asked: Mapping[str, object], count: int = 1
+    model: TrainedGenerator, name: str, asked: Mapping[str, object], count: int = 1
 ) -> Settings:
-    """The user's settings go before the tuned ones, and those before the usual."""
+    """Return the settings to decode with: the user's, else the tuned ones, else the defaults."""
     decoder = DECODERS[name]
-    # A pool's wording is fixed.
-    wording = () if name == "pool" else ("most_tokens", "block_trigrams", "whole_numbers")
-    takes = (*decoder.takes, *wording)
+    takes = decoder.takes + (_WORDING_SETTINGS if decoder.writes_freely else ())
     if stray := [setting for setting in asked if setting.replace("-", "_") not in takes]:
         raise InputError(f"{name} has no setting {stray[0]!r:.40}. Use one of: {', '.join(takes)}.")
-    usual = {"most_tokens": drafter.most_tokens, **decoder.usual, **drafter.tuned.get(name, {})}
-    blocks = bool(wording) and getattr(drafter.generator, "blocks_trigrams", False)
-    settings = changed(Settings(block_trigrams=blocks), usual)
+    defaults = {"most_tokens": model.most_tokens, **decoder.defaults, **model.tuned.get(name, {})}
+    blocks = decoder.writes_freely and getattr(model.generator, "blocks_trigrams", False)
+    settings = changed(Settings(block_trigrams=blocks), defaults)
     if "beam" in takes:
         settings = replace(settings, beam=max(settings.beam, count))
     return changed(settings, asked)
 
 
 def decode(
-    drafter: Drafter,
+    model: TrainedGenerator,
     contexts: Sequence[Turns],
     options: DraftOptions,
     typed: Sequence[str] | None = None,
 ) -> Iterator[list[Draft]]:
     """Yield each context's whole list, best first. Its drafts go on from what was `typed`."""
-    decoder, generator = DECODERS[options.decoder], drafter.generator
-    settings = settings_of(drafter, options.decoder, options.settings, options.count)
+    decoder, generator = DECODERS[options.decoder], model.generator
+    settings = settings_of(model, options.decoder, options.settings, options.count)
     typed = typed or [""] * len(contexts)
     for text in typed:
         options.check_typed(text)
-    size = contexts_at_once(drafter, settings)
+    size = contexts_at_once(model, settings)
     for start in range(0, len(contexts), size):
         batch = contexts[start : start + size]
         prefixes = [generator.tokenizer.encode(text) for text in typed[start : start + size]]
-        if options.decoder != "pool" and not all(prefixes):
+        if decoder.writes_freely and not all(prefixes):
             openings = generator.openings(batch, options.keyword)
             prefixes = [own or opening for own, opening in zip(prefixes, openings, strict=True)]
-        for own in decoder.propose(Job(drafter, batch, prefixes, settings, options.seed)):
+        for own in decoder.propose(Job(model, batch, prefixes, settings, options.seed)):
             yield decoder.ordered(own, settings)
 
 
-def contexts_at_once(drafter: Drafter, settings: Settings) -> int:
-    return max(1, min(64, _SCORES_AT_ONCE // (settings.beam * drafter.generator.tokenizer.size)))
+def contexts_at_once(model: TrainedGenerator, settings: Settings) -> int:
+    return max(1, min(64, _SCORES_AT_ONCE // (settings.beam * model.generator.tokenizer.size)))

@@ -2,7 +2,7 @@
 
 It has the sibling penalty of Li and Jurafsky 2016, "Mutual Information and Diverse Decoding
 Improve Neural Machine Translation". The penalty decides which hypotheses go on, and is no part of
-their scores. Every other method is a Piece.
+their scores. Every other method is a `LogitsProcessor`.
 
 Shapes: A contexts still searched, K hypotheses for each, C children of a hypothesis.
 """
@@ -15,14 +15,14 @@ from torch import Tensor
 from torch.nn.utils import parametrize
 
 from rejoinder.examples.turns import Turns
-from rejoinder.neural.decoding.pieces import Forced, Piece, Writable
+from rejoinder.neural.decoding.processors import ForcedPrefix, LogitsProcessor, Writable
 from rejoinder.neural.generator import Generator
 
 
 class Hypothesis(NamedTuple):
     tokens: tuple[int, ...]  # without the end
     log_prob: float  # by the generator alone
-    score: float  # with the pieces' terms
+    score: float  # with the processors' terms
     is_whole: bool  # It ended of itself, and not at the limit.
 
 
@@ -32,23 +32,23 @@ def search(
     generator: Generator,
     contexts: Sequence[Turns],
     width: int,
-    most_tokens: int,
-    pieces: Sequence[Piece] = (),
+    max_tokens: int,
+    processors: Sequence[LogitsProcessor] = (),
     *,
     prefixes: Sequence[Sequence[int]] | None = None,
     sibling_penalty: float | Sequence[float] = 0,
-    least_tokens: int = 1,
+    min_tokens: int = 1,
 ) -> list[list[Hypothesis]]:
     """Return up to `width` hypotheses for each context, best first.
 
-    `most_tokens` counts those after the prefix, and the end. The penalty may differ by context.
+    `max_tokens` counts those after the prefix, and the end. The penalty may differ by context.
     """
     found: list[list[Hypothesis]] = [[] for _ in contexts]
     if not contexts:
         return found
     end, prefixes = generator.tokenizer.end, prefixes or [()] * len(contexts)
-    pieces = [Writable(generator.tokenizer, least_tokens), Forced(prefixes), *pieces]
-    limits = [len(prefix) + most_tokens for prefix in prefixes]
+    processors = [Writable(generator.tokenizer, min_tokens), ForcedPrefix(prefixes), *processors]
+    limits = [len(prefix) + max_tokens for prefix in prefixes]
     penalties = torch.as_tensor(sibling_penalty, dtype=torch.float).expand(len(contexts))
 
     owners = list(range(len(contexts)))  # the A contexts
@@ -57,18 +57,18 @@ def search(
     next_log_probs, state = generator.start(contexts)
     for position in range(max(limits)):
         gains = next_log_probs.clone()
-        for piece in pieces:
-            gains = piece.adjust(gains, position)
+        for processor in processors:
+            gains = processor.adjust(gains, position)
         parents, tokens, scores = _candidates(scores, gains, width, penalties[owners])  # [A, 2K]
         log_probs = log_probs[parents] + next_log_probs[parents, tokens]
 
         is_last = torch.tensor([position + 1 == limits[owner] for owner in owners])
         is_over = (tokens == end) | is_last[:, None]
         # As in greedy search, a hypothesis ends only if it would have been among those kept.
-        for row, place in (is_over & scores.isfinite())[:, :width].nonzero().tolist():
-            token, kept = int(tokens[row, place]), found[owners[row]]
-            text = (*written[parents[row, place]].tolist(), *[token] * (token != end))
-            numbers = float(log_probs[row, place]), float(scores[row, place])
+        for row, rank in (is_over & scores.isfinite())[:, :width].nonzero().tolist():
+            token, kept = int(tokens[row, rank]), found[owners[row]]
+            text = (*written[parents[row, rank]].tolist(), *[token] * (token != end))
+            numbers = float(log_probs[row, rank]), float(scores[row, rank])
             kept.append(Hypothesis(text, *numbers, is_whole=token == end))
             kept[:] = sorted(kept, key=lambda hypothesis: -hypothesis.score)[:width]
 
@@ -76,8 +76,8 @@ def search(
         rows = []
         for row, (owner, best) in enumerate(zip(owners, scores.amax(1).tolist(), strict=True)):
             to_beat = found[owner][-1].score if len(found[owner]) == width else -torch.inf
-            hope = sum(piece.most_gain(position + 1, limits[owner]) for piece in pieces)
-            rows += [row] if best > -torch.inf and best + hope > to_beat else []
+            to_gain = sum(each.max_gain(position + 1, limits[owner]) for each in processors)
+            rows += [row] if best > -torch.inf and best + to_gain > to_beat else []
         if not rows:
             break
         # Within a prefix or a trie, fewer hypotheses are alive than the beam has room for.
@@ -87,8 +87,8 @@ def search(
             each[rows].gather(1, live).flatten() for each in (parents, tokens, scores, log_probs)
         )
         written = torch.cat([written[parents], tokens[:, None]], 1)
-        for piece in pieces:
-            piece.follow(parents, tokens)
+        for processor in processors:
+            processor.follow(parents, tokens)
         next_log_probs, state = generator.step(generator.reorder(state, parents), tokens)
     return found
 
@@ -104,6 +104,6 @@ def _candidates(
     best, tokens = gains.topk(children)  # [A * K, C]
     totals = (scores[:, None] + best).view(count, -1, children)
     keys = (totals - penalties[:, None, None] * torch.arange(children)).flatten(1)
-    places = keys.topk(min(2 * width, keys.shape[1])).indices
-    places += keys.shape[1] * torch.arange(count)[:, None]
-    return places // children, tokens.flatten()[places], totals.flatten()[places]
+    indexes = keys.topk(min(2 * width, keys.shape[1])).indices
+    indexes += keys.shape[1] * torch.arange(count)[:, None]
+    return indexes // children, tokens.flatten()[indexes], totals.flatten()[indexes]

@@ -1,13 +1,14 @@
 """Training, mining and measuring, which run in another process, and the report."""
 
 from dataclasses import asdict
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import HTMLResponse, JSONResponse
-from pydantic import Field
+from pydantic import Field, create_model
 from typing_extensions import TypedDict
 
+from rejoinder.core.options import TrainingOptions, options_of
 from rejoinder.core.template import MAX_TEMPLATES
 from rejoinder.evaluation import page
 from rejoinder.evaluation.report import Report
@@ -15,17 +16,22 @@ from rejoinder.server.bodies import JsonRoute
 from rejoinder.server.jobs import Job
 from rejoinder.server.service import Served
 from rejoinder.server.shapes import Strict
-from rejoinder.workspace.models import DEFAULT_MODEL, check_name, model_names
+from rejoinder.workspace.models import (
+    DEFAULT_GENERATOR,
+    DEFAULT_MODEL,
+    WORKSPACE_MODELS,
+    check_options,
+    kind_named,
+)
 
 router = APIRouter(prefix="/v1", tags=["Jobs and the report"], route_class=JsonRoute)
 
-
-class Training(Strict):
-    model: Annotated[str, Field(max_length=40, json_schema_extra={"enum": [*model_names()]})] = (
-        DEFAULT_MODEL
-    )
-    minutes: Annotated[float | None, Field(gt=0)] = None
-    force: Annotated[bool, Field(description="Use it even if it is worse.")] = False
+_MODEL = Field(DEFAULT_MODEL, max_length=40, json_schema_extra={"enum": [*WORKSPACE_MODELS]})
+_OPTIONS: dict[str, Any] = {
+    option.name: (option.type, Field(option.default, description=option.help))
+    for option in options_of("/v1/train")
+}
+Training = create_model("Training", __base__=Strict, model=(str, _MODEL), **_OPTIONS)
 
 
 class Mining(Strict):
@@ -34,14 +40,17 @@ class Mining(Strict):
 
 class Jobs(TypedDict):
     jobs: list[Job]
+    default_generator: Annotated[str, Field(description="The one that the console trains.")]
 
 
 @router.post("/train", status_code=202)
-async def train(service: Served, body: Training | None = None) -> Job:
+async def train(service: Served, body: Training | None = None) -> Job:  # type: ignore[valid-type]
     """Start a training. The old model answers until the job is done."""
-    options = body or Training()
-    check_name(options.model)
-    return service.jobs.start("train", options.model_dump())
+    options = (body or Training()).model_dump()
+    kind = kind_named(options.pop("model"))
+    check_options(TrainingOptions.of("/v1/train", options), [kind])
+    generator = kind.name if kind.generator_class else None
+    return service.jobs.start("train", options | {"model": kind.name}, generator)
 
 
 @router.post("/templates/mine", status_code=202)
@@ -59,7 +68,7 @@ async def make_report(service: Served) -> Job:
 @router.get("/jobs")
 async def list_jobs(service: Served) -> Jobs:
     """The latest since the server started, newest first."""
-    return {"jobs": list(service.jobs.newest_first)}
+    return {"jobs": list(service.jobs.newest_first), "default_generator": DEFAULT_GENERATOR}
 
 
 @router.get("/jobs/{id}")

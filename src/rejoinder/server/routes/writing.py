@@ -8,29 +8,28 @@ from pydantic import Field, SkipValidation, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
 from rejoinder.core import conversation
+from rejoinder.core.decoders import DECODERS, DEFAULT_DECODER
 from rejoinder.core.draft import (
-    DECODERS,
     DEFAULT_COUNT,
-    DEFAULT_DECODER,
     MAX_DRAFTS,
     MAX_KEYWORD_LENGTH,
     Draft,
     DraftOptions,
     Summary,
 )
-from rejoinder.core.errors import InputError
+from rejoinder.core.options import MAX_SEED
 from rejoinder.server import bodies
 from rejoinder.server.access import Asker
 from rejoinder.server.generation_queue import MAX_IN_LINE
 from rejoinder.server.service import Served
 from rejoinder.server.shapes import ConversationSoFar, Refusal, Thread
-from rejoinder.workspace.models import GENERATORS
+from rejoinder.workspace.models import GENERATORS, generator_kind
 
 router = APIRouter(prefix="/v1", tags=["Writing"], route_class=bodies.JsonRoute)
 
 
 def _shown(description: str, **limits: Any) -> Any:
-    """The schema only shows these limits, so that a refusal has the command line's words."""
+    """Describe a field's limits without enforcing them, so that `DraftOptions` words a refusal."""
     return Field(description=description, json_schema_extra=limits)
 
 
@@ -44,7 +43,7 @@ class Options(TypedDict, total=False):
         str | None,
         _shown("For seq2bf: a word to use.", maxLength=MAX_KEYWORD_LENGTH, examples=[None]),
     ]
-    seed: Annotated[int, _shown("For sample.", minimum=0, maximum=2**32 - 1, default=0)]
+    seed: Annotated[int, _shown("For sample.", minimum=0, maximum=MAX_SEED, default=0)]
 
 
 class DraftRequest(ConversationSoFar, Options):
@@ -98,8 +97,7 @@ def _options(body: dict[str, Any], typed: str | None) -> dict[str, Any]:
         options: dict[str, Any] = {**_OPTIONS.validate_python(given, strict=True)}
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from None
-    if (model := options.pop("model", None)) not in (None, *GENERATORS):
-        listed = ", ".join(GENERATORS)
-        raise InputError(f"There is no generator called {model!r:.40}. Use one of: {listed}.")
+    if (model := options.pop("model", None)) is not None:
+        generator_kind(model)
     DraftOptions(**options).check_typed(typed)
     return options | {"model": model}

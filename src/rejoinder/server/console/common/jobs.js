@@ -11,7 +11,7 @@ const KINDS = {
   train: { path: "train", doing: "Training", done: trained },
   generator: {
     path: "train",
-    options: { model: "lstm-lm" },
+    options: async () => ({ model: (await get("jobs")).default_generator }),
     doing: "Training a generator",
     done: ({ conversations }) =>
       note("good", `Trained on ${counted(conversations, "conversation")}. Agents can now draft.`),
@@ -38,11 +38,12 @@ export async function followJobs() {
   if (latest && latest.state !== "done") follow(latest);
 }
 
-async function start(kind, options = KINDS[kind].options ?? {}) {
+async function start(kind, options) {
   if (busyWith) return toast(`${KINDS[busyWith].doing} is under way. Wait for it to finish.`);
   show(kind, progress(kind, { stage: "Starting", share: 0 }));
   setBusy(kind);
   try {
+    options ??= (await KINDS[kind].options?.()) ?? {};
     follow(await post(KINDS[kind].path, options));
   } catch (error) {
     setBusy(null);
