@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rejoinder.cli import articles, demo, erasures, lab, rules, serve, templates, tokens
+from rejoinder.cli import articles, erasures, lab, rules, templates, tokens
 from rejoinder.cli.answering import answers, search
 from rejoinder.cli.conversations import export, forget, import_
 from rejoinder.cli.database import copy_database
@@ -16,6 +16,7 @@ from rejoinder.cli.drafting import draft, summarize
 from rejoinder.cli.options import App, WorkspacePath
 from rejoinder.cli.output import notice
 from rejoinder.cli.scoring import score
+from rejoinder.cli.serve import demo, serve
 from rejoinder.cli.suggesting import feedback, rank, suggest
 from rejoinder.cli.training import compare, evaluate, rollback, train
 from rejoinder.core import torchrun
@@ -23,7 +24,7 @@ from rejoinder.core.errors import InputError, RejoinderError
 
 # Typer's own tracebacks would print local variables, and with them customers' messages.
 app = App(add_completion=False, pretty_exceptions_enable=False)
-app.command("demo")(demo.demo)
+app.command("demo")(demo)
 app.command("import")(import_)
 app.command("pull")(pull)
 app.command("export")(export)
@@ -42,7 +43,7 @@ app.command("score")(score)
 app.command("feedback")(feedback)
 app.command("watch")(watch)
 app.command("shadow")(shadow)
-app.command("serve")(serve.serve)
+app.command("serve")(serve)
 app.command("copy-database")(copy_database)
 app.add_typer(templates.app, name="templates")
 app.add_typer(articles.app, name="articles")

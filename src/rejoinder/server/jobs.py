@@ -10,8 +10,8 @@ from typing import Any, Literal
 
 from fastapi import HTTPException
 
-from rejoinder.server import processes
-from rejoinder.server.metrics import Metrics
+from rejoinder.server.monitoring import Metrics
+from rejoinder.server.processes import start_child
 from rejoinder.workspace.served import ServedWorkspace
 
 Kind = Literal["train", "mine", "report"]
@@ -66,7 +66,7 @@ class Jobs:
 
     async def _follow(self, job: Job, options: Mapping[str, Any]) -> dict[str, Any]:
         """Return the worker's last report."""
-        process = await processes.start("worker", self._workspace, job.kind, json.dumps(options))
+        process = await start_child("worker", self._workspace, job.kind, json.dumps(options))
         assert process.stdin and process.stdout
         report: dict[str, Any] = {}
         try:
@@ -82,7 +82,7 @@ class Jobs:
 async def retrain(workspace: ServedWorkspace) -> tuple[str, ...]:
     """Retrain the rankers after an erasure, beside any job. Return why any could not be."""
     try:
-        process = await processes.start("worker", workspace, "retrain")
+        process = await start_child("worker", workspace, "retrain")
         return tuple(json.loads((await process.communicate())[0])["notices"])
     except (OSError, ValueError):
         return (_NOT_RETRAINED,)

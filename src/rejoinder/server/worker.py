@@ -12,8 +12,8 @@ from filelock import FileLock, Timeout
 
 from rejoinder.core.errors import RejoinderError
 from rejoinder.core.progress import Progress
-from rejoinder.server.faults import without_text
-from rejoinder.server.processes import settle_in
+from rejoinder.server.monitoring import without_text
+from rejoinder.server.processes import become_child
 from rejoinder.workspace import Workspace
 
 _NICENESS = 10
@@ -37,7 +37,7 @@ def _end_with_the_server() -> None:
 
 
 def main(path: str, kind: str, options: str = "{}") -> None:
-    report = settle_in(_NICENESS)
+    report = become_child(_NICENESS)
     if kind == "retrain":  # It finishes an erasure, so it may outlive the server.
         report(notices=Workspace(path).erasures.retrain())
         return

@@ -31,19 +31,19 @@ if TYPE_CHECKING:
     from rejoinder.workspace.articles import Articles
     from rejoinder.workspace.conversations import Conversations
     from rejoinder.workspace.copy_database import CopySummary
+    from rejoinder.workspace.desks import PullSummary
     from rejoinder.workspace.drafting import Drafters, Summarizers
     from rejoinder.workspace.feedback import FeedbackSummary
     from rejoinder.workspace.forget_summary import ForgetSummary
     from rejoinder.workspace.forgetting import Erasures
     from rejoinder.workspace.import_summary import ImportSummary
-    from rejoinder.workspace.polling import WatchSummary
-    from rejoinder.workspace.pulling import PullSummary
     from rejoinder.workspace.rules import RuleBook
     from rejoinder.workspace.status import Status
     from rejoinder.workspace.templates import Templates
     from rejoinder.workspace.ticket_handler import Event
     from rejoinder.workspace.tokens import Role, Tokens
     from rejoinder.workspace.training import TrainingSummary
+    from rejoinder.workspace.watching import WatchSummary
 
 MAX_COMPARED_CASES = 1000
 POLL_SECONDS = 30.0
@@ -159,11 +159,11 @@ class Workspace:
         progress: Progress = unwatched,
     ) -> PullSummary:
         """Fetch a help desk's history and macros, going on from where the last pull stopped."""
-        from rejoinder.workspace.desks import linked
-        from rejoinder.workspace.pulling import Pull, pull
+        from rejoinder.helpdesks.contract import DeskOptions
+        from rejoinder.workspace.desks import PullOptions, connected, pull
 
-        with linked(desk, url, account, agents, folders) as connection:
-            return pull(self._folder, connection, Pull(since, again, prefix), progress)
+        with connected(desk, url, DeskOptions(account, agents, folders)) as connection:
+            return pull(self._folder, connection, PullOptions(since, again, prefix), progress)
 
     def watch(
         self,
@@ -183,17 +183,18 @@ class Workspace:
         stop: threading.Event | None = None,
     ) -> WatchSummary:
         """Post suggestions as private notes, and learn from the answers, until `stop` is set."""
-        from rejoinder.workspace.desks import linked
-        from rejoinder.workspace.polling import Watch, watch
+        from rejoinder.helpdesks.contract import DeskOptions
+        from rejoinder.workspace.desks import connected
         from rejoinder.workspace.ticket_handler import WatchOptions
+        from rejoinder.workspace.watching import Watch, watch
 
         job = Watch(WatchOptions(dry_run, shadow, always, model), once, every, report, stop)
-        with linked(desk, url, account, agents, folders) as connection:
+        with connected(desk, url, DeskOptions(account, agents, folders)) as connection:
             return watch(self._folder, self._current, connection, job)
 
     def shadow(self) -> ShadowReport:
         """Return how close the suggestions that were kept in the shadow came to what was sent."""
-        from rejoinder.workspace.shadow import shadow_report
+        from rejoinder.workspace.watching import shadow_report
 
         return shadow_report(self._folder)
 

@@ -20,7 +20,7 @@ from rejoinder.core.draft import (
 from rejoinder.core.options import MAX_SEED
 from rejoinder.server import bodies
 from rejoinder.server.access import Asker
-from rejoinder.server.generation_queue import MAX_IN_LINE
+from rejoinder.server.generation import MAX_QUEUED
 from rejoinder.server.service import Served
 from rejoinder.server.shapes import ConversationSoFar, Refusal, Thread
 from rejoinder.workspace.models import GENERATORS, generator_kind
@@ -59,7 +59,7 @@ class HandOver(Summary):
 
 
 def _refusals(descriptions: dict[int, str]) -> dict[int | str, dict[str, Any]]:
-    crowded = f"{MAX_IN_LINE} requests are in line, or the model cannot be used. See Retry-After."
+    crowded = f"{MAX_QUEUED} requests are in line, or the model cannot be used. See Retry-After."
     described = descriptions | {503: crowded}
     return {status: {"model": Refusal, "description": text} for status, text in described.items()}
 
