@@ -36,7 +36,3 @@ def become_child(niceness: int) -> Callable[..., None]:
         os.nice(niceness)
     reports, sys.stdout = sys.stdout, sys.stderr  # A library's stray line is no report.
     return lambda **fields: print(json.dumps(fields), file=reports, flush=True)
-
-
-start = start_child  # MOVED
-settle_in = become_child  # MOVED

@@ -12,9 +12,8 @@ from fastapi import Depends, Request
 from rejoinder.core.errors import BusyError, RejoinderError
 from rejoinder.server.access import Access
 from rejoinder.server.generation import GenerationQueue
-from rejoinder.server.jobs import Jobs
+from rejoinder.server.jobs import Jobs, retrain
 from rejoinder.server.monitoring import Metrics, without_text
-from rejoinder.server.retrainer import retrain
 from rejoinder.workspace.served import ServedWorkspace
 
 T = TypeVar("T")

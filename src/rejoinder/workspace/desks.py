@@ -6,7 +6,6 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -54,10 +53,6 @@ class DeskConnection:
 def connected(name: str, url: str, options: DeskOptions) -> Iterator[DeskConnection]:
     with closing(connect(name, url, options)) as client:
         yield DeskConnection(name, client)
-
-
-def linked(name: str, url: str, *options: Any) -> Any:  # TEMPORARY: call `connected`
-    return connected(name, url, DeskOptions(*options))
 
 
 @dataclass(frozen=True)

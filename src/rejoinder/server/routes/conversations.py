@@ -12,7 +12,7 @@ from typing_extensions import TypedDict
 from rejoinder.core.errors import InputError
 from rejoinder.privacy.customers import AmbiguousCustomerError
 from rejoinder.server.bodies import JsonRoute
-from rejoinder.server.retrainer import retrain
+from rejoinder.server.jobs import retrain
 from rejoinder.server.service import Served
 from rejoinder.server.shapes import Conversation, Strict
 from rejoinder.server.uploads import FILE_BODY, Encoding, FileName, import_upload

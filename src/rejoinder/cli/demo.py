@@ -1,1 +1,0 @@
-from rejoinder.cli.serve import demo  # noqa: F401  # MOVED

@@ -1,1 +1,0 @@
-from rejoinder.server.generation import MAX_QUEUED as MAX_IN_LINE  # noqa: F401  # MOVED

@@ -1,1 +1,0 @@
-from rejoinder.server.monitoring import Metrics  # noqa: F401  # MOVED

@@ -1,1 +1,0 @@
-from rejoinder.workspace.watching import Watch, WatchSummary, watch  # noqa: F401  # MOVED
