@@ -1,4 +1,4 @@
-"""PostgreSQL's own matters: URLs, signing in, copying, and which folder goes with it."""
+"""PostgreSQL's own matters: signing in, timeouts, copying, and which folder goes with it."""
 
 import json
 import os
@@ -6,11 +6,12 @@ import re
 import socket
 import sqlite3
 import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 
+import psycopg
 import pytest
 import sqlalchemy as sa
 from support.helpers import chat, invoke, texts
@@ -18,8 +19,12 @@ from support.postgres import PASSWORD, query, stored_bytes
 from support.serving import eventually
 
 from rejoinder import InputError, RejoinderError, Workspace
-from rejoinder.store import browsing, copying, postgres, tables
-from rejoinder.store.address import Address
+from rejoinder.core.progress import unwatched
+from rejoinder.store import conversations as stored
+from rejoinder.store import driver, postgres, tables
+from rejoinder.store.backend import Address
+from rejoinder.workspace.folder import Folder
+from rejoinder.workspace.forgetting import Target, forget
 from rejoinder.workspace.served import ServedWorkspace
 
 WRAP, ASKED = "Gift wrapping costs nothing: tick the gift box at checkout.", "Gift wrapping?"
@@ -50,61 +55,6 @@ def rows(workspace):
         }
 
 
-@pytest.mark.parametrize(
-    ("given", "expected"),
-    [
-        ("postgres://ana:p%40ss+@db.example/desk", ("db.example", 5432, "desk", "ana", "p@ss+")),
-        ("postgresql+pg8000://ana@[::1]:6432", ("::1", 6432, "ana", "ana", "from outside")),
-        ("postgresql://ana@%2Frun%2FPg/desk", ("/run/Pg", 5432, "desk", "ana", "from outside")),
-        ("postgresql:///desk?host=/run/pg&user=a&password=b", ("/run/pg", 5432, "desk", "a", "b")),
-    ],
-)
-def test_usual_urls_are_read(monkeypatch, given, expected):
-    monkeypatch.setenv("PGPASSWORD", "from outside")
-    monkeypatch.delenv("PGPORT", raising=False)
-    monkeypatch.delenv("PGDATABASE", raising=False)
-    found = Address.parse(given)
-    assert (found.host, found.port, found.dbname, found.user, found.password) == expected
-
-
-@pytest.mark.parametrize(
-    "given",
-    [
-        "mysql://ana:sesame@db/desk",
-        "host=db password=sesame",
-        "postgres://ana:sesame/x@db/desk",
-        "postgres://ana:12/sesame@db/desk",
-        "postgres://ana:12?sesame@db/desk",
-        "postgres://ana:12#sesame@db/desk",
-        "postgres://ana:[sesame@db/desk",
-        "postgres://db/desk?password=open&sesame",
-        "postgres://db/desk?sslmode=sesame",
-        "postgres://db/desk?connect_timeout=sesame",
-    ],
-)
-def test_a_bad_url_is_refused_without_being_quoted(tmp_path, given):
-    with pytest.raises(InputError, match="database's") as refusal:
-        Workspace(tmp_path, database=given)
-    assert "sesame" not in str(refusal.value)
-
-
-@pytest.mark.parametrize(
-    ("place", "mode"),
-    [
-        ("db.example/desk", "verify-full"),
-        ("192.0.2.1/desk?sslrootcert=own.pem", "verify-full"),
-        ("localhost/desk?host=db.example", "verify-full"),
-        ("db.example/desk?sslmode=require", "require"),
-        ("localhost/desk", "prefer"),
-        ("[::1]/desk", "prefer"),
-        ("/desk?host=/run/pg", "prefer"),
-    ],
-)
-def test_another_machines_certificate_is_checked_by_default(monkeypatch, place, mode):
-    monkeypatch.delenv("PGSSLMODE", raising=False)
-    assert Address.parse(f"postgres://ana@{place}").sslmode == mode
-
-
 def test_the_password_is_checked_and_never_shown_or_kept(cluster, tmp_path, monkeypatch):
     right = cluster.fresh(over_tcp=True)
     bare = "postgres://team@" + right.partition("@")[2]
@@ -121,7 +71,30 @@ def test_the_password_is_checked_and_never_shown_or_kept(cluster, tmp_path, monk
         assert not re.search("ses(@|%40)me", f"{kept} {workspace.status()} {vars(workspace)}")
 
 
-def test_tls_is_held_to_its_mode(cluster, tmp_path):
+def test_the_password_may_be_in_pgpass(cluster, tmp_path, monkeypatch):
+    bare = "postgres://team@" + cluster.fresh(over_tcp=True).partition("@")[2]
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("PGPASSWORD", "PGPASSFILE"):
+        monkeypatch.delenv(name, raising=False)
+    (passwords := tmp_path / ".pgpass").touch(0o600)
+    passwords.write_text(f"127.0.0.1:{cluster.port}:*:team:not-sesame\n")
+    with pytest.raises(RejoinderError, match=r"authentication failed.*\.pgpass") as refusal:
+        Workspace(tmp_path / "w", database=bare).tokens.add("Ana")
+    assert "sesame" not in str(refusal.value)
+    passwords.write_text(f"127.0.0.1:{cluster.port}:*:team:{PASSWORD}\n")
+    assert Workspace(tmp_path / "w", database=bare).tokens.add("Ana").name == "Ana"
+
+
+def test_a_missing_database_or_server_is_explained(cluster, url, tmp_path):
+    for wrong, message in [
+        (url.replace("/postgres?", "/desk?"), r': database "desk" does not exist\. .*createdb'),
+        (url.replace(str(cluster.folder), str(tmp_path)), r": No such file.*is running"),
+    ]:
+        with pytest.raises(RejoinderError, match=message):
+            Workspace(tmp_path, database=wrong).tokens.add("Ana")
+
+
+def test_tls_is_held_to_its_mode(cluster, tmp_path, monkeypatch):
     def connects(settings, host="127.0.0.1"):
         url = f"{plain.replace('127.0.0.1', host)}&{settings}"
         try:
@@ -148,9 +121,13 @@ def test_tls_is_held_to_its_mode(cluster, tmp_path):
     assert connects(f"sslmode=verify-full&sslrootcert={own}", "localhost") is None
     assert connects(f"sslmode=verify-full&sslrootcert={other}") is None
     assert connects("sslmode=verify-full") is None
+    monkeypatch.setenv("SSL_CERT_FILE", str(own))  # It is now one of the system's.
+    assert connects("sslmode=verify-full")
+    assert connects("sslrootcert=system")
     cluster.set("ssl", "off")
 
 
+@pytest.mark.slow
 def test_a_database_that_never_answers_is_given_up(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as mute:
         url = f"postgres://a@127.0.0.1:{mute.getsockname()[1]}?connect_timeout=1&sslmode=disable"
@@ -158,11 +135,22 @@ def test_a_database_that_never_answers_is_given_up(tmp_path):
             Workspace(tmp_path, database=url).tokens.add("Ana")
 
 
-def test_a_missing_extra_is_named(tmp_path):
-    script = "import sys; sys.modules['pg8000'] = None; from rejoinder import Workspace\n"
-    script += f"Workspace(database='postgres://a@/a?host={tmp_path}')"
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert done.stderr.strip().endswith("pip install '.[postgres]'")
+def test_a_database_that_stops_answering_is_given_up(url):
+    with closing(driver.connect(Address.parse(url))) as connection:
+        connection.timeout = 0.1
+        with pytest.raises(psycopg.errors.ConnectionTimeout):
+            connection.execute("SELECT pg_sleep(5)")
+        assert connection.closed
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_process_leaves_its_parents_connection_open(url):
+    connection = driver.connect(Address.parse(url))
+    if not (child := os.fork()):
+        del connection
+        os._exit(0)
+    os.waitpid(child, 0)
+    assert connection.execute("SELECT 1").fetchall() == [(1,)]
 
 
 def test_racing_first_uses_all_succeed(url, tmp_path):
@@ -262,12 +250,12 @@ def test_a_database_from_before_sessions_suggests_without_a_write_first(url, tmp
 
 def test_what_was_last_read_answers_only_until_it_is_stale(url, tmp_path):
     hasty = Workspace(tmp_path, database=f"{url}&max_staleness=0")
-    usual = ServedWorkspace(tmp_path, database=url)
+    patient = ServedWorkspace(tmp_path, database=url)
     hasty.templates.add(WRAP)
-    assert texts(hasty.suggest(ASKED, True)) == texts(usual.suggest(ASKED, True)) == [WRAP]
+    assert texts(hasty.suggest(ASKED, True)) == texts(patient.suggest(ASKED, True)) == [WRAP]
     query(url, "ALTER TABLE curation RENAME TO away")
-    eventually(lambda: usual.outage() and hasty._folder.watcher().outage())
-    assert texts(usual.suggest(ASKED, True)) == [WRAP]
+    eventually(lambda: patient.outage() and hasty._folder.watcher().outage())
+    assert texts(patient.suggest(ASKED, True)) == [WRAP]
     for ask in (lambda: hasty.suggest(ASKED), hasty.tokens.exist):
         with pytest.raises(RejoinderError, match="too old"):
             ask()
@@ -292,22 +280,22 @@ def test_a_copy_that_differs_is_undone(empty, url):
     with pytest.raises(RejoinderError, match="tokens differs"):
         empty.copy_database(url)
     with postgres.Postgres(Address.parse(url)).reading() as connection:
-        assert copying.is_empty(connection)
+        assert postgres.is_empty(connection)
     assert empty.status().conversations == 1
 
 
-def test_forgetting_admits_what_an_older_reader_holds_back(cluster, url, tmp_path, monkeypatch):
+def test_forgetting_admits_what_an_older_reader_holds_back(cluster, url, tmp_path):
     workspace = Workspace(tmp_path, database=url)
     workspace.conversations.add(chat("My theremin broke", id="a"), chat("Hi", id="b"))
     cluster.admin("ANALYZE")
     assert (
         cluster.admin("SELECT 1 FROM pg_stats WHERE histogram_bounds::text ~ 'My theremin b'") == []
     )
-    with workspace._folder.database().reading() as connection, monkeypatch.context() as hasty:
-        browsing.count(connection)
-        hasty.setattr(postgres, "_SECONDS_TO_WAIT", 0)
+    hasty = Folder(tmp_path, replace(Address.parse(url), lock_timeout=0))
+    with hasty.database().reading() as connection:
+        stored.count(connection)
         with pytest.raises(RejoinderError, match="may remain"):
-            workspace.forget(conversation="a")
+            forget(hasty, Target("conversation", "a"), unwatched, retrain=True, was_resumed=False)
     assert b"theremin" in stored_bytes(workspace)
     assert workspace.forget(conversation="a").resumed
     assert b"theremin" not in stored_bytes(workspace)

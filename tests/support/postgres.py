@@ -12,8 +12,7 @@ from urllib.parse import quote
 
 import pytest
 
-from rejoinder.store import driver
-from rejoinder.store.address import Address
+from rejoinder.store.backend import Address
 from support.serving import eventually
 
 PASSWORD = "open/ses@me?#42"
@@ -91,8 +90,11 @@ class Cluster:
 
 
 def query(url, statement):
+    from rejoinder.store import driver  # The other tests run without psycopg.
+
     with closing(driver.connect(Address.parse(url))) as connection:
-        return [tuple(row) for row in connection.run(statement)]
+        cursor = connection.execute(statement)
+        return cursor.fetchall() if cursor.description else []
 
 
 def stored_bytes(workspace):
@@ -108,7 +110,7 @@ def stored_bytes(workspace):
         SELECT pg_relation_filepath(oid) FROM own
         UNION SELECT pg_relation_filepath(reltoastrelid) FROM own""",
     )
-    files += [Path(given.host, "data", path) for (path,) in paths if path]
+    files += [Path(given.settings["host"], "data", path) for (path,) in paths if path]
     return b"".join(file.read_bytes() for file in files)
 
 

@@ -16,7 +16,7 @@ from rejoinder import InputError, Workspace
 from rejoinder.store import tables
 from rejoinder.store.forgotten import Forgotten
 from rejoinder.store.models import ModelStore
-from rejoinder.workspace.stores import NOTHING_OF_CUSTOMERS, STORES, Files, Rows
+from rejoinder.workspace.scrubbing import NOTHING_OF_CUSTOMERS, STORES, Files, Rows
 
 ZELDA, DEPOT, FLOWERPOT = "zelda@example.com", "It left our depot.", "Leave it by the flowerpot."
 TRACES = [b"Zelda", b"zelda", b"Quarrington", b"quarrington", b"theremin", b"ticket-zq"]
@@ -57,6 +57,7 @@ def traces(workspace):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_nothing_is_left_and_nothing_comes_back(workspace, tmp_path, what):
     assert len(traces(workspace)) >= 4
     assert len(workspace.suggest("My theremin broke", always=True)) == 2
@@ -69,6 +70,7 @@ def test_nothing_is_left_and_nothing_comes_back(workspace, tmp_path, what):
 
 
 @on_both
+@pytest.mark.slow
 def test_one_persons_data_can_be_exported(workspace):
     assert [c["id"] for c in workspace.export(customer="zelda@example.com")] == ["ticket-zq"]
     assert list(workspace.export(customer="Zelda Other")) == []
@@ -246,6 +248,7 @@ def test_a_customer_known_only_from_pasted_text_is_erased(quick):
 
 @pytest.mark.parametrize("failing", range(5))
 @pytest.mark.parametrize("reopened", [False, True])
+@pytest.mark.slow
 def test_an_interrupted_erasure_is_finished(quick, monkeypatch, failing, reopened):
     """The disk fills while the index, either ranker or either retraining is being saved."""
     assert FLOWERPOT in suggested(quick)
@@ -271,6 +274,7 @@ def test_an_interrupted_erasure_is_finished(quick, monkeypatch, failing, reopene
 
 
 @pytest.mark.parametrize("model", ["smart-reply", "bm25"])
+@pytest.mark.slow
 def test_the_model_is_as_if_they_had_never_written(tmp_path, model):
     others = [ticket(f"o{i}", f"Late parcel {i}", answer=DEPOT) for i in range(6)]
     others += [ticket(f"p{i}", f"Refund me {i}", answer="It is refunded.") for i in range(6)]
@@ -309,6 +313,7 @@ def test_an_unused_sqlite_file_is_deleted(quick):
     assert not any(b"theremin" in content for content in files(quick).values())
 
 
+@pytest.mark.slow
 def test_erasing_over_http(quick):
     quick.conversations.add(ticket("twin", "Hi", "Zelda Quarrington", "zq@example.org"))
     with serving(quick) as server:
@@ -347,19 +352,20 @@ def test_every_file_is_registered(quick, tmp_path):
 
 
 def paths_in_the_source():
-    """Yield a file for each name that the code joins to the workspace's folder, or shelves."""
+    """Yield a file for each name that the code joins to the workspace's folder, or a model has."""
     joined = re.compile(r"(?:folder\.path|workspace|expanduser\(\)) / f?(\"[^\"]+\"|[A-Z_]+\b)")
-    shelved = re.compile(r"\.shelf\((\"[^\"]+\"|[A-Z_]+)\)")
+    models = re.compile(r"\.model_store\((\"[^\"]+\"|[A-Z_]+)\)")
     sources = [path.read_text() for path in Path(rejoinder.__file__).parent.rglob("*.py")]
     for source in sources:
-        for pattern, place in (joined, "{}"), (shelved, "models/{}/0001/model.json"):
+        for pattern, path in (joined, "{}"), (models, "models/{}/0001/model.json"):
             for name in pattern.findall(source):
                 defined = (re.search(rf'(?m)^{name} = ("[^"]+")', s) for s in (source, *sources))
                 value = name if name[0] == '"' else next((m[1] for m in defined if m), None)
                 if value and value not in ('"models"', '"comparisons"'):  # folders
-                    yield place.format(value.strip('"').replace("{ERASING}", "erasing-"))
+                    yield path.format(value.strip('"').replace("{ERASING}", "erasing-"))
 
 
+@pytest.mark.slow
 def test_a_running_server_finishes_an_interrupted_erasure(quick, monkeypatch):
     def fill_up(*arguments, **options):
         raise OSError(28, "No space left on device")

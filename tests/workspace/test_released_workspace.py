@@ -2,7 +2,9 @@
 
 import json
 import os
+import sqlite3
 import tarfile
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
@@ -46,6 +48,10 @@ def test_all_that_the_release_stored_is_there(tmp_path):
     then = json.loads((tmp_path / "outputs.json").read_text())
     for request, suggestions in then["suggestions"]:  # These come before any migration.
         assert holds([*map(asdict, workspace.suggest(request))], suggestions), request
+    if not os.environ.get("REJOINDER_DATABASE_URL"):
+        assert workspace.tokens.exist()
+        with closing(sqlite3.connect(workspace.path / "rejoinder.db")) as database:
+            assert database.execute("SELECT count(*) FROM migrations").fetchone() == (6,)
     assert holds(list(workspace.export()), then["export"])
     assert holds([template.summary() for template in workspace.templates.list()], then["templates"])
     assert holds(asdict(workspace.rules.show()), then["rules"])
@@ -83,6 +89,7 @@ def carry_on(workspace, question, ranker):
 
 
 @on_both
+@pytest.mark.slow
 def test_work_goes_on_in_the_releases_workspace(tmp_path):
     workspace = unpacked(INVENTED, tmp_path)
     # Training the default model takes seconds, and does not depend on the database.

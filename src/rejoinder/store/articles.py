@@ -1,4 +1,4 @@
-"""Storing the help centre. Every change counts up the curation's revision, which readers watch."""
+"""Storing the help centre. Every change increments the curation's revision."""
 
 import json
 import re
@@ -12,8 +12,9 @@ import sqlalchemy as sa
 
 from rejoinder.core.answer import Article
 from rejoinder.sample import ARTICLE_SOURCE
-from rejoinder.store import bulk, curation
+from rejoinder.store import curation
 from rejoinder.store.tables import articles as table
+from rejoinder.store.tables import batches, delete_where
 
 _SUFFIX = re.compile(r"~\d+\Z")
 
@@ -38,6 +39,7 @@ class _Row(NamedTuple):
 
 
 def listed(connection: sa.Connection) -> list[Article]:
+    """Return every article, in the order of their ids."""
     records = connection.scalars(sa.select(table.c.record).order_by(table.c.id))
     return [Article(**json.loads(record)) for record in records]
 
@@ -67,8 +69,8 @@ def save(
     changed = {id: row for id, row in new.items() if row != old.get(id)}
     missing = (id for id in stored if stored[id] == source and id not in new)
     gone = [id for id in missing if withdraw and _unsuffixed(id) not in keep]
-    bulk.delete(connection, table.c.id, [*changed, *gone])
-    for batch in bulk.batches(changed.items()):
+    delete_where(connection, table.c.id, [*changed, *gone])
+    for batch in batches(changed.items()):
         rows = [
             {"id": id, "source": source, "record": json.dumps(row.article.to_record())}
             for id, row in batch
@@ -83,7 +85,7 @@ def save(
 
 def delete(connection: sa.Connection, ids: Collection[str]) -> None:
     if stored := sources(connection).keys() & ids:
-        bulk.delete(connection, table.c.id, stored)
+        delete_where(connection, table.c.id, stored)
         curation.revise(connection)
 
 
@@ -96,7 +98,7 @@ def delete_sample(connection: sa.Connection) -> None:
 def _rows(connection: sa.Connection, ids: Iterable[str]) -> dict[str, _Row]:
     return {
         row.id: _Row(row.source, Article(**json.loads(row.record)))
-        for batch in bulk.batches(sorted(ids))
+        for batch in batches(sorted(ids))
         for row in connection.execute(
             sa.select(table).where(table.c.id.in_(batch)).order_by(table.c.id)
         )
@@ -120,7 +122,7 @@ def _assign_ids(
         free = [id for id in stored if id not in new]
         own = [id for id in free if old[id].source == source]
         same = [id for id in free if _is_same(old[id].article, article)]
-        # The source's own comes first, or another's copy would leave it behind, out of date.
+        # Prefer this source's own row: updating another source's copy would leave it outdated.
         matches = [id for id in same if id in own] or own or same
         id = matches[0] if matches else article.id
         suffixes = count(2)

@@ -1,61 +1,117 @@
-"""Storing and fetching conversations. `saving.py` decides what is stored under which id."""
+"""Storing, fetching and searching conversations. `merging` decides what goes under which id."""
 
 import json
+import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
 
 import sqlalchemy as sa
 
 from rejoinder.core.conversation import Conversation
-from rejoinder.store import bulk
-from rejoinder.store.identity import Stored
+from rejoinder.store.tables import batches, count_rows, delete_where, streamed
 from rejoinder.store.tables import conversations as table
+
+_SAMPLED_FOR_INBOXES = 5000
+
+
+@dataclass(frozen=True)
+class StoredConversation:
+    """A conversation, with the gaps that exports which did not overlap have left in it."""
+
+    conversation: Conversation
+    gaps: frozenset[int] = frozenset()  # indices before which messages may be missing
 
 
 def save(connection: sa.Connection, conversations: Iterable[Conversation]) -> None:
     """Add conversations whose ids are free."""
-    for batch in bulk.batches(conversations):
-        rows = [_row(Stored(conversation)) for conversation in batch]
+    for batch in batches(conversations):
+        rows = [_row(StoredConversation(conversation)) for conversation in batch]
         connection.execute(table.insert().values(id=sa.bindparam("key")), rows)
 
 
-def update(connection: sa.Connection, conversations: Iterable[Stored]) -> None:
-    for rows in bulk.batches(map(_row, conversations)):
+def update(connection: sa.Connection, conversations: Iterable[StoredConversation]) -> None:
+    for rows in batches(map(_row, conversations)):
         connection.execute(table.update().where(table.c.id == sa.bindparam("key")), rows)
 
 
-def with_gaps(connection: sa.Connection, ids: Iterable[str]) -> dict[str, Stored]:
-    """Return those of the conversations that are stored, as merging needs them."""
+def with_gaps(connection: sa.Connection, ids: Iterable[str]) -> dict[str, StoredConversation]:
+    """Return the stored conversations that have any of these ids, by id."""
     found = {}
-    for batch in bulk.batches(ids):
+    for batch in batches(ids):
         query = sa.select(table.c.id, table.c.record).where(table.c.id.in_(batch))
         for id, text in connection.execute(query):
             record = json.loads(text)
-            found[id] = Stored(Conversation.from_record(record), frozenset(record.get("gaps", ())))
+            found[id] = StoredConversation(
+                Conversation.from_record(record), frozenset(record.get("gaps", ()))
+            )
     return found
 
 
-def _row(stored: Stored) -> dict[str, str | None]:
-    conversation = stored.conversation
-    record = conversation.to_record(raw=True) | (
-        {"gaps": sorted(stored.gaps)} if stored.gaps else {}
-    )
-    text = json.dumps(record, ensure_ascii=False)
-    return {"key": conversation.id, "started": conversation.started, "record": text}
-
-
 def delete(connection: sa.Connection, ids: Sequence[str]) -> None:
-    bulk.delete(connection, table.c.id, ids)
+    delete_where(connection, table.c.id, ids)
 
 
 def by_id(connection: sa.Connection) -> Iterator[Conversation]:
+    """Yield every conversation, in the order of their ids."""
     return _fetch(connection, table.c.id)
 
 
 def oldest_first(connection: sa.Connection) -> Iterator[Conversation]:
-    """Order by time, else by import. Undated conversations come before dated ones."""
+    """Yield every conversation by time, and then by import. The undated come first."""
     return _fetch(connection, table.c.started.nulls_first(), table.c.position)
 
 
+def count(connection: sa.Connection) -> int:
+    return count_rows(connection, table)
+
+
+def inboxes(connection: sa.Connection) -> list[str]:
+    """Return the inboxes that the latest conversations name, with "" for those that name none."""
+    query = sa.select(table.c.record).order_by(table.c.position.desc())
+    records = connection.scalars(query.limit(_SAMPLED_FOR_INBOXES))
+    return sorted({json.loads(record).get("inbox", "") for record in records})
+
+
+def find(connection: sa.Connection, id: str) -> Conversation | None:
+    record = connection.scalar(sa.select(table.c.record).filter_by(id=id))
+    return Conversation.from_record(json.loads(record)) if record else None
+
+
+def newest(connection: sa.Connection, words: Sequence[str], limit: int) -> list[Conversation]:
+    """Return those whose id, subject, tags, authors or texts hold all the words, in any case."""
+    wanted = [word.casefold() for word in words]
+
+    def matches(record: str) -> bool:
+        fields = json.loads(record)
+        parts = [fields["id"], fields.get("subject", ""), *fields.get("tags", ())]
+        parts += [f"{m.get('author', '')} {m['text']}" for m in fields["messages"]]
+        text = " ".join(parts).casefold()
+        return all(word in text for word in wanted)
+
+    order = table.c.started.desc().nulls_last(), table.c.position.desc()
+    query = sa.select(table.c.record).order_by(*order)
+    driver = connection.connection.dbapi_connection
+    # Neither database's LIKE folds case as Python does. SQLite can call Python before it sorts.
+    if not wanted:
+        found = [*connection.scalars(query.limit(limit))]
+    elif isinstance(driver, sqlite3.Connection):
+        driver.create_function("matches", 1, matches)
+        found = [*connection.scalars(query.where(sa.func.matches(table.c.record)).limit(limit))]
+    else:
+        found = [*islice((r for (r,) in streamed(connection, query) if matches(r)), limit)]
+    return [Conversation.from_record(json.loads(record)) for record in found]
+
+
+def _row(stored: StoredConversation) -> dict[str, str | None]:
+    conversation = stored.conversation
+    record = conversation.to_record(raw=True)
+    if stored.gaps:
+        record["gaps"] = sorted(stored.gaps)
+    text = json.dumps(record, ensure_ascii=False)
+    return {"key": conversation.id, "started": conversation.started, "record": text}
+
+
 def _fetch(connection: sa.Connection, *order: sa.ColumnElement[str]) -> Iterator[Conversation]:
-    for (record,) in bulk.streamed(connection, sa.select(table.c.record).order_by(*order)):
+    for (record,) in streamed(connection, sa.select(table.c.record).order_by(*order)):
         yield Conversation.from_record(json.loads(record))

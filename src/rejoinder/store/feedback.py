@@ -1,26 +1,32 @@
-"""Storing what agents did with suggestions, and the precedents that this sets."""
+"""Storing what agents did with suggestions, past answers and articles.
+
+Feedback on a suggestion is kept with its conversation, for training. The feedback events that come
+of it hold only replies that any customer may see, and adapt suggestions at once. Votes are feedback
+on past answers and articles.
+"""
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from rejoinder.core.conversation import Conversation, Message
-from rejoinder.core.feedback import Feedback
+from rejoinder.core.conversation import Conversation, Message, now
+from rejoinder.core.feedback import Feedback, Vote
 from rejoinder.privacy.customers import identify_customers
-from rejoinder.store import bulk
+from rejoinder.store.tables import answer_feedback as votes
+from rejoinder.store.tables import batches, delete_where, streamed
 from rejoinder.store.tables import feedback as table
-from rejoinder.store.tables import precedents
+from rejoinder.store.tables import precedents as events
 
-_RETRIED_WITHIN, _RECENT = 500, 5000  # rows
-_ANONYMOUS = "anonymous-feedback"  # the contact that they all share
-_USES_PER_CUSTOMER = 100  # that are read to find enough customers
+_RETRY_WINDOW, _RECENT_WINDOW = 500, 5000  # of the latest rows
+_ANONYMOUS = "anonymous-feedback"  # the contact that all anonymous feedback is given
+_ROWS_PER_CUSTOMER = 100  # how many rows are read for each customer that a wording needs
 
 
-class Recorded(NamedTuple):
+class StoredFeedback(NamedTuple):
     position: int
     time: str
     conversation: Conversation  # ending with what the agent sent, if that is known
@@ -28,35 +34,38 @@ class Recorded(NamedTuple):
     @property
     def named(self) -> Conversation:
         """The conversation, with an id even if the request gave none."""
-        own = f"feedback-{self.position}-{self.time}"  # An erased one's position may come again.
+        own = f"feedback-{self.position}-{self.time}"  # A position is reused after an erasure.
         return replace(self.conversation, id=self.conversation.id or own)
 
 
-class Sent(NamedTuple):
-    """A precedent of a reply that was sent."""
+Recorded = StoredFeedback  # MOVED
+
+
+class SentEvent(NamedTuple):
+    """A feedback event whose reply was sent."""
 
     position: int  # of its feedback
     agent: str | None
     reply: dict[str, Any]
-    situation: bytes
+    context_vector: bytes
     text: str | None  # as it was sent
 
 
-def as_customers(rows: Iterable[Recorded]) -> list[Conversation]:
-    """Return the conversations, in such a form that all the anonymous are one customer's.
+def as_customers(rows: Iterable[StoredFeedback]) -> list[Conversation]:
+    """Return the feedback's conversations, with all the anonymous ones as one customer's.
 
     One is anonymous if its request had no id and nothing in it says who the customer is. The id
     that `named` makes up shows nothing, since one conversation may be pasted many times.
     """
     listed = list(rows)
     found = [row.named for row in listed]
-    unsure = [place for place, row in enumerate(listed) if not row.conversation.id]
-    # A conversation says who the customer is if its copy is taken for the same customer's.
-    copies = [replace(found[place], id=f"{place}{copy}") for place in unsure for copy in "ab"]
+    unsure = [index for index, row in enumerate(listed) if not row.conversation.id]
+    # A conversation identifies its customer if two copies of it are taken for one customer's.
+    copies = [replace(found[index], id=f"{index}{copy}") for index in unsure for copy in "ab"]
     keys = identify_customers(copies) if copies else []
-    for place, key, key_of_copy in zip(unsure, keys[::2], keys[1::2], strict=True):
+    for index, key, key_of_copy in zip(unsure, keys[::2], keys[1::2], strict=True):
         if key != key_of_copy:
-            found[place] = _from_anonymous(found[place])
+            found[index] = _from_anonymous(found[index])
     return found
 
 
@@ -75,9 +84,9 @@ def add(
     feedback: Feedback,
     conversation: Conversation,
     time: str,
-    situation: bytes,
+    context_vector: bytes,
 ) -> int:
-    """Return its position. `conversation` must be masked: none of the feedback's text is stored."""
+    """Store feedback and return its position. Its texts are taken from the masked conversation."""
     last = conversation.messages[-1] if conversation.messages else None
     insert = table.insert().values(
         time=time,
@@ -87,21 +96,21 @@ def add(
         suggestion=feedback.suggestion,
         sent=last.text if last and last.role == "agent" else None,
         record=json.dumps(conversation.to_record(), ensure_ascii=False),
-        situation=situation,
+        situation=context_vector,
     )
     return int(connection.scalars(insert.returning(table.c.position)).one())
 
 
 def is_retry(
-    connection: sa.Connection, feedback: Feedback, conversation: Conversation, situation: bytes
+    connection: sa.Connection, feedback: Feedback, conversation: Conversation, context_vector: bytes
 ) -> bool:
     """Say whether all that `add` would store was just stored, for a conversation with an id."""
     if not feedback.request.id:
         return False
     latest = sa.select(sa.func.max(table.c.position)).scalar_subquery()
     query = sa.select(table.c.record).where(
-        table.c.position > latest - _RETRIED_WITHIN,
-        table.c.situation == situation,
+        table.c.position > latest - _RETRY_WINDOW,
+        table.c.situation == context_vector,
         table.c.agent == feedback.request.agent,
         table.c.outcome == feedback.outcome,
         table.c.suggestion == feedback.suggestion,
@@ -122,7 +131,7 @@ def recent_replies(connection: sa.Connection, id: str) -> list[Conversation]:
     """Return what was lately recorded of one conversation, each ending with a reply."""
     latest = sa.select(sa.func.max(table.c.position)).scalar_subquery()
     query = sa.select(table.c.record).where(
-        table.c.position > latest - _RECENT,
+        table.c.position > latest - _RECENT_WINDOW,
         table.c.sent.is_not(None),
         table.c.record.contains(json.dumps(id, ensure_ascii=False), autoescape=True),
     )
@@ -130,23 +139,23 @@ def recent_replies(connection: sa.Connection, id: str) -> list[Conversation]:
     return [conversation for conversation in found if conversation.id == id]
 
 
-def sent_precedents(connection: sa.Connection) -> Iterator[Sent]:
-    """Yield the newest first."""
+def sent_precedents(connection: sa.Connection) -> Iterator[SentEvent]:
+    """Yield the events whose reply was sent, the newest first."""
     columns = table.c.position, table.c.agent, table.c.situation, table.c.sent
-    query = sa.select(*columns, precedents.c.reply)
-    query = query.where(precedents.c.feedback == table.c.position, precedents.c.was_sent)
-    for row in bulk.streamed(connection, query.order_by(table.c.position.desc())):
-        yield Sent(row.position, row.agent, json.loads(row.reply), row.situation, row.sent)
+    query = sa.select(*columns, events.c.reply)
+    query = query.where(events.c.feedback == table.c.position, events.c.was_sent)
+    for row in streamed(connection, query.order_by(table.c.position.desc())):
+        yield SentEvent(row.position, row.agent, json.loads(row.reply), row.situation, row.sent)
 
 
 def add_precedent(
     connection: sa.Connection, position: int, reply: Mapping[str, Any], *, was_sent: bool
 ) -> None:
-    """A feedback has one reply that was sent, however often that is found."""
-    known = precedents.select().where(precedents.c.feedback == position, precedents.c.was_sent)
+    """Add an event to the feedback at a position, unless it would be a second sent reply."""
+    known = events.select().where(events.c.feedback == position, events.c.was_sent)
     if not (was_sent and connection.execute(known).first()):
         record = json.dumps(reply, ensure_ascii=False)
-        insert = precedents.insert().values(feedback=position, reply=record, was_sent=was_sent)
+        insert = events.insert().values(feedback=position, reply=record, was_sent=was_sent)
         connection.execute(insert)
 
 
@@ -159,12 +168,12 @@ def latest_written(connection: sa.Connection, count: int) -> dict[int, str]:
 
 def recorded(
     connection: sa.Connection, positions: Collection[int] | None = None
-) -> Iterator[Recorded]:
+) -> Iterator[StoredFeedback]:
     query = sa.select(table.c.position, table.c.time, table.c.record).order_by(table.c.position)
     if positions is not None:
         query = query.where(table.c.position.in_(positions))
-    for position, time, record in bulk.streamed(connection, query):
-        yield Recorded(position, time, Conversation.from_record(json.loads(record)))
+    for position, time, record in streamed(connection, query):
+        yield StoredFeedback(position, time, Conversation.from_record(json.loads(record)))
 
 
 def outcomes_by_day(connection: sa.Connection) -> dict[str, dict[str, int]]:
@@ -177,19 +186,19 @@ def outcomes_by_day(connection: sa.Connection) -> dict[str, dict[str, int]]:
 
 
 def delete(connection: sa.Connection, positions: Collection[int], min_customers: int) -> None:
-    """Also drop the precedents of a wording that is left with too few customers."""
+    """Delete feedback, and the events of any wording that is then left with too few customers."""
     weakened: set[str] = set()
-    for batch in bulk.batches(positions):
-        own = sa.select(precedents.c.reply).where(precedents.c.feedback.in_(batch))
+    for batch in batches(positions):
+        own = sa.select(events.c.reply).where(events.c.feedback.in_(batch))
         weakened.update(json.loads(reply)["text"] for reply in connection.scalars(own))
-    bulk.delete(connection, precedents.c.feedback, positions)
-    bulk.delete(connection, table.c.position, positions)
+    delete_where(connection, events.c.feedback, positions)
+    delete_where(connection, table.c.position, positions)
     if weakened:
         _drop_unless_common(connection, weakened, min_customers)
 
 
 def withdraw(connection: sa.Connection, min_customers: int) -> None:
-    """Drop the precedents of every wording, but a template's, that too few customers were sent.
+    """Drop the events of every wording, but a template's, that too few customers were sent.
 
     The feedback stays, so a wording that goes to more customers is admitted again.
     """
@@ -200,14 +209,40 @@ def withdraw(connection: sa.Connection, min_customers: int) -> None:
 
 def _drop_unless_common(connection: sa.Connection, texts: set[str], min_customers: int) -> None:
     rows: defaultdict[str, list[Any]] = defaultdict(list)
-    newest_first = precedents.select().order_by(precedents.c.position.desc())
-    for row in bulk.streamed(connection, newest_first):
+    newest_first = events.select().order_by(events.c.position.desc())
+    for row in streamed(connection, newest_first):
         if (text := json.loads(row.reply)["text"]) in texts:
             rows[text].append(row)
     for own in rows.values():
-        uses = [row.feedback for row in own if row.was_sent][: _USES_PER_CUSTOMER * min_customers]
-        sent = as_customers(
-            row for part in bulk.batches(uses) for row in recorded(connection, part)
-        )
+        uses = [row.feedback for row in own if row.was_sent][: _ROWS_PER_CUSTOMER * min_customers]
+        sent = as_customers(row for part in batches(uses) for row in recorded(connection, part))
         if len(sent) < min_customers or len({*identify_customers(sent)}) < min_customers:
-            bulk.delete(connection, precedents.c.position, [row.position for row in own])
+            delete_where(connection, events.c.position, [row.position for row in own])
+
+
+def add_votes(connection: sa.Connection, cast: Iterable[Vote]) -> None:
+    for vote in cast:
+        row = vote._asdict() | {"terms": json.dumps(vote.terms), "time": now()}
+        connection.execute(votes.insert().values(row))
+
+
+def latest_votes(connection: sa.Connection, after: int, limit: int | None) -> dict[int, Vote]:
+    """Return the latest votes after a position, by position, oldest first."""
+    query = sa.select(votes.c.position, *(votes.c[name] for name in Vote._fields))
+    query = query.where(votes.c.position > after).order_by(votes.c.position.desc()).limit(limit)
+    return {
+        position: Vote._make([*fields, tuple(json.loads(terms))])
+        for position, *fields, terms in reversed(connection.execute(query).all())
+    }
+
+
+def find_votes(
+    connection: sa.Connection, matches: Callable[[Vote], bool], before: str | None
+) -> set[int]:
+    """Return the positions of the votes that match, or were cast before a moment."""
+    old = connection.scalars(sa.select(votes.c.position).where(votes.c.time < (before or "")))
+    return {*old, *(at for at, vote in latest_votes(connection, 0, None).items() if matches(vote))}
+
+
+def delete_votes(connection: sa.Connection, positions: Iterable[int]) -> None:
+    delete_where(connection, votes.c.position, positions)

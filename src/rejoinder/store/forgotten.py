@@ -17,17 +17,18 @@ import sqlalchemy as sa
 from rejoinder.core.conversation import Conversation, Message, now
 from rejoinder.privacy.customers import as_keys, is_personal, keys_of, senders
 from rejoinder.privacy.names import author_name
-from rejoinder.store import bulk, tables
+from rejoinder.store import tables
 from rejoinder.store.conversations import by_id
-from rejoinder.store.identity import source_id
+from rejoinder.store.merging.identity import source_id
+from rejoinder.store.tables import batches
 from rejoinder.text.lexicon import terms
 from rejoinder.text.meaning import is_pleasantry
 from rejoinder.text.tokens import is_unspaced, words
 
-Kind = Literal["customer", "conversation", "before"]
+ErasureKind = Literal["customer", "conversation", "before"]
 
-# How many telling words of a customer's make part of a conversation, or all, theirs alone.
-_IN_PART, _IN_WHOLE = 12, 3
+# How many content words a customer must write for a text to count as theirs alone.
+_MIN_TERMS_IN_PART, _MIN_TERMS_IN_WHOLE = 12, 3
 _IDENTIFIER = re.compile(r"\d{5}|\w@\w")
 _OPENING_MESSAGES, _OPENING_LENGTH = 3, 45  # An export may have clipped the rest of a message.
 _erasures, _digests = tables.erasures, tables.forgotten
@@ -39,8 +40,8 @@ class Erasure:
 
     id: int
     time: str | None  # None if the first release made it
-    kind: Kind
-    conversations: int | None  # how many went, if that is known
+    kind: ErasureKind
+    conversations: int | None  # how many were erased, if that is known
     before: str | None
 
     def __str__(self) -> str:
@@ -54,10 +55,10 @@ class Erasure:
 
 
 class Forgotten:
-    """What is being kept out.
+    """Recognises the conversations that erasures keep out.
 
-    A digest is of a "customer", of a conversation's "content", of a "ticket" number, of a "mark"
-    of that ticket, or of an "id" about which nothing else is known.
+    A digest's kind says what it is of: a "customer", a conversation's "content", a "ticket" number,
+    a trait of that ticket ("mark"), or an "id" about which nothing else is known.
     """
 
     def __init__(self, connection: sa.Connection) -> None:
@@ -70,20 +71,23 @@ class Forgotten:
         self._before: str | None = connection.scalar(latest)
 
     def covers(self, conversation: Conversation) -> bool:
+        """Say whether an erasure keeps a conversation out."""
         if conversation.ended_before(self._before):
             return True
         if not (known := self._values)["salt"]:
             return False
         if self._digest(conversation.id) in known["id"] or self._is_erased_ticket(conversation):
             return True
-        if known["content"] and not known["content"].isdisjoint(self._content(conversation)):
+        if known["content"] and not known["content"].isdisjoint(
+            self._content_digests(conversation)
+        ):
             return True
         keys = keys_of(conversation) if known["customer"] else ()
         return any(self._digest(key) in known["customer"] for key in keys)
 
     def add(
         self,
-        kind: Kind,
+        kind: ErasureKind,
         erased: Sequence[Conversation],
         count: int,
         *,
@@ -99,25 +103,29 @@ class Forgotten:
         position = self._connection.scalars(insert.returning(_erasures.c.position)).one()
         if not self._values["salt"]:
             self._insert(0, "salt", {secrets.token_hex(16)})
-        content = {digest for conversation in erased for digest in self._content(conversation)}
+        content = {
+            digest for conversation in erased for digest in self._content_digests(conversation)
+        }
         for other in by_id(self._connection) if content else ():
-            content -= self._content(other)  # What others wrote too, such as a form's wording.
+            content -= self._content_digests(
+                other
+            )  # What others wrote too, such as a form's wording.
         self._insert(position, "content", content)
         self._insert(position, "customer", {*map(self._digest, keys)})
         tickets = [conversation for conversation in erased if conversation.id]
         self._insert(position, "ticket", {self._digest(source_id(c.id)) for c in tickets})
-        marks = {
-            self._mark(c, facet, mark)
+        traits = {
+            self._trait_digest(c, sort, trait)
             for c in tickets
-            for facet, own in _marks(c, is_erased=True).items()
-            for mark in ((*own, "") if own else ())  # The empty one says that it had any.
+            for sort, own in _traits(c, is_erased=True).items()
+            for trait in ((*own, "") if own else ())  # The empty one records that it had any.
         }
-        self._insert(position, "mark", marks)
+        self._insert(position, "mark", traits)
 
     def listed(self, matching: str | None = None) -> list[Erasure]:
-        """Return those in force, or those that keep out a customer or an id, the latest first."""
-        columns = (_erasures.c[name] for name in ("position", "time", "kind", "conversations"))
-        query = sa.select(*columns, _erasures.c.before).where(~_erasures.c.is_lifted)
+        """Return the erasures in force, the latest first. `matching` is a customer or an id."""
+        columns = (_erasures.c[name] for name in ("time", "kind", "conversations", "before"))
+        query = sa.select(_erasures.c.position.label("id"), *columns).where(~_erasures.c.is_lifted)
         if matching is not None:
             given = (
                 {*as_keys(matching), matching, source_id(matching)} if self._values["salt"] else ()
@@ -128,19 +136,19 @@ class Forgotten:
             )
             query = query.where(_erasures.c.position.in_(found))
         rows = self._connection.execute(query.order_by(_erasures.c.position.desc()))
-        return [Erasure(*[*row]) for row in rows]
+        return [Erasure(**row._asdict()) for row in rows]
 
     def _is_erased_ticket(self, conversation: Conversation) -> bool:
         """Tell an erased ticket from another source's that has the same number."""
         if self._digest(source_id(conversation.id)) not in self._values["ticket"]:
             return False
-        marks = _marks(conversation, is_erased=False)
+        traits = _traits(conversation, is_erased=False)
 
-        def agrees(facet: str) -> bool | None:
-            """Return None if either has no mark of this facet."""
-            if not marks[facet] or not self._has_mark(conversation, facet, [""]):
+        def agrees(sort: str) -> bool | None:
+            """Say whether both tickets share a trait of this sort. None if either has none."""
+            if not traits[sort] or not self._has_trait(conversation, sort, [""]):
                 return None
-            return self._has_mark(conversation, facet, marks[facet])
+            return self._has_trait(conversation, sort, traits[sort])
 
         if agrees("moment"):
             return True
@@ -150,24 +158,24 @@ class Forgotten:
             return False
         return agrees("message" if is_same_customer else "opening") is not False
 
-    def _has_mark(self, conversation: Conversation, facet: str, marks: Iterable[str]) -> bool:
+    def _has_trait(self, conversation: Conversation, sort: str, traits: Iterable[str]) -> bool:
         query = sa.select(_digests.c.erasure).where(_digests.c.kind == "mark")
         return any(
             self._connection.execute(query.where(_digests.c.value.in_(batch))).first()
-            for batch in bulk.batches(self._mark(conversation, facet, mark) for mark in marks)
+            for batch in batches(self._trait_digest(conversation, sort, trait) for trait in traits)
         )
 
     def _insert(self, erasure: int, kind: str, values: set[str]) -> None:
-        for batch in bulk.batches(values):
+        for batch in batches(values):
             rows = [{"kind": kind, "value": value, "erasure": erasure} for value in batch]
             self._connection.execute(_digests.insert(), rows)
         self._values[kind] |= values
 
-    def _mark(self, conversation: Conversation, facet: str, mark: str) -> str:
-        return self._digest(f"{source_id(conversation.id)}\n{facet}\n{mark}")
+    def _trait_digest(self, conversation: Conversation, sort: str, trait: str) -> str:
+        return self._digest(f"{source_id(conversation.id)}\n{sort}\n{trait}")
 
-    def _content(self, conversation: Conversation) -> set[str]:
-        return set(map(self._digest, _distinctive(conversation)))
+    def _content_digests(self, conversation: Conversation) -> set[str]:
+        return set(map(self._digest, _distinctive_texts(conversation)))
 
     def _digest(self, text: str) -> str:
         salted = f"{min(self._values['salt'])}{text}"
@@ -176,7 +184,7 @@ class Forgotten:
 
 def count(connection: sa.Connection) -> int:
     """Count the erasures, lifted or not."""
-    return connection.scalars(sa.select(sa.func.count()).select_from(_erasures)).one()
+    return tables.count_rows(connection, _erasures)
 
 
 def lift(connection: sa.Connection, id: int) -> None:
@@ -196,17 +204,19 @@ def finish(connection: sa.Connection, ids: Collection[int]) -> None:
     connection.execute(_erasures.update().where(own).values(unfinished=None))
 
 
-def _marks(conversation: Conversation, *, is_erased: bool) -> dict[str, set[str]]:
-    """Return what tells a ticket from another with its number, by facet."""
+def _traits(conversation: Conversation, *, is_erased: bool) -> dict[str, set[str]]:
+    """Return the traits that tell a ticket from another with its number, by sort."""
     own = senders(conversation, with_names=False)
     asked = [m for m in conversation.messages if m.role == "customer" and m.text]
-    telling = [message for message in asked if not is_pleasantry(message.text)]
-    starts = ["".join(words(m.text[:_OPENING_LENGTH])) for m in telling or asked[:1]]
+    substantive = [message for message in asked if not is_pleasantry(message.text)]
+    starts = ["".join(words(m.text[:_OPENING_LENGTH])) for m in substantive or asked[:1]]
     # Either may have been cut short, so the opening of one must begin that of the other.
     parts = [" ".join(starts[:count]) for count in range(1, len(starts[:_OPENING_MESSAGES]) + 1)]
     whole, part = ("=", "<") if is_erased else ("<", "=")
     return {
-        "moment": {f"{m.time} {s}" for m, s in zip(telling, starts, strict=False) if _is_exact(m)},
+        "moment": {
+            f"{m.time} {s}" for m, s in zip(substantive, starts, strict=False) if _is_exact(m)
+        },
         "address": {address for s in own for address in s.addresses if is_personal(address)},
         "name": {sender.author for sender in own} - {""},
         "message": {*starts} - {""},
@@ -215,34 +225,34 @@ def _marks(conversation: Conversation, *, is_erased: bool) -> dict[str, set[str]
 
 
 def _is_exact(message: Message) -> bool:
-    """Say whether it is timed to the second, which two customers will hardly share."""
+    """Say whether a message is timed to the second, so that two will hardly share the time."""
     return bool(message.time and not message.time.endswith(":00Z"))
 
 
-def _distinctive(conversation: Conversation) -> Iterator[str]:
+def _distinctive_texts(conversation: Conversation) -> Iterator[str]:
     """Yield what another export of this conversation would share, and no other conversation."""
     spoken = [m for m in conversation.messages if m.role in ("customer", "agent")]
     texts = [" ".join(words(message.text)) for message in spoken]
-    told: set[str] = set()
+    written: set[str] = set()
     opening = 0
     for count, (message, text) in enumerate(zip(spoken, texts, strict=True), 1):
         if message.role != "customer":
             continue
-        told |= (own := set(terms(message.text)))
-        if _weight(own) >= _IN_PART:
+        written |= (own := set(terms(message.text)))
+        if _word_count(own) >= _MIN_TERMS_IN_PART:
             yield text
         if message.time and count == 1 and (name := author_name(message.author)):
             yield f"{name} {message.time} {text}"
-        has_identifier = len(told) > 1 and _IDENTIFIER.search(message.text)
-        if not opening and (_weight(told) >= _IN_PART or has_identifier):
+        has_identifier = len(written) > 1 and _IDENTIFIER.search(message.text)
+        if not opening and (_word_count(written) >= _MIN_TERMS_IN_PART or has_identifier):
             opening = count + 1  # With its answer, since many may open with one question.
             yield "\n".join(texts[:opening])
-    if _weight(told) >= _IN_WHOLE and len(spoken) > 1:
+    if _word_count(written) >= _MIN_TERMS_IN_WHOLE and len(spoken) > 1:
         yield "\n".join(texts)
-    if told and conversation.started and not conversation.started.endswith(":00Z"):
+    if written and conversation.started and not conversation.started.endswith(":00Z"):
         yield "\n".join([conversation.started, *texts])
 
 
-def _weight(told: set[str]) -> float:
-    """A word in an unspaced script gives several terms."""
-    return sum(0.25 if is_unspaced(term) else 1 for term in told)
+def _word_count(written: set[str]) -> float:
+    """Estimate the number of words. One in an unspaced script gives several terms."""
+    return sum(0.25 if is_unspaced(term) else 1 for term in written)

@@ -1,6 +1,6 @@
 """The database's history: ordered steps, each recorded once it has run.
 
-A released step never changes. It spells out its own tables, since `tables.py` moves on.
+A released step never changes. It spells out its own tables, since those in `tables.py` do change.
 """
 
 from collections.abc import Callable
@@ -153,8 +153,8 @@ def create_sessions(connection: sa.Connection) -> None:
 def create_erasures(connection: sa.Connection) -> None:
     """Give each digest an erasure, so that it can be lifted.
 
-    Which went together was not recorded. Each customer and each date becomes an erasure, and the
-    conversations become one.
+    The old table did not record which digests belong together. So each customer and each date
+    becomes an erasure, and all the conversations become one.
     """
     rows = connection.execute(sa.text("SELECT kind, value FROM forgotten ORDER BY 1, 2")).all()
     connection.execute(sa.text("DROP TABLE forgotten"))

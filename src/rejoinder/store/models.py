@@ -5,15 +5,18 @@ models/smart-reply/0002/manifest.json         format number, and a checksum for 
 models/smart-reply/0002/model.json            config, reply pool, calibration
 models/smart-reply/0002/arrays.safetensors    weights and indexes
 models/smart-reply/0002/stale                 there if the weights saw conversations since erased
+models/seq2seq/checkpoints/                   what an unfinished training can resume from
 """
 
+import hashlib
 import json
 import os
 import shutil
 import threading
+import time
 import zlib
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -22,11 +25,13 @@ import numpy as np
 import safetensors.numpy
 
 from rejoinder.core.arrays import Arrays, nest, unnest
-from rejoinder.core.errors import RejoinderError
+from rejoinder.core.errors import InputError, RejoinderError
 
 FORMAT = 2
 KEPT_VERSIONS = 3
-_STALE = "stale"
+CHECKPOINTS = "checkpoints"
+_STALE, _SOURCES = "stale", ".sources"
+_MTIME_RESOLUTION = 2 * 10**9  # nanoseconds, on the coarsest filesystems
 
 T = TypeVar("T")
 
@@ -48,10 +53,10 @@ class Saved:
 
 
 class Stamp(NamedTuple):
-    """Identifies a current version. Its name alone won't do, since `clear` restarts the count."""
+    """Identifies a current version. The name is not enough, since `clear` restarts the count."""
 
     version: str
-    changed: int
+    changed: int  # when it became current, in nanoseconds
 
 
 class ModelStore:
@@ -61,6 +66,7 @@ class ModelStore:
         """`remedy` is the command that makes a new version, if training the model does not."""
         self.folder, self._remedy = folder, remedy or f"rejoinder train --model {folder.name}"
         self._pointer = folder / "current"
+        self._known: tuple[int, Stamp] | None = None  # the pointer's inode, and what it held
 
     def current(self) -> str | None:
         return stamp.version if (stamp := self.stamp()) else None
@@ -70,15 +76,24 @@ class ModelStore:
         return stamp.changed if (stamp := self.stamp()) else 0
 
     def stamp(self) -> Stamp | None:
+        """Identify the current version, if there is one. Every suggestion pays for this."""
         try:
-            pointer = os.open(self._pointer, os.O_RDONLY)  # Every suggestion pays for this.
+            if known := self._known:
+                status = os.stat(self._pointer)  # noqa: PTH116 - pathlib is slower
+                if status.st_ino == known[0] and status.st_mtime_ns == known[1].changed:
+                    return known[1]
+            pointer = os.open(self._pointer, os.O_RDONLY)
         except (FileNotFoundError, NotADirectoryError):
             return None
         try:
-            version = os.read(pointer, 100).decode(errors="replace").strip()
-            return Stamp(version, os.fstat(pointer).st_mtime_ns) if version else None
+            version, status = os.read(pointer, 100).decode(errors="replace"), os.fstat(pointer)
         finally:
             os.close(pointer)
+        stamp = Stamp(version.strip(), status.st_mtime_ns) if version.strip() else None
+        # A recent pointer could yet be replaced by one with the same inode and the same time.
+        is_settled = time.time_ns() - status.st_mtime_ns > _MTIME_RESOLUTION
+        self._known = (status.st_ino, stamp) if stamp and is_settled else None
+        return stamp
 
     def versions(self) -> list[str]:
         return sorted((path.name for path in self.folder.glob("*") if path.name.isdigit()), key=int)
@@ -90,7 +105,7 @@ class ModelStore:
     def publish(
         self, saved: Saved, kept_versions: int = KEPT_VERSIONS, *, is_stale: bool = False
     ) -> str:
-        """Save a new version, make it current and return its name. No stale one outlives this."""
+        """Save a new version, make it current and return its name. Stale ones are removed."""
         arrays = {name: np.ascontiguousarray(array) for name, array in saved.arrays.items()}
         files = {
             "model.json": json.dumps(saved.config, ensure_ascii=False).encode(),
@@ -127,7 +142,7 @@ class ModelStore:
             earlier = versions[: versions.index(current)] if current in versions else versions
             if not earlier:
                 return None
-            self.load(earlier[-1])  # A damaged one is refused while the other still serves.
+            self.load(earlier[-1])  # Refuse a damaged one before it becomes current.
             self._point_at(earlier[-1])
         return earlier[-1]
 
@@ -160,15 +175,6 @@ class ModelStore:
                     raise
         return None
 
-    def _point_at(self, version: str) -> None:
-        _write_through(self.folder / "next", version.encode())
-        (self.folder / "next").replace(self._pointer)
-
-    def _lock(self, name: str = "lock") -> AbstractContextManager[object]:
-        from filelock import FileLock  # Slow to import, and suggesting never needs it.
-
-        return FileLock(self.folder / name)
-
     def load(self, version: str) -> Saved:
         folder = self.folder / version
         try:
@@ -190,6 +196,15 @@ class ModelStore:
                 f"The model in {folder} is damaged ({error}). Your conversations are safe: "
                 f"run `{self._remedy}` to make a new one."
             ) from error
+
+    def _point_at(self, version: str) -> None:
+        _write_through(self.folder / "next", version.encode())
+        (self.folder / "next").replace(self._pointer)
+
+    def _lock(self, name: str = "lock") -> AbstractContextManager[object]:
+        from filelock import FileLock  # Slow to import, and suggesting never needs it.
+
+        return FileLock(self.folder / name)
 
 
 @dataclass(frozen=True)
@@ -222,6 +237,56 @@ class ModelCache:
                         raise
             self._loaded.pop(store.folder, None)
             return None
+
+
+@contextmanager
+def resumable(folder: Path, inputs: Iterable[object], sources: bytes = b"") -> Iterator[Path]:
+    """Yield a folder for a training's checkpoints, which is kept if the training fails.
+
+    It exists already if a training on the same `inputs` began. `sources` says which conversations
+    the training learns from, for `checkpoint_sources`.
+    """
+    from filelock import FileLock, Timeout
+
+    digest = hashlib.sha256()
+    for item in inputs:
+        digest.update(ascii(item).encode())
+    own = folder / CHECKPOINTS / digest.hexdigest()[:16]
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / "training.lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"Another training is writing to {folder}. Wait for it to end.") from None
+    with lock:
+        own.parent.mkdir(exist_ok=True)
+        own.with_suffix(_SOURCES).write_bytes(sources)
+        try:
+            yield own
+        finally:  # Remove other trainings' checkpoints, but only once this one has its own.
+            note = own.with_suffix(_SOURCES)
+            for stale in {*own.parent.glob(f"*{_SOURCES}")} - {note} if own.exists() else {note}:
+                shutil.rmtree(stale.with_suffix(""), ignore_errors=True)
+                stale.unlink(missing_ok=True)
+        discard_checkpoints(folder)
+
+
+def is_withdrawn(own: Path) -> bool:
+    """Say whether a training's checkpoints were discarded while it ran."""
+    return not own.with_suffix(_SOURCES).exists()
+
+
+def checkpoint_sources(folder: Path) -> list[bytes] | None:
+    """Return the sources of each unfinished training, or None if those of one are unknown."""
+    try:
+        return [
+            path.with_suffix(_SOURCES).read_bytes() for path in (folder / CHECKPOINTS).glob("*")
+        ]
+    except FileNotFoundError:
+        return None
+
+
+def discard_checkpoints(folder: Path) -> None:
+    shutil.rmtree(folder / CHECKPOINTS, ignore_errors=True)
 
 
 def _write_through(path: Path, content: bytes) -> None:

@@ -1,7 +1,7 @@
-"""What a suggestion needs from PostgreSQL, kept in memory by a thread that polls.
+"""What a request needs from PostgreSQL, kept in memory by a thread that polls.
 
-So no suggestion waits for the network, and they go on from what was last read while the database
-is away, for up to `max_staleness` seconds.
+So no suggestion waits for the network. While the database is down, what was last read answers for
+up to `max_staleness` seconds.
 """
 
 import logging
@@ -12,91 +12,91 @@ import weakref
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import psycopg
+
 from rejoinder.core.errors import RejoinderError
 from rejoinder.core.template import Curation
-from rejoinder.store import backend_marker, driver
-from rejoinder.store.address import Address
-from rejoinder.store.revisions import MARKS, Queries, Revision, StoredPrecedent, StoredToken
+from rejoinder.store import driver
+from rejoinder.store.backend import Address, check_postgres, uses_postgres, wrong_database
+from rejoinder.store.revisions import (
+    REVISION_QUERY,
+    Execute,
+    Revision,
+    StoredEvent,
+    StoredToken,
+    read_curation,
+    read_ended_sessions,
+    read_events,
+    read_tokens,
+)
 
 _POLL_SECONDS = 0.2
 _DIGEST = "(SELECT sha256(convert_to(string_agg(digest, '' ORDER BY digest), 'UTF8')) FROM {})"
-_SIGNS = (
-    f"SELECT *, {_DIGEST.format('tokens')}, {_DIGEST.format('sessions')} FROM ({MARKS}) AS marks"
+_VERSION_QUERY = (
+    f"SELECT *, {_DIGEST.format('tokens')}, {_DIGEST.format('sessions')} "
+    f"FROM ({REVISION_QUERY}) AS revision"
 )
 _log = logging.getLogger("rejoinder")
 
 
 class _Snapshot(NamedTuple):
-    signs: tuple[Any, ...] = ()  # the marks, and digests of the tokens and the ended sessions
+    """What the database held at one moment. Its version is empty if a table is missing."""
+
+    version: tuple[Any, ...] = ()  # the revision, and digests of the tokens and ended sessions
     curation: Curation = Curation()
-    precedents: tuple[StoredPrecedent, ...] = ()
+    events: tuple[StoredEvent, ...] = ()
     tokens: tuple[StoredToken, ...] = ()
     ended_sessions: frozenset[str] = frozenset()
 
     @property
-    def marks(self) -> Revision:
-        return Revision(*self.signs[:2])
+    def revision(self) -> Revision:
+        return Revision(*self.version[:2])
 
-
-class _Reader(Queries):
-    def __init__(self, address: Address) -> None:
-        self._connection = driver.connect(address)
-        weakref.finalize(self, _hang_up, self._connection, os.getpid()).atexit = False
-
-    def after(self, old: _Snapshot, most: int) -> _Snapshot:
-        """Read what has changed, all as of one moment."""
-        if (signs := self._signs()) == old.signs or not signs:
-            return old if signs else _Snapshot()
-        self._rows("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
-        new = old._replace(
-            signs=self._signs(), tokens=tuple(self.tokens()), ended_sessions=self.ended_sessions()
+    def updated(self, execute: Execute, max_events: int) -> "_Snapshot":
+        """Read what has changed since this snapshot, all as of one moment."""
+        if (version := _read_version(execute)) == self.version or not version:
+            return self if version else _Snapshot()
+        execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        new = self._replace(
+            version=_read_version(execute),
+            tokens=tuple(read_tokens(execute)),
+            ended_sessions=read_ended_sessions(execute),
         )
-        known = old.marks.last_precedent
-        if not old.signs or new.marks.revision != old.marks.revision:
-            new, known = new._replace(curation=self.curation(), precedents=()), 0
-        newer = self.precedents(known, new.marks.last_precedent, most)
-        self._rows("COMMIT")
-        return new._replace(precedents=(*newer, *new.precedents)[:most])
-
-    def _signs(self) -> tuple[Any, ...]:
-        try:
-            return tuple(self._rows(_SIGNS)[0])
-        except driver.Error as error:
-            if driver.code(error) != driver.NO_TABLE:
-                raise
-            return ()
-
-    def _rows(self, query: str) -> list[Any]:
-        return list(self._connection.run(query))
+        (old_count, known), (count, last_event) = self.revision, new.revision
+        if not self.version or count != old_count:
+            new, known = new._replace(curation=read_curation(execute), events=()), 0
+        newer = read_events(execute, known, last_event, max_events)
+        execute("COMMIT")
+        return new._replace(events=(*newer, *new.events)[:max_events])
 
 
 class PollingCache:
-    """It answers as a `Watcher` does. Safe for threads. Polling ends when it is dropped."""
+    """Has the methods of `RevisionReader`. Safe for threads. Polling ends when it is dropped."""
 
-    def __init__(self, address: Address, folder: Path, most_precedents: int) -> None:
-        self._address, self._folder, self._most = address, folder, most_precedents
+    def __init__(self, address: Address, folder: Path, max_events: int) -> None:
+        self._address, self._folder, self._max_events = address, folder, max_events
         self._reset()
 
     def _reset(self) -> None:
         self._lock = threading.Lock()
-        self._reader: _Reader | None = None
-        self._image: _Snapshot | None = None
+        self._connection: driver.Connection | None = None
+        self._snapshot: _Snapshot | None = None
         self._outage: str | None = None
         self._read_at = 0.0
 
     @classmethod
-    def of(cls, address: Address, folder: Path, most_precedents: int) -> "PollingCache":
-        """A process has one for each workspace."""
-        return _mirrors.setdefault((address, folder), cls(address, folder, most_precedents))
+    def of(cls, address: Address, folder: Path, max_events: int) -> "PollingCache":
+        """Return this process's cache for a workspace."""
+        return _caches.setdefault((address, folder), cls(address, folder, max_events))
 
     def marks(self) -> Revision:
-        return self._latest().marks
+        return self._latest().revision
 
     def curation(self) -> Curation:
         return self._latest().curation
 
-    def precedents(self, after: int, up_to: int, most: int) -> list[StoredPrecedent]:
-        return [p for p in self._latest().precedents if after < p.position <= up_to][:most]
+    def precedents(self, after: int, up_to: int, limit: int) -> list[StoredEvent]:
+        return [event for event in self._latest().events if after < event.position <= up_to][:limit]
 
     def tokens(self) -> tuple[StoredToken, ...]:
         return self._latest().tokens
@@ -105,16 +105,17 @@ class PollingCache:
         return self._latest().ended_sessions
 
     def outage(self) -> str | None:
-        """Say why the last look failed, if it did."""
-        if self._image is None:
-            self._look()
+        """Say why the last poll failed, if it did."""
+        if self._snapshot is None:
+            self._load()
         return self._outage
 
-    def catch_up(self) -> None:
-        if self._image is None:  # It has not been asked anything yet.
+    def refresh(self) -> None:
+        """Poll once, and log when an outage begins or ends."""
+        if self._snapshot is None:  # It has not been asked anything yet.
             return
         try:
-            self._look()
+            self._load()
             outage = None
         except RejoinderError as error:
             outage = str(error)
@@ -134,27 +135,27 @@ class PollingCache:
                 f"{outage} What was last read is too old to answer from, since rules and tokens "
                 "may have changed."
             )
-        return self._image or self._look()
+        return self._snapshot or self._load()
 
-    def _look(self) -> _Snapshot:
+    def _load(self) -> _Snapshot:
+        """Bring the snapshot up to date. The first call also starts the polling thread."""
         with self._lock:
-            if self._image is None:
-                backend_marker.allow_postgres(self._folder)
-            # Asked first, since a folder is bound only once the tables are there.
-            has_data = bool(self._image and self._image.signs) or backend_marker.is_bound(
-                self._folder
-            )
-            image = self._read()
-            if not image.signs and self._image is None and self._upgrade():
-                image = self._read()
-            if not image.signs and has_data:
-                raise backend_marker.not_its_own(self._folder, self._address)
-            if self._image is None:
+            if self._snapshot is None:
+                check_postgres(self._folder)
+            # Asked first, since a folder is marked only once the tables are there.
+            had_tables = bool(self._snapshot and self._snapshot.version)
+            has_data = had_tables or uses_postgres(self._folder)
+            snapshot = self._read()
+            if not snapshot.version and self._snapshot is None and self._migrate():
+                snapshot = self._read()
+            if not snapshot.version and has_data:
+                raise wrong_database(self._folder, self._address)
+            if self._snapshot is None:
                 threading.Thread(target=_poll, args=[weakref.ref(self)], daemon=True).start()
-            self._image, self._read_at = image, time.monotonic()
-            return image
+            self._snapshot, self._read_at = snapshot, time.monotonic()
+            return snapshot
 
-    def _upgrade(self) -> bool:
+    def _migrate(self) -> bool:
         """Add the tables that an earlier release did not have. Return False if there are none."""
         if not driver.has_tables(self._address):
             return False
@@ -163,45 +164,49 @@ class PollingCache:
         return Postgres(self._address).prepare(create=False)
 
     def _read(self) -> _Snapshot:
-        kept, self._reader = self._reader, None
-        reader = kept or _Reader(self._address)
+        kept, self._connection = self._connection, None
+        connection = kept or driver.connect(self._address)
         try:
-            image = reader.after(self._image or _Snapshot(), self._most)
-        except driver.Error as error:
-            if kept and not isinstance(error.__cause__, TimeoutError):
+            new = (self._snapshot or _Snapshot()).updated(connection.execute, self._max_events)
+        except psycopg.Error as error:
+            connection.close()
+            if kept and not isinstance(error, psycopg.errors.ConnectionTimeout):
                 return self._read()  # The connection may be from before a restart.
-            raise driver.explained(self._address, error) from None
-        self._reader = reader
-        return image
+            raise driver.explain(self._address, error) from None
+        self._connection = connection
+        return new
 
 
-_mirrors: weakref.WeakValueDictionary[tuple[Address, Path], PollingCache] = (
+_caches: weakref.WeakValueDictionary[tuple[Address, Path], PollingCache] = (
     weakref.WeakValueDictionary()
 )
 
 
-def show_own_write(address: Address) -> None:
-    for reference in _mirrors.valuerefs():
-        if (mirror := reference()) and mirror._address == address:
-            mirror.catch_up()
+def refresh_all(address: Address) -> None:
+    """Make this process see at once what it has just written to a database."""
+    for reference in _caches.valuerefs():
+        if (cache := reference()) and cache._address == address:
+            cache.refresh()
 
 
 def _poll(reference: weakref.ref[PollingCache]) -> None:
-    while mirror := reference():
-        mirror.catch_up()
-        del mirror
+    while cache := reference():
+        cache.refresh()
+        del cache
         time.sleep(_POLL_SECONDS)
 
 
-def _hang_up(connection: driver.Connection, owner: int) -> None:
-    if os.getpid() == owner:  # A forked child shares the socket, and must not end the session.
-        driver.close(connection)
+def _read_version(execute: Execute) -> tuple[Any, ...]:
+    try:
+        return tuple(next(iter(execute(_VERSION_QUERY))))
+    except psycopg.errors.UndefinedTable:
+        return ()
 
 
-def _start_afresh() -> None:
-    for mirror in [*_mirrors.values()]:
-        mirror._reset()
+def _reset_all() -> None:
+    for cache in [*_caches.values()]:
+        cache._reset()
 
 
 if hasattr(os, "register_at_fork"):  # A child has none of its parent's threads.
-    os.register_at_fork(after_in_child=_start_afresh)
+    os.register_at_fork(after_in_child=_reset_all)

@@ -1,6 +1,16 @@
-"""The database's tables as they are today. `migrations.py` creates them."""
+"""The database's tables, and helpers that read or delete many rows in bounded memory.
+
+`migrations.py` creates the tables.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
+
+T = TypeVar("T")
+_BATCH_SIZE = 500
 
 metadata = sa.MetaData()
 
@@ -19,7 +29,7 @@ erasures = sa.Table(
     sa.Column("position", sa.Integer, primary_key=True),
     sa.Column("time", sa.Text),  # unknown for those that the first release made
     sa.Column("kind", sa.Text, nullable=False),  # "customer", "conversation" or "before"
-    sa.Column("conversations", sa.Integer),  # how many went
+    sa.Column("conversations", sa.Integer),  # how many were erased
     sa.Column("before", sa.Text),
     sa.Column("is_lifted", sa.Boolean, nullable=False),
     sa.Column("unfinished", sa.Text),  # fingerprints that the models must still lose, as JSON
@@ -58,10 +68,10 @@ feedback = sa.Table(
     sa.Column("suggestion", sa.Text),
     sa.Column("sent", sa.Text),
     sa.Column("record", sa.Text, nullable=False),  # the conversation as JSON
-    sa.Column("situation", sa.LargeBinary, nullable=False),  # 16-bit floats
+    sa.Column("situation", sa.LargeBinary, nullable=False),  # the context vector, in 16-bit floats
 )
 
-precedents = sa.Table(
+precedents = sa.Table(  # The feedback events, which adapt suggestions.
     "precedents",
     metadata,
     sa.Column("position", sa.Integer, primary_key=True),
@@ -87,7 +97,7 @@ desks = sa.Table(
     sa.Column("value", sa.Text, nullable=False),
 )
 
-cases = sa.Table(  # `cases.WatchedMessage` explains the columns.
+cases = sa.Table(  # `desks.WatchedMessage` explains the columns.
     "cases",
     metadata,
     sa.Column("desk", sa.Text, primary_key=True),
@@ -121,14 +131,36 @@ answer_feedback = sa.Table(
     sa.Column("kind", sa.Text, nullable=False),  # "answer" or "article"
     sa.Column("item", sa.Text, nullable=False),  # its id
     sa.Column("outcome", sa.Text, nullable=False),
-    sa.Column("terms", sa.Text, nullable=False),  # the question's telling words, hashed, as JSON
+    sa.Column("terms", sa.Text, nullable=False),  # the question's content words, hashed, as JSON
 )
 
-# Those that were ended by signing out, until they expire.
-sessions = sa.Table(
+sessions = sa.Table(  # Only those that were ended by signing out, until they expire.
     "sessions",
     metadata,
     sa.Column("digest", sa.Text, primary_key=True),  # of the browser's cookie
     sa.Column("token", sa.Text, nullable=False),  # the digest of the token that signed in
     sa.Column("expires", sa.Text, nullable=False),
 )
+
+
+def streamed(connection: sa.Connection, query: sa.Executable) -> Iterator[Any]:
+    """Yield a query's rows as they come. By default PostgreSQL's driver fetches them all first."""
+    options = {"stream_results": True, "max_row_buffer": _BATCH_SIZE}
+    return iter(connection.execute(query, execution_options=options))
+
+
+def batches(values: Iterable[T]) -> Iterator[list[T]]:
+    remaining = iter(values)
+    while batch := list(islice(remaining, _BATCH_SIZE)):
+        yield batch
+
+
+def delete_where(
+    connection: sa.Connection, column: sa.Column[Any], values: Iterable[object]
+) -> None:
+    for batch in batches(values):
+        connection.execute(sa.delete(column.table).where(column.in_(batch)))
+
+
+def count_rows(connection: sa.Connection, table: sa.Table) -> int:
+    return connection.scalars(sa.select(sa.func.count()).select_from(table)).one()

@@ -1,20 +1,21 @@
-"""Where things are in a workspace folder, and which database goes with it."""
+"""A workspace's folder: where its models are, opening its database, and moving that one."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rejoinder.core.errors import InputError
+from rejoinder.core.errors import InputError, RejoinderError
+from rejoinder.core.progress import Progress
 from rejoinder.replies.sources.feedback import REMEMBERED
-from rejoinder.store import backend_marker, locks
-from rejoinder.store.address import Address
+from rejoinder.store import backend
+from rejoinder.store.backend import VARIABLE, Address
 from rejoinder.store.models import ModelCache, ModelStore
 from rejoinder.store.revisions import RevisionReader
 
 if TYPE_CHECKING:
-    from rejoinder.store.database import Database
     from rejoinder.store.polling_cache import PollingCache
     from rejoinder.store.postgres import Postgres
+    from rejoinder.store.sqlite import Sqlite
 
 ANSWERS = "answers"  # the index of past answers
 PASSAGES = "passages"  # the vectors of the articles' passages
@@ -24,7 +25,11 @@ ERASING = "erasing-"  # begins the name of a file that marks an unfinished erasu
 
 @dataclass(frozen=True)
 class Folder:
-    """The databases are imported on first use, since SQLAlchemy would slow a first suggestion."""
+    """Opens what a workspace stores.
+
+    The databases are imported on first use. A first suggestion must not wait for SQLAlchemy, and a
+    SQLite workspace must not need psycopg.
+    """
 
     path: Path
     address: Address | None = None  # of PostgreSQL; without one, the folder holds SQLite's file
@@ -33,12 +38,12 @@ class Folder:
     @property
     def exists(self) -> bool:
         if not self.address:
-            backend_marker.allow_sqlite(self.path)
+            backend.check_sqlite(self.path)
             return self.database_path.is_file()
         from rejoinder.store.driver import has_tables
 
-        backend_marker.allow_postgres(self.path)
-        return backend_marker.is_bound(self.path) or has_tables(self.address)
+        backend.check_postgres(self.path)
+        return backend.uses_postgres(self.path) or has_tables(self.address)
 
     def require(self) -> None:
         if not self.exists:
@@ -47,18 +52,20 @@ class Folder:
                 "`rejoinder demo`, or name an existing one with -w."
             )
 
-    def database(self, *, create: bool = False) -> "Database | Postgres":
+    def database(self, *, create: bool = False) -> "Sqlite | Postgres":
+        """Open the database, and migrate it if it is from an earlier release."""
         if not create:
             self.require()
         if self.address:
             return self._postgres(self.address)
-        from rejoinder.store.database import Database
+        from rejoinder.store.sqlite import Sqlite
 
-        backend_marker.allow_sqlite(self.path)
+        backend.check_sqlite(self.path)
         self._make()
-        return Database(self.database_path)
+        return Sqlite(self.database_path)
 
     def watcher(self) -> "RevisionReader | PollingCache":
+        """Return a quick reader of what each request needs: curation, feedback and tokens."""
         if not self.address:
             return RevisionReader(self.database_path)
         from rejoinder.store.polling_cache import PollingCache
@@ -66,8 +73,11 @@ class Folder:
         return PollingCache.of(self.address, self.path, REMEMBERED)
 
     def is_locked(self, seconds_to_wait: float) -> bool:
+        """Say whether another writer still holds the database after this long."""
         if not self.address:
-            return self.exists and locks.is_locked(self.database_path, seconds_to_wait)
+            from rejoinder.store.sqlite import is_locked
+
+            return self.exists and is_locked(self.database_path, seconds_to_wait)
         from rejoinder.store.postgres import Postgres
 
         return Postgres(self.address).is_locked(seconds_to_wait)
@@ -78,6 +88,7 @@ class Folder:
         return ModelStore(self.path / "models" / name, remedy)
 
     def erasing_marks(self) -> list[Path]:
+        """Return the files that say that an erasure has yet to scrub the models."""
         try:
             return [path for path in self.path.iterdir() if path.name.startswith(ERASING)]
         except OSError:  # There is no workspace, which is for others to explain.
@@ -85,18 +96,18 @@ class Folder:
 
     @property
     def database_path(self) -> Path:
-        return self.path / backend_marker.SQLITE_FILE
+        return self.path / backend.SQLITE_FILE
 
     def _postgres(self, address: Address) -> "Postgres":
         from rejoinder.store.postgres import Postgres
 
-        backend_marker.allow_postgres(self.path)
-        database, is_bound = Postgres(address), backend_marker.is_bound(self.path)
-        if not database.prepare(create=not is_bound):
-            raise backend_marker.not_its_own(self.path, address)
-        if not is_bound:
+        backend.check_postgres(self.path)
+        database, is_marked = Postgres(address), backend.uses_postgres(self.path)
+        if not database.prepare(create=not is_marked):
+            raise backend.wrong_database(self.path, address)
+        if not is_marked:
             self._make()
-            backend_marker.bind(self.path, address)
+            backend.mark_as_postgres(self.path, address)
         return database
 
     def _make(self) -> None:
@@ -106,3 +117,44 @@ class Folder:
             raise InputError(
                 f"Cannot make a workspace in {self.path}: {error.strerror}. Name another with -w."
             ) from None
+
+
+@dataclass(frozen=True)
+class CopySummary:
+    database: str
+    rows: dict[str, int]  # by table
+    original: str  # the file that was deleted
+
+    def __str__(self) -> str:
+        counts = ", ".join(f"{name} {count:,}" for name, count in self.rows.items())
+        return (
+            f"Copied to {self.database}, and checked. Rows: {counts}.\n"
+            f"From now on the workspace needs ${VARIABLE}; restart any server with it.\n"
+            f"{self.original} was deleted, so that no second copy of the conversations is left."
+        )
+
+
+def copy_database(folder: Folder, url: str | None, progress: Progress) -> CopySummary:
+    """Move a workspace from SQLite to PostgreSQL, and delete the original."""
+    if not (address := Address.parse(url) if url else folder.address):
+        raise InputError(f"Say where to copy it: set ${VARIABLE}, or give the URL.")
+    if backend.uses_postgres(folder.path):
+        raise InputError(f"The workspace in {folder.path} is in PostgreSQL already.")
+    from rejoinder.store.postgres import Postgres, copy_tables, is_empty
+
+    sqlite, postgres = Folder(folder.path).database(), Postgres(address)
+    postgres.prepare(create=True)
+    with sqlite.writing() as source:  # Whoever waits for this lock then finds the marker.
+        with postgres.writing() as target:
+            if not is_empty(target):
+                raise InputError(f"There is a workspace in {address} already. Name an empty one.")
+            rows = copy_tables(source, target, progress)
+        backend.mark_as_postgres(folder.path, address)
+    try:
+        backend.remove_unused_sqlite(folder.path)
+    except OSError as error:
+        raise RejoinderError(
+            f"The workspace is now in {address}, but {error.filename} could not be deleted: "
+            f"{error.strerror}. Stop any server, and delete {folder.database_path}*."
+        ) from None
+    return CopySummary(str(address), rows, str(folder.database_path))

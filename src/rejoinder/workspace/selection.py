@@ -1,61 +1,79 @@
-"""Finding all that the database holds of one customer, one conversation or one period."""
+"""Finding all that the database holds of one customer, conversation or period, and exporting it."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import sqlalchemy as sa
 
 from rejoinder.answers.votes import rests_on
 from rejoinder.core.conversation import Conversation
 from rejoinder.privacy.customers import Customer, are_strangers, find_customer
-from rejoinder.store import browsing, feedback, votes, watched_messages
 from rejoinder.store import conversations as stored
-from rejoinder.store.feedback import Recorded
+from rejoinder.store import desks, feedback
+from rejoinder.store.feedback import StoredFeedback
 from rejoinder.text.tokens import words
+from rejoinder.workspace.folder import Folder
 
 _MIN_QUOTED_WORDS = 8  # of a message, for it to be recognised inside a longer text
 
 
 @dataclass(frozen=True)
 class Selection:
+    """The rows that an erasure would delete, and those that it would only list."""
+
     conversations: list[Conversation]  # the stored ones
-    feedback: list[Recorded]
-    cases: list[Conversation]  # their owners
+    feedback: list[StoredFeedback]
+    watched: list[Conversation]  # the owners of the messages that `watch` recorded
     customer: Customer | None = None
     before: str | None = None
     doubtful: list[Conversation] = field(default_factory=list)  # perhaps theirs, or partly
     joined: list[Conversation] = field(default_factory=list)  # others', in which they wrote
-    copies: list[Recorded] = field(default_factory=list)  # feedback that repeats their words
+    copies: list[StoredFeedback] = field(default_factory=list)  # feedback that repeats their words
     votes: set[int] = field(default_factory=set)
     unstored: list[Conversation] = field(default_factory=list)  # known to the other tables alone
 
     def __bool__(self) -> bool:
-        return bool(self.conversations or self.feedback or self.cases or self.votes)
+        return bool(self.conversations or self.feedback or self.watched or self.votes)
 
     @property
     def count(self) -> int:
         return len(self.conversations) + len(self.unstored)
 
     @cached_property
-    def whole(self) -> list[Conversation]:
-        """Every conversation, and every part of one that feedback holds."""
-        told = (row.named for row in (*self.feedback, *self.copies))
-        return [*dict.fromkeys([*self.conversations, *self.unstored, *told])]
+    def all_conversations(self) -> list[Conversation]:
+        """The selected conversations, with the parts of them that feedback holds."""
+        from_feedback = (row.named for row in (*self.feedback, *self.copies))
+        return [*dict.fromkeys([*self.conversations, *self.unstored, *from_feedback])]
+
+
+def export(folder: Folder, customer: str | None, raw: bool) -> Iterator[dict[str, Any]]:
+    """Yield the stored conversations as records, or all that is stored of one customer."""
+    with folder.database().reading() as connection:
+        if customer is None:
+            yield from (c.to_record(raw=raw) for c in stored.by_id(connection))
+            return
+        theirs = of_customer(connection, customer)
+    assert theirs.customer
+    part_of = theirs.customer.part_of
+    yield from (part_of(c).to_record(raw=raw) for c in (*theirs.conversations, *theirs.joined))
+    for row in theirs.feedback:  # It holds parts of their conversations too.
+        yield part_of(row.conversation).to_record() | {"feedback": row.time}
 
 
 def of_conversation(connection: sa.Connection, id: str) -> Selection:
-    found = browsing.find(connection, id)
+    found = stored.find(connection, id)
     rows = [*feedback.recorded(connection)]
     # Feedback that names a stored one is checked against it, since sources may share an id.
-    own = [] if found else [row for row in rows if id in (row.named.id, _alone(row).id)]
-    owners = [owner for owner in watched_messages.owners(connection) if owner.id == id]
-    selection = _completed(connection, Selection([found] if found else [], own, owners), rows)
+    own = [] if found else [row for row in rows if id in (row.named.id, _under_own_id(row).id)]
+    owners = [owner for owner in desks.owners(connection) if owner.id == id]
+    selection = _with_related(connection, Selection([found] if found else [], own, owners), rows)
     if selection:
         return selection
     named = Conversation(id, ())
-    cast = votes.find(connection, rests_on([named]), None)
+    cast = feedback.find_votes(connection, rests_on([named]), None)
     return replace(selection, votes=cast, unstored=[named] if cast else [])
 
 
@@ -64,14 +82,14 @@ def of_period(connection: sa.Connection, before: str) -> Selection:
     selection = Selection(
         [c for c in stored.by_id(connection) if c.ended_before(before)],
         [row for row in rows if row.time < before],
-        [owner for owner in watched_messages.owners(connection) if owner.ended_before(before)],
+        [owner for owner in desks.owners(connection) if owner.ended_before(before)],
         before=before,
     )
-    return _completed(connection, selection, rows)
+    return _with_related(connection, selection, rows)
 
 
 def of_customer(connection: sa.Connection, who: str) -> Selection:
-    rows, owners = [*feedback.recorded(connection)], watched_messages.owners(connection)
+    rows, owners = [*feedback.recorded(connection)], desks.owners(connection)
     ids: list[str] = []
 
     def everything() -> Iterator[Conversation]:
@@ -81,58 +99,62 @@ def of_customer(connection: sa.Connection, who: str) -> Selection:
             ids.append(conversation.id)
             yield conversation
 
-    def fetched(places: Iterable[int]) -> list[Conversation]:
+    def fetched(indices: Iterable[int]) -> list[Conversation]:
         first = len(rows) + len(owners)
-        found = (browsing.find(connection, ids[p - first]) for p in sorted(places) if p >= first)
+        found = (stored.find(connection, ids[p - first]) for p in sorted(indices) if p >= first)
         return [*filter(None, found)]
 
     customer = find_customer(who, everything())
-    places = customer.conversations
-    found = {conversation.id: conversation for conversation in fetched(places)}
+    indices = customer.conversations
+    found = {conversation.id: conversation for conversation in fetched(indices)}
     doubtful = {c.id: c for c in fetched(customer.doubtful)}
     joined = {c.id: c for c in fetched(customer.joined)}
-    own: list[Recorded] = []
-    unsure: list[Recorded] = []
-    for place, row in enumerate(rows):
-        is_near = place in customer.doubtful
+    own: list[StoredFeedback] = []
+    unsure: list[StoredFeedback] = []
+    for index, row in enumerate(rows):
+        is_near = index in customer.doubtful
         is_named = is_near and row.named.id not in doubtful and customer.is_named_in(row.named)
-        if place in places or is_named or customer.appears_in(row.conversation):
+        if index in indices or is_named or customer.appears_in(row.conversation):
             (unsure if row.named.id in joined else own).append(row)
         elif is_near or customer.or_namesake.appears_in(row.conversation):
             unsure.append(row)
-        if place in customer.joined:
+        if index in customer.joined:
             joined.setdefault(row.named.id, row.named)
     for row in own:  # They may have said who they are only after the ticket was imported.
-        same = browsing.find(connection, row.named.id)
-        if same and _written([same]) & _written([row.named]) and not are_strangers(same, row.named):
+        same = stored.find(connection, row.named.id)
+        if (
+            same
+            and _customer_texts([same]) & _customer_texts([row.named])
+            and not are_strangers(same, row.named)
+        ):
             found[same.id] = same
     selection = Selection(
         [found[id] for id in sorted(found)],
         own,
-        [owner for place, owner in enumerate(owners, len(rows)) if place in places],
+        [owner for index, owner in enumerate(owners, len(rows)) if index in indices],
         customer,
         joined=[c for c in joined.values() if c.id not in found],
     )
-    selection = _completed(connection, selection, rows)
-    going = {row.position for row in (*selection.feedback, *selection.copies)}
+    selection = _with_related(connection, selection, rows)
+    selected = {row.position for row in (*selection.feedback, *selection.copies)}
     left = [c for c in doubtful.values() if c.id not in found]
-    left += [_alone(row) for row in unsure if row.position not in going]
+    left += [_under_own_id(row) for row in unsure if row.position not in selected]
     return replace(selection, doubtful=left)
 
 
-def _alone(row: Recorded) -> Conversation:
-    """Return feedback under an id that names it and nothing else."""
+def _under_own_id(row: StoredFeedback) -> Conversation:
+    """Return a feedback's conversation under an id that no other row has."""
     return row._replace(conversation=replace(row.conversation, id="")).named
 
 
-def _completed(connection: sa.Connection, seed: Selection, rows: Sequence[Recorded]) -> Selection:
+def _with_related(
+    connection: sa.Connection, seed: Selection, rows: Sequence[StoredFeedback]
+) -> Selection:
     """Add what belongs to the selected conversations by their ids, or by their words."""
     known = {c.id: c for c in seed.conversations}
-    # An old message may be in a ticket that goes on.
-    others = [] if seed.before else [*(row.named for row in seed.feedback), *seed.cases]
-    elsewhere = {
-        c.id: c for c in others if c.id not in known and not browsing.find(connection, c.id)
-    }
+    # Old feedback must not select its ticket, which may have gone on since.
+    others = [] if seed.before else [*(row.named for row in seed.feedback), *seed.watched]
+    elsewhere = {c.id: c for c in others if c.id not in known and not stored.find(connection, c.id)}
     known |= elsewhere
 
     def is_part(part: Conversation) -> bool:
@@ -142,27 +164,27 @@ def _completed(connection: sa.Connection, seed: Selection, rows: Sequence[Record
     own = [row for row in rows if row.position in chosen or is_part(row.named)]
     rest = [row for row in rows if row.position not in chosen and not is_part(row.named)]
     owners = [
-        *seed.cases,
-        *(owner for owner in watched_messages.owners(connection) if owner.id in known),
+        *seed.watched,
+        *(owner for owner in desks.owners(connection) if owner.id in known),
     ]
     theirs = [*seed.conversations, *(row.named for row in own)]
     copies = [] if seed.before else _copies(connection, theirs, rest)
-    imported = _written(seed.conversations)  # What was both pasted and imported counts once.
-    unstored = [c for c in elsewhere.values() if imported.isdisjoint(_written([c]))]
-    cast = votes.find(connection, rests_on([*theirs, *elsewhere.values()]), seed.before)
-    return replace(seed, feedback=own, cases=owners, copies=copies, votes=cast, unstored=unstored)
+    imported = _customer_texts(seed.conversations)  # What was both pasted and imported counts once.
+    unstored = [c for c in elsewhere.values() if imported.isdisjoint(_customer_texts([c]))]
+    cast = feedback.find_votes(connection, rests_on([*theirs, *elsewhere.values()]), seed.before)
+    return replace(seed, feedback=own, watched=owners, copies=copies, votes=cast, unstored=unstored)
 
 
 def _copies(
-    connection: sa.Connection, theirs: Sequence[Conversation], rows: Sequence[Recorded]
-) -> list[Recorded]:
+    connection: sa.Connection, theirs: Sequence[Conversation], rows: Sequence[StoredFeedback]
+) -> list[StoredFeedback]:
     """Return the feedback that holds a message which no one else is known to have written."""
-    if not rows or not (messages := _written(theirs)):
+    if not rows or not (messages := _customer_texts(theirs)):
         return []
     quotable = [text for text in messages if text.count(" ") + 1 >= _MIN_QUOTED_WORDS]
 
     def repeated(conversation: Conversation) -> set[str]:
-        texts = _written([conversation])
+        texts = _customer_texts([conversation])
         return (messages & texts) | {q for q in quotable if any(q in text for text in texts)}
 
     found = {row.position: texts for row in rows if (texts := repeated(row.conversation))}
@@ -180,6 +202,7 @@ def _copies(
     return [row for row in candidates if found[row.position] - common]
 
 
-def _written(conversations: Iterable[Conversation]) -> set[str]:
+def _customer_texts(conversations: Iterable[Conversation]) -> set[str]:
+    """Return what the customers wrote, each message reduced to its words."""
     messages = (m for c in conversations for m in c.messages if m.role == "customer")
     return {" ".join(words(message.text)) for message in messages} - {""}

@@ -14,9 +14,9 @@ from support.memory_desk import MemoryDesk, stored_bytes
 
 from rejoinder import InputError
 from rejoinder.core.conversation import Conversation
-from rejoinder.store import alignment
 from rejoinder.store import conversations as stored
-from rejoinder.store.unnamed import content_id
+from rejoinder.store.merging import alignment
+from rejoinder.store.merging.lookup import content_id
 from rejoinder.text.copies import Likeness, likeness
 
 COLUMNS = "id", "role", "text", "author", "email", "time"
@@ -242,6 +242,7 @@ def test_import_pull_and_the_api_know_each_others_tickets(empty, load, monkeypat
 
 @pytest.mark.parametrize("day", [None, "2026-03-02"])
 @pytest.mark.parametrize("has_ids", [True, False])
+@pytest.mark.slow
 def test_the_fuller_text_wins_in_either_order(empty, load, has_ids, day):
     def export(damage):
         rows = ticket(damage(QUESTION), damage(ANSWER), by=(damage("Paweł Nowak"), ""), day=day)
@@ -262,6 +263,7 @@ def test_the_fuller_text_wins_in_either_order(empty, load, has_ids, day):
 
 
 @pytest.mark.parametrize("has_ids", [True, False])
+@pytest.mark.slow
 def test_a_file_cut_off_anywhere_changes_nothing(empty, load, has_ids):
     texts = "Where is my lamp?", "Dear Ana,\nit ships today, Monday.\nRegards, Tom"
     file = sheet(ticket(*texts, day="2026-03-02"))
@@ -368,6 +370,7 @@ def test_a_text_that_recurs_is_no_change_of_zone(empty, parts):
 
 
 @pytest.mark.parametrize("is_dated", [True, False])
+@pytest.mark.slow
 def test_lining_up_takes_linear_work(monkeypatch, is_dated):
     def comparisons(size):
         old, new = alerts(0, size), alerts(size // 10, size + 5)
@@ -443,10 +446,11 @@ def exported(rng, rows, damage, clock):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_no_sequence_of_exports_loses_or_doubles_a_message(empty, load, seed):
     rng = random.Random(seed)
     sources = {n: [invented(rng, id, n, id % 3 > 0) for id in range(30)] for n in NAMES}
-    shown = {}  # for each source, the ticket and place of each message that it has exported
+    shown = {}  # for each source, the ticket and index of each message that it has exported
     for _ in range(12):
         name, damage = rng.choice(NAMES), rng.choice([str, *DAMAGE.values()])
         clock = rng.choice(["exact", "minutes", "zone"] if name in shown else ["exact"])
@@ -457,7 +461,7 @@ def test_no_sequence_of_exports_loses_or_doubles_a_message(empty, load, seed):
             shown.setdefault(name, set()).update((row[0], row[4]) for row in part)
             rows += [(*row[:4], "", row[5]) for row in part]
         assert not load(rows).conflicts
-        seen = Counter((name, id) for name, places in shown.items() for id, _ in places)
+        seen = Counter((name, id) for name, keys in shown.items() for id, _ in keys)
         assert sorted(map(len, said(empty).values())) == sorted(seen.values())
     for tickets in sources.values():
         assert not load([(*r[:5], r[5] or "") for whole in tickets for r in whole]).conflicts

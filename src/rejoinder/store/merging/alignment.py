@@ -1,5 +1,7 @@
 """Lining up the messages of two exports of a ticket.
 
+The stored export is `old`, indexed by `i`, and the arriving one is `new`, indexed by `j`.
+
 An export is an unbroken run of its ticket's messages, so two that overlap are in step from the
 start of one to the end of either. That is tried first. Failing it, as when one export lacks the
 notes, messages that have one possible copy anchor the rest, as in patience diff.
@@ -18,12 +20,12 @@ from itertools import pairwise
 
 from rejoinder.core.conversation import Message
 from rejoinder.privacy.requesters import same_author
-from rejoinder.store.clocks import Precision, Stamp, has_one_time, zone_shift
+from rejoinder.store.merging.clocks import Precision, Timestamp, has_one_time, zone_shift
 from rejoinder.text.copies import Likeness, message_likeness, outline, simplified, squeezed
 from rejoinder.text.meaning import content_stems, is_pleasantry
 from rejoinder.text.tokens import words
 
-Pairs = dict[int, int]  # for a new message's place, the place of the same message among the old
+Pairs = dict[int, int]  # for a new message's index, the index of the same message among the old
 
 _MIN_LONG = 20  # characters. A shorter text, such as "Yes", is often sent twice.
 _MIN_EDIT_SHARE = 0.8  # of a message's words that an edit keeps
@@ -36,11 +38,11 @@ _NUMBER = re.compile(r"\d+")
 @dataclass(frozen=True)
 class Alignment:
     pairs: Pairs = field(default_factory=dict)
-    conflicts: frozenset[int] = frozenset()  # new places whose pair says something else
+    conflicts: frozenset[int] = frozenset()  # new indices whose pair says something else
     shift: int = 0  # seconds that put the new export on the stored clock
-    evidence: int = 0  # shared messages of a customer's that another would hardly send
-    disputes: int = 0  # places at which the exports have different messages
-    customer_disputes: int = 0  # those at which both have a customer's
+    evidence: int = 0  # shared customer messages that another customer would hardly send
+    disputes: int = 0  # how often the exports have different messages
+    customer_disputes: int = 0  # how often both of those are a customer's
 
     @property
     def score(self) -> int:
@@ -48,7 +50,7 @@ class Alignment:
 
 
 def align(old: Sequence[Message], new: Sequence[Message], gaps: Collection[int] = ()) -> Alignment:
-    """Pair each new message with its stored copy. A gap is the place of a run's first message."""
+    """Pair each new message with its stored copy. A gap is the index of a run's first message."""
     exports = _Export(old), _Export(new)
     ends = sorted({0, *(gaps if len(gaps) < _MAX_RUNS else ()), len(old)})
     runs = [range(*run) for run in pairwise(ends)]
@@ -82,9 +84,11 @@ def is_edit(one: Message, other: Message) -> bool:
 
 
 class _Export:
+    """One side's messages, with what is precomputed for comparing them."""
+
     def __init__(self, messages: Sequence[Message]) -> None:
         self.messages = messages
-        self.stamps = [Stamp.of(message.time) for message in messages]
+        self.stamps = [Timestamp.of(message.time) for message in messages]
         self.texts = [squeezed(message.text) for message in messages]
         said = [(message.role, text) for message, text in zip(messages, self.texts, strict=True)]
         self.recurs = _are_repeated(said)
@@ -99,12 +103,12 @@ class _Export:
         return [text, (text, self.stamps[at].day), *set(map(outline, starts))]
 
     @cached_property
-    def index(self) -> dict[object, list[int]]:
-        places = defaultdict(list)
+    def by_key(self) -> dict[object, list[int]]:
+        indices = defaultdict(list)
         for at, stamp in enumerate(self.stamps):
             for key in {*self.keys(at), stamp.minute} - {None}:
-                places[key].append(at)
-        return places
+                indices[key].append(at)
+        return indices
 
 
 def _align_run(old: _Export, new: _Export, run: range) -> Alignment:
@@ -132,9 +136,9 @@ class _Aligner:
 
     def align(self) -> Alignment:
         in_step = self._in_step()
-        best = self._judged(in_step)
+        best = self._scored(in_step)
         if len(in_step) < min(len(self._run), self._size):
-            anchored = self._judged(self._anchored())
+            anchored = self._scored(self._anchored())
             if anchored.pairs and (not in_step or anchored.score > best.score):
                 best = anchored
         return self._with_conflicts(best if best.pairs else self._same_opening())
@@ -194,19 +198,19 @@ class _Aligner:
         budget = _MAX_CANDIDATES * (len(run) + size)
         offsets = range(run.start - size + 1, run.stop)
         for offset in sorted(offsets, key=lambda offset: -len(overlap(offset))):
-            places, fits = overlap(offset), []
-            for j in reversed(places):
+            indices, fits = overlap(offset), []
+            for j in reversed(indices):
                 if not (fit := self._fit(j + offset, j)):
                     break
                 fits.append(fit)
             else:
-                if len(fits) > 1 or fits == [Likeness.SURE] or self._is_stump(j + offset, j):
-                    return {j: j + offset for j in places}
+                if len(fits) > 1 or fits == [Likeness.SURE] or self._is_cut_off(j + offset, j):
+                    return {j: j + offset for j in indices}
             if (budget := budget - len(fits)) < 0:
                 break
         return {}
 
-    def _is_stump(self, i: int, j: int) -> bool:
+    def _is_cut_off(self, i: int, j: int) -> bool:
         """Say whether a possible copy is all that a file which was cut off holds of the ticket."""
         is_alone = 1 in (len(self._run), self._size)
         return is_alone and (i == j == 0 or self._precision(i, j) >= Precision.MINUTE)
@@ -214,9 +218,9 @@ class _Aligner:
     def _anchored(self) -> Pairs:
         """Pair the messages that have one copy each, then those beside and between them."""
         copies = {j: self._copies(j, self._run.start) for j in range(self._size)}
-        claims = Counter(i for places in copies.values() for i in places)
+        claims = Counter(i for indices in copies.values() for i in indices)
         sure = {j: at[0] for j, at in copies.items() if len(at) == 1 and claims[at[0]] == 1}
-        pairs = _rising(sure)
+        pairs = _increasing(sure)
         self._extend(pairs, self._follows)
         for olds, news in [*self._between(pairs)]:
             start = olds.start
@@ -228,7 +232,7 @@ class _Aligner:
         return pairs | self._moved(pairs, copies)
 
     def _moved(self, pairs: Pairs, copies: dict[int, list[int]]) -> Pairs:
-        """Pair what a sheet that was sorted anew has out of order."""
+        """Pair the messages that are out of order, as in a sheet that was sorted again."""
         moved, taken = {}, set(pairs.values())
         for j in sorted(copies.keys() - pairs.keys()):
             if (i := next((i for i in copies[j] if i not in taken), None)) is not None:
@@ -245,15 +249,15 @@ class _Aligner:
         }
 
     def _copies(self, j: int, start: int, is_supported: bool = False) -> list[int]:
-        """Return the first places from `start` on that may hold a new message."""
+        """Return the first indices from `start` on that may hold a new message."""
         keys = self._new.keys(j)
         if (minute := self._new.stamps[j].minute) is not None:
             keys += [minute + self._shift // 60 + step for step in (-1, 0, 1)]
         near: set[int] = set()
         for key in keys:
-            places = self._old.index.get(key, [])
-            first = bisect_left(places, start)
-            near.update(places[first : first + _MAX_CANDIDATES])
+            indices = self._old.by_key.get(key, [])
+            first = bisect_left(indices, start)
+            near.update(indices[first : first + _MAX_CANDIDATES])
         return [
             i
             for i in sorted(near)
@@ -263,7 +267,7 @@ class _Aligner:
         ]
 
     def _follows(self, i: int, j: int) -> bool:
-        """Beside a pair, a copy may be at any time, since clocks are set for summer or cut off."""
+        """Say whether two messages next to a pair are copies, even if the clock has changed."""
         is_zone = zone_shift(self._old.stamps[i], self._new.stamps[j])
         is_rare = not (self._loops(i, j) if is_zone else self._recurs(i, j))
         return bool(self._fit(i, j)) or (is_rare and self._likeness(i, j) == Likeness.SURE)
@@ -277,7 +281,7 @@ class _Aligner:
         are_copies = (self._likeness(i, j) and not self._recurs(i, j) for j, i in pairs.items())
         is_stamped = has_one_time(old.messages) != has_one_time(new.messages)
         if is_stamped and len(pairs) > 1 and all(are_copies):
-            return self._judged(pairs)
+            return self._scored(pairs)
         if self._precision(start, 0) >= Precision.MINUTE and self._is_edit(start, 0):
             return Alignment({0: start}, frozenset({0}), self._shift, evidence=1)
         is_timed = all(self._precision(i, j) >= Precision.MINUTE for j, i in pairs.items())
@@ -286,14 +290,14 @@ class _Aligner:
             return Alignment(pairs, frozenset(pairs), self._shift, customer_disputes=1)
         return Alignment()
 
-    def _judged(self, pairs: Pairs) -> Alignment:
-        """Weigh the pairs, and drop them if they are only stock phrases among other messages."""
+    def _scored(self, pairs: Pairs) -> Alignment:
+        """Score the pairs, and drop them if they are only stock phrases among other messages."""
         if not pairs:
             return Alignment()
         explained = dict(pairs)
         self._extend(explained, self._is_edit)
         taken, disputes, customer_disputes = set(explained.values()), 0, 0
-        for olds, news in self._between(_rising(explained)):
+        for olds, news in self._between(_increasing(explained)):
             ours = [self._old.messages[i].role for i in olds if i not in taken]
             theirs = [self._new.messages[j].role for j in news if j not in explained]
             disputes += min(len(ours), len(theirs))
@@ -308,6 +312,7 @@ class _Aligner:
         return Alignment(explained, edits, self._shift, evidence, disputes, customer_disputes)
 
     def _evidence(self, i: int, j: int) -> int:
+        """Return, from 0 to 2, how strongly a pair shows that the tickets are one."""
         old, new = self._old.messages[i], self._new.messages[j]
         if "customer" not in (old.role, new.role):
             return 0
@@ -317,7 +322,7 @@ class _Aligner:
         return int((opens or self._is_long(i, j)) and not is_pleasantry(old.text))
 
     def _with_conflicts(self, found: Alignment) -> Alignment:
-        """Beside a pair, two texts of one sender at one time are versions of one message."""
+        """Add as conflicts the differing texts, next to a pair, of one sender at one time."""
         pairs = dict(found.pairs)
         self._extend(pairs, self._is_same_turn)
         added = pairs.keys() - found.pairs.keys()
@@ -337,9 +342,13 @@ class _Aligner:
                     taken.add(i)
                     j, i = j + step, i + step
 
-    def _between(self, rising: Pairs) -> Iterator[tuple[range, range]]:
-        """Yield the old and the new places that lie before, between and after the pairs."""
-        ends = [(-1, self._run.start - 1), *sorted(rising.items()), (self._size, self._run.stop)]
+    def _between(self, increasing: Pairs) -> Iterator[tuple[range, range]]:
+        """Yield the old and the new indices that lie before, between and after the pairs."""
+        ends = [
+            (-1, self._run.start - 1),
+            *sorted(increasing.items()),
+            (self._size, self._run.stop),
+        ]
         for (j, i), (next_j, next_i) in pairwise(ends):
             yield range(i + 1, next_i), range(j + 1, next_j)
 
@@ -387,15 +396,15 @@ def _are_repeated(values: Sequence[object]) -> list[bool]:
     return [counts[value] > 1 for value in values]
 
 
-def _rising(pairs: Pairs) -> Pairs:
-    """Return as many of the pairs as possible that are in the same order in both exports."""
-    tails: list[int] = []  # for each length, the new place that ends the best chain of it
+def _increasing(pairs: Pairs) -> Pairs:
+    """Return the longest subsequence of the pairs that is in the same order in both exports."""
+    chain_ends: list[int] = []  # for each length, the new index that ends the best chain of it
     previous: dict[int, int | None] = {}
     for j in sorted(pairs):
-        length = bisect_right(tails, pairs[j], key=pairs.__getitem__)
-        previous[j] = tails[length - 1] if length else None
-        tails[length : length + 1] = [j]
-    chain, last = {}, tails[-1] if tails else None
+        length = bisect_right(chain_ends, pairs[j], key=pairs.__getitem__)
+        previous[j] = chain_ends[length - 1] if length else None
+        chain_ends[length : length + 1] = [j]
+    chain, last = {}, chain_ends[-1] if chain_ends else None
     while last is not None:
         chain[last], last = pairs[last], previous[last]
     return chain

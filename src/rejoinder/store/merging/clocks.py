@@ -18,7 +18,7 @@ class Precision(IntEnum):
     SECOND = 3
 
 
-class Stamp(NamedTuple):
+class Timestamp(NamedTuple):
     """A message's time. Midnight counts as a date alone, and second 0 as a minute alone."""
 
     time: str
@@ -47,7 +47,7 @@ class Stamp(NamedTuple):
         """The seconds into its quarter of an hour, which are the same in every zone."""
         return self.seconds % _ZONE_STEP
 
-    def coincides(self, other: "Stamp", shift: int = 0) -> bool:
+    def coincides(self, other: "Timestamp", shift: int = 0) -> bool:
         """Say whether both may be one moment, once `shift` seconds are added to the other."""
         precision = min(self.precision, other.precision)
         if precision == Precision.NONE or (precision == Precision.DAY and self.day == other.day):
@@ -55,28 +55,28 @@ class Stamp(NamedTuple):
         gap = abs(self.seconds - other.seconds - shift)
         return gap < (1 if precision == Precision.SECOND else MINUTE) or self.is_misread(other)
 
-    def is_misread(self, other: "Stamp") -> bool:
+    def is_misread(self, other: "Timestamp") -> bool:
         """Say whether the other is this time with day and month swapped, by a wrong `--dates`."""
         time = self.time
         swapped = f"{time[:5]}{time[8:10]}-{time[5:7]}{time[10:16]}"
         return self.day != other.day and swapped == other.time[:16]
 
-    def shifted(self, shift: int) -> "Stamp":
+    def shifted(self, shift: int) -> "Timestamp":
         if not shift or self.precision < Precision.MINUTE:
             return self
-        return Stamp.of(format_time(datetime.fromtimestamp(self.seconds + shift, UTC)))
+        return Timestamp.of(format_time(datetime.fromtimestamp(self.seconds + shift, UTC)))
 
-    def is_before(self, other: "Stamp") -> bool:
-        """Say whether it is surely the earlier."""
+    def is_before(self, other: "Timestamp") -> bool:
+        """Say whether this is surely the earlier of the two."""
         return self.seconds < other.seconds and not self.coincides(other)
 
 
 def has_one_time(messages: Sequence[Message]) -> bool:
-    """Say whether all rows have one time, which may be the ticket's or the export's own."""
+    """Say whether all messages have one time, which may be the ticket's or the export's own."""
     return len(messages) > 1 and all(message.time == messages[0].time for message in messages)
 
 
-def zone_shift(one: Stamp, other: Stamp) -> int:
+def zone_shift(one: Timestamp, other: Timestamp) -> int:
     """Return the seconds by which two zones differ if both stamps are one moment, else 0."""
     if min(one.precision, other.precision) < Precision.MINUTE:
         return 0

@@ -12,8 +12,8 @@ from support.helpers import chat, conversations, on_both, texts
 from rejoinder import InputError, Workspace
 from rejoinder.core.conversation import Conversation
 from rejoinder.core.rules import Rules
-from rejoinder.store import browsing, curation, desks, feedback, watched_messages
 from rejoinder.store import conversations as stored
+from rejoinder.store import curation, desks, feedback
 from rejoinder.workspace.served import ServedWorkspace
 from rejoinder.workspace.tokens import LastLeadError, key_of
 
@@ -54,10 +54,11 @@ def test_searching_folds_case_and_has_no_wildcards(empty):
     assert [c.id for c in empty.conversations.newest(1, search="strasse")] == ["5"]
 
 
+@pytest.mark.slow
 def test_the_history_is_written_in_batches_and_read_in_bounded_memory(store):
     many, sent = conversations([chat("word " * 400)] * 5000), []
     with store.writing() as connection:
-        # A driver's `executemany` counts as its rows, since pg8000 sends them one by one.
+        # A driver's `executemany` counts as its rows, since it sends a statement for each.
         @sa.event.listens_for(connection, "before_cursor_execute")
         def count(connection, cursor, statement, parameters, context, is_many):
             is_remote = connection.dialect.name != "sqlite"
@@ -78,16 +79,16 @@ def test_the_history_is_written_in_batches_and_read_in_bounded_memory(store):
 
 def test_a_reader_keeps_its_snapshot(empty, store):
     with store.reading() as connection:
-        assert browsing.count(connection) == 0
+        assert stored.count(connection) == 0
         empty.conversations.add(chat("Hi"))
-        assert browsing.count(connection) == 0
+        assert stored.count(connection) == 0
     assert empty.status().conversations == 1
 
 
 def test_a_failed_write_leaves_nothing_and_the_next_one_works(empty, store):
     with pytest.raises(UnicodeError), store.writing() as connection:
         stored.save(connection, conversations([chat("Hi")]))
-        browsing.find(connection, "\ud800")
+        stored.find(connection, "\ud800")
     assert empty.conversations.add(chat("Bye", id="b")).added == 1
     assert [record["id"] for record in empty.export()] == ["b"]
 
@@ -156,26 +157,26 @@ def test_feedback_is_counted_by_day_and_learned_after_an_erasure(empty, store):
     assert texts(empty.suggest(asked, True)) == [WRAP]
 
 
-def test_a_desks_case_is_taken_by_one_watcher(store):
-    case = watched_messages.WatchedMessage(
+def test_a_watched_message_is_claimed_by_one_process(store):
+    message = desks.WatchedMessage(
         "7", "m\0", "posting", Conversation("t", ()), {}, True, due=2**33
     )
     with store.writing() as connection:
         desks.remember(connection, "imap", cursor="1")
         desks.remember(connection, "imap", cursor="2")
-        watched_messages.WatchedMessages(connection, "imap", False).add(case)
+        desks.WatchedMessages(connection, "imap", False).add(message)
     together = threading.Barrier(2)
 
     def take(_):
         together.wait()
         with store.writing() as connection:
-            return watched_messages.WatchedMessages(connection, "imap", False).replace(
-                case, replace(case, attempts=1)
+            return desks.WatchedMessages(connection, "imap", False).replace(
+                message, replace(message, attempts=1)
             )
 
     with ThreadPoolExecutor(2) as threads:
         assert sorted(threads.map(take, "ab")) == [False, True]
     with store.reading() as connection:
-        own = watched_messages.WatchedMessages(connection, "imap", False)
-        assert (own.due(2**33, 5), own.due(0, 5)) == ([replace(case, attempts=1)], [])
+        own = desks.WatchedMessages(connection, "imap", False)
+        assert (own.due(2**33, 5), own.due(0, 5)) == ([replace(message, attempts=1)], [])
         assert desks.recall(connection, "imap") == {"cursor": "2"}

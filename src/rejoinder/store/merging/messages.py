@@ -7,32 +7,33 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from rejoinder.core.conversation import Conversation, Message
-from rejoinder.store.alignment import Pairs
-from rejoinder.store.clocks import Stamp, has_one_time
-from rejoinder.store.identity import Match, Stored
+from rejoinder.store.conversations import StoredConversation
+from rejoinder.store.merging.alignment import Pairs
+from rejoinder.store.merging.clocks import Timestamp, has_one_time
+from rejoinder.store.merging.identity import Match
 from rejoinder.text.copies import fuller_copy, is_fuller, likeness, masked
 
 _MIN_SECRET = 4  # characters, to be looked for throughout the ticket
 
 
-class _Place(NamedTuple):
-    """Where a merged message stands in each export that has it."""
+class _Origin(NamedTuple):
+    """A merged message's index in each export that has it."""
 
     old: int | None
     new: int | None
 
 
-def merge(match: Match, new: Conversation) -> tuple[Stored, list[int]]:
-    """Return the ticket with what the export adds, and the places of the conflicts in it."""
+def merge(match: Match, new: Conversation) -> tuple[StoredConversation, list[int]]:
+    """Return the ticket with what the export adds, and the indices of the conflicts in it."""
     old, found = match.stored.conversation, match.alignment
     arrived = [_shifted(message, found.shift) for message in new.messages]
-    places = _woven(match.stored, arrived, found.pairs)
+    origins = _interleave(match.stored, arrived, found.pairs)
     # A note must never become a reply, unless a wrong --agent made a note of everything.
     keeps_notes = any(m.role != "note" for m in old.messages) or len(old.messages) < 2
     is_stamped = has_one_time(old.messages) and not has_one_time(arrived)
     messages: list[Message] = []
     secrets: dict[str, str] = {}
-    for i, j in places:
+    for i, j in origins:
         if i is None or j is None or j in found.conflicts:
             messages.append(arrived[j or 0] if i is None else old.messages[i])
             continue
@@ -41,13 +42,13 @@ def merge(match: Match, new: Conversation) -> tuple[Stored, list[int]]:
         message = _updated(old.messages[i], arrived[j], fuller)
         if old.messages[i].role == "note" and keeps_notes:
             message = replace(message, role="note")
-        if is_stamped and not Stamp.of(message.time).coincides(Stamp.of(arrived[j].time)):
+        if is_stamped and not Timestamp.of(message.time).coincides(Timestamp.of(arrived[j].time)):
             message = replace(message, time=arrived[j].time)
         messages.append(message)
     if secrets:
         messages = [masked(message, secrets) for message in messages]
 
-    spoken = [j for (_, j), m in zip(places, messages, strict=True) if _is_spoken(m)]
+    spoken = [j for (_, j), m in zip(origins, messages, strict=True) if _is_spoken(m)]
     is_older = bool(spoken) and spoken[-1] is None
     merged = Conversation(
         id=old.id,
@@ -59,49 +60,49 @@ def merge(match: Match, new: Conversation) -> tuple[Stored, list[int]]:
         status=(old.status or new.status) if is_older else _latest(old.status, new.status),
         url=_latest(old.url, new.url),
     )
-    conflicts = [at for at, place in enumerate(places) if place.new in found.conflicts]
-    return Stored(merged, _gaps(places, match.stored.gaps)), conflicts
+    conflicts = [at for at, origin in enumerate(origins) if origin.new in found.conflicts]
+    return StoredConversation(merged, _gaps(origins, match.stored.gaps)), conflicts
 
 
 def _shifted(message: Message, shift: int) -> Message:
     if not (shift and message.time):
         return message
-    return replace(message, time=Stamp.of(message.time).shifted(shift).time)
+    return replace(message, time=Timestamp.of(message.time).shifted(shift).time)
 
 
-def _woven(stored: Stored, new: Sequence[Message], pairs: Pairs) -> list[_Place]:
-    """Keep the order within each export, and go by time only where neither tells."""
+def _interleave(stored: StoredConversation, new: Sequence[Message], pairs: Pairs) -> list[_Origin]:
+    """Order the merged messages as each export does, and by time only where neither tells."""
     old, copies = stored.conversation.messages, {i: j for j, i in pairs.items()}
-    if len(pairs) == len(old) and not _tells_order_better(old, new):
-        return [_Place(pairs.get(j), j) for j in range(len(new))]
+    if len(pairs) == len(old) and not _has_finer_times(old, new):
+        return [_Origin(pairs.get(j), j) for j in range(len(new))]
     order = _runs_in_order(stored, copies)
     ranks = {i: rank for rank, i in enumerate(order)}
-    before: defaultdict[int, list[_Place]] = defaultdict(list)
+    before: defaultdict[int, list[_Origin]] = defaultdict(list)
     rank = 0
     for j, message in enumerate(new):
         if j in pairs:
             rank = max(rank, ranks[pairs[j]] + 1)
             continue
-        stamp = Stamp.of(message.time)
+        stamp = Timestamp.of(message.time)
         while rank < len(old) and (i := order[rank]) not in copies:
-            theirs = Stamp.of(old[i].time)
+            theirs = Timestamp.of(old[i].time)
             is_other_run = rank and pairs and (i == 0 or i in stored.gaps) and j > min(pairs)
             if stamp.is_before(theirs) or (is_other_run and not theirs.is_before(stamp)):
                 break
             rank += 1
-        before[rank].append(_Place(None, j))
-    woven = [p for rank, i in enumerate(order) for p in (*before[rank], _Place(i, copies.get(i)))]
-    return woven + before[len(old)]
+        before[rank].append(_Origin(None, j))
+    merged = [p for rank, i in enumerate(order) for p in (*before[rank], _Origin(i, copies.get(i)))]
+    return merged + before[len(old)]
 
 
-def _tells_order_better(old: Sequence[Message], new: Sequence[Message]) -> bool:
+def _has_finer_times(old: Sequence[Message], new: Sequence[Message]) -> bool:
     """Say whether the stored times are the more precise."""
-    ours, theirs = (min((Stamp.of(m.time).precision for m in s), default=0) for s in (old, new))
+    ours, theirs = (min((Timestamp.of(m.time).precision for m in s), default=0) for s in (old, new))
     return ours > theirs
 
 
-def _runs_in_order(stored: Stored, copies: dict[int, int]) -> list[int]:
-    """Return the stored places. Runs that came in the wrong order take the new export's."""
+def _runs_in_order(stored: StoredConversation, copies: dict[int, int]) -> list[int]:
+    """Return the stored indices. Runs that came in the wrong order take the new export's."""
     ends = sorted({0, *stored.gaps, len(stored.conversation.messages)})
     runs = [range(*run) for run in pairwise(ends)]
     firsts = {run: min(js) for run in runs if (js := [copies[i] for i in run if i in copies])}
@@ -109,27 +110,27 @@ def _runs_in_order(stored: Stored, copies: dict[int, int]) -> list[int]:
     return [i for run in runs for i in (next(in_order) if run in firsts else run)]
 
 
-def _gaps(places: Sequence[_Place], known: frozenset[int]) -> frozenset[int]:
-    """Return the places of the messages that no export has shown to follow the one before."""
+def _gaps(origins: Sequence[_Origin], known: frozenset[int]) -> frozenset[int]:
+    """Return the indices of the messages that no export has shown to follow the one before."""
 
     def follows(before: int | None, after: int | None) -> bool:
         return before is not None and after == before + 1
 
     return frozenset(
         at
-        for at, (a, b) in enumerate(pairwise(places), 1)
+        for at, (a, b) in enumerate(pairwise(origins), 1)
         if not follows(a.new, b.new) and (b.old in known or not follows(a.old, b.old))
     )
 
 
 def _updated(old: Message, new: Message, fuller: Message) -> Message:
-    """Take the fuller text, and the new export's word on the rest unless it is damaged."""
+    """Combine two copies: the fuller text, and the new copy's other fields unless damaged."""
     if old == new:
         return old
     # With `--agent Paweł`, "Pawe?" is taken for a customer.
     names = (new.author, old.author), (new.contact, old.contact)
     is_misnamed = any(given and _is_poorer(given, known) for given, known in names)
-    ours, theirs = Stamp.of(old.time), Stamp.of(new.time)
+    ours, theirs = Timestamp.of(old.time), Timestamp.of(new.time)
     is_better_time = theirs.precision > ours.precision or ours.is_misread(theirs)
     return Message(
         role=old.role if is_misnamed else new.role,
@@ -153,7 +154,7 @@ def _is_poorer(new: str | None, old: str | None) -> bool:
 
 
 def _is_spoken(message: Message) -> bool:
-    """Not every export has the other messages."""
+    """Say whether a message is of a role that every export includes."""
     return message.role in ("customer", "agent")
 
 

@@ -7,40 +7,30 @@ loses nothing and mixes up no one.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import count
 
 from rejoinder.core.conversation import Conversation, Message
 from rejoinder.privacy.names import NOT_A_PERSON
 from rejoinder.privacy.requesters import same_requester
-from rejoinder.store.alignment import Alignment, align, is_edit
-from rejoinder.store.clocks import DAY, Precision, Stamp
+from rejoinder.store.conversations import StoredConversation
+from rejoinder.store.merging.alignment import Alignment, align, is_edit
+from rejoinder.store.merging.clocks import DAY, Precision, Timestamp
 from rejoinder.text.copies import Likeness, likeness, message_likeness
+from rejoinder.text.languages import word_list
 from rejoinder.text.lexicon import terms
 from rejoinder.text.meaning import is_pleasantry
 
-# How long a ticket may rest between exports that share no message.
+# How long a ticket may be idle between exports that share no message.
 _MAX_PAUSE, _MAX_PAUSE_OF_UNKNOWN = 180 * DAY, 60 * DAY  # if its customer is the same, or unknown
-_GENERIC_SUBJECT = NOT_A_PERSON | frozenset(
-    terms(
-        "re fw fwd no subject untitled new general urgent need quick question enquiry inquiry query"
-        " request problem issue feedback message mail email ticket case conversation chat live"
-        " offline missed incoming call voicemail web website site online form submission received"
-        " hello hi neue nachricht anfrage kontaktformular nuevo mensaje consulta formulario"
-        " contacto nouveau demande formulaire"
-    )
-)
-_APART = re.compile(r"[a-z]+-[0-9a-f]{8}:(.+)|(.+)~\d+", re.DOTALL)
-
-
-@dataclass(frozen=True)
-class Stored:
-    conversation: Conversation
-    gaps: frozenset[int] = frozenset()  # places before which messages may be missing
+_QUALIFIED_ID = re.compile(r"[a-z]+-[0-9a-f]{8}:(.+)|(.+)~\d+", re.DOTALL)
 
 
 @dataclass(frozen=True)
 class Match:
-    stored: Stored
+    """A stored conversation that a new one repeats or continues."""
+
+    stored: StoredConversation
     alignment: Alignment
     has_same_requester: bool
     pause: int = 0  # seconds between the two, if they share no message
@@ -61,12 +51,14 @@ def possible_ids(id: str, desk: str = "") -> Iterator[str]:
 
 def source_id(id: str) -> str:
     """Return the id that a stored ticket has at its source."""
-    match = _APART.fullmatch(id)
+    match = _QUALIFIED_ID.fullmatch(id)
     return match[1] or match[2] if match else id
 
 
-def same_ticket(stored: Stored, new: Conversation, *, is_whole: bool = False) -> Match | None:
-    """Match two conversations that have one id. A whole ticket continues no other."""
+def same_ticket(
+    stored: StoredConversation, new: Conversation, *, is_whole: bool = False
+) -> Match | None:
+    """Match two conversations that have one id. If `new` is whole, they must overlap."""
     old = stored.conversation
     if old.messages == new.messages:
         pairs = {at: at for at in range(len(old.messages))}
@@ -92,7 +84,7 @@ def same_ticket(stored: Stored, new: Conversation, *, is_whole: bool = False) ->
     return None if pause is None else replace(match, pause=pause)
 
 
-def same_content(stored: Stored, new: Conversation) -> Match | None:
+def same_content(stored: StoredConversation, new: Conversation) -> Match | None:
     """Match two conversations without ids: one must begin with a copy of the whole other."""
     old = stored.conversation
     if _differ(old.subject, new.subject) or _differ(old.inbox, new.inbox):
@@ -113,7 +105,7 @@ def same_content(stored: Stored, new: Conversation) -> Match | None:
 def _shared_by_customers(
     old: Sequence[Message], new: Sequence[Message], found: Alignment
 ) -> list[tuple[Message, Message]]:
-    """Agents tell many customers the same, so only the customers' messages count."""
+    """Return the paired customer messages. Agents send the same text to many customers."""
     return [
         (old[i], new[j])
         for j, i in found.pairs.items()
@@ -126,7 +118,7 @@ def _pause(old: Conversation, new: Conversation, has_same_requester: bool) -> in
     """Return the time between parts that share no message, or None if they are two tickets."""
     if _differ(old.subject, new.subject):
         return None
-    spans = [[Stamp.of(m.time).seconds for m in c.messages if m.time] for c in (old, new)]
+    spans = [[Timestamp.of(m.time).seconds for m in c.messages if m.time] for c in (old, new)]
     pause = max(map(min, spans)) - min(map(max, spans)) if all(spans) else None
     if has_same_requester or (old.url and old.url == new.url):
         limit = _MAX_PAUSE
@@ -147,7 +139,12 @@ def _pause(old: Conversation, new: Conversation, has_same_requester: bool) -> in
 
 def _is_specific(subject: str | None) -> bool:
     """Tell "Kettle leaks" from what many tickets are called, such as "Chat with Visitor 1"."""
-    return len({t for t in terms(subject or "") if not t.isdigit()} - _GENERIC_SUBJECT) > 1
+    return len({t for t in terms(subject or "") if not t.isdigit()} - _generic_terms()) > 1
+
+
+@cache
+def _generic_terms() -> frozenset[str]:
+    return frozenset({*NOT_A_PERSON, *terms(" ".join(word_list("merging.generic_subject_words")))})
 
 
 def _open_alike(old: Sequence[Message], new: Sequence[Message]) -> bool:
@@ -169,4 +166,4 @@ def _has_customer(conversation: Conversation) -> bool:
 
 
 def _is_exact(message: Message) -> bool:
-    return Stamp.of(message.time).precision == Precision.SECOND
+    return Timestamp.of(message.time).precision == Precision.SECOND

@@ -1,0 +1,50 @@
+"""Storing conversations, and getting them back."""
+
+import pytest
+from support.helpers import chat, on_both, trained, write
+
+from rejoinder import InputError
+from rejoinder.sample import invent_history
+
+HELLO = [chat("Hi", "Hello there")] * 4
+
+
+@on_both
+def test_export_gives_back_what_was_imported(empty, tmp_path):
+    records = invent_history(30)
+    assert empty.import_files(write(tmp_path / "a.jsonl", records[::-1])).added == 30
+    assert list(empty.export()) == records
+
+
+@on_both
+def test_importing_again_changes_nothing_even_without_ids(empty, tmp_path):
+    path = write(tmp_path / "a.jsonl", [chat("Hi", "Hello"), chat("Hi", "Hello"), chat("Bye")])
+    assert empty.import_files(path).added == 3
+    before = list(empty.export())
+    assert empty.import_files(path).unchanged == 3
+    assert list(empty.export()) == before
+
+
+@on_both
+def test_a_longer_conversation_replaces_its_earlier_self(empty, tmp_path):
+    empty.import_files(write(tmp_path / "a.jsonl", [chat("Hi", id=7)]))
+    assert empty.import_files(write(tmp_path / "b.jsonl", [chat("Hi", "Yes?", id=7)])).updated == 1
+    assert list(empty.export()) == [chat("Hi", "Yes?", id="7")]
+
+
+@on_both
+def test_a_dry_run_stores_nothing(empty, tmp_path):
+    path = write(tmp_path / "a.jsonl", [chat("Hi")])
+    assert empty.import_files(path, dry_run=True).added == 1
+    assert not empty.path.exists()
+    empty.import_files(write(tmp_path / "b.jsonl", [chat("Bye")]))
+    assert empty.import_files(path, dry_run=True).added == 1
+    assert len(list(empty.export())) == 1
+
+
+@pytest.mark.slow
+def test_real_conversations_displace_the_sample(empty, tmp_path):
+    empty.import_sample()
+    assert trained(tmp_path, HELLO, model="bm25").train("bm25").conversations == len(HELLO)
+    with pytest.raises(InputError, match="your own conversations"):
+        empty.import_sample()
