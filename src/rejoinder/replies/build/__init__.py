@@ -1,0 +1,1 @@
+"""Building a reply model from a history."""
