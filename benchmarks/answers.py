@@ -15,16 +15,14 @@ from pathlib import Path
 from corpora import read
 
 import rejoinder
-from rejoinder.answers.finder import Finder
-from rejoinder.answers.index import AnswerIndex
+from rejoinder.answers.finder import AnswerModel, Finder
 from rejoinder.answers.measuring import measure
 from rejoinder.core.conversation import Request
 from rejoinder.core.progress import unwatched
 from rejoinder.core.rules import DEFAULT_PRIVACY
-from rejoinder.workspace.encoding import choose_encoder
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.history import Imported
-from rejoinder.workspace.indexing import build
+from rejoinder.workspace.indexing import build, choose_encoder
 
 
 def report(corpus: Path, path: Path) -> None:
@@ -42,7 +40,7 @@ def report(corpus: Path, path: Path) -> None:
             f"{corpus.name}, {measured.spoke.of:,} cases, by {name}:", *measured.lines(), sep="\n"
         )
         if finder.articles:
-            alone = Finder(AnswerIndex.of([], {}), articles=finder.articles, encoder=encoder)
+            alone = Finder(AnswerModel(), finder.articles, encoder)
             cold = measure(alone, test, unwatched).found
             print(f"With no history: first {cold.article_first}, in three {cold.article_in_three}.")
         if corpus.name == "abcd":

@@ -23,18 +23,18 @@ from load import TOKEN, gauge, our_server
 from threadpoolctl import threadpool_limits
 
 import rejoinder
-from rejoinder.answers.encoder import Encoder
-from rejoinder.answers.exchanges import Exchange, Question, read_exchanges
-from rejoinder.answers.index import AnswerIndex
+from rejoinder.answers.build import build_index
+from rejoinder.answers.build.pairs import QAPair, read_pairs
+from rejoinder.answers.encoder import OnnxEncoder
+from rejoinder.answers.finder import AnswerModel
+from rejoinder.answers.question import Question
 from rejoinder.core.conversation import Request
 from rejoinder.core.progress import unwatched
 from rejoinder.core.rules import DEFAULT_PRIVACY
 from rejoinder.evaluation.suggestions import cases
-from rejoinder.store.models import Saved
-from rejoinder.workspace.encoding import choose_encoder
 from rejoinder.workspace.folder import ANSWERS, Folder
 from rejoinder.workspace.history import Imported
-from rejoinder.workspace.indexing import index_answers
+from rejoinder.workspace.indexing import choose_encoder, index_answers
 
 CASES, ROUND = 400, 50  # Systems take turns, so that a slow spell of the machine hits them all.
 COPIES = 10
@@ -47,9 +47,9 @@ def seconds(work: Callable[..., object], *arguments: Any) -> float:
     return time.perf_counter() - start
 
 
-def time_indexing(folder: Folder, exchanges: Sequence[Exchange]) -> Encoder:
+def time_indexing(folder: Folder, pairs: Sequence[QAPair]) -> OnnxEncoder:
     choice = choose_encoder(folder)
-    texts = {text for e in exchanges for text in (e.question.text, e.answer)}
+    texts = {text for pair in pairs for text in (pair.question.text, pair.answer)}
     bare = seconds(lambda: [*choice.encoder.encode_all(texts)])
     first, again = (
         seconds(index_answers, folder, choice, DEFAULT_PRIVACY, unwatched) for _ in range(2)
@@ -60,10 +60,10 @@ def time_indexing(folder: Folder, exchanges: Sequence[Exchange]) -> Encoder:
 
 
 def time_answers(
-    path: Path, encoder: Encoder, exchanges: Sequence[Exchange], requests: Sequence[Request]
+    path: Path, encoder: OnnxEncoder, pairs: Sequence[QAPair], requests: Sequence[Request]
 ) -> None:
     workspace, peer = rejoinder.Workspace(path), bm25s.BM25()
-    documents = [f"{e.question.context}\n{e.answer}" for e in exchanges]
+    documents = [f"{pair.question.context}\n{pair.answer}" for pair in pairs]
     peer.index(bm25s.tokenize(documents, **QUIET), **QUIET)
     systems = {
         "encoder alone": lambda request, text: encoder.encode(text),
@@ -77,7 +77,7 @@ def time_answers(
             for name, system in systems.items():
                 times[name] += [seconds(system, *one) for one in asked[start : start + ROUND]]
     medians = {name: 1000 * np.median(own[ROUND:]) for name, own in times.items()}
-    print(f"Among {len(exchanges):,} past answers:")
+    print(f"Among {len(pairs):,} past answers:")
     for name, median in medians.items():
         print(f"  {name}: {median:.1f} ms ({median / medians['encoder alone']:.2f} times)")
 
@@ -105,14 +105,14 @@ def time_server(path: Path, requests: Sequence[Request]) -> None:
     print(f"  server: {memory:.0f} MB; suggest {alone:.1f} ms, beside answers {beside:.1f} ms")
 
 
-def enlarge(folder: Folder, exchanges: Sequence[Exchange]) -> list[Exchange]:
+def enlarge(folder: Folder, pairs: Sequence[QAPair]) -> list[QAPair]:
     """Index copies of the answers under new ids."""
     model_store = folder.model_store(ANSWERS)
-    saved = model_store.load_current()
-    index = AnswerIndex.load(saved.arrays)
+    model = AnswerModel.load(model_store.load_current())
+    index = model.index
     vectors = index.question_vectors.by_digest() | index.answer_vectors.by_digest()
-    copies = [replace(e, id=f"{e.id}-{n}") for e in exchanges for n in range(COPIES)]
-    model_store.publish(Saved(saved.config, AnswerIndex.of(copies, vectors).arrays()))
+    copies = [replace(pair, id=f"{pair.id}-{n}") for pair in pairs for n in range(COPIES)]
+    model_store.publish(replace(model, index=build_index(copies, vectors)).save())
     return copies
 
 
@@ -126,14 +126,14 @@ def main() -> None:
     workspace.import_files(corpus / "train.jsonl")
     workspace.articles.import_files(corpus / "articles.jsonl")
     public = [article.text for article in workspace.articles.list()]
-    exchanges = [*read_exchanges([*Imported(folder)], DEFAULT_PRIVACY, public)]
-    encoder = time_indexing(folder, exchanges)
+    pairs = [*read_pairs([*Imported(folder)], DEFAULT_PRIVACY, public)]
+    encoder = time_indexing(folder, pairs)
     workspace.train()
     test = [request for request, _ in cases(read(corpus / "test.jsonl"))]
     requests = random.Random(0).sample(test, CASES)
-    time_answers(path, encoder, exchanges, requests)
+    time_answers(path, encoder, pairs, requests)
     time_server(path, requests)
-    time_answers(path, encoder, enlarge(folder, exchanges), requests)
+    time_answers(path, encoder, enlarge(folder, pairs), requests)
     time_server(path, requests)
 
 

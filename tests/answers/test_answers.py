@@ -1,14 +1,11 @@
 """Past answers, articles and search, by words alone."""
 
 import json
-import math
-import random
+import weakref
 from dataclasses import replace
 
-import bm25s
-import numpy as np
 import pytest
-from support.helpers import changeable, chat, conversations, invoke, on_both, write
+from support.helpers import changeable, chat, invoke, on_both, write
 from support.serving import eventually
 from support.tickets import (
     FIXES,
@@ -24,8 +21,7 @@ from support.tickets import (
 )
 
 from rejoinder import InputError, RejoinderError, Workspace
-from rejoinder.answers.bm25 import Bm25
-from rejoinder.answers.exchanges import read_exchanges
+from rejoinder.answers.finder import AnswerModel
 from rejoinder.core.conversation import Conversation
 from rejoinder.store.unnamed import content_id
 
@@ -249,7 +245,7 @@ def test_a_dismissed_answer_sinks_and_stays_down_after_training(workspace):
     assert first.conversation not in sources(workspace.answers(HEATER))
 
 
-def test_repeating_a_vote_adds_nothing_and_the_last_word_counts(workspace):
+def test_repeating_a_vote_adds_nothing_and_the_last_one_counts(workspace):
     last = workspace.answers(HEATER).tickets[-1]
     vote(workspace, HEATER, "inserted", answer=last.id, agent="Tom")
     once = workspace.answers(HEATER)
@@ -429,24 +425,6 @@ def test_a_wrong_command_gives_the_remedy(desk, arguments, remedy):
     assert remedy in done.stderr
 
 
-def test_bm25_gives_a_known_score():
-    # One of two documents has the term, twice, and is half as long again as the mean.
-    expected = math.log(2) * 2 * 2.2 / (2 + 1.2 * (0.25 + 0.75 * 1.5))
-    assert Bm25.of([[7, 7, 8], [8]]).scores([7, 99]) == pytest.approx([expected, 0], rel=1e-3)
-
-
-def test_bm25_agrees_with_bm25s():
-    rng = random.Random(0)
-    frequencies = [1 / rank for rank in range(1, 201)]
-    documents = [rng.choices(range(200), frequencies, k=rng.randint(1, 60)) for _ in range(300)]
-    ours, theirs = Bm25.of(documents), bm25s.BM25(k1=1.2, b=0.75, method="lucene")
-    theirs.index([[*map(str, document)] for document in documents], show_progress=False)
-    for _ in range(30):
-        query = rng.sample(range(200), 5)
-        expected = 2.2 * theirs.get_scores([*map(str, query)])  # Lucene leaves out k1 + 1.
-        np.testing.assert_allclose(ours.scores(query), expected, rtol=1e-3)
-
-
 def test_evaluate_reports_both_kinds_of_help_beside_keyword_search(empty):
     fixes = FIXES | {"kettle": (KETTLE, f"{DESCALING} See {HELP}/descaling too.")}
     novel = ticket("novel", FOREIGN, "Sporting results lie outside our remit.")
@@ -462,21 +440,53 @@ def test_evaluate_reports_both_kinds_of_help_beside_keyword_search(empty):
     assert all(line in " ".join(done.stdout.split()) for line in measures.lines())
 
 
-@pytest.mark.parametrize("model_store", ["answers", "passages"])
-@pytest.mark.parametrize("name", ["arrays.safetensors", "model.json", "manifest.json"])
-def test_a_damaged_index_gives_one_message_and_training_mends_it(
-    desk, workspace, model_store, name
-):
-    [path] = (workspace.path / "models" / model_store).glob(f"*/{name}")
+def damage(workspace, part, name="arrays.safetensors"):
+    [path] = (workspace.path / "models" / part).glob(f"*/{name}")
     path.write_bytes(path.read_bytes()[:-9])
+
+
+@pytest.mark.parametrize(("part", "tickets"), [("answers", []), ("passages", ["kettle"])])
+@pytest.mark.parametrize("name", ["arrays.safetensors", "model.json", "manifest.json"])
+def test_a_damaged_part_is_left_out_with_one_message_and_training_mends_it(
+    desk, workspace, part, tickets, name
+):
+    damage(workspace, part, name)
+    for verb in ("answers", "search"):
+        done = invoke("-w", workspace.path, verb, KETTLE)
+        assert done.stderr.count("is damaged") == 1 and "`rejoinder train`" in done.stderr
+        found = getattr(workspace, verb)(KETTLE)
+        assert (sources(found), pages(found)) == (tickets, ["descaling"])
+        assert json.loads(done.stdout)["notice"] == found.notice
+    workspace.train("bm25")
+    assert workspace.answers(KETTLE) == desk.answers(KETTLE)
+
+
+def test_a_damaged_index_is_an_error_if_there_are_no_articles(tmp_path):
+    damage(workspace := indexed(tmp_path, one_of_each()), "answers")
     for verb in ("answers", "search"):
         done = invoke("-w", workspace.path, verb, KETTLE)
         assert done.returncode and not done.stdout
         assert done.stderr.count("is damaged") == 1 and "`rejoinder train`" in done.stderr
     with pytest.raises(RejoinderError, match="damaged"):
         workspace.answers(KETTLE)
+
+
+def test_the_old_index_is_freed_before_the_new_one_is_loaded(workspace, monkeypatch):
+    load, loaded, held = AnswerModel.load, [], []
+
+    def watched(saved):
+        held.append(sum(index() is not None for index in loaded))
+        model = load(saved)
+        loaded.append(weakref.ref(model.index))
+        return model
+
+    monkeypatch.setattr(AnswerModel, "load", watched)
+    workspace.answers(KETTLE)
+    workspace.articles.remove("warranty")
+    workspace.answers(KETTLE)  # The index is unchanged, and is not loaded again.
     workspace.train("bm25")
-    assert workspace.answers(KETTLE) == desk.answers(KETTLE)
+    workspace.answers(KETTLE)
+    assert held == [0, 0]
 
 
 def test_a_conversations_id_is_the_same_once_it_has_a_status_or_a_link(empty, tmp_path):
@@ -490,6 +500,7 @@ def test_a_conversations_id_is_the_same_once_it_has_a_status_or_a_link(empty, tm
 
 
 @on_both
+@pytest.mark.slow
 def test_a_replica_takes_up_votes_articles_and_training(workspace):
     """Replicas share the database and the folder."""
     replica = Workspace(workspace.path)
@@ -511,32 +522,6 @@ def test_between_equal_answers_the_agents_own_is_first(tmp_path, agent):
         chat(HEATER) | {"agent": f"Agent {agent}"}
     )
     assert sources(found)[0] == agent
-
-
-@pytest.mark.parametrize(
-    ("written", "shown"),
-    [
-        ("Change the image to hub/server:4.0.0.b3948 and restart.", None),
-        ("The bug arrived with build 0.10.0+b1774 of the hub.", None),
-        ("Run python migrations/0023_add_index.py on the hub.", None),
-        ("The hub needs Centos 7 and the Fabric script.", None),
-        ("The hub's clock is mended in https://git.example.com/a/commit/9fk27dh3s8q1x7", None),
-        ("Let the hub reach 52.71.84.157 first.", "Let the hub reach [number] first."),
-        ("Hi Priya, thanks for writing. Unplug the hub overnight.", "Unplug the hub overnight."),
-        ("Hi Priya, you must unplug the hub overnight.", "You must unplug the hub overnight."),
-    ],
-)
-def test_facts_stay_and_courtesies_go(written, shown):
-    asked = "My hub is stuck.\n\nRegards,\nPriya Nair"
-    history = conversations([ticket("hub", asked, written, customer="Priya Nair")])
-    [exchange] = read_exchanges(history)
-    assert (exchange.question.text, exchange.answer) == ("My hub is stuck.", shown or written)
-
-
-def test_a_question_is_not_what_worked():
-    record = ticket("hub", HEATER, "Which heater model and mains socket is it?", "That worked.")
-    [exchange] = read_exchanges(conversations([record]))
-    assert exchange.only_asks and not exchange.outcome
 
 
 def test_an_empty_file_holds_up_no_withdrawal(empty, tmp_path):

@@ -25,7 +25,7 @@ from support.tickets import (
 )
 
 from rejoinder import InputError, Workspace
-from rejoinder.answers.encoder import DEFAULT_ENCODER, Encoder
+from rejoinder.answers.encoder import DEFAULT_ENCODER, OnnxEncoder
 from rejoinder.text.tokens import words
 
 KETTLE, DESCALING = FIXES["kettle"]
@@ -56,7 +56,7 @@ def workspace(encoded, tmp_path):
 @pytest.fixture(scope="session")
 def real_encoder():
     try:
-        return Encoder.fetch(DEFAULT_ENCODER)
+        return OnnxEncoder.fetch(DEFAULT_ENCODER)
     except InputError as error:
         pytest.skip(str(error))
 
@@ -64,8 +64,8 @@ def real_encoder():
 @pytest.fixture
 def read(monkeypatch):
     """The texts that any encoder is given."""
-    seen, encode = [], Encoder.encode
-    monkeypatch.setattr(Encoder, "encode", lambda self, t: seen.append(t) or encode(self, t))
+    seen, encode = [], OnnxEncoder.encode
+    monkeypatch.setattr(OnnxEncoder, "encode", lambda self, t: seen.append(t) or encode(self, t))
     return seen
 
 
@@ -134,6 +134,7 @@ def test_a_broken_folder_is_refused_and_nothing_changes(
     assert knows_synonyms(workspace)
 
 
+@pytest.mark.slow
 def test_a_wrong_name_gives_one_message_and_loses_nothing(workspace, hub):
     done = run(workspace, "train", "--model", "bm25", "--encoder", "nobody/nothing", env=hub)
     assert done.returncode and "Traceback" not in done.stderr
@@ -141,6 +142,7 @@ def test_a_wrong_name_gives_one_message_and_loses_nothing(workspace, hub):
     assert knows_synonyms(workspace)
 
 
+@pytest.mark.slow
 def test_a_failed_download_leaves_words_alone_and_says_so(empty, hub, lookup, monkeypatch):
     empty.conversations.add(*one_of_each())
     done = run(empty, "train", "--model", "bm25", env=hub)
@@ -167,7 +169,8 @@ def test_a_damaged_encoder_gives_one_message_and_is_fetched_again(workspace, loo
     [path] = (workspace.path / "models" / "encoder").glob("*/arrays.safetensors")
     path.write_bytes(b"")
     done = invoke("-w", workspace.path, "answers", KETTLE)
-    assert done.returncode and "damaged" in done.stderr and "`rejoinder train`" in done.stderr
+    assert done.stderr.count("is damaged") == 1 and "`rejoinder train`" in done.stderr
+    assert DESCALING in done.stdout and not knows_synonyms(workspace)
     monkeypatch.setenv("REJOINDER_ENCODER", str(lookup))
     workspace.train("bm25")
     assert knows_synonyms(workspace)
@@ -219,13 +222,14 @@ def test_suggestions_are_usable_before_indexing_ends(empty, lookup):
 
 @pytest.fixture(scope="module")
 def trained(encoded, tmp_path_factory):
-    """It has the default model, whose training needs torch."""
+    """It has the default model."""
     workspace = changeable(encoded, tmp_path_factory.mktemp("trained"))
     workspace.train(minutes=0.01)
     return workspace
 
 
 @pytest.mark.parametrize(("verb", "loaded"), [("answers", ["onnxruntime"]), ("suggest", [])])
+@pytest.mark.slow
 def test_answering_needs_no_torch_and_suggesting_no_encoder(trained, verb, loaded):
     script = (
         "import atexit, sys; from rejoinder.cli import main;"
@@ -247,6 +251,7 @@ def enciphered(records):
     ]
 
 
+@pytest.mark.slow
 def test_an_encoder_that_does_not_know_the_language_gets_no_weight(lookup, tmp_path):
     """There must be enough held-out tickets to tell."""
     known = indexed(tmp_path / "known", many(200), encoder=lookup)
@@ -260,6 +265,7 @@ def test_an_encoder_that_does_not_know_the_language_gets_no_weight(lookup, tmp_p
     assert sources(unknown)[0].startswith("kettle")
 
 
+@pytest.mark.slow
 def test_the_real_encoder_finds_a_paraphrase_with_no_shared_word(real_encoder, tmp_path):
     paraphrases = {"fridge": "Refrigerator buzzing, very noisy", "blender": "Smoothie maker drips"}
     refund = "Can I get reimbursed, money back?"
@@ -277,6 +283,7 @@ def test_the_real_encoder_finds_a_paraphrase_with_no_shared_word(real_encoder, t
     assert silent.tickets == silent.articles == ()
 
 
+@pytest.mark.slow
 def test_the_real_encoder_is_left_out_for_another_language(real_encoder, tmp_path):
     workspace = indexed(tmp_path, enciphered(one_of_each()), encoder=real_encoder.name)
     found = workspace.answers(KETTLE.lower().translate(CYRILLIC))

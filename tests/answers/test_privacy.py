@@ -11,8 +11,8 @@ from support.serving import serving
 from support.tickets import FIXES, article, indexed, many, pages, sources, ticket
 
 from rejoinder import Workspace
-from rejoinder.answers.bm25 import hashed_terms
-from rejoinder.answers.vectors import digest
+from rejoinder.answers.encoder import digest
+from rejoinder.answers.lexical import hashed_terms
 from rejoinder.text.tokens import words
 
 KETTLE = FIXES["kettle"][0]
@@ -140,6 +140,7 @@ def test_agents_see_only_the_inboxes_that_are_open(workspace):
     assert visible(rules("close-inbox", "--all"), "agent") == set()
 
 
+@pytest.mark.slow
 def test_an_agents_token_gets_past_answers_only_once_a_lead_opens_the_inbox(workspace):
     agent = {"Authorization": f"Bearer {workspace.tokens.add('Tom Bell').token}"}
     with serving(workspace, "the lead's own token") as server:

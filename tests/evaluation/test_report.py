@@ -3,24 +3,21 @@ import random
 from dataclasses import asdict
 
 import pytest
-from scipy.stats import binomtest
-from support.helpers import chat, numbered, run, write
+from harness.reports import measure
+from support.helpers import chat, conversations, invoke, numbered, write
 
 from rejoinder import RejoinderError, Workspace
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.rules import Rules
 from rejoinder.core.template import Curation, Template
-from rejoinder.evaluation.coverage import coverage
-from rejoinder.evaluation.intervals import Interval, interval
-from rejoinder.evaluation.suggestions import Share, cases, measure
-from rejoinder.evaluation.use import Period, use_over_time
+from rejoinder.evaluation.report import Period, coverage, use_over_time
+from rejoinder.evaluation.suggestions import Share, cases
 from rejoinder.examples.history import History
 from rejoinder.policy import Policy
 from rejoinder.replies.build.learning import learn
 from rejoinder.replies.suggest import Suggester
 from rejoinder.sample import invent_history
 from rejoinder.text.overlap import CLOSE, word_f1
-from rejoinder.workspace.history import Learnable
 from rejoinder.workspace.models import model_kind
 
 NEW_REPLY = "Zeppelin deliveries resume after monsoon season ends."
@@ -39,24 +36,12 @@ def files_holding(workspace, content):
     return [p.name for p in workspace.path.rglob("*") if p.is_file() and content in p.read_bytes()]
 
 
-@pytest.mark.parametrize(("hits", "size"), [(0, 7), (3, 10), (81, 263), (12, 12)])
-def test_independent_cases_get_wilsons_interval(hits, size):
-    ours = interval([[i < hits] for i in range(size)])
-    peer = binomtest(hits, size).proportion_ci(method="wilson")
-    assert (ours.low, ours.high) == pytest.approx(peer, abs=1e-4)
-
-
-def test_cases_that_go_together_count_as_one():
-    alone = [[i < 3] for i in range(10)]
-    assert interval([hits * 8 for hits in alone]) == interval(alone)
-    assert interval([]) == Interval(0, 1)
-
-
+@pytest.mark.slow
 def test_each_threshold_agrees_with_a_suggester_under_that_rule(empty, tmp_path):
     empty.import_files(write(tmp_path / "a.jsonl", invent_history(150)))
     empty.rules.set(least_confidence=0.3)
     report = empty.evaluate("bm25")
-    stored, options = [*Learnable(empty._folder)], TrainingOptions(0, None, 3, None)
+    stored, options = conversations(empty.export()), TrainingOptions()
     history, learner = History.of(stored[:120]), model_kind("bm25").learner(options)
     model = learn(history, learner, options, lambda *_: None)
     spoke = []
@@ -84,6 +69,7 @@ def test_coverage_agrees_with_comparing_every_pair():
     assert 0 < expected[0].count < expected[-1].count < 60
 
 
+@pytest.mark.slow
 def test_mined_templates_never_saw_the_replies_that_they_are_measured_on(team):
     team.templates.approve(team.templates.add(NEW_REPLY).id)
     team.templates.add("Something else entirely.")
@@ -132,7 +118,7 @@ def test_the_saved_report_has_the_threshold_and_the_use_as_they_are_now(team):
 
 
 @pytest.mark.parametrize("content", [b"", b'{"model": 1}', b"[]", b"\xff\xfe\xfd"])
-def test_a_damaged_report_is_as_none(team, content):
+def test_a_damaged_report_counts_as_none(team, content):
     (team.path / "report.json").write_bytes(content)
     assert team.report() is None
 
@@ -179,14 +165,16 @@ def test_a_report_is_discarded_if_someone_is_forgotten_meanwhile(team):
 
 
 def test_the_command_writes_the_page_and_still_prints_json(team, tmp_path):
-    done = run(team, "evaluate", "--model", "tfidf", "--json", "--html", tmp_path / "r.html")
+    done = invoke(
+        "-w", team.path, "evaluate", "--model", "tfidf", "--json", "--html", tmp_path / "r.html"
+    )
     assert json.loads(done.stdout) == json.loads(json.dumps(asdict(team.report())))
     assert "Do you deliver by zeppelin?" in (tmp_path / "r.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("name", ["missing/r.html", "."])
 def test_a_page_with_nowhere_to_go_is_refused_before_any_training(team, tmp_path, name):
-    done = run(team, "evaluate", "--html", tmp_path / name)
+    done = invoke("-w", team.path, "evaluate", "--html", tmp_path / name)
     assert (done.returncode, done.stdout) == (2, "")
     assert "Traceback" not in done.stderr
     assert team.report() is None

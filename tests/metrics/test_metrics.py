@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 from rejoinder import InputError
 from rejoinder.metrics.retrieval import ranks, recall_at_k
-from rejoinder.metrics.rouge import longest_common_subsequence
 from rejoinder.metrics.scoring import MAX_TOKENS, METRIC_NAMES, VECTOR_METRICS, score
 from rejoinder.metrics.settings import TOKENIZERS, Settings
 from rejoinder.metrics.significance import bootstrap_interval, paired_test
 from rejoinder.metrics.vectors import WordVectors
+from rejoinder.metrics.word_overlap import longest_common_subsequence
 
 VECTORS = WordVectors(["a", "b", "c", "d"], np.array([[1.0, -3], [2, 1], [2, -3], [0, 1]]))
 SCRIPTS = {  # a text, a near copy, and another subject

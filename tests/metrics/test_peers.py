@@ -17,6 +17,8 @@ from support.helpers import DATA
 
 import rejoinder
 
+pytestmark = pytest.mark.slow  # The peers are slow to import and to run.
+
 WORDNET = Path("/usr/share/wordnet")
 WORDS = """the The a your parcel parcels package arrived arriving comes came late belated refund
 repay buy bought purchase big large we will help aid it's $3.50 now, today. (soon) e-mail !"""

@@ -2,8 +2,7 @@
 
 from rejoinder.core.conversation import Suggestion
 from rejoinder.core.progress import unwatched
-from rejoinder.evaluation.comparison.contest import Contest
-from rejoinder.evaluation.comparison.exam import ComparedModel, EvaluationSet
+from rejoinder.evaluation.comparison.run import ComparedModel, ComparisonRun, EvaluationSet
 from support.helpers import chat, conversations
 
 REPLIES = {f"Wo ist Päckchen {i}?": f"a{i} b{i} c{i}; d{i}, é{i}" for i in range(40)}
@@ -29,8 +28,8 @@ def oracle(name, misses=0):
     return ComparedModel(name, suggest, rank, 1, 1)
 
 
-def contest(*contestants, held_out=CONVERSATIONS):
-    held = Contest(CONVERSATIONS, held_out, EvaluationSet.of(held_out), seed=0)
-    for contestant in contestants:
-        assert held.enter(contestant.name, lambda own=contestant: own, unwatched)
-    return held.comparison()
+def compared(*models, held_out=CONVERSATIONS):
+    run = ComparisonRun(CONVERSATIONS, held_out, EvaluationSet.of(held_out), seed=0)
+    for model in models:
+        assert run.add(model.name, lambda own=model: own, unwatched)
+    return run.comparison()

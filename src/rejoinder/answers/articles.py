@@ -3,17 +3,16 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from rejoinder.answers.bm25 import Bm25, remembered_terms
-from rejoinder.answers.index import AnswerIndex, Candidates, Query
-from rejoinder.answers.links import link_keys
-from rejoinder.answers.ranking import softmax
-from rejoinder.answers.vectors import Vectors, digest, unit
+from rejoinder.answers.encoder import OnnxEncoder, Vectors, digest, unit
+from rejoinder.answers.index import AnswerIndex, EncodedQuestion, Neighbours
+from rejoinder.answers.lexical import Bm25, cached_terms, link_keys
 from rejoinder.core.answer import Article, ArticleMatch
-from rejoinder.core.arrays import Floats, Ints
+from rejoinder.core.arrays import Floats, Ints, flattened, softmax
+from rejoinder.store.models import Saved
 from rejoinder.text.tokens import sentences
 
 FEATURES = (
@@ -21,7 +20,7 @@ FEATURES = (
     *("best passage's meaning", "meaning", "first passage's meaning"),
     *("links in near answers", "links lately"),
 )
-_MIN_LENGTH, _USUAL_LENGTH, _MAX_LENGTH = 150, 700, 2000  # of a passage
+_MIN_LENGTH, _TARGET_LENGTH, _MAX_LENGTH = 150, 700, 2000  # of a passage
 _TITLE_REPEATS = 3
 _BLOCK = re.compile(
     r"(?ms)^```.*?^```[^\n]*|^#{1,6} [^\n]*|^[^\n]*\S[^\n]*(?:\n(?!#{1,6} |```)[^\n]*\S[^\n]*)*"
@@ -31,7 +30,7 @@ _ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)]) ")
 _ADDRESS = re.compile(r"https?://\S+")
 _HALF_LIFE = 3  # months
 _FEW_LINKS, _MANY_LINKS = 1e-3, 0.15  # shares of the near answers
-_RELATED = 0.5  # by words or by meaning
+_RELATED = 0.5  # the overlap or cosine from which an answer's links count in full
 _TEMPERATURE = 2  # Few answers have a link, so those a little further off must count too.
 
 
@@ -54,6 +53,25 @@ class Matches(NamedTuple):
         return np.minimum(np.expm1(self.features[:, 5]) * _FEW_LINKS / _MANY_LINKS, 1.2)
 
 
+class PassageVectors(NamedTuple):
+    """The passages' vectors as they are saved, so that each passage is encoded once."""
+
+    vectors: Vectors
+    encoder: str | None  # the digest of the one that made them
+    notice: str | None  # why there are none
+
+    def made_by(self, encoder: OnnxEncoder | None) -> dict[int, Ints]:
+        """Return the vectors by digest, or none if another encoder made them."""
+        return self.vectors.by_digest() if encoder and encoder.digest == self.encoder else {}
+
+    def save(self) -> Saved:
+        return Saved({"encoder": self.encoder, "notice": self.notice}, flattened(self.vectors))
+
+    @classmethod
+    def load(cls, saved: Saved) -> Self:
+        return cls(Vectors(**saved.arrays), saved.config["encoder"], saved.config["notice"])
+
+
 def passages(article: Article) -> list[Passage]:
     """Cut an article at headings and between paragraphs, keeping a list with its lead-in."""
     groups: list[tuple[str, list[str]]] = [("", [])]
@@ -62,7 +80,7 @@ def passages(article: Article) -> list[Passage]:
         if opens_section := _HEADING.match(block):
             heading = opens_section[1]
         goes_on = _ITEM.match(block) or block.startswith("```")
-        is_full = length + len(block) > (_MAX_LENGTH if goes_on else _USUAL_LENGTH)
+        is_full = length + len(block) > (_MAX_LENGTH if goes_on else _TARGET_LENGTH)
         if length > _MIN_LENGTH and (opens_section or is_full):
             groups.append((heading, []))
             length = 0
@@ -81,7 +99,7 @@ def _blocks(text: str) -> Iterator[str]:
         part = ""
         for sentence in sentences(block):
             for start in range(0, len(sentence), _MAX_LENGTH):
-                if len(part) >= _USUAL_LENGTH:
+                if len(part) >= _TARGET_LENGTH:
                     yield part.rstrip()
                     part = ""
                 part += sentence[start : start + _MAX_LENGTH]
@@ -89,16 +107,18 @@ def _blocks(text: str) -> Iterator[str]:
 
 
 class ArticleIndex:
+    """The help centre, searchable by whole articles and by passages."""
+
     def __init__(self, articles: Sequence[Article], vectors: Mapping[int, Ints]) -> None:
-        """Unless `vectors` has those of all passages, by digest, it goes by words alone."""
+        """Index by meaning too if `vectors` has those of all passages, by digest."""
         self.articles = articles
         own = [passages(article) for article in articles]
         self._passages = [passage for group in own for passage in group]
         self._starts = np.cumsum([0, *map(len, own)])
-        terms = [_with_pairs(remembered_terms(passage.searched)) for passage in self._passages]
+        terms = [_with_bigrams(cached_terms(passage.searched)) for passage in self._passages]
         self.passage_words = Bm25.of(terms)
         self._words = Bm25.of(
-            _with_pairs(remembered_terms(article.title)) * _TITLE_REPEATS
+            _with_bigrams(cached_terms(article.title)) * _TITLE_REPEATS
             + [term for passage in terms[start:end] for term in passage]
             for article, (start, end) in zip(articles, pairwise(self._starts), strict=True)
         )
@@ -113,9 +133,9 @@ class ArticleIndex:
     def has_vectors(self) -> bool:
         return bool(self._vectors.size)
 
-    def match(self, query: Query, links: Floats | float = 0) -> Matches:
-        """`links` is [articles, 2], from `ArticleLinks.evidence`."""
-        terms = _with_pairs(query.terms)
+    def match(self, query: EncodedQuestion, links: Floats | float = 0) -> Matches:
+        """Score every article. `links` is [articles, 2], from `ArticleLinks.evidence`."""
+        terms = _with_bigrams(query.terms)
         whole, parts = self._words.scores(terms), self.passage_words.scores(terms)
         best_part = self.best_of_each(parts)
         features = np.zeros((len(self.articles), len(FEATURES)), np.float32)
@@ -134,8 +154,9 @@ class ArticleIndex:
         """Return, for each article, the highest of its passages' scores."""
         return np.maximum.reduceat(scores, self._starts[:-1])
 
-    def shown(self, place: int, matches: Matches, confidence: float) -> ArticleMatch:
-        article, (start, end) = self.articles[place], self._starts[place : place + 2]
+    def shown(self, row: int, matches: Matches, confidence: float) -> ArticleMatch:
+        """Return an article with its best passage."""
+        article, (start, end) = self.articles[row], self._starts[row : row + 2]
         passage = self._passages[start + matches.passages[start:end].argmax()].text
         return ArticleMatch(
             article.id, article.title, article.url, passage, confidence, article.internal
@@ -157,19 +178,20 @@ class ArticleLinks:
         self.answers, self.articles = np.array(pairs, int).reshape(-1, 2).T
         self._recency = 0.5 ** (np.expm1(answers.ages[self.answers]) / _HALF_LIFE)
 
-    def evidence(self, candidates: Candidates, scores: Floats, before: float = np.inf) -> Floats:
-        """Return how much these scored answers link to each article, and how much all did lately.
+    def evidence(self, near: Neighbours, scores: Floats, before: float = np.inf) -> Floats:
+        """Return how much these answers link to each article, and how much all did lately.
 
         Only answers in rows `before` count, so that held-out ones can be left out.
         """
         chances = np.zeros(self._answer_count)
         # In a small history, even the nearest answers may be on another topic.
-        related = np.maximum(candidates.overlaps, candidates.cosines) / _RELATED
-        chances[candidates.rows] = softmax(scores / _TEMPERATURE) * related.clip(0, 1) ** 2
-        near = np.bincount(self.articles, chances[self.answers], self._count)
+        related = np.maximum(near.overlaps, near.cosines) / _RELATED
+        if len(scores):
+            chances[near.rows] = softmax(scores / _TEMPERATURE) * related.clip(0, 1) ** 2
+        in_near = np.bincount(self.articles, chances[self.answers], self._count)
         lately = np.bincount(self.articles, self._recency * (self.answers < before), self._count)
-        return np.column_stack([np.log1p(near / _FEW_LINKS), np.log1p(lately)])
+        return np.column_stack([np.log1p(in_near / _FEW_LINKS), np.log1p(lately)])
 
 
-def _with_pairs(terms: Sequence[int]) -> list[int]:
+def _with_bigrams(terms: Sequence[int]) -> list[int]:
     return [*terms, *((a * 0x9E3779B1 + b) & 0xFFFFFFFF for a, b in pairwise(terms))]

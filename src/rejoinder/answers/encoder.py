@@ -1,20 +1,24 @@
-"""The sentence encoder: an ONNX model and its tokenizer, run without PyTorch."""
+"""Comparing texts by their meaning: the sentence encoder, and its vectors in 8 bits."""
 
 import hashlib
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from rejoinder.core.arrays import Floats
+from rejoinder.core.arrays import Flags, Floats, Ints
 from rejoinder.core.errors import InputError, first_line
+from rejoinder.core.progress import Progress
+from rejoinder.core.template import CACHED_TEMPLATES
 from rejoinder.store.models import Saved
+from rejoinder.text.language_id import identify
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 MAX_TOKENS = 128
@@ -33,10 +37,13 @@ _UNRELATED = (
 )
 _SWITCH_SECONDS = 0.0002  # Encoding threads wait this long whenever Python produces a text.
 _MAX_CHARACTERS = 16 * MAX_TOKENS  # The tokenizer would read all of a text before cutting it.
+_DIRECTIONS = 48  # principal components, in which all vectors are first compared roughly
+_SAMPLE_SIZE = 4096
+_PSEUDO_COUNT = 20  # The mean of a few vectors would hold the very topics that tell them apart.
 
 
-class Encoder:
-    """Turns a text into a unit vector. Safe for threads.
+class OnnxEncoder:
+    """Turns a text into a unit vector, without PyTorch. Safe for threads.
 
     Each text is encoded alone. In an int8 model, a vector would otherwise depend on its batch.
     """
@@ -74,21 +81,24 @@ class Encoder:
         vector = tokens[0] if self._pooling == "cls" else tokens.mean(0)
         return np.asarray(vector / (np.linalg.norm(vector) or 1), np.float32)
 
+    @cached_property
+    def encode_cached(self) -> Callable[[str], Floats]:
+        """`encode` for templates, which are all indexed again if one changes."""
+        return lru_cache(CACHED_TEMPLATES)(self.encode)
+
     def knows(self, texts: Sequence[str]) -> bool:
         """Say whether it may know these texts' language. The default knows only English."""
         if self.name != DEFAULT_ENCODER:
             return True
-        from py3langid import classify
-
         sample = texts[:: len(texts) // 100 + 1]
-        return 2 * sum(classify(text[:600])[0] == "en" for text in sample) >= len(sample)
+        return 2 * sum(identify(text) == "en" for text in sample) >= len(sample)
 
-    def likeness(self, cosines: Floats) -> Floats:
+    def rescaled(self, cosines: Floats) -> Floats:
         """Rescale cosines so that, whatever the encoder, unrelated texts get about 0."""
-        return (cosines - self._unrelated) / max(1 - self._unrelated, 0.01)
+        return (cosines - self._unrelated_cosine) / max(1 - self._unrelated_cosine, 0.01)
 
     @cached_property
-    def _unrelated(self) -> float:
+    def _unrelated_cosine(self) -> float:
         one, other = (np.array([*map(self.encode, texts)]) for texts in _UNRELATED)
         return float((one @ other.T).mean())
 
@@ -101,6 +111,28 @@ class Encoder:
         finally:
             sys.setswitchinterval(interval)
             pool.shutdown(cancel_futures=True)
+
+    def encode_new(
+        self, texts: Iterable[str], known: Mapping[int, Ints], progress: Progress
+    ) -> dict[int, Ints]:
+        """Return each text's 8-bit vector by its digest, encoding those that are not `known`."""
+        vectors: dict[int, Ints] = {}
+        new: dict[int, None] = {}
+
+        def is_new(text: str) -> bool:
+            if (key := digest(text)) in known:
+                vectors[key] = known[key]
+            elif key not in new:
+                new[key] = None
+                return True
+            return False
+
+        encoded = []
+        for vector in self.encode_all(filter(is_new, texts)):
+            encoded.append(_quantise(vector))
+            if len(encoded) % 100 == 0:
+                progress("Encoding", len(encoded) / len(new))
+        return vectors | dict(zip(new, encoded, strict=True))
 
     @cached_property
     def _session(self) -> Any:
@@ -125,8 +157,80 @@ class Encoder:
         return Saved(config, {"model": np.frombuffer(self._model, np.uint8)})
 
     @classmethod
-    def load(cls, saved: Saved) -> Self:
-        return cls(model=saved.arrays["model"].tobytes(), **saved.config)
+    def load(cls, saved: Saved) -> Self | None:
+        """Return a saved encoder, or None if what was saved is the choice to have none."""
+        return cls(model=saved.arrays["model"].tobytes(), **saved.config) if saved.arrays else None
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """The vectors of some texts, each under its text's digest so that it is encoded once."""
+
+    digests: Ints  # [texts]
+    rows: Ints  # [texts, width]; the width is 0 without an encoder
+
+    @classmethod
+    def of(cls, texts: Sequence[str], by_digest: Mapping[int, Ints]) -> Self:
+        keys = [*map(digest, texts)]
+        rows = np.array(
+            [by_digest[key] for key in keys] if by_digest else [()] * len(keys), np.int8
+        )
+        return cls(np.array(keys, np.int64), rows if keys else np.zeros((0, 0), np.int8))
+
+    def by_digest(self) -> dict[int, Ints]:
+        return dict(zip(self.digests.tolist(), self.rows, strict=True)) if self.rows.size else {}
+
+    def keeping(self, kept: Flags) -> "Vectors":
+        return Vectors(self.digests[kept], self.rows[kept])
+
+    def unit(self, which: Ints | slice) -> Floats:
+        return unit(self.rows[which].astype(np.float32))
+
+    @cached_property
+    def mean(self) -> Floats:
+        sample = self._sample()
+        return np.asarray(sample.sum(0) / (len(sample) + _PSEUDO_COUNT))
+
+    def cosines(self, vector: Floats, centred: Floats, which: Ints) -> tuple[Floats, Floats]:
+        """Return these rows' cosines with a vector, and, without their mean, with a centred one.
+
+        Centring takes out what all of a team's texts share, such as the product's name.
+        """
+        rows = self.unit(which)
+        along_mean = rows @ self.mean
+        lengths = np.sqrt(1 - 2 * along_mean + self.mean @ self.mean)
+        return rows @ vector, (rows @ centred - self.mean @ centred) / lengths
+
+    def approximate(self, centred: Floats) -> Floats:
+        """Return roughly the centred cosine of every row."""
+        basis, reduced = self._reduced
+        return (centred @ basis) @ reduced
+
+    @cached_property
+    def _reduced(self) -> tuple[Floats, Floats]:
+        """The principal directions [width, few], and the rows along them [few, texts]."""
+        sample = self._sample() - self.mean
+        basis = np.linalg.eigh(sample.T @ sample).eigenvectors[:, -_DIRECTIONS:].copy()
+        reduced = np.empty((basis.shape[1], len(self.rows)), np.float32)
+        for block in (slice(i, i + _SAMPLE_SIZE) for i in range(0, len(self.rows), _SAMPLE_SIZE)):
+            reduced[:, block] = (unit(self.unit(block) - self.mean) @ basis).T
+        return basis, reduced
+
+    def _sample(self) -> Floats:
+        return self.unit(slice(None, None, len(self.rows) // _SAMPLE_SIZE + 1))
+
+
+def unit(vectors: Floats) -> Floats:
+    """Scale each vector to length one."""
+    return np.asarray(vectors / np.sqrt(np.vecdot(vectors, vectors) + 1e-12)[..., None])
+
+
+def digest(text: str) -> int:
+    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], signed=True)
+
+
+def _quantise(vector: Floats) -> Ints:
+    return np.asarray(np.rint(vector * 127 / (np.abs(vector).max() or 1)), np.int8)
 
 
 def _locate(name: str) -> tuple[Path, Path]:

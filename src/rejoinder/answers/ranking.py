@@ -1,28 +1,26 @@
-"""Choosing the answers that the other candidates agree with, and saying how sure each is."""
+"""Choosing the answers that their neighbours agree with, and saying how sure each is."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.answers.closeness import SAME
-from rejoinder.answers.index import MEANING, AnswerIndex, Candidates, Query
-from rejoinder.core.arrays import Floats, largest
+from rejoinder.answers.index import MEANING, AnswerIndex, EncodedQuestion, Neighbours
+from rejoinder.answers.lexical import DUPLICATE_COSINE
+from rejoinder.core.arrays import Floats, largest, softmax
 
-SHOWN = 3
-_COMPARED = 80
-_AGREEMENT, _AGREEMENT_WIDTH = 0.21, 0.05  # Closeness becomes agreement along a logistic curve.
-_OWN_FIT = 0.2
+_MAX_COMPARED = 80
+_AGREEMENT, _AGREEMENT_WIDTH = 0.21, 0.05  # of the logistic curve from cosine to agreement
+_OWN_FIT = 0.2  # the power of an answer's own chance in its weight
 _TEMPERATURE = 1.25  # The scores are fitted to pick one answer, and agreement needs several.
-_TRIED = 0.5  # the share of an answer that the conversation already holds
+_MAX_TRIED_SHARE = 0.5  # of an answer, that the conversation may already contain
 
 # Signs that an answer will be close to the agent's, each with its prior weight and its bounds.
 EVIDENCE = {
     "bias": (-2.4, (-20, 20)),
     "own chance": (0.1, (0.05, 20)),
     "agreement": (0.3, (0, 20)),
-    "closeness to the others": (3, (0, 50)),
+    "cosine with the others": (3, (0, 50)),
     "meaning": (1.5, (0, 20)),
     "words": (0.7, (0, 20)),
     "is a later answer": (0, (-5, 5)),
@@ -42,71 +40,61 @@ class Weights:
     articles: tuple[float, ...] = (1.5, 1.0, 5.0, 4.0, 3.0, 0.9, 0.4)  # for articles.FEATURES
 
     @property
-    def blends(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
-        return self.opening, self.later
-
-    @property
     def uses_meaning(self) -> bool:
-        return any(weight for blend in self.blends for weight in blend[MEANING])
+        return any(self.opening[MEANING] + self.later[MEANING])
 
     def at(self, stage: int) -> Floats:
-        return np.array(self.blends[stage > 0], np.float32)
-
-
-class Choice(NamedTuple):
-    candidate: int
-    evidence: Floats  # in the order of EVIDENCE
+        """Return the weights of `index.FEATURES` for a question at this stage."""
+        return np.array(self.later if stage else self.opening, np.float32)
 
 
 def choose(
     index: AnswerIndex,
-    query: Query,
-    candidates: Candidates,
+    query: EncodedQuestion,
+    near: Neighbours,
     scores: Floats,
     merits: Floats,
     tried: str = "",
-    is_allowed: Callable[[int], bool] = lambda candidate: True,
-) -> Iterator[Choice]:
-    """Yield different answers, each covering most of the likely advice that is still uncovered.
+    is_allowed: Callable[[int], bool] = lambda neighbour: True,
+) -> Iterator[tuple[int, Floats]]:
+    """Yield different answers, each as its index among the neighbours and its `EVIDENCE`.
 
-    The best candidates stand for what the agent may answer, and each supports those like it.
-    `merits` are added to the log of what each covers. Those that repeat `tried` are left out.
+    The best neighbours stand for what the agent may answer. Each answer is the one that agrees
+    with most of those that no earlier one agreed with. `merits` are added to the log of that
+    share. Answers that repeat `tried` are left out.
     """
-    best = largest(scores, _COMPARED)
-    rows, chances = candidates.rows[best], softmax(scores[best] / _TEMPERATURE)
-    closeness, lengths = index.bags.among(rows), index.bags.sizes(rows)
-    agreement = sigmoid((closeness - _AGREEMENT) / _AGREEMENT_WIDTH)
-    worth = np.exp(merits[best]) * chances**_OWN_FIT
+    if not len(scores):
+        return
+    best = largest(scores, _MAX_COMPARED)
+    rows, chances = near.rows[best], softmax(scores[best] / _TEMPERATURE)
+    cosines, lengths = index.bags.cosines_among(rows), index.bags.sizes(rows)
+    agreement = sigmoid((cosines - _AGREEMENT) / _AGREEMENT_WIDTH)
+    weights = np.exp(merits[best]) * chances**_OWN_FIT
     if tried:
-        worth *= index.bags.share_within(rows, tried) < _TRIED
+        weights *= index.bags.share_within(rows, tried) < _MAX_TRIED_SHARE
     uncovered = chances.copy()
-    asked_before = candidates.features[best[:10], MEANING.start].sum() / 10
-    while (gains := worth * (agreement @ uncovered + 1e-9)).any():
+    asked_before = near.features[best[:10], MEANING.start].sum() / 10
+    while (gains := weights * (agreement @ uncovered + 1e-9)).any():
         i = int(gains.argmax())
-        worth[i], candidate = 0, int(best[i])
-        if not is_allowed(candidate):
+        weights[i], neighbour = 0, int(best[i])
+        if not is_allowed(neighbour):
             continue
         support = max(0, agreement[i] @ chances - agreement[i, i] * chances[i])
         evidence = [
             1,
             np.log(chances[i] + 1e-4),
             np.log(support + 0.01),
-            closeness[i] @ chances - chances[i],
-            candidates.cosines[candidate],
-            min(1, candidates.overlaps[candidate]),
+            cosines[i] @ chances - chances[i],
+            near.cosines[neighbour],
+            min(1, near.overlaps[neighbour]),
             query.stage > 0,
-            merits[candidate],
+            merits[neighbour],
             np.log1p(lengths[i]),
             asked_before,
         ]
-        yield Choice(candidate, np.array(evidence, float))
+        yield neighbour, np.array(evidence, float)
         uncovered *= 1 - agreement[i]
-        worth *= closeness[i] < SAME
-
-
-def softmax(scores: Floats) -> Floats:
-    chances = np.exp(scores - scores.max(-1, keepdims=True, initial=-1e30))
-    return np.asarray(chances / chances.sum(-1, keepdims=True))
+        weights *= cosines[i] < DUPLICATE_COSINE
 
 
 def sigmoid(logits: Floats) -> Floats:

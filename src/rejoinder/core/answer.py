@@ -5,6 +5,8 @@ from typing import Any
 
 from rejoinder.core.template import State
 
+SHOWN = 3  # at once, of each kind of help: suggestions, past answers and articles
+
 
 @dataclass(frozen=True)
 class PastAnswer:

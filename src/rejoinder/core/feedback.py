@@ -13,9 +13,9 @@ AnswerOutcome = Literal["opened", "inserted", "dismissed"]
 ANSWER_OUTCOMES: tuple[AnswerOutcome, ...] = get_args(AnswerOutcome)
 Kind = Literal["answer", "article"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
-_ITEM_LENGTH = 2000
+_MAX_ITEM_LENGTH = 2000
 _MAX_SHOWN = 20
-_ID_LENGTH = 64
+_MAX_ID_LENGTH = 64
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,9 @@ class AnswerFeedback:
 
     @classmethod
     def of(cls, record: Record) -> "AnswerFeedback":
-        """A record is the request, with "outcome" and either "answer" or "article" added."""
+        """Read a record: the request, with "outcome" and either "answer" or "article" added."""
         given = [(kind, item) for kind in KINDS if (item := optional_text(record, kind))]
-        if len(given) != 1 or len(given[0][1]) > _ITEM_LENGTH:
+        if len(given) != 1 or len(given[0][1]) > _MAX_ITEM_LENGTH:
             raise InputError('Give one id from `answers`, as either "answer" or "article".')
         if (outcome := record.get("outcome")) not in ANSWER_OUTCOMES:
             choices = ", ".join(ANSWER_OUTCOMES)
@@ -52,6 +52,8 @@ class Vote(NamedTuple):
 
 @dataclass(frozen=True)
 class Feedback:
+    """What an agent did with the suggestions for one request."""
+
     request: Request
     outcome: Outcome
     shown: tuple[str, ...] = ()  # suggestions' ids
@@ -67,12 +69,12 @@ class Feedback:
             raise InputError(f'Say which was {self.outcome}: give its id as "suggestion".')
         if self.outcome == "edited" and not (self.text or "").strip():
             raise InputError('Say what it was edited to: give the reply as sent as "text".')
-        if len(self.shown) > _MAX_SHOWN or any(len(key) > _ID_LENGTH for key in self.shown):
+        if len(self.shown) > _MAX_SHOWN or any(len(key) > _MAX_ID_LENGTH for key in self.shown):
             raise InputError(f'"shown" must be the ids of at most {_MAX_SHOWN} suggestions.')
 
     @classmethod
     def of(cls, record: "Record | Feedback") -> "Feedback":
-        """A record is the request, with these fields added."""
+        """Read a record: the request, with these fields added."""
         if isinstance(record, Feedback):
             return record
         if isinstance(record, str):

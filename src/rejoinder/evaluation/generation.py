@@ -1,4 +1,4 @@
-"""Measuring a generator: how well it predicts and ranks real replies, and what it writes."""
+"""Measuring a generator: how well it predicts and ranks real texts, and what it writes."""
 
 import math
 import random
@@ -6,23 +6,30 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 
 from rejoinder.core.draft import Draft
-from rejoinder.evaluation.comparison.exam import LINE_UP
+from rejoinder.evaluation.comparison.run import CANDIDATES
 from rejoinder.examples.turns import Exchange, Turns
 from rejoinder.metrics.retrieval import recall_at_k
 from rejoinder.metrics.scoring import MAX_TOKENS, score
-from rejoinder.metrics.settings import Settings
+from rejoinder.metrics.settings import Settings, tokenizer
 from rejoinder.metrics.vectors import WordVectors
+from rejoinder.metrics.word_overlap import ngrams
 from rejoinder.text.tokens import clip, words
 
 Figures = dict[str, float]
 
 _WORDS = Settings(tokenizer="words")
+_F1 = Settings(tokenizer="words", rouge_beta=1)
 _OF_WORDS = "bleu-2", "rouge-l", "distinct-1", "distinct-2", "entropy"
 _OF_VECTORS = "embedding-average", "greedy-matching", "vector-extrema"
 
 
-def prediction(cases: Sequence[Exchange], log_probs: Sequence[float], tokens: int) -> Figures:
-    """Perplexity holds for one vocabulary, and bits for any. A reply's end counts in both."""
+def measure_likelihood(
+    cases: Sequence[Exchange], log_probs: Sequence[float], tokens: int
+) -> Figures:
+    """Return the perplexity and, to compare across vocabularies, the bits per character.
+
+    A reply's end counts in both.
+    """
     loss, characters = -sum(log_probs), sum(len(case.reply) + 1 for case in cases)
     return {
         "perplexity": math.exp(loss / tokens),
@@ -30,7 +37,7 @@ def prediction(cases: Sequence[Exchange], log_probs: Sequence[float], tokens: in
     }
 
 
-def ranking(
+def measure_ranking(
     cases: Sequence[Exchange], rank: Callable[[Turns, Sequence[str]], Sequence[float]], seed: int
 ) -> Figures:
     """Rank each reply among nine other cases' replies, none of them in its words."""
@@ -38,19 +45,19 @@ def ranking(
     scores = []
     for case, own in zip(cases, wordings, strict=True):
         rivals = [c.reply for c, wording in zip(cases, wordings, strict=True) if wording != own]
-        if len(rivals) < LINE_UP - 1:
+        if len(rivals) < CANDIDATES - 1:
             return {}
-        scores.append(rank(case.context, [case.reply, *rng.sample(rivals, LINE_UP - 1)]))
+        scores.append(rank(case.context, [case.reply, *rng.sample(rivals, CANDIDATES - 1)]))
     return {"recall@1": recall_at_k(scores, 1)}
 
 
-def writing(
+def measure_drafts(
     cases: Sequence[Exchange],
     drafts: Iterable[Sequence[Draft]],
     training: Sequence[str] | None = None,
     vectors: WordVectors | None = None,
 ) -> Figures:
-    """Time `drafts` as it is drawn, and measure each list's first. `training` is for entropy."""
+    """Measure each case's first draft, and time the iteration. `training` is for entropy."""
     from sacrebleu.metrics.bleu import BLEU
 
     start = time.perf_counter()
@@ -74,6 +81,25 @@ def writing(
 def _distinct_within(texts: Sequence[str]) -> float:
     if not texts:
         return 0
-    return score(texts, [[text] for text in texts], ["distinct-2"], settings=_WORDS)[
-        "distinct-2"
-    ].score
+    scores = score(texts, [[text] for text in texts], ["distinct-2"], settings=_WORDS)
+    return scores["distinct-2"].score
+
+
+def rouge(summaries: Sequence[str], truths: Sequence[str]) -> dict[str, float]:
+    """Return the mean F1 of ROUGE-1, ROUGE-2 and ROUGE-L, over words that are not stemmed."""
+    ours = [clip(summary, MAX_TOKENS // 2) for summary in summaries]
+    theirs = [[clip(truth, MAX_TOKENS // 2)] for truth in truths]
+    scores = score(ours, theirs, ["rouge-1", "rouge-2", "rouge-l"], settings=_F1)
+    return {name: scored.score for name, scored in scores.items()}
+
+
+def repetition(summaries: Sequence[str]) -> float:
+    """Return the share of summaries that hold the same three words in a row twice."""
+    split = tokenizer("spaces", lowercase=False)
+    trigrams = [ngrams(split(summary), 3) for summary in summaries]
+    return sum(len({*own}) < len(own) for own in trigrams) / len(summaries)
+
+
+prediction = measure_likelihood  # MOVED
+ranking = measure_ranking  # MOVED
+writing = measure_drafts  # MOVED

@@ -12,7 +12,7 @@ import regex
 
 from rejoinder.core.conversation import Conversation, Request
 from rejoinder.core.rules import MIN_CUSTOMERS
-from rejoinder.evaluation.suggestions import Attempt
+from rejoinder.evaluation.suggestions import CaseResult
 from rejoinder.privacy.customers import identify_customers
 from rejoinder.privacy.details import find_details, without_overlaps
 from rejoinder.privacy.filling import cut_slots
@@ -22,11 +22,11 @@ from rejoinder.text.meaning import asks_yes_or_no, is_pleasantry
 from rejoinder.text.slots import SLOT
 from rejoinder.text.tokens import UNSPACED, WORDLIKE, clip, fold, is_unspaced, words
 
-_LISTED, _EXAMPLES = 15, 5
+_MAX_LISTED, _MAX_EXAMPLES = 15, 5
 _MAX_GROUPED = 4000  # the latest; grouping takes the square of this in memory
-_MIN_LIKENESS = 0.35  # the average cosine at which two groups are one
+_MIN_COSINE = 0.35  # the average at which two groups are one
 _READ_LENGTH, _SHOWN_LENGTH = 2000, 200
-_NAMING = 20  # messages at each end of a conversation, in which names are looked for
+_NAMED_MESSAGES = 20  # at each end of a conversation, in which names are looked for
 _STEM_LENGTH = 5
 _SENTENCE = re.compile(r"[^\n]+?(?:[.!?؟]+(?=\s)|[。！？]+|$)", re.MULTILINE)
 _QUESTION_MARK = re.compile("[?？؟]")
@@ -34,7 +34,7 @@ _SLOT_OR_WORD = regex.compile(rf"(?V1){SLOT.pattern}|{WORDLIKE}+|[{UNSPACED}]")
 
 
 @dataclass(frozen=True)
-class Question:
+class FrequentQuestion:
     text: str  # a typical wording, with personal details cut out
     count: int  # conversations in which it was asked and got no good suggestion
     asked: int  # conversations in which it was asked
@@ -51,20 +51,20 @@ class _Asked(NamedTuple):
 
 def unanswered(
     conversations: Sequence[Conversation],
-    attempts: Sequence[Attempt],
+    results: Sequence[CaseResult],
     least_confidence: float,
     non_name_words: Collection[str],
-) -> tuple[Question, ...]:
+) -> tuple[FrequentQuestion, ...]:
     """Return the groups of questions that mostly got silence or nothing close, commonest first.
 
-    Each attempt's request names its conversation.
+    Each result's request names its conversation.
     """
     ids = (conversation.id for conversation in conversations)
     customers = dict(zip(ids, identify_customers(conversations), strict=True))
     asked = [
-        _Asked(text, key, customers[key], not (a.is_close and a.speaks(least_confidence)), opens)
-        for key, text, opens, a in _questions(attempts, non_name_words)
-        if a.is_substantial
+        _Asked(text, key, customers[key], not (r.is_close and r.speaks(least_confidence)), opens)
+        for key, text, opens, r in _questions(results, non_name_words)
+        if r.is_substantial
     ][-_MAX_GROUPED:]
     if len(asked) < MIN_CUSTOMERS:
         return ()
@@ -81,34 +81,39 @@ def unanswered(
         times = len({question.conversation for question in group})
         if len({q.customer for q in missed}) >= MIN_CUSTOMERS and 2 * len(failed) > times:
             typical = max(missed, key=lambda q: (q.is_opening, common >= {*_own_words(q.text)}))
-            examples = [key for key in reversed(customers) if key in failed][:_EXAMPLES]
-            found.append(Question(_shown(typical.text, common), len(failed), times, (*examples,)))
-    return tuple(sorted(found, key=lambda q: (-q.count, q.asked, q.text))[:_LISTED])
+            examples = [key for key in reversed(customers) if key in failed][:_MAX_EXAMPLES]
+            text = _shown(typical.text, common)
+            found.append(FrequentQuestion(text, len(failed), times, (*examples,)))
+    return tuple(sorted(found, key=lambda q: (-q.count, q.asked, q.text))[:_MAX_LISTED])
 
 
 def _questions(
-    attempts: Sequence[Attempt], non_name_words: Collection[str]
-) -> Iterator[tuple[str, str, bool, Attempt]]:
+    results: Sequence[CaseResult], non_name_words: Collection[str]
+) -> Iterator[tuple[str, str, bool, CaseResult]]:
     """Yield each conversation's opening request, and after that only what is put as a question.
 
-    The rest answers the agent: a name, a number, a "yes".
+    The other messages only answer the agent, with a name, a number or a "yes".
     """
     opened: set[str] = set()
-    for attempt in attempts:
-        key = attempt.request.id or ""
-        sentences = [s for s in _latest_sentences(attempt.request, non_name_words) if _subject(s)]
+    for result in results:
+        key = result.request.id or ""
+        sentences = [
+            s for s in _latest_sentences(result.request, non_name_words) if _topic_stems(s)
+        ]
         questions = [s for s in sentences if _QUESTION_MARK.search(s) or asks_yes_or_no(s)]
         if key in opened or (questions and len(" ".join(sentences)) > _SHOWN_LENGTH):
             sentences = questions
         text = " ".join(sentences)
-        if len(set(_subject(text))) >= (1 if questions else 2):
-            yield key, text, key not in opened, attempt
+        if len(set(_topic_stems(text))) >= (1 if questions else 2):
+            yield key, text, key not in opened, result
             opened.add(key)
 
 
 def _latest_sentences(request: Request, non_name_words: Collection[str]) -> Iterator[str]:
     """Yield what the customer has said since the agent last did, with slots for details."""
-    ends = request.messages[:_NAMING] + request.messages[_NAMING:][-_NAMING:]
+    ends = (
+        request.messages[:_NAMED_MESSAGES] + request.messages[_NAMED_MESSAGES:][-_NAMED_MESSAGES:]
+    )
     people = find_people(ends, non_name_words)
     run = takewhile(lambda message: message.role != "agent", reversed(request.messages))
     for message in reversed([message for message in run if message.role == "customer"]):
@@ -116,12 +121,12 @@ def _latest_sentences(request: Request, non_name_words: Collection[str]) -> Iter
         details = without_overlaps(find_details(text) + find_names(text, people, non_name_words))
         for sentence in _SENTENCE.findall(cut_slots(text, details)):
             # "My order number is [order number]" only supplies a detail.
-            is_detail = SLOT.search(sentence) and len(set(_subject(sentence))) <= 2
+            is_detail = SLOT.search(sentence) and len(set(_topic_stems(sentence))) <= 2
             if not is_pleasantry(sentence) and not (is_detail and "?" not in sentence):
                 yield " ".join(sentence.split())
 
 
-def _subject(text: str) -> list[str]:
+def _topic_stems(text: str) -> list[str]:
     """Return the stems that say what a text is about; in unspaced scripts, pairs of characters."""
     own = _own_words(UNSPACED_FUNCTION_WORDS.sub(" ", text))
     plain = [w for w in own if w not in FUNCTION_WORDS and w not in EVERYDAY_WORDS]
@@ -139,19 +144,21 @@ def _groups(asked: Sequence[_Asked]) -> Iterator[list[_Asked]]:
     from sklearn.cluster import AgglomerativeClustering  # Reading a saved report needs neither.
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    vectors = TfidfVectorizer(analyzer=_subject, binary=True).fit_transform(q.text for q in asked)
-    likeness: Any = (vectors @ vectors.T).toarray()
+    vectors = TfidfVectorizer(analyzer=_topic_stems, binary=True).fit_transform(
+        q.text for q in asked
+    )
+    cosines: Any = (vectors @ vectors.T).toarray()
     labels = AgglomerativeClustering(
-        None, metric="precomputed", linkage="average", distance_threshold=1 - _MIN_LIKENESS
-    ).fit_predict(1 - likeness.clip(max=1))
+        None, metric="precomputed", linkage="average", distance_threshold=1 - _MIN_COSINE
+    ).fit_predict(1 - cosines.clip(max=1))
     for label in np.unique(labels):
         members = np.flatnonzero(labels == label)
-        typicality = likeness[np.ix_(members, members)].sum(axis=1)
+        typicality = cosines[np.ix_(members, members)].sum(axis=1)
         yield [asked[i] for i in members[np.argsort(-typicality, kind="stable")]]
 
 
 def _shown(text: str, common: Collection[str]) -> str:
-    """Leave out any word that few people use, since it may be a detail of no known shape."""
+    """Shorten a text, and hide the words that few people use, since they may be details."""
     text = _SLOT_OR_WORD.sub(lambda m: m[0] if m[1] or fold(m[0]) in common else "…", text)
     text = re.sub(r"…(?:\W?…)+", "…", text)
     return text if len(text) <= _SHOWN_LENGTH else text[:_SHOWN_LENGTH].rsplit(" ", 1)[0] + " …"

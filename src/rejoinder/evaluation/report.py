@@ -1,15 +1,82 @@
-"""The evaluation report, in words that a support lead can act on."""
+"""The evaluation report and its parts, in words that a support lead can act on."""
 
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Literal
 
-from rejoinder.evaluation.answers import AnswerMeasures
-from rejoinder.evaluation.coverage import Coverage
-from rejoinder.evaluation.questions import Question
-from rejoinder.evaluation.suggestions import Measures, Threshold
-from rejoinder.evaluation.use import Use
+from rejoinder.core.feedback import OUTCOMES
+from rejoinder.core.template import Template
+from rejoinder.evaluation.questions import FrequentQuestion
+from rejoinder.evaluation.suggestions import FEW_CASES, Measures, Share, Threshold
+from rejoinder.text.overlap import CLOSE, numbered, similar_pairs
+from rejoinder.text.slots import SLOT
+from rejoinder.text.tokens import words
 
-_FEW_CASES = 200
 _QUESTIONS_PRINTED = 5
+_MAX_DAYS, _MAX_WEEKS = 56, 52
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How many of the real replies a library of templates comes close to."""
+
+    # The replies close to one of the first 1, 2, ... templates. None if the model cannot mine.
+    mined: tuple[Share, ...] | None
+    approved_templates: Share  # of the stored library
+    approved: Share  # the replies close to one of those, which may have been made from them
+
+
+@dataclass(frozen=True)
+class Period:
+    """Counts of outcomes. `shown` overlaps with the others, so they must not be added to it."""
+
+    start: str
+    shown: int
+    used: int
+    edited: int
+    dismissed: int
+
+
+@dataclass(frozen=True)
+class Use:
+    """What agents did with suggestions, day by day or week by week."""
+
+    step: Literal["day", "week"]
+    periods: tuple[Period, ...]  # without gaps, oldest first
+
+
+@dataclass(frozen=True)
+class Hits:
+    """How often a search found the right thing, with silence turned off."""
+
+    close: Share  # cases in which one of three past answers was close to the real one
+    article_first: Share  # Of the real answers that link to an article, it came first.
+    article_in_three: Share
+
+
+@dataclass(frozen=True)
+class AnswerMeasures:
+    """How often past answers and articles would have helped, beside keyword search."""
+
+    found: Hits
+    keyword_search: Hits
+    spoke: Share  # cases in which a past answer was near enough to show
+
+    def lines(self) -> list[str]:
+        ours, theirs = self.found, self.keyword_search
+        lines = [
+            f"One of three past answers shared the real answer's rare words in {ours.close} of "
+            f"cases; with keyword search, in {theirs.close}. It showed some in {self.spoke}."
+        ]
+        if ours.article_first.of:
+            lines.append(
+                f"Where the agent linked to an article, that came first in {ours.article_first} "
+                f"and among three in {ours.article_in_three}; with keyword search, in "
+                f"{theirs.article_first} and {theirs.article_in_three}."
+            )
+        return lines
 
 
 @dataclass(frozen=True)
@@ -25,7 +92,7 @@ class Report:
     thresholds: tuple[Threshold, ...]
     coverage: Coverage
     use: Use
-    questions: tuple[Question, ...]
+    questions: tuple[FrequentQuestion, ...]
     answers: AnswerMeasures | None = None  # None if there is no past answer and no article
 
     @property
@@ -35,7 +102,7 @@ class Report:
 
     @property
     def is_rough(self) -> bool:
-        return self.measures.close.of < _FEW_CASES
+        return self.measures.close.of < FEW_CASES
 
     def __str__(self) -> str:
         ours, theirs = self.measures, self.keyword_search
@@ -70,3 +137,43 @@ class Report:
         if self.is_rough:
             lines.append("With so few cases, these figures are rough.")
         return "\n".join(lines)
+
+
+def coverage(
+    mined: Sequence[Template] | None, library: Sequence[Template], replies: Sequence[str]
+) -> Coverage:
+    approved = [template for template in library if template.state == "approved"]
+    return Coverage(
+        mined=None if mined is None else tuple(_cumulative_coverage(mined, replies)[1:]),
+        approved_templates=Share(len(approved), len(library)),
+        approved=_cumulative_coverage(approved, replies)[-1],
+    )
+
+
+def _cumulative_coverage(templates: Sequence[Template], replies: Sequence[str]) -> list[Share]:
+    """Return what the first 0, 1, 2, ... templates cover."""
+    wordings = [numbered(words(SLOT.sub(" ", template.text))) for template in templates]
+    close = similar_pairs(wordings, [numbered(words(reply)) for reply in replies], CLOSE)
+    covered: set[int] = set()
+    shares = [Share(0, len(replies))]
+    for row in range(len(templates)):
+        covered.update(close.indices[close.indptr[row] : close.indptr[row + 1]].tolist())
+        shares.append(Share(len(covered), len(replies)))
+    return shares
+
+
+def use_over_time(outcomes_by_day: Mapping[str, Mapping[str, int]]) -> Use:
+    days = {date.fromisoformat(day): counts for day, counts in outcomes_by_day.items()}
+    if not days:
+        return Use("day", ())
+    length = 1 if (max(days) - min(days)).days < _MAX_DAYS else 7
+    totals: dict[date, Counter[str]] = {}
+    for day, counts in days.items():
+        totals.setdefault(day - timedelta(day.weekday() % length), Counter()).update(counts)
+    offsets = range(0, (max(totals) - min(totals)).days + 1, length)
+    starts = [min(totals) + timedelta(offset) for offset in offsets]
+    periods = [
+        Period(start.isoformat(), **{o: totals.get(start, Counter())[o] for o in OUTCOMES})
+        for start in starts
+    ]
+    return Use("day", tuple(periods)) if length == 1 else Use("week", tuple(periods[-_MAX_WEEKS:]))

@@ -1,7 +1,7 @@
-"""A metric counts something in each item, and scores the sum of those counts.
+"""What a metric takes and returns.
 
-So a score over any resampling of the items costs one matrix product, and one bootstrap and one
-paired test serve every metric.
+A metric counts something in each item, and scores the sum of those counts. So a score over any
+resampling of the items costs one matrix product, and one bootstrap and one paired test serve all.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -11,8 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from rejoinder.core.arrays import Floats
-from rejoinder.metrics.settings import Settings
-from rejoinder.metrics.tokenizers import Tokens
+from rejoinder.metrics.settings import Settings, Tokens
 from rejoinder.metrics.vectors import WordVectors
 
 
@@ -42,6 +41,8 @@ class Corpus:
 
 @dataclass(frozen=True)
 class Tally:
+    """A metric's counts for each item, and how to score their sum."""
+
     counts: Any  # [items, kinds], a NumPy or a SciPy array
     score: Callable[[Floats], Floats]  # from sums [..., kinds] to scores [...]
     items: Floats  # each item's own score
@@ -55,7 +56,7 @@ class Tally:
         settings: dict[str, object] | None = None,
         limits: tuple[float, float] = (-np.inf, np.inf),
     ) -> "Tally":
-        """The tally of a metric that is the mean of its items' scores."""
+        """Return the tally of a metric that is the mean of its items' scores."""
         items = np.asarray(values, float)
         counts = np.column_stack([items, np.ones(len(items))])
         return cls(counts, first_over_second, items, settings or {}, limits)

@@ -1,4 +1,4 @@
-"""Likeness by word vectors (Liu et al. 2016). Unknown words are skipped; the best match wins."""
+"""Similarity by word vectors (Liu et al. 2016), to the best reference, skipping unknown words."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,11 +9,11 @@ import numpy as np
 from rejoinder.core.arrays import Floats, Ints
 from rejoinder.core.errors import InputError
 from rejoinder.metrics.contract import Corpus, Tally
-from rejoinder.metrics.tokenizers import Tokens
+from rejoinder.metrics.settings import Tokens
 from rejoinder.metrics.vectors import WordVectors
 
 _SIF_A = 1e-3
-_FEWEST_FOR_A_DIRECTION = 50  # Fitted on fewer texts, it would take away what they mean.
+_MIN_SIF_TEXTS = 50  # Removing the common direction of fewer would remove their meaning.
 
 
 def average(corpus: Corpus) -> Tally:
@@ -41,7 +41,7 @@ def sif_average(corpus: Corpus) -> Tally:
         return np.asarray(weights[rows] @ space.take(rows) / len(rows))
 
     common = np.zeros(space.vectors.matrix.shape[1])
-    if len(background) >= _FEWEST_FOR_A_DIRECTION:
+    if len(background) >= _MIN_SIF_TEXTS:
         means = np.array([mean(rows) for rows in background])
         common = np.linalg.eigh(means.T @ means).eigenvectors[:, -1]
 
@@ -100,7 +100,7 @@ class _Space:
     def tally(
         self,
         encode: Callable[[Ints], Floats],
-        likeness: Callable[[Floats, Floats], float],
+        similarity: Callable[[Floats, Floats], float],
         **settings: object,
     ) -> Tally:
         def best(hypothesis: Tokens, references: Sequence[Tokens]) -> float:
@@ -108,7 +108,7 @@ class _Space:
                 return 0
             ours = encode(rows)
             others = (encode(rows) for rows in map(self.rows, references) if len(rows))
-            return max((likeness(ours, other) for other in others), default=0)
+            return max((similarity(ours, other) for other in others), default=0)
 
         scores = np.clip([best(*pair) for pair in self.corpus.pairs()], -1, 1)
         vectors = {"vectors": self.vectors.name, "dim": self.vectors.matrix.shape[1]}

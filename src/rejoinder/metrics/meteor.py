@@ -9,11 +9,11 @@ from itertools import groupby
 import Stemmer
 
 from rejoinder.metrics.contract import Corpus, Tally
-from rejoinder.metrics.tokenizers import Tokens
+from rejoinder.metrics.settings import Tokens
 from rejoinder.text.tokens import fold
 
-Alignment = dict[int, int]  # from a place in the hypothesis to one in the reference
-Choices = dict[int, Set[int]]  # for places in the hypothesis, in order, those that each may take
+Alignment = dict[int, int]  # from a position in the hypothesis to one in the reference
+Choices = dict[int, Set[int]]  # for each position in the hypothesis, those that it may take
 
 
 @dataclass(frozen=True)
@@ -25,18 +25,18 @@ class _Stage:
 
     def choices(self, hypothesis: Tokens, reference: Tokens, aligned: Alignment) -> Choices:
         taken = set(aligned.values())
-        places: dict[str, set[int]] = {}
-        for place, word in enumerate(reference):
-            if place not in taken:
+        positions: dict[str, set[int]] = {}
+        for position, word in enumerate(reference):
+            if position not in taken:
                 for key in self.reference_keys(word):
-                    places.setdefault(key, set()).add(place)
-        keys = set(places)
+                    positions.setdefault(key, set()).add(position)
+        keys = set(positions)
         choices: Choices = {}
-        for place, word in enumerate(hypothesis):
-            if place not in aligned:
+        for position, word in enumerate(hypothesis):
+            if position not in aligned:
                 for key in self.hypothesis_keys(word) & keys:
-                    found = places[key]
-                    choices[place] = choices[place] | found if place in choices else found
+                    found = positions[key]
+                    choices[position] = choices[position] | found if position in choices else found
         return choices
 
 
@@ -102,17 +102,17 @@ def _longest_first(choices: Choices, aligned: Alignment) -> None:
                 taken.add(i + shift)
         elif free:
             for _, piece in groupby(enumerate(free), lambda pair: pair[1] - pair[0]):
-                places = [i for _, i in piece]
-                heapq.heappush(runs, entry(places[0], places[-1] + 1, shift))
+                positions = [i for _, i in piece]
+                heapq.heappush(runs, entry(positions[0], positions[-1] + 1, shift))
 
 
 def _runs(choices: Choices) -> Iterable[tuple[int, int, int]]:
     """Yield each run's start and end in the hypothesis, and its shift in the reference."""
-    for start, places in choices.items():
+    for start, positions in choices.items():
         before = choices.get(start - 1, ())
-        for place in places:
-            if place - 1 not in before:
-                end, shift = start + 1, place - start
+        for position in positions:
+            if position - 1 not in before:
+                end, shift = start + 1, position - start
                 while end in choices and end + shift in choices[end]:
                     end += 1
                 yield start, end, shift

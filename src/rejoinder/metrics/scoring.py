@@ -9,17 +9,21 @@ from itertools import chain
 
 from rejoinder.core.errors import InputError
 from rejoinder.metrics import embedding
-from rejoinder.metrics.bleu import bleu
 from rejoinder.metrics.contract import Corpus, Metric, Tally, Thesaurus
-from rejoinder.metrics.correlation import Ratings, correlations
 from rejoinder.metrics.diversity import distinct, entropy
 from rejoinder.metrics.meteor import meteor
-from rejoinder.metrics.retrieval import Correct, LineUps, ranks
-from rejoinder.metrics.rouge import rouge_l, rouge_n
-from rejoinder.metrics.settings import Settings
-from rejoinder.metrics.significance import RESAMPLES, Groups, bootstrap_interval, paired_test
-from rejoinder.metrics.tokenizers import Tokens, tokenizer
+from rejoinder.metrics.retrieval import CandidateScores, Correct, ranks
+from rejoinder.metrics.settings import Settings, Tokens, tokenizer
+from rejoinder.metrics.significance import (
+    RESAMPLES,
+    Groups,
+    Ratings,
+    bootstrap_interval,
+    correlations,
+    paired_test,
+)
 from rejoinder.metrics.vectors import WordVectors
+from rejoinder.metrics.word_overlap import bleu, rouge_l, rouge_n
 
 MAX_TOKENS = 5000
 
@@ -46,7 +50,7 @@ _RECALL = re.compile(r"recall@([1-9]\d{0,8})")
 
 @dataclass(frozen=True)
 class Scored:
-    """What was not asked for is None, and so is a correlation that is undefined."""
+    """One metric's result. What was not asked for is None, as is an undefined correlation."""
 
     score: float
     signature: str
@@ -98,38 +102,42 @@ def score(
         "tok": settings.tokenizer,
         "case": "lower" if settings.lowercase or settings.tokenizer == "words" else "mixed",
     }
-    asked = _Asked(len(hypotheses), shared, ratings, intervals, groups, seed)
-    return {name: asked.scored(name, _METRICS[name](corpus)) for name in metrics}
+    statistics = _Statistics(len(hypotheses), shared, ratings, intervals, groups, seed)
+    return {name: statistics.scored(name, _METRICS[name](corpus)) for name in metrics}
 
 
-def score_line_ups(
-    scores: LineUps,
+def score_rankings(
+    scores: CandidateScores,
     metrics: Sequence[str],
     correct: Correct = 0,
     *,
-    against: tuple[LineUps, Correct] | None = None,
+    against: tuple[CandidateScores, Correct] | None = None,
     ratings: Ratings | None = None,
     intervals: bool = False,
     groups: Groups = None,
     seed: int = 0,
 ) -> dict[str, Scored]:
-    """Score how a ranker placed each true reply, by "mrr" and "recall@K"."""
-    _check_lengths(len(scores), second_line_ups=against[0] if against else None)
-    places = [*ranks(scores, correct), *(ranks(*against) if against else ())]
+    """Score how a ranker ranked each true reply, by "mrr" and "recall@K"."""
+    _check_lengths(len(scores), second_scores=against[0] if against else None)
+    true_ranks = [*ranks(scores, correct), *(ranks(*against) if against else ())]
     shared = {"of": _one_or_varying(map(len, scores)), "ties": "against"}
-    asked = _Asked(len(scores), shared, ratings, intervals, groups, seed)
+    statistics = _Statistics(len(scores), shared, ratings, intervals, groups, seed)
 
     def tally(name: str) -> Tally:
         if recall := _RECALL.fullmatch(name):
-            return Tally.mean([rank <= int(recall[1]) for rank in places], limits=(0, 1))
+            return Tally.mean([rank <= int(recall[1]) for rank in true_ranks], limits=(0, 1))
         if name == "mrr":
-            return Tally.mean([1 / rank for rank in places], limits=(0, 1))
+            return Tally.mean([1 / rank for rank in true_ranks], limits=(0, 1))
         raise InputError(f"{name!r} is no metric of candidates' scores. Use mrr or recall@K.")
 
-    return {name: asked.scored(name, tally(name)) for name in metrics}
+    return {name: statistics.scored(name, tally(name)) for name in metrics}
+
+
+score_line_ups = score_rankings  # MOVED
 
 
 def check_names(metrics: Iterable[str]) -> None:
+    """Refuse any name that is not a metric of texts."""
     for name in metrics:
         if name == "mrr" or _RECALL.fullmatch(name):
             raise InputError(f'{name} needs lines of candidates\' "scores", not texts.')
@@ -138,8 +146,8 @@ def check_names(metrics: Iterable[str]) -> None:
 
 
 @dataclass(frozen=True)
-class _Asked:
-    """What is wanted of every metric beside its score."""
+class _Statistics:
+    """Adds a signature to each metric's score, and the statistics that were asked for."""
 
     size: int
     settings: dict[str, object]

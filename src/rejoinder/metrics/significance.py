@@ -1,7 +1,7 @@
-"""How far a score may be from the truth, and whether two systems really differ.
+"""Statistics of scores: intervals, the paired test, and correlations with people's ratings.
 
-Both take a metric's tally, or plain values whose mean is the score. Items that share a `group`,
-such as one conversation's replies, are drawn together.
+The first two take a metric's tally, or plain values whose mean is the score. Items that share a
+`group`, such as one conversation's replies, are drawn together.
 """
 
 from collections.abc import Hashable, Iterator, Sequence
@@ -13,10 +13,11 @@ from rejoinder.core.errors import InputError
 from rejoinder.metrics.contract import Tally
 
 RESAMPLES = 1000
-_AT_ONCE = 25
+_BATCH_SIZE = 25
 
 Values = Tally | Sequence[float] | Floats
 Groups = Sequence[Hashable] | None
+Ratings = Sequence[float | None]
 
 
 def bootstrap_interval(
@@ -68,6 +69,27 @@ def paired_test(
     return (as_wide + 1) / (resamples + 1)
 
 
+def correlations(scores: Floats, ratings: Ratings) -> dict[str, float]:
+    """Return Pearson's r and Spearman's rho, with two-sided p-values, over the rated items.
+
+    They are undefined, and left out, if either side is constant or under three items are rated.
+    """
+    from scipy import stats
+
+    if len(ratings) != len(scores):
+        raise InputError(
+            f"There are {len(scores):,} items but {len(ratings):,} ratings. Give one for each."
+        )
+    people = np.array(ratings, float)
+    sides = scores[np.isfinite(people)], people[np.isfinite(people)]
+    if len(sides[0]) < 3 or any(np.ptp(side) <= 1e-9 * abs(side).max() for side in sides):
+        return {}
+    pearson, spearman = stats.pearsonr(*sides), stats.spearmanr(*sides)
+    found = {"pearson": pearson.statistic, "pearson_p": pearson.pvalue}
+    found |= {"spearman": spearman.statistic, "spearman_p": spearman.pvalue}
+    return {name: float(value) for name, value in found.items() if np.isfinite(value)}
+
+
 def _tally(values: Values) -> Tally:
     tally = values if isinstance(values, Tally) else Tally.mean(values)
     if not len(tally.items):
@@ -87,4 +109,4 @@ def _numbered(groups: Groups, tally: Tally) -> tuple[Ints, int]:
 
 
 def _batches(count: int) -> Iterator[int]:
-    return (min(_AT_ONCE, count - start) for start in range(0, count, _AT_ONCE))
+    return (min(_BATCH_SIZE, count - start) for start in range(0, count, _BATCH_SIZE))

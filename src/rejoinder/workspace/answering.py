@@ -5,104 +5,80 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
-from typing import NamedTuple
+from functools import cached_property
+from typing import TypeVar
 
-from rejoinder.answers.articles import ArticleIndex
-from rejoinder.answers.encoder import Encoder
-from rejoinder.answers.exchanges import Question
-from rejoinder.answers.finder import Finder, Permit
-from rejoinder.answers.index import AnswerIndex
-from rejoinder.answers.ranking import Weights
+from rejoinder.answers.articles import ArticleIndex, PassageVectors
+from rejoinder.answers.encoder import OnnxEncoder
+from rejoinder.answers.finder import AnswerModel, Finder, Reader
+from rejoinder.answers.question import Question
 from rejoinder.answers.search import Search, TemplateIndex
-from rejoinder.answers.votes import REMEMBERED, Votes
+from rejoinder.answers.votes import MAX_VOTES, Votes
 from rejoinder.core.answer import Answers, Article, SearchResults
-from rejoinder.core.arrays import Floats
 from rejoinder.core.conversation import Request, as_text
 from rejoinder.core.errors import InputError, RejoinderError
 from rejoinder.core.feedback import AnswerFeedback, Vote
-from rejoinder.core.rules import ALL_INBOXES
-from rejoinder.core.template import CACHED_TEMPLATES
 from rejoinder.policy import Policy
-from rejoinder.reply import as_reply
 from rejoinder.store import articles as stored_articles
 from rejoinder.store import votes as stored_votes
-from rejoinder.workspace.encoding import passage_vectors, saved_encoder
+from rejoinder.store.models import Saved, Stamp
 from rejoinder.workspace.folder import ANSWERS, ENCODER, PASSAGES, Folder
 from rejoinder.workspace.tokens import Role
 
+T = TypeVar("T")
+
 MAX_SEARCH_LENGTH, MAX_RESULTS = 1000, 50
-_REHEARSAL = Request.of("Hello")
+_WARM_UP = Request.of("Hello")
 _POLL_SECONDS = 1.0  # for the votes that other processes have stored
 _UNINDEXED = "No past answers are indexed yet. Run `rejoinder train`."
 _NO_ENCODER = "Answers are found by words alone, since there is no encoder."
 _UNENCODED = "Articles are found by words alone, until `rejoinder train` has encoded them."
 
 
-class _Versions(NamedTuple):
-    answers: str | None
-    passages: str | None
-    encoder: str | None
-
-
 @dataclass(frozen=True)
-class _Encoding:
-    """The workspace's encoder. It outlasts new indexes, and so do the templates' vectors."""
-
-    encoder: Encoder | None
-
-    @cached_property
-    def encode(self) -> Callable[[str], Floats] | None:
-        return lru_cache(CACHED_TEMPLATES)(self.encoder.encode) if self.encoder else None
-
-
-@dataclass(frozen=True)
-class _Loaded:
-    versions: _Versions
+class _Serving:
+    stamps: list[Stamp | None]  # of the saved parts that the finder was made from
     articles: Sequence[Article]
     policy: Policy
     finder: Finder
     notice: str | None
-    encoding: _Encoding
 
     @cached_property
     def templates(self) -> TemplateIndex:
-        listed = [
-            t for t in self.policy.curation.templates if t.state != "blocked" and t.is_the_teams
-        ]
-        return TemplateIndex(listed, self.encoding.encode if self.finder.encoder else None)
+        return TemplateIndex(self.policy.curation.templates, self.finder.encoder)
+
+    def reader(self, request: Request, role: Role) -> Reader:
+        return Reader(self.policy, self.policy.audience(request), is_lead=role == "lead")
 
 
 class Answering:
-    """Whatever another process changes is taken up at the next call. Safe for threads."""
+    """Answers and searches, taking up at each call what any process has changed. Thread-safe."""
 
     def __init__(self, folder: Folder, revised: Callable[[], tuple[int, Policy]]) -> None:
-        """`revised` returns the policy, after its revision."""
+        """`revised` returns the store's revision, and the policy at that revision."""
         self._folder, self._revised, self._revision = folder, revised, 0
-        self._shelves = [folder.model_store(name) for name in (ANSWERS, PASSAGES, ENCODER)]
+        self._stores = [folder.model_store(name) for name in (ANSWERS, PASSAGES, ENCODER)]
         self._lock = threading.Lock()
-        self._loaded: _Loaded | None = None
-        self._rows: dict[int, Vote] = {}
+        self._serving: _Serving | None = None
+        self._vote_rows: dict[int, Vote] = {}
         self._votes, self._polled = Votes(), -_POLL_SECONDS
 
     def answers(self, request: Request, *, always: bool, role: Role) -> Answers:
-        loaded = self._current()
-        if loaded.policy.stop_topics(request):
-            return Answers(notice=loaded.notice)
-        found = loaded.finder.answers(request, always, _permit(loaded, request, role), self._votes)
-        return replace(found, notice=loaded.notice)
+        serving = self._current()
+        found = serving.finder.answers(request, always, serving.reader(request, role), self._votes)
+        return replace(found, notice=serving.notice)
 
     def search(self, words: str, limit: int, role: Role, request: Request) -> SearchResults:
-        """`request` says where the agent is working, for the templates' scopes."""
+        """Search for words. `request` says where the agent works, for the templates' scopes."""
         if not as_text(words, "words").strip() or len(words) > MAX_SEARCH_LENGTH:
             raise InputError(f"Search for a few words, at most {MAX_SEARCH_LENGTH:,} characters.")
         if not 1 <= limit <= MAX_RESULTS:
             raise InputError(f"The limit is {limit}; use one from 1 to {MAX_RESULTS}.")
-        loaded = self._current()
-        if loaded.policy.stop_topics(Request.of(words)):
-            return SearchResults(notice=loaded.notice)
-        search = Search(loaded.finder, words, _permit(loaded, request, role))
-        return replace(search.results(loaded.templates, limit), notice=loaded.notice)
+        serving = self._current()
+        if serving.policy.stop_topics(Request.of(words)):
+            return SearchResults(notice=serving.notice)
+        search = Search(serving.finder, words, serving.reader(request, role))
+        return replace(search.results(serving.templates, limit), notice=serving.notice)
 
     def vote(self, feedback: AnswerFeedback) -> Vote:
         """Check feedback, and reduce it to what is kept."""
@@ -112,7 +88,7 @@ class Answering:
             raise InputError(
                 f"There is no {feedback.kind} {item!r:.40}. Give an id from `answers`."
             )
-        terms = finder.telling_terms(Question.of(request.messages, request.subject).text)
+        terms = finder.vote_terms(Question.of(request.messages, request.subject))
         return Vote(request.agent, request.id, feedback.kind, item, feedback.outcome, terms)
 
     def expire_votes(self) -> None:
@@ -120,81 +96,71 @@ class Answering:
         self._polled = -_POLL_SECONDS
 
     def warm_up(self) -> None:
-        """Do the slow part of taking up a change before anyone asks."""
+        """Load whatever has changed, before anyone asks."""
         self._current()
 
-    def _current(self) -> _Loaded:
+    def _current(self) -> _Serving:
         with self._lock:
-            versions = _Versions(*(model_store.current() for model_store in self._shelves))
+            stamps = [store.stamp() for store in self._stores]
             revision, policy = self._revised()
-            if not self._loaded or (self._loaded.versions, self._revision) != (versions, revision):
-                self._folder.require()
-                self._loaded, self._revision = self._load(versions, policy), revision
-                self._rows, self._votes = {}, Votes()
+            if not self._serving or (self._serving.stamps, self._revision) != (stamps, revision):
+                self._serving, self._revision = self._refreshed(stamps, policy), revision
+                self._vote_rows, self._votes = {}, Votes()  # Some may have been erased.
                 self.expire_votes()
             if time.monotonic() - self._polled >= _POLL_SECONDS:
                 self._poll_votes()
-            assert self._loaded
-            return self._loaded
+            return self._serving
 
-    def _load(self, versions: _Versions, policy: Policy) -> _Loaded:
+    def _refreshed(self, stamps: list[Stamp | None], policy: Policy) -> _Serving:
         with self._folder.database().reading() as connection:
             articles = stored_articles.listed(connection)
-        old = self._loaded
-        if old and (old.versions, old.articles) == (versions, articles):
+        old = self._serving
+        if old and (old.stamps, old.articles) == (stamps, articles):
             return old if old.policy is policy else replace(old, policy=policy)
-        if old and old.versions.encoder == versions.encoder:
-            encoding = old.encoding
-        else:
-            encoding = _Encoding(saved_encoder(self._folder))
-        self._loaded = old = None  # Two indexes at once would double the memory.
-        finder, notice = _load_finder(self._folder, articles, encoding.encoder)
-        return _Loaded(versions, articles, policy, finder, notice, encoding)
+        self._serving = old = None  # Two indexes at once would double the memory.
+        return _Serving(stamps, articles, policy, *_load_finder(self._folder, articles))
 
     def _poll_votes(self) -> None:
-        """While the database is away, go on with the votes that were last read."""
+        """Read the new votes. While the database is away, those last read go on counting."""
         self._polled = time.monotonic()
         with suppress(RejoinderError):
             if self._folder.address and self._folder.watcher().outage():
                 return
             with self._folder.database().reading() as connection:
-                new = stored_votes.latest(connection, max(self._rows, default=0), REMEMBERED)
+                new = stored_votes.latest(connection, max(self._vote_rows, default=0), MAX_VOTES)
             if new:
-                self._rows = dict([*(self._rows | new).items()][-REMEMBERED:])
-                self._votes = Votes(self._rows.values())
+                self._vote_rows = dict([*(self._vote_rows | new).items()][-MAX_VOTES:])
+                self._votes = Votes(self._vote_rows.values())
 
 
-def _load_finder(
-    folder: Folder, articles: Sequence[Article], encoder: Encoder | None
-) -> tuple[Finder, str | None]:
-    """Also return a notice if it has nothing to find, or goes by words alone."""
-    answers, passages = (folder.model_store(name).load_current() for name in (ANSWERS, PASSAGES))
-    index = AnswerIndex.load(answers.arrays) if answers else AnswerIndex.of([], {})
-    weights = Weights(**answers.config["weights"]) if answers else Weights()
-    library = ArticleIndex(articles, passage_vectors(passages, encoder)) if articles else None
-    notices = [saved.config["notice"] for saved in (answers, passages) if saved]
-    notices.append(None if answers or articles else _UNINDEXED)
-    notices.append(None if encoder else _NO_ENCODER)
-    notices.append(None if not library or library.has_vectors else _UNENCODED)
-    if answers and len(index):
-        is_usable = encoder and encoder.digest == answers.config["encoder"] and weights.uses_meaning
-    else:
-        is_usable = not library or library.has_vectors
-    finder = Finder(index, weights, library, encoder if is_usable else None)
-    finder.answers(_REHEARSAL, always=True)  # It builds much on first use.
+def _load_finder(folder: Folder, articles: Sequence[Article]) -> tuple[Finder, str | None]:
+    """Return a finder, and a notice if anything limits it.
+
+    A damaged part is left out, unless there would then be nothing to find.
+    """
+    errors: list[RejoinderError] = []
+
+    def part(name: str, load: Callable[[Saved], T]) -> T | None:
+        try:
+            loaded = folder.cache.get(folder.model_store(name), load)
+        except RejoinderError as error:
+            errors.append(error)
+            return None
+        return loaded.model if loaded else None
+
+    model, encoder = part(ANSWERS, AnswerModel.load), part(ENCODER, OnnxEncoder.load)
+    passages = part(PASSAGES, PassageVectors.load)
+    if errors and not (model or articles):
+        raise errors[0]
+    vectors = passages.made_by(encoder) if passages else {}
+    article_index = ArticleIndex(articles, vectors) if articles else None
+    finder = Finder(model or AnswerModel(), article_index, encoder)
+    finder.answers(_WARM_UP, always=True)  # It builds much on first use.
+    notices = [
+        *map(str, errors),
+        *(saved.notice for saved in (model, passages) if saved),
+        None if model or articles else _UNINDEXED,
+        None if encoder else _NO_ENCODER,
+        None if not article_index or article_index.has_vectors else _UNENCODED,
+    ]
     return finder, next(filter(None, notices), None)
-
-
-def _permit(loaded: _Loaded, request: Request, role: Role) -> Permit:
-    policy, opened = loaded.policy, loaded.policy.rules.open_inboxes
-    allows = partial(policy.allows, audience=policy.audience(request))
-    return Permit(
-        inboxes=None if role == "lead" or ALL_INBOXES in opened else opened,
-        allows_answer=lambda asked, text: (
-            allows(text) and not policy.stop_topics(Request.of(asked))
-        ),
-        allows_article=lambda a: not policy.has_blocked_phrase(f"{a.title}\n{a.url}\n{a.passage}"),
-        allows_template=lambda template: (
-            allows(template.text) and not as_reply(template).asks_secret
-        ),
-    )

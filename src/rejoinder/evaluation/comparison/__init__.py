@@ -1,1 +1,1 @@
-"""Several models side by side: one exam, its measures, the table, and people's blind ratings."""
+"""Several models side by side: measuring them, the table, and people's blind ratings."""

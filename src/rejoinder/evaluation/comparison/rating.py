@@ -10,8 +10,12 @@ import numpy as np
 
 from rejoinder.core.arrays import Floats, Ints
 from rejoinder.core.errors import InputError
-from rejoinder.evaluation.comparison.results import Comparison, Estimate, Example
-from rejoinder.evaluation.comparison.significance import ranked
+from rejoinder.evaluation.comparison.results import (
+    Comparison,
+    Estimate,
+    ShownCase,
+    with_significance,
+)
 from rejoinder.formats.ratings import BEST, WORST, Item, Rated
 from rejoinder.metrics.contract import Tally
 from rejoinder.metrics.significance import bootstrap_interval, paired_test
@@ -88,12 +92,12 @@ def with_ratings(key: Key, rows: Sequence[Rated]) -> Comparison:
         for entry in key.comparison.entries
     )
     items = {row.item.code.casefold(): row.item for row in rows if row.item.reply}
-    examples = (_example(case, items, means) for case in key.cases)
+    examples = (_shown_case(case, items, means) for case in key.cases)
     return replace(key.comparison, entries=tuple(entries), examples=(*filter(None, examples),))
 
 
 def _estimates(ratings: dict[str, Floats], groups: Ints) -> dict[str, Estimate]:
-    """Each model has a rating for each case, or NaN."""
+    """Return each model's mean rating, given its rating in each case, or NaN."""
 
     def estimate(own: Floats) -> Estimate:
         is_rated = np.isfinite(own)
@@ -108,18 +112,21 @@ def _estimates(ratings: dict[str, Floats], groups: Ints) -> dict[str, Estimate]:
         # With blanks, the best mean need not be the better one in the cases that both have.
         return paired_test(own, other, groups=groups[both].tolist()) if sum(other - own) > 0 else 1
 
-    return ranked({m: estimate(own) for m, own in ratings.items() if np.isfinite(own).any()}, test)
+    estimates = {model: estimate(own) for model, own in ratings.items() if np.isfinite(own).any()}
+    return with_significance(estimates, test)
 
 
 def _first(replies: Sequence[str]) -> str:
     return clip(replies[0].strip(), _REPLY_LENGTH) if replies else _NOTHING
 
 
-def _example(case: KeyedCase, items: dict[str, Item], means: dict[str, float]) -> Example | None:
+def _shown_case(
+    case: KeyedCase, items: dict[str, Item], means: dict[str, float]
+) -> ShownCase | None:
     """Take a rated case's text from the sheet, since the key has none."""
     own = {model: items[code] for model, code in case.codes.items() if code in items}
     ratings = {model: means[code] for model, code in case.codes.items() if code in means}
     if not own or not ratings:
         return None
     replies: dict[str, tuple[str, ...]] = {model: (item.reply,) for model, item in own.items()}
-    return Example(case.group, next(iter(own.values())).conversation, None, replies, ratings)
+    return ShownCase(case.group, next(iter(own.values())).conversation, None, replies, ratings)

@@ -5,9 +5,8 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from rejoinder.evaluation.comparison import table
-from rejoinder.evaluation.comparison.results import Comparison
-from rejoinder.evaluation.page import figures, wording
+from rejoinder.evaluation.comparison.results import Comparison, sections
+from rejoinder.evaluation.page import figures
 from rejoinder.evaluation.report import Report
 from rejoinder.style import theme
 from rejoinder.text.overlap import CLOSE, word_f1
@@ -20,13 +19,13 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters |= {"number": "{:,}".format, "percent": wording.percent, "day": wording.day}
-_templates.globals |= {"figures": figures, "wording": wording}
+_templates.filters |= {"number": "{:,}".format, "percent": figures.percent, "day": figures.day}
+_templates.globals |= {"figures": figures}
 
 
 def page(report: Report) -> str:
     return _templates.get_template("page.html").render(
-        title=f"Rejoinder report, {wording.day(report.made)}",
+        title=f"Rejoinder report, {figures.day(report.made)}",
         style=Markup(theme() + stylesheet()),
         body=Markup(fragment(report)),
         script=Markup(script()),
@@ -36,13 +35,13 @@ def page(report: Report) -> str:
 def comparison_page(comparison: Comparison) -> str:
     body = _templates.get_template("comparison.html").render(
         comparison=comparison,
-        table=table,
+        sections=sections,
         shown=_SIDE_BY_SIDE,
         is_close=lambda reply, sent: word_f1(reply, sent) >= CLOSE,
     )
-    own_style = files(__name__).joinpath("comparison.css").read_text(encoding="utf-8")
+    own_style = _read("comparison.css")
     return _templates.get_template("page.html").render(
-        title=f"Models compared, {wording.day(comparison.made)}",
+        title=f"Models compared, {figures.day(comparison.made)}",
         style=Markup(theme() + stylesheet() + own_style),
         body=Markup(body),
         script="",
@@ -55,8 +54,12 @@ def fragment(report: Report) -> str:
 
 
 def stylesheet() -> str:
-    return files(__name__).joinpath("report.css").read_text(encoding="utf-8")
+    return _read("report.css")
 
 
 def script() -> str:
-    return files(__name__).joinpath("report.js").read_text(encoding="utf-8")
+    return _read("report.js")
+
+
+def _read(name: str) -> str:
+    return files(__name__).joinpath(name).read_text(encoding="utf-8")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from rejoinder.evaluation.intervals import Interval
+from rejoinder.evaluation.suggestions import Interval
 
 Point = tuple[float, float]
 
@@ -48,7 +48,7 @@ def share_axis(title: str = "") -> Axis:
 
 
 def count_axis(largest: float, title: str = "") -> Axis:
-    """Reach `largest` in at most four round steps."""
+    """Return an axis that reaches `largest` in at most four round steps."""
     steps = (factor * 10**power for power in range(19) for factor in (1, 2, 5))
     step = next(step for step in steps if 4 * step >= largest)
     ticks = range(0, max(1, math.ceil(largest / step)) * step + 1, step)
@@ -58,7 +58,7 @@ def count_axis(largest: float, title: str = "") -> Axis:
 
 
 def element(name: str, /, *children: str, **attributes: object) -> Markup:
-    """In an attribute's name `_` stands for `-`, and a last one is dropped."""
+    """Return an element. In an attribute's name `_` stands for `-`, and a last one is dropped."""
     pairs = (
         Markup(' {}="{}"').format(key.rstrip("_").replace("_", "-"), value)
         for key, value in attributes.items()
@@ -74,17 +74,17 @@ def bars(
 ) -> Markup:
     """Draw shares from 0 to 1 as bars, each with a whisker for its interval."""
     drawn = []
-    for place, (label, share, interval, kind) in enumerate(rows):
-        top = place * _BAR_PITCH + _BAR_TOP
+    for i, (label, share, interval, kind) in enumerate(rows):
+        top = i * _BAR_PITCH + _BAR_TOP
         box, middle = {"y": top, "height": _BAR_HEIGHT, "rx": 3}, top + _BAR_HEIGHT // 2
-        low, high = _at(100 * interval.low), _at(100 * interval.high)
+        low, high = _percent(100 * interval.low), _percent(100 * interval.high)
         figure = element("tspan", number(share) + unit, class_="strong")
         reach = f" ({number(interval.low)}–{number(interval.high)}{unit})"
         drawn += [
             element("text", label, y=top - 7, class_="name"),
             element("text", figure, reach, x="100%", y=top - 7, text_anchor="end"),
             element("rect", width="100%", class_="track", **box),
-            element("rect", width=_at(100 * share), class_=kind, **box),
+            element("rect", width=_percent(100 * share), class_=kind, **box),
             element("line", x1=low, x2=high, y1=middle, y2=middle, class_="whisker"),
             *(
                 element("line", x1=x, x2=x, y1=middle - 4, y2=middle + 4, class_="whisker")
@@ -107,7 +107,7 @@ def line(description: str, points: Sequence[Point], x: Axis, y: Axis, *marks: Ma
 
 
 def position(point: Point, x: Axis, y: Axis) -> dict[str, str]:
-    return {"cx": _at(x.share(point[0])), "cy": _at(100 - y.share(point[1]))}
+    return {"cx": _percent(x.share(point[0])), "cy": _percent(100 - y.share(point[1]))}
 
 
 def dot(point: Point, x: Axis, y: Axis, kind: str, radius: int = 5) -> Markup:
@@ -118,39 +118,41 @@ def columns(description: str, listed: Sequence[Column], title: str = "") -> Mark
     count = len(listed)
     y = count_axis(max(max(column.behind, sum(column.stack.values())) for column in listed))
     labelled = range(0, count, math.ceil(count / 4))
-    x = Axis(count, {place + 0.5: listed[place].label for place in labelled}, title)
+    x = Axis(count, {i + 0.5: listed[i].label for i in labelled}, title)
 
-    def block(place: int, bottom: float, size: float, kind: str) -> Markup:
+    def block(i: int, bottom: float, size: float, kind: str) -> Markup:
         width = min(x.share(0.84), 10) * (1 if kind == "behind" else 0.6)
-        left, top = x.share(place + 0.5) - width / 2, 100 - y.share(bottom + size)
+        left, top = x.share(i + 0.5) - width / 2, 100 - y.share(bottom + size)
         box = {"x": left, "y": top, "width": width, "height": y.share(size)}
-        return element("rect", class_=kind, **{key: _at(value) for key, value in box.items()})
+        return element("rect", class_=kind, **{key: _percent(value) for key, value in box.items()})
 
     drawn = []
-    for place, column in enumerate(listed):
-        blocks, bottom = [block(place, 0, column.behind, "behind")], 0.0
+    for i, column in enumerate(listed):
+        blocks, bottom = [block(i, 0, column.behind, "behind")], 0.0
         for kind, size in column.stack.items():
-            blocks.append(block(place, bottom, size, kind))
+            blocks.append(block(i, bottom, size, kind))
             bottom += size
         drawn.append(element("g", element("title", column.tooltip), *blocks))
     return _plot(description, x, y, drawn)
 
 
 def legend(labels: Mapping[str, str]) -> Markup:
-    """Name each kind of mark."""
+    """Return a legend, given the label of each class of mark."""
     keys = (element("li", element("i", class_=kind), label) for kind, label in labels.items())
     return element("ul", *keys, class_="legend")
 
 
 def _plot(description: str, x: Axis, y: Axis, marks: Iterable[Markup]) -> Markup:
-    """Labels lie outside the drawing, in the padding of the element around it."""
+    """Draw marks on axes. Labels lie in the padding of the element around the drawing."""
     frame = []
     for value, label in y.ticks.items():
-        level = _at(100 - y.share(value))
+        level = _percent(100 - y.share(value))
         frame.append(element("line", x2="100%", y1=level, y2=level, class_="grid"))
         frame.append(element("text", label, x=-8, y=level, dy=4, text_anchor="end"))
     below = {"y": "100%", "text_anchor": "middle"}
-    frame += [element("text", t, x=_at(x.share(v)), dy=19, **below) for v, t in x.ticks.items()]
+    frame += [
+        element("text", t, x=_percent(x.share(v)), dy=19, **below) for v, t in x.ticks.items()
+    ]
     frame.append(element("text", x.title, x="50%", dy=39, **below))
     drawing = element(
         "svg",
@@ -165,5 +167,5 @@ def _plot(description: str, x: Axis, y: Axis, marks: Iterable[Markup]) -> Markup
     return title + element("div", drawing, class_="plot")
 
 
-def _at(percentage: float) -> str:
+def _percent(percentage: float) -> str:
     return f"{percentage:.2f}%"

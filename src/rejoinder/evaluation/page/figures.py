@@ -1,21 +1,20 @@
-"""The pages' figures, as charts."""
+"""The pages' figures, as charts and in words."""
 
 from collections.abc import Sequence
+from datetime import date
 
 from markupsafe import Markup
 
-from rejoinder.evaluation.comparison.results import Entry
-from rejoinder.evaluation.intervals import Interval
-from rejoinder.evaluation.page import charts, wording
-from rejoinder.evaluation.report import Report
-from rejoinder.evaluation.suggestions import Share, Threshold
-from rejoinder.evaluation.use import Use
+from rejoinder.evaluation.comparison.results import ModelResult
+from rejoinder.evaluation.page import charts
+from rejoinder.evaluation.report import Report, Use
+from rejoinder.evaluation.suggestions import Interval, Share, Threshold
 from rejoinder.formats.ratings import BEST, WORST
 
 FEW_SPOKEN = 20  # A share of fewer cases is mostly chance, so the curve stops there.
 _SPEAKS = charts.share_axis("How often it speaks")
 _USABLE = charts.share_axis("Usable when it speaks")
-_STANDINGS = {"best": "ours", "level": "edited", "behind": "theirs"}
+_BAR_CLASSES = {"best": "ours", "level": "edited", "behind": "theirs"}
 _OUTCOMES = {"used": "Used as it was", "edited": "Edited", "dismissed": "Dismissed"}
 
 
@@ -40,12 +39,12 @@ def comparison(report: Report, *, with_pleasantries: bool) -> Markup:
 
 
 def speaking(report: Report) -> Markup:
-    least = min(FEW_SPOKEN, report.thresholds[0].spoke.count)
-    drawn = [t for t in report.thresholds if t.spoke.count >= least]
+    minimum = min(FEW_SPOKEN, report.thresholds[0].spoke.count)
+    drawn = [t for t in report.thresholds if t.spoke.count >= minimum]
     current = _point(report.current)
     return charts.line(
         "Usable suggestions against how often it speaks. "
-        + " ".join(wording.threshold(t) for t in dict.fromkeys([drawn[0], drawn[-1]])),
+        + " ".join(threshold_in_words(t) for t in dict.fromkeys([drawn[0], drawn[-1]])),
         [*map(_point, drawn)],
         _SPEAKS,
         _USABLE,
@@ -64,7 +63,7 @@ def slider_stops(report: Report) -> list[dict[str, str]]:
 
 def sentence(threshold: Threshold) -> str:
     is_rough = 0 < threshold.spoke.count < FEW_SPOKEN
-    return wording.threshold(threshold) + " That is too few cases to rely on." * is_rough
+    return threshold_in_words(threshold) + " That is too few cases to rely on." * is_rough
 
 
 def coverage(mined: Sequence[Share]) -> Markup:
@@ -82,8 +81,8 @@ def use(over_time: Use) -> Markup:
     periods, step = over_time.periods, over_time.step
     columns = [
         charts.Column(
-            wording.day(p.start, with_year=False),
-            f"{wording.day(p.start)}: {p.shown:,} shown, {p.used:,} used, {p.edited:,} edited, "
+            day(p.start, with_year=False),
+            f"{day(p.start)}: {p.shown:,} shown, {p.used:,} used, {p.edited:,} edited, "
             f"{p.dismissed:,} dismissed",
             behind=p.shown,
             stack={outcome: getattr(p, outcome) for outcome in _OUTCOMES},
@@ -97,7 +96,7 @@ def use(over_time: Use) -> Markup:
     )
 
 
-def by_model(entries: Sequence[Entry], measure: str) -> Markup:
+def by_model(entries: Sequence[ModelResult], measure: str) -> Markup:
     """Draw a bar for each model that has the measure, or nothing if none has."""
     start, span = (WORST, BEST - WORST) if measure == "rating" else (0, 1)
     scale, unit = (span, "") if measure == "rating" else (100, "%")
@@ -109,16 +108,41 @@ def by_model(entries: Sequence[Entry], measure: str) -> Markup:
     for entry in entries:
         if own := entry.measures.get(measure):
             share, low, high = ((value - start) / span for value in (own.value, own.low, own.high))
-            kind = _STANDINGS[own.standing]
+            kind = _BAR_CLASSES[own.standing]
             rows.append(charts.Bar(entry.model, share, Interval(low, high), kind))
     description = " ".join(f"{row.label}: {number(row.share)}{unit}." for row in rows)
     return charts.bars(description, rows, number, unit) if rows else Markup()
 
 
-def standings() -> Markup:
+def significance_legend() -> Markup:
     labels = "The best", "The gap may be chance", "Significantly behind"
-    return charts.legend(dict(zip(_STANDINGS.values(), labels, strict=True)))
+    return charts.legend(dict(zip(_BAR_CLASSES.values(), labels, strict=True)))
 
 
 def _point(threshold: Threshold) -> charts.Point:
     return threshold.spoke.ratio, threshold.close_when_speaking.ratio
+
+
+def percent(share: Share) -> str:
+    """Return a share as a percentage, which is 0% or 100% only if it is exactly that."""
+    text = f"{share.ratio:.0%}"
+    return {"0%": "<1%", "100%": ">99%"}.get(text, text) if 0 < share.count < share.of else text
+
+
+def day(time: str, *, with_year: bool = True) -> str:
+    moment = date.fromisoformat(time[:10])
+    return f"{moment.day} {moment:%b %Y}" if with_year else f"{moment.day} {moment:%b}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def threshold_in_words(point: Threshold) -> str:
+    start, close = f"At {point.least_confidence:.2f}", point.close_when_speaking
+    if not close.of:
+        return f"{start} it never speaks."
+    return (
+        f"{start} it speaks in {percent(point.spoke)} of cases, and then has a usable suggestion "
+        f"{percent(close)} of the time ({close.count:,} of {close.of:,})."
+    )

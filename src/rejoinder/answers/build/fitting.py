@@ -6,53 +6,48 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize
+from scipy.special import softmax
 
 from rejoinder.answers.articles import ArticleIndex, ArticleLinks
-from rejoinder.answers.bm25 import hashed_terms
-from rejoinder.answers.closeness import CLOSE
-from rejoinder.answers.exchanges import Exchange
-from rejoinder.answers.index import MEANING, AnswerIndex, Candidates, Query
-from rejoinder.answers.ranking import EVIDENCE, SHOWN, Weights, choose, sigmoid, softmax
+from rejoinder.answers.build.pairs import QAPair
+from rejoinder.answers.index import MEANING, AnswerIndex, EncodedQuestion, Neighbours
+from rejoinder.answers.lexical import CLOSE_COSINE, hashed_terms
+from rejoinder.answers.ranking import EVIDENCE, Weights, choose, sigmoid
+from rejoinder.core.answer import SHOWN
 from rejoinder.core.arrays import Floats
 
 _HELD_OUT_SHARE, _MIN_CASES, _MAX_CASES = 0.2, 30, 1500
 _MAX_LINKING_CASES = 600
-_PRIOR = 0.3  # the pull of the defaults, which matters only in a small history
-_MIN_SHARE_OF_WORDS = 0.7
+_PRIOR_STRENGTH = 0.3  # the pull of the defaults, which matters only in a small history
+_MIN_SHARE_OF_WORDS = 0.7  # of the gain from words alone, that meaning alone must reach
 
 Ranked = tuple[Floats, Floats]  # the features of some items, and the gain from picking each
 Bounds = Sequence[tuple[float, float]]
-# For index.FEATURES. Words and meaning never count against an answer, and age always does.
-_WORDS, _MEANING, _OTHERS = (
-    [(0.5, 20), (1.5, 20)],
-    [(0, 20), (0, 20)],
-    [(-3, 0), (-3, -0.1), (0, 2)],
-)
+# Bounds for index.FEATURES. Words and meaning never count against an answer; age always does.
+_WORDS, _MEANING = [(0.5, 20), (1.5, 20)], [(0, 20), (0, 20)]
+_OTHERS = [(-3, 0), (-3, -0.1), (0, 2)]
 _UNUSED = [(0, 0), (0, 0)]
 
 
 class _Case(NamedTuple):
-    query: Query
-    candidates: Candidates
-    closeness: Floats  # of each candidate to what the agent really answered
+    query: EncodedQuestion
+    near: Neighbours
+    cosines: Floats  # of each neighbour with what the agent really answered
 
 
-def fit(
-    index: AnswerIndex, exchanges: Sequence[Exchange], articles: ArticleIndex | None
-) -> Weights:
-    """`exchanges` are those that the index was made of."""
-    weights, customers = (
-        Weights(),
-        np.unique([e.customer for e in exchanges], return_inverse=True)[1],
-    )
+def fit(index: AnswerIndex, pairs: Sequence[QAPair], articles: ArticleIndex | None) -> Weights:
+    """Fit the weights for an index, given the pairs that it was built from."""
+    weights = Weights()
+    _, customers = np.unique([pair.customer for pair in pairs], return_inverse=True)
 
-    def ask(row: int, before: int) -> tuple[Query, Candidates]:
+    def ask(row: int, before: int) -> tuple[EncodedQuestion, Neighbours]:
         """Put a past question to the answers before a row, leaving out its own customer's."""
-        question, vectors = exchanges[row].question, index.question_vectors
+        question, vectors = pairs[row].question, index.question_vectors
         vector = vectors.unit(np.array([row]))[0] if vectors.rows.size else None
-        is_reply = row and exchanges[row - 1].conversation is exchanges[row].conversation
-        agent = exchanges[row - 1].agent if is_reply else None
-        query = Query(hashed_terms(question.context), vector, question.stage, agent)
+        is_reply = row and pairs[row - 1].conversation is pairs[row].conversation
+        agent = pairs[row - 1].agent if is_reply else None
+        query = EncodedQuestion(hashed_terms(question.context), vector, question.stage, agent)
         offsets = np.where(customers == customers[row], -np.inf, 0).astype(np.float32)
         offsets[before:] = -np.inf
         return query, index.nearest(query, weights.at(query.stage), offsets)
@@ -60,41 +55,43 @@ def fit(
     first = len(index) - min(int(_HELD_OUT_SHARE * len(index)), _MAX_CASES)
     cases = []
     for row in range(first, len(index)):
-        query, candidates = ask(row, first)
-        if len(candidates.rows):
-            real = [index.bags.to(candidates.rows, i) for i in _real_answers(exchanges, row)]
-            cases.append(_Case(query, candidates, np.max(real, axis=0)))
+        query, near = ask(row, first)
+        if len(near.rows):
+            real = [index.bags.cosines_with(near.rows, i) for i in _real_answers(pairs, row)]
+            cases.append(_Case(query, near, np.max(real, axis=0)))
     if len(cases) >= _MIN_CASES:
-        weights = _fit_blend(cases, weights)
+        weights = _fit_features(cases, weights)
         weights = replace(weights, confidence=_fit_confidence(index, cases, weights))
     if articles:
         weights = replace(weights, articles=_fit_articles(index, articles, weights, ask))
     return weights
 
 
-def _real_answers(exchanges: Sequence[Exchange], row: int) -> range:
+def _real_answers(pairs: Sequence[QAPair], row: int) -> range:
     """Return the answer's row and, if it only asks, the rows up to the fix that it led to."""
-    end, conversation = row, exchanges[row].conversation
-    while exchanges[end].only_asks and end + 1 < len(exchanges):
-        if exchanges[end + 1].conversation is not conversation:
+    end, conversation = row, pairs[row].conversation
+    while pairs[end].only_asks and end + 1 < len(pairs):
+        if pairs[end + 1].conversation is not conversation:
             break
         end += 1
     return range(row, end + 1)
 
 
-def _fit_blend(cases: Sequence[_Case], prior: Weights) -> Weights:
-    """Fit openings and later questions apart.
+def _fit_features(cases: Sequence[_Case], prior: Weights) -> Weights:
+    """Fit the weights of `index.FEATURES`, for opening and for later questions.
 
-    In a language that it knows, an encoder alone tells about as much as words alone. One that
-    tells far less gets no weight.
+    In a language that it knows, an encoder alone ranks about as well as words alone. One that
+    does far worse gets no weight.
     """
     groups: tuple[list[Ranked], list[Ranked]] = [], []
-    for query, candidates, closeness in cases:
-        groups[query.stage > 0].append((candidates.features, closeness * (closeness >= CLOSE)))
+    for query, near, cosines in cases:
+        groups[query.stage > 0].append((near.features, cosines * (cosines >= CLOSE_COSINE)))
 
     def fitted(words: Bounds, meaning: Bounds) -> tuple[Weights, float]:
         bounds = [*words, *meaning, *_OTHERS]
-        (opening, one), (later, other) = map(_fit_ranking, groups, prior.blends, [bounds] * 2)
+        (opening, one), (later, other) = map(
+            _fit_ranking, groups, (prior.opening, prior.later), [bounds] * 2
+        )
         return replace(prior, opening=opening, later=later), one + other
 
     _, by_neither = fitted(_UNUSED, _UNUSED)
@@ -110,14 +107,14 @@ def _fit_confidence(
 ) -> tuple[float, ...]:
     """Fit a logistic model of whether a chosen answer is close to the real one."""
     evidence, was_close = [], []
-    for query, candidates, closeness in cases:
+    for query, near, cosines in cases:
         if not weights.uses_meaning:
-            candidates = _by_words(candidates)
-        scores = candidates.features @ weights.at(query.stage)
-        merits = index.facts["merit"][candidates.rows]
-        for choice in islice(choose(index, query, candidates, scores, merits), SHOWN):
-            evidence.append(choice.evidence)
-            was_close.append(closeness[choice.candidate] >= CLOSE)
+            near = _by_words(near)
+        scores = near.features @ weights.at(query.stage)
+        merits = index.facts["merit"][near.rows]
+        for i, own in islice(choose(index, query, near, scores, merits), SHOWN):
+            evidence.append(own)
+            was_close.append(cosines[i] >= CLOSE_COSINE)
     x, y = np.array(evidence), np.array(was_close, float)
 
     def loss(w: Floats) -> tuple[float, Floats]:
@@ -130,33 +127,33 @@ def _fit_articles(
     index: AnswerIndex,
     articles: ArticleIndex,
     weights: Weights,
-    ask: Callable[[int, int], tuple[Query, Candidates]],
+    ask: Callable[[int, int], tuple[EncodedQuestion, Neighbours]],
 ) -> tuple[float, ...]:
-    """Fit to the links that agents sent. Each is foretold from the answers well before it."""
+    """Fit the articles' weights to predict each link sent from the answers well before it."""
     links, gap = ArticleLinks(articles, index), len(index) // 50
     lists = []
     for row in np.unique(links.answers[links.answers > 10 * gap])[-_MAX_LINKING_CASES:].tolist():
-        query, candidates = ask(row, row - gap)
-        scores = candidates.features @ weights.at(query.stage)
+        query, near = ask(row, row - gap)
+        scores = near.features @ weights.at(query.stage)
         if not weights.uses_meaning:
-            query, candidates = query._replace(vector=None), _by_words(candidates)
-        features = articles.match(query, links.evidence(candidates, scores, row - gap)).features
+            query, near = query._replace(vector=None), _by_words(near)
+        features = articles.match(query, links.evidence(near, scores, row - gap)).features
         linked = np.isin(np.arange(len(features)), links.articles[links.answers == row])
         lists.append((features, linked.astype(np.float32)))
     return _fit_ranking(lists, weights.articles, [(0.1, 20)] * len(weights.articles))[0]
 
 
-def _by_words(candidates: Candidates) -> Candidates:
-    """Return the candidates as they are when no encoder is used."""
-    features = candidates.features.copy()
+def _by_words(near: Neighbours) -> Neighbours:
+    """Return the neighbours as they are when no encoder is used."""
+    features = near.features.copy()
     features[:, MEANING] = 0
-    return candidates._replace(features=features, cosines=0 * candidates.cosines)
+    return near._replace(features=features, cosines=0 * near.cosines)
 
 
 def _fit_ranking(
     lists: Sequence[Ranked], prior: Sequence[float], bounds: Bounds
 ) -> tuple[tuple[float, ...], float]:
-    """Make a softmax over each list likely to pick an item with a gain.
+    """Fit a listwise softmax that picks items with a gain.
 
     Return the weights and the log-likelihood.
     """
@@ -168,7 +165,7 @@ def _fit_ranking(
         x[i, : len(gains)], y[i, : len(gains)], padding[i, : len(gains)] = features, gains, 0
 
     def loss(w: Floats) -> tuple[float, Floats]:
-        chances = softmax(x @ w + padding)
+        chances = softmax(x @ w + padding, axis=1)
         gained = (chances * y).sum(1, keepdims=True) + 1e-30
         slopes = chances - chances * y / gained
         return float(-np.log(gained).sum()), np.einsum("qc,qcf->f", slopes, x)
@@ -181,11 +178,10 @@ def _minimise(
     loss: Callable[[Floats], tuple[float, Floats]], prior: Sequence[float], bounds: Bounds
 ) -> tuple[float, ...]:
     """Minimise a loss, given with its gradient, under a Gaussian prior."""
-    from scipy.optimize import minimize  # Slow to import, and answering never needs it.
 
     def objective(w: Floats) -> tuple[float, Floats]:
         (value, gradient), away = loss(w), w - prior
-        return value + _PRIOR * float(away @ away) / 2, gradient + _PRIOR * away
+        return value + _PRIOR_STRENGTH * float(away @ away) / 2, gradient + _PRIOR_STRENGTH * away
 
     start = np.clip(prior, *np.transpose(bounds))
     return tuple(minimize(objective, start, jac=True, bounds=bounds).x.round(4).tolist())

@@ -1,8 +1,23 @@
 import pytest
+from harness.reports import measure
+from scipy.stats import binomtest
 from support.helpers import chat, conversations, numbered, write
 
 from rejoinder import InputError, Suggestion
-from rejoinder.evaluation.suggestions import Share, cases, measure
+from rejoinder.evaluation.suggestions import Interval, Share, cases, interval
+
+
+@pytest.mark.parametrize(("hits", "size"), [(0, 7), (3, 10), (81, 263), (12, 12)])
+def test_independent_cases_get_wilsons_interval(hits, size):
+    ours = interval([[i < hits] for i in range(size)])
+    peer = binomtest(hits, size).proportion_ci(method="wilson")
+    assert (ours.low, ours.high) == pytest.approx(peer, abs=1e-4)
+
+
+def test_cases_that_go_together_count_as_one():
+    alone = [[i < 3] for i in range(10)]
+    assert interval([hits * 8 for hits in alone]) == interval(alone)
+    assert interval([]) == Interval(0, 1)
 
 
 def test_each_figure_on_a_known_example():

@@ -7,12 +7,10 @@ import pytest
 from support.helpers import write
 
 from rejoinder import Workspace
-from rejoinder.evaluation.coverage import Coverage
-from rejoinder.evaluation.intervals import Interval
-from rejoinder.evaluation.page import charts, fragment, page, wording
-from rejoinder.evaluation.questions import Question
-from rejoinder.evaluation.suggestions import Share, Threshold, summarise
-from rejoinder.evaluation.use import use_over_time
+from rejoinder.evaluation.page import charts, figures, fragment, page
+from rejoinder.evaluation.questions import FrequentQuestion
+from rejoinder.evaluation.report import Coverage, use_over_time
+from rejoinder.evaluation.suggestions import Interval, Share, Threshold, summarise
 from rejoinder.sample import invent_history
 
 MARKUP = "</q><img src=x onerror=\"document.title='ran'\"> {{ 7 * 7 }} & " + "long" * 40
@@ -43,7 +41,7 @@ def report(tmp_path_factory):
         workspace.evaluate("bm25"),
         coverage=Coverage((Share(2, 10), Share(5, 10)), Share(1, 4), Share(3, 10)),
         use=use_over_time({"2026-03-02": {"shown": 8, "used": 4, "edited": 2}}),
-        questions=(Question(MARKUP, 3, 4, (MARKUP,)),),
+        questions=(FrequentQuestion(MARKUP, 3, 4, (MARKUP,)),),
     )
 
 
@@ -100,9 +98,10 @@ def test_what_was_shown_is_not_stacked_on_what_was_used(report):
 
 def test_rounding_never_claims_none_or_all():
     shares = [Share(count, 1000) for count in (0, 1, 500, 999, 1000)]
-    assert [*map(wording.percent, shares)] == ["0%", "<1%", "50%", ">99%", "100%"]
+    assert [*map(figures.percent, shares)] == ["0%", "<1%", "50%", ">99%", "100%"]
 
 
+@pytest.mark.browser
 def test_in_a_narrow_browser_the_file_loads_nothing_and_its_slider_works(report, tmp_path):
     playwright = pytest.importorskip("playwright.sync_api")
     if not (chromium := shutil.which("chromium")):
@@ -118,7 +117,7 @@ def test_in_a_narrow_browser_the_file_loads_nothing_and_its_slider_works(report,
         tab.goto(file.as_uri())
         tab.locator("#threshold").fill("0.57")
         point = report.thresholds[57]
-        assert tab.inner_text("output").startswith(wording.threshold(point))
+        assert tab.inner_text("output").startswith(figures.threshold_in_words(point))
         assert tab.get_attribute("circle.marker", "cx") == f"{point.spoke.ratio:.2%}"
         assert tab.get_attribute("circle.current", "cx") == f"{report.current.spoke.ratio:.2%}"
         assert tab.text_content("q") == MARKUP

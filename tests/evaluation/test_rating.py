@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import openpyxl
 import pytest
-from support.comparing import REPLIES, answering, contest, oracle
+from support.comparing import REPLIES, answering, compared, oracle
 from support.helpers import chat, conversations
 
 from rejoinder.core.errors import InputError
@@ -13,7 +13,7 @@ from rejoinder.workspace.served import ServedWorkspace
 
 @pytest.fixture(scope="module")
 def comparison():
-    return contest(oracle("oracle"), oracle("halfway", misses=20), answering("parrot", "Hello"))
+    return compared(oracle("oracle"), oracle("halfway", misses=20), answering("parrot", "Hello"))
 
 
 @pytest.fixture
@@ -144,7 +144,7 @@ def test_only_a_blank_sheet_is_written_over(workspace, comparison, rows, path):
 def test_no_cell_can_run_as_a_formula(workspace, path, tmp_path):
     texts = ["=1+1", " @SUM(1)", "a;=1+1", "a\n-1+1", "\t+1", "\x01=1"]
     models = (answering(f"m{i}", text) for i, text in enumerate(texts))
-    made = contest(*models, held_out=conversations([chat("x;=2+2", "Fine")]))
+    made = compared(*models, held_out=conversations([chat("x;=2+2", "Fine")]))
     workspace.write_rating_sheet(made, path)
     workspace.write_rating_sheet(made, book := tmp_path / "sheet.xlsx")
     cells = [cell for d in ",;" for row in read(path, delimiter=d) for cell in row]

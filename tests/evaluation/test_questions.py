@@ -4,8 +4,8 @@ import pytest
 from support.helpers import chat, conversations
 
 from rejoinder import Suggestion
-from rejoinder.evaluation.questions import Question, unanswered
-from rejoinder.evaluation.suggestions import attempt, cases
+from rejoinder.evaluation.questions import FrequentQuestion, unanswered
+from rejoinder.evaluation.suggestions import cases, replay_case
 
 KNOWN, NOVEL = "Our warehouse ships within two days.", "The engraver charges extra for that."
 PEOPLE = ["Ana Ruiz", "Tom Okafor", "Mei Lindqvist", "Ravi Dubois"]
@@ -14,12 +14,12 @@ PEOPLE = ["Ana Ruiz", "Tom Okafor", "Mei Lindqvist", "Ravi Dubois"]
 def listed(records, confidence=0.5):
     """Replay with a model that always suggests KNOWN."""
     held_out = conversations(records)
-    attempts = [
-        attempt(lambda *_: [Suggestion("", KNOWN, confidence)], replace(request, id=c.id), sent)
+    results = [
+        replay_case(lambda *_: [Suggestion("", KNOWN, confidence)], replace(request, id=c.id), sent)
         for c in held_out
         for request, sent in cases([c])
     ]
-    return unanswered(held_out, attempts, 0.12, ())
+    return unanswered(held_out, results, 0.12, ())
 
 
 def test_wordings_of_one_question_are_grouped_and_the_commonest_comes_first():
@@ -27,8 +27,8 @@ def test_wordings_of_one_question_are_grouped_and_the_commonest_comes_first():
     records = [chat("Do you sell gift vouchers?", NOVEL)] * 3 + [chat(q, NOVEL) for q in engraving]
     records += [chat("Can you engrave a ring?", KNOWN), chat("Who founded the company?", NOVEL)]
     assert listed(records) == (
-        Question("Can you engrave a ring?", 4, 5, ("c6", "c5", "c4", "c3")),
-        Question("Do you sell gift vouchers?", 3, 3, ("c2", "c1", "c0")),
+        FrequentQuestion("Can you engrave a ring?", 4, 5, ("c6", "c5", "c4", "c3")),
+        FrequentQuestion("Do you sell gift vouchers?", 3, 3, ("c2", "c1", "c0")),
     )
 
 

@@ -3,15 +3,14 @@ from dataclasses import replace
 from functools import partial
 
 import pytest
-from support.comparing import CONVERSATIONS, answering, contest, oracle
-from support.helpers import chat, conversations, numbered, run, write
+from harness.reports import as_markdown
+from support.comparing import CONVERSATIONS, answering, compared, oracle
+from support.helpers import chat, conversations, invoke, numbered, write
 
 from rejoinder import Workspace
 from rejoinder.core.errors import InputError, RejoinderError
-from rejoinder.evaluation.comparison.exam import EvaluationSet
-from rejoinder.evaluation.comparison.results import Estimate
-from rejoinder.evaluation.comparison.significance import ranked
-from rejoinder.evaluation.comparison.table import as_markdown
+from rejoinder.evaluation.comparison.results import Estimate, with_significance
+from rejoinder.evaluation.comparison.run import EvaluationSet
 from rejoinder.evaluation.page import comparison_page
 from rejoinder.ranking.keyword import KeywordLearner
 from rejoinder.sample import invent_history
@@ -29,18 +28,18 @@ def workspace(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def comparison():
-    return contest(oracle("oracle"), answering("parrot", "Thanks for waiting"))
+    return compared(oracle("oracle"), answering("parrot", "Thanks for waiting"))
 
 
-def test_a_line_up_holds_the_real_reply_once_and_is_seeded():
+def test_the_candidates_have_the_real_reply_once_and_are_seeded():
     held_out = CONVERSATIONS + conversations([chat("Hi", "THANKS!"), chat("Hi", "thanks")] * 40)
-    exam = EvaluationSet.of(held_out, 50, seed=3)
-    assert exam == EvaluationSet.of(held_out, 50, seed=3) != EvaluationSet.of(held_out, 50, seed=4)
-    assert (len(exam.cases), exam.line_up) == (50, 10)
-    assert len({case.place for case in exam.cases}) > 5
-    for case in exam.cases:
-        same = [i for i, text in enumerate(case.line_up) if words(text) == words(case.sent)]
-        assert same == [case.place]
+    drawn = EvaluationSet.of(held_out, 50, seed=3)
+    assert drawn == EvaluationSet.of(held_out, 50, seed=3) != EvaluationSet.of(held_out, 50, seed=4)
+    assert (len(drawn.cases), drawn.candidate_count) == (50, 10)
+    assert len({case.correct for case in drawn.cases}) > 5
+    for case in drawn.cases:
+        same = [i for i, text in enumerate(case.candidates) if words(text) == words(case.sent)]
+        assert same == [case.correct]
 
 
 def test_a_perfect_model_scores_one_and_ties_lose(comparison):
@@ -53,7 +52,7 @@ def test_a_perfect_model_scores_one_and_ties_lose(comparison):
 
 
 def test_a_small_gap_is_not_significant():
-    entries = contest(oracle("all"), oracle("most", misses=2), oracle("half", misses=20)).entries
+    entries = compared(oracle("all"), oracle("most", misses=2), oracle("half", misses=20)).entries
     assert [(e.measures["useful"].value, e.measures["useful"].standing) for e in entries] == [
         (1, "best"),
         (0.95, "level"),
@@ -64,19 +63,19 @@ def test_a_small_gap_is_not_significant():
 def test_more_rivals_need_stronger_evidence():
     def last(count):
         estimates = {str(i): Estimate(-i, -i, -i) for i in range(count)}
-        return ranked(estimates, lambda model, best: 0.03)[str(count - 1)].standing
+        return with_significance(estimates, lambda model, best: 0.03)[str(count - 1)].standing
 
     assert (last(2), last(3)) == ("behind", "level")
 
 
 def test_too_few_different_replies_give_no_recall_that_is_sure_to_be_perfect():
-    few = contest(oracle("oracle"), held_out=CONVERSATIONS[:3])
+    few = compared(oracle("oracle"), held_out=CONVERSATIONS[:3])
     assert [key for key in few.entries[0].measures if "recall" in key] == ["recall@1", "recall@2"]
     assert "Recall@1 of 3" in str(few)
 
 
 def test_a_model_that_says_nothing_scores_nothing():
-    (entry,) = contest(answering("mute")).entries
+    (entry,) = compared(answering("mute")).entries
     assert {estimate.value for estimate in entry.measures.values()} == {0}
 
 
@@ -97,13 +96,14 @@ def test_markdown_has_a_column_for_each_model(comparison):
 def test_the_page_keeps_text_as_text():
     hostile = "<img src=x onerror=alert(1)>"
     held_out = conversations([chat(f"{hostile} {i}", f"{hostile} {i}") for i in range(3)])
-    made = contest(answering("parrot", hostile), held_out=held_out)
+    made = compared(answering("parrot", hostile), held_out=held_out)
     page = comparison_page(replace(made, failures={"broken": hostile}))
     assert "<img" not in page
     assert page.count("&lt;img") == 3 * 3 + 1
     assert "<svg" in page
 
 
+@pytest.mark.slow
 def test_compare_uses_the_split_of_evaluate_and_publishes_nothing(workspace):
     (entry,) = workspace.compare("bm25, bm25").entries
     assert entry.measures["useful"].value == workspace.evaluate("bm25").measures.close.ratio
@@ -155,11 +155,14 @@ def test_one_failure_loses_no_other_result(workspace, monkeypatch):
         workspace.compare("broken")
 
 
+@pytest.mark.slow
 def test_the_command_writes_a_sheet_and_reads_it_back(workspace, tmp_path):
     sheet, page = tmp_path / "sheet.csv", tmp_path / "page.html"
-    first = run(workspace, "compare", "--models", "tfidf,bm25", "--json", "--sheet", sheet)
+    first = invoke(
+        "-w", workspace.path, "compare", "--models", "tfidf,bm25", "--json", "--sheet", sheet
+    )
     sheet.write_bytes(sheet.read_bytes().replace(b',""\r\n', b",4\r\n"))
-    second = run(workspace, "compare", "--ratings", sheet, "--json", "--html", page)
+    second = invoke("-w", workspace.path, "compare", "--ratings", sheet, "--json", "--html", page)
     before, after = json.loads(first.stdout), json.loads(second.stdout)
     for entry in after["entries"]:
         assert entry["measures"].pop("rating")["value"] == 4
@@ -176,7 +179,8 @@ def test_the_command_writes_a_sheet_and_reads_it_back(workspace, tmp_path):
         (["--ratings", "a.csv", "--sheet", "b.csv"], "Give one"),
     ],
 )
-def test_files_are_checked_before_any_training(workspace, tmp_path, arguments, remedy):
-    done = run(workspace, "compare", *arguments, cwd=tmp_path)
+def test_files_are_checked_before_any_training(workspace, tmp_path, monkeypatch, arguments, remedy):
+    monkeypatch.chdir(tmp_path)
+    done = invoke("-w", workspace.path, "compare", *arguments)
     assert (done.returncode, done.stdout) == (2, "")
     assert remedy in done.stderr
