@@ -1,6 +1,5 @@
 import json
 from dataclasses import replace
-from functools import partial
 
 import pytest
 from harness.reports import as_markdown
@@ -9,13 +8,14 @@ from support.helpers import chat, conversations, invoke, numbered, write
 
 from rejoinder import Workspace
 from rejoinder.core.errors import InputError, RejoinderError
+from rejoinder.core.options import TrainingOptions
 from rejoinder.evaluation.comparison.results import Estimate, with_significance
 from rejoinder.evaluation.comparison.run import EvaluationSet
 from rejoinder.evaluation.page import comparison_page
-from rejoinder.ranking.keyword import KeywordLearner
 from rejoinder.sample import invent_history
 from rejoinder.text.tokens import words
-from rejoinder.workspace.models import MODELS
+from rejoinder.workspace.evaluating import share_options
+from rejoinder.workspace.models import WORKSPACE_MODELS
 
 
 @pytest.fixture(scope="module")
@@ -113,41 +113,39 @@ def test_compare_uses_the_split_of_evaluate_and_publishes_nothing(workspace):
     assert 0.6 * on_disk < entry.size_bytes <= on_disk
 
 
-def test_names_and_extras_are_checked_before_any_training(workspace, monkeypatch):
-    def missing(options):
-        raise InputError("Install the extra.")
+@pytest.fixture
+def add_model(monkeypatch):
+    """Add a row to the table of models, which is bm25's but for the fields given."""
+    return lambda name, **fields: monkeypatch.setitem(
+        WORKSPACE_MODELS, name, replace(WORKSPACE_MODELS["bm25"], name=name, **fields)
+    )
 
-    monkeypatch.setitem(MODELS, "extra", MODELS["bm25"]._replace(learner=missing))
+
+def test_names_and_extras_are_checked_before_any_training(workspace, add_model):
+    add_model("extra", learner_class="not_installed:Learner", extra="neural")
     stages = []
-    for name, message in [("magic", "no model called 'magic'"), ("extra", "Install")]:
+    for name, message in [("magic", "no model called 'magic'"), ("extra", r"\[neural\]")]:
         with pytest.raises(InputError, match=message):
             workspace.compare(["bm25", name], progress=lambda stage, _: stages.append(stage))
     assert not stages
 
 
-def test_a_base_goes_only_to_the_model_that_it_can_suit(workspace, monkeypatch):
-    bases = {}
+def test_a_base_goes_only_to_the_model_that_it_can_suit(add_model):
+    def bases(models):
+        shared = share_options(models, TrainingOptions(base="folder"))
+        return [options.base for options in shared.values()]
 
-    def trained(name, conversations, history, options, progress):
-        bases[name] = options.base
-        return answering(name, "Hello")
-
-    monkeypatch.setitem(MODELS, "pretrained", MODELS["bm25"])
-    monkeypatch.setattr("rejoinder.workspace.comparing.trained", trained)
-    workspace.compare("pretrained,pointer", base="encoder", cases=2)
-    assert bases == {"pretrained": "encoder", "pointer": None}
-    workspace.compare("pointer", base="folder", cases=2)
-    assert bases["pointer"] == "folder"
+    add_model("continued", options=("base",))
+    for name in ("published", "another"):
+        add_model(name, options=("base",), default_base="rejoinder:__name__")
+    assert bases("published,continued") == ["folder", None]
+    assert bases("continued") == ["folder"]
     with pytest.raises(InputError, match="No one --base suits both"):
-        workspace.compare("pretrained,pretrained-lm", base="encoder")
+        bases("published,another")
 
 
-def test_one_failure_loses_no_other_result(workspace, monkeypatch):
-    class Broken(KeywordLearner):
-        def fit(self, examples, progress):
-            raise MemoryError("too large")
-
-    monkeypatch.setitem(MODELS, "broken", MODELS["bm25"]._replace(learner=partial(Broken, "bm25")))
+def test_one_failure_loses_no_other_result(workspace, add_model):
+    add_model("broken", learner_class="support.comparing:BrokenLearner")
     made = workspace.compare(["broken", "tfidf"], cases=20)
     assert ([entry.model for entry in made.entries], made.cases) == (["tfidf"], 20)
     assert "broken failed: MemoryError: too large" in str(made)

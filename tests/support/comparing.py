@@ -3,10 +3,16 @@
 from rejoinder.core.conversation import Suggestion
 from rejoinder.core.progress import unwatched
 from rejoinder.evaluation.comparison.run import ComparedModel, ComparisonRun, EvaluationSet
+from rejoinder.ranking.keyword import KeywordLearner
 from support.helpers import chat, conversations
 
 REPLIES = {f"Wo ist Päckchen {i}?": f"a{i} b{i} c{i}; d{i}, é{i}" for i in range(40)}
 CONVERSATIONS = conversations([chat(*pair) for pair in REPLIES.items()])
+
+
+class BrokenLearner(KeywordLearner):
+    def fit(self, examples, progress):
+        raise MemoryError("too large")
 
 
 def answering(name, *replies):
