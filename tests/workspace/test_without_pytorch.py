@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from support.helpers import chat, numbered, trained, write
+from support.helpers import chat, trained, write
 from support.serving import eventually, serving
 
 from rejoinder import Workspace
@@ -16,6 +16,8 @@ from rejoinder.store.models import ModelStore, Saved
 
 pytestmark = pytest.mark.slow
 
+HISTORY = invent_history(60)
+ERASED = HISTORY[1]["id"]
 QUESTION = "My parcel has not arrived"
 NEURAL, PRETRAINED = "pip install '.[neural]'", "pip install '.[pretrained]'"
 RUN_EACH = """
@@ -44,7 +46,7 @@ def run_each(workspace, *commands):
 
 
 def test_the_product_works(no_torch, empty, tmp_path):
-    history = write(tmp_path / "history.jsonl", numbered(invent_history(60)))
+    history = write(tmp_path / "history.jsonl", HISTORY)
     commands = [
         ["import", history],
         ["train"],
@@ -55,7 +57,7 @@ def test_the_product_works(no_torch, empty, tmp_path):
         ["evaluate", "--html", tmp_path / "report.html"],
         ["compare", "--cases", "10"],
         ["summarize", QUESTION],
-        ["forget", "--conversation", "c1"],
+        ["forget", "--conversation", ERASED],
         ["pull", "--help"],
         ["lab", "train", "--help"],
     ]
@@ -65,7 +67,7 @@ def test_the_product_works(no_torch, empty, tmp_path):
 
 
 def test_a_command_that_needs_an_extra_names_it(no_torch, empty, tmp_path):
-    empty.conversations.add(*numbered(invent_history(12)))
+    empty.conversations.add(*HISTORY[:12])
     ModelStore(tmp_path / "pointer").publish(Saved({"model": "pointer", "layout": {}}, {}))
     (tmp_path / "pointer" / "lab").touch()
     commands = {
@@ -94,7 +96,7 @@ def test_a_command_that_needs_an_extra_names_it(no_torch, empty, tmp_path):
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory, tiny_encoder):
-    workspace = trained(tmp_path_factory.mktemp("neural"), invent_history(30), model="bm25")
+    workspace = trained(tmp_path_factory.mktemp("neural"), HISTORY[:30], model="bm25")
     workspace.train("dual-encoder", minutes=0.005)
     workspace.train("pretrained", base=tiny_encoder, minutes=0.005)
     workspace.train("lstm-lm", decoders=["beam"], settings={"width": 8, "epochs": 1})
@@ -115,7 +117,7 @@ def test_neural_models_in_a_workspace_hold_nothing_up(with_neural_models, no_tor
         ["draft", QUESTION],
         ["templates", "block", id],
         ["templates", "list"],
-        ["forget", "--conversation", "c1"],
+        ["forget", "--conversation", ERASED],
         ["suggest", QUESTION, "--always", "--model", "pretrained"],
     )
     assert [done[0] for done in (ranked, blocked, listed, forgotten)] == [0] * 4
@@ -124,7 +126,7 @@ def test_neural_models_in_a_workspace_hold_nothing_up(with_neural_models, no_tor
     stale = [path.parts[-3] for path in workspace.path.glob("models/*/*/stale")]
     assert sorted(stale) == ["dual-encoder", "pretrained"]
     assert workspace.status().generators == []
-    assert "c1" not in {record["id"] for record in workspace.export()}
+    assert ERASED not in {record["id"] for record in workspace.export()}
 
 
 def test_the_server_does_its_job_and_names_the_extra(with_neural_models, no_torch):
@@ -145,5 +147,5 @@ def test_the_server_does_its_job_and_names_the_extra(with_neural_models, no_torc
         assert failed["generator"] == "lstm-lm" and NEURAL in failed["message"]
         for refused in {"negatives": 2}, {"minutes": 0}, {"base": "folder"}, {"min_customers": 1}:
             assert client.post("/v1/train", json=refused).status_code == 400
-        erased = client.post("/v1/forget", json={"conversation": "c1"})
+        erased = client.post("/v1/forget", json={"conversation": ERASED})
         assert erased.is_success and NEURAL in " ".join(erased.json()["notices"])
