@@ -15,7 +15,7 @@ from rejoinder.core.draft import Draft
 from rejoinder.evaluation.generation import prediction, ranking, writing
 from rejoinder.examples.turns import Exchange
 from rejoinder.formats.sequences import read_input, read_sequences
-from rejoinder.store.checkpoints import resumable
+from rejoinder.store.models import resumable
 from rejoinder.workspace.models import LAB_MODELS
 
 NUMBERS = dict(zip(["one", "two", "three", "four"], ["eins", "zwei", "drei", "vier"], strict=True))

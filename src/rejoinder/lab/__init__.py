@@ -17,8 +17,7 @@ from rejoinder.core.draft import DEFAULT_COUNT, MAX_DRAFTS, DraftOptions
 from rejoinder.core.errors import InputError
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress, unwatched
-from rejoinder.store.checkpoints import resumable
-from rejoinder.store.models import ModelCache, ModelStore, Saved
+from rejoinder.store.models import ModelCache, ModelStore, Saved, resumable
 from rejoinder.workspace.models import LAB_MODELS, ModelKind, check_options
 
 T = TypeVar("T")

@@ -17,8 +17,8 @@ from rejoinder.core.decoders import DEFAULT_DECODER
 from rejoinder.core.draft import DEFAULT_COUNT, Draft, DraftOptions, Summary
 from rejoinder.core.feedback import AnswerFeedback, Feedback, read_feedback
 from rejoinder.core.progress import Progress, unwatched
-from rejoinder.store.address import VARIABLE, Address
-from rejoinder.workspace.folder import Folder
+from rejoinder.store.backend import VARIABLE, Address
+from rejoinder.workspace.folder import Folder, copy_database
 from rejoinder.workspace.models import DEFAULT_MODEL, kind_named
 from rejoinder.workspace.suggesting import LiveState
 
@@ -30,12 +30,11 @@ if TYPE_CHECKING:
     from rejoinder.evaluation.shadow import ShadowReport
     from rejoinder.workspace.articles import Articles
     from rejoinder.workspace.conversations import Conversations
-    from rejoinder.workspace.copy_database import CopySummary
     from rejoinder.workspace.desks import PullSummary
     from rejoinder.workspace.drafting import Drafters, Summarizers
     from rejoinder.workspace.feedback import FeedbackSummary
-    from rejoinder.workspace.forget_summary import ForgetSummary
-    from rejoinder.workspace.forgetting import Erasures
+    from rejoinder.workspace.folder import CopySummary
+    from rejoinder.workspace.forgetting import Erasures, ForgetSummary
     from rejoinder.workspace.import_summary import ImportSummary
     from rejoinder.workspace.rules import RuleBook
     from rejoinder.workspace.status import Status
@@ -206,7 +205,7 @@ class Workspace:
 
     def export(self, *, customer: str | None = None, raw: bool = False) -> Iterator[dict[str, Any]]:
         """Yield the stored conversations, or one customer's, as records ordered by id."""
-        from rejoinder.workspace.exporting import export
+        from rejoinder.workspace.selection import export
 
         return export(self._folder, customer, raw)
 
@@ -236,8 +235,6 @@ class Workspace:
         self, url: str | None = None, *, progress: Progress = unwatched
     ) -> CopySummary:
         """Copy the SQLite database to an empty PostgreSQL one, which the folder then needs."""
-        from rejoinder.workspace.copy_database import copy_database
-
         return copy_database(self._folder, url, progress)
 
     def train(

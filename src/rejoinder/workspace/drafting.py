@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, get_args
 
 from rejoinder.core.conversation import Request
 from rejoinder.core.draft import Draft, DraftOptions, Method, Summary
-from rejoinder.core.errors import InputError, RejoinderError
+from rejoinder.core.errors import InputError
 from rejoinder.drafting import Summarizer
 from rejoinder.drafting.summaries import (
     POINTER_TRAINING,
@@ -130,16 +130,3 @@ def _open(saved: Saved) -> Summarizer:
     if method == PointerSummarizer.method:
         return PointerSummarizer(saved)
     raise InputError(f"That model is not a summariser. Make one with {POINTER_TRAINING}.")
-
-
-def remove_trained(folder: Folder) -> bool:
-    """Remove a workspace's pointer summariser, since its pairs may hold what was erased."""
-    store = folder.model_store(SUMMARIZER)
-    try:
-        methods = {summary_method(store.load(version)) for version in store.versions()}
-        if methods <= {PublishedSummarizer.method}:
-            return False
-    except RejoinderError:  # What cannot be read cannot be shown to be clean.
-        pass
-    store.clear()
-    return True

@@ -42,8 +42,7 @@ from rejoinder.replies.build.learning import learn
 from rejoinder.replies.model import ReplyModel
 from rejoinder.replies.suggest import Suggester
 from rejoinder.sample import is_sample
-from rejoinder.store import comparisons, curation, feedback
-from rejoinder.store import report as reports
+from rejoinder.store import curation, feedback, reports
 from rejoinder.store.models import Saved
 from rejoinder.templates.mining import mine
 from rejoinder.text.sameness import reply_id
@@ -78,14 +77,14 @@ def evaluate(folder: Folder, model: str, options: TrainingOptions, progress: Pro
                     "Conversations were erased while the report was being made, and it might "
                     "quote them, so it was discarded. Make it again."
                 )
-            reports.save(folder.path, asdict(report))
+            reports.save_report(folder.path, asdict(report))
     return report
 
 
 def saved_report(folder: Folder) -> Report | None:
     """Return the last report, with the threshold and the use as they are now."""
     try:
-        report = TypeAdapter(Report).validate_python(reports.load(folder.path))
+        report = TypeAdapter(Report).validate_python(reports.load_report(folder.path))
     except ValueError:  # There is none, or none that this release can read: another can be made.
         return None
     with folder.database().reading() as connection:
@@ -264,7 +263,7 @@ def write_sheet(folder: Folder, comparison: Comparison, path: Path) -> int:
     folder.require()
     refuse_to_replace_ratings(path)
     items, key = blind(comparison)
-    comparisons.save(folder.path, key.name, asdict(key))
+    reports.save_comparison(folder.path, key.name, asdict(key))
     with writing(path):
         ratings.write_sheet(path, items)
     return len(items)
@@ -290,7 +289,7 @@ def read_ratings(folder: Folder, paths: Sequence[Path], models: str | Sequence[s
     name = mode(map(key_name, rows))
     row = next(row for row in rows if key_name(row) == name)
     try:
-        record = comparisons.load(folder.path, name)
+        record = reports.load_comparison(folder.path, name)
         key = None if record is None else TypeAdapter(Key).validate_python(record)
     except ValueError:
         raise RejoinderError(

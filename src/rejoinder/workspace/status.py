@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rejoinder.core.template import STATES, State
 from rejoinder.sample import is_sample
-from rejoinder.store import articles, browsing, conversations
+from rejoinder.store import articles, conversations
 from rejoinder.workspace.drafting import trained_generators
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.models import DEFAULT_MODEL
@@ -26,9 +26,9 @@ class Status:
 
 def status(folder: Folder, current: LiveState) -> Status:
     with folder.database().reading() as connection:
-        count, article_count = browsing.count(connection), len(articles.sources(connection))
+        count, article_count = conversations.count(connection), len(articles.sources(connection))
         is_all_sample = all(is_sample(c.id, c.tags) for c in conversations.by_id(connection))
-        inboxes = browsing.inboxes(connection)
+        inboxes = conversations.inboxes(connection)
     states = Counter(template.state for template in Templates(folder, current).list())
     by_state = {state: states[state] for state in STATES}
     version, generators = current.version(DEFAULT_MODEL), trained_generators(folder)

@@ -23,8 +23,7 @@ from rejoinder.replies.build.learning import learn, learn_long
 from rejoinder.replies.build.long_history import LongHistory, is_long, latest
 from rejoinder.replies.model import ReplyModel
 from rejoinder.store import curation, feedback
-from rejoinder.store.checkpoints import is_withdrawn, resumable
-from rejoinder.store.models import KEPT_VERSIONS, Saved
+from rejoinder.store.models import KEPT_VERSIONS, Saved, is_withdrawn, resumable
 from rejoinder.text.ngrams import fingerprints
 from rejoinder.workspace.encoding import choose_encoder
 from rejoinder.workspace.folder import Folder
