@@ -12,7 +12,7 @@ from support.helpers import chat, invoke, write
 
 from rejoinder import InputError, Lab
 from rejoinder.core.draft import Draft
-from rejoinder.evaluation.generation import prediction, ranking, writing
+from rejoinder.evaluation.generation import measure_drafts, measure_likelihood, measure_ranking
 from rejoinder.examples.turns import Exchange
 from rejoinder.formats.sequences import read_input, read_sequences
 from rejoinder.store.models import resumable
@@ -225,16 +225,16 @@ def test_mistakes_get_a_remedy_and_nothing_is_overwritten(translator, data, tmp_
 
 def test_known_figures():
     cases = [Exchange((), "a b c"), Exchange((), "d")]
-    assert prediction(cases, [-6 * math.log(2), -2 * math.log(2)], 4) == pytest.approx(
+    assert measure_likelihood(cases, [-6 * math.log(2), -2 * math.log(2)], 4) == pytest.approx(
         {"perplexity": 4, "bits_per_character": 1}
     )
-    figures = writing(cases, [[Draft("a b c", 0), Draft("a b d", 0)], []])
+    figures = measure_drafts(cases, [[Draft("a b c", 0), Draft("a b d", 0)], []])
     assert (figures["exact"], figures["words"]) == (0.5, 1.5)
     assert figures["distinct-2_in_list"] == pytest.approx((3 / 6 + 0) / 2)
 
 
 def test_a_ranker_that_knows_nothing_scores_chance_and_one_that_ties_scores_nothing():
     cases, rng = [Exchange((), f"reply {i}") for i in range(400)], random.Random(0)
-    guessed = ranking(cases, lambda _, replies: [rng.random() for _ in replies], 0)
+    guessed = measure_ranking(cases, lambda _, replies: [rng.random() for _ in replies], 0)
     assert guessed["recall@1"] == pytest.approx(0.1, abs=0.04)
-    assert ranking(cases, lambda _, replies: [0] * len(replies), 0) == {"recall@1": 0}
+    assert measure_ranking(cases, lambda _, replies: [0] * len(replies), 0) == {"recall@1": 0}

@@ -12,7 +12,7 @@ from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.drafting.generated import require_prepared
 from rejoinder.drafting.teaching import GeneratorTrainer
-from rejoinder.evaluation.generation import prediction, ranking, writing
+from rejoinder.evaluation.generation import measure_drafts, measure_likelihood, measure_ranking
 from rejoinder.examples.turns import Corpus, Exchange, Turn, Turns, exchanges
 from rejoinder.formats.lab_files import split_file, split_if_any
 from rejoinder.formats.sequences import Shape, read_input, read_sequences
@@ -85,14 +85,16 @@ def measure(
             progress("Drafting", done / len(cases))
             yield own
 
-    written = writing(cases, drafts(), known, WordVectors.learn(known))
+    written = measure_drafts(cases, drafts(), known, WordVectors.learn(known))
     progress("Ranking", 0)
     # The end of a longer reply is not scored, which would flatter its bits per character.
     lengths = {case: len(model.generator.tokenizer.encode(case.reply)) for case in cases}
     whole = [case for case in cases if lengths[case] <= MAX_REPLY_TOKENS]
     log_probs = model.log_probs([case.context for case in whole], [case.reply for case in whole])
-    predicted = prediction(whole, log_probs, sum(lengths[c] + 1 for c in whole)) if whole else {}
-    ranked = ranking(cases[:_MAX_RANKED], model.rank, options.seed)
+    predicted = (
+        measure_likelihood(whole, log_probs, sum(lengths[c] + 1 for c in whole)) if whole else {}
+    )
+    ranked = measure_ranking(cases[:_MAX_RANKED], model.rank, options.seed)
     return {"cases": len(cases)} | predicted | ranked | written
 
 

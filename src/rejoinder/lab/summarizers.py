@@ -12,8 +12,7 @@ from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.drafting.summaries import style_of, with_style
 from rejoinder.drafting.teaching import GeneratorTrainer
-from rejoinder.evaluation.generation import prediction, writing
-from rejoinder.evaluation.summaries import repetition, rouge
+from rejoinder.evaluation.generation import measure_drafts, measure_likelihood, repetition, rouge
 from rejoinder.examples.turns import Corpus, Exchange, exchanges, prompt
 from rejoinder.formats.lab_files import split_file, split_if_any
 from rejoinder.formats.sequences import read_sequences
@@ -101,11 +100,11 @@ def test(saved: Saved, data: Path, options: TestOptions, progress: Progress) -> 
             summaries.append(own[0].text if own else "")
             yield own
 
-    written, encode = writing(cases, drafts(), truths), model.generator.tokenizer.encode
+    written, encode = measure_drafts(cases, drafts(), truths), model.generator.tokenizer.encode
     tokens = sum(min(MAX_REPLY_TOKENS, len(encode(truth))) + 1 for truth in truths)
     del written["rouge-l"]  # It weighs recall more. The ROUGE-L of summaries is an F1.
     own = {"cases": len(cases), **rouge(summaries, truths), "repeating": repetition(summaries)}
-    return own | prediction(cases, model.log_probs(sources, truths), tokens) | written
+    return own | measure_likelihood(cases, model.log_probs(sources, truths), tokens) | written
 
 
 def _holds_pairs(path: Path) -> bool:

@@ -13,8 +13,8 @@ from rejoinder.formats.lab_files import parsed_lines, split_file, split_if_any
 from rejoinder.lab import MAX_SAMPLES, Record, TestOptions
 from rejoinder.lab.networks.text_gan import Writer
 from rejoinder.lab.training.adversarial import GanLearner
-from rejoinder.metrics.samples import sample_figures
-from rejoinder.metrics.tokenizers import Tokens, tokenizer
+from rejoinder.metrics.diversity import sample_figures
+from rejoinder.metrics.settings import Tokens, tokenizer
 from rejoinder.store.models import Saved
 from rejoinder.text.tokens import is_unspaced
 from rejoinder.workspace.models import ModelKind

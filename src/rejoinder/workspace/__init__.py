@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
     from rejoinder.evaluation.comparison.results import Comparison
     from rejoinder.evaluation.report import Report
-    from rejoinder.evaluation.shadow import ShadowReport
+    from rejoinder.evaluation.suggestions import ShadowReport
     from rejoinder.workspace.articles import Articles
     from rejoinder.workspace.conversations import Conversations
     from rejoinder.workspace.desks import PullSummary

@@ -25,15 +25,12 @@ from rejoinder.core.rules import Rules
 from rejoinder.core.template import Curation
 from rejoinder.drafting import Drafter
 from rejoinder.drafting.teaching import GeneratorTrainer, safe_corpus
-from rejoinder.evaluation.comparison.contest import Contest
-from rejoinder.evaluation.comparison.exam import ComparedModel, EvaluationSet
 from rejoinder.evaluation.comparison.rating import Key, blind, key_name, with_ratings
 from rejoinder.evaluation.comparison.results import Comparison
-from rejoinder.evaluation.coverage import coverage
+from rejoinder.evaluation.comparison.run import ComparedModel, ComparisonRun, EvaluationSet
 from rejoinder.evaluation.questions import unanswered
-from rejoinder.evaluation.report import Report
-from rejoinder.evaluation.suggestions import Attempt, at_threshold, attempt, cases, summarise
-from rejoinder.evaluation.use import use_over_time
+from rejoinder.evaluation.report import Report, coverage, use_over_time
+from rejoinder.evaluation.suggestions import CaseResult, at_threshold, cases, replay_case, summarise
 from rejoinder.examples.history import History
 from rejoinder.formats import ratings
 from rejoinder.policy import Policy
@@ -46,10 +43,9 @@ from rejoinder.store import curation, feedback, reports
 from rejoinder.store.models import Saved
 from rejoinder.templates.mining import mine
 from rejoinder.text.sameness import reply_id
-from rejoinder.workspace.encoding import choose_encoder
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.history import ImportedConversations, erasure_guard
-from rejoinder.workspace.indexing import build
+from rejoinder.workspace.indexing import build, choose_encoder
 from rejoinder.workspace.models import (
     BASELINE_MODEL,
     QUICK_MODELS,
@@ -119,7 +115,9 @@ def _measure(
     encoder = choose_encoder(folder, options.encoder).encoder
     finder = build(folder, earlier, encoder, options.privacy, progress).finder
 
-    def tried(kind: ModelKind, options: TrainingOptions) -> tuple[ReplyModel | None, list[Attempt]]:
+    def tried(
+        kind: ModelKind, options: TrainingOptions
+    ) -> tuple[ReplyModel | None, list[CaseResult]]:
         try:
             model = learn(history, kind.learner(options), options, progress)
         except TooLittleHistoryError:
@@ -159,15 +157,15 @@ def _measure(
 
 def _replay(
     name: str, model: ReplyModel | None, replayed: Sequence[tuple[Request, str]], progress: Progress
-) -> list[Attempt]:
+) -> list[CaseResult]:
     """Replay with no threshold, so that any can be applied afterwards."""
     suggester = Suggester(model, Policy(Curation(rules=Rules(least_confidence=0))))
-    attempts = []
+    results = []
     for done, (request, sent) in enumerate(replayed):
         if done % 100 == 0:
             progress(f"Trying {name}", done / len(replayed))
-        attempts.append(attempt(suggester.suggest, request, sent))
-    return attempts
+        results.append(replay_case(suggester.suggest, request, sent))
+    return results
 
 
 def compare(
@@ -183,14 +181,12 @@ def compare(
     progress("Reading conversations", 0)
     earlier, latest = _split(folder)
     history = History.of(earlier, privacy=options.privacy)
-    contest = Contest(
+    run = ComparisonRun(
         earlier, latest, EvaluationSet.of(latest, max_cases, options.seed), options.seed
     )
     for name, own in shared.items():
-        contest.enter(
-            name, partial(train_compared, name, earlier, history, own, progress), progress
-        )
-    return contest.comparison()
+        run.add(name, partial(train_compared, name, earlier, history, own, progress), progress)
+    return run.comparison()
 
 
 def share_options(

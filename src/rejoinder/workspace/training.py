@@ -25,10 +25,9 @@ from rejoinder.replies.model import ReplyModel
 from rejoinder.store import curation, feedback
 from rejoinder.store.models import KEPT_VERSIONS, Saved, is_withdrawn, resumable
 from rejoinder.text.ngrams import fingerprints
-from rejoinder.workspace.encoding import choose_encoder
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.history import TrainingConversations, erasure_guard, options_in, privacy_of
-from rejoinder.workspace.indexing import IndexSummary, index_answers
+from rejoinder.workspace.indexing import IndexSummary, choose_encoder, index_answers
 from rejoinder.workspace.models import RANKERS, ModelKind, check_options, kind_named
 from rejoinder.workspace.promotion import CurrentModel, Promotion
 
