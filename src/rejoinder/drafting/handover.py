@@ -13,13 +13,16 @@ from typing import NamedTuple
 from rejoinder.core.conversation import Message, Role
 from rejoinder.privacy.details import find_details
 from rejoinder.privacy.filling import typed_details
-from rejoinder.text.commitments import commits
+from rejoinder.text.guard_rails import commits
+from rejoinder.text.language_id import guess_language
+from rejoinder.text.languages import pattern
 from rejoinder.text.lexicon import terms
 from rejoinder.text.meaning import is_pleasantry
+from rejoinder.text.stems import stems
+from rejoinder.text.tokens import sentences, words
 
-_BREAK = re.compile(r"(?<=[.!?؟।])(?<!\b[A-Z][rs]\.)(?<!\bMrs\.)\s+(?!\d)|(?<=[。！？])|\n")
+_TITLE = pattern(r"\b{handover.titles}\.$")
 _QUESTION = re.compile(r"[?？؟]\W*$")
-_STEM_LENGTH = 5
 _MAX_SENTENCE_LENGTH = 240
 _MAX_SENTENCES = 40  # of one message
 _MAX_DETAILS = 8
@@ -35,12 +38,11 @@ class _Sentence(NamedTuple):
 
 def extract(messages: Sequence[Message], subject: str | None = None) -> str:
     """Return labelled lines: the request, its details, what the team did, and where it stands."""
-    sentences = _sentences(messages)
-    turns_with = Counter(
-        stem for _, stem in {(s.turn, stem) for s in sentences for stem in s.stems}
-    )
-    turns_with.update(_stems(subject or ""))
-    told = [s for s in sentences if s.stems and not is_pleasantry(s.text)] or sentences
+    language = guess_language([word for message in messages for word in words(message.text)])
+    every = _sentences(messages, language)
+    turns_with = Counter(stem for _, stem in {(s.turn, stem) for s in every for stem in s.stems})
+    turns_with.update(_stems(subject or "", language))
+    told = [s for s in every if s.stems and not is_pleasantry(s.text)] or every
 
     def weight(sentence: _Sentence) -> float:
         echoes = sum(1 + math.log(turns_with[stem]) for stem in sorted(sentence.stems))
@@ -72,40 +74,51 @@ def extract(messages: Sequence[Message], subject: str | None = None) -> str:
     return "\n".join(f"{label}: {text}" for label, text in lines.items() if text)
 
 
-def _sentences(messages: Sequence[Message]) -> list[_Sentence]:
+def _sentences(messages: Sequence[Message], language: str) -> list[_Sentence]:
     return [
-        _Sentence(turn, message.role, text, _stems(text))
+        _Sentence(turn, message.role, text, _stems(text, language))
         for turn, message in enumerate(messages)
         if message.role in ("customer", "agent", "note")
-        for part in [*filter(str.strip, _BREAK.split(message.text))][:_MAX_SENTENCES]
-        if (text := _shortened(" ".join(part.split())))
+        for text in _split(message.text)
     ]
 
 
-def _stems(text: str) -> frozenset[str]:
-    """Details are left out: they have a line of their own, and tell nothing of the matter."""
+def _split(text: str) -> list[str]:
+    """Split a text into sentences, but not after a title such as "Mr." or before a number."""
+    found: list[list[str]] = []
+    for line in text.split("\n"):
+        for i, piece in enumerate(filter(str.strip, sentences(line))):
+            if i and (_TITLE().search(found[-1][-1]) or piece[0].isdigit()):
+                found[-1] += piece.split()
+            else:
+                found.append(piece.split())
+    return [_shortened(" ".join(parts)) for parts in found[:_MAX_SENTENCES]]
+
+
+def _stems(text: str, language: str) -> frozenset[str]:
+    """Return the stems of a text's terms, without its details, which have a line of their own."""
     for detail in reversed(find_details(text)):
         text = f"{text[: detail.start]} {text[detail.end :]}"
-    return frozenset(term[:_STEM_LENGTH] for term in terms(text))
+    return frozenset(stems(terms(text), language))
 
 
 def _best(
-    sentences: Sequence[_Sentence], weight: Callable[[_Sentence], float], most: int
+    candidates: Sequence[_Sentence], weight: Callable[[_Sentence], float], count: int
 ) -> list[_Sentence]:
     """Return the weightiest in their order, less any that is slight or repeats another."""
-    ranked = sorted(sentences, key=weight, reverse=True)
+    ranked = sorted(candidates, key=weight, reverse=True)
     chosen, covered = ranked[:1], set(ranked[0].stems if ranked else ())
     for sentence in ranked[1:]:
-        if len(chosen) == most or weight(sentence) < weight(ranked[0]) / 3:
+        if len(chosen) == count or weight(sentence) < weight(ranked[0]) / 3:
             break
         if len(sentence.stems - covered) > len(sentence.stems) / 3:
             chosen.append(sentence)
             covered |= sentence.stems
-    return sorted(chosen, key=sentences.index)
+    return sorted(chosen, key=candidates.index)
 
 
 def _details(messages: Sequence[Message]) -> list[str]:
-    """The customer's come first, and each is given once however it was punctuated."""
+    """Return the details, the customer's first, each once however it was punctuated."""
     teams = (d for m in messages if m.role != "customer" for d in find_details(m.text))
     found: dict[str, str] = {}
     for detail in (*typed_details(messages), *teams):
@@ -121,13 +134,13 @@ def _status(messages: Sequence[Message]) -> str:
     last = spoken[-1]
     if last.role == "customer":
         return "the customer wrote last." if is_pleasantry(last.text) else "awaiting our reply."
-    asks = any(_QUESTION.search(s.text) and not is_pleasantry(s.text) for s in _sentences([last]))
+    asks = any(_QUESTION.search(text) and not is_pleasantry(text) for text in _split(last.text))
     return "awaiting the customer's answer." if asks else "the agent wrote last."
 
 
-def _joined(sentences: Sequence[_Sentence]) -> str:
-    """An ellipsis keeps apart what was written without a full stop."""
-    texts = [sentence.text for sentence in sentences]
+def _joined(chosen: Sequence[_Sentence]) -> str:
+    """Join sentences, with an ellipsis after one that has no full stop."""
+    texts = [sentence.text for sentence in chosen]
     return " ".join([text + " …" * text[-1].isalnum() for text in texts[:-1]] + texts[-1:])
 
 

@@ -1,1 +1,1 @@
-"""Tokens, n-grams, personal details and slots."""
+"""Tokens, stems, sentences and n-grams; comparing texts; guard rails; e-mail cleaning."""

@@ -1,19 +1,22 @@
-"""Texts as hashed n-grams. The hash is stable, so a saved model holds numbers and no words.
+"""Texts as hashed n-grams, as bags of those, and a vocabulary that counts them.
 
-Saved models depend on every detail here: a change needs a new model format.
+The hash is stable, so a saved model holds numbers and no words. Saved models depend on every detail
+of the tokens and the hashes: a change needs a new model format.
 """
 
 import re
 import zlib
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import regex
 
-from rejoinder.core.arrays import Ints
+from rejoinder.core.arrays import Floats, Ints
 from rejoinder.text.slots import SLOT
 from rejoinder.text.tokens import UNSPACED, WORDLIKE, fold, is_unspaced
 
@@ -21,19 +24,26 @@ _TOKEN = regex.compile(
     rf"(?V1)(?i:{SLOT.pattern.replace('(', '(?:')})|[\w.+-]{{1,64}}@[\w.-]+"
     rf"|{WORDLIKE}+|[{UNSPACED}]|[?!\p{{Sc}}\p{{So}}]"
 )
-# The same tokens, found several times faster.
+# Two faster ways to the same tokens. The second knows no slots.
 _ASCII_TOKEN = re.compile(rf"{SLOT.pattern.lower().replace('(', '(?:')}|[a-z0-9]+|[?!$]")
+_ASCII_TOKENS = bytes(c if bytes([c]).isalnum() or c in b"?!$" else ord(" ") for c in range(256))
 # Habits that tell one agent's voice from another's: spacing, punctuation, capitals.
 _HABIT = re.compile(r"[^\w\s\[\]]{1,3} {0,2}(?=\w)|  | i | [?!.,]|(?<=[\w,] )[A-Z]\w+|^\w+\W")
-_LONG_NUMBER = re.compile(r"\d{3,}")
+_LONG_NUMBER = re.compile(r"\d\d\d+")
 _PIECE_LENGTH = 4
 _MASK = 0xFFFFFFFF
 
 
 def tokens(text: str) -> list[str]:
     """Return words, slots, emoji and telling punctuation, with identifiers reduced to a shape."""
-    is_plain = text.isascii() and "@" not in text
-    found = (_ASCII_TOKEN if is_plain else _TOKEN).findall(fold(text))
+    text = fold(text)
+    if not text.isascii() or "@" in text:
+        found = _TOKEN.findall(text)
+    elif "[" in text:
+        found = _ASCII_TOKEN.findall(text)
+    else:
+        spaced = text.encode().translate(_ASCII_TOKENS).decode()
+        found = spaced.replace("?", " ? ").replace("!", " ! ").replace("$", " $ ").split()
     return [token if token.isalpha() or len(token) == 1 else _shape(token) for token in found]
 
 
@@ -42,7 +52,7 @@ def stable_hash(feature: str) -> int:
 
 
 def fingerprints(ids: Iterable[str]) -> Ints:
-    """Return what a model keeps of the conversations that it saw."""
+    """Hash conversations' ids, which is all that a model keeps of them."""
     return np.array([*map(stable_hash, ids)], np.uint32)
 
 
@@ -59,16 +69,16 @@ def features(text: str, *, pieces: bool) -> "array[int]":
     """
     found = tokens(text)
     unigrams, bigrams = word_ngrams(found)
-    hashes = unigrams + bigrams + _habits(text, len(found))
+    hashes = array("I", unigrams + bigrams + _habits(text, len(found)))
     if pieces:
-        for token in found:
-            hashes += _pieces(token)
+        hashes.frombytes(b"".join(map(_pieces, found)))
         # Enough of a long number to notice it being repeated, and too little to recover it.
-        hashes += [stable_hash(f"%{stable_hash(n) % 1000}") for n in _LONG_NUMBER.findall(text)]
+        for number in _LONG_NUMBER.findall(text):
+            hashes.append(stable_hash(f"%{stable_hash(number) % 1000}"))
         if not text.isascii():
             triples = zip(found, bigrams, unigrams[1:], strict=False)
-            hashes += [(ab * 0x85EBCA6B + c) & _MASK for b, ab, c in triples if is_unspaced(b)]
-    return array("I", hashes)
+            hashes.extend((ab * 0x85EBCA6B + c) & _MASK for b, ab, c in triples if is_unspaced(b))
+    return hashes
 
 
 def _shape(token: str) -> str:
@@ -101,9 +111,72 @@ def _kind(character: str) -> str:
 
 
 @lru_cache(maxsize=16_000)
-def _pieces(token: str) -> tuple[int, ...]:
+def _pieces(token: str) -> bytes:
+    """Return the hashes of a word's pieces, packed, since bytes are quick to join."""
     if len(token) <= 3 or token[0] in "<[":
-        return ()
+        return b""
     word = f"({token[:30]})"
     starts = range(len(word) - _PIECE_LENGTH + 1)
-    return tuple(stable_hash(f"#{word[i : i + _PIECE_LENGTH]}") for i in starts)
+    return array("I", [stable_hash(f"#{word[i : i + _PIECE_LENGTH]}") for i in starts]).tobytes()
+
+
+class Bags(NamedTuple):
+    """Several bags of n-grams, flattened: one entry for each distinct n-gram of each bag."""
+
+    bag: Ints
+    hashes: Ints
+    counts: Ints
+
+    @classmethod
+    def of(cls, lists: Sequence[Sequence[int]]) -> "Bags":
+        flat = array("I")
+        for hashes in lists:
+            flat.extend(hashes)
+        keys = np.arange(0, len(lists) << 32, 1 << 32).repeat([*map(len, lists)])
+        keys |= np.asarray(flat)
+        keys.sort()  # `np.unique` does the same, at twice the cost for a single request.
+        is_edge = np.ones(len(keys) + 1, bool)
+        np.not_equal(keys[1:], keys[:-1], out=is_edge[1:-1])
+        (edges,) = is_edge.nonzero()
+        keys = keys[edges[:-1]]
+        return cls(keys >> 32, keys & 0xFFFFFFFF, edges[1:] - edges[:-1])
+
+    def unit(self, weights: Floats, padding: float = 1e-6) -> Floats:
+        """Scale the entries' weights so that each bag has length one.
+
+        `padding` is counted as one more weight, which keeps a bag of slight weights slight.
+        """
+        lengths = np.sqrt(np.bincount(self.bag, weights * weights) + padding**2)
+        return np.asarray(weights / lengths.take(self.bag), np.float32)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The n-grams that recur, and in how many documents. The last entry stands for the rest."""
+
+    hashes: Ints  # ascending
+    counts: Ints
+    idf: Floats
+
+    @classmethod
+    def fit(
+        cls, documents: Iterable[Sequence[int]], min_count: int = 1, max_size: int = 500_000
+    ) -> "Vocabulary":
+        distinct = [np.fromiter(set(document), np.uint32) for document in documents]
+        every = np.concatenate([*distinct, np.empty(0, np.uint32)])
+        hashes, counts = np.unique(every, return_counts=True)
+        kept = np.sort(np.argsort(-counts, kind="stable")[:max_size])
+        kept = kept[counts[kept] >= min_count]
+        counts = np.append(counts[kept], 0).astype(np.int32)
+        idf = np.log((len(distinct) + 2) / (counts + 1)).astype(np.float32)
+        return cls(np.append(hashes[kept].astype(np.int64), 1 << 32), counts, idf)
+
+    @property
+    def unknown(self) -> int:
+        return len(self.hashes) - 1
+
+    def find(self, hashes: Ints) -> Ints:
+        """Return each hash's index, or `unknown`."""
+        indexes = self.hashes.searchsorted(hashes)
+        indexes[self.hashes.take(indexes) != hashes] = self.unknown
+        return indexes

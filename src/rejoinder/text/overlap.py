@@ -36,9 +36,9 @@ def f1(left: frozenset[str], right: frozenset[str]) -> float:
 
 
 def similar_pairs(
-    left: Sequence[frozenset[str]], right: Sequence[frozenset[str]], least: float
+    left: Sequence[frozenset[str]], right: Sequence[frozenset[str]], min_f1: float
 ) -> Any:
-    """Return a SciPy matrix [left, right] holding every F1 of `least` or more."""
+    """Return a SciPy matrix [left, right] holding every F1 of `min_f1` or more."""
     from scipy import sparse  # Only training needs it, and it is slow to import.
 
     counts = Counter(word for text in right for word in text)
@@ -62,7 +62,7 @@ def similar_pairs(
         shared = (block[:, _DENSE_WORDS:] @ rare).toarray()
         shared += block[:, :_DENSE_WORDS].toarray() @ common
         shared /= np.add.outer(left_sizes[start : start + step], right_sizes + 1e-6)
-        found = np.flatnonzero(shared >= least / 2 - 1e-6)
+        found = np.flatnonzero(shared >= min_f1 / 2 - 1e-6)
         pairs = (2 * shared.ravel()[found], np.divmod(found, max(1, len(right))))
         blocks.append(sparse.csr_array(pairs, shape=shared.shape))
     return sparse.vstack(blocks, format="csr")

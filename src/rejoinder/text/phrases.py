@@ -2,7 +2,6 @@
 
 import re
 import sys
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -10,11 +9,13 @@ from itertools import compress, count
 
 import regex
 
-from rejoinder.text.inflections import misspellings, stems
-from rejoinder.text.tokens import UNSPACED, fold, words
+from rejoinder.text.languages import pattern, word_list
+from rejoinder.text.lexicon import misspellings
+from rejoinder.text.stems import possible_stems
+from rejoinder.text.tokens import UNSPACED, fold, unaccented, words
 
-_REMEMBERED_WORDS = 20_000
-_REMEMBERED_TEXTS = 60_000
+_CACHED_WORDS = 20_000
+_CACHED_TEXTS = 60_000
 
 # Korean particles are written onto the word before them, so each syllable stands alone too.
 _ALONE = rf"{UNSPACED}\p{{Hangul}}"
@@ -25,8 +26,12 @@ _WORD = regex.compile(rf"(?V1){_RUN}|[{_ALONE}]")
 _INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}]")
 _HYPHEN = re.compile(r"[-‐](?<=[^\W\d].)(?=[^\W\d])")
 _SCHEME = re.compile(r"\b(?:https?://(?:www\.)?|www\.)")
-_ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u0652]")
-_JAPANESE_ENDING = re.compile("(?<=..)する$|(?<=[一-鿿][ぁ-ん])[るうくすむい]$")
+_VERB_ENDING = pattern("{stems.verb_endings}$")
+_STARTER_LISTS = {
+    "stop_topics.injury_names": "stop_topics.injury",
+    "stop_topics.legal_names": "stop_topics.legal",
+    "stop_topics.fraud_names": "stop_topics.fraud",
+}
 
 
 class Phrases:
@@ -70,14 +75,14 @@ class LiteralPhrases:
         self._root = _Trie()
         for phrase in phrases:
             self._root.add("".join(_pieces(phrase)).removesuffix("/"))
-        self._opened_by = lru_cache(_REMEMBERED_WORDS)(self._root.after)
+        self._opened_by = lru_cache(_CACHED_WORDS)(self._root.after)
 
     def found_in(self, text: str) -> bool:
         return bool(self._root.branches) and self._is_among(_pieces(text))
 
     def places_in(self, texts: Iterable[str]) -> list[int]:
-        """Return the places of the texts that hold a phrase. It is quick for texts seen before."""
-        return [place for place, text in enumerate(texts) if self._is_among(_kept_pieces(text))]
+        """Return the indexes of the texts that hold a phrase. It is quick for texts seen before."""
+        return [i for i, text in enumerate(texts) if self._is_among(_cached_pieces(text))]
 
     def _is_among(self, pieces: Sequence[str]) -> bool:
         for start in compress(count(), map(self._opened_by, pieces)):
@@ -96,14 +101,14 @@ class _InflectedPhrases:
         self._root = _Trie()
         listed: set[str] = set()
         for phrase in phrases:
-            steps = _plain_words(_JAPANESE_ENDING.sub("", phrase.strip()))
+            steps = _plain_words(_VERB_ENDING().sub("", phrase.strip()))
             self._root.add(steps)
             listed.update(steps)
         self._by_stem: dict[str, list[str]] = {}
         for word in listed:
-            for stem in stems(word) | misspellings(word):
+            for stem in possible_stems(word) | misspellings(word):
                 self._by_stem.setdefault(stem, []).append(word)
-        self._read_as = lru_cache(_REMEMBERED_WORDS)(self._listed_forms)
+        self._read_as = lru_cache(_CACHED_WORDS)(self._listed_forms)
 
     def found_in(self, text: str) -> bool:
         begun: list[_Trie] = []
@@ -118,7 +123,7 @@ class _InflectedPhrases:
         return False
 
     def _listed_forms(self, word: str) -> set[str]:
-        return {form for stem in stems(word) for form in self._by_stem.get(stem, ())}
+        return {form for stem in possible_stems(word) for form in self._by_stem.get(stem, ())}
 
 
 def _pieces(text: str) -> list[str]:
@@ -129,57 +134,22 @@ def _pieces(text: str) -> list[str]:
     return (_ASCII_PIECE if text.isascii() else _PIECE).findall(text)
 
 
-@lru_cache(_REMEMBERED_TEXTS)
-def _kept_pieces(text: str) -> tuple[str, ...]:
+@lru_cache(_CACHED_TEXTS)
+def _cached_pieces(text: str) -> tuple[str, ...]:
     return tuple(map(sys.intern, _pieces(text)))
 
 
 def _plain_words(text: str) -> list[str]:
     if text.isascii():
         return words(text)
-    bare = _ACCENT.sub("", unicodedata.normalize("NFD", fold(_INVISIBLE.sub("", text))))
-    return _WORD.findall(unicodedata.normalize("NFC", bare))
-
-
-# Words with an everyday sense in support, such as "broken", "fire" and "court", need company.
-_INJURY = (
-    "injury, hurt myself, got hurt, was hurt, is hurt, hurt my, hurt me, bleeding, hospital, "
-    "ambulance, emergency room, paramedic, concussion, got burned, burned my, burned me, cut my "
-    "hand, cut my finger, cut myself, broke my arm, broke my leg, broken bone, allergic reaction, "
-    "a rash, food poisoning, made me sick, choked, electric shock, electrocuted, caught fire, "
-    "lesión, me lastimé, herido, verletzt, Verletzung, Krankenhaus, blessure, suis blessé, "
-    "hôpital, ferimento, machuquei, ferito, infortunio, ospedale, gewond, letsel, ziekenhuis, "
-    "травма, ожог, больница, 受伤, 受傷, 烫伤, 医院, 怪我, けがを, 火傷, 病院"
-)
-_LEGAL = (
-    "lawyer, attorney, solicitor, lawsuit, sue you, sue your, will sue, to sue, ll sue, sue for, "
-    "sue the, be suing, legal action, legal advice, legal team, legal proceedings, litigation, "
-    "to court, in court, small claims, class action, cease and desist, ombudsman, trading "
-    "standards, abogado, acción legal, acciones legales, demanda judicial, Anwalt, Rechtsanwalt, "
-    "verklagen, rechtliche Schritte, mon avocat, un avocat, porter plainte, mise en demeure, "
-    "advogado, ação judicial, avvocato, vie legali, advocaat, rechtszaak, адвокат, юрист, в суд, "
-    "律师, 律師, 起诉, 法院, 弁護士, 訴訟, 訴える, 法的措置"
-)
-_FRAUD = (
-    "fraud, scam, phishing, identity theft, stolen card, card was stolen, card got stolen, stole "
-    "my, unauthorized, unauthorised, hacked, didn't authorize, did not authorize, didn't "
-    "authorise, did not authorise, without my permission, someone used my, someone is using my, "
-    "fraude, estafa, Betrug, gehackt, arnaque, escroquerie, golpe do, clonado, truffa, frode, "
-    "oplichting, opgelicht, мошенник, мошенничество, взломали, "
-    "诈骗, 詐騙, 欺诈, 盗刷, 詐欺, 不正利用"
-)
-_STARTERS = {
-    "injury": _INJURY,
-    "legal lawyer lawsuit litigation": _LEGAL,
-    "fraud scam": _FRAUD,
-}
+    return _WORD.findall(unaccented(fold(_INVISIBLE.sub("", text))))
 
 
 def starter_phrases(topic: str) -> tuple[str, ...]:
     """Return customers' words for a topic named like injury, legal threats or fraud, if it is."""
     return tuple(
         phrase
-        for names, phrases in _STARTERS.items()
-        if Phrases(names.split(), inflected=True).found_in(topic)
-        for phrase in phrases.split(", ")
+        for names, phrases in _STARTER_LISTS.items()
+        if _InflectedPhrases(word_list(names)).found_in(topic)
+        for phrase in word_list(phrases)
     )

@@ -12,7 +12,6 @@ unlisted language two texts are near-duplicates less often, and never wrongly fo
 
 import hashlib
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -20,22 +19,23 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-import regex
 
 from rejoinder.core.arrays import Floats, SparseRows
 from rejoinder.core.template import CACHED_TEMPLATES
-from rejoinder.text.function_words import FUNCTION_WORDS, UNSPACED_FUNCTION_WORDS
-from rejoinder.text.inflections import misspellings, stems
+from rejoinder.text.languages import pattern, word_list, word_pairs
+from rejoinder.text.lexicon import FUNCTION_WORDS, UNSPACED_FUNCTION_WORDS, misspellings
 from rejoinder.text.meaning import (
-    content_stems,
+    expand_contractions,
     is_formality,
     is_pleasantry,
     negations_and_numbers,
     polarity,
+    stemmed_content,
 )
 from rejoinder.text.overlap import CLOSE, f1, numbered, similar_pairs
-from rejoinder.text.slots import NAMES, SLOT, slotted_words
-from rejoinder.text.tokens import fold, words
+from rejoinder.text.slots import SLOT, slotted_words, without_name_slots
+from rejoinder.text.stems import possible_stems
+from rejoinder.text.tokens import clauses, fold, unaccented, words
 
 SIMILAR = 0.7  # the word F1 from which two wordings pool their customers, to be admitted
 _PARAPHRASE = 0.8  # F1 of all the words, or of the content stems
@@ -44,29 +44,12 @@ _MAX_COSINE_ASKED = 0.6  # Where replies are canned, the usual cosine is nearly 
 _TOKEN = re.compile(r"[^\s，。！？、]+")
 _LITERAL = re.compile(r"[\d./@]")  # a number, a link or an address
 # These may be left out, or exchanged for one another.
-_FILLERS = frozenset(
-    words(
-        """a an the am is are be been being have has do does s m re ve please pls plz kindly just
-        hi hello hey dear there thanks ok okay alright oh well so also and sorry sure great good
-        nice lovely wonderful perfect awesome very really much
-        hola gracias por favor el la los las un una hallo danke bitte der das ein eine bonjour merci
-        le les une svp ciao grazie favore il olá obrigado obrigada alstublieft bedankt het een
-        proszę prosimy dziękuję dziękujemy witam prosím děkuji lütfen merhaba teşekkürler kiitos
-        здравствуйте спасибо пожалуйста 请 請"""
-    )
-)
+_FILLERS = frozenset(words(" ".join(word_list("sameness.fillers"))))
 # These may be added, but not exchanged: "before" is not "after".
-_MINOR = FUNCTION_WORDS | {"right", "quickly", "currently", "actually", "simply", "unfortunately"}
-_SPELLINGS = {"could": "can", "may": "can", "would": "can", "ll": "will", "shall": "will"}
-_SPELLINGS |= {"we": "i", "us": "me", "our": "my", "u": "you", "您": "你"}
-_CONTRACTIONS = {"won't": "will not", "can't": "can not", "cannot": "can not", "n't": " not"}
-_CONTRACTION = regex.compile("|".join(_CONTRACTIONS))
-_CLAUSE_BREAK = regex.compile(r"[.!?,;:](?![!-~])|[\n。、]| [-–—] ")
-_PROMISE = regex.compile(r"\b(?:will|ll)\b")
-_ACCENT = regex.compile("[\u0300-\u036f]")
-_DOUBLED = regex.compile(r"(.)(?=\1)")
-_STROKES = str.maketrans("łøđı", "lodi")
-_JOINERS = frozenset({"or", "y", "o", "und", "oder", "et", "ou", "e", "и", "или"})
+_MINOR = FUNCTION_WORDS.union(word_list("sameness.minor"))
+_JOINERS = frozenset(word_list("sameness.joiners"))
+_FUTURE = pattern(r"\b{sameness.future}\b")
+_DOUBLED = re.compile(r"(.)(?=\1)")
 _MAX_ADDED_SHARE, _MIN_ADDED = 0.25, 2
 _PREFIX_LENGTH = 3
 _SHORT_WORD = 5
@@ -88,7 +71,7 @@ class Wording:
 
     @cached_property
     def content_stems(self) -> frozenset[str]:
-        return content_stems(self.text)
+        return stemmed_content(self.text)
 
     @cached_property
     def negations_and_numbers(self) -> tuple[int, tuple[str, ...]]:
@@ -158,6 +141,7 @@ class NearDuplicateIndex:
 
 
 def are_paraphrases(a: Wording, b: Wording) -> bool:
+    """Say whether they share most of their words or stems, and all negations and numbers."""
     if a.content_stems.isdisjoint(b.content_stems):
         return False
     is_alike = (
@@ -172,10 +156,10 @@ def find_paraphrases(wordings: Sequence[Wording], vectors: Floats | None) -> Spa
     pairs = similar_pairs(stems, stems, _RELATED).tocoo()
     is_same = pairs.data >= _PARAPHRASE - 1e-5
     close = similar_pairs(all_words, all_words, CLOSE)
-    if vectors is not None and len(usual := _cosines(vectors, close.tocoo())):
+    if vectors is not None and len(typical := _cosines(vectors, close.tocoo())):
         # Vectors tell when replies are used, not what they say: two different answers to one
         # question have much the same vector. So they only settle pairs with related stems.
-        enough = min(float(np.median(usual)), _MAX_COSINE_ASKED)
+        enough = min(float(np.median(typical)), _MAX_COSINE_ASKED)
         is_same[pairs.row != pairs.col] |= _cosines(vectors, pairs) >= enough
     pairs.data = is_same.astype(np.float32)
     pairs = (pairs + (close >= _PARAPHRASE - 1e-5)).tocoo()
@@ -196,6 +180,8 @@ def _cosines(vectors: Floats, pairs: Any) -> Floats:
 
 
 class _Substance(NamedTuple):
+    """What is left of a text for comparing near-duplicates."""
+
     key: Hashable  # Texts that say the same have the same key, so they can be looked up by it.
     words: tuple[str, ...]  # in order, without politeness
 
@@ -219,16 +205,18 @@ class _Substance(NamedTuple):
 
 @lru_cache(maxsize=20_000)
 def _substance(text: str) -> _Substance:
-    plain = SLOT.sub(lambda slot: " " if slot[1] in NAMES else slot[0], text)
-    plain = _CONTRACTION.sub(lambda short: _CONTRACTIONS[short[0]], fold(plain))
+    plain = expand_contractions(fold(without_name_slots(text)))
     if not is_pleasantry(plain):
-        clauses = _CLAUSE_BREAK.split(plain)
-        plain = "\n".join(c for c in clauses if not is_formality(c) or _PROMISE.search(c))
+        plain = "\n".join(c for c in clauses(plain) if not is_formality(c) or _FUTURE().search(c))
+    synonyms = word_pairs("sameness.synonyms")
     kept = tuple(
-        _SPELLINGS.get(word, word) for word in slotted_words(plain) if word not in _FILLERS
+        part
+        for word in slotted_words(plain)
+        if word not in _FILLERS
+        for part in (synonyms[word].split() if word in synonyms else [word])
     )
-    initials = "".join(sorted(_unaccented(word)[0] for word in kept if not _is_minor(word)))
-    return _Substance((negations_and_numbers(text), initials or content_stems(text)), kept)
+    initials = "".join(sorted(unaccented(word)[0] for word in kept if not _is_minor(word)))
+    return _Substance((negations_and_numbers(text), initials or stemmed_content(text)), kept)
 
 
 def _are_exchanged(one: Sequence[str], other: Sequence[str]) -> bool:
@@ -243,28 +231,25 @@ def _are_exchanged(one: Sequence[str], other: Sequence[str]) -> bool:
 
 @lru_cache(maxsize=100_000)
 def _is_minor(word: str) -> bool:
-    return not _MINOR.isdisjoint(stems(word)) or bool(UNSPACED_FUNCTION_WORDS.fullmatch(word))
+    return bool(_MINOR & possible_stems(word) or UNSPACED_FUNCTION_WORDS.fullmatch(word))
 
 
 def _are_one_word(one: str, other: str) -> bool:
     if min(len(one), len(other)) >= _SHORT_WORD:  # A short word with another accent is another.
-        one, other = _unaccented(one), _unaccented(other)
+        one, other = unaccented(one), unaccented(other)
     if one[0] == "[" or other[0] == "[":
         return False
-    return not stems(one).isdisjoint(stems(other)) or _is_typo(one, other) or _is_typo(other, one)
+    share_a_stem = not possible_stems(one).isdisjoint(possible_stems(other))
+    return share_a_stem or _is_typo(one, other) or _is_typo(other, one)
 
 
 def _is_typo(typed: str, meant: str) -> bool:
-    """A prefix of one letter can reverse a word: "włączony" is on, and "wyłączony" is off."""
+    """Say whether a word is another, mistyped. A new letter near the start may be a prefix.
+
+    In Polish, "włączony" is on, and "wyłączony" is off.
+    """
     same = next((i for i, letter in enumerate(typed) if letter != meant[i : i + 1]), len(typed))
     if same < _PREFIX_LENGTH and sorted(_DOUBLED.sub("", typed)) != sorted(_DOUBLED.sub("", meant)):
         return False
     lacks_vowel = meant[same : same + 1] in "aeiou" and typed[same:] == meant[same + 1 :]
     return (lacks_vowel and same < len(typed) >= _SHORT_WORD) or typed in misspellings(meant)
-
-
-def _unaccented(word: str) -> str:
-    if word.isascii():
-        return word
-    bare = _ACCENT.sub("", unicodedata.normalize("NFD", word.translate(_STROKES)))
-    return unicodedata.normalize("NFC", bare) or word

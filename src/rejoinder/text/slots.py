@@ -20,7 +20,13 @@ SLOT = re.compile(rf"\[({'|'.join(sorted(NAMES | IDENTIFIERS | LEFT_OPEN))})\]")
 
 
 def fill_slots(text: str, values: Mapping[str, str]) -> str:
+    """Put each value in the slots with its label, and leave the others open."""
     return SLOT.sub(lambda slot: values.get(slot[1], slot[0]), text)
+
+
+def without_name_slots(text: str) -> str:
+    """Blank the slots for names, which say nothing of what a reply means."""
+    return SLOT.sub(lambda slot: " " if slot[1] in NAMES else slot[0], text)
 
 
 def slotted_words(text: str) -> list[str]:
@@ -28,12 +34,13 @@ def slotted_words(text: str) -> list[str]:
     if "[" not in text:
         return words(text)
     pieces = SLOT.split(text)  # text, label, text, label, ..., text
-    return [
-        w for i, piece in enumerate(pieces) for w in ([f"[{piece}]"] if i % 2 else words(piece))
-    ]
+    found = words(pieces[0])
+    for label, after in zip(pieces[1::2], pieces[2::2], strict=True):
+        found += [f"[{label}]", *words(after)]
+    return found
 
 
-def slot_places(text: str) -> Iterator[tuple[str, str]]:
+def slot_phrases(text: str) -> Iterator[tuple[str, str]]:
     """Yield the label of each slot that could be filled, and the phrase in which it stands.
 
     "Your order [order number] is" and "on its way as [order number]" mean different orders. A
@@ -45,3 +52,6 @@ def slot_places(text: str) -> Iterator[tuple[str, str]]:
             yield label, label
         elif label in IDENTIFIERS:
             yield label, " ".join(wording[max(0, at - 3) : at + 2])
+
+
+slot_places = slot_phrases  # MOVED

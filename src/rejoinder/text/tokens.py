@@ -1,4 +1,4 @@
-"""Splitting text into words, in any script."""
+"""Splitting text into words, clauses, sentences and paragraphs, in any script."""
 
 import re
 import unicodedata
@@ -14,13 +14,25 @@ LETTER = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]"
 WORDLIKE = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
 
 _WORD = regex.compile(rf"(?V1){WORDLIKE}+|[{UNSPACED}]")
-_ASCII_WORD = re.compile(r"[a-z0-9]+")
 _LATIN_WORD = re.compile(r"[^\W_]+")  # several times quicker than `_WORD`, but blind to marks
 _BEYOND_LATIN = re.compile(r"[^\x00-\u02af\u2000-\u206f]")
+_ASCII_WORDS = bytes(c if bytes([c]).isalnum() else ord(" ") for c in range(256)).lower()
 _UNSPACED = regex.compile(f"[{UNSPACED}]")
-_SENTENCE = re.compile(r".*?(?:(?<=[.!?؟।])\s+|[。！？\n]+\s*|\Z)", re.DOTALL)
+# The breve of "й" is no accent: Russian endings depend on it.
+_ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u0652](?<!и\u0306)")
+_STROKES = str.maketrans("łøđı", "lodi")
+
+_SENTENCE = re.compile(r"(?:[^.!?؟।。！？\n]++|[.!?؟।](?!\s))*+(?:[.!?؟।]|[。！？\n]++)?\s*")
+_RUN_ON_SENTENCE = re.compile(r"(?:[^.!?؟।。！？\n]++|\.(?=\d))*+[.!?؟।。！？]*+\s*")
+# No clause ends within a number, or between a label and its value.
+_CLAUSE_BREAK = re.compile(
+    r"[.!?؟।](?![!-~])|[,;](?!\d)|[\n。！？，、；،]| [-–—] |(?=¿)|(?<=:) (?![\[\d$€£])"
+)
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n")
 _LINE_OF_ITS_OWN = re.compile(r"(?<=[.!?。！？])[^\S\n]*\n(?![-*•\d])")
+
+_UNBROKEN = regex.compile(rf"""[^\s<>"“”()\[\]，。！？、{UNSPACED}]+""")
+_SIGN_OF_LINK = regex.compile(r"://|\w\.\p{L}{2}|\d(?:\.\d{1,3}){3}")
 
 
 def fold(text: str) -> str:
@@ -30,28 +42,45 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
 
 
+def unaccented(folded: str) -> str:
+    """Remove accents, strokes and the vowel marks of Hebrew and Arabic."""
+    if folded.isascii():
+        return folded
+    bare = _ACCENT.sub("", unicodedata.normalize("NFD", folded.translate(_STROKES)))
+    return unicodedata.normalize("NFC", bare) or folded
+
+
 def words(text: str) -> list[str]:
     """Return the folded runs of letters and digits; in unspaced scripts, the characters."""
-    if text.isascii():
-        return _ASCII_WORD.findall(text.lower())
-    text = fold(text)
+    if text.isascii() or (text := fold(text)).isascii():
+        return text.encode().translate(_ASCII_WORDS).decode().split()
     return (_WORD if _BEYOND_LATIN.search(text) else _LATIN_WORD).findall(text)
 
 
 def is_unspaced(text: str) -> bool:
     """Say whether the text begins in a script that is written without spaces."""
-    return bool(_UNSPACED.match(text))
+    return not text.isascii() and bool(_UNSPACED.match(text))
 
 
 def word_parts(wording: Sequence[str]) -> set[str]:
-    """Return the words. Without spaces a word's ends are unknown, so pairs stand in for words."""
+    """Return the words, and in unspaced scripts each pair of characters, which may be a word."""
+    if "".join(wording).isascii():
+        return set(wording)
     pairs = (a + b for a, b in pairwise(wording) if is_unspaced(a) and is_unspaced(b))
     return {*wording, *pairs}
 
 
-def sentences(text: str) -> list[str]:
-    """Each keeps the space that follows it, so that they join up to the text."""
-    return [sentence for sentence in _SENTENCE.findall(text) if sentence]
+def clauses(text: str) -> list[str]:
+    """Split a text at the punctuation between its clauses. Some pieces may be blank."""
+    return _CLAUSE_BREAK.split(text)
+
+
+def sentences(text: str, *, run_on: bool = False) -> list[str]:
+    """Split a text into sentences. Each keeps the space after it, so they join up to the text.
+
+    With `run_on`, a stop needs no space after it, as in "Done.Anything else?". That splits links.
+    """
+    return [*filter(None, (_RUN_ON_SENTENCE if run_on else _SENTENCE).findall(text))]
 
 
 def paragraphs(text: str) -> list[str]:
@@ -62,8 +91,13 @@ def paragraphs(text: str) -> list[str]:
     return [part.strip() for part in parts if part.strip()]
 
 
+def links_in(text: str) -> set[str]:
+    """Return the links, bare domains and e-mail addresses. It errs towards finding too many."""
+    return {run.strip(".,;:!?'‘’*") for run in _UNBROKEN.findall(text) if _SIGN_OF_LINK.search(run)}
+
+
 def clip(text: str, length: int) -> str:
-    """Keep both ends of a long text: they hold the subject and the question."""
+    """Shorten a long text to both its ends, which hold the subject and the question."""
     if len(text) <= length:
         return text
     return f"{text[: length // 2]} {text[-length // 2 :]}"

@@ -7,18 +7,20 @@ from dataclasses import dataclass
 from typing import Self
 
 from rejoinder.core.conversation import ROLES, Message, Role
+from rejoinder.text.languages import word_list
 
 _TURN = re.compile(r"^([^\s:：][^\n:：]{0,29})(?:: |：)", re.MULTILINE)
 _ROLES: dict[str, Role] = {role: role for role in ROLES}
-_ROLES |= {"user": "customer", "client": "customer", "support": "agent", "assistant": "agent"}
+_ROLES |= dict.fromkeys(word_list("transcripts.customer"), "customer")
+_ROLES |= dict.fromkeys(word_list("transcripts.agent"), "agent")
 
 # Each finds the space before a speaker's label, and the label with the space after it.
 _BRACKETED = r"[\[<][^\n\]>]{1,30}[\]>]:? ?"
 _LABEL = re.compile(rf"(\A|(?:\r?\n){{1,2}})({_BRACKETED}|[^\s:：][^\n:：]{{0,29}}(?:: |：))")
 _INLINE_LABEL = re.compile(rf"(\A| )({_BRACKETED}|[^\s:：]{{1,30}}(?:: |：))")
-_MARKS = " :：[]<>#*"
+_AROUND_NAME = " :：[]<>#*"
 _NUMBERED = re.compile(r"\d|\b[a-z]$")  # Person1, Speaker A
-_MAX_STUDIED = 500
+_MAX_SAMPLED = 500
 
 
 def read_transcript(text: str) -> tuple[Message, ...]:
@@ -49,7 +51,7 @@ class Layout:
     @classmethod
     def of(cls, sources: Sequence[str]) -> Self:
         """Find the two labels that most sources give their speakers, if there are such."""
-        sample = [text.strip() for text in sources[:: 1 + len(sources) // _MAX_STUDIED]]
+        sample = [text.strip() for text in sources[:: 1 + len(sources) // _MAX_SAMPLED]]
         found = [(_LABEL if "\n" in text else _INLINE_LABEL).findall(text) for text in sample]
         uses = Counter(label for own in found for label in {label: 1 for _, label in own})
         labels = [label for label, count in uses.most_common(2) if count >= len(sample) / 2]
@@ -57,7 +59,7 @@ class Layout:
             is_named = sum(len(own) > 2 for own in found) > len(sample) / 2
             return cls() if is_named else cls("", "")
         openers = Counter(own[0][1] for own in found if own)
-        names = {label: label.strip(_MARKS).lower() for label in labels}
+        names = {label: label.strip(_AROUND_NAME).lower() for label in labels}
         ranks = {"customer": 0, None: 1, "agent": 2}
         labels.sort(key=lambda x: (ranks.get(_ROLES.get(names[x]), 1), -openers[x]))
         gaps = Counter(gap for own in found for gap, label in own if gap and label in labels)
@@ -65,7 +67,7 @@ class Layout:
         return cls(labels[0], labels[1], max(gaps, key=gaps.__getitem__, default=" "), is_numbered)
 
     def write(self, messages: Sequence[Message], subject: str | None = None) -> str:
-        """A note or a bot's message counts as an agent's, and the subject opens the first line."""
+        """Write a conversation out, subject first. A note or a bot counts as an agent."""
         labels, spoken = self._labels(messages), _spoken(messages)
         texts = [message.text.strip() for message in spoken]
         if subject and texts:

@@ -1,12 +1,26 @@
 """The word lists, which lie in this folder as one TOML file for each language.
 
 A file is named for its language's ISO 639 code, and may leave out any list. en.toml has them all,
-each with a comment. A list is a string of words, or an array of phrases or regular expressions.
+each with a comment. A list is a string of words, or an array of phrases. Most lists may hold
+regular expressions, with no capturing groups. docs/languages.md says how to add a language.
 """
 
+import re
 import tomllib
+from collections.abc import Callable, Collection
 from functools import cache
 from pathlib import Path
+from types import ModuleType
+from typing import cast
+
+from rejoinder.core.errors import RejoinderError
+
+Lists = dict[str, dict[str, tuple[str, ...]]]  # by name, then by language
+
+# A list's name in a template, and any word boundary on each side of it.
+_PLACEHOLDER = re.compile(r"(\\b|\(\?<![^()]*\))?\{([a-z_]+\.[a-z_]+)\}(\\b|\(\?![^()]*\))?")
+_REFERENCE = re.compile(r"(?<!\\p)\{([a-z_]+)\}")  # in an entry, to another list of its section
+_OTHER_SCRIPT = re.compile(r"[^\W\x00-\u052f\u1e00-\u1fff]")  # not Latin, Greek or Cyrillic
 
 
 def word_list(name: str, language: str | None = None) -> tuple[str, ...]:
@@ -18,21 +32,83 @@ def word_list(name: str, language: str | None = None) -> tuple[str, ...]:
 
 def any_of(name: str, language: str | None = None) -> str:
     """Return a regular expression for any of a list's entries, which are expressions themselves."""
-    longest_first = sorted(word_list(name, language), key=len, reverse=True)
-    return f"(?:{'|'.join(longest_first) or '(?!)'})"
+    return _alternation(word_list(name, language))
 
 
 def by_language(name: str) -> dict[str, tuple[str, ...]]:
-    """Return a list's entries in each language that has it."""
+    """Return a list's entries in each language that has it, English first."""
     return _lists()[name]
 
 
 @cache
-def _lists() -> dict[str, dict[str, tuple[str, ...]]]:
-    lists: dict[str, dict[str, tuple[str, ...]]] = {}
-    for path in sorted(Path(__file__).parent.rglob("*.toml")):
-        for section, own in tomllib.loads(path.read_text(encoding="utf-8")).items():
-            for key, entries in own.items():
-                listed = entries.split() if isinstance(entries, str) else entries
-                lists.setdefault(f"{section}.{key}", {})[path.stem] = tuple(listed)
+def word_pairs(name: str) -> dict[str, str]:
+    """Return a list of entries such as "stolen = steal" as a mapping."""
+    return {left: right for left, _, right in (entry.partition(" = ") for entry in word_list(name))}
+
+
+def pattern(
+    template: str, flags: int = 0, engine: ModuleType = re
+) -> Callable[[], re.Pattern[str]]:
+    """Return a function that gives the expanded template, and compiles it on first use."""
+    return cache(lambda: cast(re.Pattern[str], engine.compile(expand(template), flags)))
+
+
+def expand(template: str, includes: Callable[[str], bool] | None = None) -> str:
+    """Put each list's entries in place of its name, such as {meaning.negations}, in an expression.
+
+    A word boundary beside the name applies only to entries in Latin, Greek or Cyrillic letters. In
+    other scripts, words run together or carry particles and vowel signs. `includes` chooses among
+    the languages.
+    """
+
+    def entries(name: str) -> list[str]:
+        section = name.partition(".")[0]
+        return [
+            _REFERENCE.sub(lambda other: _alternation(entries(f"{section}.{other[1]}")), entry)
+            for language, own in by_language(name).items()
+            if includes is None or includes(language)
+            for entry in own
+        ]
+
+    def replace(placeholder: re.Match[str]) -> str:
+        before, name, after = placeholder.groups("")
+        listed = entries(name)
+        unbounded = [entry for entry in listed if (before or after) and _OTHER_SCRIPT.search(entry)]
+        bounded = before + _alternation([e for e in listed if e not in unbounded]) + after
+        return f"(?:{bounded}|{_alternation(unbounded)})" if unbounded else bounded
+
+    return _PLACEHOLDER.sub(replace, template)
+
+
+def read_lists(folder: Path) -> Lists:
+    """Read every language's file in a folder."""
+    lists: Lists = {}
+    for path in sorted(folder.rglob("*.toml"), key=lambda path: (path.stem != "en", path.stem)):
+        try:
+            for section, own in tomllib.loads(path.read_text(encoding="utf-8-sig")).items():
+                if not isinstance(own, dict):
+                    raise ValueError(f"{section} must stand under a [section]")
+                for key, entries in own.items():
+                    name = f"{section}.{key}"
+                    lists.setdefault(name, {})[path.stem] = _entries(name, entries)
+        except ValueError as error:
+            raise RejoinderError(f"Cannot read the language file {path}: {error}.") from None
     return lists
+
+
+@cache
+def _lists() -> Lists:
+    return read_lists(Path(__file__).parent)
+
+
+def _entries(name: str, value: object) -> tuple[str, ...]:
+    if isinstance(value, str):
+        return tuple(value.split())
+    if isinstance(value, list) and all(isinstance(entry, str) and entry for entry in value):
+        return tuple(value)
+    raise ValueError(f"{name} must be a string of words, or an array of strings with none empty")
+
+
+def _alternation(entries: Collection[str]) -> str:
+    longest_first = sorted(dict.fromkeys(entries), key=len, reverse=True)
+    return f"(?:{'|'.join(longest_first) or '(?!)'})"

@@ -1,0 +1,209 @@
+"""Removing quoted history, but not the quotes that a reply answers point by point.
+
+History begins at an attribution ("On 2 March, Ana wrote:"), at a divider ("Original message") or
+at a block of From, To and Subject headers.
+"""
+
+import re
+from functools import cache
+
+from rejoinder.text.cleaning.footers import starts_footer
+from rejoinder.text.languages import pattern, word_list
+
+_COLONS = ":", "："
+# Outlook marks no quotes, so its users type their answers into the earlier message, and say so.
+_ANSWERED_INSIDE = pattern(r"\b{quotes.answers}(?: \w+){0,5}? {quotes.answered_where}\b", re.I)
+
+_MAX_ATTRIBUTION_LENGTH, _MAX_ATTRIBUTION_LINES = 320, 4
+_WROTE = pattern(r"\b{quotes.wrote}\b", re.I)
+_ENDS_IN_WROTE = pattern(" {quotes.wrote_without_colon}$")
+# A word for "on", a weekday or both, and then a date.
+_OPENING = pattern(
+    r"{quotes.on}\b\s?(?:[^\W\d][^\s\d]{0,14}\s){0,3}\d"
+    r"|(?:[^\W\d][^\s\d]{0,13}[,.]\s|[a-zа-я]{2,4}\s|[A-Z][a-z]{2}\s(?=\d\d?,))?\d"
+)
+_DATE = re.compile(r"(?<!\d)(?:(?:19|20|25)\d\d(?!\d)|\d\d?[./-]\d\d?[./-]\d\d)")
+_CLOCK = re.compile(r"\d:\d\d|\b\d\d?[.h]\d\d\b(?!\.)")
+_ADDRESS = re.compile(r"\w@[\w-]++\.\w")
+_ENDS_IN_ADDRESS = re.compile(r"@[\w.-]++ ?[>)\]]{1,2} ?[:：]?$")
+_SENDER = re.compile(r"""[^<>:!?]{0,60}<[^\s<>@]++@[^\s]++\s""")
+_OWN_WORDS = pattern(r"\b{quotes.own_words}|[?!] ")
+_SENTENCE_END = re.compile(r"(?:[^\W\d]{5}\.|[?!])$")
+
+_MAX_HEADER_LINES, _MAX_WRAPS = 20, 2
+_LABEL_LISTS = {
+    "from": "quotes.from",
+    "sent": "quotes.sent",
+    "date": "quotes.date",
+    "to": "quotes.to",
+    "subject": "quotes.subject",
+}
+_FIELD = re.compile(r"[\s*]{0,12}+([^\s:：*][^:：*]{0,15})\*{0,2}\s?[:：]")
+_DIVIDER = pattern(
+    r"[*\s]*+[-_=—]{2,}+\s*+{quotes.dividers}(?:\s*+[-_=—]{2}|$)"
+    r"|{quotes.forwarded}\s?:$|\W++{quotes.reply_above}\W*+$",
+    re.I,
+)
+
+
+def without_history(lines: list[str]) -> list[str]:
+    """Return the lines without the earlier messages."""
+    kept: list[str] = []
+    written = in_code = False  # whether the author has said anything yet; inside ``` fences
+    position = 0
+    while position < len(lines):
+        line = lines[position]
+        in_code ^= line.count("```") % 2 == 1
+        own = bool(line.strip()) and not _is_quote(line)
+        end = None
+        if own and not in_code:
+            end = _header_end(lines, position) or _attribution_end(lines, position)
+        if end and written and _header_kind(line) and _introduces(kept):
+            kept += lines[position:end]
+            position = end
+            continue
+        if end is None:
+            kept.append(line)
+            written |= own
+            position += 1
+            continue
+        answer = _quote_end(lines, end)
+        quoted = answer > _next_text(lines, end)
+        if written and not quoted and _ANSWERED_INSIDE().search("\n".join(kept)):
+            return kept + lines[position:]
+        # Without quote marks, nothing shows where the earlier message stops.
+        if written and (not quoted or answer == len(lines) or starts_footer(lines[answer])):
+            return kept
+        position = end if written else answer
+    return kept if in_code else _without_last_quote(kept)
+
+
+def _introduces(lines: list[str]) -> bool:
+    """Say whether the author's last words, such as "I get this:", present what follows."""
+    return next(filter(str.strip, reversed(lines))).rstrip().endswith(_COLONS)
+
+
+def _is_quote(line: str) -> bool:
+    return line.lstrip().startswith(">")
+
+
+def _quote_end(lines: list[str], position: int) -> int:
+    while position < len(lines) and (_is_quote(lines[position]) or not lines[position].strip()):
+        position += 1
+    return position
+
+
+def _without_last_quote(lines: list[str]) -> list[str]:
+    """Drop a quote that nothing answers, unless it was introduced, as in "I get this:"."""
+    end = len(lines) - _quote_end(lines[::-1], 0)
+    quote = lines[end:]
+    if not end or _introduces(lines[:end]):
+        return lines
+    # A lone ">" line is as likely to be a comparison or a smiley.
+    if len(quote) == 1 or not any(line.lstrip().startswith(("> ", ">>")) for line in quote):
+        return lines
+    return lines[:end]
+
+
+def _attribution_end(lines: list[str], start: int) -> int | None:
+    """Find the line after an attribution that begins at `start`, which may be wrapped."""
+    first = _bare(lines[start])
+    dated = _is_dated(first)
+    if not (dated or _SENDER.match(first + " ") or first.endswith(_COLONS)):
+        return None
+    text, position = first, start
+    for _ in range(_MAX_ATTRIBUTION_LINES):
+        following = _next_text(lines, position + 1)
+        after = lines[following].strip() if following < len(lines) else ""
+        if len(text) > _MAX_ATTRIBUTION_LENGTH or _OWN_WORDS().search(text):
+            return None
+        # A wrap inside <...> can leave the closing bracket looking like a quote mark.
+        unclosed = text.count("<") > text.count(">")
+        if not unclosed and _is_attribution(text, dated=dated, after=after):
+            return position + 1
+        apart = following > position + 1 and not after.startswith("<")
+        if not after or apart or text.endswith(_COLONS) or _SENTENCE_END.search(text):
+            return None
+        if after.startswith(">") and not unclosed:
+            return None
+        if (
+            _is_dated(after)
+            and not after[0].isdigit()
+            and not text[-1].isdigit()
+            and (_DATE.search(text) or not _WROTE().search(text))
+        ):
+            return None
+        text, position = f"{text} {_bare(after)}", following
+    return None
+
+
+def _next_text(lines: list[str], position: int) -> int:
+    """Return the index of the first line from `position` on that is not blank."""
+    while position < len(lines) and not lines[position].strip():
+        position += 1
+    return position
+
+
+def _is_attribution(text: str, *, dated: bool, after: str) -> bool:
+    """Say whether a line introduces a quote. The less it proves, the more it needs one below."""
+    quote_follows = after.startswith(">")
+    if dated and _ENDS_IN_ADDRESS.search(text) and not _WROTE().match(after):
+        colon = text.endswith(_COLONS)
+        return colon or quote_follows or (text[0].isdigit() and not _CLOCK.search(text))
+    if not text.endswith(_COLONS):
+        return dated and bool(_ENDS_IN_WROTE().search(text) and _ADDRESS.search(text))
+    address = _ADDRESS.search(text)
+    if not _WROTE().search(text):
+        return quote_follows and dated and bool(address)
+    if dated:
+        return quote_follows or not after or bool(address or _CLOCK.search(text))
+    if sender := _SENDER.match(text):
+        return quote_follows or bool(_WROTE().search(text[sender.end() :][:20]))
+    return quote_follows and (len(text.split()) <= 4 or bool(_DATE.search(text)))
+
+
+def _is_dated(text: str) -> bool:
+    return bool(_OPENING().match(text) and (_DATE.search(text[:60]) or _CLOCK.search(text[:60])))
+
+
+def _bare(line: str) -> str:
+    """Strip the dashes and direction marks that some programs put around an attribution."""
+    line = line.strip(" \t\xa0\u200e\u200f\u202a\u202b\u202c")
+    return line.strip("- ") if line.startswith("--") else line
+
+
+def _header_end(lines: list[str], start: int) -> int | None:
+    """Find the line after a divider or a header block that begins at `start`."""
+    if _DIVIDER().match(lines[start].strip()):
+        return start + 1
+    if not _header_kind(lines[start]):
+        return None
+    fields: dict[str, str] = {}
+    end = start
+    for position, line in enumerate(lines[start : start + _MAX_HEADER_LINES], start):
+        if kind := _header_kind(line):
+            if kind in fields and kind != "to":
+                break
+            fields[kind], end = line, position + 1
+        elif line.strip() and (position - end >= _MAX_WRAPS or not lines[position - 1].strip()):
+            break
+    return end if _is_mail(fields) else None
+
+
+def _header_kind(line: str) -> str | None:
+    field = _FIELD.match(line)
+    return _header_kinds().get(field[1].strip().lower()) if field else None
+
+
+@cache
+def _header_kinds() -> dict[str, str]:
+    return {label: kind for kind, name in _LABEL_LISTS.items() for label in word_list(name)}
+
+
+def _is_mail(fields: dict[str, str]) -> bool:
+    """Say whether fields are a mail's. A journey or a parcel also has From, To and Date."""
+    if "from" not in fields:
+        return False
+    if "@" in fields["from"]:
+        return len(fields) >= 3 or "sent" in fields
+    return len(fields) >= 3 and "subject" in fields
