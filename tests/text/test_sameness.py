@@ -44,6 +44,7 @@ def test_politeness_typos_inflection_and_order_change_nothing(one, other):
         (CLAIM, "approved", "rejected"),
         (CLAIM, "approved", "partly approved"),
         (CLAIM, "approved", "appealed"),
+        ("The fee for the damaged parcel is {}.", "refundable", "refunded"),
         (CLAIM, "locked", "unlocked"),
         (CLAIM, "transferred", "translated"),
         ("The courier will bring your parcel in the {}.", "morning", "evening"),
@@ -69,6 +70,7 @@ def test_a_swapped_word_makes_another_reply(frame, one, other):
     assert not takes(frame.format(one), frame.format(other))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edit", [False, True])
 def test_blocking_or_editing_approved_leaves_rejected(tmp_path, edit):
     approved, rejected = CLAIM.format("approved"), CLAIM.format("rejected")

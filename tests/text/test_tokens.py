@@ -1,20 +1,9 @@
-import zlib
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rejoinder.privacy.details import find_details
-from rejoinder.text.meaning import (
-    asks_yes_or_no,
-    content_stems,
-    is_pleasantry,
-    negations_and_numbers,
-    polarity,
-)
-from rejoinder.text.ngrams import features, tokens
-from rejoinder.text.overlap import f1, numbered, similar_pairs, word_f1
-from rejoinder.text.tokens import words
+from rejoinder.text.tokens import clauses, links_in, sentences, unaccented, words
 
 
 @pytest.mark.parametrize(
@@ -31,21 +20,35 @@ def test_words_in_any_script(text, expected):
     assert words(text) == expected
 
 
-def test_identifiers_are_reduced_to_their_shape():
-    found = tokens("Order 48213377, code X9Z, 30 days? a@example.com [first name]")
-    assert found == [
-        "order", "<8 digits>", "code", "<code>", "30", "days", "?", "<address>", "[first name]"
-    ]  # fmt: skip
-
-
-@given(st.text(st.characters(max_codepoint=127, exclude_characters="@"), max_size=40))
+@given(st.text(st.characters(max_codepoint=127), max_size=40))
 @settings(derandomize=True)
-def test_the_ascii_shortcut_gives_the_same_tokens(text):
-    assert tokens(f"{text} é") == [*tokens(text), "é"]
+def test_the_ascii_shortcut_gives_the_same_words(text):
+    assert words(f"{text} é") == [*words(text), "é"]
 
 
-def test_hashes_are_stable():
-    assert zlib.crc32(b"parcel") in features("My parcel", pieces=False)
+def test_sentences_end_at_a_stop_and_a_space_unless_they_run_on():
+    text = "It is 4.50.Is it? 好的。Yes\nBye"
+    assert sentences(text) == ["It is 4.50.Is it? ", "好的。", "Yes\n", "Bye"]
+    assert sentences(text, run_on=True) == ["It is 4.50.", "Is it? ", "好的。", "Yes\n", "Bye"]
+
+
+@given(st.text("a1 .?。\n", max_size=20), st.booleans())
+@settings(derandomize=True)
+def test_sentences_join_up_to_the_text(text, run_on):
+    assert "".join(sentences(text, run_on=run_on)) == text
+
+
+def test_no_clause_ends_within_a_number_a_link_or_a_labelled_value():
+    found = clauses("Hi, see a.example - total: $1,200. Note: done")
+    assert [*map(str.strip, found)] == ["Hi", "see a.example", "total: $1,200", "Note:", "done"]
+
+
+def test_accents_go_but_letters_stay():
+    assert unaccented("błąd café ёлкой") == "blad cafe елкой"
+
+
+def test_links_are_found_without_their_punctuation():
+    assert links_in("See (a.example/x), or ana@example.com.") == {"a.example/x", "ana@example.com"}
 
 
 @pytest.mark.parametrize(
@@ -71,49 +74,3 @@ def test_hashes_are_stable():
 )
 def test_details_are_found_whole(text, kind, detail):
     assert [(found.kind, found.text) for found in find_details(text)] == [(kind, detail)]
-
-
-def test_negations_and_numbers_are_claims():
-    assert negations_and_numbers("We can refund it in 5 days") == (0, ("5",))
-    assert negations_and_numbers("We can't refund it in [number] days") == (1, ())
-    assert negations_and_numbers("No problem, we can") == negations_and_numbers("We can")
-    assert negations_and_numbers("我们不能退款") != negations_and_numbers("我们能退款")
-
-
-def test_gist_ignores_politeness_but_not_substance():
-    assert content_stems("thanks [first name].") == content_stems("Thank you [first name]")
-    assert (
-        content_stems("Have a great day!")
-        == content_stems("Okay, have a good day.")
-        != content_stems("Anything else?")
-    )
-    assert content_stems("May I have your name?") != content_stems("May I have your email?")
-    assert is_pleasantry("Thank you, one moment please")
-    assert not is_pleasantry("Thank you, what is the order number?")
-
-
-def test_yes_no_questions_and_their_answers():
-    assert all(map(asks_yes_or_no, ["can i return it", "Hi. Is it in stock?", "有货吗"]))
-    assert not any(map(asks_yes_or_no, ["Where is it?", "It broke.", "¿Dónde está?"]))
-    replies = ["Yes, no fee.", "We ship there.", "Sorry, we don't.", "Which one?", "Thanks!"]
-    assert [*map(polarity, replies)] == [1, 1, -1, 0, 0]
-
-
-def test_word_f1_counts_repeats_and_skips_open_slots():
-    assert word_f1("a a b", "a b c") == pytest.approx(2 / 3)
-    assert word_f1("Thanks [first name]", "thanks") == 1
-    assert word_f1("", "") == 0
-
-
-@given(
-    st.lists(
-        st.lists(st.integers(0, 400).map(lambda n: str(n**2 // 400)), max_size=30), max_size=30
-    )
-)
-@settings(derandomize=True, deadline=None, max_examples=30)
-def test_similar_pairs_agrees_with_comparing_each_pair(wordings):
-    sets = [numbered(wording) for wording in wordings]
-    found = similar_pairs(sets, sets[::2], 0.21).toarray()
-    for i, a in enumerate(sets):
-        expected = [score * (score >= 0.21) for score in (f1(a, b) for b in sets[::2])]
-        assert found[i].tolist() == pytest.approx(expected, abs=1e-4)

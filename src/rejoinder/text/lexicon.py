@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import regex
 
 from rejoinder.text.languages import any_of, pattern, word_list
-from rejoinder.text.stems import possible_stems
+from rejoinder.text.stems import PREFIX_LENGTH, possible_stems
 from rejoinder.text.tokens import UNSPACED, WORDLIKE, fold, is_unspaced, words
 
 FUNCTION_WORDS = frozenset(words(" ".join(word_list("words.function"))))
@@ -81,6 +81,9 @@ def _similarity(one: str, other: str) -> float:
         return 0.9
     same = next((i for i, letter in enumerate(short) if letter != long[i]), len(short))
     ending = len(short) - same
+    # Snowball lacks some scripts, such as Korean. There a long common start must do.
+    if not short.isascii() and 2 * ending < same and len(long) - same < min(same, PREFIX_LENGTH):
+        return 0.9 if same > _HEAD or not ending else 0.3
     if len(long) >= 5 and _is_typo(short[same:], long[same:]):
         # With one letter for another, it is as often a different word: shipping, shopping.
         is_doubtful = len(long) == 5 or short[same + 1 :] == long[same + 1 :]

@@ -29,13 +29,13 @@ def stems(wording: Collection[str], language: str | None = None) -> list[str]:
 
 @lru_cache(_CACHED_WORDS)
 def possible_stems(word: str) -> frozenset[str]:
-    """Return a word, and what its stem may be in any language. Forms of one word share one.
+    """Return what a word's stem may be in any language. Forms of one word share one of these.
 
     This is for words whose language cannot be told, and it tries the listed endings beside one
     stemmer. Trying every stemmer of the script instead joins too many unrelated words.
     """
     if irregular := word_pairs("stems.irregular").get(word):
-        return frozenset([word, irregular])
+        return frozenset([irregular])
     stemmer = _stemmer(_main_language(_script(word)))
     stem = stemmer(word) if stemmer else word
     is_another_word = word[len(stem) :].endswith(_affixes("stems.meaningful"))
