@@ -6,11 +6,11 @@ from typing import NamedTuple
 from rejoinder.core.conversation import Message
 from rejoinder.text.tokens import clip
 
-_MESSAGE_LENGTH = 1000
-_RECENT_MESSAGES = 24
-_RUN_MESSAGES = 4
-_SAID_MESSAGES = 7
-_OPENING_LENGTH = 40  # Shorter than this, it is a greeting and the request is still to come.
+_MAX_LENGTH = 1000
+_MAX_RECENT = 24
+_MAX_RUN = 4
+_MAX_SAID = 7
+_MIN_OPENING_LENGTH = 40  # Shorter than this, it is a greeting and the request is still to come.
 
 
 class Context(NamedTuple):
@@ -28,28 +28,31 @@ class Context(NamedTuple):
     @classmethod
     def of(cls, messages: Sequence[Message], subject: str | None = None) -> "Context":
         public = [m for m in messages if m.role in ("customer", "agent", "bot") and m.text.strip()]
-        runs: list[list[str]] = [[]]  # newest first, the agent's at even places
-        said = []
-        for message in reversed(public[-_RECENT_MESSAGES:]):
-            text = clip(message.text, _MESSAGE_LENGTH)
-            if (message.role == "customer") != (len(runs) % 2 == 0):
+        runs: list[list[str]] = [[]]  # newest first, the agent's at even indexes
+        said, was_customer = [], False
+        for message in public[: -_MAX_RECENT - 1 : -1]:
+            text, is_customer = message.text, message.role == "customer"
+            if len(text) > _MAX_LENGTH:
+                text = clip(text, _MAX_LENGTH)
+            if is_customer != was_customer:
                 runs.append([])
+                was_customer = is_customer
             runs[-1].append(text)
-            if message.role != "customer":
+            if not is_customer:
                 said.append(text)
         begun, latest, asked, earlier = [
-            tuple(run[_RUN_MESSAGES - 1 :: -1]) for run in [*runs, [], [], []][:4]
+            tuple(run[_MAX_RUN - 1 :: -1]) for run in [*runs[:4], [], [], []][:4]
         ]
         return cls(
             latest=latest,
             opening=_opening(public),
-            subject=(clip(subject, _MESSAGE_LENGTH),) if subject else (),
+            subject=(clip(subject, _MAX_LENGTH),) if subject else (),
             earlier=earlier,
             asked=asked,
             begun=begun,
-            said=tuple(reversed(said[:_SAID_MESSAGES])),
+            said=tuple(reversed(said[:_MAX_SAID])),
             turn=(
-                f"message {min(len(public), _RECENT_MESSAGES)}",
+                f"message {min(len(public), _MAX_RECENT)}",
                 f"run {min(len(runs), 16)}",
                 f"begun {len(begun)}",
                 f"latest {len(latest)}",
@@ -58,8 +61,8 @@ class Context(NamedTuple):
 
     def followed_by(self, paragraph: str) -> "Context":
         """Return the context once the agent has written one more paragraph of the same reply."""
-        text = clip(paragraph, _MESSAGE_LENGTH)
-        begun, said = (*self.begun, text)[-_RUN_MESSAGES:], (*self.said, text)[-_SAID_MESSAGES:]
+        text = clip(paragraph, _MAX_LENGTH)
+        begun, said = (*self.begun, text)[-_MAX_RUN:], (*self.said, text)[-_MAX_SAID:]
         turn = (*self.turn[:2], f"begun {len(begun)}", *self.turn[3:])
         return self._replace(begun=begun, said=said, turn=turn)
 
@@ -80,6 +83,8 @@ class Context(NamedTuple):
 def _opening(messages: Sequence[Message]) -> tuple[str, ...]:
     texts: list[str] = []
     for message in messages[:8]:
-        if message.role == "customer" and sum(map(len, texts)) < _OPENING_LENGTH:
-            texts.append(clip(message.text, _MESSAGE_LENGTH))
+        if message.role == "customer":
+            texts.append(clip(message.text, _MAX_LENGTH))
+            if sum(map(len, texts)) >= _MIN_OPENING_LENGTH:
+                break
     return tuple(texts)

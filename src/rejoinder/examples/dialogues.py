@@ -2,7 +2,7 @@
 
 A generator can write whatever it was taught. So it is taught only the agents' replies, with slots,
 and of those only the sentences whose every word is used with several customers, and that make no
-personal remark. `suggesting/teaching.py` then holds those to the pool's rule.
+personal remark. `drafting/teaching.py` then applies the three-customer rule to those.
 """
 
 import re
@@ -14,8 +14,7 @@ from typing import Self
 from rejoinder.core.conversation import Conversation, Message
 from rejoinder.core.rules import DEFAULT_PRIVACY, Privacy
 from rejoinder.examples.turns import Turn, Turns
-from rejoinder.privacy.details import find_details, without_overlaps
-from rejoinder.privacy.filling import cut_slots
+from rejoinder.privacy.details import cut_slots, find_details, without_overlaps
 from rejoinder.privacy.names import People, find_names, find_people
 from rejoinder.privacy.redaction import MAX_REPLY_LENGTH, Redacted, Redaction
 from rejoinder.privacy.remarks import business_of, remarked_on
@@ -23,9 +22,8 @@ from rejoinder.text.slots import IDENTIFIERS, NAMES, SLOT, slot_places
 from rejoinder.text.tokens import sentences, word_parts, words
 
 _RECENT_MESSAGES = 60
-_CHUNK = re.compile(
-    r"\s*(?:\[[\w ]+\]|[^\s\[，。！？]+|\S)"
-)  # a slot, a word, or an unspaced phrase
+# A slot, a word, or an unspaced phrase.
+_CHUNK = re.compile(r"\s*(?:\[[\w ]+\]|[^\s\[，。！？]+|\S)")
 
 
 @dataclass(frozen=True)
@@ -56,16 +54,16 @@ class Dialogues:
             is_impersonal = min_customers == 1 or {*remarked_on(sentence)} <= business
             return is_impersonal and _words(sentence) <= common
 
-        fills = _usual_fills(redaction, common)
+        fills = _fillable_slots(redaction, common)
         whole = cls(dialogues, redaction.customers, common, redaction.non_name_words, fills)
         return whole.teaching(is_safe)
 
     def teaching(self, is_safe: Callable[[str], bool]) -> Self:
         """Keep only some sentences of the replies, and the dialogues in which any is left."""
         safe = [tuple(_teachable(turn, is_safe) for turn in turns) for turns in self.turns]
-        kept = [place for place, turns in enumerate(safe) if any(t.is_taught for t in turns)]
-        customers = [self.customers[place] for place in kept]
-        return replace(self, turns=[safe[place] for place in kept], customers=customers)
+        kept = [i for i, turns in enumerate(safe) if any(t.is_taught for t in turns)]
+        customers = [self.customers[i] for i in kept]
+        return replace(self, turns=[safe[i] for i in kept], customers=customers)
 
     def common_text(self) -> list[str]:
         """Return every turn without its rare words: a vocabulary must not spell one."""
@@ -88,7 +86,9 @@ def with_slots(
 ) -> list[str]:
     """Return any replies to a conversation in the form in which a generator writes them."""
     people = find_people(messages[-_RECENT_MESSAGES:], non_name_words)
-    return [_agents(reply.strip()[:MAX_REPLY_LENGTH], people, non_name_words) for reply in replies]
+    return [
+        _agent_text(reply.strip()[:MAX_REPLY_LENGTH], people, non_name_words) for reply in replies
+    ]
 
 
 def _turns(
@@ -99,25 +99,25 @@ def _turns(
 ) -> Iterator[Turn]:
     people = find_people(messages, non_name_words)
     if subject:
-        yield Turn("customer", _customers(subject[:MAX_REPLY_LENGTH], people, non_name_words))
-    for position, message in enumerate(messages):
+        yield Turn("customer", _customer_text(subject[:MAX_REPLY_LENGTH], people, non_name_words))
+    for index, message in enumerate(messages):
         text = message.text.strip()[-MAX_REPLY_LENGTH:]
-        if position in replies:
-            yield Turn("agent", replies[position].text, is_taught=True)
+        if index in replies:
+            yield Turn("agent", replies[index].text, is_taught=True)
         elif text and message.role == "customer":
-            yield Turn("customer", _customers(text, people, non_name_words))
+            yield Turn("customer", _customer_text(text, people, non_name_words))
         elif text and message.role in ("agent", "bot"):
-            yield Turn("agent", _agents(text, people, non_name_words))
+            yield Turn("agent", _agent_text(text, people, non_name_words))
 
 
-def _customers(text: str, people: People, non_name_words: Collection[str]) -> str:
+def _customer_text(text: str, people: People, non_name_words: Collection[str]) -> str:
     return cut_slots(
         text, without_overlaps(find_details(text) + find_names(text, people, non_name_words))
     )
 
 
-def _agents(text: str, people: People, non_name_words: Collection[str]) -> str:
-    """Amounts and dates stay, since without the history a policy looks like a detail."""
+def _agent_text(text: str, people: People, non_name_words: Collection[str]) -> str:
+    """Cut names and identifiers. Amounts and dates stay, since they may be the team's policy."""
     details = [detail for detail in find_details(text) if detail.kind in IDENTIFIERS]
     return cut_slots(text, without_overlaps(details + find_names(text, people, non_name_words)))
 
@@ -129,7 +129,8 @@ def _teachable(turn: Turn, is_safe: Callable[[str], bool]) -> Turn:
     return turn._replace(text=kept) if words(kept) else turn._replace(is_taught=False)
 
 
-def _usual_fills(redaction: Redaction, common: frozenset[str]) -> frozenset[str]:
+def _fillable_slots(redaction: Redaction, common: frozenset[str]) -> frozenset[str]:
+    """Return the `slot_places` that mostly held something that the conversation knew."""
     votes: Counter[str] = Counter()
     for reply in (reply for own in redaction.replies for reply in own.values()):
         for label, place in slot_places(reply.text):

@@ -1,18 +1,32 @@
-"""A team's history as examples: every agent message, with the context that it answered."""
+"""A team's history as examples: every agent message, with the context that it answered.
 
+Examples are weighted by their age, and held out a whole conversation at a time.
+"""
+
+import math
+import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from rejoinder.core.arrays import Floats
 from rejoinder.core.conversation import Conversation
 from rejoinder.core.rules import DEFAULT_PRIVACY, MIN_CUSTOMERS, Privacy
 from rejoinder.examples.context import Context
-from rejoinder.privacy.redaction import Redaction
+from rejoinder.privacy.redaction import FinderCache, Redaction
 from rejoinder.text.meaning import is_pleasantry
 from rejoinder.text.slots import SLOT, slotted_words
 from rejoinder.text.tokens import paragraphs
 
-_LONGEST_PAST = 200  # messages; keeps the cost of an endless thread linear
+_MAX_PAST = 200  # messages; keeps the cost of an endless thread linear
+_MAX_FOLDS = 5
+HALF_LIFE = np.timedelta64(90, "D")
+_MIN_WEIGHT = 1 / 32  # A subject that nobody has raised lately must keep its answer.
+_PRESENT = 0.98  # the quantile of times that counts as now, in case a few clocks were wrong
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,17 +54,22 @@ class History:
         conversations: Sequence[Conversation],
         customers: Sequence[str] = (),
         privacy: Privacy = DEFAULT_PRIVACY,
+        finders: FinderCache | None = None,
     ) -> "History":
-        """`customers` has a key for each conversation, if a longer history has shown them."""
-        redaction = Redaction(conversations, customers, privacy)
+        """Redact the agents' messages, and make an example of each.
+
+        `customers` has a key for each conversation, if a longer history has shown them. `finders`
+        keeps what was found, for the answer index to use again.
+        """
+        redaction = Redaction(conversations, customers, privacy, finders)
         examples = []
         for conversation, customer, replies in zip(
             conversations, redaction.customers, redaction.replies, strict=True
         ):
-            for position, (reply, fills) in replies.items():
+            for index, (reply, fills) in replies.items():
                 if wording := tuple(slotted_words(reply)):
-                    message = conversation.messages[position]
-                    past = conversation.messages[max(0, position - _LONGEST_PAST) : position]
+                    message = conversation.messages[index]
+                    past = conversation.messages[max(0, index - _MAX_PAST) : index]
                     example = Example(
                         context=Context.of(past, conversation.subject),
                         sent=message.text,
@@ -64,6 +83,56 @@ class History:
                     )
                     examples.append(example)
         return cls(list(_with_paragraphs(examples)), redaction.non_name_words)
+
+
+class Fold(NamedTuple):
+    train: list[Example]
+    held_out: list[Example]
+
+
+def folds(examples: Sequence[Example], wanted: int, seed: int) -> list[Fold]:
+    """Hold out about `wanted` examples, over as few folds as will give that many.
+
+    A fold holds out a fifth at most. A single conversation gives no folds.
+    """
+    conversations = list(dict.fromkeys(example.conversation for example in examples))
+    if len(conversations) < 2:
+        return []
+    random.Random(seed).shuffle(conversations)
+    parts = min(len(conversations), max(_MAX_FOLDS, len(examples) // wanted))
+    part_of = {conversation: i % parts for i, conversation in enumerate(conversations)}
+    return [
+        Fold(
+            [example for example in examples if part_of[example.conversation] != part],
+            [example for example in examples if part_of[example.conversation] == part],
+        )
+        for part in range(min(parts, math.ceil(0.8 * wanted * parts / len(examples))))
+    ]
+
+
+def subsample(examples: Sequence[Example], wanted: int, seed: int) -> list[Example]:
+    """Keep whole conversations at random, so that about `wanted` examples remain."""
+    rng, share = random.Random(seed), wanted / len(examples)
+    conversations = dict.fromkeys(example.conversation for example in examples)
+    kept = {conversation for conversation in conversations if rng.random() < share}
+    return [example for example in examples if example.conversation in kept]
+
+
+def recency(examples: Sequence[Example]) -> Floats:
+    """Weight each example by its age, so that old policies fade. Undated ones weigh 1."""
+    return weights_by_age(times_of(examples))
+
+
+def times_of(examples: Sequence[Example]) -> NDArray[np.datetime64]:
+    return np.array([(e.time or "NaT").removesuffix("Z") for e in examples], "datetime64[s]")
+
+
+def weights_by_age(times: NDArray[np.datetime64]) -> Floats:
+    dated = np.sort(times[~np.isnat(times)])
+    if not len(dated):
+        return np.ones(len(times), np.float32)
+    halvings = np.nan_to_num((dated[int(_PRESENT * len(dated))] - times) / HALF_LIFE)
+    return np.asarray(np.maximum(0.5 ** halvings.clip(0, 64), _MIN_WEIGHT), np.float32)
 
 
 def _with_paragraphs(examples: Sequence[Example]) -> Iterator[Example]:

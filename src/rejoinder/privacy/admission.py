@@ -6,12 +6,13 @@ is a word that the team uses every day. Personal remarks stay out even then, sin
 your surgery" may well go to three.
 """
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import cache
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache, cached_property
+from itertools import pairwise
 from typing import Protocol, TypeVar
 
-from rejoinder.privacy.remarks import business_of, remarked_on
+from rejoinder.privacy.remarks import Topic, business_of, remarked_on
 from rejoinder.text.meaning import negations_and_numbers
 from rejoinder.text.overlap import numbered, similar_pairs
 from rejoinder.text.sameness import SIMILAR
@@ -39,7 +40,7 @@ U = TypeVar("U", bound=Use)
 
 
 def group_by_wording(uses: Sequence[U]) -> list[list[U]]:
-    """Group uses by wording: commonest first, then newest, each led by its usual spelling."""
+    """Group uses by wording: commonest first, then newest, each led by its commonest spelling."""
     by_wording: dict[tuple[str, ...], list[U]] = {}
     for use in reversed(uses):
         by_wording.setdefault(use.wording, []).append(use)
@@ -51,59 +52,85 @@ def group_by_wording(uses: Sequence[U]) -> list[list[U]]:
 
 
 def admitted_wordings(uses: Sequence[Use], min_customers: int) -> set[tuple[str, ...]]:
+    """Return the wordings that the rule admits."""
     groups = group_by_wording(uses)
     return {groups[i][0].wording for i in admit(groups, min_customers)} if groups else set()
 
 
 def admit(groups: Sequence[Sequence[Use]], min_customers: int) -> list[int]:
     """Return the indexes of the admitted wordings, among those of `group_by_wording`."""
-    customers = [{use.customer for use in uses} for uses in groups]
-    parts = [word_parts(uses[0].wording) for uses in groups]
-    everyday = max(3 * min_customers, _EVERYDAY_SHARE * len(set().union(*customers)))
-    told: dict[object, set[str]] = {}
-    for own, theirs in zip(parts, customers, strict=True):
-        for part in own:
-            if len(told.setdefault(part, set())) < everyday:
-                told[part] |= theirs
-    eligible = [
-        i
-        for i, own in enumerate(parts)
-        if all(len(told[part]) >= min_customers for part in own)
-        and any(word[0] != "[" for word in groups[i][0].wording)
-    ]
-    if min_customers > 1:  # With 1, the team has said that its replies hold nothing private.
-        eligible = _without_remarks(eligible, groups, customers)
+    rule = _Rule(groups, min_customers)
+    eligible = [i for i in range(len(groups)) if rule.has_common_words(i)]
+    rare = [i for i in eligible if not rule.has_enough_customers([i])]
     wordings = [numbered(uses[0].wording) for uses in groups]
-    near = similar_pairs([wordings[i] for i in eligible], wordings, SIMILAR)
-    facts_of = cache(lambda i: negations_and_numbers(groups[i][0].reply))
-
-    def enough(indexes: Iterable[int]) -> bool:
-        found: set[str] = set()
-        return any(len(found := found | customers[i]) >= min_customers for i in indexes)
-
+    near = similar_pairs([wordings[i] for i in rare], wordings, SIMILAR)
+    spans = dict(zip(rare, pairwise(near.indptr.tolist()), strict=True))
     admitted: dict[int, None] = {}
-    for row, i in enumerate(eligible):
-        if len(customers[i]) < min_customers:
-            span = slice(near.indptr[row], near.indptr[row + 1])
-            scores = zip(near.indices[span].tolist(), near.data[span].tolist(), strict=True)
-            same = {j: f1 for j, f1 in scores if facts_of(j) == facts_of(i)}
+    for i in eligible:
+        if i in spans:
+            span = slice(*spans[i])
+            scores = dict(zip(near.indices[span].tolist(), near.data[span].tolist(), strict=True))
             # A rare variant of an admitted reply adds nothing to the pool but its typos.
-            if any(f1 >= _VARIANT and j in admitted for j, f1 in same.items()):
+            variants = (j for j, f1 in scores.items() if f1 >= _VARIANT and j in admitted)
+            if not rule.is_supported(i, scores) or any(rule.agree(i, j) for j in variants):
                 continue
-            unusual = [part for part in parts[i] if len(told[part]) < everyday]
-            if not enough(same) or not all(
-                enough(j for j in same if part in parts[j]) for part in unusual
-            ):
-                continue
-        admitted[i] = None
+        if not rule.is_remark(i):
+            admitted[i] = None
     return list(admitted)
 
 
-def _without_remarks(
-    indexes: list[int], groups: Sequence[Sequence[Use]], customers: Sequence[set[str]]
-) -> list[int]:
-    remarks = {i: set(remarked_on(groups[i][0].reply)) for i in indexes}
-    if not any(remarks.values()):
-        return indexes
-    business = business_of(zip((uses[0].reply for uses in groups), customers, strict=True))
-    return [i for i in indexes if remarks[i] <= business]
+class _Rule:
+    """The tests of one wording, which is named by its index among the groups."""
+
+    def __init__(self, groups: Sequence[Sequence[Use]], min_customers: int) -> None:
+        self._min_customers = min_customers
+        self._uses = [uses[0] for uses in groups]
+        self._customers = [{use.customer for use in uses} for uses in groups]
+        self._parts = [word_parts(use.wording) for use in self._uses]
+        self._facts = cache(lambda i: negations_and_numbers(groups[i][0].reply))
+        everyone = set().union(*self._customers)
+        everyday = max(3 * min_customers, _EVERYDAY_SHARE * len(everyone))
+        self._everyday: set[str] = set()
+        told: defaultdict[str, set[str]] = defaultdict(set)
+        for parts, customers in zip(self._parts, self._customers, strict=True):
+            for part in parts - self._everyday:
+                told[part] |= customers
+                if len(told[part]) >= everyday:
+                    self._everyday.add(part)
+        self._common = {part for part, customers in told.items() if len(customers) >= min_customers}
+
+    def has_common_words(self, i: int) -> bool:
+        """Say whether it has words beside its slots, and each of them went to enough customers."""
+        has_words = any(word[0] != "[" for word in self._uses[i].wording)
+        return has_words and self._parts[i] <= self._common
+
+    def has_enough_customers(self, indexes: Iterable[int]) -> bool:
+        found: set[str] = set()
+        for i in indexes:
+            found |= self._customers[i]
+            if len(found) >= self._min_customers:
+                return True
+        return False
+
+    def agree(self, i: int, j: int) -> bool:
+        """Say whether two wordings have the same negations and numbers."""
+        return i == j or self._facts(i) == self._facts(j)
+
+    def is_supported(self, i: int, similar: Collection[int]) -> bool:
+        """Say whether similar wordings took it, and each unusual word, to enough customers."""
+        unusual = self._parts[i] - self._everyday
+        supports = [[j for j in similar if part in self._parts[j]] for part in unusual] or [similar]
+        # Comparing negations and numbers is slow, so most wordings are ruled out without it.
+        return all(map(self.has_enough_customers, supports)) and all(
+            self.has_enough_customers(j for j in support if self.agree(i, j))
+            for support in supports
+        )
+
+    def is_remark(self, i: int) -> bool:
+        if self._min_customers <= 1:  # The team has said that its replies hold nothing private.
+            return False
+        return any(topic not in self._business for topic in remarked_on(self._uses[i].reply))
+
+    @cached_property
+    def _business(self) -> set[Topic]:
+        return business_of(zip((use.reply for use in self._uses), self._customers, strict=True))

@@ -1,15 +1,20 @@
-"""Finding details by their shape: links, addresses, amounts, identifiers and the like.
+"""Finding details by their shape, such as links, addresses and amounts, and cutting slots for them.
 
 Every repeat in these patterns is bounded or anchored, so a search takes linear time.
 """
 
 import re
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
-import regex
-
+from rejoinder.privacy.patterns import pattern, runs_together
 from rejoinder.text.function_words import FUNCTION_WORDS
+from rejoinder.text.languages import word_list
 from rejoinder.text.tokens import UNSPACED, WORDLIKE, fold, words
+
+CACHED_TEXTS = 8192
+"""Training reads a message several times, and each request repeats the conversation so far."""
 
 
 class Detail(NamedTuple):
@@ -25,35 +30,19 @@ class Detail(NamedTuple):
         return joined.removeprefix("https").removeprefix("http") if self.kind == "link" else joined
 
 
-_MONTH = (
-    "jan(?:uary|uar|vier)?|feb(?:ruary|ruar|rero)?|mar(?:ch|zo|s)?|apr(?:il)?|may|june?|july?"
-    "|aug(?:ust)?|sep(?:t|tember|tiembre|tembre)?|o[ck]t(?:ober|ubre|obre)?|de[cz](?:ember)?"
-    "|nov(?:ember|iembre|embre)?|enero|abril|mayo|junio|julio|agosto|diciembre|märz|mai|juni|juli"
-    "|février|avril|juin|juillet|août|décembre"
-)
-_WEEKDAY = "(?:mon|tues|wednes|thurs|fri|satur|sun)day"
-_DAY = r"\d{1,2}(?:st|nd|rd|th|er)?"
+_DAY = r"\d{1,2}<shapes.day_endings>?"
 _NUMBER = r"\d{1,9}(?:[.,]\d{1,3}){0,4}"
-_CURRENCY = "dollars?|euros?|pounds?|usd|eur|gbp|chf|cad|aud|kr|zł|руб|元|块|円|บาท|원"
 _TITLED = r"\p{Lu}[\p{L}'.-]{0,24}"
-_STREET = (
-    "street|st|avenue|ave|road|rd|lane|ln|drive|dr|boulevard|blvd|court|ct|terrace|crescent"
-    "|highway|hwy|parkway|pkwy|square"
-)
-_AMBIGUOUS_STREET = "Way|Place|Pl|Close|Row|Gardens|Circle|Walk|Grove|Hill|Park|Mews|Trail"
 _POSTCODE = r"\d{5}(?:-\d{4})?|[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}|[A-Z]\d[A-Z] ?\d[A-Z]\d"
 _TOWN = (
-    rf"(?:,? (?i:apt|apartment|flat|suite|unit)\.? ?#?\w{{1,5}})?"
+    rf"(?:,? (?i:<shapes.flats>)\.? ?#?\w{{1,5}})?"
     rf"(?:\.?(?:,?\s\p{{L}}{{2,20}}){{0,4}},?\s(?:{_POSTCODE})(?!\d)(?: {_TITLED}(?<!\.))?"
     rf"|(?:, \p{{Lu}}\p{{L}}{{2,20}}(?: \p{{Lu}}\p{{L}}{{1,20}})?){{1,2}})?"
 )
-_NOT_STREET = (
-    r"(?!(?i:minutes?|mins?|hours?|days?|miles?|km|the|a|to|on|at|and|with|[ap]m|of|in|for|is|your"
-    r"|[gmt]b|usb|hard|flash|disk|google|external|network)\b)"
-)
+_NOT_STREET = r"(?!(?i:<shapes.not_in_street>)\b)"
 TOP_DOMAINS = "com|org|net|edu|gov|io|co|eu|uk|de|fr|nl|es|it|ch|at|be|ca|au|nz|br|ru|jp|cn"
 
-# Where two kinds match at one place, the earlier wins.
+# Where two kinds match at one offset, the earlier wins.
 _SHAPES = {
     "email address": r"[\w.+%-]{1,64}+@[\w-]{1,63}(?:\.[\w-]{1,63}){1,5}",
     "link": (
@@ -73,25 +62,26 @@ _SHAPES = {
     ),
     "card number": r"\d{4}[ -]\d{4,6}(?:[ -]\d{3,5}){1,3}|(?:[*xX•]{2,12}[ -]?){1,3}\d{4}",
     "address": (
-        rf"\d{{1,5}}[a-zA-Z]?,? (?:{_NOT_STREET}[\p{{L}}\d'.]{{1,20}} ){{1,3}}(?i:{_STREET}){_TOWN}"
-        rf"|\d{{1,5}}[a-zA-Z]?,? (?:{_TITLED} ){{1,3}}(?:{_AMBIGUOUS_STREET}){_TOWN}"
-        rf"|\d{{1,4}},? (?i:rue|avenue|boulevard|chemin|allée|impasse)(?: [\p{{L}}'-]{{1,20}})"
-        rf"(?:(?: (?:de|du|des|la|le))*+ {_TITLED}(?<!\.)){{0,3}}{_TOWN}"
-        rf"|(?:{_TITLED} ?)(?i:stra(?:ß|ss)e|str\.|weg|gasse|platz|allee|straat|laan|gatan)"
-        rf" \d{{1,4}}[a-z]?{_TOWN}"
-        rf"|(?:(?i:calle|avenida|carrer|rua|piazza|ул\.|улица)|Via|Plaza)"
-        rf"(?: [\p{{L}}'-]{{1,20}}){{1,4}},? (?:д\. ?)?\d{{1,4}}[a-z]?{_TOWN}"
-        rf"|(?i:p\.? ?o\.? box) \d{{1,6}}{_TOWN}"
+        rf"\d{{1,5}}[a-zA-Z]?,? (?:{_NOT_STREET}[\p{{L}}\d'.]{{1,20}} ){{1,3}}"
+        rf"(?i:<shapes.streets_last>){_TOWN}"
+        rf"|\d{{1,5}}[a-zA-Z]?,? (?:{_TITLED} ){{1,3}}<shapes.ambiguous_streets_last>{_TOWN}"
+        rf"|\d{{1,4}},? (?i:<shapes.streets_second>)(?: [\p{{L}}'-]{{1,20}})"
+        rf"(?:(?: <shapes.street_particles>)*+ {_TITLED}(?<!\.)){{0,3}}{_TOWN}"
+        rf"|{_TITLED} ?(?i:<shapes.street_endings>) \d{{1,4}}[a-z]?{_TOWN}"
+        rf"|(?:(?i:<shapes.streets_first>)|<shapes.ambiguous_streets_first>)"
+        rf"(?: [\p{{L}}'-]{{1,20}}){{1,4}},? (?:<shapes.before_house_number> ?)?"
+        rf"\d{{1,4}}[a-z]?{_TOWN}"
+        rf"|(?i:<shapes.post_boxes>) \d{{1,6}}{_TOWN}"
     ),
     "date": (
         r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?(?!\.\d)"
-        r"|(?:\d{4}年)?\d\d?月\d\d?[日号]"
-        rf"|(?=\d|\p{{L}}{{3,10}}+(?:\.? \d|(?<=(?i:day))))"  # spares most words the list of months
-        rf"(?i:(?:{_WEEKDAY},? )?(?:(?:{_MONTH})\.? {_DAY}|{_DAY}\.?(?: of| de)? (?:{_MONTH}))"
-        rf"(?:,? \d{{4}})?|{_WEEKDAY}|\d\d?(?:st|nd|rd|th))"
+        r"|(?=\d|\p{L}{3,10}+\.? \d|(?i:<shapes.weekdays>))"  # spares most words the months
+        rf"(?i:(?:<shapes.weekdays>,? )?(?:<shapes.months>\.? {_DAY}"
+        rf"|{_DAY}\.?(?: <shapes.before_month>)? <shapes.months>)(?:,? \d{{4}})?"
+        r"|<shapes.weekdays>)|(?i:<shapes.other_dates>)"
     ),
-    "time": r"(?i:\d\d?(?:[:.]\d\d)? ?[ap]\.?m|\d\d?:\d\d)",
-    "amount": rf"\p{{Sc}} ?{_NUMBER}|{_NUMBER} ?(?:\p{{Sc}}|(?i:{_CURRENCY}))",
+    "time": r"(?i:\d\d?(?:[:.]\d\d)? ?<shapes.after_hour>|\d\d?:\d\d)",
+    "amount": rf"\p{{Sc}} ?{_NUMBER}|{_NUMBER} ?(?:\p{{Sc}}|(?i:<shapes.currencies>))",
     "phone number": (
         r"\+(?=(?:[ .()-]{0,2}\d){6})\d{1,3}(?:[ .-]?\(?\d{1,4}\)?){2,6}(?<=\d{2})"
         r"|(?:1[ .-])?(?:\(\d{2,5}\) ?|\d{2,5}[ .-])\d{2,4}[ .-]?\d{3,4}(?:[ .-]\d{2,4})?"
@@ -102,58 +92,63 @@ _SHAPES = {
 }
 _KINDS = list(_SHAPES)
 # Most words begin no detail, and saying so first halves the time.
-_PLAIN_WORD = r"[a-z]{2,30}+(?<!calle|avenida|carrer|rua|piazza|day|po|xx)[,.]? \p{L}"
-_DETAIL = regex.compile(
+_PLAIN_WORD = (
+    r"(?!(?i:<shapes.post_boxes>))"
+    r"[a-z]{2,30}+(?<!<shapes.streets_first>|<shapes.weekdays>|xx)[,.]? \p{L}"
+)
+_DETAIL = pattern(
     rf"(?V1)(?<!{WORDLIKE})(?!\s|{_PLAIN_WORD})(?:"
     + "|".join(f"(?P<k{i}>{shape})" for i, shape in enumerate(_SHAPES.values()))
     + rf")(?!(?<={WORDLIKE}){WORDLIKE})"
 )
-_UNSPACED_ADDRESS = regex.compile(
-    r"\p{Han}{0,12}[路街道巷]\d{1,4}[号號](?:[\d号號楼栋室单元]{1,12})?"
-    r"|\p{Han}{1,8}[市区町村]\p{Han}{0,8}\d{1,2}(?:丁目|-)\d{1,3}(?:[-番]\d{1,3}号?)?"
-)
-_WORTH_SEARCHING = re.compile(r"[\d@/]|www\.|[dD]ay\b")
-_SHORT_MEASURE = regex.compile(r"\d{1,3}(?:[-/]\d{1,3})?-?\p{L}{0,8}|\p{L}{1,2}\d\d?")
+_UNSPACED_ADDRESS = pattern("(?V1)<shapes.unspaced_addresses>")
+_DIGIT_OR_SIGN = re.compile(r"[\d@/]")
+_DETAIL_IN_LETTERS = pattern(r"www\.|<shapes.weekdays>")
+_SHORT_MEASURE = pattern(r"(?V1)\d{1,3}(?:[-/]\d{1,3})?-?\p{L}{0,8}|\p{L}{1,2}\d\d?")
 
 # What a bare identifier is, by the words that announce it. The nearest announcement wins.
 _ANNOUNCEMENTS = {
-    "tracking number": "tracking|seguimiento|suivi|sendungs|трек|快递单|追跡",
-    "order number": r"(?<![bc])order(?!ed|ing| to\b)|pedido|bestell(?!t)|commande|ordine"
-    "|заказ(?!ал)|订单|訂單|注文|คำสั่งซื้อ|주문",
-    "account number": "account|cuenta|konto|kunden|compte|conta\\b|сч[её]т|账[号户]|口座",
-    "username": "user ?name|user id|login|usuario|benutzer|логин|用户名",
-    "phone number": "phone|mobile|\\bcall(?!ed)|tel[eé]|телефон|电话|手机|電話",
-    "postcode": "zip|post(?:al)? ?code|postal|postleitzahl|индекс|邮编",
-    "card number": "(?<!dis)card|\\bending|tarjeta|karte|carte|карт|卡号",
-    "code": r"(?<!\b[de][en])code|pin\b|password|voucher|coupon|código|passwort|код|пароль"
-    "|密码|验证码|コード",
+    "tracking number": "<detail_labels.tracking_number>",
+    "order number": "<detail_labels.order_number>",
+    "account number": "<detail_labels.account_number>",
+    "username": "<detail_labels.username>",
+    "phone number": "<detail_labels.phone_number>",
+    "postcode": "<detail_labels.postcode>",
+    "card number": "<detail_labels.card_number>",
+    "code": "<detail_labels.code>",
 }
-_ANNOUNCEMENT = regex.compile(
+_ANNOUNCEMENT = pattern(
     "|".join(f"(?P<k{i}>{cues})" for i, cues in enumerate(_ANNOUNCEMENTS.values()))
 )
 _ANNOUNCED_KINDS = list(_ANNOUNCEMENTS)
 _ANNOUNCEMENT_REACH = 32
 _NUMBERED = {"order number", "account number", "tracking number", "phone number", "card number"}
 _PRODUCT_NAME = re.compile(r"[A-Za-z]{0,4}[A-Z][a-z]{2,12}\d{1,3}")
-_NUMBER_SIGN = re.compile(r"(?i)(?:[#:]|\b(?:number|no|nr|id|is|ending(?: in| with)?)\b\.?) ?\Z")
-_YEAR = re.compile(r"(?i)\b(?:in|since|from|until|of|outlook|office) (?:19|20)\d\d\Z")
-_NEXT_WORD = regex.compile(r" (\p{L}{2,20})|[个件张台個枚]")
-_OF_MONEY = regex.compile(r"(?i)\b(?:paid|costs?|charged|owe|total|price|worth)(?: \w{1,3})? $")
+_NUMBER_SIGN = pattern(r"(?i)(?:[#:]|\b<detail_labels.before_number>\b\.?) ?\Z")
+_YEAR = pattern(r"(?i)\b<detail_labels.before_year> (?:19|20)\d\d\Z")
+_NEXT_WORD = pattern(r"(?V1) (\p{L}{2,20})|<detail_labels.counters>")
+_VERB_ENDINGS = word_list("detail_labels.verb_endings")
+_OF_MONEY = pattern(r"(?i)\b<detail_labels.before_money>(?: \w{1,3})? $")
 
 _CLAUSE_LENGTH = 100
-_CLAUSE_END = re.compile(
-    r"[.!?;](?:\s|\Z)|[\n。！？；]|,? (?:and|but|so|und|y|et) (?=(?:I|we|you|your|wir)\b)"
+_CLAUSE_END = pattern(
+    r"[.!?;](?:\s|\Z)|[\n。！？；]|,? <shapes.conjunctions> (?=<shapes.subjects>\b)"
 )
 
 
 def find_details(text: str) -> list[Detail]:
     """Return the details in the text, in order and without overlaps."""
-    if not _WORTH_SEARCHING.search(text):
-        return []
-    found = [_detail(text, match) for match in _DETAIL.finditer(text)]
-    if not text.isascii():
-        found += [Detail(*m.span(), "address", m[0]) for m in _UNSPACED_ADDRESS.finditer(text)]
-    return without_overlaps(found)
+    may_hold_one = _DIGIT_OR_SIGN.search(text) or _DETAIL_IN_LETTERS.search(text.lower())
+    return [*_search(text)] if may_hold_one else []
+
+
+def cut_slots(text: str, details: Iterable[Detail]) -> str:
+    """Replace the details, given in order, by slots."""
+    pieces, position = [], 0
+    for detail in details:
+        pieces += [text[position : detail.start], f"[{detail.kind}]"]
+        position = detail.end
+    return "".join([*pieces, text[position:]])
 
 
 def clause_around(text: str, detail: Detail) -> tuple[str, str]:
@@ -178,9 +173,10 @@ def without_overlaps(details: list[Detail]) -> list[Detail]:
     return kept
 
 
-def announced_kinds(text: str) -> list[str]:
+@lru_cache(CACHED_TEXTS)
+def announced_kinds(text: str) -> tuple[str, ...]:
     """Return the kinds of identifier that the text speaks of, in order."""
-    return [_ANNOUNCED_KINDS[_choice(match)] for match in _ANNOUNCEMENT.finditer(fold(text))]
+    return tuple(_ANNOUNCED_KINDS[_choice(match)] for match in _ANNOUNCEMENT.finditer(fold(text)))
 
 
 def is_count(text: str, detail: Detail) -> bool:
@@ -188,7 +184,9 @@ def is_count(text: str, detail: Detail) -> bool:
     if not detail.text.isdigit() or (detail.text[4:] and not detail.text.endswith("00")):
         return False
     noun = _NEXT_WORD.match(text, detail.end)
-    return bool(noun and fold(noun[1] or "") not in FUNCTION_WORDS and not noun[0].endswith("ed"))
+    if not noun or noun[0].endswith(_VERB_ENDINGS):
+        return False
+    return fold(noun[1] or "") not in FUNCTION_WORDS
 
 
 def is_product_name(text: str) -> bool:
@@ -196,10 +194,20 @@ def is_product_name(text: str) -> bool:
     return bool(_PRODUCT_NAME.fullmatch(text))
 
 
-def _detail(text: str, match: "regex.Match[str]") -> Detail:
+@lru_cache(CACHED_TEXTS)
+def _search(text: str) -> list[Detail]:
+    found = [_detail(text, match) for match in _DETAIL.finditer(text)]
+    if runs_together(text):
+        found += [Detail(*m.span(), "address", m[0]) for m in _UNSPACED_ADDRESS.finditer(text)]
+    return without_overlaps(found)
+
+
+def _detail(text: str, match: re.Match[str]) -> Detail:
     kind, found = _KINDS[_choice(match)], match[0]
     if kind == "reference" and _SHORT_MEASURE.fullmatch(found):  # 30-day, 3-5, 2FA, S8
         kind = "number"
+    if kind not in ("reference", "number", "phone number", "card number"):
+        return Detail(*match.span(), kind, found)
     before = text[max(0, match.start() - _ANNOUNCEMENT_REACH) : match.start()]
     if _OF_MONEY.search(before):  # "My order? I paid 12999"
         before = ""
@@ -221,6 +229,6 @@ def _could_number(text: str, detail: Detail) -> bool:
     return not (is_word or is_count(text, detail) or _YEAR.search(before + detail.text))
 
 
-def _choice(match: "regex.Match[str]") -> int:
+def _choice(match: re.Match[str]) -> int:
     """Return the number of the alternative that matched."""
     return int(str(match.lastgroup)[1:])

@@ -8,13 +8,14 @@ from typing import Self
 import regex
 
 from rejoinder.core.rules import MIN_CUSTOMERS
-from rejoinder.privacy.names import NOT_A_NAME
+from rejoinder.privacy.name_cues import NOT_A_NAME
+from rejoinder.privacy.patterns import word_set
 from rejoinder.text.ngrams import stable_hash
 from rejoinder.text.tokens import WORDLIKE, words
 
 _CAPITALISED = regex.compile(rf"(?V1)(?<!{WORDLIKE})\p{{Lu}}{WORDLIKE}*")
 _OPENER = regex.compile(r"(?:\A|[.!?:\n])\W*\Z")
-_OPENERS = NOT_A_NAME | {"a", "an", "he", "she", "they", "we", "i", "this"}
+_OPENERS = NOT_A_NAME | word_set("names.sentence_openers")
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,10 @@ class Style:
             added.update(new)
             names.update({name for summary in own for name in _names(summary)} & new)
             trigrams.update({_hash(three) for summary in own for three in _trigrams(summary)})
-        usual = len(summaries) / 4  # German nouns have capitals, but no name is so common.
+        frequent = len(summaries) / 4  # German nouns have capitals, but no name is so common.
         return cls(
             frozenset(
-                w for w, n in added.items() if n - names[w] >= MIN_CUSTOMERS or n >= usual > 3
+                w for w, n in added.items() if n - names[w] >= MIN_CUSTOMERS or n >= frequent > 3
             ),
             frozenset(trigram for trigram, count in trigrams.items() if count < MIN_CUSTOMERS),
         )
@@ -50,7 +51,7 @@ class Style:
         return Style(self.words | other.words, self.rare_trigrams | other.rare_trigrams)
 
     def allows(self, text: str, source: str) -> bool:
-        """Say whether a text adds only usual words, and no phrase of one training summary."""
+        """Say whether a text adds only common words, and no phrase of one training summary."""
         added = {*words(text)}.difference(words(source))
         phrases = (three for three in _trigrams(text) if sum(w in added for w in three) > 1)
         return added <= self.words and self.rare_trigrams.isdisjoint(map(_hash, phrases))

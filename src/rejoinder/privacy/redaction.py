@@ -11,58 +11,56 @@ from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache, lru_cache
-from typing import NamedTuple
-
-import regex
+from typing import NamedTuple, Self
 
 from rejoinder.core.conversation import Conversation
 from rejoinder.core.rules import DEFAULT_PRIVACY, MIN_CUSTOMERS, Privacy
-from rejoinder.privacy.accounts import find_usernames, looks_like_username
-from rejoinder.privacy.contacts import CONTACTS, is_offered, is_someones
+from rejoinder.privacy.accounts import (
+    find_usernames,
+    find_vouchers,
+    is_private_link,
+    looks_like_username,
+)
 from rejoinder.privacy.customers import identify_customers
 from rejoinder.privacy.details import (
     Detail,
     clause_around,
+    cut_slots,
     find_details,
     neighbours,
     without_overlaps,
 )
-from rejoinder.privacy.facts import is_fact, is_payment, is_private_link, is_surely_technical
-from rejoinder.privacy.filling import cut_slots, own_identifiers, typed_details
+from rejoinder.privacy.facts import is_fact, is_payment, is_surely_technical
+from rejoinder.privacy.filling import own_identifiers
 from rejoinder.privacy.masking import announced_codes
+from rejoinder.privacy.name_cues import NOT_A_NAME, WORD_NAMES, NameScan, Scanner
 from rejoinder.privacy.names import (
-    NOT_A_NAME,
-    NameScan,
     People,
     find_names,
     find_non_name_words,
     find_people,
+    is_plain_word,
 )
-from rejoinder.privacy.public_terms import PublicTerms
-from rejoinder.privacy.vouchers import find_vouchers
-from rejoinder.privacy.word_names import WORD_NAMES, is_plain_word
+from rejoinder.privacy.ownership import typed_details
+from rejoinder.privacy.patterns import pattern, word_set
+from rejoinder.privacy.team import CONTACTS, PublicTerms, is_presented_as_teams, is_someones
 from rejoinder.text.slots import IDENTIFIERS, NAMES
 from rejoinder.text.tokens import LETTER, clip, fold, words
 
 MAX_REPLY_LENGTH = 4000
-_FIXED_SHARE = 0.2  # A value that fills less of its place than this is one of many.
-_MANY_NAMES = 6  # A place that holds this many different proper names is a slot.
+_MIN_FIXED_SHARE = 0.2  # A value that fills less of its position than this is one of many.
+_MANY_NAMES = 6  # A position that holds this many different proper names is a slot.
 _MIN_ID_DIGITS = 6  # A reference with this many identifies one record.
 
 _ALWAYS_PERSONAL = (NAMES | IDENTIFIERS | {"card number", "IBAN", "address", "postcode"}) - CONTACTS
 _NEVER_TECHNICAL = NAMES | {"name", "link", "email address", "handle", "amount", "IBAN"}
-_OWN_NUMBER = re.compile(
-    r"(?i)\b(?:(?:at|house|door) (?:number|no)|sort code"
-    r"|(?:your|customer|member\w*|policy) (?:\w+ ){0,2}(?:number|no|id"
-    r"|reference))(?: is)?[.:]? ?#?\Z"
-)
-_OF_A_FAULT = re.compile(r"(?i)error|fault|exception|warning|diagnos|fehler|erreur|ошибк")
+_OWN_NUMBER = pattern(r"(?i)\b<facts.own_numbers>[.:]? ?#?\Z")
+_OF_A_FAULT = pattern("(?i)<facts.faults>")
+_MAY_HOLD_PROPER_NAME = re.compile(r" ['\"]?[^\x00-@\[-\x7f]\S")  # a capital, or beyond ASCII
 _PROPER = rf"\p{{Lu}}{LETTER}+(?:['’]s)?"
-_PROPER_NAME = regex.compile(
-    rf"(?V1)(?=\p{{Lu}})(?<=[\p{{L}}\d,:] ['\"]?){_PROPER}(?: {_PROPER})*(?!\w)"
-)
+_PROPER_NAME = pattern(rf"(?V1)(?=\p{{Lu}})(?<=[\p{{L}}\d,:] ['\"]?){_PROPER}(?: {_PROPER})*(?!\w)")
 _WORD = re.compile(r"\w{3,}")
-_GERMAN = frozenset(words("und ihre ihr ihnen sie ist der das bitte wir ich nicht für"))
+_WITH_CAPITALISED_NOUNS = word_set("names.capitalised_nouns")  # such as German
 _public_terms = lru_cache(maxsize=2)(PublicTerms)  # Each piece of feedback asks for them.
 
 
@@ -92,9 +90,40 @@ class _Mention:
     """A finding in one reply, with what the history needs in order to judge it."""
 
     found: Finding
-    place: Hashable  # what surrounds it
+    position: Hashable  # what surrounds it
     phrases: tuple[Hashable, ...]  # the value together with each neighbouring word
     is_own: bool  # It is what this conversation would fill its slot with.
+
+
+class _Shapes(NamedTuple):
+    """The details that a text shows by itself, whatever its conversation."""
+
+    secrets: list[Detail]
+    vouchers: list[Detail]
+    all: list[Detail]
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        secrets = [Detail(i, j, "code", text[i:j]) for i, j in announced_codes(text)]
+        vouchers = find_vouchers(text)
+        return cls(
+            secrets, vouchers, secrets + vouchers + find_usernames(text) + find_details(text)
+        )
+
+
+class FinderCache:
+    """Lets one training read each text once, for its examples and then for its past answers."""
+
+    def __init__(self) -> None:
+        self.scan: Scanner = cache(NameScan)
+        self.shapes = cache(_Shapes.of)
+        self._last: tuple[list[Conversation], Privacy, DetailFinder] | None = None
+
+    def finder(self, conversations: Sequence[Conversation], privacy: Privacy) -> "DetailFinder":
+        """Return a finder for a history: the last one, if it was made for the same."""
+        if not self._last or self._last[:2] != ([*conversations], privacy):
+            self._last = [*conversations], privacy, DetailFinder(conversations, (), privacy, self)
+        return self._last[2]
 
 
 class DetailFinder:
@@ -103,12 +132,16 @@ class DetailFinder:
     def __init__(
         self,
         conversations: Sequence[Conversation],
-        customers: Sequence[str],
+        customers: Sequence[str] = (),
         privacy: Privacy = DEFAULT_PRIVACY,
+        texts: FinderCache | None = None,
     ) -> None:
-        self._public, self._scan = _public_terms(privacy), cache(NameScan)
+        """`customers` has a key for each conversation, if a longer history has shown them."""
+        texts = texts or FinderCache()
+        self._public, self._scan, self._shapes = _public_terms(privacy), texts.scan, texts.shapes
+        self.customers = customers or identify_customers(conversations)
         self.non_name_words = find_non_name_words(
-            [c.messages for c in conversations], customers, self._scan
+            [c.messages for c in conversations], self.customers, self._scan
         )
         self.people = [
             find_people(c.messages, self.non_name_words, self._scan) for c in conversations
@@ -125,9 +158,10 @@ class DetailFinder:
 
         `heard` holds the values that the customer has given.
         """
-        secrets = [Detail(i, j, "code", text[i:j]) for i, j in announced_codes(text)]
-        vouchers, terms = find_vouchers(text), self._public.spans(text)
-        candidates = self._candidates(text, people, secrets + vouchers, terms)
+        secrets, vouchers, shapes = self._shapes(text)
+        terms = self._public.spans(text)
+        if not (details := [*self._candidates(text, people, shapes, terms), *more]):
+            return []
 
         def judge(detail: Detail, is_echo: bool) -> Verdict:
             if detail.kind in NAMES and people.is_customer(detail.text):
@@ -145,32 +179,33 @@ class DetailFinder:
             return Verdict.PERSONAL if _is_identifier(text, detail) else Verdict.UNSURE
 
         findings = []
-        for detail in without_overlaps([*candidates, *more]):
+        for detail in without_overlaps(details):
             is_echo = (value := detail.value) in heard
             verdict = judge(detail, is_echo)
             is_told = not is_echo
             if detail.kind in CONTACTS:  # Being told the name Noor says nothing for @noor.
-                value, is_told = f"@{value}", is_told and is_offered(text, detail)
+                value, is_told = f"@{value}", is_told and is_presented_as_teams(text, detail)
             findings.append(Finding(detail, value, verdict, is_echo, is_told))
         return findings
 
     def _candidates(
-        self, text: str, people: People, codes: list[Detail], terms: list[tuple[int, int]]
+        self, text: str, people: People, shapes: list[Detail], terms: list[tuple[int, int]]
     ) -> list[Detail]:
         """Return all that might be a detail. People's names take precedence over proper names."""
         names = find_names(text, people, self.non_name_words, self._scan)
-        found = without_overlaps(codes + find_usernames(text) + find_details(text) + names)
+        found = without_overlaps(shapes + names)
         blanked = text
         for start, end in [*terms, *(detail[:2] for detail in found)]:
             blanked = blanked[:start] + "0" * (end - start) + blanked[end:]
         said = set(words(text))
-        others: list[re.Match[str] | regex.Match[str]] = [
-            m
-            for m in (() if said.isdisjoint(self._names) else _WORD.finditer(blanked))
-            if fold(m[0]) in self._names and not is_plain_word(blanked, *m.span())
-        ]
-        if len(_GERMAN & said) < 2:  # There every noun has a capital.
-            others += [m for m in _PROPER_NAME.finditer(blanked) if fold(m[0]) not in NOT_A_NAME]
+        others: list[re.Match[str]] = []
+        if not said.isdisjoint(self._names):
+            known = (match for match in _WORD.finditer(blanked) if fold(match[0]) in self._names)
+            others += (match for match in known if not is_plain_word(blanked, *match.span()))
+        if _MAY_HOLD_PROPER_NAME.search(blanked) and len(_WITH_CAPITALISED_NOUNS & said) < 2:
+            others += (m for m in _PROPER_NAME.finditer(blanked) if fold(m[0]) not in NOT_A_NAME)
+        if not others:
+            return found
         return without_overlaps(found + [Detail(*m.span(), "name", m[0]) for m in others])
 
     def _is_personal(self, text: str, detail: Detail, people: People) -> bool:
@@ -192,42 +227,48 @@ class DetailFinder:
 
 
 class Redaction:
-    """The agents' replies in a history, with slots in place of personal details."""
+    """The agents' replies in a history, with slots in position of personal details."""
 
     def __init__(
         self,
         conversations: Sequence[Conversation],
         customers: Sequence[str] = (),
         privacy: Privacy = DEFAULT_PRIVACY,
+        finders: FinderCache | None = None,
     ) -> None:
         self._min_customers = max(privacy.min_customers, MIN_CUSTOMERS)
-        self.customers = customers or identify_customers(conversations)
-        self._finder = DetailFinder(conversations, self.customers, privacy)
+        if finders and not customers:
+            self._finder = finders.finder(conversations, privacy)
+        else:
+            self._finder = DetailFinder(conversations, customers, privacy, finders)
+        self.customers = self._finder.customers
         self.non_name_words, people = self._finder.non_name_words, self._finder.people
         self._told: defaultdict[Hashable, set[str]] = defaultdict(set)
         self._supplied: defaultdict[str, set[str]] = defaultdict(set)
-        self._places: defaultdict[Hashable, Counter[str]] = defaultdict(Counter)
+        self._values: defaultdict[Hashable, Counter[str]] = defaultdict(Counter)
+        self._totals: Counter[Hashable] = Counter()
         self._echoes: Counter[Hashable] = Counter()
 
         mentions = [dict(self._mentions(*pair)) for pair in zip(conversations, people, strict=True)]
-        for customer, by_position in zip(self.customers, mentions, strict=True):
-            for mention in (m for found in by_position.values() for m in found):
+        for customer, by_index in zip(self.customers, mentions, strict=True):
+            for mention in (m for found in by_index.values() for m in found):
                 self._count(mention, customer)
         self.replies = [
-            {i: self._redact(c.messages[i].text.strip(), found) for i, found in by_position.items()}
-            for c, by_position in zip(conversations, mentions, strict=True)
+            {i: self._redact(c.messages[i].text.strip(), found) for i, found in by_index.items()}
+            for c, by_index in zip(conversations, mentions, strict=True)
         ]
-        """For each conversation, its replies by their position among its messages."""
+        """For each conversation, its replies by their index among its messages."""
 
     def _mentions(
         self, conversation: Conversation, people: People
     ) -> Iterator[tuple[int, list[_Mention]]]:
+        """Yield the index of each reply, with what may be details in it."""
         messages = conversation.messages
         heard = set(words(conversation.subject or ""))
         own = cache(lambda: {d.value: d.kind for d in own_identifiers(messages)})
         kinds = cache(lambda: {d.value: d.kind for d in typed_details(messages)} | own())
 
-        def mention(text: str, found: Finding, place: Hashable) -> _Mention:
+        def mention(text: str, found: Finding, position: Hashable) -> _Mention:
             detail, value = found.detail, found.value
             if detail.kind == "reference" and found.is_echo and found.verdict != Verdict.PUBLIC:
                 detail = detail._replace(kind=kinds().get(value, "reference"))
@@ -235,7 +276,7 @@ class Redaction:
                 found = found._replace(detail=detail, verdict=verdict)
             before, after = neighbours(text, detail)
             if detail.kind != "name":
-                place = before, detail.kind, after
+                position = before, detail.kind, after
             elif heard.issuperset(words(detail.text)):
                 found = found._replace(is_echo=True, is_told=False)
             if detail.kind in IDENTIFIERS:
@@ -243,9 +284,9 @@ class Redaction:
             else:
                 is_customers = not people.customers or people.is_customer(detail.text)
                 is_own = is_customers or detail.kind == "agent name"
-            return _Mention(found, place, ((before, value, None), (None, value, after)), is_own)
+            return _Mention(found, position, ((before, value, None), (None, value, after)), is_own)
 
-        for position, message in enumerate(messages):
+        for index, message in enumerate(messages):
             text = message.text.strip()
             if message.role == "customer":
                 text = clip(text, MAX_REPLY_LENGTH)
@@ -253,15 +294,14 @@ class Redaction:
                 heard.add("".join(words(message.contact or "")))
             elif message.role == "agent" and 0 < len(text) <= MAX_REPLY_LENGTH:
                 found = self._finder.find(text, people, heard)
-                skeleton = (
-                    " ".join(words(cut_slots(text, [f.detail for f in found]))) if found else ""
-                )
-                yield position, [mention(text, f, (skeleton, i)) for i, f in enumerate(found)]
+                skeleton = tuple(words(cut_slots(text, [f.detail for f in found]))) if found else ()
+                yield index, [mention(text, f, (skeleton, i)) for i, f in enumerate(found)]
 
     def _count(self, mention: _Mention, customer: str) -> None:
         found = mention.found
-        self._places[mention.place][found.value] += 1
-        self._echoes[mention.place] += found.is_echo
+        self._values[mention.position][found.value] += 1
+        self._totals[mention.position] += 1
+        self._echoes[mention.position] += found.is_echo
         if found.is_echo:
             self._supplied[found.value].add(customer)
         elif found.is_told:
@@ -269,6 +309,8 @@ class Redaction:
                 self._told[key].add(customer)
 
     def _redact(self, text: str, mentions: list[_Mention]) -> Redacted:
+        if not mentions:
+            return Redacted(text, frozenset())
         cut = [mention for mention in mentions if not self._stays(mention)]
         # "Your new order is [order number]" must not be filled with the customer's old one.
         unknown = {m.found.detail.kind for m in cut if not m.is_own}
@@ -276,22 +318,21 @@ class Redaction:
         return Redacted(cut_slots(text, [m.found.detail for m in cut]), frozenset(fills))
 
     def _stays(self, mention: _Mention) -> bool:
+        """Say whether a detail is the team's, by its verdict or else by the history."""
         detail, value, verdict = mention.found[:3]
         if verdict != Verdict.UNSURE:
             return verdict == Verdict.PUBLIC
-        told, values = len(self._told[value]), self._places[mention.place]
-        share = values[value] / values.total()
-        mostly_echoed = 2 * self._echoes[mention.place] > values.total()
+        told, values = len(self._told[value]), self._values[mention.position]
+        share = values[value] / self._totals[mention.position]
+        mostly_echoed = 2 * self._echoes[mention.position] > self._totals[mention.position]
         if detail.kind == "name":
             varies = len(values) >= (_MANY_NAMES // 2 + 1 if mostly_echoed else _MANY_NAMES)
-            is_common = told >= self._min_customers or self.non_name_words >= set(
-                words(detail.text)
-            )
-            return is_common and not (varies and share < 0.5)
+            is_ordinary = self.non_name_words.issuperset(words(detail.text))
+            return (told >= self._min_customers or is_ordinary) and not (varies and share < 0.5)
         if detail.kind in CONTACTS or detail.kind == "link":
             return told >= max(self._min_customers, len(self._supplied[value]) / 3)
         told = max(len(self._told[phrase]) for phrase in mention.phrases)
-        return told >= self._min_customers and share >= (0.5 if mostly_echoed else _FIXED_SHARE)
+        return told >= self._min_customers and share >= (0.5 if mostly_echoed else _MIN_FIXED_SHARE)
 
 
 def _names_of(people: Sequence[People]) -> Iterator[str]:
@@ -302,7 +343,7 @@ def _names_of(people: Sequence[People]) -> Iterator[str]:
 
 
 def _belongs_to_one(text: str, detail: Detail, people: People) -> bool:
-    """Tell a private link, a payment, or one person's number or address."""
+    """Say whether a detail is a private link, a payment, or one person's number or address."""
     if detail.kind == "link":
         return is_private_link(detail.text)
     if detail.kind == "amount":

@@ -1,6 +1,6 @@
 """Telling whether two exports that use one ticket id are about the same customer.
 
-`text.customers` says who wrote and which addresses are theirs. This allows for an export's damage.
+`senders` says who wrote and which addresses are theirs. This allows for an export's damage.
 """
 
 import re
@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from rejoinder.core.conversation import Conversation, Message
-from rejoinder.privacy.contacts import is_role_address
-from rejoinder.privacy.customers import Sender, is_personal, senders
-from rejoinder.privacy.names import NOT_A_PERSON
+from rejoinder.privacy.name_cues import NOT_A_PERSON
+from rejoinder.privacy.senders import Sender, is_personal, senders
+from rejoinder.privacy.team import is_role_address
 from rejoinder.text.copies import Likeness, likeness, outline, simplified
 from rejoinder.text.lexicon import terms
 from rejoinder.text.tokens import fold, words
@@ -29,7 +29,7 @@ class _Person(NamedTuple):
 def same_requester(
     one: Sequence[Message], other: Sequence[Message], *, reads_texts: bool = True
 ) -> bool | None:
-    """Return None if their names and addresses neither prove it nor rule it out.
+    """Say whether two exports of a ticket have one requester, or None if nothing settles it.
 
     A customer may have any role in the other export, since it may correct who the agents are.
     """
@@ -57,7 +57,7 @@ def same_author(one: Message, other: Message) -> bool | None:
 
 
 def _takes_part(ours: Sequence[_Person], *others: Sequence[_Person]) -> bool:
-    """Look for the first to write alone, since an agent taken for a customer may be in both."""
+    """Say whether our first writer is among the others. A later one may be an agent in both."""
     return any(_is_proven(a, b) for a in ours[:1] for people in others for b in people)
 
 
@@ -117,7 +117,7 @@ def _share_an_address(one: _Person, other: _Person) -> bool:
 
 
 def _names_agree(one: str, other: str) -> bool:
-    """Accept "Ana" and "Ruiz, Ana" for Ana Ruiz, with or without accents."""
+    """Say whether two names fit, as "Ana" and "Ruiz, Ana" do, with or without accents."""
     ours, theirs = ({t for word in _words(n) for t in terms(word) or [word]} for n in (one, other))
     return bool(ours and theirs and (ours <= theirs or theirs <= ours)) or _is_copy(one, other)
 

@@ -1,7 +1,7 @@
 """Hiding card numbers, passwords, PINs and keys, in plain text or HTML, before anything is stored.
 
-A mask can't be undone, so a value goes only if its form proves it a secret (`cards`, `keys`) or
-the text gives it as one (`announcements`).
+A mask can't be undone, so a value goes only if its shape proves it a secret (`shapes`) or the
+text gives it as one (`announcements`, `passwords`).
 
 Every imported message comes through here, so quick tests rule out most of them first. Every
 repeat in these patterns is bounded or anchored, so a search takes linear time. A repeated group
@@ -10,19 +10,25 @@ is made atomic, not possessive, which early releases of Python 3.11 match wrongl
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
+from rejoinder.core.conversation import Conversation, Message
 from rejoinder.privacy.masking.announcements import (
     announced,
     answered,
     is_announcement,
     may_name_secret,
 )
-from rejoinder.privacy.masking.cards import card_numbers, security_codes
-from rejoinder.privacy.masking.keys import command_passwords, keys, link_passwords
 from rejoinder.privacy.masking.markup import Span, Visible
-from rejoinder.privacy.masking.values import Look, is_other_number, look
-
-__all__ = ["announced_codes", "is_announcement", "mask", "repeat_masker", "secrets"]
+from rejoinder.privacy.masking.shapes import (
+    card_numbers,
+    command_passwords,
+    keys,
+    link_passwords,
+    security_codes,
+)
+from rejoinder.privacy.masking.values import Strength, is_other_number, strength
+from rejoinder.text.cleaning import clean, is_auto_reply
 
 CARD, CODE = "[card number]", "[code]"
 MAX_ROUNDS = 8
@@ -31,6 +37,44 @@ MAX_REPEATED_SECRETS = 100  # in one conversation; any others are still masked w
 MIN_REPEATED_LENGTH, MIN_REPEATED_WORD_LENGTH = 4, 6
 
 _UNNAMED = re.compile(r"[\d<&=:]")  # A secret without a name has one of these in or around it.
+
+
+def tidy(conversation: Conversation, on_auto_reply: Callable[[], None]) -> Conversation:
+    """Return a conversation fit to store: cleaned, masked, and without automatic replies."""
+    messages: list[Message] = []
+    hidden: list[str] = []
+
+    def hide(text: str, question: str = "") -> str:
+        masked = mask(text, question)
+        if masked != text:
+            hidden.extend(secrets(text, question))
+        return masked
+
+    asked = {True: "", False: ""}  # the other side's last message, for the customer and the team
+    for message in conversation.messages:
+        text, is_customer = clean(message.text), message.role == "customer"
+        if is_automatic(message, text):
+            on_auto_reply()
+            continue
+        question, asked[not is_customer] = asked[is_customer], text
+        if messages and messages[-1].role == message.role and is_announcement(messages[-1].text):
+            question = messages[-1].text
+        masked = hide(text, question)
+        raw = message.raw or (message.text if text != message.text else None)
+        raw = raw and hide(raw, question)
+        if raw and masked != text and secrets(clean(raw), question):
+            raw = None  # Its markup hides a secret from masking.
+        if raw or masked != message.text:
+            message = replace(message, text=masked, raw=raw)
+        messages.append(message)
+    subject = conversation.subject and hide(conversation.subject)
+    tidied = replace(conversation, messages=tuple(messages), subject=subject)
+    return _hide_everywhere(tidied, hidden) if hidden else tidied
+
+
+def is_automatic(message: Message, cleaned: str | None = None) -> bool:
+    """Say whether `tidy` drops a message."""
+    return message.role in ("customer", "agent") and is_auto_reply(cleaned or clean(message.text))
 
 
 def mask(text: str, question: str = "") -> str:
@@ -44,12 +88,23 @@ def secrets(text: str, question: str = "") -> list[str]:
 
 
 def announced_codes(text: str) -> Iterator[Span]:
-    """Yield the places of the PINs, passwords and keys that the text introduces, in order."""
+    """Yield the spans of the PINs, passwords and keys that the text introduces, in order."""
     visible = Visible(text)
     return map(visible.source, announced(visible.text))
 
 
-def repeat_masker(values: Iterable[str], texts: Iterable[str]) -> Callable[[str], str]:
+def _hide_everywhere(conversation: Conversation, values: list[str]) -> Conversation:
+    """Hide secrets where they come back unannounced, as in quoted history or an agent's reply."""
+    hide = _repeat_masker(values, (message.text for message in conversation.messages))
+    messages = tuple(
+        replace(message, text=hide(message.text), raw=message.raw and hide(message.raw))
+        for message in conversation.messages
+    )
+    subject = conversation.subject and hide(conversation.subject)
+    return replace(conversation, messages=messages, subject=subject)
+
+
+def _repeat_masker(values: Iterable[str], texts: Iterable[str]) -> Callable[[str], str]:
     """Return a function that hides these secrets where a conversation repeats them unannounced.
 
     A word or a number may recur by chance. So a word stays if it is short, or if the
@@ -75,7 +130,7 @@ def repeat_masker(values: Iterable[str], texts: Iterable[str]) -> Callable[[str]
 
 
 def _recurs_by_chance(value: str, conversation: str) -> bool:
-    if look(value) > Look.ORDINARY or re.search(r"[\d ]", value):
+    if strength(value) > Strength.ORDINARY or re.search(r"[\d ]", value):
         return False
     word = re.escape(value)
     in_name = rf"(?i){word}(?:://|[_./-]\w|:\d)|\w[_./-]{word}|(?://|user\w{{0,4}}\W{{1,8}}){word}"
@@ -105,7 +160,7 @@ def _hide(text: str, question: str) -> tuple[str, list[str]]:
 
 
 def _find(text: str, question: str) -> Iterator[tuple[Span, str]]:
-    """Yield each secret's place and slot, in order. Of two that overlap, the first wins."""
+    """Yield each secret's span and slot, in order. Of two that overlap, the first wins."""
     visible, question = Visible(text), question[-MAX_QUESTION_LENGTH:]
     shown = visible.text
     cards = card_numbers(shown, question)

@@ -1,4 +1,4 @@
-"""A text as its reader sees it, with the way back to places in its source."""
+"""A text as its reader sees it, with the way back to spans in its source."""
 
 import re
 from bisect import bisect_right
@@ -30,7 +30,7 @@ class Visible:
             self.text = self.text.replace("\xa0", " ")
 
     def source(self, span: Span) -> Span:
-        """Return the place in the source that a place in the visible text came from."""
+        """Return the span of the source that a span of the visible text came from."""
         if not self._sources:
             return span
         return self._character(span[0])[0], self._character(span[1] - 1)[1]

@@ -4,13 +4,15 @@ import re
 from enum import IntEnum
 from http import HTTPStatus
 
-from rejoinder.privacy.masking import vocabulary
+from rejoinder.privacy.patterns import pattern, word_set
 from rejoinder.text.function_words import EVERYDAY_WORDS, FUNCTION_WORDS
+from rejoinder.text.languages import word_list
 
+PARTICIPLE_ENDINGS = word_list("masking.participle_endings")
 MAX_READ_LENGTH = 200  # A long value's start tells what it is, and keeps each test quick.
 
 
-class Look(IntEnum):
+class Strength(IntEnum):
     """How much a value looks like a secret."""
 
     NEVER = 0  # "$PASSWORD", "OAuth2", "smtp.example.com:587"
@@ -19,15 +21,24 @@ class Look(IntEnum):
     RANDOM = 3  # "x9k2mq"
 
 
-_PLACEHOLDER = re.compile(
-    r"(?i:[\W_xy]+$|\D*pass(?:word|wd|wort|phrase)\D*$|(?:your|my|\D*[_-])?(?:pass|pwd?)$"
-    r"|(?:redacted|removed|deleted|hidden|none|null|true|false)$)"
+_PLACEHOLDER = pattern(
+    r"(?i:[\W_xy]+$|<masking.placeholders>$)"
     r"|.*(?:\*{3}|•{3}|\.{3}|…)|[<\[{(]\D*$|\$(?:[{(]|[A-Z_][A-Z_\d]*$|[a-z_]+$)|%(?:\w+%|\(|s$)"
     r"|.*\[(?:code|card)|\[[\]\"'{]|\{[}\"']"
 )
+# Protocols and products. With a version, their names look like passwords.
+_TECHNOLOGIES = (
+    r"x?oauth|openid|saml|ntlm|kerberos|gssapi|ldaps?|fido|u2f|[th]otp|(?:start)?tls|ssl|ssh|s?ftp"
+    r"|https?|imaps?|pop|smtps?|ipv|tcp|udp|wpa|wep|sha|md|cram|scram|aes|rsa"
+    r"|ed25519|pbkdf|pkcs|argon|bcrypt"
+    r"|base|utf|(?:iso|rfc|kb|aadsts|err|error|port)-?\d*|win(?:dows)?|mac(?:os)?|osx|ios|android|linux"
+    r"|ubuntu|debian|(?:ms|o|m)365|office|microsoft|outlook|exchange|google|gmail"
+    r"|yahoo|icloud|itunes|iphone|ipad|chrome|firefox|safari|thunderbird|1password|lastpass"
+    r"|keepass(?:xc)?|bitwarden|keychain|authenticator|auth(?=0)|okta|paypal|python|java|php|mysql"
+)
 _VERSION = r"-?[vV]?(?!123)(?:\d{1,3}|20[012]\d)(?:\.\d+)*[A-Za-z]{0,6}"
-_TERM = re.compile(
-    rf"""(?:(?i:{vocabulary.TECHNOLOGIES})(?:{_VERSION})?(?:[-/+][A-Za-z][\w.]*)*
+_TERM = pattern(
+    rf"""(?x)(?:(?i:{_TECHNOLOGIES})(?:{_VERSION})?(?:[-/+][A-Za-z][\w.]*)*
     | .*\w://.* | (?i:www\.|mailto:|about:).*                               # a link
     | [\w.+-]+@[\w.-]+\.[a-zA-Z]{{2,}}                                      # an e-mail address
     | [\w-]+(?:\.[\w-]+)*\.(?:[a-z]{{2,7}}|p12|7z|sqlite3)(?:[:/].*)?       # a host or a file
@@ -39,42 +50,40 @@ _TERM = re.compile(
     | (?:[A-Za-z&]+\d?(?:-?>|[→\\]))+[A-Za-z&]*\d? | [a-z]+(?:/\w+)+        # a way through menus
     | [A-Za-z]*\d+(?:\.\d+)+[a-z]*\d* | [(+]?\d+(?:[:./)-]+\d+)+            # a version, date or IP
     | \d{{4}}-\d\d-\d\dT.* | 0x[\da-fA-F]+ | \#\d+                          # a time, an error code
-    | \d{{1,3}}(?i:%|\+|st|nd|rd|th|x|fa|-[a-z]+|(?:char|digit|bit|time|day|hour|min)[a-z]*)
+    | \d{{1,3}}(?i:%|\+|x|fa|-[a-z]+|<masking.small_number_suffixes>)
     )""",
-    re.VERBOSE,
 )
-_DESCRIPTION = re.compile(vocabulary.DESCRIPTIONS)
-_ENGLISH_ENDING = re.compile(vocabulary.ENGLISH_ENDINGS)
-_OTHER_ENDING = re.compile(vocabulary.OTHER_ENDINGS)
+_DESCRIPTION = pattern(
+    "<masking.descriptions>|<masking.verb_stems><masking.stem_endings>?|<masking.surroundings>"
+)
+_INFLECTED = pattern("<masking.inflections>")
+_FOREIGN_INFLECTED = pattern("<masking.foreign_inflections>")
+_PHRASE_OPENERS = word_set("masking.phrase_openers")
 _ABBREVIATION = re.compile(r"[A-Z]+\d+")
 _SYMBOL = re.compile(r"\w[!@#$%^&*+=?]+\w|\w[(\[{<]\w{2,}[)\]}>]|^[!@#$%^&]|[@#$%^&]$")
 _SWITCH = re.compile(r"(?<=\d)[^\W\d]|(?<=[^\W\d])\d|(?<=[a-z])[A-Z](?![a-z]{2})")
 
-_NUMBER_LABEL = re.compile(
-    r"(?i)(?:\b(?:order|account|zip|postcode|ticket|invoice|phone|id|error|status|port|version"
-    r"|build|room|apt|suite|ext|in|since|on|paid|ending|total|balance|amount|usd|eur|gbp)\b"
-    r"(?:\W{1,3}(?:number|no|code|id|is|was)\b){0,2}\W{0,3}|[#$€£+]|\w[./:=-]|\d,|\b\d{3}\)? )\Z"
+
+_NUMBER_LABEL = pattern(
+    r"(?i)(?:\b<masking.number_labels>\b(?:\W{1,3}<masking.after_number_label>\b){0,2}\W{0,3}"
+    r"|[#$€£+]|\w[./:=-]|\d,|\b\d{3}\)? )\Z"
 )
-_NUMBER_UNIT = re.compile(
-    r"[.,/:-]\d| \d{3}[ -]\d| ?[%€£$]|(?i: (?:dollars?|euros?|pounds?|usd|eur|gbp|times|days|items"
-    r"|characters|messages|e-?mails|[kmg]b|(?:\w+ ){1,2}(?:st|street|rd|road|ave|avenue|lane|drive"
-    r"|way))\b)"
-)
+_NUMBER_UNIT = pattern(r"[.,/:-]\d| \d{3}[ -]\d| ?[%€£$]|(?i: <masking.units>\b)")
 _HTTP_ERRORS = tuple(f"{code} {code.phrase.lower()}" for code in HTTPStatus if code >= 400)
 
 
-def look(value: str) -> Look:
+def strength(value: str) -> Strength:
     """Rate a value that has no spaces in it."""
     value = value[:MAX_READ_LENGTH]
     if len(value) < 4 or is_placeholder(value) or _TERM.fullmatch(value):
-        return Look.NEVER
+        return Strength.NEVER
     if _ABBREVIATION.fullmatch(value):
-        return Look.ORDINARY
+        return Strength.ORDINARY
     switches = len(_SWITCH.findall(value)) + bool(_SYMBOL.search(value))
     if switches >= 3 or (switches == 2 and len(value) >= 8):
-        return Look.RANDOM
+        return Strength.RANDOM
     has_digit = re.search(r"\d", value) and not value.isdecimal()
-    return Look.MIXED if has_digit or _SYMBOL.search(value) else Look.ORDINARY
+    return Strength.MIXED if has_digit or _SYMBOL.search(value) else Strength.ORDINARY
 
 
 def is_placeholder(value: str) -> bool:
@@ -112,10 +121,10 @@ def is_passphrase(
     if quoted and len(words) >= 4:
         return len(remarks) - everyday <= len(words) / 4
     expected |= quoted
-    opening = words[1] if expected and words[1:] and words[0] in ("the", "i", "my") else words[0]
+    opening = words[1] if expected and words[1:] and words[0] in _PHRASE_OPENERS else words[0]
     if opening in FUNCTION_WORDS or _is_inflected(opening, english):
         return False
-    if opening.endswith("ing") and is_description(opening):
+    if opening.endswith(PARTICIPLE_ENDINGS) and is_description(opening):
         return False
     if not expected:
         return len(remarks) <= len(words) / 4
@@ -137,4 +146,4 @@ def has_unit(text: str, end: int) -> bool:
 
 
 def _is_inflected(word: str, english: bool) -> bool:
-    return bool(_ENGLISH_ENDING.fullmatch(word) or (not english and _OTHER_ENDING.fullmatch(word)))
+    return bool(_INFLECTED.fullmatch(word) or (not english and _FOREIGN_INFLECTED.fullmatch(word)))
