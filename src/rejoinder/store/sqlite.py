@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -16,8 +17,7 @@ class Sqlite:
     """Transactions on a SQLite file. Opening it creates it, or migrates it, as needed."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self._engine = sa.create_engine("sqlite://", creator=self._open, poolclass=sa.NullPool)
+        self.path, self._engine = path, _engine(path)
         with self.reading() as connection:
             is_behind = bool(pending(connection))
         if is_behind:
@@ -38,7 +38,7 @@ class Sqlite:
     def compact(self) -> None:
         """Rewrite the file and empty its log, so that no deleted byte is left in either."""
         try:
-            with closing(self._open()) as connection:
+            with closing(_connect(self.path)) as connection:
                 connection.execute("VACUUM")
                 is_busy = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
         except sqlite3.OperationalError:
@@ -64,13 +64,6 @@ class Sqlite:
                 ) from error
             raise unusable_file(self.path, error.orig) from error
 
-    def _open(self) -> sqlite3.Connection:
-        check_sqlite(self.path.parent)  # Connecting would bring back a moved file, empty.
-        # The driver's own transactions leave out CREATE TABLE, so we begin them ourselves.
-        connection = sqlite3.connect(self.path, timeout=LOCK_TIMEOUT, isolation_level=None)
-        connection.execute("PRAGMA journal_mode = WAL")
-        return connection
-
 
 def is_locked(database: Path, seconds_to_wait: float) -> bool:
     """Say whether another writer still holds the database after this long."""
@@ -80,3 +73,17 @@ def is_locked(database: Path, seconds_to_wait: float) -> bool:
     except sqlite3.DatabaseError as error:  # The write itself explains any other fault.
         return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
     return False
+
+
+@lru_cache(maxsize=8)
+def _engine(path: Path) -> sa.Engine:
+    """Return a file's engine, which keeps compiled statements but no open connection."""
+    return sa.create_engine("sqlite://", creator=lambda: _connect(path), poolclass=sa.NullPool)
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    check_sqlite(path.parent)  # Connecting would bring back a moved file, empty.
+    # The driver's own transactions leave out CREATE TABLE, so we begin them ourselves.
+    connection = sqlite3.connect(path, timeout=LOCK_TIMEOUT, isolation_level=None)
+    connection.execute("PRAGMA journal_mode = WAL")
+    return connection
