@@ -102,6 +102,7 @@ def test_a_damaged_copy_is_told_from_another_text(one, other, expected):
         (("", ""), ("", "")),
     ],
 )
+@pytest.mark.slow
 def test_two_customers_tickets_with_one_id_stay_two(empty, load, people, days):
     texts = [["Hello", "How can I help?", q, "Done.", "Thanks"] for q in ("My lamp?", "Cancel it")]
     whole = [ticket(*t, by=by, day=day) for t, by, day in zip(texts, people, days, strict=True)]
@@ -173,6 +174,7 @@ MONDAY, TUESDAY = "2025-03-03 09:00", "2025-03-04 10:07"
         ),
     ],
 )
+@pytest.mark.slow
 def test_parts_that_share_no_message_need_a_real_link(empty, one, other, count, order):
     for record in [one, other][::order] * 2:
         empty.conversations.add(record)

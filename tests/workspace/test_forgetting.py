@@ -176,6 +176,7 @@ def test_a_forms_address_is_never_kept_out(empty):
         ((None, None), (None, None)),
     ],
 )
+@pytest.mark.slow
 def test_an_erased_id_keeps_out_only_that_ticket(empty, id, hers, his):
     def asking(id, text, who):
         record = ticket(id, "Hello", *who)
