@@ -52,7 +52,7 @@ def change_the_answer(workspace, agents, uses=10):
 
 @pytest.mark.parametrize("agents", [["Ana", "Ben"], ["Ana", "Ben", "Cy", "Di", "Ed"]])
 def test_a_changed_answer_comes_first_within_ten_uses(team, agents):
-    for agent in agents * 10:  # The old answer has its own precedents to overcome.
+    for agent in agents * 10:  # The old answer has its own feedback to overcome.
         send(team, ASKED[0], agent, OLD)
     change_the_answer(team, agents)
     for reader in (team, Workspace(team.path)):

@@ -140,7 +140,7 @@ def test_a_stricter_rule_withdraws_a_wording_until_it_has_enough_customers(team)
     assert NEW in offered(team, "Tom")
 
 
-def test_a_reply_that_a_stricter_training_drops_does_not_live_on_as_a_precedent(team):
+def test_a_reply_that_a_stricter_training_drops_does_not_live_on_as_feedback(team):
     team.conversations.add(*(chat(PAY, NEW, id=f"c-{i}") for i in range(3)))
     team.train(MODEL)
     team.rules.set(min_customers=5)

@@ -74,7 +74,7 @@ def model_of(workspace):
 
 @pytest.fixture(scope="module")
 def rare(long):
-    """A question whose answer is suggested, and that only the tail has."""
+    """A question whose answer is suggested, and that only the large index has."""
     pooled = {reply.text for reply in model_of(long).pool.replies}
     return next(
         (q, a) for q, a in SUBJECTS.items() if a not in pooled and a in texts(long.suggest(q, True))
@@ -125,7 +125,7 @@ def test_replies_that_the_sample_lacks_are_suggested(long):
     assert sum(answered) > len(SUBJECTS) / 2
 
 
-def test_the_tail_is_searched_by_the_index(long):
+def test_the_large_index_is_searched_by_the_index(long):
     pytest.importorskip("faiss")
     assert model_of(long).large_index.search.index is not None
 
@@ -136,13 +136,13 @@ def test_what_is_private_is_not_in_the_model(long, rare, why):
     assert PRIVATE[why][0].encode() not in saved_bytes(long)
 
 
-def test_a_reply_of_the_tail_is_blocked_by_its_id(own, rare):
+def test_a_reply_of_the_large_index_is_blocked_by_its_id(own, rare):
     own.templates.block(reply_id(rare[1]))
     assert rare[1] not in texts(own.suggest(rare[0], True))
 
 
 @pytest.mark.parametrize("rule", ["phrase", "approved only"])
-def test_the_rules_bind_the_tail(own, rare, rule):
+def test_the_rules_bind_the_large_index(own, rare, rule):
     if rule == "phrase":
         own.rules.block(rare[1].split()[-1])
     else:
@@ -150,12 +150,12 @@ def test_the_rules_bind_the_tail(own, rare, rule):
     assert rare[1] not in texts(own.suggest(rare[0], True))
 
 
-def test_feedback_may_name_a_reply_of_the_tail(own, rare):
+def test_feedback_may_name_a_reply_of_the_large_index(own, rare):
     own.feedback(chat(rare[0], outcome="used", suggestion=reply_id(rare[1])))
     assert [p.reply.text for p in own._current.feedback().events] == [rare[1]]
 
 
-def test_forgetting_takes_a_reply_out_of_the_tail_and_leaves_the_rest(own, rare):
+def test_forgetting_takes_a_reply_out_of_the_large_index_and_leaves_the_rest(own, rare):
     before = model_of(own)
     for number in [i for i, r in enumerate(RECORDS) if r["messages"][1]["text"] == rare[1]][:3]:
         own.forget(conversation=f"c{number}")

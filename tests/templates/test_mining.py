@@ -12,7 +12,7 @@ from rejoinder.examples.history import History
 from rejoinder.replies.build.learning import learn
 from rejoinder.sample import invent_history
 from rejoinder.templates.mining import cluster, mine, mine_own
-from rejoinder.templates.titles import LONGEST_TITLE, titles
+from rejoinder.templates.titles import MAX_TITLE_LENGTH, titles
 from rejoinder.templates.usage import covering_macros, usage
 from rejoinder.text.sameness import Wording, reply_id
 from rejoinder.workspace.models import model_kind
@@ -95,7 +95,7 @@ def test_templates_are_that_many_real_replies_most_used_first(sample, count):
     assert len({(t.id, t.text) for t in templates} & real) == len(templates) == count
     counts = [template.usage.count for template in templates]
     assert counts == sorted(counts, reverse=True)
-    assert all(0 < len(template.title) <= LONGEST_TITLE for template in templates)
+    assert all(0 < len(template.title) <= MAX_TITLE_LENGTH for template in templates)
 
 
 def test_the_same_seed_gives_the_same_library(sample):
@@ -136,12 +136,12 @@ def test_recent_replies_beat_old_ones(desk):
 
 
 def test_what_the_pool_withholds_is_never_mined(desk):
-    _, suggester = desk
+    _, model = desk
     private = "Sorry that your husband threw the kettle away."
     examples = examples_of(said(private, 9, ["Ana"]) + said(RESET, 9, ["Ana"]) + said(WASH, 3))
-    worth = suggester.pool.weights * [reply.text != RESET for reply in suggester.pool.replies]
-    suggester = replace(suggester, pool=replace(suggester.pool, weights=worth))
-    found = mine(examples, suggester, count=50) + mine_own(examples, suggester, [])
+    weights = model.pool.weights * [reply.text != RESET for reply in model.pool.replies]
+    model = replace(model, pool=replace(model.pool, weights=weights))
+    found = mine(examples, model, count=50) + mine_own(examples, model, [])
     assert WASH in texts(found)
     assert not {private, RESET} & set(texts(found))
 
@@ -162,12 +162,12 @@ def test_paragraphs_are_mined_where_whole_emails_never_repeat():
 
 def test_a_pool_of_one_reply_in_another_script():
     reply = "您好，退款会原路退回到您的银行卡，请注意查收银行发来的到账通知。"
-    examples, suggester = learned(said(reply, 3, asked="退款退到哪里？"))
-    (template,) = mine(examples, suggester)
+    examples, model = learned(said(reply, 3, asked="退款退到哪里？"))
+    (template,) = mine(examples, model)
     assert (template.text, template.is_paragraph) == (reply, False)
     assert template.title in ("退款会原路退回到您的银行卡", "请注意查收银行发来的到账通知")
-    assert mine(examples, suggester, count=5) == [template]
-    assert mine([], suggester) == mine_own(examples, suggester, [template]) == []
+    assert mine(examples, model, count=5) == [template]
+    assert mine([], model) == mine_own(examples, model, [template]) == []
 
 
 def test_bad_requests_name_the_remedy(desk):

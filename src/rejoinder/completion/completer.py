@@ -33,9 +33,10 @@ _OPEN_SLOT = 0.2
 _MIN_CLAUSE = 4  # characters added
 _MAX_STOPS = 3
 _LENGTH_POWER = 0.3  # A miss can be made up for at the next key, so length counts for little.
-_KEEPS_TO_IT = 0.975  # the chance, for each character, that the agent doesn't word it anew
+_CONTINUES = 0.975  # the chance, for each character, that the agent doesn't word it anew
 _UNSEEN = 0.01  # the weight of all that no reply foresees
-_SUREST = 0.45  # On held-out replies, the chance of a hit was about this times the share's root.
+# On held-out replies, the chance of a hit was about this times the share's root.
+_CONFIDENCE_SCALE = 0.45
 
 _SENTENCE_END = re.compile(r"[.!?؟।]\s|[。！？\n]")
 _SENTENCE_LENGTH = 1000
@@ -47,7 +48,7 @@ _negations_and_numbers = lru_cache(maxsize=5000)(negations_and_numbers)
 
 class _Continuation(NamedTuple):
     reply: Reply
-    begun: str  # what was typed, with its typos corrected
+    prefix: str  # what was typed, with its typos corrected
     rest: str
     weight: float
     opens_sentence: bool  # The match begins where a sentence of the reply does.
@@ -75,9 +76,9 @@ class Completer:
         )
         if (is_begun and len(going_on) == SHOWN) or not _may_be_keywords(typed, words):
             return going_on
-        holding = chances * self._matcher.holding(typed, words, len(chances))
+        containing = chances * self._matcher.containing(typed, words, len(chances))
         whole = _likeliest(
-            self._replies, holding, fill, [typed, *(found.text or "" for found in going_on)]
+            self._replies, containing, fill, [typed, *(found.text or "" for found in going_on)]
         )
         found = (going_on + whole if is_begun else whole + going_on)[:SHOWN]
         falling = accumulate((completion.confidence for completion in found), min)
@@ -87,8 +88,8 @@ class Completer:
         self, typed: str, words: list[Word], chances: Floats, fill: Fill
     ) -> list[_Continuation]:
         positions, depths, weights = self._matcher.continuing(words)
-        places = self._index.places.take(positions)
-        weights = weights * chances.take(places)
+        owners = self._index.reply_of.take(positions)
+        weights = weights * chances.take(owners)
         continuations: list[_Continuation] = []
         for i in largest(weights, 3 * _CONTINUATIONS).tolist():
             weight, position, matched = float(weights[i]), int(positions[i]), words[-depths[i] :]
@@ -96,16 +97,16 @@ class Completer:
             if weight <= least or len(continuations) == _CONTINUATIONS:
                 break
             rest, fit = self._rest(typed, words[-1], position, fill)
-            place, start = int(places[i]), int(self._index.starts[position - len(matched) + 1])
-            replaced = _sentence_before(self._replies[place].text, start)
+            owner, start = int(owners[i]), int(self._index.starts[position - len(matched) + 1])
+            replaced = _sentence_before(self._replies[owner].text, start)
             if not rest or _negations_and_numbers(replaced) != _negations_and_numbers(
                 _sentence_before(typed, matched[0].start)
             ):
                 continue
-            if begun := self._corrected(typed, matched, position):
+            if prefix := self._corrected(typed, matched, position):
                 continuations.append(
                     _Continuation(
-                        self._replies[place], begun, rest, weight * fit, not replaced.strip()
+                        self._replies[owner], prefix, rest, weight * fit, not replaced.strip()
                     )
                 )
         return continuations
@@ -113,7 +114,7 @@ class Completer:
     def _corrected(self, typed: str, matched: list[Word], last: int) -> str | None:
         """Put the reply's words in place of typos. A negation or a number is never guessed at."""
         index = self._index
-        text = self._replies[index.places[last]].text
+        text = self._replies[index.reply_of[last]].text
         for back, word in enumerate(reversed(matched)):
             if not word.is_known and not index.is_slot[last - back]:
                 meant = text[index.starts[last - back] : index.ends[last - back]]
@@ -127,26 +128,26 @@ class Completer:
     def _rest(self, typed: str, last: Word, position: int, fill: Fill) -> tuple[str, float]:
         """Return how the reply goes on from the last word typed, and how well that fits on."""
         index = self._index
-        place, end, is_slot = (
-            int(index.places[position]),
+        owner, end, is_slot = (
+            int(index.reply_of[position]),
             index.ends[position],
             index.is_slot[position],
         )
-        text = self._replies[place].text
+        text = self._replies[owner].text
         word, rest = text[index.starts[position] : end], text[end:]
-        begun, gap = typed[last.start : last.end], typed[last.end :]
-        if "[" in rest or (is_slot and not gap and begun != word):
-            values = _values(text, fill(self._replies[place]))
+        prefix, gap = typed[last.start : last.end], typed[last.end :]
+        if "[" in rest or (is_slot and not gap and prefix != word):
+            values = _values(text, fill(self._replies[owner]))
             word, rest = (
-                word if begun == word else fill_slots(word, values),
+                word if prefix == word else fill_slots(word, values),
                 fill_slots(rest, values),
             )
         fit = _OPEN_SLOT if "[" in rest else 1.0
-        if rest.startswith(gap) and (gap or word.startswith(begun)):
-            return rest[len(gap) :] if gap else word[len(begun) :] + rest, fit
+        if rest.startswith(gap) and (gap or word.startswith(prefix)):
+            return rest[len(gap) :] if gap else word[len(prefix) :] + rest, fit
         if gap:
             return _after_other_gap(rest, gap), fit * _OTHER_GAP
-        if (ending := _ending(word, begun)) is not None:
+        if (ending := _ending(word, prefix)) is not None:
             return ending + rest, fit * _OTHER_CASE
         return "" if last.is_known else rest, fit * _OTHER_GAP  # a typo, or another detail
 
@@ -156,7 +157,7 @@ def _choose(continuations: list[_Continuation]) -> list[Candidate]:
     sharers: dict[tuple[str, str], list[int]] = {}
     for number, continuation in enumerate(continuations):
         for stop in _stops(continuation.rest):
-            sharers.setdefault((continuation.begun, stop), []).append(number)
+            sharers.setdefault((continuation.prefix, stop), []).append(number)
     saved = [0.0] * len(continuations)
     chosen: list[Candidate] = []
     while sharers and len(chosen) < SHOWN:
@@ -167,19 +168,21 @@ def _choose(continuations: list[_Continuation]) -> list[Candidate]:
             for n in numbers:
                 if value > saved[n]:
                     gain += continuations[n].weight * (value - saved[n])
-            gain *= _KEEPS_TO_IT ** len(option[1])
+            gain *= _CONTINUES ** len(option[1])
             if gain > most:
                 most, best = gain, option
         if best is None:
             break
-        (begun, stop), numbers = best, sharers.pop(best)
+        (prefix, stop), numbers = best, sharers.pop(best)
         bare = stop.rstrip(_MARKS).lower()
         sharers = {key: n for key, n in sharers.items() if key[1].rstrip(_MARKS).lower() != bare}
         for n in numbers:
             saved[n] = max(saved[n], len(stop) ** _LENGTH_POWER)
-        share = sum(continuations[n].weight for n in numbers) / total * _KEEPS_TO_IT ** len(stop)
+        share = sum(continuations[n].weight for n in numbers) / total * _CONTINUES ** len(stop)
         chosen.append(
-            Candidate(continuations[numbers[0]].reply, _SUREST * share**0.5, begun + stop)
+            Candidate(
+                continuations[numbers[0]].reply, _CONFIDENCE_SCALE * share**0.5, prefix + stop
+            )
         )
     return sorted(chosen, key=lambda completion: -completion.confidence)
 
@@ -211,11 +214,11 @@ def _likeliest(
     replies: Sequence[Reply], chances: Floats, fill: Fill, shown: list[str]
 ) -> list[Candidate]:
     """Return the likeliest whole replies that say something other than what is shown."""
-    (places,) = chances.nonzero()
-    shares = chances.take(places) / (chances.sum() or 1)
+    (owners,) = chances.nonzero()
+    shares = chances.take(owners) / (chances.sum() or 1)
     said, found = {tuple(tokens.words(text)) for text in shown}, []
     for i in largest(shares, 2 * SHOWN).tolist():
-        text = fill(reply := replies[places[i]])
+        text = fill(reply := replies[owners[i]])
         if (wording := tuple(tokens.words(text))) not in said:
             said.add(wording)
             found.append(Candidate(reply, _KEYWORDS_CHANCE * float(shares[i]), text))
@@ -226,11 +229,11 @@ def _sentence_before(text: str, at: int) -> str:
     return _SENTENCE_END.split(text[max(0, at - _SENTENCE_LENGTH) : at])[-1] if at else ""
 
 
-def _ending(word: str, begun: str) -> str | None:
+def _ending(word: str, prefix: str) -> str | None:
     """Return what the word adds to its beginning, which is in another case or form."""
-    spelt = spelling(begun)
+    spelt = spelling(prefix)
     cuts = (cut for cut in range(1, len(word) + 1) if spelling(word[:cut]) == spelt)
-    return None if begun[-1] in "'’" else next((word[cut:] for cut in cuts), None)
+    return None if prefix[-1] in "'’" else next((word[cut:] for cut in cuts), None)
 
 
 def _after_other_gap(rest: str, gap: str) -> str:

@@ -1,4 +1,4 @@
-"""Reading what was typed, and finding the places in the replies that it may have reached."""
+"""Reading what was typed, and finding the positions in the replies that it may have reached."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -15,9 +15,9 @@ _READ_WORDS = 24
 _TYPO_LENGTHS = range(3, 30)
 _SHORT_NAME = 5  # "Dan" is no typo for "can".
 _MIN_RUN = 3  # words, to go on from the middle of a clause
-# What a match weighs beside one of all that was typed with the start of a reply:
-_CLAUSE = 0.1
-_RUN = 0.01
+# Weights, beside 1 for a match of all that was typed with the start of a reply:
+_CLAUSE = 0.1  # for the last clause alone
+_RUN = 0.01  # for the last few words alone
 _TYPO = 0.1
 
 
@@ -39,9 +39,9 @@ class Matches(NamedTuple):
 
 
 class Matcher:
-    def __init__(self, concordance: WordIndex) -> None:
-        self._index = concordance
-        self._look_up = lru_cache(maxsize=5000)(self._meanings)
+    def __init__(self, index: WordIndex) -> None:
+        self._index = index
+        self._look_up = lru_cache(maxsize=5000)(self._candidates_for)
 
     def read(self, typed: str) -> list[Word]:
         """Return the last words typed. A detail of several words, like a full name, is one."""
@@ -64,7 +64,7 @@ class Matcher:
             words.append(Word(start, end, spans, is_known, is_detail, opens))
         return words[-_READ_WORDS:]
 
-    def _meanings(self, word: str, is_whole: bool) -> tuple[list[Span], bool, bool]:
+    def _candidates_for(self, word: str, is_whole: bool) -> tuple[list[Span], bool, bool]:
         """Return the word's `spans`, `is_known` and `may_be_detail`."""
         spelt = spelling(word)
         span, (negations, numbers) = self._index.span(spelt, is_whole), negations_and_numbers(word)
@@ -114,13 +114,15 @@ class Matcher:
             fits |= self._index.is_slot.take(positions)
         return np.asarray(fits)
 
-    def holding(self, typed: str, words: list[Word], count: int) -> Flags:
-        """Say which replies hold all the words, or longer ones that begin so, in any order."""
+    def containing(self, typed: str, words: list[Word], count: int) -> Flags:
+        """Say which replies contain all the words, or longer ones that begin so, in any order."""
         holds = np.ones(count, bool)
         for word in words:
             spans, is_known, _ = self._look_up(typed[word.start : word.end], False)
             has = np.zeros(count, bool)
-            if is_known or word.end - word.start > _TYPO_LENGTHS.start:  # or much would match
-                has[self._index.places.take(self._index.positions(spans))] = True
+            if (
+                is_known or word.end - word.start > _TYPO_LENGTHS.start
+            ):  # A short typo would match too much.
+                has[self._index.reply_of.take(self._index.positions(spans))] = True
             holds &= has
         return holds

@@ -51,7 +51,7 @@ class WordShard:
         numbers = {word: number for number, word in enumerate(dict.fromkeys(written))}
         breaks = {gap: bool(CLAUSE_END.search(gap)) for gap in set(gaps)}
         self.spellings = [*map(spelling, numbers)]
-        self.words = np.array([*map(numbers.__getitem__, written)])  # as places in `spellings`
+        self.words = np.array([*map(numbers.__getitem__, written)])  # as indexes in `spellings`
         self.follows_break = np.array([*map(breaks.__getitem__, gaps)])
         is_between = self.words == 0
         ends = np.array([*map(len, parts)]).cumsum()
@@ -74,7 +74,7 @@ class WordIndex:
 
         self.words = np.concatenate([*numbers])
         is_between = self.words == 0
-        self.places = is_between.cumsum() - 1
+        self.reply_of = is_between.cumsum() - 1  # each position's reply
         self.opens_reply = np.roll(is_between, 1)
         self.opens_clause = self.opens_reply | np.concatenate([p.follows_break for p in parts])
         self.starts = np.concatenate([part.starts for part in parts])

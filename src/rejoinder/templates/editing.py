@@ -21,7 +21,7 @@ def new_template(text: str, title: str | None, origin: Origin) -> Template:
 
 
 def reworded(template: Template, text: str) -> Template:
-    """Remember the old wording, so that the new one can take over its situations."""
+    """Give a template a new text. It keeps the old one, to be suggested wherever that was."""
     text = _wording(text)
     earlier = dict.fromkeys([*template.former, template.text])
     former = [old for old in earlier if reply_id(old) != reply_id(text)]

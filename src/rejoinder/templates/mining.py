@@ -21,7 +21,7 @@ from rejoinder.templates.usage import said_by, summarise, uses
 from rejoinder.text.sameness import NearDuplicateIndex
 from rejoinder.text.slots import slotted_words
 
-_MAX_CHOSEN = 200  # unless a count is given: about what a lead can review in a sitting
+_MAX_CHOSEN = 200  # unless a count is given; a lead can review about this many at once
 _MIN_GAIN = 1.5  # messages
 _MIN_SHARE = 0.001  # of what the earlier templates cover
 _PATIENCE = 5
@@ -58,12 +58,12 @@ def mine(
     else:
         others = set(range(len(replies))).difference(central)
         picks = _distinct(replies, cover, central, others)
-        chosen = [pick.place for pick in islice(picks, count)]
+        chosen = [pick.reply for pick in islice(picks, count)]
         # Only a count that the pool cannot otherwise meet lets near-duplicates in.
         spare = cover.best_first(set(range(len(replies))).difference(chosen))
-        chosen += [pick.place for pick in islice(spare, count - len(chosen))]
+        chosen += [pick.reply for pick in islice(spare, count - len(chosen))]
     progress("Counting uses", 0)
-    templates = _described([replies[place] for place in chosen], examples)
+    templates = _described([replies[index] for index in chosen], examples)
     return sorted(templates, key=lambda template: -template.usage.count)
 
 
@@ -82,18 +82,18 @@ def mine_own(
             by_agent.setdefault(example.agent, []).append(example)
             senders.setdefault(example.wording, Counter())[example.agent] += 1
     said, taken = set().union(*said_by(team, replies)), {template.id for template in team}
-    places: dict[str, list[int]] = {}
-    for place, reply in enumerate(replies):
+    indexes: dict[str, list[int]] = {}
+    for index, reply in enumerate(replies):
         sent = senders.get(tuple(slotted_words(reply.text)))
-        if sent and place not in said and reply.id not in taken:
-            places.setdefault(max(sent, key=sent.__getitem__), []).append(place)
+        if sent and index not in said and reply.id not in taken:
+            indexes.setdefault(max(sent, key=sent.__getitem__), []).append(index)
     chosen: list[tuple[str, Reply]] = []
-    for agent, own in sorted(places.items()):
-        theirs = [replies[place] for place in own]
+    for agent, own in sorted(indexes.items()):
+        theirs = [replies[index] for index in own]
         cover = Cover(theirs, by_agent[agent])
         central = _central(theirs, vectors[own], cover, _MAX_OWN, seed)
         picks = islice(_distinct(theirs, cover, central), _MAX_OWN)
-        chosen += [(agent, theirs[pick.place]) for pick in picks]
+        chosen += [(agent, theirs[pick.reply]) for pick in picks]
     templates = _described([reply for _, reply in chosen], examples)
     return [
         replace(template, owner=agent)
@@ -127,23 +127,26 @@ def _central(
 
 def _distinct(replies: Sequence[Reply], cover: Cover, *tiers: Iterable[int]) -> Iterator[Pick]:
     """Pick from each tier in turn, merging near-duplicates into the earlier pick."""
-    index = NearDuplicateIndex(replies)
+    near = NearDuplicateIndex(replies)
     picked: set[int] = set()
     for tier in tiers:
         for pick in cover.best_first(tier):
-            if picked.isdisjoint(index.find(replies[pick.place])):
-                picked.add(pick.place)
-                cover.add(pick.place)
+            if picked.isdisjoint(near.find(replies[pick.reply])):
+                picked.add(pick.reply)
+                cover.add(pick.reply)
                 yield pick
 
 
 def _while_worthwhile(picks: Iterator[Pick]) -> Iterator[int]:
-    """Stop once several picks in a row add little: a favoured one may come before a larger."""
+    """Yield the picks that add enough, until several in a row do not.
+
+    One slight pick is not the end, since its prior may have put it before a larger one.
+    """
     covered, slight = 0.0, 0
-    for place, gain in picks:
+    for index, gain in picks:
         if not covered or gain >= max(_MIN_GAIN, _MIN_SHARE * covered):
             covered, slight = covered + gain, 0
-            yield place
+            yield index
         elif (slight := slight + 1) == _PATIENCE:
             return
 
@@ -171,8 +174,8 @@ def cluster(
 ) -> list[Cluster]:
     """Form about `count` clusters, and split those whose members differ in negation or number."""
     groups: dict[object, list[int]] = {}
-    for place, label in enumerate(_labels(vectors, weights, count, seed)):
-        groups.setdefault((label, replies[place].negations_and_numbers), []).append(place)
+    for index, label in enumerate(_labels(vectors, weights, count, seed)):
+        groups.setdefault((label, replies[index].negations_and_numbers), []).append(index)
     clusters = []
     for members in groups.values():
         centre = np.average(vectors[members], axis=0, weights=weights[members])

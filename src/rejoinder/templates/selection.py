@@ -31,7 +31,7 @@ _LONE_AGENT = 0.25  # the prior of what only one agent says
 
 
 class Pick(NamedTuple):
-    place: int
+    reply: int  # its index
     gain: float  # in messages of average age
 
 
@@ -57,30 +57,30 @@ class Cover:
         self._prior = canned * general * _shared_among_agents(self._closeness @ by_agent)
         self._covered = np.zeros(len(wordings), np.float32)
 
-    def best_first(self, places: Iterable[int]) -> Iterator[Pick]:
-        """Yield each place once. A gain allows for every call of `add` until then."""
+    def best_first(self, indexes: Iterable[int]) -> Iterator[Pick]:
+        """Yield each index once. A gain allows for every call of `add` until then."""
         # A gain can only fall, so only the leader's needs checking.
-        queue = [(-self._prior[place] * self._gain(place), place) for place in places]
+        queue = [(-self._prior[index] * self._gain(index), index) for index in indexes]
         heapq.heapify(queue)
         while queue:
-            former, place = queue[0]
-            gain = self._gain(place)
-            if (present := -self._prior[place] * gain) > former:
-                heapq.heapreplace(queue, (present, place))
+            former, index = queue[0]
+            gain = self._gain(index)
+            if (present := -self._prior[index] * gain) > former:
+                heapq.heapreplace(queue, (present, index))
             else:
                 heapq.heappop(queue)
-                yield Pick(place, gain)
+                yield Pick(index, gain)
 
-    def add(self, place: int) -> None:
-        wordings, shares = self._row(place)
+    def add(self, index: int) -> None:
+        wordings, shares = self._row(index)
         self._covered[wordings] = np.maximum(self._covered[wordings], shares)
 
-    def _gain(self, place: int) -> float:
-        wordings, shares = self._row(place)
+    def _gain(self, index: int) -> float:
+        wordings, shares = self._row(index)
         return float(np.maximum(shares - self._covered[wordings], 0) @ self._weights[wordings])
 
-    def _row(self, place: int) -> tuple[Any, Floats]:
-        span = slice(*self._closeness.indptr[place : place + 2])
+    def _row(self, index: int) -> tuple[Any, Floats]:
+        span = slice(*self._closeness.indptr[index : index + 2])
         return self._closeness.indices[span], self._closeness.data[span]
 
 

@@ -44,7 +44,7 @@ _SEARCHED = 1000  # replies that agents wrote
 _COMPARED, _COMPARED_OF_ONE_AGENT = 8, 3  # of those, for each customer that the rule asks for
 _WORDS_IN_A_SLOT = 4
 
-Fate = Literal["recorded", "retried", "forgotten"]
+Result = Literal["recorded", "retried", "forgotten"]
 
 
 @dataclass(frozen=True)
@@ -77,19 +77,19 @@ def _record_all(
     on_suggestions = [given for given in batch if isinstance(given, Feedback)]
     on_answers = [given for given in batch if isinstance(given, AnswerFeedback)]
     suggester, known = current.suggester(model) if on_suggestions else None, current.feedback()
-    cast = [(current.answering.vote(given), given.request) for given in on_answers]
+    given_votes = [(current.answering.vote(given), given.request) for given in on_answers]
     with folder.database().writing() as connection:
-        fates = (
+        results = (
             record_within(connection, suggester, known, on_suggestions) if suggester else Counter()
         )
-        if cast:
+        if given_votes:
             covers = Forgotten(connection).covers
-            kept = [v for v, r in cast if not covers(Conversation(r.id or "", r.messages))]
+            kept = [v for v, r in given_votes if not covers(Conversation(r.id or "", r.messages))]
             votes.add(connection, kept)
-            fates.update(recorded=len(kept), forgotten=len(cast) - len(kept))
-    if cast:
+            results.update(recorded=len(kept), forgotten=len(given_votes) - len(kept))
+    if given_votes:
         current.answering.expire_votes()
-    return FeedbackSummary(fates["recorded"], fates["retried"], fates["forgotten"])
+    return FeedbackSummary(results["recorded"], results["retried"], results["forgotten"])
 
 
 def record_within(
@@ -97,7 +97,7 @@ def record_within(
     suggester: Suggester,
     known: RecentFeedback,
     batch: Sequence[Feedback],
-) -> Counter[Fate]:
+) -> Counter[Result]:
     """Store feedback within a transaction, and count what became of it."""
     forgotten = Forgotten(connection)
     return Counter(_record(connection, suggester, known, forgotten, given) for given in batch)
@@ -109,7 +109,7 @@ def _record(
     known: RecentFeedback,
     forgotten: Forgotten,
     feedback: Feedback,
-) -> Fate:
+) -> Result:
     reply_set, agent = suggester.reply_set, as_name(feedback.request.agent or "")
 
     def find(key: str | None) -> Reply | None:
@@ -140,7 +140,7 @@ def _record(
     if feedback.outcome == "dismissed":
         for reply in filter(None, [chosen] if chosen else map(find, feedback.shown)):
             stored.add_precedent(connection, position, _fields(reply), was_sent=False)
-    # Unnamed agents share their precedents, so theirs are only for what anyone may be offered.
+    # Unnamed agents share their events, so theirs count only for what anyone may be offered.
     if sent and (agent or reply_set.find(sent.id)):
         stored.add_precedent(connection, position, _fields(sent), was_sent=True)
     elif text and not sent and len(text) <= MAX_REPLY_LENGTH:
@@ -188,14 +188,14 @@ def conversations(
     agreed: dict[int, Reply] = {}
     for own in uses.values():
         positions, listed = [*own], [*own.values()]
-        agreed |= {positions[place]: listed[place].reply for place in corroborated(listed)}
+        agreed |= {positions[i]: listed[i].reply for i in corroborated(listed)}
     answered = [row for row in stored.recorded(connection) if row.position in agreed]
-    sought = {mark for row in answered for mark in _marks(row.conversation, undated=True)}
-    known = {mark for c in imported for mark in _marks(c) if mark in sought} if sought else set()
+    sought = {key for row in answered for key in _reply_keys(row.conversation, undated=True)}
+    known = {key for c in imported for key in _reply_keys(c) if key in sought} if sought else set()
     return stored.as_customers(
         row._replace(conversation=_ending_with(agreed[row.position], row.conversation))
         for row in answered
-        if known.isdisjoint(_marks(row.conversation, undated=True))
+        if known.isdisjoint(_reply_keys(row.conversation, undated=True))
     )
 
 
@@ -220,7 +220,7 @@ def _fixed_words(text: str) -> frozenset[str]:
 
 
 def _learn_wording(connection: sa.Connection, text: str, privacy: Privacy) -> None:
-    """Make a new wording a precedent of each agent who sent it, once enough customers have it."""
+    """Record a new wording as sent by each of its agents, once enough customers have had it."""
     written, needed = stored.latest_written(connection, _SEARCHED), privacy.min_customers
     alike = [position for position, other in written.items() if word_f1(text, other) >= CLOSE]
     if len(alike) < needed:
@@ -242,7 +242,7 @@ def _sender(row: stored.Recorded) -> str:
 
 
 def _as_conversation(feedback: Feedback, sent: str | None) -> Conversation:
-    """Keep the text, masked, only if there is a reply to learn from it."""
+    """Return the conversation to store: masked, and empty unless a reply was sent."""
     request, messages = feedback.request, feedback.request.messages
     if len(messages) > _FIRST_MESSAGES + _LAST_MESSAGES:
         messages = messages[:_FIRST_MESSAGES] + messages[-_LAST_MESSAGES:]
@@ -258,7 +258,7 @@ def _as_conversation(feedback: Feedback, sent: str | None) -> Conversation:
     return replace(tidied, messages=(*kept, replace(reply, role="agent")))
 
 
-def _marks(conversation: Conversation, *, undated: bool = False) -> Iterator[tuple[str, ...]]:
+def _reply_keys(conversation: Conversation, *, undated: bool = False) -> Iterator[tuple[str, ...]]:
     """Yield what tells each reply apart: its conversation's id, or its question and its day."""
     question = ""
     for message in conversation.messages:

@@ -30,8 +30,8 @@ class Templates:
     `by` names whoever makes a change, for the record.
     """
 
-    def __init__(self, folder: Folder, current: LiveState) -> None:
-        self._folder, self._current = folder, current
+    def __init__(self, folder: Folder, state: LiveState) -> None:
+        self._folder, self._state = folder, state
 
     def mine(
         self,
@@ -44,7 +44,7 @@ class Templates:
         """Find the team's templates. They replace the mined ones that nobody has touched."""
         from rejoinder.workspace.mining import mine_library
 
-        return mine_library(self._folder, self._current.model(model), count, seed, progress)
+        return mine_library(self._folder, self._state.model(model), count, seed, progress)
 
     def list(
         self, *, state: str | None = None, agent: str | None = None, search: str | None = None
@@ -184,12 +184,12 @@ class Templates:
         return new
 
     def _from_suggestion(self, key: str) -> Template:
-        for model in filter(None, map(self._current.model_if_any, MODELS)):
+        for model in filter(None, map(self._state.model_if_any, MODELS)):
             if reply := model.find(key):
                 ids = [model.pool.sources[source] for source in reply.sources]
                 usage = Usage(len(ids), examples=tuple(ids[:_EXAMPLES]))
                 return replace(new_template(reply.text, None, "mined"), usage=usage)
-        for event in self._current.feedback().events:
+        for event in self._state.feedback().events:
             if event.reply.id == key and not event.reply.template:
                 return new_template(event.reply.text, None, "added")
         raise _unknown(key)
