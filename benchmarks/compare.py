@@ -24,6 +24,8 @@ from rejoinder.evaluation.comparison.exam import ComparedModel, EvaluationSet
 from rejoinder.evaluation.comparison.table import as_markdown, sections
 from rejoinder.examples.history import History
 from rejoinder.metrics.significance import bootstrap_interval
+from rejoinder.ranking.smart_reply.network import Hyperparameters
+from rejoinder.ranking.smart_reply.train import SmartReplyLearner
 from rejoinder.replies.build.learning import learn
 from rejoinder.replies.choosing import SHOWN
 from rejoinder.replies.model import ReplyModel
@@ -58,19 +60,19 @@ def table(contest: Contest, exam: EvaluationSet, names: list[str], train: partia
 
 def variants(history: History, options: TrainingOptions) -> Iterator[tuple[str, Suggester]]:
     """The default comes first. Those that need training are also tuned and calibrated afresh."""
-    from rejoinder.neural.training.reply_task import Recipe
-    from rejoinder.neural.training.smart_reply import SmartReplyLearner
 
-    def learned(recipe: Recipe) -> ReplyModel:
-        return learn(history, SmartReplyLearner(options, recipe), options, unwatched)
+    def learned(**changes: float) -> ReplyModel:
+        learner = SmartReplyLearner(options, Hyperparameters(**changes))
+        return learn(history, learner, options, unwatched)
 
-    yield "Default", Suggester(default := learned(Recipe()))
+    yield "Default", Suggester(default := learned())
     unbiased = replace(default.calibration, response_bias=0)
     yield "No response bias", Suggester(replace(default, calibration=unbiased))
     yield "Top three, not a set", TopThree(default)
-    yield "No multi-feature loss", Suggester(learned(Recipe(field_loss_weight=0)))
+    yield "No multi-feature loss", Suggester(learned(field_loss_weight=0))
     for batch in (32, 1024):
-        yield f"Batches of {batch:,}, not {Recipe().batch}", Suggester(learned(Recipe(batch=batch)))
+        label = f"Batches of {batch:,}, not {Hyperparameters().batch_size}"
+        yield label, Suggester(learned(batch_size=batch))
 
 
 def ablation(history: History, exam: EvaluationSet, options: TrainingOptions) -> None:

@@ -20,9 +20,9 @@ from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import unwatched
 from rejoinder.examples.splits import folds
 from rejoinder.neural.models.sentence_encoder import SentenceEncoder
-from rejoinder.neural.training import pretrained
 from rejoinder.neural.training.pretrained import PretrainedLearner, best_share
 from rejoinder.privacy.admission import group_by_wording
+from rejoinder.ranking.training import score_all_pairs
 
 MODEL = "pretrained"
 PARCEL, PASSWORD = "Your parcel is on its way.", "Please reset your password."
@@ -97,7 +97,7 @@ def test_fine_tuning_leaves_the_published_meanings_alone(fitted, tiny_encoder):
 def test_the_encoder_learns_even_without_the_ngrams(sample_history, tiny_encoder):
     seen, unseen = folds(sample_history.examples, 100, seed=0)[0]
     ranker = PretrainedLearner(TrainingOptions(base=tiny_encoder)).fit(seen, unwatched)
-    scores = pretrained._line_up(replace(ranker, share=1.0), unseen)
+    scores = score_all_pairs(replace(ranker, share=1.0), unseen)
     assert (scores < np.diagonal(scores)[:, None]).mean() > 0.65  # chance is 0.5
 
 
@@ -123,13 +123,18 @@ def test_the_blend_follows_whichever_model_knows():
 def test_over_its_budget_it_reads_only_the_newest(
     budget, sample_history, tiny_encoder, monkeypatch
 ):
-    monkeypatch.setattr(pretrained, "_MAX_TOKENS", 100)
+    encoded, states = set(), SentenceEncoder.states
+
+    def recording(encoder, texts):
+        encoded.update(texts)
+        return states(encoder, texts)
+
+    monkeypatch.setattr(SentenceEncoder, "states", recording)
     options = TrainingOptions(minutes=1e-6 if budget == "minutes" else None, base=tiny_encoder)
     oldest, *rest, newest = sample_history.examples[:300]
     examples = [replace(oldest, reply="oldest"), *rest, replace(newest, reply="newest")]
-    learner = PretrainedLearner(options)
-    learner.fit(examples, unwatched)
-    assert {"oldest", "newest"} & learner._known.keys() == {"newest"}
+    PretrainedLearner(options, max_tokens=100).fit(examples, unwatched)
+    assert {"oldest", "newest"} & encoded == {"newest"}
 
 
 def test_the_same_seed_gives_the_same_model(sample_history, tiny_encoder):

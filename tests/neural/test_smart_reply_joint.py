@@ -9,15 +9,15 @@ import torch
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import unwatched
 from rejoinder.examples.splits import folds
-from rejoinder.neural.training.loop import LoopConfig, train
-from rejoinder.neural.training.reply_task import ReplyData
 from rejoinder.neural.training.smart_reply_joint import (
-    JointTask,
+    JointNetwork,
     SmartReplyJointLearner,
     best_weight,
+    joint_scores,
 )
 from rejoinder.privacy.admission import group_by_wording
-from rejoinder.ranking import smart_reply_joint
+from rejoinder.ranking.smart_reply.dataset import Dataset
+from rejoinder.ranking.smart_reply.train import Part, Schedule, train
 
 
 @pytest.fixture(scope="module")
@@ -34,15 +34,16 @@ def weighted(ranker, weight):
     return replace(ranker, settings=replace(ranker.settings, weight=weight))
 
 
-@torch.no_grad()
 def test_numpy_agrees_with_pytorch(ranker, fold):
-    first = ranker.dot_product
-    data = ReplyData(fold.train, first.featurizer)
-    with torch.enable_grad():
-        task = train(lambda: JointTask(data, None, first.settings), LoopConfig(2), unwatched).task
-    vectors = task.encode(ReplyData(fold.held_out, first.featurizer))
-    expected = task.model.joint(*map(torch.from_numpy, vectors)).numpy()
-    served = replace(ranker, towers=task.model.export(), layers=task.model.export_layers())
+    first, rng = ranker.dot_product, np.random.default_rng(0)
+    data = Dataset(fold.train, first.featurizer)
+    network = JointNetwork(data.own_rows, first.settings, rng)
+    train(network, [Part.of(data)], Schedule(2), rng, unwatched)
+    unseen = Dataset(fold.held_out, first.featurizer, data.own_rows)
+    vectors = network.encode(unseen, unseen.batch(np.arange(unseen.size), as_sent=True))
+    layers = {name: torch.from_numpy(weights) for name, weights in network.dense.items()}
+    expected = joint_scores(layers, *map(torch.from_numpy, vectors)).numpy()
+    served = replace(ranker, towers=network.export(), layers=network.export_layers())
     replies = [example.sent for example in fold.held_out]
     found = [weighted(served, 1).score(example.context, replies) for example in fold.held_out]
     assert expected.std() > 0.1
@@ -61,18 +62,21 @@ def test_with_no_weight_it_is_the_dot_product_model(ranker, fold):
     assert np.array_equal(weighted(ranker, 0).search(context, index), expected)
 
 
-def test_search_rescores_the_shortlist_and_keeps_the_order_of_the_rest(ranker, fold, monkeypatch):
-    monkeypatch.setattr(smart_reply_joint, "SHORTLIST", 10)
-    context, uses = fold.held_out[0].context, [used[:1] for used in group_by_wording(fold.train)]
-    index = ranker.index(uses)
+def test_search_rescores_the_shortlist_and_keeps_the_order_of_the_rest(ranker, fold):
+    ranker = replace(ranker, shortlist=10)
+    context, groups = (
+        fold.held_out[0].context,
+        [group[:1] for group in group_by_wording(fold.train)],
+    )
+    index = ranker.index(groups)
     first, found = ranker.dot_product.search(context, index), ranker.search(context, index)
     best, rest = np.split(np.argsort(-first), [10])
-    pairwise = ranker.score(context, [used[0].reply for used in uses])
+    pairwise = ranker.score(context, [group[0].reply for group in groups])
     assert found[best] == pytest.approx(pairwise[best], abs=1e-4)
     assert found[rest] != pytest.approx(pairwise[rest], abs=1e-4)
     assert (found - first)[rest] == pytest.approx((found - first)[best[5:]].mean(), abs=1e-5)
     # A lead's templates are a second index, whose scores stand beside the first's.
-    few = ranker.index([uses[place] for place in best[:2]])
+    few = ranker.index([groups[i] for i in best[:2]])
     assert ranker.search(context, few) == pytest.approx(found[best[:2]], abs=1e-4)
 
 
@@ -81,8 +85,8 @@ def test_a_misleading_joint_scorer_gets_no_weight(ranker, fold):
     assert best_weight(replace(ranker, layers=backwards), fold.held_out) == 0
 
 
-def test_the_joint_scorer_gets_weight_where_the_dot_product_misleads(ranker, fold):
+def test_the_joint_scorer_gets_weight_where_the_dot_product_misleads(ranker, sample_history):
     towers = ranker.dot_product.towers
     shuffled = replace(towers, rows=np.random.default_rng(0).permuted(towers.rows, axis=1))
     broken = replace(ranker, dot_product=replace(ranker.dot_product, towers=shuffled))
-    assert best_weight(broken, fold.held_out) >= 0.3
+    assert best_weight(broken, sample_history.examples[130:330]) >= 0.3

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from rejoinder.ranking import vector_search
-from rejoinder.ranking.quantised import QuantisedIndex
-from rejoinder.ranking.vector_search import FOUND, VectorSearch
+from rejoinder.ranking.vector_search import FOUND, QuantisedIndex, VectorSearch
 from rejoinder.store.models import ModelStore
 
 pytest.importorskip("faiss")
@@ -61,8 +60,8 @@ def test_each_vector_has_its_nearest_centre_and_codes_that_mend_most_of_the_rest
 
 def test_the_table_score_is_the_dot_product_with_the_reconstruction(index):
     for query in QUERIES[:5]:
-        places, scores = index.search(query)
-        expected = reconstructed(index)[places] @ (query @ index.for_queries)
+        indexes, scores = index.search(query)
+        expected = reconstructed(index)[indexes] @ (query @ index.for_queries)
         # The tables are rounded to 8 bits, and the centres' scores to the same step.
         assert scores == pytest.approx(expected, abs=0.005 * float(np.ptp(expected)))
 
@@ -70,9 +69,9 @@ def test_the_table_score_is_the_dot_product_with_the_reconstruction(index):
 def test_probing_and_rescoring_everything_is_brute_force(index):
     search = VectorSearch(VECTORS, replace(index, shortlist=len(VECTORS)))
     for query in QUERIES:
-        places, scores = search.best(query)
-        assert places.tolist() == np.argsort(-(VECTORS @ query))[:FOUND].tolist()
-        assert scores == pytest.approx(VECTORS[places] @ query, abs=1e-5)
+        indexes, scores = search.best(query)
+        assert indexes.tolist() == np.argsort(-(VECTORS @ query))[:FOUND].tolist()
+        assert scores == pytest.approx(VECTORS[indexes] @ query, abs=1e-5)
 
 
 def test_a_tuned_index_finds_nearly_all_in_a_part_of_its_lists(tuned):
@@ -90,12 +89,14 @@ def test_a_saved_index_answers_alike_and_without_faiss_exactly(tuned, tmp_path, 
     assert np.array_equal(VectorSearch.load(saved).best(QUERIES[0]), tuned.exactly(QUERIES[0]))
 
 
+@pytest.mark.torch
+@pytest.mark.slow
 @pytest.mark.parametrize("order", ["faiss, torch", "torch, faiss"])
 def test_faiss_and_torch_work_in_either_import_order(order):
     script = f"""
 import {order}
 import numpy as np
-from rejoinder.ranking.quantised import QuantisedIndex
+from rejoinder.ranking.vector_search import QuantisedIndex
 torch.set_num_threads(2)
 faiss.omp_set_num_threads(2)
 vectors = np.random.default_rng(0).normal(size=(700, 4)).astype("f4")

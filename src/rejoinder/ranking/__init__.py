@@ -1,1 +1,1 @@
-"""The Ranker contract, and the rankers that run without PyTorch."""
+"""The Ranker contract, the rankers that are served without PyTorch, and the default's trainer."""

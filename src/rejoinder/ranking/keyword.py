@@ -28,7 +28,7 @@ _K1, _B = 1.5, 0.75
 @dataclass(frozen=True)
 class KeywordSettings:
     weighting: str  # "tfidf" or "bm25"
-    match: str
+    match: str  # "context" or "response"
     documents: int
     mean_length: float
 
@@ -46,11 +46,11 @@ class KeywordRanker:
         matched = wanted[self.vocabulary.find(documents.hashes)] * self._weights(documents)
         return np.bincount(documents.bag, matched, len(replies)).astype(np.float32)
 
-    def index(self, uses: Sequence[Sequence[Example]]) -> Arrays:
-        if self.settings.match == "response":
-            uses = [examples[:1] for examples in uses]
-        bags = Bags.of([_document(e, self.settings.match) for examples in uses for e in examples])
-        starts = np.cumsum([0, *map(len, uses)])
+    def index(self, examples_by_wording: Sequence[Sequence[Example]]) -> Arrays:
+        match = self.settings.match
+        groups = [group[:1] if match == "response" else group for group in examples_by_wording]
+        bags = Bags.of([_document(example, match) for group in groups for example in group])
+        starts = np.cumsum([0, *map(len, groups)])
         rows, height = self.vocabulary.find(bags.hashes), self.vocabulary.unknown + 1
         postings = SparseRows.of(rows, bags.bag, self._weights(bags), height)
         return {"starts": starts} | nest("postings", vars(postings))

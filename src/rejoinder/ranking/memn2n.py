@@ -34,8 +34,8 @@ class MemoryRanker:
     def score(self, context: Context, replies: Sequence[str]) -> Floats:
         return self.search(context, {"vectors": self.encode(replies)})
 
-    def index(self, uses: Sequence[Sequence[Example]]) -> Arrays:
-        return {"vectors": self.encode([examples[0].reply for examples in uses])}
+    def index(self, examples_by_wording: Sequence[Sequence[Example]]) -> Arrays:
+        return {"vectors": self.encode([examples[0].reply for examples in examples_by_wording])}
 
     def search(self, context: Context, index: Arrays) -> Floats:
         return np.asarray(index["vectors"] @ _unit(self.state(context)))
@@ -67,23 +67,27 @@ class MemoryRanker:
         return cls(Shape(**saved.config), vocabulary, unnest("weights", saved.arrays))
 
     def _embed(self, sentences: Sentences, table: int) -> Floats:
-        """Return [sentences, dimensions]. None is empty, since each has its speaker's mark."""
-        encoding = (1 + sentences.places[:, None] * self.shape.slopes) * sentences.weights[:, None]
+        """Return [sentences, dimensions]. None is empty, since each has a token for its speaker."""
+        encoding = (1 + sentences.positions[:, None] * self.shape.slopes) * sentences.weights[
+            :, None
+        ]
         words = encoding * self.weights[f"tables.{table}"][sentences.rows, 0]
         return np.asarray(np.add.reduceat(words, sentences.starts))
 
 
 def as_stories(contexts: Iterable[Context], vocabulary: Vocabulary, shape: Shape) -> Stories:
     stories = [[_numbered(turn, vocabulary) for turn in turn_hashes(c)] for c in contexts]
-    return Stories(stories, shape, evened=True)
+    return Stories(stories, shape, length_normalized=True)
 
 
 def as_answers(replies: Iterable[str], vocabulary: Vocabulary, shape: Shape) -> Texts:
-    return Texts([_numbered(reply_hashes(r), vocabulary) for r in replies], shape, evened=True)
+    return Texts(
+        [_numbered(reply_hashes(r), vocabulary) for r in replies], shape, length_normalized=True
+    )
 
 
 def turn_hashes(context: Context) -> list[Sentence]:
-    """Return the turns that a context keeps, oldest first. The last also tells how far it is."""
+    """Return the turns that a context keeps, oldest first. The last also has its turn number."""
     recent = context.earlier + context.latest
     runs = (
         ("subject", context.subject),
@@ -94,20 +98,20 @@ def turn_hashes(context: Context) -> list[Sentence]:
         ("customer", context.latest),
         ("agent", context.begun),
     )
-    *turns, last = [_marked(speaker, text) for speaker, texts in runs for text in texts] or [()]
-    return [*turns, (*(stable_hash(f"={mark}") for mark in context.turn), *last)]
+    *turns, last = [_sentence(speaker, text) for speaker, texts in runs for text in texts] or [()]
+    return [*turns, (*(stable_hash(f"={label}") for label in context.turn), *last)]
 
 
 def reply_hashes(reply: str) -> Sentence:
-    return _marked("agent", clip(reply, _LENGTH))
+    return _sentence("agent", clip(reply, _LENGTH))
 
 
 @lru_cache(maxsize=8192)  # Each turn of a conversation brings its earlier messages again.
-def _marked(speaker: str, text: str) -> Sentence:
-    # A first capital and a last stop tell one agent's voice from another's.
+def _sentence(speaker: str, text: str) -> Sentence:
+    # A first capital and a final stop tell one agent's style from another's.
     ending = "" if (last := text.rstrip()[-1:]).isalnum() else last
-    mark = f"={speaker} {text[:1].isupper()} {ending}"
-    return tuple(map(stable_hash, [*tokens(text), mark]))
+    label = f"={speaker} {text[:1].isupper()} {ending}"
+    return tuple(map(stable_hash, [*tokens(text), label]))
 
 
 def _numbered(hashes: Sentence, vocabulary: Vocabulary) -> Sentence:

@@ -18,7 +18,7 @@ Sentence = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Shape:
-    """A table has a row for each age that a memory can have, and then one for each word."""
+    """A network's sizes. A table has a row for each age of a memory, then one for each word."""
 
     hops: Annotated[int, Field(ge=1, le=10)] = 3
     dimensions: Annotated[int, Field(ge=2, le=512)] = 20
@@ -29,12 +29,12 @@ class Shape:
 
     @property
     def shape(self) -> "Shape":
-        """Without what a recipe for training adds to it."""
+        """The shape alone, without the fields that a subclass adds."""
         return Shape(**{field.name: getattr(self, field.name) for field in fields(Shape)})
 
     @property
     def tables(self) -> int:
-        """The first embeds the question, as B, and the last the answers, as W."""
+        """The number of tables. The first embeds the question (B), the last the answers (W)."""
         return self.hops + 1 if self.tying == "adjacent" else 4
 
     @property
@@ -44,7 +44,7 @@ class Shape:
 
     @property
     def slopes(self) -> Floats:
-        """Position encoding multiplies coordinate k of word j by 1 + slopes[k] * places[j].
+        """Position encoding multiplies coordinate k of word j by 1 + slopes[k] * positions[j].
 
         That is twice the paper's l_kj, which is the scale of its authors' code.
         """
@@ -55,7 +55,7 @@ class Shape:
 class Sentences(NamedTuple):
     sizes: Ints  # [S]
     rows: Ints  # [N] of a table
-    places: Floats  # [N] j/J - 1/2
+    positions: Floats  # [N] j/J - 1/2
     weights: Floats  # [N]
 
     @property
@@ -63,12 +63,12 @@ class Sentences(NamedTuple):
         return np.asarray(self.sizes.cumsum() - self.sizes)
 
     def dated(self, ages: Ints) -> "Sentences":
-        """Temporal encoding: each sentence's age becomes one more word, which has no place."""
+        """Add the temporal encoding: each sentence's age is one more word, with no position."""
         at = self.starts
         return Sentences(
             self.sizes + 1,
             np.insert(self.rows, at, ages),
-            np.insert(self.places, at, 0),
+            np.insert(self.positions, at, 0),
             np.insert(self.weights, at, 1),
         )
 
@@ -81,31 +81,38 @@ class Batch(NamedTuple):
 
 
 class Texts:
-    """Sentences, each distinct one kept once. If `evened`, a long one weighs as a short one."""
+    """Sentences, each distinct one kept once. If `length_normalized`, all weigh about the same."""
 
-    def __init__(self, sentences: Sequence[Sentence], shape: Shape, evened: bool = False) -> None:
+    def __init__(
+        self, sentences: Sequence[Sentence], shape: Shape, length_normalized: bool = False
+    ) -> None:
         numbers: dict[Sentence, int] = {}
         self._numbers = np.array([numbers.setdefault(s, len(numbers)) for s in sentences], int)
         sizes = np.array([*map(len, numbers)], int)
         starts = np.append(0, sizes.cumsum())
-        places = (np.arange(starts[-1]) - starts[:-1].repeat(sizes) + 1) / sizes.repeat(sizes)
+        positions = (np.arange(starts[-1]) - starts[:-1].repeat(sizes) + 1) / sizes.repeat(sizes)
         rows = np.fromiter(chain.from_iterable(numbers), int) + shape.memories
-        self._distinct = SparseRows(starts, rows, places.astype(np.float32) - 0.5)
-        self._power = -0.5 if evened else 0
+        self._distinct = SparseRows(starts, rows, positions.astype(np.float32) - 0.5)
+        self._power = -0.5 if length_normalized else 0
 
     def take(self, which: Ints) -> Sentences:
-        sizes, rows, places = self._distinct.take(self._numbers[which])
-        return Sentences(sizes, rows, places, sizes.repeat(sizes).astype(np.float32) ** self._power)
+        sizes, rows, positions = self._distinct.take(self._numbers[which])
+        return Sentences(
+            sizes, rows, positions, sizes.repeat(sizes).astype(np.float32) ** self._power
+        )
 
 
 class Stories:
-    """Each is its statements, oldest first, and then its question. The oldest may not fit."""
+    """Stories: statements, oldest first, then a question. What exceeds the memory is dropped."""
 
     def __init__(
-        self, stories: Sequence[Sequence[Sentence]], shape: Shape, evened: bool = False
+        self, stories: Sequence[Sequence[Sentence]], shape: Shape, length_normalized: bool = False
     ) -> None:
         backwards = [story[::-1][: shape.memories + 1] for story in stories]
-        self._texts, self._shape = Texts([*chain.from_iterable(backwards)], shape, evened), shape
+        self._texts, self._shape = (
+            Texts([*chain.from_iterable(backwards)], shape, length_normalized),
+            shape,
+        )
         sizes = np.array([*map(len, backwards)], int)
         self._questions, self._counts = sizes.cumsum() - sizes, sizes - 1
 

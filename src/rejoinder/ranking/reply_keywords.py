@@ -37,20 +37,22 @@ class Keywords:
 
     @classmethod
     def learn(cls, cases: Sequence[Exchange], known: Collection[str]) -> Self:
-        """Only `known` words become cues, since a context may hold private ones."""
+        """Count the words of the cases. Only `known` ones become cues, as others may be private."""
         from scipy.sparse import csr_array
 
         replies = [_CANDIDATE.findall(SLOT.sub(" ", case.reply)) for case in cases]
         spellings = Counter(word for reply in replies for word in reply)
-        usual = {fold(word): word for word, _ in reversed(spellings.most_common())}
+        spelling = {fold(word): word for word, _ in reversed(spellings.most_common())}
         said = [{*map(fold, reply)} - FUNCTION_WORDS for reply in replies]
         heard = [{word for word in _cues(case.context) if word in known} for case in cases]
 
-        def incidence(bags: list[set[str]], most: int) -> tuple[list[str], csr_array]:
+        def incidence(bags: list[set[str]], limit: int) -> tuple[list[str], csr_array]:
             counts = Counter(word for bag in bags for word in sorted(bag))
-            kept = [word for word, count in counts.most_common(most) if count >= _MIN_USES]
-            place = {word: column for column, word in enumerate(kept)}
-            cells = [(row, place[w]) for row, bag in enumerate(bags) for w in bag if w in place]
+            kept = [word for word, count in counts.most_common(limit) if count >= _MIN_USES]
+            column_of = {word: column for column, word in enumerate(kept)}
+            cells = [
+                (row, column_of[w]) for row, bag in enumerate(bags) for w in bag if w in column_of
+            ]
             rows, columns = np.array(cells, int).reshape(-1, 2).T
             return kept, csr_array((np.ones(len(rows)), (rows, columns)), (len(bags), len(kept)))
 
@@ -60,10 +62,10 @@ class Keywords:
         chances = together.sum(1) / max(1, together.sum())  # p(q)
         unseen = np.log(_SMOOTHING / (together.sum(0) + _SMOOTHING), dtype=np.float32)
         together.data = np.log1p(together.data / (_SMOOTHING * chances[together.row]))
-        return cls([usual[w] for w in keywords], cues, unseen, SparseRows.from_scipy(together))
+        return cls([spelling[w] for w in keywords], cues, unseen, SparseRows.from_scipy(together))
 
     def best(self, context: Turns) -> str | None:
-        """Return None if the context has no word that says anything."""
+        """Return the best keyword, or None if the context has no known word."""
         rows = np.array(sorted(self._rows[q] for q in _cues(context) if q in self._rows), int)
         if not len(rows) or not self.keywords:
             return None

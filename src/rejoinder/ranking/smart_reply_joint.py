@@ -1,6 +1,8 @@
 """The Smart Reply joint scorer (Henderson et al. 2017) over the dot-product model, in NumPy.
 
-`neural/models/smart_reply_joint.py` trains it. A score is a weighted mean of the two models'.
+It is a ReLU network from both sides' n-gram embeddings to one score. It also reads the embeddings'
+product, which the paper's network has to discover. A score is a weighted mean of the two models'.
+`neural/training/smart_reply_joint.py` trains it.
 """
 
 from collections.abc import Sequence
@@ -15,7 +17,6 @@ from rejoinder.examples.history import Example
 from rejoinder.ranking.smart_reply.model import SmartReply, Towers
 from rejoinder.store.models import Saved
 
-SHORTLIST = 300
 _RESPONSE_BIAS = 0.1  # about what calibration finds, on the scale of a cosine
 
 
@@ -36,7 +37,7 @@ class Layers:
     output: Floats  # [hidden]
 
     def __call__(self, h_x: Floats, h_y: Floats) -> Floats:
-        """[dimensions], [replies, dimensions] -> [replies]"""
+        """Score replies [replies, dimensions] for one context [dimensions]."""
         hidden = h_y @ (self.from_reply + h_x[:, None] * self.from_product)
         hidden += h_x @ self.from_context + self.bias
         return np.asarray(hidden.clip(min=0) @ self.output)
@@ -48,34 +49,38 @@ class SmartReplyJoint:
     dot_product: SmartReply
     towers: Towers  # the joint scorer's own embeddings, of the same n-grams
     layers: Layers
+    shortlist: int = 300  # how many replies a search rescores
 
     def score(self, context: Context, replies: Sequence[str]) -> Floats:
         first = self.dot_product.score(context, replies)
         return first + self.settings.weight * (self.joint(context, self.embed(replies)) - first)
 
-    def index(self, uses: Sequence[Sequence[Example]]) -> Arrays:
-        embedded = self.embed([examples[0].reply for examples in uses])
-        log_counts = np.log([*map(len, uses)], dtype=np.float32)
-        return self.dot_product.index(uses) | {"embedded": embedded, "log_counts": log_counts}
+    def index(self, examples_by_wording: Sequence[Sequence[Example]]) -> Arrays:
+        embedded = self.embed([examples[0].reply for examples in examples_by_wording])
+        log_counts = np.log([*map(len, examples_by_wording)], dtype=np.float32)
+        return self.dot_product.index(examples_by_wording) | {
+            "embedded": embedded,
+            "log_counts": log_counts,
+        }
 
     def search(self, context: Context, index: Arrays) -> Floats:
         first = self.dot_product.search(context, index)
         # Suggesting favours common replies, so the shortlist must too.
-        best = largest(first + _RESPONSE_BIAS * index["log_counts"], SHORTLIST)
+        best = largest(first + _RESPONSE_BIAS * index["log_counts"], self.shortlist)
         changes = self.settings.weight * (
             self.joint(context, index["embedded"][best]) - first[best]
         )
-        # The rest move with the shortlist's tail, so that being left out is neither gain nor loss.
+        # The rest move as the shortlist's lower half does, so that their scores stay comparable.
         scores = first + changes[len(best) // 2 :].mean()
         scores[best] = first[best] + changes
         return np.asarray(scores)
 
     def embed(self, replies: Sequence[str]) -> Floats:
-        return self.towers.replies(self.dot_product.featurizer.replies(replies), len(replies))
+        return self.towers.encode(self.dot_product.featurizer.replies(replies), len(replies))
 
     def joint(self, context: Context, embedded: Floats) -> Floats:
         """Return the joint scorer's own scores."""
-        h_x = self.towers.context(self.dot_product.featurizer.contexts([context]))
+        h_x = self.towers.encode_one(self.dot_product.featurizer.contexts([context]))
         return self.layers(h_x, embedded)
 
     def save(self) -> Saved:

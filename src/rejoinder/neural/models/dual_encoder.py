@@ -12,8 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout, embedding, softplus
 
-from rejoinder.ranking.dual_encoder import Lstm
-from rejoinder.ranking.sequences import Sequences
+from rejoinder.ranking.dual_encoder import Lstm, Sequences
 
 DIMENSIONS = 96
 _DROPOUT = 0.15
@@ -49,7 +48,7 @@ class DualEncoderNetwork(nn.Module):
     def encode(self, texts: Sequences) -> Tensor:
         """[B, T] -> [B, H], the state at the last real token. Padding only comes after it."""
         embedded = embedding(torch.from_numpy(texts.ids), self.embeddings)
-        if self.training:  # Whole words are dropped, so that no pair is known by one of them.
+        if self.training:  # Whole words are dropped, so that no single word identifies a pair.
             embedded = embedded * dropout(torch.ones(*texts.ids.shape, 1), _DROPOUT)
         states: Tensor = self.lstm(embedded)[0]  # [B, T, H]; packing would be far slower on a CPU
         return states[torch.arange(len(states)), torch.from_numpy(texts.lengths - 1)]

@@ -8,12 +8,15 @@ Shapes: B stories, S memories in all of them, M slots in each, R restarts, D dim
 """
 
 import math
+from functools import cached_property
+from typing import Any, NamedTuple, cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import embedding_bag
 
 from rejoinder.core.errors import InputError
-from rejoinder.neural.layers.sentence_sums import SentenceSums
 from rejoinder.ranking.memories import Batch, Sentences, Shape
 
 _SPREAD = 0.1
@@ -56,7 +59,7 @@ class MemoryNetwork(nn.Module):
             attention.append(weights)
         return state, attention
 
-    def sums(self, sentences: Sentences) -> SentenceSums:
+    def sums(self, sentences: Sentences) -> "SentenceSums":
         return SentenceSums(sentences, len(self.tables[0]), self.slopes)
 
     def restart(self, number: int) -> "MemoryNetwork":
@@ -70,3 +73,61 @@ class MemoryNetwork(nn.Module):
         every = scores.new_zeros(stories * self.shape.memories, self.restarts)
         every = every.index_copy(0, slots, scores).view(stories, -1, self.restarts)  # [B, M, R]
         return every.softmax(1).flatten(0, 1).index_select(0, slots)
+
+
+class SentenceSums:
+    """Sentences as position-encoded sums of a table's rows.
+
+    The encoding has rank two, so a sentence is two sparse products with the table. Its gradient is
+    the same products, transposed, which is quicker than the backward pass of `nn.EmbeddingBag`.
+    """
+
+    def __init__(self, sentences: Sentences, rows: int, slopes: Tensor) -> None:
+        self._sentences, self._rows, self._slopes = sentences, rows, slopes
+        self.product = _Product.of(sentences, slopes)
+
+    def __call__(self, table: Tensor) -> Tensor:
+        """[rows, ..., dimensions] -> [sentences, ..., dimensions]"""
+        return cast(Tensor, _Linear.apply(table, self))  # type: ignore[no-untyped-call]
+
+    @cached_property
+    def transposed(self) -> "_Product":
+        sizes, rows, positions, weights = self._sentences
+        order = rows.astype(np.min_scalar_type(self._rows)).argsort(kind="stable")  # by radix
+        owners = np.arange(len(sizes)).repeat(sizes)
+        counts = np.bincount(rows, minlength=self._rows)
+        by_row = Sentences(counts, owners[order], positions[order], weights[order])
+        return _Product.of(by_row, self._slopes)
+
+
+class _Product(NamedTuple):
+    starts: Tensor
+    rows: Tensor
+    plain: Tensor
+    positional: Tensor
+    slopes: Tensor
+
+    @classmethod
+    def of(cls, own: Sentences, slopes: Tensor) -> "_Product":
+        arrays = own.starts, own.rows, own.weights, own.weights * own.positions
+        starts, rows, plain, positional = (torch.as_tensor(a, device=slopes.device) for a in arrays)
+        return cls(starts, rows, plain, positional, slopes)
+
+    def __call__(self, table: Tensor) -> Tensor:
+        flat, shape = table.detach().flatten(1).contiguous(), (len(self.starts), *table.shape[1:])
+        plain, positional = (
+            embedding_bag(self.rows, flat, self.starts, mode="sum", per_sample_weights=weights)
+            for weights in (self.plain, self.positional)
+        )
+        return plain.view(shape).addcmul_(positional.view(shape), self.slopes)
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, table: Tensor, sums: SentenceSums) -> Tensor:
+        context.sums = sums
+        return sums.product(table)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return context.sums.transposed(gradient), None

@@ -3,9 +3,10 @@
 Each message is encoded alone, so it is encoded once however many contexts it is in. A context's
 vector is a learned map of its fields' mean vectors. For a context x and a reply y,
 
-    score = (1 - share) * n-gram score + share * (cos(h_x, h_y) - crowding(y))
+    score = (1 - share) * n-gram score + share * (cos(h_x, h_y) - genericness(y))
 
-with crowding as in `ranking/smart_reply.py`. Shapes: B examples, F fields, D dimensions.
+with genericness as in `ranking/smart_reply/model.py`.
+Shapes: B examples, F fields, D dimensions.
 """
 
 import copy
@@ -24,16 +25,16 @@ from rejoinder.examples.context import Context
 from rejoinder.examples.history import Example
 from rejoinder.neural.models.sentence_encoder import SentenceEncoder, pooled
 from rejoinder.neural.weights import halved, load_weights, weights_of
-from rejoinder.ranking.smart_reply.features import FIELDS, turn_hashes
-from rejoinder.ranking.smart_reply.model import SmartReply
+from rejoinder.ranking.smart_reply.features import FIELDS, TURN, turn_hashes
+from rejoinder.ranking.smart_reply.model import SmartReply, genericness
 from rejoinder.store.models import Saved
 
-_TEXT_FIELDS = FIELDS[:-1]  # The last is the turn.
+_TEXT_FIELDS = FIELDS[:TURN]
 _TURN_BUCKETS = 256
 _DROPOUT = 0.3
-_FIRST_GATE = 0.1
-_CROWD_SCALE = 4.0
-_TEXTS_REMEMBERED = 8192
+_INITIAL_GATE = 0.1
+_GENERICNESS_SCALE = 4.0
+_CACHED_TEXTS = 8192
 _CHUNK = 512  # texts whose states are in memory at once
 
 States = Callable[[Sequence[str]], list[Tensor]]
@@ -46,7 +47,7 @@ def texts_of(contexts: Iterable[Context], replies: Iterable[str] = ()) -> list[s
 
 
 class PretrainedNetwork(nn.Module):
-    """Before any training, it scores a reply by how close it is in meaning to the context."""
+    """The towers. Untrained, they score a reply by how close it is in meaning to the context."""
 
     centre: Tensor
 
@@ -55,26 +56,28 @@ class PretrainedNetwork(nn.Module):
         size, fields = encoder.dimensions, len(_TEXT_FIELDS)
         self.top = copy.deepcopy(encoder.top)
         self.register_buffer("centre", torch.zeros(size))  # what all of the team's texts share
-        self.gates = nn.Parameter(torch.full((fields, size), _FIRST_GATE))
+        self.gates = nn.Parameter(torch.full((fields, size), _INITIAL_GATE))
         self.context_map = nn.Parameter(torch.zeros(fields * size, size))
         self.reply_map = nn.Parameter(torch.zeros(size, size))
         self.turns = nn.Parameter(torch.zeros(_TURN_BUCKETS, size))
 
     def contexts(self, contexts: Sequence[Context], vectors: Mapping[str, Tensor]) -> Tensor:
         """Return h_x [B, D], given the pooled vector of each of their texts."""
-        places = {text: place for place, text in enumerate(texts_of(contexts))}
-        bags = [[places[t] for t in field.texts(c)] for c in contexts for field in _TEXT_FIELDS]
-        messages = torch.stack([*(vectors[text] for text in places), self.centre])  # never empty
+        indexes = {text: i for i, text in enumerate(texts_of(contexts))}
+        bags = [[indexes[t] for t in field.texts(c)] for c in contexts for field in _TEXT_FIELDS]
+        messages = torch.stack([*(vectors[text] for text in indexes), self.centre])  # never empty
         fields = normalize(_sums(bags, normalize(messages - self.centre)))
         weights = torch.tensor([[field.weight] for field in _TEXT_FIELDS])
         fields = fields.view(len(contexts), len(_TEXT_FIELDS), -1) * weights  # [B, F, D]
         fields = dropout(fields, _DROPOUT, self.training)
-        turns = _sums([[h % _TURN_BUCKETS for h in turn_hashes(c)] for c in contexts], self.turns)
+        turns = _sums(
+            [[h % _TURN_BUCKETS for h in turn_hashes(c.turn)] for c in contexts], self.turns
+        )
         mapped = fields.flatten(1) @ self.context_map
         return normalize((fields * self.gates).sum(1) + mapped + turns / 2)
 
     def replies(self, vectors: Tensor) -> Tensor:
-        """[B, D], pooled -> h_y [B, D]"""
+        """Return h_y [B, D], given the replies' pooled vectors."""
         vectors = dropout(normalize(vectors - self.centre), _DROPOUT / 3, self.training)
         return normalize(vectors + vectors @ self.reply_map)
 
@@ -84,7 +87,7 @@ class Pretrained:
     ngrams: SmartReply
     encoder: SentenceEncoder
     network: PretrainedNetwork  # frozen
-    crowd: Floats  # [samples, D], vectors of training contexts
+    sample_contexts: Floats  # [samples, D], from training
     share: float
     states: States | None = None  # While tuning, the learner has most texts' states at hand.
 
@@ -94,22 +97,27 @@ class Pretrained:
         index = self._index(torch.stack([*map(self._pooled, replies)]))
         return self._blend(self.ngrams.score(context, replies), context, index)
 
-    def index(self, uses: Sequence[Sequence[Example]]) -> Arrays:
-        replies, states = [own[0].reply for own in uses], self.states or self.encoder.states
+    def index(self, examples_by_wording: Sequence[Sequence[Example]]) -> Arrays:
+        replies, states = (
+            [own[0].reply for own in examples_by_wording],
+            self.states or self.encoder.states,
+        )
         chunks = (replies[start : start + _CHUNK] for start in range(0, len(replies), _CHUNK))
         if len(replies) > _CHUNK:
             vectors = torch.cat([pooled(self.network.top, states(chunk)) for chunk in chunks])
         else:  # Templates are indexed again whenever a lead changes one.
             vectors = torch.stack([*map(self._pooled, replies)])
-        return self.ngrams.index(uses) | nest("encoded", self._index(vectors))
+        return self.ngrams.index(examples_by_wording) | nest("encoded", self._index(vectors))
 
     def search(self, context: Context, index: Arrays) -> Floats:
         return self._blend(self.ngrams.search(context, index), context, unnest("encoded", index))
 
     def _index(self, vectors: Tensor) -> Arrays:
         h_y = self.network.replies(vectors).numpy()
-        crowding = np.log(np.exp(_CROWD_SCALE * h_y @ self.crowd.T).mean(1)) / _CROWD_SCALE
-        return {"vectors": h_y, "crowding": crowding}
+        return {
+            "vectors": h_y,
+            "crowding": genericness(h_y, self.sample_contexts, _GENERICNESS_SCALE),
+        }
 
     def _blend(self, by_ngrams: Floats, context: Context, index: Arrays) -> Floats:
         fit = index["vectors"] @ self._encoded(context) - index["crowding"]
@@ -117,10 +125,10 @@ class Pretrained:
 
     @cached_property
     def _pooled(self) -> Callable[[str], Tensor]:
-        """Each turn of a conversation brings its earlier messages again."""
+        """Encode one text. It is cached, since each turn brings the earlier messages again."""
         top, state, states = self.network.top, self.encoder.state, self.states
 
-        @lru_cache(_TEXTS_REMEMBERED)
+        @lru_cache(_CACHED_TEXTS)
         def encode(text: str) -> Tensor:
             return pooled(top, states([text]) if states else [state(text)])[0]
 
@@ -142,7 +150,7 @@ class Pretrained:
             ngrams=self.ngrams.save(),
             encoder=self.encoder.save(),
             network=Saved({}, halved(weights_of(self.network))),
-            blend=Saved({"share": self.share}, {"crowd": self.crowd}),
+            blend=Saved({"share": self.share}, {"crowd": self.sample_contexts}),
         )
 
     @classmethod

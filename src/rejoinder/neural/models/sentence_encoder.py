@@ -23,9 +23,9 @@ DEFAULT_BASE = "sentence-transformers/all-MiniLM-L6-v2"
 _FAMILY = "bert", "roberta", "xlm-roberta", "camembert"
 _MAX_TOKENS = 96
 _MAX_CHARACTERS = 2000
-_BATCH = 32
-_STATES_REMEMBERED = 256
-_MEANINGS_REMEMBERED = 20_000  # The macros come again whenever a lead changes one.
+_BATCH_SIZE = 32
+_CACHED_STATES = 256
+_CACHED_MEANINGS = 20_000  # The macros come again whenever a lead changes one.
 # Encoders differ in how alike they find texts that have nothing in common, as these have.
 _UNRELATED = (
     "The river froze early that winter.",
@@ -49,8 +49,8 @@ class SentenceEncoder:
         self._tokenizer = tokenizer
         tokenizer.no_padding()
         tokenizer.enable_truncation(min(_MAX_TOKENS, model.config.max_position_embeddings - 2))
-        self.state = lru_cache(_STATES_REMEMBERED)(lambda text: self.states([text])[0])
-        self._meaning = lru_cache(_MEANINGS_REMEMBERED)(
+        self.state = lru_cache(_CACHED_STATES)(lambda text: self.states([text])[0])
+        self._meaning = lru_cache(_CACHED_MEANINGS)(
             lambda text: pooled(self.top, [self.state(text)])[0].numpy()
         )
 
@@ -102,11 +102,13 @@ def pooled(top: nn.Module, states: Sequence[Tensor]) -> Tensor:
 
 def _by_length(items: Sequence[Sized], run: Callable[[list[Any]], Tensor]) -> list[Tensor]:
     """Run items of one length together, so that none is padded. Return a row for each."""
-    places: dict[int, list[int]] = {}
-    for place, item in enumerate(items):
-        places.setdefault(len(item), []).append(place)
+    by_length: dict[int, list[int]] = {}
+    for i, item in enumerate(items):
+        by_length.setdefault(len(item), []).append(i)
     rows: dict[int, Tensor] = {}
-    for alike in places.values():
-        for batch in (alike[start : start + _BATCH] for start in range(0, len(alike), _BATCH)):
-            rows.update(zip(batch, run([items[place] for place in batch]), strict=True))
-    return [rows[place] for place in range(len(items))]
+    for indexes in by_length.values():
+        for batch in (
+            indexes[start : start + _BATCH_SIZE] for start in range(0, len(indexes), _BATCH_SIZE)
+        ):
+            rows.update(zip(batch, run([items[i] for i in batch]), strict=True))
+    return [rows[i] for i in range(len(items))]

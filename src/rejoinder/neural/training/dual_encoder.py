@@ -1,6 +1,5 @@
 """Training the dual encoder on true pairs and sampled false replies."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -19,19 +18,29 @@ from rejoinder.metrics.retrieval import mean_reciprocal_rank
 from rejoinder.neural.models.dual_encoder import DIMENSIONS, DualEncoderNetwork, sampled_loss
 from rejoinder.neural.training.loop import LoopConfig, Trained, train
 from rejoinder.neural.training.splitting import Whole
-from rejoinder.ranking.dual_encoder import DualEncoder, DualEncoderSettings
-from rejoinder.ranking.sequences import Sequences, context_tokens, reply_tokens
+from rejoinder.ranking.dual_encoder import (
+    DualEncoder,
+    DualEncoderSettings,
+    Sequences,
+    context_tokens,
+    reply_tokens,
+)
+from rejoinder.ranking.training import (
+    MAX_VALIDATED,
+    limit_epochs,
+    numbered,
+    seconds_allowed,
+    shuffled_batches,
+)
 from rejoinder.text.vocabulary import Vocabulary
 
-_USUAL = DualEncoderSettings(negatives=2, epochs=8)
-_BATCH = 64
-_MIN_BATCHES = 4
+_DEFAULT = DualEncoderSettings(negatives=2, epochs=8)
+_BATCH_SIZE = 64
 _RATE = 0.008
 _EMBEDDING_RATE = 0.015
 _MAX_TOKENS = 10_000
-_MAX_VALIDATED = 2000
-_MAX_PASSES = 300_000  # examples seen in one training, if two epochs are not already more
-_SPREAD = 0.7  # of the first embeddings
+_MAX_SEEN = 300_000  # examples in one training, over all its epochs
+_SPREAD = 0.7  # of the initial embeddings
 _SMALL_HISTORY = 7000  # examples
 
 
@@ -44,8 +53,7 @@ class Pairs:
         # Both forms, since the pool has slots and the texts given to `rank` have details.
         forms = [e.reply for e in examples] + [e.sent for e in examples]
         self.replies = Sequences.of([*map(reply_tokens, forms)], vocabulary)
-        numbers: dict[tuple[str, ...], int] = {}
-        self.wordings = np.array([numbers.setdefault(e.wording, len(numbers)) for e in examples])
+        self.wordings = numbered(e.wording for e in examples)
 
     def word_vectors(self) -> Floats:
         """Return [tokens, dimensions], by latent semantic analysis of the pairs."""
@@ -91,18 +99,16 @@ class PairTask:
         self._steps = 0
 
     def batches(self, rng: np.random.Generator) -> Sequence[Ints]:
-        count = math.ceil(self.data.size / _BATCH)
-        orders = (rng.permutation(self.data.size) for _ in range(math.ceil(_MIN_BATCHES / count)))
-        return [batch for order in orders for batch in np.array_split(order, count)]
+        return shuffled_batches(self.data.size, _BATCH_SIZE, rng)
 
     def step(self, batch: Ints, rng: np.random.Generator) -> None:
         forms = batch + self.data.size * rng.integers(2)
         negatives = draw_negatives(self.data.wordings[batch], self.negatives, rng)
 
         def loss_of(rows: slice) -> torch.Tensor:
-            """Any of the batch's replies may be a false one. The true ones go on the diagonal."""
-            places = np.arange(len(batch))
-            order = np.concatenate([places[rows], np.delete(places, rows)])
+            """Return these rows' loss against all the batch's replies, their own coming first."""
+            indexes = np.arange(len(batch))
+            order = np.concatenate([indexes[rows], np.delete(indexes, rows)])
             contexts = self.data.contexts.take(batch[rows])
             logits = self._learning(contexts, self.data.replies.take(forms[order]))
             mean = sampled_loss(logits, torch.from_numpy(negatives[rows].take(order, 1)))
@@ -128,22 +134,22 @@ class PairTask:
 class DualEncoderLearner:
     def __init__(self, options: TrainingOptions) -> None:
         self._seed = options.seed
-        self._seconds = math.inf if options.minutes is None else 60 * options.minutes
-        self._settings = replace(_USUAL, negatives=options.negatives or _USUAL.negatives)
+        self._seconds = seconds_allowed(options)
+        self._settings = replace(_DEFAULT, negatives=options.negatives or _DEFAULT.negatives)
 
     def tune(self, fold: Fold, progress: Progress) -> DualEncoder:
         data = Pairs(fold.train, _vocabulary(fold.train))
-        held_out = Pairs(fold.held_out[:_MAX_VALIDATED], data.vocabulary)
+        held_out = Pairs(fold.held_out[:MAX_VALIDATED], data.vocabulary)
         # A small history has more folds to come, each as long as this one.
         seconds = self._seconds / (8 if data.size < _SMALL_HISTORY else 3)
-        config = LoopConfig(_USUAL.epochs, self._seed, 3, 0.001, seconds)
+        config = LoopConfig(_DEFAULT.epochs, self._seed, 3, 0.001, seconds)
         task = partial(PairTask, data, held_out, self._settings.negatives)
         ranker = self._export(train(task, config, progress))
         self._settings = ranker.settings
         return ranker
 
     def fit(self, examples: Sequence[Example], progress: Progress) -> DualEncoder:
-        epochs = min(self._settings.epochs, max(2, _MAX_PASSES // len(examples)))
+        epochs = limit_epochs(self._settings.epochs, len(examples), _MAX_SEEN)
         config = LoopConfig(epochs, self._seed, seconds=self._seconds / 2)
         data = Pairs(examples, _vocabulary(examples))
         task = partial(PairTask, data, None, self._settings.negatives)

@@ -1,6 +1,5 @@
 """Training the memory network as a ranker, with a batch's other replies as the wrong answers."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,7 +8,7 @@ from itertools import chain
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
+from torch.nn.functional import cross_entropy, normalize
 
 from rejoinder.core.arrays import Ints
 from rejoinder.core.options import TrainingOptions
@@ -19,34 +18,39 @@ from rejoinder.examples.history import Example
 from rejoinder.examples.splits import Fold
 from rejoinder.metrics.retrieval import mean_reciprocal_rank
 from rejoinder.neural.models.memn2n import MemoryNetwork
-from rejoinder.neural.models.smart_reply import in_batch_loss
 from rejoinder.neural.training.device import device_named
 from rejoinder.neural.training.loop import LoopConfig, train
 from rejoinder.neural.weights import weights_of
 from rejoinder.ranking.memn2n import MemoryRanker, as_answers, as_stories, reply_hashes, turn_hashes
 from rejoinder.ranking.memories import Sentences, Shape
+from rejoinder.ranking.training import (
+    MAX_VALIDATED,
+    in_batch_targets,
+    limit_epochs,
+    numbered,
+    seconds_allowed,
+    shuffled_batches,
+)
 from rejoinder.text.vocabulary import Vocabulary
 
-_BATCH = 128
-_MIN_BATCHES = 4
+_BATCH_SIZE = 128
 _SCALE = 10  # from cosines to logits
 _MAX_TOKENS = 10_000
-_MAX_VALIDATED = 2000
-_MAX_PASSES = 300_000  # examples seen in one training, if two epochs are not already more
+_MAX_SEEN = 300_000  # examples in one training, over all its epochs
 _SMALL_HISTORY = 7000  # examples
 
 
 @dataclass(frozen=True)
-class Recipe(Shape):
+class Hyperparameters(Shape):
     epochs: Count = 8  # at most
     learning_rate: Rate = 0.01
     dropout: Share = 0.2  # of words
 
 
-USUAL = Recipe(hops=2, dimensions=96, memories=24)
+_DEFAULT = Hyperparameters(hops=2, dimensions=96, memories=24)
 
 
-class Exchanges:
+class MemoryData:
     """Examples as stories and their answers."""
 
     def __init__(self, examples: Sequence[Example], vocabulary: Vocabulary, shape: Shape) -> None:
@@ -55,35 +59,36 @@ class Exchanges:
         # Both forms, since the pool has slots and the texts given to `rank` have details.
         forms = [e.reply for e in examples] + [e.sent for e in examples]
         self.replies = as_answers(forms, vocabulary, shape)
-        numbers: dict[tuple[str, ...], int] = {}
-        self.wordings = np.array([numbers.setdefault(e.wording, len(numbers)) for e in examples])
+        self.wordings = numbered(e.wording for e in examples)
 
 
-class ExchangeTask:
+class MemoryTask:
     def __init__(
-        self, data: Exchanges, held_out: Exchanges | None, recipe: Recipe, options: TrainingOptions
+        self,
+        data: MemoryData,
+        held_out: MemoryData | None,
+        hyperparameters: Hyperparameters,
+        options: TrainingOptions,
     ) -> None:
-        self._data, self._held_out, self._dropout = data, held_out, recipe.dropout
-        self.model = MemoryNetwork(recipe.shape, len(data.vocabulary.hashes), seed=options.seed)
+        self._data, self._held_out, self._dropout = data, held_out, hyperparameters.dropout
+        self.model = MemoryNetwork(
+            hyperparameters.shape, len(data.vocabulary.hashes), seed=options.seed
+        )
         for table in self.model.tables[1:]:  # A word then matches itself from the start.
             table.data.copy_(self.model.tables[0])
         self.model.to(device_named(options.device))
         self._optimizer = torch.optim.Adam(
-            self.model.parameters(), recipe.learning_rate, fused=True
+            self.model.parameters(), hyperparameters.learning_rate, fused=True
         )
 
     def batches(self, rng: np.random.Generator) -> Sequence[Ints]:
-        count = math.ceil(self._data.size / _BATCH)
-        passes = math.ceil(_MIN_BATCHES / count)  # so that a tiny history still gets some steps
-        orders = (rng.permutation(self._data.size) for _ in range(passes))
-        return [batch for order in orders for batch in np.array_split(order, count)]
+        return shuffled_batches(self._data.size, _BATCH_SIZE, rng)
 
     def step(self, batch: Ints, rng: np.random.Generator) -> float:
         forms = batch + self._data.size * rng.integers(2)
         cosines = self._cosines(self._data, batch, forms, rng)
-        wordings = self._data.wordings[batch]
-        same = torch.from_numpy(wordings[:, None] == wordings).to(cosines)
-        loss = in_batch_loss(_SCALE * cosines, same).mean()
+        targets = torch.from_numpy(in_batch_targets(self._data.wordings[batch])).to(cosines)
+        loss = cross_entropy(_SCALE * cosines, targets)
         self._optimizer.zero_grad()
         torch.autograd.backward(loss)
         self._optimizer.step()
@@ -98,11 +103,11 @@ class ExchangeTask:
         return mean_reciprocal_rank(cosines.cpu().numpy(), data.wordings)
 
     def _cosines(
-        self, data: Exchanges, rows: Ints, forms: Ints, rng: np.random.Generator | None
+        self, data: MemoryData, rows: Ints, forms: Ints, rng: np.random.Generator | None
     ) -> Tensor:
         """Return [contexts, replies]. `rng` adds dropout."""
 
-        def thinned(sentences: Sentences) -> Sentences:
+        def with_dropout(sentences: Sentences) -> Sentences:
             if rng is None:
                 return sentences
             is_kept = rng.random(len(sentences.weights)) >= self._dropout
@@ -110,28 +115,30 @@ class ExchangeTask:
 
         batch = data.stories.take(rows)
         states, _ = self.model(
-            batch._replace(questions=thinned(batch.questions), memories=thinned(batch.memories))
+            batch._replace(
+                questions=with_dropout(batch.questions), memories=with_dropout(batch.memories)
+            )
         )
-        replies = self.model.sums(thinned(data.replies.take(forms)))(self.model.tables[-1])
+        replies = self.model.sums(with_dropout(data.replies.take(forms)))(self.model.tables[-1])
         return normalize(states[:, 0]) @ normalize(replies[:, 0]).T
 
 
 class MemoryLearner:
     def __init__(self, options: TrainingOptions) -> None:
         device_named(options.device)
-        self._options, self._seconds = options, 60 * (options.minutes or math.inf)
-        self._recipe = changed(USUAL, options.settings or {})
+        self._options, self._seconds = options, seconds_allowed(options)
+        self._hyperparameters = changed(_DEFAULT, options.settings or {})
 
     def tune(self, fold: Fold, progress: Progress) -> MemoryRanker:
         # A small history has more folds to come, each as long as this one.
         seconds = self._seconds / (8 if len(fold.train) < _SMALL_HISTORY else 3)
-        config = LoopConfig(self._recipe.epochs, self._options.seed, 3, 0.001, seconds)
-        ranker, epochs = self._train(fold.train, fold.held_out[:_MAX_VALIDATED], config, progress)
-        self._recipe = replace(self._recipe, epochs=epochs)
+        config = LoopConfig(self._hyperparameters.epochs, self._options.seed, 3, 0.001, seconds)
+        ranker, epochs = self._train(fold.train, fold.held_out[:MAX_VALIDATED], config, progress)
+        self._hyperparameters = replace(self._hyperparameters, epochs=epochs)
         return ranker
 
     def fit(self, examples: Sequence[Example], progress: Progress) -> MemoryRanker:
-        epochs = min(self._recipe.epochs, max(2, _MAX_PASSES // len(examples)))
+        epochs = limit_epochs(self._hyperparameters.epochs, len(examples), _MAX_SEEN)
         config = LoopConfig(epochs, self._options.seed, seconds=self._seconds / 2)
         return self._train(examples, (), config, progress)[0]
 
@@ -142,16 +149,16 @@ class MemoryLearner:
         config: LoopConfig,
         progress: Progress,
     ) -> tuple[MemoryRanker, int]:
-        vocabulary, shape = _vocabulary(examples), self._recipe.shape
-        data = Exchanges(examples, vocabulary, shape)
-        unseen = Exchanges(held_out, vocabulary, shape) if held_out else None
-        task = partial(ExchangeTask, data, unseen, self._recipe, self._options)
+        vocabulary, shape = _vocabulary(examples), self._hyperparameters.shape
+        data = MemoryData(examples, vocabulary, shape)
+        unseen = MemoryData(held_out, vocabulary, shape) if held_out else None
+        task = partial(MemoryTask, data, unseen, self._hyperparameters, self._options)
         trained = train(task, config, progress)
         return MemoryRanker(shape, vocabulary, weights_of(trained.task.model)), trained.epochs
 
 
 def _vocabulary(examples: Sequence[Example]) -> Vocabulary:
-    """Words that two conversations use."""
+    """Keep the words that at least two conversations use."""
     used: dict[str, set[int]] = {}
     for e in examples:
         texts = *turn_hashes(e.context), reply_hashes(e.reply), reply_hashes(e.sent)

@@ -1,9 +1,13 @@
-"""The n-gram input of the Smart Reply towers, shared by training and serving."""
+"""The n-gram input of the default model, shared by training and serving.
+
+A context is one bag of n-grams for each of `FIELDS`, and a reply is one bag. Saved models depend
+on every detail here.
+"""
 
 from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +23,9 @@ class Field(NamedTuple):
     """One of the bags that a context is made of."""
 
     texts: Callable[[Context], tuple[str, ...]]
-    weight: float  # What is further back counts for less, and is less easily memorised.
+    weight: float  # Older messages count for less, so that they are less easily memorised.
     keyword_weight: float = 0.0
-    with_pieces: bool = False
+    with_pieces: bool = False  # of words, which bridge typos and inflections
 
 
 FIELDS = (
@@ -36,30 +40,43 @@ FIELDS = (
     Field(lambda c: c.said, 0.6),
     Field(lambda c: c.turn, 0.5),
 )
+TURN = len(FIELDS) - 1  # how far along the conversation is
 REPLY = len(FIELDS)  # The reply is one more field, after the context's.
-RARE_BUCKETS = 2048
+RARE_BUCKETS = 2048  # for the n-grams outside the vocabulary
 KEYWORD_BUCKETS = 1 << 18
 
-_WEIGHTS = np.array([field.weight for field in FIELDS], np.float32)
-_KEYWORD_WEIGHTS = np.array([field.keyword_weight for field in FIELDS], np.float32)
+_WEIGHTS = np.array([*(field.weight for field in FIELDS), 1], np.float32)
+_KEYWORD_WEIGHTS = np.array([*(field.keyword_weight for field in FIELDS), 1], np.float32)
 _MIN_KEYWORD_IDF = 4.5
 _KEYWORD_PADDING = 1000.0  # so that a one-word "ok" does not simply fetch an "ok"
-_REPLY_LENGTH = 2000
+_REPLY_LENGTH = 2000  # characters
 
 Hasher = Callable[..., Sequence[int]]
-"""A version of `features` that remembers, since one message is in several fields."""
+"""A cached version of `features`, since one message is in several fields and many contexts."""
 
-# Each turn of a conversation brings its earlier messages again.
 _recent_features = lru_cache(maxsize=8192)(features)
 
 
 class Input(NamedTuple):
-    """Weighted n-grams. A context is one bag for each field in turn; a reply is one bag."""
+    """Weighted n-grams. Each array has an entry for each distinct n-gram of each bag."""
 
     bags: Bags
-    ids: Ints  # place in the vocabulary; past its end, a bucket for rare n-grams
+    owners: Ints  # the number of the context or the reply
+    fields: Ints
+    ids: Ints  # the index in the vocabulary or, past its end, a bucket for rare n-grams
     weights: Floats
     idf: Floats
+
+    def keywords(self) -> tuple[Ints, Ints, Floats]:
+        """Return the uncommon n-grams as (owner, bucket, weight).
+
+        Embeddings learned from a small history know little about rare words, yet a reply that
+        repeats the customer's rare word is very likely to belong with it.
+        """
+        weights = self.bags.unit(self.idf * self.idf * self.idf, padding=_KEYWORD_PADDING)
+        weights *= _KEYWORD_WEIGHTS.take(self.fields)
+        (kept,) = np.logical_and(self.idf > _MIN_KEYWORD_IDF, weights).nonzero()
+        return self.owners[kept], self.bags.hashes[kept] % KEYWORD_BUCKETS, weights[kept]
 
 
 @dataclass(frozen=True)
@@ -72,56 +89,48 @@ class Featurizer:
         return self.vocabulary.unknown + RARE_BUCKETS
 
     def contexts(self, contexts: Sequence[Context]) -> Input:
-        source = self._weigh([bag for c in contexts for bag in context_hashes(c, self.hasher)])
-        return source._replace(weights=source.weights * _WEIGHTS[source.bags.bag % len(FIELDS)])
+        bags = Bags.of(
+            [
+                field_hashes(number, field.texts(context), self.hasher)
+                for context in contexts
+                for number, field in enumerate(FIELDS)
+            ]
+        )
+        return self._weigh(bags, *np.divmod(bags.bag, len(FIELDS)))
 
     def replies(self, replies: Sequence[str]) -> Input:
-        return self._weigh([reply_hashes(reply, self.hasher) for reply in replies])
+        return self.field(REPLY, [(reply,) for reply in replies])
 
-    def _weigh(self, lists: Sequence[Sequence[int]]) -> Input:
-        bags = Bags.of(lists)
-        places = self.vocabulary.find(bags.hashes)
-        is_rare = places == self.vocabulary.unknown
-        idf = self.vocabulary.idf.take(places)
-        # Unrelated rare n-grams share a bucket, so it gets less say.
-        weights = np.sqrt(idf)
-        weights[is_rare] = 1
-        weights *= 1 + np.log(bags.counts, dtype=np.float32)
-        places[is_rare] += bags.hashes[is_rare] % RARE_BUCKETS
-        return Input(bags, places, bags.unit(weights), idf)
+    def field(self, field: int, contents: Sequence[Sequence[str]]) -> Input:
+        """Featurise one field alone, given its texts in each of several examples."""
+        bags = Bags.of([field_hashes(field, texts, self.hasher) for texts in contents])
+        return self._weigh(bags, bags.bag, np.full(len(bags.bag), field))
 
+    def _weigh(self, bags: Bags, owners: Ints, fields: Ints) -> Input:
+        ids = self.vocabulary.find(bags.hashes)
+        idf, weights = self.vocabulary.idf.take(ids), self._ngram_weights.take(ids)
+        weights = bags.unit(weights * (1 + np.log(bags.counts, dtype=np.float32)))
+        (rare,) = (ids == self.vocabulary.unknown).nonzero()
+        ids[rare] += bags.hashes[rare] % RARE_BUCKETS
+        return Input(bags, owners, fields, ids, weights * _WEIGHTS.take(fields), idf)
 
-def context_hashes(context: Context, hasher: Hasher) -> list[Sequence[int]]:
-    """Return a list of hashes for each field."""
-    lists: list[Sequence[int]] = []
-    for field in FIELDS[:-1]:
-        hashes = array("I")
-        for text in field.texts(context):
-            hashes.extend(hasher(text, pieces=field.with_pieces))
-        lists.append(hashes)
-    return [*lists, turn_hashes(context)]
+    @cached_property
+    def _ngram_weights(self) -> Floats:
+        """The root of the IDF. Unrelated rare n-grams share a bucket, so those weigh only 1."""
+        return np.append(np.sqrt(self.vocabulary.idf[:-1]), np.float32(1))
 
 
-def turn_hashes(context: Context) -> list[int]:
-    return [stable_hash(f"={mark}") for mark in context.turn]
+def field_hashes(field: int, texts: Sequence[str], hasher: Hasher) -> Sequence[int]:
+    """Return the n-grams of one field of a context, or of a reply."""
+    if field == TURN:
+        return turn_hashes(texts)
+    if field == REPLY:
+        return hasher(clip(texts[0], _REPLY_LENGTH), pieces=True)
+    hashes = array("I")
+    for text in texts:
+        hashes.extend(hasher(text, pieces=FIELDS[field].with_pieces))
+    return hashes
 
 
-def reply_hashes(reply: str, hasher: Hasher) -> Sequence[int]:
-    return hasher(clip(reply, _REPLY_LENGTH), pieces=True)
-
-
-def keywords(source: Input, *, of_contexts: bool) -> tuple[Ints, Ints, Floats]:
-    """Return the uncommon n-grams as (context or reply, bucket, weight).
-
-    Embeddings learned from a small history know little about rare words, yet a reply that
-    repeats the customer's rare word is very likely to belong with it.
-    """
-    owner, weights = (
-        source.bags.bag,
-        source.bags.unit(source.idf * source.idf**2, padding=_KEYWORD_PADDING),
-    )
-    if of_contexts:
-        owner, field = np.divmod(owner, len(FIELDS))
-        weights = weights * _KEYWORD_WEIGHTS[field]
-    (kept,) = ((source.idf > _MIN_KEYWORD_IDF) & (weights > 0)).nonzero()
-    return owner[kept], source.bags.hashes[kept] % KEYWORD_BUCKETS, weights[kept]
+def turn_hashes(labels: Sequence[str]) -> list[int]:
+    return [stable_hash(f"={label}") for label in labels]

@@ -1,11 +1,11 @@
-"""The Smart Reply dot-product model (Henderson et al. 2017), running in NumPy.
+"""The default model, Smart Reply's dot product (Henderson et al. 2017), as it is served.
 
-`neural/models/smart_reply.py` trains it. For a context x and a reply y,
+For a context x and a reply y,
 
-    score = cos(h_x, h_y) - crowding(y) + keyword_weight * (rare n-grams that they share)
+    score = cos(h_x, h_y) - genericness(y) + keyword_weight * (rare n-grams that they share)
 
-where crowding(y) is a soft maximum of cos(h, h_y) over sample contexts h. Subtracting it leaves
-how much better the reply fits this context than it fits any context.
+Subtracting the genericness leaves how much better the reply fits this context than it fits any
+other. Saved models call the genericness "crowding", and the contexts that measure it "crowd".
 """
 
 import math
@@ -19,29 +19,24 @@ import numpy as np
 from rejoinder.core.arrays import Arrays, Floats, Ints, SparseRows, nest, unnest
 from rejoinder.examples.context import Context
 from rejoinder.examples.history import Example
-from rejoinder.ranking.smart_reply.features import (
-    FIELDS,
-    KEYWORD_BUCKETS,
-    REPLY,
-    Featurizer,
-    Input,
-    keywords,
-)
+from rejoinder.ranking.smart_reply.features import KEYWORD_BUCKETS, Featurizer, Input
 from rejoinder.store.models import Saved
 from rejoinder.text.vocabulary import Vocabulary
 
+_MAX_EXACT_REPLIES = 3000  # A larger index keeps only the main directions of the vectors.
 _SEARCHED_DIMENSIONS = 80
-_BLOCK = 4096
-_EXACT_UP_TO = 3000  # replies
+_BLOCK = 4096  # replies; a larger product would wake BLAS's threads, and be slower for it
 
 
 @dataclass(frozen=True)
 class SmartReplySettings:
+    """What tuning chooses. It is saved with the model."""
+
     scale: float  # what cosines are multiplied by before the softmax
     dropout: float  # the share of n-grams left out of a context in training
     epochs: int
     keyword_weight: float = 0.5
-    crowd_scale: float = 4.0  # how near `crowding` is to a maximum; towards 0 it is a mean
+    crowd_scale: float = 4.0  # how near the genericness is to a maximum; towards 0 it is a mean
 
 
 @dataclass(frozen=True)
@@ -52,28 +47,25 @@ class Towers:
     table: Ints  # [rows, dimensions], as 8-bit steps
     steps: Floats  # [rows], the size of a step
 
-    def encode(self, source: Input, fields: Ints | int, owners: Ints, count: int) -> Floats:
-        rows = self.rows[fields, source.ids]
-        weights = source.weights * self.steps[rows]
-        starts = owners.searchsorted(np.arange(count + 1))
+    def encode(self, source: Input, count: int) -> Floats:
+        """Return [count, dimensions] for that many contexts or replies."""
+        rows, weights = self._weighted_rows(source)
+        starts = source.owners.searchsorted(np.arange(count + 1))
         vectors = np.empty((count, self.table.shape[1]), np.float32)
         for i in range(count):
             own = slice(starts[i], starts[i + 1])
             vectors[i] = weights[own] @ self.table.take(rows[own], axis=0).astype(np.float32)
         return np.asarray(vectors / np.sqrt((vectors * vectors).sum(1, keepdims=True) + 1e-12))
 
-    def context(self, source: Input) -> Floats:
-        """Encode a single context, without the cost of keeping several apart."""
-        rows = self.rows[source.bags.bag, source.ids]
-        vector = (source.weights * self.steps.take(rows)) @ self.table.take(rows, 0).astype("f4")
+    def encode_one(self, source: Input) -> Floats:
+        """Return [dimensions] for a single context, more quickly than `encode`."""
+        rows, weights = self._weighted_rows(source)
+        vector = weights @ self.table.take(rows, axis=0).astype(np.float32)
         return np.asarray(vector / (math.sqrt(vector @ vector) + 1e-6))
 
-    def contexts(self, source: Input, count: int) -> Floats:
-        owners, fields = np.divmod(source.bags.bag, len(FIELDS))
-        return self.encode(source, fields, owners, count)
-
-    def replies(self, source: Input, count: int) -> Floats:
-        return self.encode(source, REPLY, source.bags.bag, count)
+    def _weighted_rows(self, source: Input) -> tuple[Ints, Floats]:
+        rows = self.rows[source.fields, source.ids]
+        return rows, source.weights * self.steps.take(rows)
 
 
 @dataclass(frozen=True)
@@ -81,69 +73,70 @@ class SmartReply:
     settings: SmartReplySettings
     featurizer: Featurizer
     towers: Towers
-    crowd: Floats  # [samples, dimensions], vectors of training contexts
+    sample_contexts: Floats  # [samples, dimensions], from training
 
     def score(self, context: Context, replies: Sequence[str]) -> Floats:
-        asked, answers = self.featurizer.contexts([context]), self.featurizer.replies(replies)
-        vectors = self.towers.replies(answers, len(replies))
-        _, buckets, weights = keywords(asked, of_contexts=True)
-        wanted = np.bincount(buckets, weights, KEYWORD_BUCKETS)
-        owners, buckets, weights = keywords(answers, of_contexts=False)
-        shared = np.bincount(owners, wanted[buckets] * weights, len(replies))
-        fit = vectors @ self.towers.context(asked) - self.crowding(vectors)
-        return np.asarray(fit + self.settings.keyword_weight * shared, np.float32)
+        h_x, buckets, weights = self._encode_context(context)
+        in_context = np.bincount(buckets, weights, KEYWORD_BUCKETS)
+        source = self.featurizer.replies(replies)
+        owners, buckets, weights = source.keywords()
+        shared = np.bincount(owners, in_context[buckets] * weights, len(replies))
+        h_y = self.towers.encode(source, len(replies))
+        scores = h_y @ h_x - self._genericness(h_y) + self.settings.keyword_weight * shared
+        return np.asarray(scores, np.float32)
 
-    def index(self, uses: Sequence[Sequence[Example]]) -> Arrays:
-        answers = self.featurizer.replies([examples[0].reply for examples in uses])
-        vectors = self.towers.replies(answers, len(uses))
-        owners, buckets, weights = keywords(answers, of_contexts=False)
+    def index(self, examples_by_wording: Sequence[Sequence[Example]]) -> Arrays:
+        source = self.featurizer.replies([examples[0].reply for examples in examples_by_wording])
+        h_y = self.towers.encode(source, len(examples_by_wording))
+        owners, buckets, weights = source.keywords()
         postings = SparseRows.of(buckets, owners, weights, KEYWORD_BUCKETS)
-        # A search is as slow as the vectors are long, and most directions say next to nothing.
-        _, directions = np.linalg.eigh(sum(v.T @ v / len(v) for v in (self.crowd, vectors)))
-        basis = directions[:, -_SEARCHED_DIMENSIONS:] if len(uses) > _EXACT_UP_TO else directions
-        dense = {"basis": basis, "vectors": vectors @ basis, "crowding": self.crowding(vectors)}
+        _, basis = np.linalg.eigh(sum(v.T @ v / len(v) for v in (self.sample_contexts, h_y)))
+        if len(h_y) > _MAX_EXACT_REPLIES:
+            basis = basis[:, -_SEARCHED_DIMENSIONS:]
+        dense = {"basis": basis, "vectors": h_y @ basis, "crowding": self._genericness(h_y)}
         return dense | nest("keywords", vars(postings))
 
     def search(self, context: Context, index: Arrays) -> Floats:
-        h_x, buckets, weights = self._encoded(context)
+        h_x, buckets, weights = self._encode_context(context)
         h_x, vectors = h_x @ index["basis"], index["vectors"]
-        # In blocks, since a product big enough for BLAS to wake its threads is slower for it.
-        fit = np.empty(len(vectors), np.float32)
+        scores = np.empty(len(vectors), np.float32)
         for i in range(0, len(vectors), _BLOCK):
-            np.matmul(vectors[i : i + _BLOCK], h_x, out=fit[i : i + _BLOCK])
-        fit -= index["crowding"]
+            np.matmul(vectors[i : i + _BLOCK], h_x, out=scores[i : i + _BLOCK])
+        scores -= index["crowding"]
         if len(buckets):
             postings = SparseRows.within(index, "keywords")
-            postings.add_to(fit, buckets, self.settings.keyword_weight * weights)
-        return fit
+            postings.add_to(scores, buckets, self.settings.keyword_weight * weights)
+        return scores
 
     def points(self, replies: Sequence[str], index: Arrays) -> Floats:
-        """Shared rare n-grams are no dot product, so they are left out."""
-        vectors = self.towers.replies(self.featurizer.replies(replies), len(replies))
-        return np.column_stack([vectors @ index["basis"], -self.crowding(vectors)])
+        """Return the replies as points. Shared rare n-grams are left out, being no dot product."""
+        h_y = self.towers.encode(self.featurizer.replies(replies), len(replies))
+        return np.column_stack([h_y @ index["basis"], -self._genericness(h_y)])
 
     def query(self, context: Context, index: Arrays) -> Floats:
-        return np.append(self._encoded(context)[0] @ index["basis"], np.float32(1))
+        return np.append(self._encode_context(context)[0] @ index["basis"], np.float32(1))
 
     @cached_property
-    def _encoded(self) -> Callable[[Context], tuple[Floats, Ints, Floats]]:
-        """A context comes again for the templates' index, and at each key that the agent types."""
+    def _encode_context(self) -> Callable[[Context], tuple[Floats, Ints, Floats]]:
+        """Return a context's vector, and its keywords' buckets and weights.
+
+        It is cached, since a context comes again for the templates' index and at each keystroke.
+        """
         featurizer, towers = self.featurizer, self.towers
 
         @lru_cache(maxsize=64)
         def encode(context: Context) -> tuple[Floats, Ints, Floats]:
-            asked = featurizer.contexts([context])
-            return towers.context(asked), *keywords(asked, of_contexts=True)[1:]
+            source = featurizer.contexts([context])
+            return towers.encode_one(source), *source.keywords()[1:]
 
         return encode
 
-    def crowding(self, vectors: Floats) -> Floats:
-        scale = self.settings.crowd_scale
-        return np.asarray(np.log(np.exp(scale * vectors @ self.crowd.T).mean(1)) / scale)
+    def _genericness(self, vectors: Floats) -> Floats:
+        return genericness(vectors, self.sample_contexts, self.settings.crowd_scale)
 
     def save(self) -> Saved:
         arrays = nest("vocabulary", vars(self.featurizer.vocabulary))
-        arrays |= nest("towers", vars(self.towers)) | {"crowd": self.crowd}
+        arrays |= nest("towers", vars(self.towers)) | {"crowd": self.sample_contexts}
         return Saved(asdict(self.settings), arrays)
 
     @classmethod
@@ -154,3 +147,8 @@ class SmartReply:
             Towers(**unnest("towers", saved.arrays)),
             saved.arrays["crowd"],
         )
+
+
+def genericness(vectors: Floats, contexts: Floats, scale: float) -> Floats:
+    """Return how well each reply fits any context: a soft maximum of its cosines with a sample."""
+    return np.asarray(np.log(np.exp(scale * vectors @ contexts.T).mean(1)) / scale)
