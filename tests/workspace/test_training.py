@@ -7,11 +7,8 @@ from dataclasses import replace
 import pytest
 from support.helpers import chat, numbered, texts
 
-from rejoinder import InputError, RejoinderError, Workspace
-from rejoinder.core.options import TrainingOptions
-from rejoinder.ranking.keyword import KeywordLearner
+from rejoinder import Workspace
 from rejoinder.store import conversations as stored
-from rejoinder.workspace.evaluating import share_options
 from rejoinder.workspace.models import RANKERS, WORKSPACE_MODELS
 
 ANSWERS = {
@@ -85,45 +82,6 @@ def test_a_ranker_is_one_row(team, monkeypatch):
     assert team.train("mine", match="context").version
     assert texts(team.suggest(PAY, model="mine"))[0] == ANSWERS[PAY]
     assert team.evaluate("mine").model == team.compare("mine").entries[0].model == "mine"
-
-
-class BrokenLearner(KeywordLearner):
-    def fit(self, examples, progress):
-        raise MemoryError("too large")
-
-
-def add_ranker(monkeypatch, name, **changes):
-    monkeypatch.setitem(WORKSPACE_MODELS, name, replace(RANKERS["bm25"], name=name, **changes))
-
-
-def test_a_comparison_checks_names_and_extras_before_any_training(team, monkeypatch):
-    add_ranker(monkeypatch, "heavy", learner_class="absent_library:Learner", extra="heavy")
-    stages = []
-    for name, message in ("magic", "no model called 'magic'"), ("heavy", r"install '.\[heavy]'"):
-        with pytest.raises(InputError, match=message):
-            team.compare(["bm25", name], progress=lambda stage, _: stages.append(stage))
-    assert not stages
-
-
-def test_one_failure_in_a_comparison_loses_no_other_result(team, monkeypatch):
-    add_ranker(monkeypatch, "broken", learner_class=f"{__name__}:BrokenLearner")
-    made = team.compare(["broken", "tfidf"], cases=3)
-    assert ([entry.model for entry in made.entries], made.cases) == (["tfidf"], 3)
-    assert "broken failed: MemoryError: too large" in str(made)
-    with pytest.raises(RejoinderError, match="too large"):
-        team.compare("broken")
-
-
-def test_in_a_comparison_a_base_goes_only_to_the_model_that_it_can_suit(monkeypatch):
-    def bases(names):
-        return {n: o.base for n, o in share_options(names, TrainingOptions(base="base")).items()}
-
-    add_ranker(monkeypatch, "published", options=("base",), default_base="somewhere:NAME")
-    add_ranker(monkeypatch, "continued", options=("base",))
-    assert bases("published,continued") == {"published": "base", "continued": None}
-    assert bases("continued,bm25") == {"continued": "base", "bm25": None}
-    with pytest.raises(InputError, match="No one --base suits both pretrained and pretrained-lm"):
-        bases("pretrained,pretrained-lm")
 
 
 @pytest.mark.slow

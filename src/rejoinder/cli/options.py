@@ -106,7 +106,7 @@ def with_training_options(command: Command) -> Callable[[Callable[..., None]], C
     def decorate(function: Callable[..., None]) -> Callable[..., None]:
         @wraps(function)
         def call(**arguments: Any) -> None:
-            options = {}
+            options: dict[str, Any] = {}
             for flag in flags:
                 if (value := arguments.pop(flag.name)) != flag.default:
                     options[flag.name] = (
