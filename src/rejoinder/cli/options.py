@@ -106,12 +106,10 @@ def with_training_options(command: Command) -> Callable[[Callable[..., None]], C
     def decorate(function: Callable[..., None]) -> Callable[..., None]:
         @wraps(function)
         def call(**arguments: Any) -> None:
-            options: dict[str, Any] = {}
-            for flag in flags:
-                if (value := arguments.pop(flag.name)) != flag.default:
-                    options[flag.name] = (
-                        _PARSED[flag.name][1](value) if flag.name in _PARSED else value
-                    )
+            values = {flag.name: arguments.pop(flag.name) for flag in flags}
+            options = {f.name: values[f.name] for f in flags if values[f.name] != f.default}
+            for name in options.keys() & _PARSED:
+                options[name] = _PARSED[name][1](options[name])
             function(**arguments, options=options)
 
         parameters = [
@@ -127,10 +125,8 @@ def with_training_options(command: Command) -> Callable[[Callable[..., None]], C
 
 
 def _as_parameter(option: Option) -> inspect.Parameter:
-    kind, default = (
-        _PARSED[option.name][0] if option.name in _PARSED else option.type,
-        option.default,
-    )
+    kind = _PARSED[option.name][0] if option.name in _PARSED else option.type
+    default = option.default
     if option.is_rule:
         kind, default = kind | None, None
     flag = typer.Option(option.flag, metavar=option.metavar or None, help=option.help)
