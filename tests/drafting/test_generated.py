@@ -16,8 +16,7 @@ from rejoinder.core.progress import unwatched
 from rejoinder.drafting.teaching import GeneratorTrainer, safe_corpus
 from rejoinder.neural.training import loop
 from rejoinder.policy import Policy
-from rejoinder.text.links import links_in
-from rejoinder.text.tokens import words
+from rejoinder.text.tokens import links_in, words
 from rejoinder.workspace.models import GENERATORS, generator_kind
 
 pytestmark = pytest.mark.torch

@@ -9,9 +9,8 @@ from rejoinder.core.draft import Draft
 from rejoinder.policy import Policy
 from rejoinder.privacy.filling import slot_values
 from rejoinder.reply import as_reply, unapproved
-from rejoinder.text.links import links_in
-from rejoinder.text.slots import SLOT, fill_slots, slot_places
-from rejoinder.text.tokens import sentences, words
+from rejoinder.text.slots import SLOT, fill_slots, slot_phrases
+from rejoinder.text.tokens import links_in, sentences, words
 
 
 @dataclass(frozen=True)
@@ -55,6 +54,6 @@ class DraftFilter:
 
     def _fillable(self, text: str) -> list[str]:
         """Return the slots that stand only in phrases in which they may be filled."""
-        slots = [*slot_places(text)]
+        slots = [*slot_phrases(text)]
         unsure = {label for label, phrase in slots if phrase not in self.fills}
         return [label for label, _ in slots if label not in unsure]

@@ -18,7 +18,7 @@ from rejoinder.neural.decoding.decoders import TrainedGenerator, decode, is_prep
 from rejoinder.neural.generator import Generator
 from rejoinder.policy import Policy
 from rejoinder.store.models import Saved
-from rejoinder.text.links import links_in
+from rejoinder.text.tokens import links_in
 
 
 class GeneratorDrafter(Drafter):

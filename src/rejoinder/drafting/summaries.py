@@ -9,8 +9,8 @@ from rejoinder.core.draft import DraftOptions, Method, Summary
 from rejoinder.core.errors import needs_extra
 from rejoinder.drafting.handover import extract
 from rejoinder.examples.turns import Turn
+from rejoinder.privacy.masking import tidy
 from rejoinder.privacy.recitation import Style, adds_no_name
-from rejoinder.privacy.tidying import tidy
 from rejoinder.store.models import Saved
 from rejoinder.text.tokens import clip, sentences
 from rejoinder.text.transcripts import Layout, read_transcript

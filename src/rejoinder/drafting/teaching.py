@@ -17,9 +17,8 @@ from rejoinder.formats.lab_files import split_file
 from rejoinder.formats.sequences import read_sequences
 from rejoinder.privacy.admission import admit, admitted_wordings, group_by_wording
 from rejoinder.store.models import Saved
-from rejoinder.text.links import links_in
 from rejoinder.text.slots import slotted_words
-from rejoinder.text.tokens import sentences
+from rejoinder.text.tokens import links_in, sentences
 
 if TYPE_CHECKING:
     from rejoinder.neural.generator import Generator

@@ -91,7 +91,7 @@ _ROWS = (
     ModelKind(
         "smart-reply",
         ranker_class="rejoinder.ranking.smart_reply.model:SmartReply",
-        learner_class="rejoinder.neural.training.smart_reply:SmartReplyLearner",
+        learner_class="rejoinder.ranking.smart_reply.train:SmartReplyLearner",
         is_quick=True,
     ),
     ModelKind(
