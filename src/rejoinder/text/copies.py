@@ -39,12 +39,15 @@ _MAX_MASKS = 50
 
 
 class Likeness(IntEnum):
+    """How sure it is that two texts are copies of one."""
+
     NONE = 0
     POSSIBLE = 1  # such as "Yes" and "Yes please", which needs more evidence
     SURE = 2
 
 
 def squeezed(text: str) -> str:
+    """Remove all white space."""
     return "".join(text.split())
 
 
@@ -145,9 +148,9 @@ def _likeness(one: str, other: str) -> Likeness:
         return Likeness.SURE
     found = Likeness.NONE
     for clipped, full in (one, other), (other, one):
-        for stem, whole in _spellings(_stem(clipped.rstrip()), full):
-            if stem and len(stem) < len(whole) and _begins(whole, stem):
-                if _looks_clipped(clipped, whole[len(stem) - 1 : len(stem) + 1]):
+        for body, whole in _spellings(_without_ellipsis(clipped.rstrip()), full):
+            if body and len(body) < len(whole) and _begins(whole, body):
+                if _looks_clipped(clipped, whole[len(body) - 1 : len(body) + 1]):
                     return Likeness.SURE
                 found = Likeness.POSSIBLE
     return found
@@ -184,9 +187,10 @@ def _ungarbled(text: str) -> str:
 
 
 def _fullness(text: str) -> tuple[int, ...]:
-    stem, sound = _stem(whole := squeezed(simplified(text))), _ungarbled(text)
-    length, lines = len(stem) - sum(map(stem.count, _LOST)), text.strip().count("\n")
-    return length, lines, stem != whole, len(_NON_ASCII.findall(sound)), len(sound) - len(text)
+    """Rank a copy: by its characters that are not lost, its lines, and then its accents."""
+    body, sound = _without_ellipsis(whole := squeezed(simplified(text))), _ungarbled(text)
+    length, lines = len(body) - sum(map(body.count, _LOST)), text.strip().count("\n")
+    return length, lines, body != whole, len(_NON_ASCII.findall(sound)), len(sound) - len(text)
 
 
 def _damage(text: str) -> int:
@@ -230,16 +234,18 @@ def _spellings(one: str, other: str) -> Iterator[tuple[str, str]]:
 
 
 def _bytes_lost(text: str) -> str:
+    """Put "?" for each byte of each character that is not ASCII."""
     return _NON_ASCII.sub(lambda match: "?" * len(match[0].encode()), text)
 
 
-def _stem(text: str) -> str:
+def _without_ellipsis(text: str) -> str:
     """Return the text without the mark that may show where it was clipped."""
     mark = _ELLIPSIS.search(text, max(len(text) - 8, 0))
     return text[: mark.start()].rstrip() if mark else text
 
 
 def _begins(text: str, start: str) -> bool:
+    """Say whether a text begins with another, where a lost character stands for any."""
     if text.startswith(start):
         return True
     return outline(text).startswith(outline(start)) and all(
@@ -256,7 +262,7 @@ def _looks_clipped(text: str, cut: str) -> bool:
     if text.endswith("?"):  # It is the text's own, a lost character or a lost ellipsis.
         is_in_text = outline(cut).endswith("?")
         return width >= _MIN_SURELY_CLIPPED and (is_in_text or width % 10 in (9, 0, 1))
-    if _stem(text) != text:
+    if _without_ellipsis(text) != text:
         return width >= _MIN_CLIPPED
     if width >= _MIN_SURELY_CLIPPED:
         return not splits_number or width % 5 == 0
@@ -272,6 +278,7 @@ def _secrets(old: Message, new: Message) -> dict[str, str]:
 
 
 def _behind_masks(text: str, shown: str) -> dict[str, str]:
+    """Return what `shown` has in the place of each of a text's masks, with that mask."""
     if "[" not in text:
         return {}
     parts, at = _MASK.split(text, _MAX_MASKS), 0

@@ -29,7 +29,7 @@ class Subwords:
 
     @classmethod
     def learn(cls, texts: Sequence[str], size: int | None = None) -> Self:
-        """By default the size grows with the text, so that most pieces are met often."""
+        """Learn the pieces. By default their number grows with the text, so most are met often."""
         size = size or min(_MAX_PIECES, 256 + int(2 * math.sqrt(sum(map(len, texts)))))
         pieces = Tokenizer(models.BPE())
         pieces.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
@@ -72,7 +72,7 @@ def spaced(text: str) -> str:
 
 
 def packed(tokenizer: Tokenizer) -> Arrays:
-    """Compress it, since a multilingual vocabulary is many megabytes of JSON."""
+    """Return a tokenizer as compressed JSON. A multilingual one is many megabytes."""
     return {"json": np.frombuffer(zlib.compress(tokenizer.to_str().encode()), np.uint8)}
 
 

@@ -50,7 +50,7 @@ class Layout:
 
     @classmethod
     def of(cls, sources: Sequence[str]) -> Self:
-        """Find the two labels that most sources give their speakers, if there are such."""
+        """Infer a layout from the two labels that most sources give their speakers."""
         sample = [text.strip() for text in sources[:: 1 + len(sources) // _MAX_SAMPLED]]
         found = [(_LABEL if "\n" in text else _INLINE_LABEL).findall(text) for text in sample]
         uses = Counter(label for own in found for label in {label: 1 for _, label in own})
