@@ -10,7 +10,6 @@ from support.serving import serving
 from rejoinder.core.answer import Article
 from rejoinder.core.errors import InputError
 from rejoinder.store import tables
-from rejoinder.text.html import article_text
 
 RETURNS = {
     "id": "returns",
@@ -24,11 +23,6 @@ PAGE = """<!doctype html><html lang="en-GB"><head><title>Pairing | Kettle Co</ti
 <body><nav>Home</nav><div>Summer sale</div><main><h1>Pairing</h1>
 <ol start="2"><li>Hold the button.<li>Open <a href="/app">the app</a>.</ol>
 <h2>Still stuck?</h2><aside>Unplug it first.</aside></main><p>Newsletter</p></body></html>"""
-
-
-@pytest.fixture(autouse=True)
-def no_encoder(monkeypatch):
-    monkeypatch.setenv("REJOINDER_ENCODER", "none")
 
 
 def folder_of(path, files):
@@ -198,23 +192,6 @@ def test_a_folder_of_pages(empty, tmp_path, zipped):
     )
 
 
-@pytest.mark.parametrize(
-    ("html", "text"),
-    [
-        ('<body><div id="sidebar">Index</div><p>Boil.</p><footer>©</footer></body>', "Boil."),
-        ("<body><p>Sale</p><article><p>Boil.</p></article><p>Sale</p></body>", "Boil."),
-        ('<p>Fill.</p><article>Press <span class="menu">On</span></article>', "Fill.\n\nPress On"),
-        ("<h2></h2><p>Boil.</p>", "Boil."),
-        ("<ol><li><h3>Fill</h3></li><li>Boil</li></ol>", "1. Fill\n2. Boil"),
-        ("<pre># as root\n  reset</pre>", "```\n# as root\n  reset\n```"),
-        ("<table><tr><th>Code<th>Cause<tr><td>E4<td>Dry</table>", "Code | Cause\nE4 | Dry"),
-        ('<a href="javascript:x()">Boil</a> &lt;b&gt;', "Boil <b>"),
-    ],
-)
-def test_html_becomes_article_text(html, text):
-    assert article_text(html) == text
-
-
 def test_a_long_page_is_whole_and_a_huge_one_is_refused(empty, tmp_path):
     manual = "<h2>Part</h2><p>" + "Keep the lid closed. " * 50 + "</p>"
     files = {"manual.html": manual * 1100 + "<p>The end.</p>", "huge.md": "word " * 500_000}
@@ -280,6 +257,7 @@ def test_the_commands(empty, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_the_routes(empty, tmp_path):
     def upload(files, **query):
         with zipfile.ZipFile(path := tmp_path / "kb.zip", "w") as archive:

@@ -1,21 +1,23 @@
 import gzip
 import io
 import json
+import os
 import tempfile
 import tracemalloc
 import zipfile
 from collections import defaultdict
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 import openpyxl
 import pytest
 from support.helpers import chat, on_both, run, write
 
 from rejoinder import InputError
-from rejoinder.formats import spool
+from rejoinder.formats import source
 from rejoinder.formats.detection import read
 from rejoinder.formats.files import find_sources
 from rejoinder.formats.source import ReadLog, ReadOptions
+from rejoinder.text.languages import word_list
 
 TABLE = b"conversation_id,role,text,author\n1,customer,Late?,Ana\n1,agent,On Friday.,Tom\n"
 EXPECTED = [chat("Late?", "On Friday.", customer="Ana", agent="Tom", id="1")]
@@ -29,10 +31,11 @@ def test_folders_and_archives_are_opened_whatever_their_names(empty, tmp_path):
     with zipfile.ZipFile(folder / "b.zip", "w") as archive:
         archive.writestr("inside/b.txt", json.dumps(chat("Hi", id="2")))
         archive.writestr("logo.png", b"\x89PNG")
+        archive.writestr("logo.webp", b"RIFF\x24\x81\0\0WEBPVP8 \x8d\xff\x90")
     summary = empty.import_files(folder)
     assert list(empty.export()) == [*EXPECTED, chat("Hi", id="2")]
     assert summary.agents == {"Tom": 1}
-    assert "logo.png" in str(summary)
+    assert "logo.png" in str(summary) and "logo.webp" in str(summary)
 
 
 @pytest.mark.parametrize("kind", ["gzip", "zip", "nested", "cut short"])
@@ -51,6 +54,7 @@ def test_a_bad_archive_is_refused(empty, tmp_path, kind):
         empty.import_files(path)
 
 
+@pytest.mark.slow
 def test_a_bad_record_is_named_and_the_rest_go_in(empty, tmp_path):
     path = tmp_path / "a.jsonl"
     path.write_text(f"{json.dumps(chat('Hi'))}\n{{oops\n{json.dumps(chat('Bye'))}\n")
@@ -140,6 +144,7 @@ def as_zip(texts):
     return file.getvalue()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "save", [as_table, as_workbook, as_lines, as_array, as_zendesk, as_mbox, as_gzip, as_zip]
 )
@@ -156,13 +161,20 @@ def test_progress_rises_to_the_end(empty, tmp_path, save):
         assert 0.99 < shares[stage][-1] <= 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("save", [as_table, as_zendesk, as_mbox])
-def test_waiting_text_is_neither_in_memory_nor_legible_on_disk(tmp_path, monkeypatch, save):
+def test_waiting_text_leaves_memory_for_a_private_unnamed_file(tmp_path, monkeypatch, save):
     texts = [f"My card is 4111 1111 1111 1111 ({n})" + "." * 5000 for n in range(2000)]
-    path, spill = tmp_path / "export", tmp_path / "spill"
-    path.write_bytes(save(texts))
-    monkeypatch.setattr(spool, "BYTES_IN_MEMORY", 1000)
-    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: spill.open("w+b"))
+    (path := tmp_path / "export").write_bytes(save(texts))
+    word_list("cells.yes")  # The word lists are loaded once, and are not what is measured.
+    opened, temporary_file = [], tempfile.TemporaryFile
+
+    def watched(**options):
+        opened.append(temporary_file(**options))
+        return opened[-1]
+
+    monkeypatch.setattr(source, "SPOOL_BYTES_IN_MEMORY", 1000)
+    monkeypatch.setattr(tempfile, "TemporaryFile", watched)
     with ExitStack() as resources:
         sources = list(find_sources(path, resources))
         conversations = read(sources, ReadOptions(agents=("example.com",)), ReadLog())
@@ -170,30 +182,16 @@ def test_waiting_text_is_neither_in_memory_nor_legible_on_disk(tmp_path, monkeyp
         resources.callback(tracemalloc.stop)
         first = next(conversations)
         assert tracemalloc.get_traced_memory()[0] < sum(map(len, texts)) / 3
+        spill = os.fstat(opened[0].fileno())
+        assert spill.st_size > sum(map(len, texts))
+        assert (spill.st_nlink, spill.st_mode & 0o077) == (0, 0)
         assert [c.messages[0].text for c in (first, *conversations)] == texts
-    spilled = spill.read_bytes()
-    assert len(spilled) > sum(map(len, texts))
-    assert b"4111 1111" not in spilled
-    # What does not shrink is neither packed text of this size nor text under a repeated key.
-    assert len(gzip.compress(spilled[:1_000_000])) > 1_000_000
-
-
-def test_no_two_slots_or_imports_share_a_keystream(tmp_path, monkeypatch):
-    spill, halves = tmp_path / "spill", set()
-    monkeypatch.setattr(spool, "BYTES_IN_MEMORY", 1)
-    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: spill.open("w+b"))
-    for _ in range(2):
-        with closing(spool.Spool()) as held:
-            slots = [held.add(("My PIN is 4821",)) for _ in range(2)]
-            assert [held.get(slot) for slot in slots] == [("My PIN is 4821",)] * 2
-        data = spill.read_bytes()
-        halves |= {data[: len(data) // 2][-14:], data[-14:]}
-    assert len(halves) == 4
+    assert opened[0].closed
 
 
 def test_an_unusable_temporary_folder_is_named(empty, tmp_path, monkeypatch):
     (tmp_path / "a").write_bytes(as_mbox(["On Friday."]))
-    monkeypatch.setattr(spool, "BYTES_IN_MEMORY", 1)
+    monkeypatch.setattr(source, "SPOOL_BYTES_IN_MEMORY", 1)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
     with pytest.raises(InputError, match="TMPDIR"):
         empty.import_files(tmp_path / "a", agents=["example.com"])
@@ -209,6 +207,11 @@ def test_stray_json_is_skipped_beside_an_export_and_refused_alone(empty, tmp_pat
     summary = empty.import_files(folder, agents=["example.com"])
     assert summary.added == 1
     assert [skipped.places for skipped in summary.skipped] == [[f"{folder / 'a.json'}, line 1"]]
+
+
+def test_options_for_tables_are_not_ignored_in_silence(empty, tmp_path):
+    summary = empty.import_files(write(tmp_path / "a", [chat("Hi")]), dates="day-first")
+    assert "only to tables" in summary.notices[0]
 
 
 def rows(*said, id="1", customer=""):

@@ -1,12 +1,12 @@
 """Reading mailboxes: threads, roles, and mail that is automatic or damaged."""
 
-import io
 from functools import partial
 
 import pytest
 
 from rejoinder.core.errors import InputError
-from rejoinder.formats.mail import files, looks_like_mail, read_mail
+from rejoinder.formats.decoding import preview
+from rejoinder.formats.mail import looks_like_mail, read_mail
 from rejoinder.formats.source import ReadLog, ReadOptions, Source
 
 ANA, TOM = "Ana Ruiz <ana@example.org>", "Tom Bell <Tom@help.example.com>"
@@ -27,10 +27,10 @@ def mbox(*mails):
     return "".join(f"From - Mon Mar  2 09:00:00 2026\n{mail}\n" for mail in mails)
 
 
-def read(*contents, agents=("example.com",), name="mail"):
+def read(*contents, agents=("example.com",), name="mail", **options):
     data = [content.encode() if isinstance(content, str) else content for content in contents]
-    sources, log = [Source(name, partial(io.BytesIO, item)) for item in data], ReadLog()
-    return list(read_mail(sources, ReadOptions(agents=agents), log)), log
+    sources, log = [Source.of(name, item) for item in data], ReadLog()
+    return list(read_mail(sources, ReadOptions(agents=agents, **options), log)), log
 
 
 def said(conversation):
@@ -47,8 +47,9 @@ EXCHANGE = [("customer", "Où est-il ?"), ("agent", "On Friday.")]
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_an_mbox_however_saved(end, encoding):
     data = mbox(ANSWER, QUESTION).replace("\n", end).encode(encoding)
-    assert looks_like_mail(data)
-    [thread], log = read(data)
+    assert looks_like_mail(preview(Source.of("mail", data)))
+    # Three words are too few for a guess among the Latin code pages.
+    [thread], log = read(data, encoding="cp1252" if encoding == "cp1252" else None)
     assert (thread.id, thread.subject, said(thread)) == ("1@example.org", "Parcel", EXCHANGE)
     first = thread.messages[0]
     assert (first.author, first.contact) == ("Ana Ruiz", "ana@example.org")
@@ -57,8 +58,8 @@ def test_an_mbox_however_saved(end, encoding):
 
 
 def test_recognising_mail():
-    assert looks_like_mail(QUESTION.encode())
-    for other in (b"", b"from,to,subject\n", b'{"from": 1}', b"From the team\nrole,text\n"):
+    assert looks_like_mail(QUESTION)
+    for other in ("", "from,to,subject\n", '{"from": 1}', "From the team\nrole,text\n"):
         assert not looks_like_mail(other)
 
 
@@ -132,6 +133,30 @@ def test_html_is_read_and_attachments_are_not():
     assert (thread.messages[0].text, thread.messages[0].raw) == ("Café", "<p>Café</p>")
 
 
+def test_a_charset_is_declared_or_else_named_or_else_guessed_openly():
+    text = "Где мой заказ? Он до сих пор не пришёл."
+
+    def sent(id, encoding, declared=None):
+        kind = declared and f"text/plain; charset={declared}"
+        return mail(id, TOM, text, Content_Type=kind, X_GM_THRID="7").encode(encoding)
+
+    mails = sent(1, "koi8-r", "koi8-r"), sent(2, "cp1251"), sent(3, "cp1251", "us-ascii")
+    for encoding, notices in ((None, 1), ("cp1251", 0)):
+        [thread], log = read(*mails, encoding=encoding)
+        assert [message.text for message in thread.messages] == [text] * 3
+        assert ["cp1251, a guess" in notice for notice in log.notices] == [True] * notices
+    assert "--encoding" in next(iter(read(*mails, encoding="utf-8")[1].skipped))
+
+
+def test_a_named_format_decides_whether_a_file_is_split():
+    both = mbox(QUESTION, ANSWER)
+    assert said(read(both, format="mbox")[0][0]) == EXCHANGE
+    assert len(read(both, format="eml")[0][0].messages) == 1
+    for format in ("mbox", "maildir"):
+        conversations, log = read(QUESTION, format=format)
+        assert not conversations and "leave out --format" in next(iter(log.skipped))
+
+
 def test_encoded_headers_and_flowed_text():
     sender = "=?utf-8?q?Ruiz=2C_Jos=C3=A9?= <jo@example.org>"
     flowed = mail(1, sender, "One \nline.", Content_Type="text/plain; format=flowed")
@@ -156,7 +181,7 @@ def test_bad_headers_do_not_lose_the_mail(headers):
 
 
 def test_mail_past_a_limit_is_skipped_alone(monkeypatch):
-    monkeypatch.setattr(files, "MAX_MAIL_BYTES", 100_000)
+    monkeypatch.setattr("rejoinder.formats.mail.MAX_MAIL_BYTES", 100_000)
     nested = mail(4, ANA, "Content-Type: message/rfc822\n\n" * 2000, Content_Type="message/rfc822")
     [thread], log = read(mbox(QUESTION, mail(3, ANA, "x" * 100_000), nested, ANSWER))
     assert said(thread) == EXCHANGE
@@ -173,7 +198,7 @@ def test_a_no_break_space_in_a_header_is_a_space(spaced, encoding):
     question = mail(1, ANA, "Où est-il\xa0?", Content_Type=kind, Subject="Déjà là")
     clean = mbox(question, ANSWER)
     data = clean.replace(spaced, spaced.replace(" ", "\xa0")).encode(encoding)
-    assert looks_like_mail(data)
+    assert looks_like_mail(preview(Source.of("mail", data)))
     [thread], _ = read(data)
     assert [thread] == read(clean.encode(encoding))[0]
     assert (thread.subject, thread.messages[0].text) == ("Déjà là", "Où est-il\xa0?")

@@ -1,15 +1,14 @@
 """Reading JSON: the ways a file is saved, and each help desk's traps."""
 
-import io
 import json
-from functools import partial
 
 import pytest
 from support.helpers import DATA
 
 from rejoinder.core.conversation import MAX_TEXT_LENGTH
 from rejoinder.core.errors import InputError
-from rejoinder.formats.records import files, read_records
+from rejoinder.formats import json_files
+from rejoinder.formats.records import read_records
 from rejoinder.formats.source import ReadLog, ReadOptions, Source
 
 SAMPLES = DATA / "helpdesk-samples"
@@ -21,7 +20,7 @@ def read(*contents, names=(), **options):
     for number, content in enumerate(contents):
         data = content if isinstance(content, bytes) else json.dumps(content).encode()
         name = names[number] if names else f"{'abcdef'[number]}.json"
-        sources.append(Source(name, partial(io.BytesIO, data)))
+        sources.append(Source.of(name, data))
     log = ReadLog()
     return list(read_records(sources, ReadOptions(**options), log)), log
 
@@ -111,13 +110,30 @@ def test_an_unreadable_file_is_refused_with_its_cause(data, message):
 
 
 def test_limits_on_size(monkeypatch):
-    monkeypatch.setattr(files, "MAX_LINE_BYTES", 200)
-    monkeypatch.setattr(files, "MAX_DOCUMENT_LENGTH", 100)
+    monkeypatch.setattr(json_files, "MAX_LINE_LENGTH", 200)
+    monkeypatch.setattr(json_files, "MAX_DOCUMENT_LENGTH", 100)
     conversations, log = read((LINES + "x" * 999 + "\n" + LINES).encode())
     assert len(conversations) == 4
     assert list(log.places.values()) == [["a.json, line 3"]]
     with pytest.raises(InputError, match="Split it"):
         read(json.dumps(RECORDS, indent=1).encode())
+
+
+@pytest.mark.parametrize(
+    ("time", "expected"),
+    [
+        ("2026/03/02 09:00:00 UTC", [at(0)]),
+        ("March 2, 2026 10:00 CET", [at(0)]),
+        (1772442000000, [at(0)]),
+        ("02/03/2026 09:00", []),
+        ("2 March 2026 09:00 IST", []),
+        (7, []),
+    ],
+)
+def test_a_time_is_read_only_if_that_takes_no_guess(time, expected):
+    conversations, log = read({"messages": [{"role": "agent", "text": "Hi", "time": time}]})
+    assert [conversation.started for conversation in conversations] == expected
+    assert bool(log.skipped) != bool(expected)
 
 
 def test_a_named_format_is_not_second_guessed():

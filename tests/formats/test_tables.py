@@ -2,7 +2,6 @@
 
 import io
 from datetime import datetime
-from functools import partial
 
 import pytest
 from openpyxl import Workbook
@@ -37,7 +36,7 @@ TWEETS = """tweet_id,author_id,inbound,created_at,text,response_tweet_id,in_resp
 
 def read(*files, name="a.csv", **options):
     contents = [file.encode() if isinstance(file, str) else file for file in files]
-    sources = [Source(name, partial(io.BytesIO, content)) for content in contents]
+    sources = [Source.of(name, content) for content in contents]
     log = ReadLog()
     return list(read_tables(sources, ReadOptions(**options), log)), log
 
@@ -98,7 +97,11 @@ def test_another_script_is_not_taken_for_cp1252():
         "14/03/2026 13:30",
         "3/14/26 1:30 PM",
         "14.03.2026 13:30:00",
+        "Sa. 14. 3. 2026, 13.30",
         "2026/03/14 13:30",
+        "2026.03.14 13:30:00 UTC",
+        "20260314133000",
+        "14 Mar 2026 21:30 +0800 (CST)",
         "March 14, 2026 8:30 am EST",
         "14 Mar 2026 15:30 GMT+2",
         "Sat Mar 14 13:30:00 +0000 2026",
@@ -118,6 +121,26 @@ def test_the_order_of_day_and_month_is_decided_once_per_column():
     assert times("02/03/2026", dates="month-first") == ["2026-02-03T00:00:00Z"]
     with pytest.raises(InputError, match=r"line 2: '02/03/2026'.*--dates day-first"):
         times("02/03/2026")
+
+
+def test_a_named_order_is_never_overruled():
+    with pytest.raises(InputError, match="line 3: '14/03/2026' is not month-first"):
+        times("02/03/2026", "14/03/2026", dates="month-first")
+
+
+def test_an_unknown_zone_is_taken_for_utc_openly():
+    (conversation,), log = read(HEADER + "1,agent,Hi,,14 Mar 2026 13:30 IST\n")
+    assert conversation.started == "2026-03-14T13:30:00Z"
+    assert "IST" in log.notices[0]
+
+
+@pytest.mark.parametrize(
+    ("way", "right", "wrong"), [("clean", "csv", "tsv"), ("tabs", "tsv", "csv")]
+)
+def test_a_named_format_decides_the_separator(way, right, wrong):
+    assert read(SAVED[way], format=right)[0] == [EXPECTED]
+    with pytest.raises(InputError, match=f"read with --format {wrong}"):
+        read(SAVED[way], format=wrong)
 
 
 def test_a_message_with_a_bad_time_keeps_its_place():
@@ -229,6 +252,8 @@ def test_a_workbook_with_a_cover_sheet():
     assert conversations == [EXPECTED]
     assert log.formats == {"xlsx": 1}
     assert list(log.places.values()) == [["a.xlsx, sheet Sheet"]]
+    with pytest.raises(InputError, match="is a workbook, not csv"):
+        read(file.getvalue(), format="csv")
 
 
 def test_tweets_are_threaded_by_customer_for_one_brand():

@@ -7,7 +7,6 @@ import typer
 
 from rejoinder.cli.options import AsJson, WorkspacePath, open_workspace
 from rejoinder.cli.output import notice, print_json, print_result, progress_bar
-from rejoinder.core.errors import InputError
 
 Customer = Annotated[
     str | None,
@@ -40,12 +39,14 @@ def import_(
     workspace: WorkspacePath = None,
 ) -> None:
     """Add conversations. Importing again changes nothing."""
+    from rejoinder.formats.source import parse_mapping
+
     with progress_bar() as progress:
         summary = open_workspace(context, workspace).import_files(
             *files,
             format=format_,
             agents=agent or (),
-            mapping=dict(map(_split, pairs or ())),
+            mapping=parse_mapping(pairs or ()),
             encoding=encoding,
             dates=dates,
             prefix=prefix,
@@ -102,10 +103,3 @@ def forget(
     print_result(summary, as_json)
     if dry_run:
         notice("This was a dry run: nothing was erased.")
-
-
-def _split(pair: str) -> tuple[str, str]:
-    ours, equals, theirs = pair.partition("=")
-    if not equals:
-        raise InputError(f"--map is {pair!r}; write it as OURS=THEIRS, such as text=Body.")
-    return ours.strip(), theirs.strip()

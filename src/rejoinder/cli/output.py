@@ -25,12 +25,12 @@ def print_json(record: object) -> None:
 
 
 def print_text(text: str) -> None:
-    """Print people's words without letting them steer the terminal."""
+    """Print text without the control characters that could steer the terminal."""
     print(_CONTROL.sub(" ", text))
 
 
 def print_result(result: Any, as_json: bool) -> None:
-    """Print a dataclass that can describe itself."""
+    """Print a dataclass as JSON, or by its `__str__`."""
     if as_json:
         print_json(asdict(result))
     else:

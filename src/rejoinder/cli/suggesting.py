@@ -13,7 +13,6 @@ from rejoinder.cli.output import notice, print_json, print_suggestions
 from rejoinder.core.conversation import Request, candidates_of
 from rejoinder.core.errors import InputError
 from rejoinder.core.feedback import read_feedback
-from rejoinder.formats.jsonl import read_lines
 from rejoinder.workspace.models import DEFAULT_MODEL
 
 T = TypeVar("T")
@@ -69,11 +68,10 @@ def feedback(
 
 
 def read_batch(path: Path, parse: Callable[..., T]) -> list[T]:
-    """Read it all first, so that a broken line leaves no half-finished output."""
-    if str(path) == "-":
-        return list(read_lines(sys.stdin.buffer, "Standard input", parse))
-    try:
-        with path.open("rb") as file:
-            return list(read_lines(file, str(path), parse))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    """Parse a whole file of requests, so that a broken line leaves no half-finished output."""
+    from rejoinder.formats.files import one_source
+    from rejoinder.formats.json_files import read_json
+    from rejoinder.formats.source import parse_each
+
+    with one_source(path) as source:
+        return list(parse_each(read_json(source), parse, f"{source.name}, line"))

@@ -16,8 +16,8 @@ MAX_TEXT_LENGTH = 2_000_000
 MAX_CANDIDATES = 10_000
 _SOLVED = frozenset({"solved", "resolved", "closed", "done", "completed"})
 _WEB_ADDRESS = re.compile(r"(?i)https?://[^\s/?#\x00-\x1f\x7f][^\x00-\x1f\x7f]{0,2000}")
-_PLACEHOLDERS = frozenset(f"{year}-01-01T00:00:00Z" for year in (1980, 2000, 2001))
-_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+_PLACEHOLDER_TIMES = frozenset(f"{year}-01-01T00:00:00Z" for year in (1980, 2000, 2001))
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +69,7 @@ class Conversation:
         return record
 
     def ended_before(self, moment: str | None) -> bool:
-        """An undated conversation never did."""
+        """Say whether the last dated message is before a moment. With no dates, it is not."""
         ended = max((message.time for message in self.messages if message.time), default=None)
         return bool(moment and ended and ended < moment)
 
@@ -97,7 +97,7 @@ class Request:
 
     @classmethod
     def of(cls, given: "str | Record | Request") -> "Request":
-        """Accept a customer's message, a request record or a Request."""
+        """Make a request from a customer's message, a record or another Request."""
         if isinstance(given, Request):
             return given
         if isinstance(given, str):
@@ -142,7 +142,7 @@ def known_time(moment: datetime) -> str | None:
     if not 1970 < moment.year < 2099:
         return None
     time = format_time(moment)
-    return None if time in _PLACEHOLDERS else time
+    return None if time in _PLACEHOLDER_TIMES else time
 
 
 def web_address(text: str | None) -> str | None:
@@ -213,8 +213,12 @@ def as_text(value: object, key: str) -> str:
         raise InputError(f'"{key}" must be text in quotes, not {value!r:.40}.')
     if len(value) > MAX_TEXT_LENGTH:
         raise InputError(f'"{key}" is over {MAX_TEXT_LENGTH:,} characters long; shorten it.')
-    # JSON can spell half an emoji, which no encoding can then write.
-    return value if value.isascii() else _HALF_CHARACTER.sub("\ufffd", value)
+    return without_surrogates(value)
+
+
+def without_surrogates(text: str) -> str:
+    """Replace lone surrogates, such as half an emoji in JSON, which no encoding can write."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def _present(**fields: object) -> dict[str, object]:

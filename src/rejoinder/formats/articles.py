@@ -1,13 +1,11 @@
 """Reading help-centre articles from JSON, tables, Markdown and HTML."""
 
-import io
 import os
 import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
-from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
 from unicodedata import normalize
@@ -21,15 +19,20 @@ from rejoinder.core.answer import Article
 from rejoinder.core.conversation import MAX_TEXT_LENGTH, optional_text, web_address
 from rejoinder.core.errors import InputError
 from rejoinder.core.progress import Progress, unwatched
+from rejoinder.formats.cells import (
+    flag,
+    fold_name,
+    identifier,
+    is_history_column,
+    known_names,
+    present,
+    unescape_formula,
+)
+from rejoinder.formats.decoding import read_text
 from rejoinder.formats.files import find_sources
-from rejoinder.formats.macros.cells import unguarded
-from rejoinder.formats.records.files import read_values
-from rejoinder.formats.source import ReadLog, ReadOptions, Source
-from rejoinder.formats.tables.cells import BadRowError, flag, identifier, present
-from rejoinder.formats.tables.columns import HISTORY_NAMES, plain
-from rejoinder.formats.tables.delimited import read_delimited
-from rejoinder.formats.tables.encoding import encoding_of
-from rejoinder.formats.tables.workbook import is_workbook, read_workbook
+from rejoinder.formats.json_files import is_json, read_json
+from rejoinder.formats.sheets import is_binary, read_sheets
+from rejoinder.formats.source import ReadLog, ReadOptions, SkippedError, Source
 from rejoinder.text.html import article_text, is_html, page_metadata
 
 MAX_PAGE_LENGTH = 10_000_000  # with its markup
@@ -38,24 +41,10 @@ MAX_TITLE_LENGTH = 500
 
 _MARKDOWN, _HTML = (".md", ".markdown", ".mdx"), (".html", ".htm", ".xhtml")
 _JSON, _TABLES = (".jsonl", ".ndjson"), (".csv", ".tsv", ".xlsx")
-_FIELDS = {
-    "id": ("id", "articleid", "slug", "key"),
-    "title": ("title", "articletitle", "name", "heading", "question", "subject"),
-    "url": ("htmlurl", "url", "articleurl", "publicurl", "link", "permalink"),
-    "text": (
-        *("text", "body", "content", "articletext", "articlebody", "articlecontent", "bodyhtml"),
-        *("htmlbody", "html", "markdown", "answer", "description"),
-    ),
-    "language": ("language", "lang", "locale"),
-    "internal": ("internal", "isinternal", "internalonly", "private"),
-    "visibility": ("visibility", "audience"),
-    "segment": ("usersegmentid",),  # Zendesk's, for an article that not everyone may see
-    "draft": ("draft", "isdraft"),
-    "published": ("published", "ispublished"),
-    "status": ("status", "state"),
-}
-_UNPUBLISHED = {"draft", "unpublished", "archived", "hidden", "deleted", "inreview"}
-_INTERNAL = {"internal", "private", "agents", "agentsonly", "staff"}
+_FIELDS = (
+    "id", "title", "url", "text", "language", "internal", "visibility", "segment", "draft",
+    "published", "status",
+)  # fmt: skip
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?)^\1[ \t]*$", re.S | re.M)
 _HEADING = re.compile(r"^#{1,6} +(.+)", re.M)
 _CODE = re.compile(r"^```.*?^```", re.S | re.M)
@@ -63,6 +52,10 @@ _INDEX = re.compile(r"(?<![^/])(?:_?index|readme)$", re.I)
 _LANGUAGE = re.compile(r"[a-z]{2}(?![a-z])")
 _CONTROL = re.compile(r"[\x00-\x1f]")
 _TOO_LONG = f"The article is over {MAX_TEXT_LENGTH:,} characters long. Split it into several."
+_NOT_ARTICLES = (
+    "Not a file of articles. Give Markdown, HTML, JSON Lines, or a table with columns such as "
+    '"title" and "text".'
+)
 _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 Fields = dict[str, object]  # under our own names
@@ -71,7 +64,7 @@ T = TypeVar("T")
 
 @dataclass
 class Export:
-    """What one source holds."""
+    """The articles that one source holds."""
 
     articles: list[Article] = field(default_factory=list)
     empty: set[str] = field(default_factory=set)  # the ids of articles with no text
@@ -94,7 +87,7 @@ class ArticleReader:
         """Read a file, a folder or an archive."""
         with ExitStack() as resources:
             sources = list(find_sources(path, resources))
-            for number, (source, name) in enumerate(_named(path, sources)):
+            for number, (source, name) in enumerate(_with_names(path, sources)):
                 progress("Reading articles", number / len(sources))
                 try:
                     self._read_file(source, name, was_named=source.name == str(path))
@@ -108,10 +101,12 @@ class ArticleReader:
         suffix, log = name.suffix.lower(), ReadLog(notices=self._log.notices)
         if suffix in _MARKDOWN + _HTML:
             self._add([(source.name, self._page(source, name))], dict)
-        elif suffix in _JSON or (was_named and _is_json(source)):
+        elif suffix in _JSON or (was_named and is_json(source, self._options.encoding)):
             self._add(_json_values(source, self._options, log), fields_of)
-        elif suffix in _TABLES or was_named:
+        elif suffix in _TABLES or (was_named and not is_binary(source, self._options.encoding)):
             self._add(_rows(source, self._options, log), _row_fields)
+        elif was_named:
+            raise InputError(_NOT_ARTICLES)
         else:
             self._log.skip("not Markdown, HTML, JSON Lines or a table", source.name)
         self.export.is_complete &= not log.skipped
@@ -134,19 +129,12 @@ class ArticleReader:
                     if (key := replace(article, text="")) in found:
                         self._log.skip("an article given twice; the later one is kept", place)
                     found[key] = article
-            except (InputError, BadRowError) as error:
+            except (InputError, SkippedError) as error:
                 self._fail(str(error), place)
         self.export.articles += found.values()
 
     def _page(self, source: Source, name: PurePosixPath) -> Fields:
-        encoding = encoding_of(source, self._options.encoding, self._log)
-        try:
-            with io.TextIOWrapper(source.open(), *encoding) as file:
-                content = file.read(MAX_PAGE_LENGTH + 1).lstrip("\ufeff")
-        except UnicodeError:
-            raise InputError(
-                f"The file is not in {encoding[0]}. Give another --encoding."
-            ) from None
+        content = read_text(source, self._options.encoding, self._log, limit=MAX_PAGE_LENGTH + 1)
         is_markdown = name.suffix.lower() in _MARKDOWN
         if len(content) > (MAX_TEXT_LENGTH if is_markdown else MAX_PAGE_LENGTH):
             raise InputError(_TOO_LONG)
@@ -173,7 +161,7 @@ def fields_of(record: object) -> Fields:
         raise InputError('Not an article. Write one as {"id": ..., "title": ..., "text": ...}.')
     _refuse_conversations(map(str, record))
     fields = _renamed(record)
-    if not any(plain(str(key)) in _FIELDS["text"] for key in record):
+    if not any(fold_name(str(key)) in known_names("article_columns.text") for key in record):
         raise InputError('The record has no "text". Put the article\'s words in that field.')
     return fields if "text" in record else _converted(fields)
 
@@ -194,7 +182,7 @@ def article_of(fields: Fields, base_url: str | None = None) -> Article:
             f'The article needs an "id" of one line, within {MAX_ID_LENGTH} characters.'
         )
     language = _LANGUAGE.match(normalize("NFKC", _cleaned(fields, "language")).lower())
-    is_internal = _flag(fields, "internal") or _has_label(fields, _INTERNAL) or "segment" in fields
+    is_internal = _flag(fields, "internal") or _has_label(fields, "internal") or "segment" in fields
     title = (title or id)[:MAX_TITLE_LENGTH]
     return Article(id, title, url, text, language[0] if language else None, is_internal)
 
@@ -202,7 +190,7 @@ def article_of(fields: Fields, base_url: str | None = None) -> Article:
 def is_draft(fields: Fields) -> bool:
     """Say whether the article is unpublished. `published` may also hold a date."""
     is_unpublished = flag(str(fields.get("published", ""))) is False
-    return _flag(fields, "draft") or is_unpublished or _has_label(fields, _UNPUBLISHED)
+    return _flag(fields, "draft") or is_unpublished or _has_label(fields, "unpublished")
 
 
 def has_text(article: Article) -> bool:
@@ -210,7 +198,7 @@ def has_text(article: Article) -> bool:
     return bool(article.text) and not _HEADING.fullmatch(article.text)
 
 
-def _named(path: Path, sources: list[Source]) -> Iterator[tuple[Source, PurePosixPath]]:
+def _with_names(path: Path, sources: list[Source]) -> Iterator[tuple[Source, PurePosixPath]]:
     """Pair each file with its name within the path, less any folder that wraps an archive."""
     names = [Path(source.name).relative_to(path).parts or (path.name,) for source in sources]
     if not path.is_dir() and len({name[0] for name in names}) == 1 and len(names[0]) > 1:
@@ -219,14 +207,10 @@ def _named(path: Path, sources: list[Source]) -> Iterator[tuple[Source, PurePosi
         yield source, PurePosixPath("/".join(name).removesuffix(".gz"))
 
 
-def _is_json(source: Source) -> bool:
-    return source.name.lower().endswith(".json") or source.head(4).lstrip().startswith((b"{", b"["))
-
-
 def _json_values(
     source: Source, options: ReadOptions, log: ReadLog
 ) -> Iterator[tuple[str, object]]:
-    for line, value in read_values(source, options.encoding, log):
+    for line, value in read_json(source, options.encoding, log):
         if isinstance(value, dict) and isinstance(value.get("articles"), list):
             value = value["articles"]
         if isinstance(value, list):
@@ -237,36 +221,22 @@ def _json_values(
 
 
 def _rows(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[tuple[str, Fields]]:
-    if is_workbook(source):
-        sheets = read_workbook(source, log.meter)
-    else:
-        sheets = iter([read_delimited(source, options, log, _is_header)])
     found = False
-    for sheet in sheets:
-        rows = chain(sheet.top, sheet.rest)
-        if not any(_is_header(cells) for _, cells in sheet.top):
+    for sheet in read_sheets(source, options.encoding, log, _is_header):
+        if (at := sheet.find_header(_is_header)) is None:
             continue
-        found, header = True, next(cells for _, cells in rows if _is_header(cells))
+        found, header = True, sheet.header(at)
         _refuse_conversations(header)
-        for line, cells in rows:
-            if sheet.format != "xlsx" and any(map(str.strip, cells[len(header) :])):
-                log.skip("more cells than the header has; put the text in quotes", sheet.name, line)
-            elif cells != header:  # Files that were joined repeat it.
-                values = (present(unguarded(cell.strip())) for cell in cells)
-                yield (
-                    f"{sheet.name}, line {line}",
-                    _renamed(dict(zip(header, values, strict=False))),
-                )
+        for line, cells in sheet.rows_below(at, log):
+            values = (present(unescape_formula(cell)) for cell in cells)
+            yield f"{sheet.name}, line {line}", _renamed(dict(zip(header, values, strict=False)))
     if not found:
-        raise InputError(
-            "Not a file of articles. Give Markdown, HTML, JSON Lines, or a table with columns "
-            'such as "title" and "text".'
-        )
+        raise InputError(_NOT_ARTICLES)
 
 
 def _is_header(cells: list[str]) -> bool:
-    names = set(map(plain, cells))
-    return len(names) > 1 and not names.isdisjoint(_FIELDS["text"])
+    names = set(map(fold_name, cells))
+    return len(names) > 1 and not names.isdisjoint(known_names("article_columns.text"))
 
 
 def _row_fields(fields: Fields) -> Fields:
@@ -274,8 +244,10 @@ def _row_fields(fields: Fields) -> Fields:
 
 
 def _refuse_conversations(names: Iterable[str]) -> None:
-    """Taken for an article, one customer's message would be shown to another."""
-    if telling := [name for name in names if plain(name) in {*HISTORY_NAMES, "messages"}]:
+    """Refuse a conversation's fields. As an article, it would be shown to other customers."""
+    if telling := [
+        name for name in names if is_history_column(name) or fold_name(name) == "messages"
+    ]:
         raise InputError(
             f"This is a conversation, to judge by its field {telling[0]!r:.40}. Add those with "
             "`rejoinder import`. If it is an article, delete that field."
@@ -284,11 +256,11 @@ def _refuse_conversations(names: Iterable[str]) -> None:
 
 def _renamed(record: Mapping[Any, object]) -> Fields:
     """Take each of our fields from the first of its synonyms that has a value."""
-    given = {plain(str(key)): value for key, value in record.items() if value not in (None, "")}
+    given = {fold_name(str(key)): value for key, value in record.items() if value not in (None, "")}
     return {
         ours: given[name]
-        for ours, names in _FIELDS.items()
-        for name in names[::-1]
+        for ours in _FIELDS
+        for name in reversed(known_names(f"article_columns.{ours}"))
         if name in given
     }
 
@@ -344,5 +316,6 @@ def _flag(fields: Fields, key: str) -> bool:
     return value
 
 
-def _has_label(fields: Fields, labels: set[str]) -> bool:
-    return any(plain(str(fields.get(key))) in labels for key in ("status", "visibility"))
+def _has_label(fields: Fields, kind: str) -> bool:
+    labels = known_names(f"article_labels.{kind}")
+    return any(fold_name(str(fields.get(key))) in labels for key in ("status", "visibility"))

@@ -1,35 +1,42 @@
-"""Working out from its content which reader a file needs."""
+"""Choosing the reader for each file of conversations, by its content or by --format."""
 
 from collections.abc import Iterator, Sequence
 
 from rejoinder.core.conversation import Conversation
 from rejoinder.core.errors import InputError
 from rejoinder.formats import mail, records, tables
-from rejoinder.formats.source import ForeignFilesError, Reader, ReadLog, ReadOptions, Source
+from rejoinder.formats.decoding import preview
+from rejoinder.formats.json_files import starts_like_json
+from rejoinder.formats.sheets import is_binary, is_workbook
+from rejoinder.formats.source import (
+    ForeignFilesError,
+    Reader,
+    ReadLog,
+    ReadOptions,
+    SkippedError,
+    Source,
+)
 
 READERS: dict[str, Reader] = {
     **dict.fromkeys(records.FORMATS, records.read_records),
     **dict.fromkeys(tables.FORMATS, tables.read_tables),
     **dict.fromkeys(mail.FORMATS, mail.read_mail),
 }
-_OTHER_FILES = (b"%PDF", b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"\xd0\xcf\x11\xe0")
 
 
 def read(sources: Sequence[Source], options: ReadOptions, log: ReadLog) -> Iterator[Conversation]:
+    """Yield the conversations in an import's files."""
     if options.format is not None and options.format not in READERS:
         raise InputError(f"--format is {options.format!r}; use one of {', '.join(READERS)}.")
     groups: dict[Reader, list[Source]] = {}
     for source in sources:
-        head = source.head()
-        if not head.strip():
-            log.skip("the file is empty", source.name)
-        elif head.startswith(_OTHER_FILES):
-            log.skip("a picture, PDF or old Office file; save a table as xlsx or CSV", source.name)
-        else:
-            reader = READERS[options.format] if options.format else _reader_for(head)
-            groups.setdefault(reader, []).append(source)
-            continue
-        log.meter.advance(source.size)
+        try:
+            groups.setdefault(_reader_for(source, options), []).append(source)
+        except SkippedError as reason:
+            log.skip(str(reason), source.name)
+            log.meter.advance(source.size)
+    if (options.mapping or options.dates) and tables.read_tables not in groups:
+        log.notice("--map and --dates apply only to tables, and no file was one.")
     for reader, own in groups.items():
         try:
             yield from reader(own, options, log)
@@ -38,12 +45,19 @@ def read(sources: Sequence[Source], options: ReadOptions, log: ReadLog) -> Itera
                 raise
 
 
-def _reader_for(head: bytes) -> Reader:
-    # Dropping zero bytes and byte-order marks lets one test serve UTF-8 and UTF-16.
-    start = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
-    if start.startswith(b"{") or (start[:1] == b"[" and start[1:].lstrip()[:1] in b"[{]"):
+def _reader_for(source: Source, options: ReadOptions) -> Reader:
+    if not source.head().strip():
+        raise SkippedError("the file is empty")
+    if is_binary(source, options.encoding):
+        raise SkippedError("not text, as with a picture or a PDF; save a table as xlsx or CSV")
+    if options.format:
+        return READERS[options.format]
+    if is_workbook(source):
+        return tables.read_tables
+    start = preview(source, options.encoding).lstrip()
+    if start.startswith("{") or starts_like_json(start):
         return records.read_records
-    if mail.looks_like_mail(head):
+    if mail.looks_like_mail(start):
         return mail.read_mail
-    is_json_after_a_bad_line = any(line.startswith(b'{"') for line in start.splitlines()[1:2])
+    is_json_after_a_bad_line = any(line.startswith('{"') for line in start.splitlines()[1:2])
     return records.read_records if is_json_after_a_bad_line else tables.read_tables

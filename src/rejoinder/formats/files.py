@@ -1,25 +1,30 @@
-"""Finding the files in folders and archives, without unpacking anything to disk."""
+"""Finding files, also in folders and archives, without unpacking anything to disk."""
 
 import gzip
 import io
+import sys
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO, cast
+from typing import BinaryIO, TypeVar, cast
 
 from rejoinder.core.errors import InputError
-from rejoinder.formats.relay import StreamWrapper
-from rejoinder.formats.source import Source
+from rejoinder.formats.decoding import MAX_LINE_LENGTH, read_lines
+from rejoinder.formats.source import Source, StreamWrapper, parse_each
+
+T = TypeVar("T")
 
 MAX_UNPACKED_BYTES = 20 * 10**9
 MAX_EXPANSION = 300  # Real text packs to a twentieth at best; a bomb, to a thousandth.
 MAX_ARCHIVE_DEPTH = 3
-_ALWAYS_ALLOWED_BYTES = 50 * 10**6
+_MIN_LIMIT_BYTES = 50 * 10**6
 _BROKEN = (OSError, EOFError, zlib.error, zipfile.BadZipFile, NotImplementedError, RuntimeError)
+_SPLIT_NAMES = {"train": ("train",), "valid": ("valid", "validation", "dev"), "test": ("test",)}
 
 
 def find_sources(path: Path, resources: ExitStack) -> Iterator[Source]:
@@ -33,17 +38,74 @@ def find_sources(path: Path, resources: ExitStack) -> Iterator[Source]:
     for file in files:
         try:
             if file.is_fifo() or file.is_char_device():  # A pipe can be read only once.
-                content = file.read_bytes()
-                source = Source(str(file), partial(io.BytesIO, content), len(content))
+                source = Source.of(str(file), file.read_bytes())
             else:
                 source = Source(str(file), partial(_open, file), file.stat().st_size)
-            limit = min(max(MAX_EXPANSION * source.size, _ALWAYS_ALLOWED_BYTES), MAX_UNPACKED_BYTES)
-            yield from _unpack(source, limit, resources, depth=0)
+            yield from _unpack(source, resources)
         except _BROKEN as error:
             raise _unreadable(str(file), error) from None
 
 
-def _unpack(source: Source, limit: int, resources: ExitStack, depth: int) -> Iterator[Source]:
+@contextmanager
+def one_source(path: Path) -> Iterator[Source]:
+    """Open a single file, which may be packed. "-" is standard input."""
+    with ExitStack() as resources:
+        if str(path) == "-":
+            found = _unpack(Source.of("Standard input", sys.stdin.buffer.read()), resources)
+        else:
+            found = find_sources(path.expanduser(), resources)
+        try:
+            sources = list(islice(found, 2))
+        except _BROKEN as error:
+            raise _unreadable(str(path), error) from None
+        if len(sources) != 1:
+            raise InputError(f"{path} holds several files or none. Name one file.")
+        yield sources[0]
+
+
+def parsed_lines(path: Path, parse: Callable[[str], T], *, blanks: bool = False) -> Iterator[T]:
+    """Parse each line of a Unicode text file. An error names the line."""
+
+    def checked(line: str) -> T:
+        if len(line) > MAX_LINE_LENGTH or "\0" in line:
+            raise InputError("The line is far too long, or is not text. Put one item on each line.")
+        return parse(line.removesuffix("\n"))
+
+    with one_source(path) as source:
+        lines = (pair for pair in enumerate(read_lines(source), 1) if blanks or pair[1].strip())
+        yield from parse_each(lines, checked, f"{source.name}, line")
+
+
+def lines_of(path: Path) -> list[str]:
+    return list(parsed_lines(path, str, blanks=True))
+
+
+def split_file(data: Path, split: str) -> Path:
+    """Return the file itself, or the folder's file for "train" or "test"."""
+    if not data.is_dir():
+        return data
+    if not (found := split_if_any(data, split)):
+        raise InputError(f"{data} has no file called {split}.*. Name the file itself.")
+    return found
+
+
+def split_if_any(data: Path, split: str) -> Path | None:
+    """Return a folder's file for "train", "valid" or "test", if it has one."""
+    names = _SPLIT_NAMES[split]
+    found = [path for name in names for path in sorted(data.glob(f"{name}.*")) if path.is_file()]
+    if len(found) > 1:
+        raise InputError(
+            f"{data} has both {found[0].name} and {found[1].name}. Keep one {split} file there; "
+            "join parallel files with a tab between, as `paste` does."
+        )
+    return found[0] if found else None
+
+
+def _unpack(
+    source: Source, resources: ExitStack, limit: int = 0, depth: int = 0
+) -> Iterator[Source]:
+    """Yield a file, or the files in it if it is an archive. The outermost one sets the limit."""
+    limit = limit or min(max(MAX_EXPANSION * source.size, _MIN_LIMIT_BYTES), MAX_UNPACKED_BYTES)
     magic = source.head(4)
     if not magic.startswith((b"\x1f\x8b", b"PK\x03\x04")):
         yield source
@@ -55,7 +117,7 @@ def _unpack(source: Source, limit: int, resources: ExitStack, depth: int) -> Ite
             packed = source.unpack(stream)
             return _guarded(cast(BinaryIO, gzip.open(packed)), source.name, limit, packed)
 
-        yield from _unpack(replace(source, unpack=gunzip), limit, resources, depth + 1)
+        yield from _unpack(replace(source, unpack=gunzip), resources, limit, depth + 1)
     else:
         file = resources.enter_context(source.open())
         archive = zipfile.ZipFile(file if file.seekable() else io.BytesIO(file.read()))
@@ -69,7 +131,7 @@ def _unpack(source: Source, limit: int, resources: ExitStack, depth: int) -> Ite
                 label = f"{source.name}/{name}"
                 opener = partial(_open_member, archive, name, label, limit)
                 member = Source(label, opener, archive.getinfo(name).file_size)
-                yield from _unpack(member, limit, resources, depth + 1)
+                yield from _unpack(member, resources, limit, depth + 1)
 
 
 def _open(path: Path) -> BinaryIO:

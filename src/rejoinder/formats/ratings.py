@@ -9,12 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rejoinder.core.errors import InputError
-from rejoinder.formats.macros.cells import guarded, unguarded
-from rejoinder.formats.source import ReadLog, ReadOptions, Source
-from rejoinder.formats.tables.columns import plain
-from rejoinder.formats.tables.delimited import read_delimited
-from rejoinder.formats.tables.table import Row, Sheet
-from rejoinder.formats.tables.workbook import is_workbook, read_workbook
+from rejoinder.formats.cells import escape_formula, fold_name, unescape_formula
+from rejoinder.formats.files import one_source
+from rejoinder.formats.sheets import Row, Sheet, read_sheets
+from rejoinder.formats.source import StrictLog
 
 WORST, BEST = 1, 5
 _HEADER = "item", "conversation", "reply", f"rating ({WORST} = useless to {BEST} = ready to send)"
@@ -25,7 +23,7 @@ _PIECE = re.compile(r"[^;\t\n]+")
 _NUMBER = re.compile(r"\d+(?:[.,٫]\d*)?")
 
 
-class Item(NamedTuple):
+class RatingItem(NamedTuple):
     """One reply to be rated."""
 
     code: str
@@ -35,11 +33,11 @@ class Item(NamedTuple):
 
 class Rated(NamedTuple):
     place: str  # the file and the row, for messages
-    item: Item
+    item: RatingItem
     rating: float | None
 
 
-def write_sheet(path: Path, items: Sequence[Item]) -> None:
+def write_sheet(path: Path, items: Sequence[RatingItem]) -> None:
     """Write CSV, or a workbook if the name ends in .xlsx."""
     rows = [_HEADER, *([*(_CONTROL.sub(" ", cell) for cell in item), ""] for item in items)]
     path.write_bytes(_workbook(rows) if path.suffix.lower() == ".xlsx" else _csv(rows))
@@ -49,7 +47,8 @@ def _csv(rows: Sequence[Sequence[str]]) -> bytes:
     # Where Excel expects semicolons it ignores our quotes, so a cell may start in mid-text.
     file = io.StringIO()
     csv.writer(file, quoting=csv.QUOTE_ALL).writerows(
-        [guarded(_PIECE.sub(lambda piece: guarded(piece[0]), cell)) for cell in row] for row in rows
+        [escape_formula(_PIECE.sub(lambda piece: escape_formula(piece[0]), cell)) for cell in row]
+        for row in rows
     )
     return file.getvalue().encode("utf-8-sig", "replace")  # Excel needs the mark to see UTF-8.
 
@@ -61,7 +60,7 @@ def _workbook(rows: Sequence[Sequence[str]]) -> bytes:
     book, file = Workbook(), io.BytesIO()
     sheet = book.worksheets[0]
     for row in rows:
-        sheet.append([guarded(cell) or None for cell in row])
+        sheet.append([escape_formula(cell) or None for cell in row])
     for cell in chain.from_iterable(sheet.iter_rows()):
         cell.alignment = Alignment(wrap_text=True, vertical="top")
         cell.font = Font(bold=cell.row == 1)
@@ -74,21 +73,11 @@ def _workbook(rows: Sequence[Sequence[str]]) -> bytes:
 
 def read_sheet(path: Path) -> list[Rated]:
     """Return every row that names an item. The file is read whole or not at all."""
-    try:
-        with path.open("rb") as file:
-            content = file.read(_MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    if len(content) > _MAX_BYTES:
-        raise InputError(f"{path} is over {_MAX_BYTES // 10**6} MB. Name the rating sheet.")
-    source, log = Source(str(path), lambda: io.BytesIO(content), len(content)), ReadLog()
-    if is_workbook(source):
-        sheets = read_workbook(source, log.meter)
-    else:
-        sheets = iter([read_delimited(source, ReadOptions(mapping={"id": "item"}), log)])
-    rows = [row for sheet in sheets for row in _rated(sheet)]
-    for reason, places in log.places.items():
-        raise InputError(f"{places[0]} has {reason}.")
+    with one_source(path) as source:
+        if len(source.head(_MAX_BYTES + 1)) > _MAX_BYTES:
+            raise InputError(f"{path} is over {_MAX_BYTES // 10**6} MB. Name the rating sheet.")
+        sheets = read_sheets(source, None, StrictLog(), _is_header)
+        rows = [row for sheet in sheets for row in _rated(sheet)]
     if not rows:
         raise InputError(
             f'{path} has no rows under the headings "item" and "rating". Name the sheet that '
@@ -98,9 +87,9 @@ def read_sheet(path: Path) -> list[Rated]:
 
 
 def _rated(sheet: Sheet) -> Iterator[Rated]:
-    """Sorting may have moved the header among the rows, so those above it are read too."""
-    rows = list(_as_numbered_on_screen(sheet))
-    header = next((cells for _, cells in rows if {"item", "rating"} <= {*_names(cells)}), None)
+    """Yield the rows, also those above the header, which sorting may have moved down."""
+    rows = list(_numbered_rows(sheet))
+    header = next((cells for _, cells in rows if _is_header(cells)), None)
     if header is None:
         return
     names = _names(header)
@@ -110,8 +99,8 @@ def _rated(sheet: Sheet) -> Iterator[Rated]:
             "name each copy with its own --ratings."
         )
     for number, cells in rows:
-        values = dict(zip(names, (unguarded(cell).strip() for cell in cells), strict=False))
-        item = Item(*(values.get(name, "") for name in _HEADER[:3]))
+        values = dict(zip(names, (unescape_formula(cell).strip() for cell in cells), strict=False))
+        item = RatingItem(*(values.get(name, "") for name in _HEADER[:3]))
         place, rating = f"{sheet.name}, row {number}", values.get("rating", "")
         is_note = sum(map(bool, map(str.strip, cells))) == 1 and not _NUMBER.fullmatch(rating)
         if is_note or _names(cells) == names:
@@ -127,16 +116,20 @@ def _rated(sheet: Sheet) -> Iterator[Rated]:
             yield Rated(place, item, _rating(rating, f"{place} ({item.code:.30})"))
 
 
-def _as_numbered_on_screen(sheet: Sheet) -> Iterator[Row]:
-    """A row of a CSV file takes as many lines as its cells hold."""
+def _numbered_rows(sheet: Sheet) -> Iterator[Row]:
+    """Number the rows as a spreadsheet does. In a CSV file, one row may take several lines."""
     folded = 0
     for line, cells in chain(sheet.top, sheet.rest):
         yield line - folded, cells
         folded += 0 if sheet.format == "xlsx" else sum(cell.count("\n") for cell in cells)
 
 
+def _is_header(cells: Sequence[str]) -> bool:
+    return {"item", "rating"} <= {*_names(cells)}
+
+
 def _names(cells: Sequence[str]) -> list[str]:
-    return [plain(cell.partition("(")[0]) for cell in cells]
+    return [fold_name(cell.partition("(")[0]) for cell in cells]
 
 
 def _rating(cell: str, place: str) -> float | None:
@@ -148,3 +141,6 @@ def _rating(cell: str, place: str) -> float | None:
         f"{place}: The rating is {cell!r:.40}. Write a number from {WORST} to {BEST}, or leave "
         "it blank."
     )
+
+
+Item = RatingItem  # MOVED

@@ -1,4 +1,4 @@
-"""Text for a generator in the lab: pairs, query sessions, conversations or plain lines.
+"""Training text for a generator: pairs, query sessions, conversations or plain lines.
 
 Each is read as messages. Whatever is to be written is the agent's, and the rest the customer's.
 """
@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 
 from rejoinder.core.conversation import Message, Request, as_text, texts_of
 from rejoinder.core.errors import InputError
-from rejoinder.formats.jsonl import decode
-from rejoinder.formats.lab_files import parsed_lines
+from rejoinder.formats.files import parsed_lines
+from rejoinder.formats.json_files import parse_json
 from rejoinder.text.transcripts import Layout
 
 Shape = Literal["pairs", "sessions", "conversations", "lines"]
@@ -26,14 +26,14 @@ class Sequences(NamedTuple):
 
 
 def read_sequences(path: Path) -> Sequences:
-    """The first line settles the shape: a JSON record, texts between tabs, or a plain line."""
+    """Read a file in the shape of its first line: a JSON record, texts between tabs, or plain."""
     first: tuple[bool, Shape] | None = None
 
     def parse(line: str) -> Messages:
         nonlocal first
         is_json = first[0] if first else _is_json(line) or path.suffix in (".jsonl", ".json")
         if is_json:
-            shape, messages = _record(decode(line.encode()))
+            shape, messages = _record(parse_json(line))
         elif not first and path.suffix == ".csv" and "\t" not in line and re.search("[,;]", line):
             raise InputError(f"CSV is not read. Put tabs between the texts, or give {_RECORDS}.")
         elif first[1] == "lines" if first else "\t" not in line and path.suffix != ".tsv":
@@ -56,7 +56,7 @@ def read_sequences(path: Path) -> Sequences:
 def read_input(line: str, shape: Shape) -> Request:
     """Read what a generator is to answer: a record, or texts between tabs."""
     if _is_json(line):
-        record = decode(line.encode())
+        record = parse_json(line)
         assert isinstance(record, Mapping)
         if "source" in record:
             return Request.of(as_text(record["source"], "source"))
@@ -103,5 +103,5 @@ def _row(line: str) -> Messages:
 
 
 def _session(texts: Sequence[str]) -> Messages:
-    """Each text after the first is one to write."""
+    """Make the first text the customer's, and each later one the agent's."""
     return tuple(Message("agent" if i else "customer", t.strip()) for i, t in enumerate(texts))

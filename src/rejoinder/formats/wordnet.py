@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from rejoinder.core.errors import InputError
+from rejoinder.formats.decoding import DecodingError, read_text
+from rejoinder.formats.source import Source
 
 _ENDINGS = {  # WordNet's rules of detachment, as inflected:base
     "noun": "s: ses:s ves:f xes:x zes:z ches:ch shes:sh men:man ies:y",
@@ -15,7 +17,7 @@ _ENDINGS = {  # WordNet's rules of detachment, as inflected:base
     "adj": "er: est: er:e est:e",
     "adv": "",
 }
-_VERSION = re.compile(rb"WordNet (\d[\d.+]*) Copyright")
+_VERSION = re.compile(r"WordNet (\d[\d.+]*) Copyright")
 
 
 class WordNet:
@@ -29,16 +31,16 @@ class WordNet:
             else:
                 folder = path / "dict" if (path / "dict").is_dir() else path
                 self._parts = _read_parts(lambda name: (folder / name).read_bytes())
-        except (OSError, KeyError, ValueError, zipfile.BadZipFile):
+        except (OSError, KeyError, ValueError, DecodingError, zipfile.BadZipFile):
             raise self._unusable() from None
-        found = _VERSION.search(self._parts[0].data, 0, 4096)
-        self.version = found[1].decode() if found else "yes"
+        found = _VERSION.search(_text(self._parts[0].data[:4096].rpartition(b"\n")[0]))
+        self.version = found[1] if found else "yes"
 
     @classmethod
     def find(cls) -> "WordNet | None":
         if named := os.environ.get("WNSEARCHDIR"):
             return cls(Path(named))
-        return next((cls(path) for path in _usual_places() if _holds_wordnet(path)), None)
+        return next((cls(path) for path in _default_paths() if _holds_wordnet(path)), None)
 
     def base_forms(self, word: str) -> frozenset[str]:
         return frozenset(base for part in self._parts for base in part.base_forms(word))
@@ -46,7 +48,7 @@ class WordNet:
     def synonyms(self, word: str) -> frozenset[str]:
         try:
             return frozenset(other for part in self._parts for other in part.synonyms(word))
-        except (ValueError, IndexError):
+        except (ValueError, IndexError, DecodingError):
             raise self._unusable() from None
 
     def _unusable(self) -> InputError:
@@ -74,13 +76,13 @@ class _PartOfSpeech:
         return [form for form in (word, *forms) if form in self._index]
 
     def synonyms(self, word: str) -> Iterator[str]:
-        """Yield them with their capitals, so that "Maine" finds "ME" and not "me"."""
+        """Yield synonyms with their capitals, so that "Maine" finds "ME" and not "me"."""
         for base in self.base_forms(word):
             _, senses, *rest = self._index[base].split()
             for offset in map(int, rest[-int(senses) :]):
-                line = self.data[offset : self.data.index(b"|", offset)].decode()
-                place, _, _, size, *fields = line.split()
-                if int(place) != offset:
+                line = _text(self.data[offset : self.data.index(b"|", offset)])
+                stated, _, _, size, *fields = line.split()
+                if int(stated) != offset:
                     raise ValueError("The index does not fit the data.")
                 yield from (name.partition("(")[0] for name in fields[: 2 * int(size, 16) : 2])
 
@@ -89,12 +91,16 @@ def _read_parts(read: Callable[[str], bytes]) -> list[_PartOfSpeech]:
     return [_PartOfSpeech(name, read) for name in _ENDINGS]
 
 
+def _text(content: bytes) -> str:
+    return read_text(Source.of("WordNet", content), "utf-8")
+
+
 def _lines(content: bytes) -> Iterator[str]:
-    """Leave out the licence, whose lines are indented."""
-    return (line for line in content.decode().splitlines() if line and line[0] != " ")
+    """Yield a file's lines, less the licence, which is indented."""
+    return (line for line in _text(content).splitlines() if line and line[0] != " ")
 
 
-def _usual_places() -> Iterator[Path]:
+def _default_paths() -> Iterator[Path]:
     """Yield where Debian's wordnet-base and NLTK put it."""
     yield Path("/usr/share/wordnet")
     homes = "~", os.environ.get("APPDATA", "~"), sys.prefix, "/usr/share", "/usr/local/share"

@@ -12,13 +12,15 @@ from fastapi.routing import APIRoute
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 
+from rejoinder.core.conversation import without_surrogates
 from rejoinder.core.errors import InputError
+from rejoinder.formats.decoding import DecodingError, read_text
+from rejoinder.formats.source import Source
 
 MAX_JSON_BYTES = 2 * 10**6
 MAX_DEPTH = 32
 _SECONDS_OF_SILENCE, _MIN_BYTES_PER_SECOND = 30, 1000
-_ESCAPED_HALF = re.compile(r"\\u[dD][89a-fA-F]")
-_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _TOO_SLOW = "The body stopped coming, or came too slowly. Send it again."
 _TOO_DEEP = f"The body is nested over {MAX_DEPTH} levels deep. Send only the fields in /docs."
 
@@ -55,11 +57,11 @@ async def read(request: Request, limit: int = MAX_JSON_BYTES) -> bytes:
 
 def parse(body: bytes) -> Any:
     try:
-        text = body.decode().removeprefix("\ufeff")
+        text = read_text(Source.of("The body", body), "utf-8")
         value = _DECODER.decode(text)
     except RecursionError:
         raise InputError(_TOO_DEEP) from None
-    except UnicodeDecodeError:
+    except DecodingError:
         raise InputError("The body is not UTF-8. Send JSON in that encoding.") from None
     except json.JSONDecodeError as error:
         raise InputError(f"The body is not JSON: {error}. See /docs for the shape.") from None
@@ -67,8 +69,8 @@ def parse(body: bytes) -> Any:
         raise InputError("The body holds NaN, Infinity or a huge number. Leave it out.") from None
     if text.count("[") + text.count("{") > MAX_DEPTH and _is_too_deep(value):
         raise InputError(_TOO_DEEP)
-    if _ESCAPED_HALF.search(text):  # JSON can spell half an emoji, which no encoding can write.
-        return json.loads(_HALF_CHARACTER.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+    if _ESCAPED_SURROGATE.search(text):
+        return json.loads(without_surrogates(json.dumps(value, ensure_ascii=False)))
     return value
 
 
@@ -97,7 +99,7 @@ def _is_too_deep(value: object) -> bool:
 
 
 class JsonRoute(APIRoute):
-    """A route whose declared body is read by the rules above."""
+    """A route whose declared body goes through `read` and `parse`."""
 
     def get_route_handler(self) -> Handler:
         handle = super().get_route_handler()

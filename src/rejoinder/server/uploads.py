@@ -14,6 +14,7 @@ from typing import Annotated, Any
 from fastapi import Query, Request
 from filelock import FileLock
 
+from rejoinder.core.conversation import without_surrogates
 from rejoinder.core.errors import InputError
 from rejoinder.server.bodies import chunks
 from rejoinder.server.service import service_of
@@ -34,7 +35,7 @@ _PREFIX, _LOCK = "rejoinder-upload-", ".lock"  # No upload's name begins with a 
 async def import_upload(
     request: Request, name: str, limit: int, importer: Callable[[Path], Any]
 ) -> Any:
-    """Return the importer's summary. It and any error name the file as the client did."""
+    """Import the body as a file. The summary and any error name the file as the client did."""
     with TemporaryDirectory(prefix=_PREFIX) as folder, FileLock(Path(folder, _LOCK)):
         path = Path(folder, _UNSAFE.sub("_", name)[-_NAME_LENGTH:].strip(". ") or "upload")
         with path.open("wb") as file:
@@ -44,7 +45,7 @@ async def import_upload(
             summary = await service_of(request).write(lambda: importer(path))
         except InputError as error:
             raise InputError(str(error).replace(folder + os.sep, "")) from None
-    plain = json.dumps(asdict(summary), ensure_ascii=False).encode(errors="replace").decode()
+    plain = without_surrogates(json.dumps(asdict(summary), ensure_ascii=False))
     return json.loads(plain.replace(json.dumps(folder + os.sep, ensure_ascii=False)[1:-1], ""))
 
 

@@ -2,21 +2,30 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from html import unescape
+from functools import cache
+from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
-# The standard parser takes quadratic time on unclosed tags; no match here reads past a "<".
+from rejoinder.text.languages import any_of
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+MAX_TAGS_TIMES_DEPTH = 200_000_000  # The parser's time grows with this product.
+
+# A comment or code; a whole tag, with a limit on its attributes; or a stray "<".
 _MARKUP = re.compile(
-    r"""<!--.*?(?:-->|\Z) | <[!?][^<>]*+>
-    | <(?P<code>script|style)\b.*?(?:</(?P=code)\s*+>|\Z)
+    r"""<!--.*?(?:-->|\Z) | <[!?][^<>]*+> | <(?P<code>script|style)\b.*?(?:</(?P=code)\s*+>|\Z)
     | <(?P<end>/?)(?P<tag>[a-z][a-z0-9-]*+(?::[a-z0-9]++)?)(?=[\s/>])
-      (?P<attributes>(?>(?:"[^"<]*+"|'[^'<]*+'|[^<>])*))>""",
+      (?P<rest>(?:[\s/]*+(?:[^\s/<>=]++|=\s*+(?:"[^"<]*+"|'[^'<]*+'|(?!["'])[^\s<>]*+))){0,200}+
+      [\s/]*+>)
+    | (?P<stray><)""",
     re.I | re.S | re.X,
 )
-_ATTRIBUTE = re.compile(r"""([\w-]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(\S++)))?""")
+_WHOLE_PAGE = re.compile(r"<(?:html|head|body|main)[\s>]", re.I)
 _OBVIOUS = re.compile(
     r"""\A\s*+<(?:!doctype\ html|html|body|(?:p|div|span|table|ul|ol|h[1-6]|meta|font|b|strong)
         (?:\s[^<>]*+)?>(?!\ [a-z]))
@@ -26,16 +35,18 @@ _OBVIOUS = re.compile(
 )
 _SPACE = re.compile(r"\s+")
 _BLANK_LINES = re.compile(r"\n{3,}")
-_LONG_ENTITY = re.compile(r"&#\d{9,}")  # int() refuses very long numbers
 _TOP_BORDER_ONLY = re.compile(r"border:\s?none;\s?border-top:\s?solid", re.I)
 _HEADER = re.compile(r"\w{1,12} ?[:：]")
-_ATTRIBUTION = re.compile(r"(?=.*(?:@|\d:\d\d|wrote)).*[:：]$")
 _SENTENCE = re.compile(r"(?:\b[a-z]\w*+,? ){4}[^\n.?!]{1,200}+[.?!]")
 
 _PARAGRAPHS = {"p", "blockquote", "pre", "table", "hr", "h1", "h2", "h3", "h4", "h5", "h6"}
 _LINES = {"div", "li", "ul", "ol", "tr", "dt", "dd", "section", "article", "header", "footer"}
-_EMPTY = {"br", "hr", "img", "meta", "link", "base", "input", "col", "wbr", "area", "source"}
-_UNSEEN = {"title", "template", "xml"}
+_VOID = {"br", "hr", "img", "meta", "link", "base", "input", "col", "wbr", "area", "source"}
+# These are renamed to plain elements. Left unclosed, formatting tags are reopened in every later
+# block, which can take cubic time, and the last five change how all that follows is read.
+_RENAMED = {"a", "b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong"}
+_RENAMED |= {"tt", "u", "svg", "math", "iframe", "textarea", "frameset"}
+_UNSEEN = {"head", "title", "template", "xml"}
 _QUOTES = {"gmail_quote", "protonmail_quote", "yahoo_quoted", "zmail_extra"}
 _SIGNATURES = {"gmail_signature", "moz-signature", "protonmail_signature_block"}
 _HISTORY_STARTS = {"appendonsend", "divrplyfwdmsg", "mail-editor-reference-message-container"}
@@ -51,8 +62,8 @@ _LAYOUT_NAMES = {"nav", "navbar", "navigation", "menu", "sidebar", "footer"}
 
 def html_to_text(html: str) -> str:
     """Convert a message. One that is nothing but a quote or a signature is kept whole."""
-    html = _LONG_ENTITY.sub("\ufffd", html)
-    return _Page(trim=True).read(html) or _Page(trim=False).read(html)
+    root = _parse(html).root
+    return _Renderer(trim=True).render(root) or _Renderer(trim=False).render(root)
 
 
 def article_text(html: str, url: str | None = None) -> str:
@@ -61,31 +72,24 @@ def article_text(html: str, url: str | None = None) -> str:
     Headings start with #, code is fenced, and links read `label (URL)`. Relative links are
     resolved against `url`.
     """
-    html = _LONG_ENTITY.sub("\ufffd", html)
-    tags = list(_start_tags(html))
-    is_page = any(tag in ("html", "head", "body", "main") for tag, _, _ in tags)
-    mains = [at for tag, given, at in tags if "main" in (tag, given.get("role"))]
-    articles = [at for tag, _, at in tags if tag == "article"]
-    if is_page and (starts := mains or (articles if len(articles) == 1 else [])):
-        return _Article(url, is_main=True).read(html[starts[0].start() :])
-    return _Article(url, has_layout=is_page).read(html)
+    tree = _parse(html)
+    if not _WHOLE_PAGE.search(html):
+        return _ArticleRenderer(url).render(tree.root)
+    articles = tree.css("article")
+    if mains := tree.css("main, [role=main]") or (articles if len(articles) == 1 else []):
+        return _ArticleRenderer(url).render(mains[0])
+    return _ArticleRenderer(url, has_layout=True).render(tree.root)
 
 
 def page_metadata(html: str) -> dict[str, str]:
-    """Return those of a page's `title`, canonical `url` and `language` that it states."""
-    html = _LONG_ENTITY.sub("\ufffd", html)
-    found: dict[str, str] = {}
-    for tag, attributes, match in _start_tags(html):
-        if tag == "html":
-            found["language"] = attributes.get("lang", "")
-        elif tag == "title":
-            title = html[match.end() : html.find("<", match.end())]
-            found.setdefault("title", " ".join(unescape(title).split()))
-        elif tag == "link" and attributes.get("rel", "").lower() == "canonical":
-            found["url"] = attributes.get("href", "")
-        elif tag in ("body", "svg"):
-            break
-    return found
+    """Return a page's `title`, canonical `url` and `language`, each blank if it is not stated."""
+    tree = _parse(html)
+    title, link = tree.css_first("head title"), tree.css_first("head link[rel=canonical i]")
+    return {
+        "title": " ".join(title.text().split()) if title else "",
+        "url": _attributes(link).get("href", ""),
+        "language": _attributes(tree.root).get("lang", ""),
+    }
 
 
 def is_html(text: str) -> bool:
@@ -93,110 +97,146 @@ def is_html(text: str) -> bool:
     return "<" in text and "```" not in text and _OBVIOUS.search(text) is not None
 
 
+def _parse(html: str) -> "LexborHTMLParser":
+    """Parse as a browser does, but in bounded time, and keeping text such as <ana@example.com>.
+
+    Where a huge input nests too deeply, further tags are dropped and their text is kept.
+    """
+    from selectolax.lexbor import LexborHTMLParser  # Slow to load.
+
+    max_depth = MAX_TAGS_TIMES_DEPTH // (html.count("<") + 1)
+    unclosed: list[str] = []  # An end tag out of order closes none, so the depth is never too low.
+
+    def checked(markup: re.Match[str]) -> str:
+        if not markup["tag"]:
+            return "&lt;" if markup["stray"] else ""
+        tag = markup["tag"].lower()
+        if markup["end"]:
+            if unclosed and unclosed[-1] == tag:
+                unclosed.pop()
+        elif tag not in _VOID:
+            if len(unclosed) >= max_depth:
+                return "<br>" if tag in _PARAGRAPHS or tag in _LINES else " "
+            unclosed.append(tag)
+        return f"<{markup['end']}x-{tag}{markup['rest']}" if tag in _RENAMED else markup[0]
+
+    return LexborHTMLParser(_MARKUP.sub(checked, html))
+
+
+def _attributes(node: "LexborNode | None") -> dict[str, str]:
+    return {name: value or "" for name, value in node.attributes.items()} if node else {}
+
+
+@cache
+def _attribution() -> re.Pattern[str]:
+    return re.compile(rf"(?=.*(?:@|\d:\d\d|{any_of('html.wrote')})).*[:：]$")
+
+
 @dataclass(slots=True)
 class _Element:
     tag: str
-    hidden: bool = False
-    wraps_quote: bool = False
+    start: int  # the number of pieces written before it
     link: str = ""
-    start: int = 0  # the number of pieces written before it
     item: int = 1  # the number of a list's next item
 
 
-class _Page:
+class _Renderer:
+    """Writes a tree as text. With `trim`, it leaves out quoted history and signatures."""
+
     def __init__(self, *, trim: bool) -> None:
         self.trim = trim
         self.pieces: list[str] = []
-        self.line_start = 0
+        self.line_start = 0  # the index of the last line's first piece
         self.breaks = 0  # owed before the next text
         self.bullet = ""
-        self.open = [_Element("")]
         self.lists: list[_Element] = []
-        self.depth = Counter[str]()
+        self.depth = Counter[str]()  # open elements, by tag
         self.signature: _Element | None = None
-        self.after_border = False
+        self.after_border = False  # Outlook draws one above the headers of the history.
         self.finished = False
 
-    def read(self, html: str) -> str:
-        position = 0
-        for match in _MARKUP.finditer(html):
-            self._text(html[position : match.start()])
-            position = match.end()
-            if match["end"]:
-                self._close(match["tag"].lower())
-            elif match["tag"]:
-                self._open(match["tag"].lower(), _attributes(match["attributes"]))
-            if self.finished:
-                break
-        else:
-            self._text(html[position:])
+    def render(self, root: "LexborNode | None") -> str:
+        pending: list[LexborNode | _Element] = [root] if root else []  # to be opened, or closed
+        while pending and not self.finished:
+            node = pending.pop()
+            if isinstance(node, _Element):
+                self._close(node)
+            elif node.is_text_node:
+                self._text(node.text_content or "")
+            elif node.is_element_node:
+                element = _Element((node.tag or "").removeprefix("x-"), len(self.pieces))
+                attributes = _attributes(node)
+                if (children := self._shown_children(node, element, attributes)) is None:
+                    self._separate(element.tag)
+                else:
+                    self._open(element, attributes)
+                    pending += [element, *reversed(children)]
         lines = (line.rstrip() for line in "".join(self.pieces).split("\n"))
         return _BLANK_LINES.sub("\n\n", "\n".join(lines)).strip()
 
-    def _open(self, tag: str, attributes: dict[str, str]) -> None:
-        style = attributes.get("style", "")
-        element = _Element(tag, self.open[-1].hidden or self._hides(tag, attributes))
-        if self.trim and attributes and not element.hidden:
-            self._judge(element, attributes)
-        element.hidden |= "display:none" in style.replace(" ", "")
-        element.start = len(self.pieces)
+    def _shown_children(
+        self, node: "LexborNode", element: _Element, attributes: Mapping[str, str]
+    ) -> "list[LexborNode] | None":
+        """Return the children to write, or None if the element is left out."""
+        if self._hides(element.tag, attributes):
+            return None
+        children = list(node.iter(include_text=True))
+        if not (self.trim and attributes):
+            return children
+        # Mail programs label history and signatures with these classes and ids.
+        names = f"{attributes.get('class', '')} {attributes.get('id', '')}".lower()
+        labels = {name.removeprefix("x_") for name in names.split()}
+        if labels & _HISTORY_STARTS:
+            self.finished = True
+        elif element.tag == "div" and "gmail_quote" in labels:
+            # Gmail puts answers between quotes in the same wrapper.
+            tags = [child.tag for child in children]
+            if "blockquote" not in tags:
+                return None
+            self._separate("blockquote")
+            return children[tags.index("blockquote") + 1 :]
+        elif labels & _QUOTES or "yahoo_quoted_" in names or attributes.get("type") == "cite":
+            self._drop_attribution()
+            return None
+        elif labels & _SIGNATURES or attributes.get("data-signature") == "true":
+            return None
+        elif "signature" in labels:
+            self.signature = self.signature or element
+        elif element.tag == "div" and _TOP_BORDER_ONLY.search(attributes.get("style", "")):
+            self.after_border = True
+        return children
+
+    def _hides(self, tag: str, attributes: Mapping[str, str]) -> bool:
+        return tag in _UNSEEN or "display:none" in attributes.get("style", "").replace(" ", "")
+
+    def _open(self, element: _Element, attributes: Mapping[str, str]) -> None:
+        tag = element.tag
         if tag == "br":
-            self.breaks += not element.hidden
+            self.breaks += 1
         elif tag in ("td", "th"):
             self._text(" ")
         elif tag == "a":
             element.link = attributes.get("href", "").strip()
-        elif tag == "li" and not element.hidden:
+        elif tag == "li":
             self.bullet = self._next_bullet()
         elif tag in ("ul", "ol"):
             first = attributes.get("start", "")
             element.item = int(first) if first.isdecimal() and len(first) < 6 else 1
             self.lists.append(element)
         self._separate(tag)
-        if tag not in _EMPTY:
-            self.open.append(element)
-            self.depth[tag] += 1
+        self.depth[tag] += 1
 
-    def _hides(self, tag: str, attributes: dict[str, str]) -> bool:
-        return tag in _UNSEEN
-
-    def _judge(self, element: _Element, attributes: dict[str, str]) -> None:
-        """Apply the marks that mail programs put on history and signatures."""
-        names = f"{attributes.get('class', '')} {attributes.get('id', '')}".lower()
-        marks = {name.removeprefix("x_") for name in names.split()}
-        if marks & _HISTORY_STARTS:
-            self.finished = True
-        elif marks & _QUOTES or "yahoo_quoted_" in names or attributes.get("type") == "cite":
-            element.hidden = True
-            element.wraps_quote = element.tag == "div" and "gmail_quote" in marks
-            if not element.wraps_quote:
-                self._drop_attribution()
-        elif marks & _SIGNATURES or attributes.get("data-signature") == "true":
-            element.hidden = True
-        elif "signature" in marks:
-            self.signature = self.signature or element
-        elif element.tag == "div" and _TOP_BORDER_ONLY.search(attributes.get("style", "")):
-            self.after_border = True
-
-    def _close(self, tag: str) -> None:
-        if not self.depth[tag]:
-            return
-        while True:
-            element = self.open.pop()
-            self.depth[element.tag] -= 1
-            if element.tag in ("ul", "ol"):
-                self.lists.pop()
-            if element.tag == tag:
-                break
+    def _close(self, element: _Element) -> None:
+        self.depth[element.tag] -= 1
+        if element.tag in ("ul", "ol"):
+            self.lists.pop()
+        elif element.tag == "li":
+            self.bullet = ""
         if element is self.signature:
             self._drop_signature(element)
-        elif element.link and not element.hidden:
+        elif element.link:
             self._link(element)
-        if tag == "blockquote" and self.open[-1].wraps_quote:
-            self.open[-1].hidden = False  # Gmail puts answers between quotes in the same wrapper.
-        if tag == "li":
-            self.bullet = ""
-        self._separate(tag)
+        self._separate(element.tag)
 
     def _separate(self, tag: str) -> None:
         if tag in _PARAGRAPHS and not self.lists:
@@ -224,7 +264,7 @@ class _Page:
             self._write(f" ({element.link})")
 
     def _drop_signature(self, element: _Element) -> None:
-        """Outlook lets people type their message inside the signature, so sentences keep it."""
+        """Remove a signature, unless it has a sentence: Outlook lets people type inside it."""
         if not _SENTENCE.search("".join(self.pieces[element.start :])):
             del self.pieces[element.start :]
             self.line_start = min(self.line_start, element.start)
@@ -233,16 +273,14 @@ class _Page:
     def _drop_attribution(self) -> None:
         """Remove the "On ... wrote:" above a quote, or answers below would pass for history."""
         line = "".join(self.pieces[self.line_start :]).strip()
-        if len(line) < 300 and _ATTRIBUTION.match(line):
+        if len(line) < 300 and _attribution().match(line):
             del self.pieces[self.line_start :]
         self.line_start = len(self.pieces)
 
-    def _text(self, source: str) -> None:
-        if not source or self.open[-1].hidden:
-            return
-        text = unescape(source).replace("\u200b", "").replace("\ufeff", "")
+    def _text(self, text: str) -> None:
+        text = text.replace("\N{ZERO WIDTH SPACE}", "").replace("\N{ZERO WIDTH NO-BREAK SPACE}", "")
         if self.depth["pre"]:
-            text = text.replace("\r\n", "\n").replace("\xa0", " ")
+            text = text.replace("\xa0", " ")
         else:
             text = _SPACE.sub(" ", text)
             if self.breaks or not self.pieces or self.pieces[-1].endswith(" "):
@@ -265,15 +303,16 @@ class _Page:
         self.pieces.append(text.lstrip() + " " if self.pieces[-1].endswith(" ") else text)
 
 
-class _Article(_Page):
-    def __init__(self, url: str | None, *, is_main: bool = False, has_layout: bool = False) -> None:
+class _ArticleRenderer(_Renderer):
+    """Writes light Markdown, and leaves out a site's navigation."""
+
+    def __init__(self, url: str | None, *, has_layout: bool = False) -> None:
         super().__init__(trim=False)
         self.url = url
-        self.is_main = is_main  # The content ends where the first element does.
         self.has_layout = has_layout  # Only names tell the content from what surrounds it.
         self.cells = 0  # so far in the row
 
-    def _hides(self, tag: str, attributes: dict[str, str]) -> bool:
+    def _hides(self, tag: str, attributes: Mapping[str, str]) -> bool:
         classes = set(attributes.get("class", "").lower().split())
         names = {*classes, attributes.get("id", "").lower()}
         is_layout = tag == "aside" or (tag in ("div", "ul", "td") and bool(names & _LAYOUT_NAMES))
@@ -285,30 +324,28 @@ class _Article(_Page):
             or (self.has_layout and is_layout)
         )
 
-    def _open(self, tag: str, attributes: dict[str, str]) -> None:
-        if self.url and not attributes.get("href", "#").startswith("#"):
-            with suppress(ValueError):
-                attributes["href"] = urljoin(self.url, attributes["href"])
+    def _open(self, element: _Element, attributes: Mapping[str, str]) -> None:
+        tag = element.tag
         if tag in ("td", "th"):
             self._text(" |" if self.cells else "")
             self.cells += 1
-        super()._open(tag, attributes)
-        if self.open[-1].hidden:
-            return
-        if tag == "tr":
+        super()._open(element, attributes)
+        if self.url and element.link and not element.link.startswith("#"):
+            with suppress(ValueError):
+                element.link = urljoin(self.url, element.link)
+        elif tag == "tr":
             self.cells = 0
         elif tag == "pre":
             self._text("```\n")
         elif tag in _HEADINGS and not self._is_in_step():
             self.bullet = _HEADINGS[tag]
 
-    def _close(self, tag: str) -> None:
-        if tag == "pre" and self.depth[tag] and not self.open[-1].hidden:
+    def _close(self, element: _Element) -> None:
+        if element.tag == "pre":
             self._text("```" if self.breaks or self.pieces[-1].endswith("\n") else "\n```")
-        elif tag in _HEADINGS and not self._is_in_step():
+        elif element.tag in _HEADINGS and not self._is_in_step():
             self.bullet = ""
-        super()._close(tag)
-        self.finished = self.is_main and len(self.open) == 1
+        super()._close(element)
 
     def _separate(self, tag: str) -> None:
         is_line = tag in _BLOCKS or (tag == "p" and self.depth["table"])
@@ -317,13 +354,3 @@ class _Article(_Page):
     def _is_in_step(self) -> bool:
         """Say whether a numbered list is open, in which a heading would displace the number."""
         return bool(self.depth["ol"])
-
-
-def _start_tags(html: str) -> Iterator[tuple[str, dict[str, str], re.Match[str]]]:
-    for match in _MARKUP.finditer(html):
-        if match["tag"] and not match["end"]:
-            yield match["tag"].lower(), _attributes(match["attributes"]), match
-
-
-def _attributes(source: str) -> dict[str, str]:
-    return {name.lower(): unescape("".join(values)) for name, *values in _ATTRIBUTE.findall(source)}

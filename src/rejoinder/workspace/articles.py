@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from rejoinder.core.answer import Article
-from rejoinder.core.conversation import Record
+from rejoinder.core.conversation import Record, without_surrogates
 from rejoinder.core.errors import InputError
 from rejoinder.core.progress import Progress, unwatched
 from rejoinder.formats.articles import (
@@ -17,12 +17,11 @@ from rejoinder.formats.articles import (
     has_text,
     is_draft,
 )
-from rejoinder.formats.source import ReadLog, ReadOptions
+from rejoinder.formats.source import ReadLog, ReadOptions, Skipped
 from rejoinder.store import articles as stored
 from rejoinder.store.articles import Changes
 from rejoinder.workspace import encoding as encoder
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.import_summary import Skipped
 
 _ADDED = "(added)"  # the source of articles that came as records
 _MAX_IDS_SHOWN = 10
@@ -56,7 +55,7 @@ class RemovalSummary:
 
 
 class Articles:
-    """`workspace.articles`. Each change ends with `encode()`, unless given `encode=False`."""
+    """The help centre, as `workspace.articles`. A change ends with `encode()`, unless told not."""
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
@@ -85,7 +84,7 @@ class Articles:
                 f"No article was found in {', '.join(map(str, paths))}, so nothing was changed. "
                 "Check the export. To withdraw articles, use `rejoinder articles remove`."
             )
-            raise InputError("\n".join([problem, *map(str, Skipped.all_in(log))]))
+            raise InputError("\n".join([problem, *map(str, log.all_skipped())]))
         return self._save(exports, log, encode, progress)
 
     def add(
@@ -149,7 +148,7 @@ class Articles:
             log.notice(f"Different articles shared an id. The new ones are {_shown(renamed)}.")
         added, updated, unchanged, withdrawn = map(sum, zip(*map(astuple, changes), strict=True))
         notices = log.notices + (self.encode(progress) if encode else [])
-        return ArticleSummary(added, updated, unchanged, withdrawn, Skipped.all_in(log), notices)
+        return ArticleSummary(added, updated, unchanged, withdrawn, log.all_skipped(), notices)
 
     def list(self) -> list[Article]:
         """Return every article, by id."""
@@ -159,7 +158,7 @@ class Articles:
 
 def _storable(name: str) -> str:
     """Replace what PostgreSQL cannot hold, such as a path's undecodable bytes."""
-    return name.encode(errors="replace").decode().replace("\0", "?")
+    return without_surrogates(name).replace("\0", "?")
 
 
 def _shown(ids: set[str]) -> str:

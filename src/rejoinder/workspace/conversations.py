@@ -3,17 +3,15 @@
 from functools import partial
 
 from rejoinder.core.conversation import Conversation, Record
-from rejoinder.core.errors import InputError
-from rejoinder.formats.source import ReadLog
+from rejoinder.formats.source import ReadLog, parse_each
 from rejoinder.privacy.tidying import tidy
 from rejoinder.store import browsing
-from rejoinder.workspace import importing
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.import_summary import ImportSummary
+from rejoinder.workspace.importing import ImportSummary, add
 
 
 class Conversations:
-    """`workspace.conversations`."""
+    """The stored conversations, as `workspace.conversations`."""
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
@@ -29,11 +27,8 @@ class Conversations:
     def add(self, *records: Record) -> ImportSummary:
         """Clean, mask and merge them as an import does. One bad record refuses them all."""
         log, read = ReadLog(), []
-        for number, record in enumerate(records, 1):
-            try:
-                conversation = Conversation.from_record(record)
-            except InputError as error:
-                raise InputError(f"Conversation {number}: {error}") from None
+        parsed = parse_each(enumerate(records, 1), Conversation.from_record, "Conversation")
+        for number, conversation in enumerate(parsed, 1):
             skip = partial(log.skip, "an automatic reply", f"conversation {number}")
             read.append(tidy(conversation, skip))
-        return importing.add(self._folder, read, log)
+        return add(self._folder, read, log)

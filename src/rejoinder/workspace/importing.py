@@ -1,4 +1,4 @@
-"""Importing conversations."""
+"""Importing conversations, from files or from the invented sample, and the summary of that."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,21 +11,27 @@ from tempfile import TemporaryDirectory
 
 import sqlalchemy as sa
 
+from rejoinder.core.answer import Article
 from rejoinder.core.conversation import Conversation
 from rejoinder.core.errors import InputError
 from rejoinder.core.progress import Progress, unwatched
 from rejoinder.formats.detection import read
 from rejoinder.formats.files import find_sources
-from rejoinder.formats.meter import Meter
-from rejoinder.formats.source import ReadLog, ReadOptions
+from rejoinder.formats.source import Meter, ReadLog, ReadOptions, Skipped
 from rejoinder.privacy.tidying import tidy
-from rejoinder.sample import is_sample
-from rejoinder.store.articles import delete_sample
+from rejoinder.sample import (
+    ARTICLE_SOURCE,
+    invent_history,
+    is_sample,
+    sample_articles,
+    sample_fixes,
+)
+from rejoinder.store import articles as stored_articles
+from rejoinder.store import conversations as stored
 from rejoinder.store.forgotten import Forgotten
 from rejoinder.store.mail_threads import MailThreads
 from rejoinder.store.saving import Saved, Saver
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.import_summary import ImportSummary, Skipped
 
 _AGENTS_SHOWN, _IDS_SHOWN = 8, 20
 _ERASED = "erased by `forget`"
@@ -38,6 +44,35 @@ class Import:
     options: ReadOptions
     prefix: str = ""
     dry_run: bool = False
+
+
+@dataclass(frozen=True)
+class ImportSummary:
+    added: int
+    updated: int
+    unchanged: int
+    formats: dict[str, int]  # files, by format
+    skipped: list[Skipped]
+    agents: dict[str, int]  # messages, for the busiest of those taken for agents
+    notices: list[str]
+    conflicts: list[str]  # ids of those in which a stored text was kept in place of a new one
+
+    @property
+    def conversations(self) -> int:
+        return self.added + self.updated + self.unchanged
+
+    def __str__(self) -> str:
+        lines = [f"Files read as {name}: {count:,}" for name, count in self.formats.items()]
+        lines.append(
+            f"Conversations: {self.added:,} added, {self.updated:,} updated, "
+            f"{self.unchanged:,} unchanged."
+        )
+        if self.agents:
+            agents = ", ".join(f"{name:.60} ({count:,})" for name, count in self.agents.items())
+            lines.append(f"Taken for agents, with their messages: {agents}")
+        elif self.conversations:
+            lines.append("Nobody was taken for an agent. Name the team with --agent or --map.")
+        return "\n".join([*lines, *map(str, self.skipped), *self.notices])
 
 
 def import_files(folder: Folder, job: Import, progress: Progress) -> ImportSummary:
@@ -57,6 +92,27 @@ def import_files(folder: Folder, job: Import, progress: Progress) -> ImportSumma
     return summary
 
 
+def import_sample(folder: Folder) -> ImportSummary:
+    """Store the invented conversations and articles. The summary counts the conversations."""
+    batch = ImportBatch(ReadLog())
+    with folder.database(create=True).writing() as connection:
+        if not all(is_sample(c.id, c.tags) for c in stored.by_id(connection)):
+            raise _demo_refusal(folder, "conversations")
+        if {*stored_articles.sources(connection).values()} - {ARTICLE_SOURCE}:
+            raise _demo_refusal(folder, "articles")
+        batch.save(connection, map(Conversation.from_record, invent_history() + sample_fixes()))
+        articles = [Article(**record) for record in sample_articles()]
+        stored_articles.save(connection, ARTICLE_SOURCE, articles, withdraw=True)
+    return batch.summary()
+
+
+def _demo_refusal(folder: Folder, found: str) -> InputError:
+    return InputError(
+        f"{folder.path} holds your own {found}, so the demo leaves it alone. "
+        "Give it a folder of its own: `rejoinder demo -w rejoinder-demo`."
+    )
+
+
 def add(
     folder: Folder,
     conversations: Iterable[Conversation],
@@ -65,13 +121,14 @@ def add(
     dry_run: bool = False,
     progress: Progress = unwatched,
 ) -> ImportSummary:
-    intake = ImportBatch(log)
+    """Store tidied conversations in one transaction."""
+    batch = ImportBatch(log)
     with folder.database(create=True).writing() as connection:
-        intake.save(connection, conversations, prefix=prefix)
+        batch.save(connection, conversations, prefix=prefix)
         progress("Finishing", 1)
         if dry_run:
             connection.rollback()
-    return intake.summary()
+    return batch.summary()
 
 
 class ImportBatch:
@@ -99,7 +156,7 @@ class ImportBatch:
             for saved in saver.save(of_one_file):
                 self._count(saved)
         if self._has_own:
-            delete_sample(connection)
+            stored_articles.delete_sample(connection)
 
     def summary(self) -> ImportSummary:
         return ImportSummary(
@@ -107,7 +164,7 @@ class ImportBatch:
             updated=self._outcomes["updated"],
             unchanged=self._outcomes["unchanged"],
             formats=dict(self._log.formats),
-            skipped=Skipped.all_in(self._log),
+            skipped=self._log.all_skipped(),
             agents=dict(self._agents.most_common(_AGENTS_SHOWN)),
             notices=[*self._log.notices, *self._notices()],
             conflicts=list(self._conflicts),
@@ -122,9 +179,9 @@ class ImportBatch:
         own = (message for message in conversation.messages if message.role == "agent")
         self._agents.update(m.author or m.contact or "(no name)" for m in own)
         self._has_own |= not is_sample(id, conversation.tags)
-        for place in saved.conflicts:
+        for index in saved.conflicts:
             self._conflicts[id] = None
-            self._log.skip(_CONFLICT, f"conversation {id}, message {place + 1}")
+            self._log.skip(_CONFLICT, f"conversation {id}, message {index + 1}")
         if saved.is_apart:
             self._apart.append(id)
         if saved.shift:

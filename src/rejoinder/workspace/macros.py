@@ -13,12 +13,11 @@ from rejoinder.core.errors import InputError
 from rejoinder.core.template import MAX_TEMPLATES, STATES, Macro, Scope, Template
 from rejoinder.formats.files import find_sources
 from rejoinder.formats.macros import read_macros, write_macros
-from rejoinder.formats.source import ReadLog, ReadOptions
+from rejoinder.formats.source import ReadLog, ReadOptions, Skipped
 from rejoinder.store import curation as stored
 from rejoinder.templates.editing import checked, new_template, reworded
 from rejoinder.text.sameness import as_wording, reply_id
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.import_summary import Skipped
 
 _KEEPS_STATE = ("csv", "json")
 
@@ -59,14 +58,13 @@ def import_macros(folder: Folder, job: MacroImport) -> MacroSummary:
             outcomes, changed = _merge(stored.templates(connection), macros, job, log)
             if not job.dry_run:
                 stored.save(connection, changed)
-    counts = outcomes["added"], outcomes["updated"], outcomes["unchanged"]
-    return MacroSummary(*counts, Skipped.all_in(log), log.notices)
+    return _summary(outcomes, log)
 
 
 def add_pulled(
     connection: sa.Connection, desk: str, macros: Sequence[Macro], taken: Container[Macro]
 ) -> MacroSummary:
-    """Leave alone those that were `taken` before, and skip any that is unfit."""
+    """Add a desk's macros. Those `taken` before are left alone, and an invalid one is skipped."""
     log, job, fit = ReadLog(), MacroImport(Path(desk)), []
     for macro in macros:
         try:
@@ -77,13 +75,17 @@ def add_pulled(
     outcomes, changed = _merge(stored.templates(connection), fit, job, log, taken)
     if changed:
         stored.save(connection, changed)
-    counts = outcomes["added"], outcomes["updated"], outcomes["unchanged"]
-    return MacroSummary(*counts, Skipped.all_in(log), log.notices)
+    return _summary(outcomes, log)
 
 
 def export_macros(templates: Sequence[Template], format: str, *, keep_blocked: bool) -> str:
     keep_blocked = keep_blocked or format in _KEEPS_STATE
     return write_macros([t for t in templates if keep_blocked or t.state != "blocked"], format)
+
+
+def _summary(outcomes: Counter[str], log: ReadLog) -> MacroSummary:
+    counts = outcomes["added"], outcomes["updated"], outcomes["unchanged"]
+    return MacroSummary(*counts, log.all_skipped(), log.notices)
 
 
 def _merge(
@@ -133,7 +135,7 @@ def _merge(
 
 
 def _renewed(old: Template, fresh: Template, source: str) -> Template:
-    """Only the file that a template came from may reword it, and new words need a new review."""
+    """Reword a template, if it came from this source. New words need a new review."""
     if old.source != source:
         return old
     is_reviewed = old.state == "blocked" or reply_id(old.text) == fresh.id
@@ -142,7 +144,7 @@ def _renewed(old: Template, fresh: Template, source: str) -> Template:
 
 
 def _labelled(template: Template, macro: Macro, approve: bool) -> Template:
-    """What a file leaves unsaid stays as it is, and no file lifts a block."""
+    """Apply a macro's tags, scope and state. What it leaves out stays, and so does a block."""
     said = {template.state, macro.state, "approved" if approve else None}
     state = max((state for state in STATES if state in said), key=STATES.index)
     return replace(

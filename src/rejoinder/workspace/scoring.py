@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from rejoinder.core.errors import InputError
-from rejoinder.formats.scoring.inputs import Given, Inputs
-from rejoinder.formats.scoring.items import Item, LineUp, Reply
-from rejoinder.formats.scoring.reading import one_source
+from rejoinder.formats.files import one_source
+from rejoinder.formats.scoring import FileOrList, RankingItem, ReplyItem, ScoreInputs, ScoreItem
 from rejoinder.formats.word_vectors import read_vectors
 from rejoinder.formats.wordnet import WordNet
 from rejoinder.metrics import scoring
@@ -24,7 +23,7 @@ from rejoinder.workspace import Workspace
 
 FilePath = str | os.PathLike[str]
 
-_LINE_UP_METRICS = ("recall@1", "recall@2", "recall@5", "mrr")
+_RANKING_METRICS = ("recall@1", "recall@2", "recall@5", "mrr")
 _CORRELATIONS = ("pearson", "pearson_p", "spearman", "spearman_p")
 _NO_VECTORS = (
     "There are no word vectors. Give a GloVe or word2vec file with --vectors, or text to learn "
@@ -44,7 +43,7 @@ class Scores:
         return self.metrics[metric]
 
     def to_record(self) -> dict[str, Any]:
-        """Leave out what was not asked for. An undefined correlation stays, as None."""
+        """Return the scores as JSON. An undefined correlation is None."""
         metrics = {
             name: {
                 key: value
@@ -61,17 +60,17 @@ class Scores:
 
 
 def score(
-    hypotheses: Given,
+    hypotheses: FileOrList,
     references: Sequence[str | Sequence[str]] | None = None,
     metrics: Sequence[str] = (),
     *,
     reference_files: Sequence[FilePath] = (),
-    ratings: Given | None = None,
-    against: Given | None = None,
+    ratings: FileOrList | None = None,
+    against: FileOrList | None = None,
     intervals: bool = False,
     seed: int = 0,
     vectors: FilePath | WordVectors | None = None,
-    training: Given | None = None,
+    training: FileOrList | None = None,
     wordnet: FilePath | bool = True,
     workspace: FilePath | Workspace | None = None,
     encoding: str | None = None,
@@ -87,9 +86,11 @@ def score(
         raise InputError(f"The seed is {seed}. Give one from 0 up.")
     chosen = Settings(**settings)
     names = [name.lower() for name in ([metrics] if isinstance(metrics, str) else metrics)]
-    inputs = Inputs(encoding)
+    inputs = ScoreInputs(encoding)
     items = inputs.items(hypotheses, references, reference_files, ratings)
-    others = None if against is None else inputs.second(against, items, bool(reference_files))
+    others = (
+        None if against is None else inputs.second_system(against, items, bool(reference_files))
+    )
     rated = sum(item.rating is not None for item in items)
     shared: dict[str, Any] = {"intervals": intervals, "seed": seed}
     shared["ratings"] = [item.rating for item in items] if rated else None
@@ -97,10 +98,10 @@ def score(
     if 0 < rated < len(items):
         result.notices.append(f"Correlations use the {rated:,} items that have a rating.")
 
-    if isinstance(items[0], LineUp):
-        scores, correct = _line_ups(items)
-        names = names or list(_LINE_UP_METRICS)
-        shared["against"] = _line_ups(others) if others else None
+    if isinstance(items[0], RankingItem):
+        scores, correct = _rankings(items)
+        names = names or list(_RANKING_METRICS)
+        shared["against"] = _rankings(others) if others else None
         return replace(result, metrics=scoring.score_line_ups(scores, names, correct, **shared))
 
     scoring.check_names(names)
@@ -134,14 +135,14 @@ def score(
     return replace(result, metrics=found)
 
 
-def _replies(items: Sequence[Item]) -> tuple[list[str], list[tuple[str, ...]]]:
-    replies = [item for item in items if isinstance(item, Reply)]
+def _replies(items: Sequence[ScoreItem]) -> tuple[list[str], list[tuple[str, ...]]]:
+    replies = [item for item in items if isinstance(item, ReplyItem)]
     return [reply.hypothesis for reply in replies], [reply.references for reply in replies]
 
 
-def _line_ups(items: Sequence[Item]) -> tuple[list[tuple[float, ...]], list[int]]:
-    line_ups = [item for item in items if isinstance(item, LineUp)]
-    return [case.scores for case in line_ups], [case.correct or 0 for case in line_ups]
+def _rankings(items: Sequence[ScoreItem]) -> tuple[list[tuple[float, ...]], list[int]]:
+    rankings = [item for item in items if isinstance(item, RankingItem)]
+    return [case.scores for case in rankings], [case.correct or 0 for case in rankings]
 
 
 def _vectors(

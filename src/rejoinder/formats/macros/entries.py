@@ -6,32 +6,14 @@ from typing import NamedTuple
 
 from rejoinder.core.errors import InputError
 from rejoinder.core.template import MAX_TEMPLATE_LENGTH, STATES, Macro, Scope, State
-from rejoinder.formats.macros.cells import split
+from rejoinder.formats.cells import flag, known_names, split_items
 from rejoinder.formats.macros.placeholders import has_logic, to_slots
 from rejoinder.formats.records import fields
-from rejoinder.formats.source import ReadLog
-from rejoinder.formats.tables.cells import flag
+from rejoinder.formats.source import ReadLog, SkippedError
 from rejoinder.text.html import html_to_text, is_html
 
-# Each field's names, the likeliest first, as `plain` spells them.
-_NAMES = {
-    "text": """text content bodytext body replytext responsetext macrotext templatetext messagetext
-        reply response answer message cannedresponse cannedreply savedreply commentvalue
-        contenthtml bodyhtml commentvaluehtml texts replies responses answers cannedresponses
-        texto texte testo tekst inhalt contenido contenu conteudo antwort respuesta resposta
-        reponse risposta antwoord nachricht mensaje mensagem текст ответ 内容 回复 本文
-        comment template macro snippet""",
-    "title": """title name shortcode macroname macrotitle templatename shortcut subject topic
-        question titel titre titulo titolo nom nombre nome naam название заголовок 标题 タイトル
-        template macro snippet""",
-    "tags": "tags tag keywords labels category categories folder",
-    "inboxes": "inboxes inbox",
-    "teams": "teams team",
-    "languages": "languages language lang locale",
-    "state": "state",
-    "active": "active enabled",
-}
-FIELD_NAMES = {field: names.split() for field, names in _NAMES.items()}
+FIELDS = ("text", "title", "tags", "inboxes", "teams", "languages", "state", "active")
+
 _MARKUP_ALLOWANCE = 10  # HTML from a word processor is many times as long as its text.
 _TITLE_LENGTH = 60
 _LANGUAGE = re.compile(r"([a-z]{2,3})(?:[-_]\w+)*")
@@ -39,12 +21,20 @@ _OUR_MARK = re.compile(r" ?\(Rejoinder [0-9a-f]{12}\)$")  # on names exported to
 _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|nbsp|#\d+);")
 
 
-class Entry(NamedTuple):
+def names_of(field: str) -> tuple[str, ...]:
+    """Return the names that a field goes by, the likeliest first."""
+    vague = [f"macro_columns.{field}_vague"] if field in ("text", "title") else []
+    return known_names(f"macro_columns.{field}", *vague)
+
+
+class MacroEntry(NamedTuple):
+    """A row or a JSON object that should hold a macro."""
+
     place: str
-    values: Mapping[str, object]  # by name, as `plain` spells it
+    values: Mapping[str, object]  # by name, as `fold_name` spells it
 
     def name_of(self, field: str) -> str | None:
-        names = (name for name in FIELD_NAMES[field] if name in self.values)
+        names = (name for name in names_of(field) if name in self.values)
         return next((n for n in names if field == "text" or n != self.name_of("text")), None)
 
     def get(self, field: str) -> object:
@@ -52,6 +42,7 @@ class Entry(NamedTuple):
 
     @property
     def desk(self) -> str | None:
+        """The help desk whose fields it has, if any."""
         if "actions" in self.values and not self.name_of("text"):
             return "zendesk"
         if {"shortcode", "content"} <= self.values.keys():
@@ -61,15 +52,12 @@ class Entry(NamedTuple):
 
     @property
     def is_ours(self) -> bool:
-        """What we exported is read back exactly as it is."""
+        """Whether Rejoinder exported it, so that it is read back exactly."""
         return {"text", "inboxes", "teams", "state"} <= self.values.keys()
 
 
-class SkippedError(Exception):
-    """A sound entry that is no reply to a customer. The message is the reason."""
-
-
-def macro_of(entry: Entry, format: str, log: ReadLog) -> Macro:
+def macro_of(entry: MacroEntry, format: str, log: ReadLog) -> Macro:
+    """Read a macro. Raises SkippedError for a sound one that is no reply to a customer."""
     if flag(str(entry.get("active"))) is False:
         raise SkippedError("an inactive macro")
     if format == "zendesk":
@@ -80,7 +68,7 @@ def macro_of(entry: Entry, format: str, log: ReadLog) -> Macro:
     return Macro(title, text, _list(entry, "tags"), scope, _state(entry))
 
 
-def _without_actions(entry: Entry) -> Entry:
+def _without_actions(entry: MacroEntry) -> MacroEntry:
     """Bring a Zendesk macro's text and tags to where other formats have them."""
     listed = entry.values.get("actions")
     if not isinstance(listed, list):
@@ -97,10 +85,10 @@ def _without_actions(entry: Entry) -> Entry:
         raise SkippedError("a macro without text")
     tags = " ".join(fields.text(actions.get(key)) for key in ("set_tags", "current_tags")).split()
     values = {"title": entry.get("title"), name.replace("_", ""): text, "tags": tags}
-    return Entry(entry.place, values)
+    return MacroEntry(entry.place, values)
 
 
-def _text(entry: Entry, format: str, log: ReadLog) -> str:
+def _text(entry: MacroEntry, format: str, log: ReadLog) -> str:
     name = entry.name_of("text")
     if name is None:
         raise InputError('There is no text. Write a macro as {"title": "...", "text": "..."}.')
@@ -139,14 +127,16 @@ def _title_from(text: str) -> str:
     return line if len(line) <= _TITLE_LENGTH else line[:_TITLE_LENGTH].rsplit(" ", 1)[0] + "…"
 
 
-def _list(entry: Entry, field: str) -> tuple[str, ...]:
+def _list(entry: MacroEntry, field: str) -> tuple[str, ...]:
     value = entry.get(field)
-    items = value if isinstance(value, list) else split(_short_text(value, f"list of {field}"))
+    items = (
+        value if isinstance(value, list) else split_items(_short_text(value, f"list of {field}"))
+    )
     texts = (_short_text(fields.at(item, "name") or item, f"entry in {field}") for item in items)
     return tuple(dict.fromkeys(filter(None, texts)))
 
 
-def _languages(entry: Entry) -> tuple[str, ...]:
+def _languages(entry: MacroEntry) -> tuple[str, ...]:
     codes = []
     for name in _list(entry, "languages"):
         if not (code := _LANGUAGE.fullmatch(name.lower())):
@@ -155,8 +145,11 @@ def _languages(entry: Entry) -> tuple[str, ...]:
     return tuple(dict.fromkeys(codes))
 
 
-def _state(entry: Entry) -> State | None:
+def _state(entry: MacroEntry) -> State | None:
     word = _short_text(entry.get("state"), "state").lower()
     if word and word not in STATES:
         raise InputError(f"The state is {word!r:.40}. Use one of {', '.join(STATES)}.")
     return next((state for state in STATES if state == word), None)
+
+
+Entry = MacroEntry  # MOVED

@@ -49,7 +49,7 @@ _BY_HAND = (
 _SYNTAX = {"zendesk": _LIQUID, "chatwoot": _LIQUID, "zammad": _ZAMMAD}
 _ANY_SYNTAX = f"{_LIQUID}|{_ZAMMAD}|{_BY_HAND}"
 
-# Unlike a desk's own escapes, it lasts through an editor, and through being rendered twice.
+# A zero-width space. Unlike a desk's own escapes, it survives editing and a second rendering.
 _BREAK = "\u200b"
 _OPENS_CODE = re.compile(r"\{(?=[{%\[])|#(?=\{)")
 _BROKEN_CODE = re.compile(rf"(?<=[{{#]){_BREAK}")
@@ -71,7 +71,7 @@ _SLOTS = {slot.replace(" ", "").lower(): slot for slot in NAMES | IDENTIFIERS | 
 
 
 def to_slots(text: str, format: str) -> str:
-    """A desk's file is read in its own syntax; any other may hold any desk's, or {home_made}."""
+    """Turn placeholders into slots. A file from no desk may use any desk's, or {first_name}."""
     text = re.sub(_SYNTAX.get(format, _ANY_SYNTAX), _slot, text)
     if format == "zammad":  # It has no variable for a whole name.
         text = text.replace("[first name] [last name]", "[full name]")
@@ -79,14 +79,14 @@ def to_slots(text: str, format: str) -> str:
 
 
 def meant_as_slots(text: str) -> dict[str, str]:
-    """Find what stands for a slot in another spelling, such as {{first_name}}, and give ours."""
+    """Map each placeholder that stands for a known slot, such as {{first_name}}, to that slot."""
     spelt = {found[0]: _slot(found) for found in re.finditer(_ANY_SYNTAX, text)}
     known = {f"[{slot}]" for slot in _SLOTS.values()}
     return {theirs: ours for theirs, ours in spelt.items() if ours in known and ours != theirs}
 
 
 def to_placeholders(text: str, desk: str) -> str:
-    """Slots that the desk lacks stay in brackets. Text that looks like its code is made inert."""
+    """Turn slots into a desk's placeholders, where it has them. Escape text that it would run."""
     inert = _OPENS_CODE.sub(rf"\g<0>{_BREAK}", text)
     return _BRACKETED.sub(lambda slot: _VARIABLES[desk].get(slot[1], slot[0]), inert)
 

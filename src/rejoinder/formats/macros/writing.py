@@ -8,7 +8,7 @@ from html import escape
 
 from rejoinder.core.errors import InputError
 from rejoinder.core.template import Template
-from rejoinder.formats.macros.cells import guarded, joined
+from rejoinder.formats.cells import escape_formula, join_items
 from rejoinder.formats.macros.placeholders import to_placeholders
 from rejoinder.text.tokens import words
 
@@ -33,7 +33,7 @@ def _our_values(t: Template) -> tuple[str | tuple[str, ...], ...]:
 
 
 def _our_csv(templates: Sequence[Template]) -> str:
-    rows = ([v if isinstance(v, str) else joined(v) for v in _our_values(t)] for t in templates)
+    rows = ([v if isinstance(v, str) else join_items(v) for v in _our_values(t)] for t in templates)
     return _csv(_OUR_FIELDS, rows)
 
 
@@ -54,7 +54,7 @@ def _zendesk(templates: Sequence[Template]) -> str:
 
 
 def _chatwoot(templates: Sequence[Template]) -> str:
-    """A canned response cannot be switched off, so blocked templates are left out."""
+    """Write canned responses. These cannot be switched off, so blocked ones are left out."""
     usable = [template for template in templates if template.state != "blocked"]
     codes = ("-".join(words(t.title))[:_SHORT_CODE_LENGTH].rstrip("-") or "reply" for t in usable)
     return _json(
@@ -66,7 +66,7 @@ def _chatwoot(templates: Sequence[Template]) -> str:
 
 
 def _zammad(templates: Sequence[Template]) -> str:
-    """Zammad overwrites a text module of the same name, so each name ends in the template's id."""
+    """Write text modules. Zammad overwrites one of the same name, so each ends in our id."""
     names = (f"{t.title[:_NAME_LENGTH]} (Rejoinder {t.id})".lstrip() for t in templates)
     rows = (
         ["", name, ", ".join(t.tags), _html(t, "zammad"), "", str(t.state != "blocked").lower()]
@@ -95,7 +95,7 @@ def _csv(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     file = io.StringIO()
     csv.writer(file, lineterminator="\n").writerow(header)
     writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
-    writer.writerows(map(guarded, row) for row in rows)
+    writer.writerows(map(escape_formula, row) for row in rows)
     return file.getvalue()
 
 

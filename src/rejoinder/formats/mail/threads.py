@@ -1,75 +1,148 @@
-"""Group mail into threads."""
+"""Grouping mail into threads, and telling the team's mail from its customers'."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
+from functools import cache
 
-from rejoinder.formats.mail.letters import MailHeaders
-from rejoinder.formats.mail.team import Team
+from rejoinder.core.conversation import Role
+from rejoinder.formats.mail.parsing import MailHeaders, Person
+from rejoinder.text.languages import any_of
 
 SUBJECT_WINDOW = timedelta(days=7)
-_PREFIXES = re.compile(
-    r"^(?:(?:re|fwd?|aw|wg|sv|vs|tr|rv|res|enc|r|odp|antw|回复|答复|转发)(?:\[\d+\])?\s*[:：]\s*)+",
-    re.IGNORECASE,
+
+# Anyone can have an address at these, so sharing one makes no colleague.
+_PROVIDERS = re.compile(
+    r"(?:gmail|googlemail|outlook|hotmail|live|msn|yahoo|ymail|aol|icloud|me|mac|proton(?:mail)?|pm"
+    r"|gmx|web|mail|email|t-online|freenet|posteo|orange|wanadoo|free|laposte|libero|wp|o2|onet"
+    r"|interia|seznam|yandex|zoho|fastmail|qq|163|126|naver|uol|bol|comcast|btinternet)"
+    r"(?:\.com?)?\.[a-z]{2,3}"
 )
 
 
+class Team:
+    """The people whom --agent names, by address, name or domain. A domain includes subdomains."""
+
+    def __init__(self, agents: Iterable[str]) -> None:
+        self._agents = {agent.strip().lower().lstrip("*@") for agent in agents} - {""}
+        self._subdomains = tuple(f".{agent}" for agent in self._agents)
+        domains = {agent.partition("@")[2] for agent in self._agents} - {""}
+        self._domains = {domain for domain in domains if not _PROVIDERS.fullmatch(domain)}
+
+    def __contains__(self, person: Person) -> bool:
+        return person.domain.endswith(self._subdomains) or not self._agents.isdisjoint(
+            (person.address, person.domain, person.name.lower())
+        )
+
+    def author(self, mail: MailHeaders) -> Person:
+        """Return the sender, or the Reply-To of a contact form that the team mails to itself."""
+        if mail.reply_to and mail.reply_to not in self and self._is_internal(mail):
+            return mail.reply_to
+        return mail.sender
+
+    def role(self, mail: MailHeaders) -> Role:
+        if self.author(mail) not in self:
+            return "customer"
+        return "note" if self._is_internal(mail) else "agent"
+
+    def roles(self, thread: Iterable[MailHeaders]) -> Iterator[Role]:
+        """Yield each mail's role. Mail with a third party, such as a courier, is a note."""
+        customers: set[str] = set()
+        third_parties: set[str] = set()
+        requester: Person | None = None
+        for mail in thread:
+            role, author = self.role(mail), self.author(mail)
+            outside = {person.address for person in mail.recipients if person not in self}
+            if role == "customer" and requester and self._is_colleague(author, requester):
+                is_reply = any(person.domain == requester.domain for person in mail.recipients)
+                role = "agent" if is_reply else "note"
+            elif role == "customer" and author.address in third_parties:
+                role = "note"
+            elif role == "customer":
+                requester = requester or author
+                customers |= {author.address, (mail.reply_to or author).address, *outside}
+            elif not customers:
+                customers |= outside
+            elif outside and customers.isdisjoint(outside):
+                role = "note"
+                third_parties |= outside
+            yield role
+
+    def customer(self, mail: MailHeaders) -> str | None:
+        people = (self.author(mail), *mail.recipients)
+        return next((person.address for person in people if person not in self), None)
+
+    def _is_colleague(self, person: Person, requester: Person) -> bool:
+        """Say whether someone is at the team's domain, and the customer is not."""
+        return person.domain in self._domains and requester.domain not in self._domains
+
+    def _is_internal(self, mail: MailHeaders) -> bool:
+        people = (mail.sender, *mail.recipients)
+        return bool(mail.recipients) and all(person in self for person in people)
+
+
 def bare_subject(subject: str) -> str:
-    return _PREFIXES.sub("", subject)
+    """Take off prefixes such as "Re:" and "Fwd:"."""
+    return _prefixes().sub("", subject)
 
 
-def threads_of(letters: Sequence[MailHeaders], team: Team) -> list[tuple[str, list[MailHeaders]]]:
-    """Give each thread in time order, named after the mail that began it.
+@cache
+def _prefixes() -> re.Pattern[str]:
+    return re.compile(rf"^(?:{any_of('mail.subject_prefixes')}(?:\[\d+\])?\s*[:：]\s*)+", re.I)
+
+
+def threads_of(mails: Sequence[MailHeaders], team: Team) -> list[tuple[str, list[MailHeaders]]]:
+    """Return each thread in time order, named after the mail that began it.
 
     Replies name that mail even when it is missing, so the name holds in a later, fuller export.
     """
-    letters = _in_order(letters)
-    groups = _Groups()
-    for letter in letters:
-        for ancestor in letter.ancestors:
-            groups.join(letter.id, ancestor)
-        if letter.gmail_thread:
-            groups.join(letter.id, f"Gmail {letter.gmail_thread}")
-    for reply, earlier in _replies_by_subject(letters, team):
+    mails = _in_order(mails)
+    groups = _DisjointSets()
+    for mail in mails:
+        for ancestor in mail.ancestors:
+            groups.join(mail.id, ancestor)
+        if mail.gmail_thread:
+            groups.join(mail.id, f"Gmail {mail.gmail_thread}")
+    for reply, earlier in _replies_by_subject(mails, team):
         groups.join(reply.id, earlier.id)
     threads = defaultdict(list)
-    for letter in letters:
-        threads[groups.find(letter.id)].append(letter)
+    for mail in mails:
+        threads[groups.find(mail.id)].append(mail)
     return [((*thread[0].ancestors, thread[0].id)[0], thread) for thread in threads.values()]
 
 
-def _in_order(letters: Sequence[MailHeaders]) -> list[MailHeaders]:
+def _in_order(mails: Sequence[MailHeaders]) -> list[MailHeaders]:
     """Sort by time. Mail without a date goes right after the mail that it answers."""
-    times = {letter.id: letter.time or "" for letter in letters}
+    times = {mail.id: mail.time or "" for mail in mails}
 
-    def position(letter: MailHeaders) -> tuple[str, int]:
-        inherited = max((times.get(ancestor, "") for ancestor in letter.ancestors), default="")
-        return letter.time or inherited, len(letter.ancestors)
+    def position(mail: MailHeaders) -> tuple[str, int]:
+        inherited = max((times.get(ancestor, "") for ancestor in mail.ancestors), default="")
+        return mail.time or inherited, len(mail.ancestors)
 
-    return sorted(letters, key=position)
+    return sorted(mails, key=position)
 
 
 def _replies_by_subject(
-    letters: Sequence[MailHeaders], team: Team
+    mails: Sequence[MailHeaders], team: Team
 ) -> Iterator[tuple[MailHeaders, MailHeaders]]:
     """Pair a reply that lost its headers with the same customer's last mail on the subject."""
     latest: dict[tuple[str, str], tuple[MailHeaders, datetime]] = {}
-    for letter in letters:
-        subject, customer = bare_subject(letter.subject), team.customer(letter)
-        if not (subject and customer and letter.time):
+    for mail in mails:
+        subject, customer = bare_subject(mail.subject), team.customer(mail)
+        if not (subject and customer and mail.time):
             continue
-        key, time = (subject.casefold(), customer), datetime.fromisoformat(letter.time)
-        is_reply = subject != letter.subject or team.role(letter) == "agent"
-        if is_reply and not letter.ancestors and key in latest:
+        key, time = (subject.casefold(), customer), datetime.fromisoformat(mail.time)
+        is_reply = subject != mail.subject or team.role(mail) == "agent"
+        if is_reply and not mail.ancestors and key in latest:
             earlier, earlier_time = latest[key]
             if time - earlier_time <= SUBJECT_WINDOW:
-                yield letter, earlier
-        latest[key] = letter, time
+                yield mail, earlier
+        latest[key] = mail, time
 
 
-class _Groups:
-    """Disjoint sets of ids."""
+class _DisjointSets:
+    """Union-find over ids. SciPy's takes longer to import than most mailboxes take to thread."""
 
     def __init__(self) -> None:
         self._parents: dict[str, str] = {}

@@ -1,4 +1,4 @@
-"""JSON: our own records, chat logs, and what help desks export or their APIs return."""
+"""Conversations from JSON: our own records, chat logs, and help desks' exports and API replies."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -6,44 +6,20 @@ from itertools import pairwise
 
 from rejoinder.core.conversation import Conversation, Record
 from rejoinder.core.errors import InputError
-from rejoinder.formats.records.chat import Chat
+from rejoinder.formats.json_files import read_json
 from rejoinder.formats.records.chatwoot import Chatwoot
-from rejoinder.formats.records.files import read_values
-from rejoinder.formats.records.format import Format, Place
 from rejoinder.formats.records.freshdesk import Freshdesk
 from rejoinder.formats.records.helpscout import HelpScout
 from rejoinder.formats.records.intercom import Intercom
-from rejoinder.formats.records.native import Native
-from rejoinder.formats.records.sharegpt import ShareGpt
+from rejoinder.formats.records.native import Chat, Format, Native, Place, ShareGpt
 from rejoinder.formats.records.zammad import Zammad
 from rejoinder.formats.records.zendesk import Zendesk
-from rejoinder.formats.source import ForeignFilesError, ReadLog, ReadOptions, Source
-from rejoinder.formats.spool import Spool
-
-FORMATS = (
-    "native",
-    "chat",
-    "sharegpt",
-    "zendesk",
-    "intercom",
-    "freshdesk",
-    "chatwoot",
-    "zammad",
-    "helpscout",
-)
+from rejoinder.formats.source import ForeignFilesError, ReadLog, ReadOptions, Source, Spool
 
 # Where the shapes of two formats overlap, the more particular comes first.
-_DETECTION_ORDER = (
-    Chatwoot,
-    Chat,
-    Native,
-    ShareGpt,
-    Intercom,
-    HelpScout,
-    Zammad,
-    Freshdesk,
-    Zendesk,
-)
+_KINDS = (Chatwoot, Chat, Native, ShareGpt, Intercom, HelpScout, Zammad, Freshdesk, Zendesk)
+FORMATS = tuple(sorted(kind.name for kind in _KINDS))
+
 _WRAPPERS = (
     "tickets", "ticket", "ticket_events", "audits", "users", "user", "article", "articles",
     "conversations", "conversation", "data", "payload", "results", "items", "_embedded",
@@ -55,9 +31,9 @@ _UNKNOWN = 'not a record of a known format; use {"messages": [...]} or a help de
 def read_records(
     sources: Sequence[Source], options: ReadOptions, log: ReadLog
 ) -> Iterator[Conversation]:
-    named = [kind for kind in _DETECTION_ORDER if kind.name == options.format]
+    named = [kind for kind in _KINDS if kind.name == options.format]
     with closing(Spool()) as spool:
-        formats = [kind(options, log, spool) for kind in named or _DETECTION_ORDER]
+        formats = [kind(options, log, spool) for kind in named or _KINDS]
         yield from _read(sources, formats, options, log)
 
 
@@ -69,7 +45,7 @@ def _read(
     for source in sources:
         found: set[str] = set()
         log.reading = source.name
-        for line, value in read_values(source, options.encoding, log):
+        for line, value in read_json(source, options.encoding, log):
             place = Place(source.name, line)
             for match in _records(value, formats):
                 if match:

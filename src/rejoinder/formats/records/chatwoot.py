@@ -1,16 +1,16 @@
 """Chatwoot's conversations and messages, from its API or its webhooks."""
 
 from rejoinder.core.conversation import Record, Role
-from rejoinder.formats.records.desk import Desk, Post
+from rejoinder.formats.records.desk import DeskFormat, Post
 from rejoinder.formats.records.fields import at, first, flag, labels, text, word
-from rejoinder.formats.records.format import Place
+from rejoinder.formats.records.native import Place
 
 _MESSAGE_TYPES = ("0", "1", "2", "3", "incoming", "outgoing", "activity", "template")
 _SENDER_TYPES = ("", "user", "contact", "agent_bot", "agentbot", "captain_assistant")
 _STATUSES = {"0": "open", "1": "resolved", "2": "pending", "3": "snoozed"}
 
 
-class Chatwoot(Desk):
+class Chatwoot(DeskFormat):
     name = "chatwoot"
     remedy = "Add Chatwoot's /conversations/ID/messages for each conversation to the same import."
 

@@ -18,13 +18,12 @@ from rejoinder.core.conversation import (
 )
 from rejoinder.core.errors import InputError
 from rejoinder.formats.records.fields import moment, text
-from rejoinder.formats.records.format import Format, Place
-from rejoinder.formats.source import ReadLog, ReadOptions
-from rejoinder.formats.spool import Spool
+from rejoinder.formats.records.native import Format, Place
+from rejoinder.formats.source import ReadLog, ReadOptions, Spool
 from rejoinder.text.html import html_to_text
 
 _FIELDS = attrgetter(*(part.name for part in fields(Message)))
-Keyed = tuple[str, Message]
+KeyedMessage = tuple[str, Message]
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +40,9 @@ class Post:
 
 
 @dataclass(slots=True)
-class Ticket:
+class PendingTicket:
+    """What has been read of a ticket so far."""
+
     place: Place
     subject: str = ""
     tags: tuple[str, ...] = ()
@@ -50,36 +51,39 @@ class Ticket:
     url: str | None = None
     requester: str = ""
     created: str | None = None
-    opening: int | None = None  # its slot, where it is kept outside the list of messages
-    messages: dict[str, int] = field(default_factory=dict)  # slots in the spool, by id
+    opening: int | None = None  # in the spool, if the desk keeps it apart from the messages
+    messages: dict[str, int] = field(default_factory=dict)  # indexes in the spool, by id
     has_history: bool = False  # false while it is known only from a list of tickets
 
 
-class Desk(Format):
+class DeskFormat(Format):
+    """Collects a help desk's records, and joins them once every file has been read."""
+
     remedy: ClassVar[str]  # how to get the messages that a list of tickets leaves out
 
     def __init__(self, options: ReadOptions, log: ReadLog, spool: Spool) -> None:
         super().__init__(options, log, spool)
-        self.tickets: dict[str, Ticket] = {}
+        self.tickets: dict[str, PendingTicket] = {}
         self.people: dict[str, tuple[str, str]] = {}  # name and address, by id
 
     @abstractmethod
-    def collect(self, record: Record, place: Place) -> None: ...
+    def collect(self, record: Record, place: Place) -> None:
+        """Take in a ticket, a page of messages or a person."""
 
     @abstractmethod
     def post(self, record: Record) -> Post | None:
-        """Read a message, or give None for one that was deleted or never sent."""
+        """Read a message, or return None for one that was deleted or never sent."""
 
     def read(self, record: Record, place: Place) -> Iterable[Conversation]:
         self.collect(record, place)
         return ()
 
-    def ticket(self, id: object, place: Place, created: object = None) -> Ticket:
+    def ticket(self, id: object, place: Place, created: object = None) -> PendingTicket:
         """Return the ticket with this id. `created` tells it from another account's."""
         if not text(id):
             self.log.skip("the record names no ticket; export it with its ids", *place)
-            return Ticket(place)
-        ticket, time = self.tickets.setdefault(text(id), Ticket(place)), moment(created)
+            return PendingTicket(place)
+        ticket, time = self.tickets.setdefault(text(id), PendingTicket(place)), moment(created)
         if time and ticket.created not in (None, time) and ticket.place.source != place.source:
             raise InputError(
                 f"{ticket.place.source} and {place.source} each have a different ticket "
@@ -89,12 +93,12 @@ class Desk(Format):
         ticket.created = ticket.created or time
         return ticket
 
-    def meet(self, id: object, name: object, address: object) -> None:
+    def add_person(self, id: object, name: object, address: object) -> None:
         if text(id):
             known_name, known_address = self.people.get(text(id), ("", ""))
             self.people[text(id)] = text(name) or known_name, text(address) or known_address
 
-    def add(self, ticket: Ticket, records: object, place: Place) -> None:
+    def add(self, ticket: PendingTicket, records: object, place: Place) -> None:
         """Add a list of messages. One that is there already, from another page, is replaced."""
         if not isinstance(records, list):
             return
@@ -107,10 +111,10 @@ class Desk(Format):
             elif not (post := self.post(record)):
                 self.log.skip("the message was deleted or is an unsent draft", *place)
             elif message := self.message(post, place):
-                ticket.messages[text(post.id) or _digest(message)] = self.hold(message)
+                ticket.messages[text(post.id) or _digest(message)] = self.store(message)
 
     def has_unknown_sender(self, record: Record) -> bool:
-        """Say whether the message would be taken for an automatic one by mere default."""
+        """Say whether the sender's type is none that the help desk documents."""
         return False
 
     def message(self, post: Post, place: Place) -> Message | None:
@@ -135,35 +139,35 @@ class Desk(Format):
             raw=html if converted else None,
         )
 
-    def hold(self, message: Message) -> int:
+    def store(self, message: Message) -> int:
         return self.spool.add(_FIELDS(message))
 
-    def held(self, slot: int) -> Message:
-        return Message(*self.spool.get(slot))
+    def load(self, index: int) -> Message:
+        return Message(*self.spool.get(index))
 
-    def open_with(self, ticket: Ticket, post: Post, place: Place) -> None:
+    def set_opening(self, ticket: PendingTicket, post: Post, place: Place) -> None:
         message = self.message(post, place)
-        ticket.opening = self.hold(message) if message else None
+        ticket.opening = self.store(message) if message else None
 
-    def history(self, ticket: Ticket) -> list[Keyed]:
+    def history(self, ticket: PendingTicket) -> list[KeyedMessage]:
         by_id = sorted(ticket.messages.items(), key=lambda item: _numeric(item[0]))
-        keyed = [(id, self.held(slot)) for id, slot in by_id]
+        keyed = [(id, self.load(index)) for id, index in by_id]
         if all(message.time for _, message in keyed):
             keyed.sort(key=lambda item: item[1].time or "")
-        return [("opening", self.held(ticket.opening)), *keyed] if ticket.opening else keyed
+        return [("opening", self.load(ticket.opening)), *keyed] if ticket.opening else keyed
 
     def finish(self) -> Iterator[Conversation]:
         return (conversation for conversation, _ in self.finish_with_keys())
 
     def finish_with_keys(self) -> Iterator[tuple[Conversation, tuple[str, ...]]]:
-        """Give each conversation with the desk's ids for its messages."""
+        """Yield each conversation with the desk's ids for its messages."""
         tickets = self.tickets.values()
         if tickets and not any(ticket.has_history for ticket in tickets):
             source = next(iter(tickets)).place.source
             raise InputError(f"{source} lists tickets without their messages. {self.remedy}")
         for id, ticket in self.log.meter.storing(self.tickets.items()):
             history = self.history(ticket)
-            messages = tuple(self._named(message) for _, message in history)
+            messages = tuple(self._with_author(message) for _, message in history)
             if not messages:
                 self.log.skip("the ticket has no message text; export its messages", *ticket.place)
                 continue
@@ -180,11 +184,14 @@ class Desk(Format):
             )
             yield conversation, tuple(key for key, _ in history)
 
-    def _named(self, message: Message) -> Message:
+    def _with_author(self, message: Message) -> Message:
         name, address = self.people.get(message.contact or "", ("", ""))
         return replace(
             message, author=message.author or name or None, contact=address or message.contact
         )
+
+
+Desk = DeskFormat  # MOVED
 
 
 def _digest(message: Message) -> str:

@@ -3,9 +3,9 @@
 from email.utils import parseaddr
 
 from rejoinder.core.conversation import Record, Role
-from rejoinder.formats.records.desk import Desk, Post
+from rejoinder.formats.records.desk import DeskFormat, Post
 from rejoinder.formats.records.fields import at, flag, has_tags, labels, text, word
-from rejoinder.formats.records.format import Place
+from rejoinder.formats.records.native import Place
 
 _TICKET_KEYS = ("description_text", "responder_id", "fr_escalated", "fr_due_by")
 _NUMBERED = ("status", "priority", "source")  # Zendesk's are words.
@@ -13,7 +13,7 @@ _STATUSES = {"2": "open", "3": "pending", "4": "resolved", "5": "closed"}
 _OUTBOUND_EMAIL = 10  # the source of a ticket that an agent began
 
 
-class Freshdesk(Desk):
+class Freshdesk(DeskFormat):
     name = "freshdesk"
     remedy = "Add Freshdesk's /tickets/ID/conversations for each ticket to the same import."
 
@@ -30,7 +30,7 @@ class Freshdesk(Desk):
             self._collect_ticket(record, place)
         else:
             person = record.get("contact", record)
-            self.meet(record.get("id"), at(person, "name"), at(person, "email"))
+            self.add_person(record.get("id"), at(person, "name"), at(person, "email"))
 
     def _collect_ticket(self, record: Record, place: Place) -> None:
         ticket = self.ticket(record.get("id"), place, record.get("created_at"))
@@ -39,7 +39,9 @@ class Freshdesk(Desk):
         # A custom status has a number whose name no ticket gives.
         ticket.status = _STATUSES.get(status, "custom" if status.isdecimal() else status)
         requester = record.get("requester_id") or at(record, "requester", "id")
-        self.meet(requester, at(record, "requester", "name"), at(record, "requester", "email"))
+        self.add_person(
+            requester, at(record, "requester", "name"), at(record, "requester", "email")
+        )
         description, plain = record.get("description"), record.get("description_text")
         if description or plain:
             outbound = record.get("source") == _OUTBOUND_EMAIL
@@ -51,10 +53,10 @@ class Freshdesk(Desk):
                 html=description if has_tags(description) else None,
                 contact=record.get("responder_id") if outbound else requester,
             )
-            self.open_with(ticket, opening, place)
+            self.set_opening(ticket, opening, place)
         self.add(ticket, record.get("conversations"), place)
 
-    def claim_tickets(self, other: Desk) -> None:
+    def claim_tickets(self, other: DeskFormat) -> None:
         """Take over tickets too bare to tell their help desk, if their messages are here."""
         theirs = other.tickets
         if any(t.has_history for t in theirs.values()) or self.tickets.keys().isdisjoint(theirs):
@@ -68,7 +70,7 @@ class Freshdesk(Desk):
                 "status": bare.status,
             }
             if bare.opening is not None:
-                opening = other.held(bare.opening)
+                opening = other.load(bare.opening)
                 record |= {"description": opening.text, "created_at": opening.time or ""}
             self._collect_ticket(record | {"requester_id": bare.requester}, bare.place)
         theirs.clear()
@@ -78,7 +80,9 @@ class Freshdesk(Desk):
     def post(self, record: Record) -> Post:
         role: Role = "customer" if flag(record.get("incoming")) else "agent"
         if role == "customer" and text(record.get("user_id")) not in self.people:
-            self.meet(record.get("user_id"), *parseaddr(text(record.get("from_email"))[:1000]))
+            self.add_person(
+                record.get("user_id"), *parseaddr(text(record.get("from_email"))[:1000])
+            )
         body = record.get("body")
         return Post(
             id=record.get("id"),

@@ -3,7 +3,7 @@
 import re
 
 from rejoinder.core.conversation import Record, Role
-from rejoinder.formats.records.desk import Desk, Post
+from rejoinder.formats.records.desk import DeskFormat, Post
 from rejoinder.formats.records.fields import (
     at,
     first,
@@ -14,13 +14,13 @@ from rejoinder.formats.records.fields import (
     text,
     word,
 )
-from rejoinder.formats.records.format import Place
+from rejoinder.formats.records.native import Place
 
 _CONVERSATION_IN_LINK = re.compile(r"/conversations/(\d+)")
 _REPLIES = {"message", "reply", "chat", "beaconchat"}
 
 
-class HelpScout(Desk):
+class HelpScout(DeskFormat):
     name = "helpscout"
     remedy = "Ask Help Scout for /conversations?status=all&embed=threads."
 

@@ -1,16 +1,16 @@
 """Intercom's conversations. The first message is "source", and the rest are parts."""
 
 from rejoinder.core.conversation import Record, Role
-from rejoinder.formats.records.desk import Desk, Post
+from rejoinder.formats.records.desk import DeskFormat, Post
 from rejoinder.formats.records.fields import at, flag, has_tags, labels, text, word
-from rejoinder.formats.records.format import Place
+from rejoinder.formats.records.native import Place
 
 # An agent who replies while assigning or closing leaves a part of that type.
 _REPLIES = {"comment", "assignment", "close", "open", "assign_and_reopen", "assign_and_unsnooze"}
 _AUTOMATED = {"automated", "campaigns_initiated", "operator_initiated"}
 
 
-class Intercom(Desk):
+class Intercom(DeskFormat):
     name = "intercom"
     remedy = "Intercom's lists leave them out: save /conversations/ID for each conversation."
 
@@ -30,7 +30,7 @@ class Intercom(Desk):
             ticket.subject = title.text if title else ""
             opening = source | {"part_type": "comment", "created_at": record.get("created_at")}
             if post := self.post(opening):
-                self.open_with(ticket, post, place)
+                self.set_opening(ticket, post, place)
         parts = record.get("conversation_parts")
         self.add(
             ticket, at(parts, "conversation_parts") if isinstance(parts, dict) else parts, place

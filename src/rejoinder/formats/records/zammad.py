@@ -3,16 +3,16 @@
 from email.utils import parseaddr
 
 from rejoinder.core.conversation import Record, Role
-from rejoinder.formats.records.desk import Desk, Post
+from rejoinder.formats.records.desk import DeskFormat, Post
 from rejoinder.formats.records.fields import at, flag, labels, text, word
-from rejoinder.formats.records.format import Place
+from rejoinder.formats.records.native import Place
 
 # The ids of a standard installation.
 _SENDERS = {"1": "agent", "2": "customer", "3": "system"}
 _STATES = {"1": "new", "2": "open", "3": "pending reminder", "4": "closed", "5": "merged"}
 
 
-class Zammad(Desk):
+class Zammad(DeskFormat):
     name = "zammad"
     remedy = "Add Zammad's /ticket_articles/by_ticket/ID for each ticket to the same import."
 

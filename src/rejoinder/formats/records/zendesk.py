@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from rejoinder.core.conversation import Conversation, Message, Record, Role
-from rejoinder.formats.records.desk import Desk, Keyed, Post, Ticket
+from rejoinder.formats.records.desk import DeskFormat, KeyedMessage, PendingTicket, Post
 from rejoinder.formats.records.fields import at, first, flag, labels, link, text, word
-from rejoinder.formats.records.format import Place
-from rejoinder.formats.source import ReadLog, ReadOptions
-from rejoinder.formats.spool import Spool
+from rejoinder.formats.records.native import Place
+from rejoinder.formats.source import ReadLog, ReadOptions, Spool
 
 _ROLES: dict[str, Role] = {"end-user": "customer", "agent": "agent", "admin": "agent"}
 _TICKET_IN_LINK = re.compile(r"/tickets/(\d+)/comments")
@@ -17,7 +16,7 @@ _API_URL = re.compile(r"/api/v2/tickets/(\d+)\b.*")
 _CHAT_LINE = re.compile(r"^\(\d\d?:\d\d:\d\d(?: [AP]M)?\) (?:([^:\n*]{1,80}): |\*\*\*)", re.M)
 
 
-class Zendesk(Desk):
+class Zendesk(DeskFormat):
     name = "zendesk"
     remedy = "Use Zendesk's full JSON export, or add each ticket's /tickets/ID/comments."
 
@@ -25,7 +24,7 @@ class Zendesk(Desk):
         super().__init__(options, log, spool)
         self.roles: dict[str, Role] = {}  # as the users' own records state them
         self.staff: set[str] = set()  # assignees, and writers of private notes
-        self.loose: dict[Place, Ticket] = {}  # pages of comments that name no ticket
+        self.loose: dict[Place, PendingTicket] = {}  # pages of comments that name no ticket
 
     def recognises(self, record: Record) -> bool:
         return (
@@ -39,7 +38,7 @@ class Zendesk(Desk):
     def collect(self, record: Record, place: Place) -> None:
         users = record.get("users")
         for user in users if isinstance(users, list) else ():
-            self._meet(user)
+            self._add_user(user)
         if isinstance(inner := record.get("ticket"), dict):
             record = {**record, **inner}
         if isinstance(events := record.get("child_events", record.get("events")), list):
@@ -57,7 +56,7 @@ class Zendesk(Desk):
         elif "comments" in record:
             self.add(self._owner(record, place), record["comments"], place)
         else:
-            self._meet(record)
+            self._add_user(record)
 
     def _collect_ticket(self, record: Record, place: Place) -> None:
         if at(first(record.get("comments")), "error"):
@@ -66,7 +65,7 @@ class Zendesk(Desk):
             )
             return
         for key in ("requester", "submitter", "assignee"):
-            self._meet(record.get(key))
+            self._add_user(record.get(key))
         self.staff.add(text(record.get("assignee_id") or at(record, "assignee", "id")))
         ticket = self.ticket(record.get("id"), place, record.get("created_at"))
         ticket.subject, ticket.tags = text(record.get("subject")), labels(record.get("tags"))
@@ -78,21 +77,21 @@ class Zendesk(Desk):
         if description := record.get("description"):
             time = record.get("created_at")
             opening = Post("", "customer", time, description, contact=ticket.requester)
-            self.open_with(ticket, opening, place)
+            self.set_opening(ticket, opening, place)
         if record.get("comments"):
             self.add(ticket, record["comments"], place)
 
-    def _meet(self, user: object) -> None:
-        self.meet(at(user, "id"), at(user, "name"), at(user, "email"))
+    def _add_user(self, user: object) -> None:
+        self.add_person(at(user, "id"), at(user, "name"), at(user, "email"))
         if role := _ROLES.get(word(at(user, "role"))):
             self.roles[text(at(user, "id"))] = role
 
-    def _owner(self, page: Record, place: Place) -> Ticket:
+    def _owner(self, page: Record, place: Place) -> PendingTicket:
         links = str([page.get(key) for key in ("links", "next_page", "previous_page")])
         linked = _TICKET_IN_LINK.search(links)
         if id := page.get("ticket_id") or (linked and linked[1]):
             return self.ticket(id, place)
-        return self.loose.setdefault(place, Ticket(place))
+        return self.loose.setdefault(place, PendingTicket(place))
 
     def post(self, record: Record) -> Post:
         author = text(record.get("author_id") or at(record, "author", "id"))
@@ -112,7 +111,7 @@ class Zendesk(Desk):
         for ticket in self.tickets.values():
             if ticket.messages:
                 ticket.opening = None  # The description repeats the first comment.
-            messages = map(self.held, ticket.messages.values())
+            messages = map(self.load, ticket.messages.values())
             writers = {message.contact or "" for message in messages if message.role == "note"}
             self.staff |= writers - {ticket.requester}
         yield from super().finish_with_keys()
@@ -120,7 +119,7 @@ class Zendesk(Desk):
     def _join_loose_pages(self) -> None:
         """Find each page's ticket by its opening, or else by a number in the file's name."""
         openings = {
-            (self.held(ticket.opening).time, ticket.requester): id
+            (self.load(ticket.opening).time, ticket.requester): id
             for id, ticket in self.tickets.items()
             if ticket.opening
         }
@@ -129,7 +128,7 @@ class Zendesk(Desk):
                 continue
             start_id, messages = (
                 next(iter(page.messages)),
-                [*map(self.held, page.messages.values())],
+                [*map(self.load, page.messages.values())],
             )
             numbers = re.findall(r"\d+", "/".join(place.source.split("/")[-2:]))
             named = (number for number in numbers if number in self.tickets and place.line == 1)
@@ -140,8 +139,8 @@ class Zendesk(Desk):
             ticket.messages |= page.messages
             ticket.has_history = True
 
-    def history(self, ticket: Ticket) -> list[Keyed]:
-        messages: list[Keyed] = []
+    def history(self, ticket: PendingTicket) -> list[KeyedMessage]:
+        messages: list[KeyedMessage] = []
         for key, message in super().history(ticket):
             if message.role != "note" and _CHAT_LINE.match(message.text):
                 turns = enumerate(self._chat_turns(message, ticket), 1)
@@ -155,7 +154,7 @@ class Zendesk(Desk):
                 self.log.skip(reason, *ticket.place)
         return messages
 
-    def _role(self, author: str, ticket: Ticket) -> Role | None:
+    def _role(self, author: str, ticket: PendingTicket) -> Role | None:
         if author in self.options.agents:
             return "agent"
         if author in self.roles:
@@ -164,7 +163,7 @@ class Zendesk(Desk):
             return "customer"
         return "agent" if author and author in self.staff else None
 
-    def _chat_turns(self, transcript: Message, ticket: Ticket) -> Iterator[Message]:
+    def _chat_turns(self, transcript: Message, ticket: PendingTicket) -> Iterator[Message]:
         """Unpack a chat that was saved as one comment. It names its speakers, and bots too."""
         customer, _ = self.people.get(ticket.requester, ("", ""))
         staff = self.staff | {id for id, role in self.roles.items() if role == "agent"}

@@ -6,34 +6,23 @@ from collections.abc import Sequence
 
 from rejoinder.core.conversation import ROLES, Role
 from rejoinder.core.errors import InputError
-from rejoinder.formats.source import ReadLog, ReadOptions
-from rejoinder.formats.tables.cells import BadRowError, flag, present
-from rejoinder.formats.tables.columns import plain
-from rejoinder.formats.tables.table import Table
+from rejoinder.formats.cells import flag, fold_name, known_names, present
+from rejoinder.formats.source import ReadLog, ReadOptions, SkippedError
+from rejoinder.formats.tables.columns import Table
 
-_WORDS: dict[Role, str] = {
-    "customer": """customer user enduser client visitor contact lead requester guest caller buyer
-        inbound incoming in received question cliente usuario kunde klant eingehend kundin
-        utilisateur entrant entrante utente""",
-    "agent": """agent staff support supportagent admin administrator operator assistant advisor
-        rep representative employee team teammate technician outbound outgoing out sent answer
-        agente soporte atendente mitarbeiter conseiller medewerker ausgehend mitarbeiterin
-        kundenservice kundendienst berater sortant saliente operador operatore suporte""",
-    "note": "note privatenote internalnote internalcomment private internal nota notiz",
-    "bot": "bot chatbot ai aiagent agentbot virtualagent autoreply autoresponder",
-    "system": "system event activity automation trigger sistema",
-}
 _MAX_WORDS_LISTED = 8
 
 
 class Roles:
+    """Gives the role of each row of one table."""
+
     def __init__(self, table: Table, options: ReadOptions, log: ReadLog) -> None:
         self._table, self._log = table, log
-        self._agents = {_folded(agent).removeprefix("@") for agent in options.agents}
-        self._words = {word: role for role, words in _WORDS.items() for word in words.split()}
+        self._agents = {_fold_author(agent).removeprefix("@") for agent in options.agents}
+        self._words = {word: role for role in ROLES for word in known_names(f"roles.{role}")}
         for role in ROLES:
             words = options.mapping.get(role, "").split(",")
-            self._words |= {plain(word): role for word in words if plain(word)}
+            self._words |= {fold_name(word): role for word in words if fold_name(word)}
         self._unknown: set[str] = set()
 
         columns = table.columns
@@ -46,22 +35,25 @@ class Roles:
             self._check_agents()
 
     def of(self, cells: list[str]) -> Role:
-        role = self._writer(cells)
+        role = self._author_role(cells)
         if self._is_private(cells):
             return "note"
         # A second column, such as "type", may tell a note or an event from a reply.
         for at in self._kinds:
-            if (kind := self._words.get(plain(cells[at]))) and kind not in ("customer", "agent"):
+            if (kind := self._words.get(fold_name(cells[at]))) and kind not in (
+                "customer",
+                "agent",
+            ):
                 return kind
         return role
 
     def _choose(self, candidates: Sequence[int], options: ReadOptions) -> int:
-        """Go by values too: a column called "sender" may hold roles or names."""
+        """Choose the column of roles by its values, since one called "sender" may hold names."""
         if "role" in options.mapping:
             return candidates[0]
 
         def known(at: int) -> int:
-            roles = [self._words.get(plain(cells[at])) for cells in self._table.sample]
+            roles = [self._words.get(fold_name(cells[at])) for cells in self._table.sample]
             if "customer" not in roles and "agent" not in roles:
                 return 0
             count = len(roles) - roles.count(None)
@@ -87,9 +79,9 @@ class Roles:
             remedy += f" The busiest authors are: {', '.join(busiest)}."
         raise InputError(f"{table.name} does not say which messages are the agents'. {remedy}")
 
-    def _writer(self, cells: list[str]) -> Role:
+    def _author_role(self, cells: list[str]) -> Role:
         if self.column >= 0:
-            if role := self._words.get(plain(cells[self.column])):
+            if role := self._words.get(fold_name(cells[self.column])):
                 return role
             self._report(cells[self.column])
         elif self._inbound < 0 and self._outbound < 0:
@@ -98,19 +90,19 @@ class Roles:
             return "customer" if inbound else "agent"
         elif (outbound := flag(cells[self._outbound])) is not None:
             return "agent" if outbound else "customer"
-        raise BadRowError("a missing or unknown role; use --map agent=WORD or customer=WORD")
+        raise SkippedError("a missing or unknown role; use --map agent=WORD or customer=WORD")
 
     def _is_agent(self, author: str) -> bool:
         if "@" not in author:
-            return _folded(author) in self._agents
-        name, _, address = _folded(author).removesuffix(">").rpartition("<")
+            return _fold_author(author) in self._agents
+        name, _, address = _fold_author(author).removesuffix(">").rpartition("<")
         return not self._agents.isdisjoint((name.strip(' "'), address, address.rpartition("@")[2]))
 
     def _is_private(self, cells: list[str]) -> bool:
-        """An unclear flag counts as private, since a note must never become a reply."""
+        """Read the flags. An unclear one is private, since a note must never become a reply."""
         private, public = present(cells[self._private]), present(cells[self._public])
         return bool(private or public) and any(
-            cell and flag(cell) is not shown and plain(cell) not in ("public", "external")
+            cell and flag(cell) is not shown and fold_name(cell) not in known_names("cells.public")
             for cell, shown in ((private, False), (public, True))
         )
 
@@ -120,5 +112,5 @@ class Roles:
             self._log.notice(f"The role {word[:30]!r} is not known. Explain it with --map.")
 
 
-def _folded(name: str) -> str:
+def _fold_author(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

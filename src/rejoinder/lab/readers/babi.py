@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from rejoinder.core.errors import InputError
-from rejoinder.formats.lab_files import parsed_lines
+from rejoinder.formats.files import parsed_lines
 
 MAX_STATEMENTS = 1000  # in one story
 
@@ -65,7 +65,7 @@ def questions_asked(lines: Iterable[str]) -> list[Question]:
 
 
 class _Story:
-    """Takes one line after another, and returns those that are questions."""
+    """A parser that is fed one line at a time, and returns a Question for each that is one."""
 
     def __init__(self, needs_answers: bool) -> None:
         self._needs_answers = needs_answers

@@ -1,6 +1,5 @@
 """Examples for a classifier: CSV rows of numbers with the label last, or scikit-learn's digits."""
 
-import csv
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,19 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rejoinder.core.errors import InputError
-from rejoinder.formats.lab_files import parsed_lines
+from rejoinder.formats.files import parsed_lines
+from rejoinder.formats.sheets import split_line
 
 MAX_FEATURES = 10_000
 MAX_CLASSES = 1000
-_LARGEST = 1e100  # Squares must stay finite.
+_MAX_NUMBER = 1e100  # Squares must stay finite.
 
 
 class Labelled(NamedTuple):
     rows: NDArray[np.float64]  # [examples, features]
     labels: list[str]
 
-    def at(self, places: Sequence[int]) -> "Labelled":
-        return Labelled(self.rows[list(places)], [self.labels[place] for place in places])
+    def at(self, indexes: Sequence[int]) -> "Labelled":
+        return Labelled(self.rows[list(indexes)], [self.labels[index] for index in indexes])
 
 
 def read_labelled(path: Path, features: int | None = None) -> Labelled:
@@ -64,7 +64,7 @@ def read_features(line: str, features: int) -> NDArray[np.float64]:
 
 
 def is_header_line(line: str) -> bool:
-    """A header has no numbers, and names something before its last cell."""
+    """Say whether a line has no numbers, and names something before its last cell."""
     cells = _cells(line)
     return any(cells[:-1]) and all(_number(cell) is None for cell in cells)
 
@@ -75,23 +75,22 @@ def digits(split: str) -> Labelled:
     from sklearn.model_selection import train_test_split
 
     rows, labels = load_digits(return_X_y=True)
-    places = train_test_split(range(len(rows)), test_size=0.2, stratify=labels, random_state=0)
-    return Labelled(rows, [*map(str, labels)]).at(places[split == "test"])
+    indexes = train_test_split(range(len(rows)), test_size=0.2, stratify=labels, random_state=0)
+    return Labelled(rows, [*map(str, labels)]).at(indexes[split == "test"])
 
 
 def _cells(line: str) -> list[str]:
-    try:
-        return [cell.strip() for cell in next(csv.reader([line], skipinitialspace=True))]
-    except csv.Error:
-        raise InputError("This is no row of CSV. Put one example on each line.") from None
+    if not (cells := split_line(line, ",")):
+        raise InputError("This is no row of CSV. Put one example on each line.")
+    return [cell.strip() for cell in cells]
 
 
 def _numbers(cells: Sequence[str]) -> NDArray[np.float64]:
     numbers = [*map(_number, cells)]
     for column, number in enumerate(numbers):
-        if number is None or not abs(number) <= _LARGEST:
+        if number is None or not abs(number) <= _MAX_NUMBER:
             raise InputError(
-                f"Column {column + 1} is {cells[column]!r:.40}. Use a number within ±{_LARGEST}."
+                f"Column {column + 1} is {cells[column]!r:.40}. Use a number within ±{_MAX_NUMBER}."
             )
     return np.array(numbers)
 

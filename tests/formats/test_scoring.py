@@ -41,6 +41,7 @@ BINARY = b"4 2\n" + b"".join(word + b" " + struct.pack("<2f", *xy) + b"\n" for w
 VECTOR_FILES = {
     "glove": GLOVE,
     "word2vec text": b"5 2\r\n" + GLOVE.replace(b"\n", b" \r\n"),
+    "with a mark": b"\xef\xbb\xbfup 0 1\n\xc2\xa0 5 5\nbad\xff 5 5\n" + GLOVE,
     "binary": BINARY,
     "binary without line ends": b"4 2\n" + BINARY[4:].replace(b"\n", b""),
     "gzip": gzip.compress(BINARY),
@@ -178,6 +179,7 @@ def test_meteor_matches_synonyms_only_with_wordnet(tmp_path, monkeypatch):
         meteor(tmp_path)
 
 
+@pytest.mark.slow
 def test_the_command_needs_no_workspace_and_prints_strict_json(empty, tmp_path):
     same = [{"hypothesis": "a b", "references": ["a b"], "rating": n} for n in (1, 2, math.nan, 3)]
     items = tmp_path / "items.jsonl"
@@ -191,6 +193,7 @@ def test_the_command_needs_no_workspace_and_prints_strict_json(empty, tmp_path):
     assert not empty.path.exists()
 
 
+@pytest.mark.slow
 def test_the_command_compares_two_systems_in_a_table(empty, tmp_path):
     good, poor = saved(tmp_path, "good", "A b\n" * 20), saved(tmp_path, "poor", "a x\n" * 20)
     options = "--references", good, "--metric", "rouge-1", "--lowercase", "--intervals"
@@ -201,6 +204,7 @@ def test_the_command_compares_two_systems_in_a_table(empty, tmp_path):
     assert run(empty, "score", good, *options, "--per-item", good).returncode == 2
 
 
+@pytest.mark.slow
 def test_scoring_is_imported_lazily_and_needs_no_torch_or_nltk():
     code = """import sys, rejoinder
 assert "rejoinder.metrics.scoring" not in sys.modules

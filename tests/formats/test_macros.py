@@ -31,7 +31,7 @@ def read(content, log=None, **options):
     if isinstance(content, list | dict):
         content = json.dumps(content)
     content = content.encode() if isinstance(content, str) else content
-    source = Source("macros", lambda: io.BytesIO(content))
+    source = Source.of("macros", content)
     return read_macros(source, ReadOptions(**options), log or ReadLog())
 
 
@@ -51,6 +51,7 @@ scopes = st.builds(Scope, lists, lists, st.sampled_from([(), ("en", "de")]))
 macros = st.builds(Macro, texts, texts, lists, scopes, st.sampled_from(STATES))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", ["csv", "json"])
 @settings(max_examples=150, deadline=None, derandomize=True)
 @given(st.lists(macros, min_size=1, max_size=3))
@@ -203,7 +204,7 @@ def workbook(*rows):
         'title,text\nCafé,"Déjà vu, again"\n',
         "\ufeffName;Content\r\nCafé;Déjà vu, again\r\n\r\n;\r\n",
         "Titel\tAntwort\nCafé\tDéjà vu, again\n".encode("utf-16"),
-        "sep=;\nOur macros\nMacro;Reply text\nCafé;Déjà vu, again".encode("cp1252"),
+        "sep=;\nOur macros\nMacro;Reply text\nCafé;Déjà vu, again",
         'Body,Owner,Title\r"Déjà vu, again",Tom,Café\r',
         workbook(["Title", "Response"], ["Café", "Déjà vu, again"]),
         [{"name": "Café", "body": "Déjà vu, again"}],
@@ -221,6 +222,11 @@ def test_files_as_people_save_them_read_the_same(content):
 )
 def test_texts_alone_are_enough(content):
     assert read(content) == [Macro(text, text) for text in ["Yes, we do; ask.", 'No, "sorry".']]
+
+
+def test_excels_ansi_needs_no_option():
+    text = "Your café order is on its way, and we’ve refunded the £5."
+    assert read(f'Title;Text\r\nRefund;"{text}"\r\n'.encode("cp1252")) == [Macro("Refund", text)]
 
 
 def test_the_format_option_overrides_detection():
@@ -256,7 +262,7 @@ def test_the_format_option_overrides_detection():
         (["x"] * (MAX_TEMPLATES + 1), {}, "over 20,000 macros"),
         (["A"], {"format": "zendesk"}, 'no list of "actions"'),
         (["A"], {"format": "word"}, "use one of csv, json"),
-        ("text\né".encode("cp1252"), {"encoding": "utf-8"}, "is not in utf-8"),
+        ("text\né".encode("cp1252"), {"encoding": "utf-8"}, "line 2: The text is not UTF-8"),
     ],
     ids=range(25),
 )

@@ -1,1 +1,0 @@
-"""What `score` reads: replies with their references, or a ranker's scores for candidates."""
