@@ -14,11 +14,12 @@ from typing import Protocol, TypeVar
 
 from rejoinder.privacy.remarks import Topic, business_of, remarked_on
 from rejoinder.text.meaning import negations_and_numbers
-from rejoinder.text.overlap import numbered, similar_pairs
+from rejoinder.text.overlap import f1, numbered, similar_pairs
 from rejoinder.text.sameness import SIMILAR
 from rejoinder.text.tokens import word_parts
 
 MAX_WORDINGS = 30_000
+_MAX_HOLDERS = 200  # wordings that are compared one by one
 _VARIANT = 0.9  # word F1
 _EVERYDAY_SHARE = 0.03  # of all customers
 
@@ -60,10 +61,9 @@ def admitted_wordings(uses: Sequence[Use], min_customers: int) -> set[tuple[str,
 def admit(groups: Sequence[Sequence[Use]], min_customers: int) -> list[int]:
     """Return the indexes of the admitted wordings, among those of `group_by_wording`."""
     rule = _Rule(groups, min_customers)
-    eligible = [i for i in range(len(groups)) if rule.has_common_words(i)]
+    eligible = [*filter(rule.may_be_supported, filter(rule.has_common_words, range(len(groups))))]
     rare = [i for i in eligible if not rule.has_enough_customers([i])]
-    wordings = [numbered(uses[0].wording) for uses in groups]
-    near = similar_pairs([wordings[i] for i in rare], wordings, SIMILAR)
+    near = similar_pairs([rule.wordings[i] for i in rare], rule.wordings, SIMILAR)
     spans = dict(zip(rare, pairwise(near.indptr.tolist()), strict=True))
     admitted: dict[int, None] = {}
     for i in eligible:
@@ -71,7 +71,7 @@ def admit(groups: Sequence[Sequence[Use]], min_customers: int) -> list[int]:
             span = slice(*spans[i])
             scores = dict(zip(near.indices[span].tolist(), near.data[span].tolist(), strict=True))
             # A rare variant of an admitted reply adds nothing to the pool but its typos.
-            variants = (j for j, f1 in scores.items() if f1 >= _VARIANT and j in admitted)
+            variants = (j for j, score in scores.items() if score >= _VARIANT and j in admitted)
             if not rule.is_supported(i, scores) or any(rule.agree(i, j) for j in variants):
                 continue
         if not rule.is_remark(i):
@@ -86,15 +86,18 @@ class _Rule:
         self._min_customers = min_customers
         self._uses = [uses[0] for uses in groups]
         self._customers = [{use.customer for use in uses} for uses in groups]
+        self.wordings = [numbered(use.wording) for use in self._uses]
         self._parts = [word_parts(use.wording) for use in self._uses]
         self._facts = cache(lambda i: negations_and_numbers(groups[i][0].reply))
         everyone = set().union(*self._customers)
         everyday = max(3 * min_customers, _EVERYDAY_SHARE * len(everyone))
         self._everyday: set[str] = set()
         told: defaultdict[str, set[str]] = defaultdict(set)
-        for parts, customers in zip(self._parts, self._customers, strict=True):
+        self._holders: defaultdict[str, list[int]] = defaultdict(list)  # of each unusual word
+        for i, parts in enumerate(self._parts):
             for part in parts - self._everyday:
-                told[part] |= customers
+                self._holders[part].append(i)
+                told[part] |= self._customers[i]
                 if len(told[part]) >= everyday:
                     self._everyday.add(part)
         self._common = {part for part, customers in told.items() if len(customers) >= min_customers}
@@ -103,6 +106,15 @@ class _Rule:
         """Say whether it has words beside its slots, and each of them went to enough customers."""
         has_words = any(word[0] != "[" for word in self._uses[i].wording)
         return has_words and self._parts[i] <= self._common
+
+    def may_be_supported(self, i: int) -> bool:
+        """Try `is_supported` on its rarest word alone, which spares most a comparison with all."""
+        unusual = self._parts[i] - self._everyday
+        holders = min((self._holders[part] for part in unusual), key=len, default=None)
+        if not holders or len(holders) > _MAX_HOLDERS:
+            return True
+        own, min_f1 = self.wordings[i], SIMILAR - 0.001  # `similar_pairs` rounds.
+        return self.has_enough_customers(j for j in holders if f1(own, self.wordings[j]) >= min_f1)
 
     def has_enough_customers(self, indexes: Iterable[int]) -> bool:
         found: set[str] = set()
