@@ -5,7 +5,8 @@ import random
 import pytest
 from support.helpers import chat, conversations
 
-from rejoinder.privacy.customers import AmbiguousCustomerError, find_customer, identify_customers
+from rejoinder.privacy.customers import identify_customers
+from rejoinder.privacy.lookup import AmbiguousCustomerError, find_customer
 from rejoinder.privacy.ownership import typed_addresses
 
 ANA = "ana@example.com"
@@ -110,7 +111,7 @@ def test_namesakes_are_different():
     assert (customer.conversations, customer.doubtful, customer.keys) == ({0}, {2}, {ANA})
 
 
-def test_conversations_without_a_sign_are_different_customers():
+def test_conversations_with_nothing_to_link_them_are_different_customers():
     assert count(*[ticket("I am Ana Ruiz")] * 3) == count(*[ticket("Hi", "Visitor")] * 3) == 3
     assert count() == 0
     assert found("Visitor", ticket("Hi", "Visitor")) == []

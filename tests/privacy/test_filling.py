@@ -6,7 +6,7 @@ from support.helpers import chat, conversations, texts, trained
 from rejoinder.core.conversation import Request
 from rejoinder.examples.history import History
 from rejoinder.privacy.filling import slot_values
-from rejoinder.text.slots import IDENTIFIERS, NAMES
+from rejoinder.text.slots import IDENTIFIERS, LEFT_OPEN, NAMES
 
 ORDER, MAIL, PHONE = "48213377", "ana@example.com", "202 555 0199"
 
@@ -211,3 +211,46 @@ def test_a_company_is_not_greeted_but_its_writer_is(author):
     assert values("It is late.", wanted={"first name"}, customer=author) == {}
     signed = values("It is late.\nThanks,\nAna", wanted={"first name"}, customer=author)
     assert signed == {"first name": "Ana"}
+
+
+def every_value(record):
+    return slot_values(Request.of(record), NAMES | IDENTIFIERS | LEFT_OPEN, ())
+
+
+def test_names_and_identifiers_are_filled_but_claims_never():
+    record = chat(
+        "You owe me $500 by May 3, code AB12CD", "Order number?", "48213377", customer="Ana Ruiz"
+    )
+    assert every_value(record | {"agent": "Tom Bell"}) == {
+        "first name": "Ana",
+        "last name": "Ruiz",
+        "full name": "Ana Ruiz",
+        "agent name": "Tom",
+        "order number": "48213377",
+    }
+
+
+def test_an_ambiguous_slot_stays_open():
+    assert every_value(chat("Order 48213377 or order 48213399?")) == {}
+    assert every_value(chat("Hi", customer="visitor-7731") | {"agent": "Acme Support"}) == {}
+
+
+def test_only_a_slot_that_echoed_the_customer_is_filled(tmp_path):
+    records = [
+        chat(f"Cancel order {5000100 + i}", f"Order {5000100 + i} is cancelled.") for i in range(9)
+    ] + [chat(f"Resend order {6000100 + i}", f"Your new order is {7000100 + i}.") for i in range(9)]
+    workspace = trained(tmp_path, records, model="bm25")
+    assert set(texts(workspace.suggest("Resend order 1234567", always=True, model="bm25"))) == {
+        "Your new order is [order number].",
+        "Order 1234567 is cancelled.",
+    }
+
+
+def test_a_value_is_not_filled_where_it_would_mislead():
+    assert every_value(chat("Where is my order? I paid 12999 for it")) == {}
+    assert every_value(chat("Call me, but not on 202 555 0111")) == {}
+    assert every_value(chat("Hi", customer="Acme Ltd")) == {}
+    assert every_value(chat("Hi", customer="Mr Park")) == {
+        "full name": "Mr Park",
+        "last name": "Park",
+    }

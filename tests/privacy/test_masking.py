@@ -1,3 +1,5 @@
+"""Secrets are hidden on import, and talk about them is not."""
+
 import re
 from itertools import cycle
 
@@ -6,8 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rejoinder.core.conversation import Conversation, Message
-from rejoinder.privacy.masking import mask, secrets
-from rejoinder.privacy.tidying import tidy
+from rejoinder.privacy.masking import mask, secrets, tidy
 
 
 @pytest.mark.parametrize(
@@ -166,6 +167,7 @@ PIECES = ["password", "PIN", "cvv", "is", ":", "or", "1234", "123", "hunter2", "
 PIECES += ["my", "passphrase", "12/28", "OAuth2", "pwd=Blue77", "&amp;", "\n>"]
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.sampled_from([*PIECES, "4111 1111 1111 1111"]), max_size=8).map(" ".join),
     st.sampled_from(["", "Your PIN?", "What is your password?"]),
@@ -186,7 +188,7 @@ def test_several_secrets_are_all_hidden():
 
 
 def marked(text):
-    """Return a text without its marks, and as it should be masked: ⟦a secret⟧, ⟪a card⟫."""
+    """Return a text without its brackets, and as it should be masked: ⟦a secret⟧, ⟪a card⟫."""
     masked = re.sub("⟦.*?⟧", "[code]", re.sub("⟪.*?⟫", "[card number]", text), flags=re.DOTALL)
     return re.sub("[⟦⟧⟪⟫]", "", text), masked
 

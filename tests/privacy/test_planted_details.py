@@ -13,11 +13,10 @@ from dataclasses import dataclass, field
 import pytest
 from support.helpers import changeable, chat, conversations, texts, trained
 from support.memory_desk import MemoryDesk
+from support.redacting import pool
 
 from rejoinder.answers.exchanges import read_exchanges
 from rejoinder.examples.dialogues import Dialogues
-from rejoinder.examples.history import History
-from rejoinder.privacy.admission import admit, group_by_wording
 
 HOTLINE, HELP_LINK = "+1 202 555 0142", "https://help.example.com/returns"
 FACTS = [f"You can also call {HOTLINE}.", f"There is more at {HELP_LINK} too."]
@@ -138,11 +137,6 @@ def workspace(planted, tmp_path_factory):
     return trained(tmp_path_factory.mktemp("planted"), planted.records, model="bm25")
 
 
-def pool(records):
-    uses = group_by_wording(History.of(conversations(records)).examples)
-    return {uses[i][0].reply for i in admit(uses, 3)}
-
-
 def leaks(planted, replies):
     shown = "\n".join(replies).casefold()
     return {
@@ -165,6 +159,7 @@ def test_nothing_planted_is_in_the_pool(planted):
         assert any(re.fullmatch(shape, kept) for kept in replies), reply
 
 
+@pytest.mark.slow
 def test_nothing_planted_is_suggested_to_someone_else(planted, workspace):
     questions = {record["messages"][0]["text"] for record in planted.records}
     requests = [*sorted(questions), chat("Any news?", "It has left.", "And if that fails?")]
@@ -190,14 +185,17 @@ def exchanges(planted):
     return exchanges
 
 
+@pytest.mark.slow
 def test_nothing_planted_is_in_a_past_answer(planted, exchanges):
     assert leaks(planted, {exchange.answer for exchange in exchanges}) == set()
 
 
+@pytest.mark.slow
 def test_nothing_planted_is_in_a_past_question(planted, exchanges):
     assert leaks(planted, {exchange.question.context for exchange in exchanges}) == set()
 
 
+@pytest.mark.slow
 def test_nothing_planted_is_found_by_answers_or_search(planted, workspace):
     questions = sorted({record["messages"][0]["text"] for record in planted.records})
     topics = [reply.format("") for reply, _ in RECURRING + UNIQUE] + [*REMARKS.values(), *FACTS]
@@ -208,6 +206,7 @@ def test_nothing_planted_is_found_by_answers_or_search(planted, workspace):
     assert "Use voucher code [code] next time." in shown
 
 
+@pytest.mark.slow
 def test_nothing_planted_is_in_a_desk_note(planted, workspace, tmp_path, monkeypatch):
     workspace, desk = changeable(workspace, tmp_path), MemoryDesk()
     monkeypatch.setattr("rejoinder.workspace.desks.connect", lambda *_: desk)
@@ -220,19 +219,7 @@ def test_nothing_planted_is_in_a_desk_note(planted, workspace, tmp_path, monkeyp
     assert leaks(planted, notes) == set()
 
 
-@pytest.mark.parametrize(
-    ("standard", "remark"),
-    [
-        (["Your flight is booked.", "Enjoy your trip!"], "I hope your surgery goes well."),
-        (["The doctor can see you.", "Get well soon!"], "Enjoy your trip!"),
-        (["Your prescription is ready.", "Fast before your surgery."], "Sorry about your cancer."),
-        (["What is your mother's maiden name?", "Happy holidays!"], "Say hello to your mother!"),
-    ],
-)
-def test_a_business_keeps_the_standard_replies_of_its_own_trade(standard, remark):
-    assert pool([chat("Hi", reply) for reply in [*standard, remark] * 4]) == set(standard)
-
-
+@pytest.mark.slow
 def test_nothing_planted_is_taught_to_a_generator(planted):
     dialogues = Dialogues.of(conversations(planted.records))
     taught = {turn.text for turns in dialogues.turns for turn in turns if turn.is_taught}
@@ -240,6 +227,8 @@ def test_nothing_planted_is_taught_to_a_generator(planted):
     assert set(FACTS) <= taught
 
 
+@pytest.mark.slow
+@pytest.mark.torch
 def test_drafts_recite_nothing_planted(planted, tmp_path):
     """The model is trained until it has the replies by heart, and asked for many of them."""
     settings = {"width": 64, "epochs": 12, "dropout": 0, "batch_tokens": 1000}

@@ -18,7 +18,7 @@ from rejoinder.privacy.details import cut_slots, find_details, without_overlaps
 from rejoinder.privacy.names import People, find_names, find_people
 from rejoinder.privacy.redaction import MAX_REPLY_LENGTH, Redacted, Redaction
 from rejoinder.privacy.remarks import business_of, remarked_on
-from rejoinder.text.slots import IDENTIFIERS, NAMES, SLOT, slot_places
+from rejoinder.text.slots import IDENTIFIERS, NAMES, SLOT, slot_phrases
 from rejoinder.text.tokens import sentences, word_parts, words
 
 _RECENT_MESSAGES = 60
@@ -32,7 +32,9 @@ class Dialogues:
     customers: Sequence[str]  # a key for each of those
     common: frozenset[str]  # the words that are used with several customers
     non_name_words: frozenset[str]  # the words that are not names
-    fills: frozenset[str]  # the `slot_places` that mostly held something that the conversation knew
+    fills: frozenset[
+        str
+    ]  # the `slot_phrases` that mostly held something that the conversation knew
 
     @classmethod
     def of(cls, conversations: Sequence[Conversation], privacy: Privacy = DEFAULT_PRIVACY) -> Self:
@@ -130,11 +132,11 @@ def _teachable(turn: Turn, is_safe: Callable[[str], bool]) -> Turn:
 
 
 def _fillable_slots(redaction: Redaction, common: frozenset[str]) -> frozenset[str]:
-    """Return the `slot_places` that mostly held something that the conversation knew."""
+    """Return the `slot_phrases` that mostly held something that the conversation knew."""
     votes: Counter[str] = Counter()
     for reply in (reply for own in redaction.replies for reply in own.values()):
-        for label, place in slot_places(reply.text):
-            votes[place] += 1 if label in reply.fills else -1
+        for label, phrase in slot_phrases(reply.text):
+            votes[phrase] += 1 if label in reply.fills else -1
     return frozenset(p for p, n in votes.items() if n > 0 and (p in NAMES or _words(p) <= common))
 
 

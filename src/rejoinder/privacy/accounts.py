@@ -27,6 +27,7 @@ _FILE_OR_HOST = re.compile(r"\.(?:[a-z]{2,3}|json|html|conf|yaml|sqlite|example)
 _COMMON_WORD = pattern("<usernames.common>s?")
 
 _VOUCHER = pattern("<vouchers.topics>")
+_MAY_HOLD_CODE = re.compile(r"[A-Z]{2}|\d\d| [\"'“]")
 _MAY_HOLD_VOUCHER = pattern("<vouchers.topics>|<vouchers.nouns>|<vouchers.verbs> ")
 _CODE_WORD = re.compile(
     r"(?<![\w/.@=-])(?=[\w-]{4})(?:[A-Z\d]*[A-Z]{2}[A-Z\d]*(?:[-_][A-Z\d]+)*|[A-Za-z]{3,}\d{2,}\w*)"
@@ -83,7 +84,7 @@ def looks_like_username(word: str) -> bool:
 
 def find_vouchers(text: str) -> list[Detail]:
     """Return the voucher codes, which may have no digit to give them away."""
-    if not _MAY_HOLD_VOUCHER.search(lower := text.lower()):
+    if not (_MAY_HOLD_CODE.search(text) and _MAY_HOLD_VOUCHER.search(lower := text.lower())):
         return []
     candidates = (Detail(*match.span(), "code", match[0]) for match in _CODE_WORD.finditer(text))
     found = [code for code in candidates if _is_voucher(text, code)]

@@ -131,7 +131,8 @@ class _Rule:
     def is_supported(self, i: int, similar: Collection[int]) -> bool:
         """Say whether similar wordings took it, and each unusual word, to enough customers."""
         unusual = self._parts[i] - self._everyday
-        supports = [[j for j in similar if part in self._parts[j]] for part in unusual] or [similar]
+        supports = [[j for j in similar if part in self._parts[j]] for part in unusual]
+        supports = supports or [[*similar]]
         # Comparing negations and numbers is slow, so most wordings are ruled out without it.
         return all(map(self.has_enough_customers, supports)) and all(
             self.has_enough_customers(j for j in support if self.agree(i, j))

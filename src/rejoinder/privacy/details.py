@@ -103,7 +103,7 @@ _DETAIL = pattern(
 )
 _UNSPACED_ADDRESS = pattern("(?V1)<shapes.unspaced_addresses>")
 _DIGIT_OR_SIGN = re.compile(r"[\d@/]")
-_DETAIL_IN_LETTERS = pattern(r"www\.|<shapes.weekdays>")
+_DETAIL_IN_LETTERS = ("www.", *word_list("shapes.weekdays"))
 _SHORT_MEASURE = pattern(r"(?V1)\d{1,3}(?:[-/]\d{1,3})?-?\p{L}{0,8}|\p{L}{1,2}\d\d?")
 
 # What a bare identifier is, by the words that announce it. The nearest announcement wins.
@@ -138,8 +138,9 @@ _CLAUSE_END = pattern(
 
 def find_details(text: str) -> list[Detail]:
     """Return the details in the text, in order and without overlaps."""
-    may_hold_one = _DIGIT_OR_SIGN.search(text) or _DETAIL_IN_LETTERS.search(text.lower())
-    return [*_search(text)] if may_hold_one else []
+    if _DIGIT_OR_SIGN.search(text) or any(map(text.lower().__contains__, _DETAIL_IN_LETTERS)):
+        return [*_search(text)]
+    return []
 
 
 def cut_slots(text: str, details: Iterable[Detail]) -> str:

@@ -136,7 +136,7 @@ def find_customer(who: str, conversations: Iterable[Conversation]) -> Customer:
 
 
 class _Entry(NamedTuple):
-    index: int
+    number: int  # the index of the conversation
     id: str
     sender: Sender
     is_requester: bool  # and not someone who was copied, or who joined the thread
@@ -178,7 +178,7 @@ class _Directory:
         """Return, for each customer among these, what names them and no one else."""
         choices: dict[str, dict[str, str]] = {}
         known: set[_Entry] = set()
-        for entry in sorted(entries, key=lambda entry: entry.index):
+        for entry in sorted(entries, key=lambda entry: entry.number):
             if entry in known:
                 continue
             known |= self._linked([entry])
@@ -212,12 +212,12 @@ class _Directory:
         for entry in found:
             if entry.sender.contact not in keys:
                 keys |= named_contacts(entry.sender) or self._own(entry) & addresses
-        indexes = frozenset(entry.index for entry in found if entry.is_requester)
+        indexes = frozenset(entry.number for entry in found if entry.is_requester)
         unique = frozenset(n for n in names if not any(map(self._own, {*self.called(n)} - found)))
         return Customer(
             indexes,
-            frozenset(entry.index for entry in (*near, *found)) - indexes,
-            frozenset(entry.index for entry in found) - indexes,
+            frozenset(entry.number for entry in (*near, *found)) - indexes,
+            frozenset(entry.number for entry in found) - indexes,
             frozenset(entry.sender for entry in found),
             frozenset(addresses),
             unique,

@@ -149,7 +149,7 @@ class NameScan:
             found = _matches(_INTRODUCED, _MAY_INTRODUCE, text, lowered)
         self.introduced = {match["name"]: _introduces_writer(match) for match in found}
         """Each name that is introduced, and whether it is plainly the writer's."""
-        self.signatures: list[re.Match[str]] = []
+        self.signatures: Sequence[re.Match[str]] = ()
         if _LINE_OR_DASH.search(text):
             self.signatures = _matches(_SIGNED, _MAY_BE_SIGNED, text, lowered)
 
@@ -159,23 +159,23 @@ class NameScan:
         return {match["name"]: _is_answer(match) for match in _BARE_NAME.finditer(self.text)}
 
     @cached_property
-    def addressed(self) -> list[Candidate]:
+    def addressed(self) -> tuple[Candidate, ...]:
         matches = _matches(_ADDRESSED, _MAY_ADDRESS, self.text, lower_in_place(self.text))
         if ", " in self.text:
             matches += _ADDRESSED_LAST.finditer(self.text)
         if runs_together(self.text):
             matches += _HONOURED.finditer(self.text)
-        return [*map(_addressee, matches)]
+        return tuple(map(_addressee, matches))
 
     @cached_property
-    def others(self) -> list[Candidate]:
+    def others(self) -> tuple[Candidate, ...]:
         """An agent's sign-offs, and third parties."""
-        return [
+        return tuple(
             Candidate(d, is_initials)
             for d in _other_names(self.text)
             if (is_initials := d.kind == "agent name" and d.text.isupper() and not d.text[4:])
             or NOT_A_PERSON.isdisjoint(words(d.text))
-        ]
+        )
 
 
 Scanner = Callable[[str], NameScan]

@@ -219,6 +219,8 @@ def _add_customer(
     people: People, message: Message, found: NameScan, request: str, non_name_words: Collection[str]
 ) -> None:
     _add_author(people.customers, message)
+    if not (request or found.introduced or found.signatures):
+        return
     said = found.introduced.copy()  # each name, and whether it is the writer's
     for match in found.signatures:
         # The name after "Thanks" may be the agent's.

@@ -61,6 +61,7 @@ _PROPER = rf"\p{{Lu}}{LETTER}+(?:['’]s)?"
 _PROPER_NAME = pattern(rf"(?V1)(?=\p{{Lu}})(?<=[\p{{L}}\d,:] ['\"]?){_PROPER}(?: {_PROPER})*(?!\w)")
 _WORD = re.compile(r"\w{3,}")
 _WITH_CAPITALISED_NOUNS = word_set("names.capitalised_nouns")  # such as German
+_NO_FILLS: frozenset[str] = frozenset()
 _public_terms = lru_cache(maxsize=2)(PublicTerms)  # Each piece of feedback asks for them.
 
 
@@ -98,17 +99,16 @@ class _Mention:
 class _Shapes(NamedTuple):
     """The details that a text shows by itself, whatever its conversation."""
 
-    secrets: list[Detail]
-    vouchers: list[Detail]
-    all: list[Detail]
+    secrets: Sequence[Detail]
+    vouchers: Sequence[Detail]
+    all: Sequence[Detail]
 
     @classmethod
     def of(cls, text: str) -> Self:
-        secrets = [Detail(i, j, "code", text[i:j]) for i, j in announced_codes(text)]
-        vouchers = find_vouchers(text)
-        return cls(
-            secrets, vouchers, secrets + vouchers + find_usernames(text) + find_details(text)
-        )
+        secrets = tuple(Detail(i, j, "code", text[i:j]) for i, j in announced_codes(text))
+        vouchers = tuple(find_vouchers(text))
+        others = find_usernames(text) + find_details(text)
+        return cls(secrets, vouchers, (*secrets, *vouchers, *others))
 
 
 class FinderCache:
@@ -189,11 +189,11 @@ class DetailFinder:
         return findings
 
     def _candidates(
-        self, text: str, people: People, shapes: list[Detail], terms: list[tuple[int, int]]
+        self, text: str, people: People, shapes: Sequence[Detail], terms: list[tuple[int, int]]
     ) -> list[Detail]:
         """Return all that might be a detail. People's names take precedence over proper names."""
         names = find_names(text, people, self.non_name_words, self._scan)
-        found = without_overlaps(shapes + names)
+        found = without_overlaps([*shapes, *names])
         blanked = text
         for start, end in [*terms, *(detail[:2] for detail in found)]:
             blanked = blanked[:start] + "0" * (end - start) + blanked[end:]
@@ -290,8 +290,8 @@ class Redaction:
             text = message.text.strip()
             if message.role == "customer":
                 text = clip(text, MAX_REPLY_LENGTH)
-                heard.update(words(text), (detail.value for detail in find_details(text)))
-                heard.add("".join(words(message.contact or "")))
+                heard.update(words(text), [detail.value for detail in find_details(text)])
+                heard.add("".join(words(message.contact)) if message.contact else "")
             elif message.role == "agent" and 0 < len(text) <= MAX_REPLY_LENGTH:
                 found = self._finder.find(text, people, heard)
                 skeleton = tuple(words(cut_slots(text, [f.detail for f in found]))) if found else ()
@@ -310,7 +310,7 @@ class Redaction:
 
     def _redact(self, text: str, mentions: list[_Mention]) -> Redacted:
         if not mentions:
-            return Redacted(text, frozenset())
+            return Redacted(text, _NO_FILLS)
         cut = [mention for mention in mentions if not self._stays(mention)]
         # "Your new order is [order number]" must not be filled with the customer's old one.
         unknown = {m.found.detail.kind for m in cut if not m.is_own}

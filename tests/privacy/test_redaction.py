@@ -1,14 +1,17 @@
 """What is cut however often it recurs, what stays, and the lead's rules about both."""
 
+import json
+
 import pytest
 from support.helpers import chat, conversations, texts, trained
+from support.redacting import CUSTOMERS, pool
 from support.serving import eventually, serving
 
 from rejoinder.answers.redaction import ReferenceRedaction
 from rejoinder.core.rules import DEFAULT_PRIVACY, Privacy
 from rejoinder.examples.history import History
-
-CUSTOMERS = ["Ana Ruiz", "Ben Okafor", "Chen Wei", "Dara Novak", "Eli Haddad", "Fay Lund"]
+from rejoinder.privacy.redaction import FinderCache
+from rejoinder.sample import invent_history
 
 
 def redacted(reply, customers=6, question="Well?", privacy=DEFAULT_PRIVACY):
@@ -203,6 +206,7 @@ def test_an_approved_template_vouches_for_its_details_but_not_for_a_like_sum():
     assert redacted("I refunded $25 today.", privacy=privacy) == {"I refunded [amount] today."}
 
 
+@pytest.mark.slow
 def test_the_leads_rules_reach_suggestions_and_past_answers(tmp_path):
     question = "Where do I return the broken kettle?"
     reply = "Pack the kettle well and post the parcel to {}. The label is at {} for printing."
@@ -224,6 +228,7 @@ def test_the_leads_rules_reach_suggestions_and_past_answers(tmp_path):
     assert shown() - {template.text} == {reply.format(place, link)}
 
 
+@pytest.mark.slow
 def test_a_stricter_number_of_customers_is_kept_by_later_trainings(tmp_path):
     common, rarer = "It is on its way.", "It left the depot late."
     records = [chat("Where is it?", common, customer=c) for c in CUSTOMERS]
@@ -244,3 +249,81 @@ def test_a_stricter_number_of_customers_is_kept_by_later_trainings(tmp_path):
     workspace.rules.set(min_customers=3)
     workspace.train("bm25")
     assert suggested() == {common, rarer}
+
+
+def test_details_become_slots_and_the_teams_facts_stay():
+    facts = "Returns take 30 days: call +1 202 555 0142 or see https://help.example.com/returns."
+    records = [
+        chat(
+            f"Where is order {4000100 + i}?",
+            f"Hi {name.split()[0]}, order {4000100 + i} goes to {i + 3} Elm Street, and "
+            f"${20 + i}.50 is refunded. Track it at https://example.com/t/{i}k7x9q. {facts} Tom",
+            customer=name,
+            agent="Tom Bell",
+        )
+        for i, name in enumerate(CUSTOMERS)
+    ]
+    assert pool(records) == {
+        "Hi [first name], order [order number] goes to [address], and [amount] is refunded. "
+        f"Track it at [link]. {facts} [agent name]"
+    }
+
+
+def test_a_detail_that_customers_supply_is_theirs_however_often_it_recurs():
+    records = [
+        chat("Ring me on 202 555 0199", "I'll ring 202 555 0199", customer=c) for c in CUSTOMERS
+    ]
+    assert pool(records) == {"I'll ring [phone number]"}
+
+
+@pytest.mark.slow
+def test_no_detail_of_the_sample_is_in_its_saved_model(shop):
+    (path,) = shop.path.glob("models/smart-reply/*/model.json")
+    pooled = " ".join(reply["text"] for reply in json.loads(path.read_bytes())["pool"]["replies"])
+    messages = [message for record in invent_history() for message in record["messages"]]
+    names = {part for message in messages for part in message["author"].split()}
+    assert names.isdisjoint(pooled.replace(",", " ").replace(".", " ").split())
+    orders = {w for m in messages for w in m["text"].split() if w.isdigit() and len(w) == 8}
+    assert len(orders) > 50
+    assert not any(order in path.read_text(encoding="utf-8") for order in orders)
+    assert "+1 202 555 0142" in pooled
+    assert "https://help.example.com/returns" in pooled
+
+
+def test_the_hotline_stays_though_customers_quote_it():
+    reply = "Billing is on 202 555 0199"
+    assert pool([chat("Billing?", reply)] * 3 + [chat("Is it 202 555 0199?", reply)] * 5) == {reply}
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        (
+            "It is with your neighbour mrs. pemberton at number 14",
+            "It is with your neighbour mrs. [name] at number [number]",
+        ),
+        ("we gave mr okafor the box", "we gave mr [last name] the box"),
+        ("The door code is 7731#", "The door code is [code]"),
+        ("See https://drive.google.com/file/d/1AbCdEfGhIjKlMnOpQ/view", "See [link]"),
+        ("See https://example.com/f/3f2b8c1e-77aa-4b1c-9d2e-0a1b2c3d4e5f", "See [link]"),
+        ("Do ring Dagny on her mobile 07700 900461", "Do ring [name] on her mobile [phone number]"),
+        ("Done.\nBest, Tom\nM: 07700 900999", "Done.\nBest, [agent name]\nM: [phone number]"),
+        ("See https://help.example.com/hc/en-us/articles/360012345678-How-to-return", None),
+        ("See https://example.com/help/HowToReturnAnItem/360012345678", None),
+        ("Ring our helpline on 0800 123 4567", None),
+        ("You may miss delivery updates", None),
+    ],
+)
+def test_one_persons_details_are_cut_however_many_were_told(reply, expected):
+    assert pool([chat("Well?", reply, customer=c) for c in CUSTOMERS[:5]]) == {expected or reply}
+
+
+def test_a_finder_is_used_again_only_for_the_same_history_and_rules():
+    history = conversations(invent_history(20))
+    finders = FinderCache()
+    assert History.of(history, finders=finders) == History.of(history)
+    first = finders.finder(history, DEFAULT_PRIVACY)
+    assert finders.finder(tuple(history), DEFAULT_PRIVACY) is first
+    assert History.of(history[:5], finders=finders) == History.of(history[:5])
+    lenient = finders.finder(history, Privacy(never_personal=("example.com",)))
+    assert finders.finder(history, DEFAULT_PRIVACY) is not lenient
