@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import regex
 
 from rejoinder.core.conversation import Message, Request
-from rejoinder.privacy.names import ASKS_FOR_NAME
+from rejoinder.privacy.name_cues import ASKS_FOR_NAME
 from rejoinder.text.languages import word_list
 from rejoinder.text.lexicon import terms
 from rejoinder.text.meaning import without_courtesy

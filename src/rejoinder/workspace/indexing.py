@@ -16,6 +16,7 @@ from rejoinder.core.conversation import Conversation
 from rejoinder.core.errors import InputError, RejoinderError, first_line
 from rejoinder.core.progress import Progress
 from rejoinder.core.rules import Privacy
+from rejoinder.privacy.redaction import FinderCache
 from rejoinder.replies.build.long_history import latest
 from rejoinder.store import articles as stored_articles
 from rejoinder.store.models import Saved
@@ -85,13 +86,17 @@ def index_answers(
     privacy: Privacy,
     progress: Progress,
     conversations: Sequence[Conversation] | None = None,
+    finders: FinderCache | None = None,
 ) -> IndexSummary:
-    """Index the imported conversations, which are read unless they are given, oldest first."""
+    """Index the imported conversations, which are read unless they are given, oldest first.
+
+    `finders` has the details that the same training has already found in their texts.
+    """
     store = folder.model_store(ANSWERS)
     with store.building():
         articles_notice = encode_articles(folder, progress, choice)
         history = latest(Imported(folder) if conversations is None else conversations)
-        model, finder, encoded = build(folder, history, choice.encoder, privacy, progress)
+        model, finder, encoded = build(folder, history, choice.encoder, privacy, progress, finders)
         model = replace(model, notice=choice.notice or model.notice)
         _save_encoder(folder, choice)
         store.publish(model.save(), kept_versions=1)
@@ -107,6 +112,7 @@ def build(
     encoder: OnnxEncoder | None,
     privacy: Privacy,
     progress: Progress,
+    finders: FinderCache | None = None,
 ) -> BuiltIndex:
     """Index these conversations without saving them, reusing the workspace's vectors."""
     from rejoinder.answers.build import build_index  # Slow to import, and only training needs it.
@@ -120,7 +126,8 @@ def build(
     notice, said = None, [" ".join(m.text[:200] for m in c.messages[:8]) for c in conversations]
     if encoder and not encoder.knows(said):
         encoder, notice = None, _ENGLISH_ONLY
-    unread = read_pairs(conversations, privacy, (a.text for a in listed if not a.internal))
+    public = (article.text for article in listed if not article.internal)
+    unread = read_pairs(conversations, privacy, public, finders)
     pairs: list[QAPair] = []
 
     def texts() -> Iterator[str]:

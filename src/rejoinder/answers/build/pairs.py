@@ -25,9 +25,8 @@ from rejoinder.answers.question import (
 )
 from rejoinder.core.conversation import Conversation, Message
 from rejoinder.core.rules import DEFAULT_PRIVACY, Privacy
-from rejoinder.privacy.customers import identify_customers
-from rejoinder.privacy.names import GREETING
-from rejoinder.privacy.sign_offs import CLOSING
+from rejoinder.privacy.name_cues import CLOSING, GREETING
+from rejoinder.privacy.redaction import FinderCache
 from rejoinder.text.function_words import FUNCTION_WORDS
 from rejoinder.text.languages import any_of
 from rejoinder.text.meaning import is_formality
@@ -78,11 +77,12 @@ def read_pairs(
     conversations: Sequence[Conversation],
     privacy: Privacy = DEFAULT_PRIVACY,
     public: Iterable[str] = (),
+    finders: FinderCache | None = None,
 ) -> Iterator[QAPair]:
     """Yield a pair for each answer, in order. `public` has texts that anyone may read."""
     conversations = [replace(c, messages=_public_messages(c)) for c in conversations]
-    customers, signatures = identify_customers(conversations), _signatures(conversations)
-    redaction = ReferenceRedaction(conversations, customers, privacy, public)
+    redaction = ReferenceRedaction(conversations, (), privacy, public, finders)
+    customers, signatures = redaction.customers, _signatures(conversations)
     trimmed = cache(_trimmed)
 
     def redacted(index: int, position: int) -> Message:

@@ -18,7 +18,7 @@ from rejoinder.core.rules import MIN_CUSTOMERS, Privacy
 from rejoinder.privacy.details import TOP_DOMAINS, Detail, without_overlaps
 from rejoinder.privacy.facts import ID, IP_ADDRESS, names_product
 from rejoinder.privacy.filling import cut_slots
-from rejoinder.privacy.redaction import DetailFinder, Finding, Verdict
+from rejoinder.privacy.redaction import DetailFinder, FinderCache, Finding, Verdict
 from rejoinder.privacy.remarks import business_of, confided_in, remarked_on
 from rejoinder.text.function_words import EVERYDAY_WORDS, FUNCTION_WORDS
 from rejoinder.text.languages import word_list
@@ -46,9 +46,14 @@ class ReferenceRedaction:
         customers: Sequence[str],
         privacy: Privacy,
         public: Iterable[str] = (),
+        finders: FinderCache | None = None,
     ) -> None:
-        """`public` has texts that anyone may read, such as articles."""
-        self._finder = DetailFinder(conversations, customers, privacy)
+        """`customers` may be empty. `public` has texts that anyone may read, such as articles."""
+        if finders and not customers:
+            self._finder = finders.finder(conversations, privacy)
+        else:
+            self._finder = DetailFinder(conversations, customers, privacy)
+        self.customers = customers = self._finder.customers
         self._min_customers = max(privacy.min_customers, MIN_CUSTOMERS)
         self._conversations = conversations
         self._customer_words = [*map(_customer_words, conversations)]
