@@ -1,18 +1,17 @@
 """Reading a conversation: what the customer is asking, and how much an agent's reply says."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple, Self
 
-import regex
-
 from rejoinder.core.conversation import Message, Request
 from rejoinder.privacy.name_cues import ASKS_FOR_NAME
-from rejoinder.text.languages import word_list
+from rejoinder.text.languages import pattern
 from rejoinder.text.lexicon import terms
 from rejoinder.text.meaning import without_courtesy
-from rejoinder.text.tokens import clip, is_unspaced, sentences
+from rejoinder.text.tokens import clip, sentences
 
 OMISSION = "[…]"
 MAX_MESSAGES = 200  # of one conversation, which keeps the cost of an endless thread linear
@@ -22,20 +21,11 @@ MIN_ANSWER_WORDS = 3  # distinct content words
 _MAX_EARLIER_LENGTH, _MAX_SHOWN_LENGTH, _MAX_TRIED_LENGTH = 2000, 240, 8000
 _MAX_DETAIL_REQUEST_LENGTH = 160
 _MIN_REQUEST_WORDS = 2  # With fewer content words it is a greeting, and the request is to come.
-_QUESTION_MARK = regex.compile("[?？؟]")
-_LINK = regex.compile(r"://\S+")
-
-
-def cues(name: str, *, whole_words: bool = True) -> regex.Pattern[str]:
-    """Compile a list in the languages' "past_answers" section. Unspaced cues match anywhere."""
-    entries = word_list(f"past_answers.{name}")
-    spaced = "|".join(entry for entry in entries if not is_unspaced(entry))
-    end = r"\b" if whole_words else ""
-    return regex.compile("|".join([rf"(?i)\b(?:{spaced}){end}", *filter(is_unspaced, entries)]))
-
-
-_REQUEST, _IDENTIFIER = cues("requests"), cues("identifiers")
-_TRIED = cues("tried", whole_words=False)
+_QUESTION_MARK = re.compile("[?？؟]")
+_LINK = re.compile(r"://\S+")
+_REQUEST = pattern(r"(?i)[?？؟]|\b{past_answers.requests}\b")
+_IDENTIFIER = pattern(r"(?i)\b{past_answers.identifiers}\b")
+_TRIED = pattern(r"(?i)\b{past_answers.tried}")
 
 
 class Question(NamedTuple):
@@ -116,8 +106,8 @@ def asks_for_details(sentence: str) -> bool:
     """Say whether a sentence asks for the customer's name, address or number."""
     return bool(
         len(sentence) <= _MAX_DETAIL_REQUEST_LENGTH
-        and (_QUESTION_MARK.search(sentence) or _REQUEST.search(sentence))
-        and (_IDENTIFIER.search(sentence) or ASKS_FOR_NAME.search(sentence))
+        and _REQUEST().search(sentence)
+        and (_IDENTIFIER().search(sentence) or ASKS_FOR_NAME.search(sentence))
     )
 
 
@@ -133,7 +123,7 @@ def already_tried(request: Request) -> str:
         if message.role in ("agent", "bot"):
             parts.append(message.text)
         elif message.role == "customer":
-            parts += filter(_TRIED.search, sentences(clip(message.text, _MAX_TRIED_LENGTH)))
+            parts += filter(_TRIED().search, sentences(clip(message.text, _MAX_TRIED_LENGTH)))
     return clip("\n".join(parts), _MAX_TRIED_LENGTH)
 
 

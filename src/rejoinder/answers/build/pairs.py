@@ -18,7 +18,6 @@ from rejoinder.answers.question import (
     Question,
     asks_for_details,
     content_words,
-    cues,
     joined,
     read_reply,
     shortened,
@@ -28,7 +27,7 @@ from rejoinder.core.rules import DEFAULT_PRIVACY, Privacy
 from rejoinder.privacy.name_cues import CLOSING, GREETING
 from rejoinder.privacy.redaction import FinderCache
 from rejoinder.text.function_words import FUNCTION_WORDS
-from rejoinder.text.languages import any_of
+from rejoinder.text.languages import any_of, pattern
 from rejoinder.text.meaning import is_formality
 from rejoinder.text.secret_requests import secrets_asked_for
 from rejoinder.text.tokens import sentences
@@ -50,11 +49,13 @@ _SIGN_OFF = regex.compile(
     rf"(?im)(?<=\n|[.!?] )(?:(?:\w+ ){{0,2}}(?:{CLOSING}|{any_of('past_answers.closings')})"
     rf"(?:,|[,.!]?(?:\s{{1,3}}{_NAME})+)|[\^~*/–—-]* ?{_NAME}(?: {_NAME})*)[ .]*$"
 )
-_FILLER = re.compile(
-    rf"(?i)(?:\b{any_of('past_answers.interjections')}\W*)*"
-    rf"|{any_of('past_answers.thanks_for_writing')}(?: \w+){{0,3}}[.!]?"
+_FILLER = pattern(
+    r"(?i)(?:\b{past_answers.interjections}\W*)*"
+    r"|{past_answers.thanks_for_writing}(?: \w+){0,3}[.!]?"
 )
-_WORKED, _FAILED, _DOUBT = cues("worked"), cues("failed", whole_words=False), cues("doubts")
+_WORKED = pattern(r"(?i)\b{past_answers.worked}\b")
+_FAILED = pattern(r"(?i)\b{past_answers.failed}")
+_DOUBT = pattern(r"(?i)\?|\b{past_answers.doubts}\b")
 
 
 @dataclass(frozen=True)
@@ -157,18 +158,16 @@ def _answer_spans(
 
 def _is_acknowledgement(text: str) -> bool:
     """Say whether a customer's message only invites the agent to go on, as "ok" does."""
-    return not content_words(text) and not _has_doubt(text)
+    return not content_words(text) and not _DOUBT().search(text)
 
 
 def _helped(next_message: str) -> bool | None:
     """Read from the customer's next message whether an answer helped."""
-    if any(_WORKED.search(part) and not _has_doubt(part) for part in sentences(next_message)):
+    if any(
+        _WORKED().search(part) and not _DOUBT().search(part) for part in sentences(next_message)
+    ):
         return True
-    return False if _FAILED.search(next_message) else None
-
-
-def _has_doubt(text: str) -> bool:
-    return "?" in text or bool(_DOUBT.search(text))
+    return False if _FAILED().search(next_message) else None
 
 
 def _public_messages(conversation: Conversation) -> tuple[Message, ...]:
@@ -220,4 +219,4 @@ def _unsigned(text: str) -> str:
 @lru_cache(10_000)
 def _is_filler(sentence: str) -> bool:
     bare = sentence.strip()
-    return bare == OMISSION or bool(_FILLER.fullmatch(bare)) or is_formality(bare)
+    return bare == OMISSION or bool(_FILLER().fullmatch(bare)) or is_formality(bare)
