@@ -425,6 +425,7 @@ def test_a_wrong_command_gives_the_remedy(desk, arguments, remedy):
     assert remedy in done.stderr
 
 
+@pytest.mark.slow
 def test_evaluate_reports_both_kinds_of_help_beside_keyword_search(empty):
     fixes = FIXES | {"kettle": (KETTLE, f"{DESCALING} See {HELP}/descaling too.")}
     novel = ticket("novel", FOREIGN, "Sporting results lie outside our remit.")

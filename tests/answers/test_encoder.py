@@ -95,6 +95,7 @@ def knows_synonyms(workspace):
     return any(DESCALING in answer.text for answer in found.tickets)
 
 
+@pytest.mark.slow
 def test_a_folder_is_kept_as_the_encoder_until_none_is_named(empty, lookup, tmp_path):
     def train(*options):
         done = invoke("-w", empty.path, "train", "--model", "bm25", *options)

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -182,3 +184,17 @@ def test_files_are_checked_before_any_training(workspace, tmp_path, monkeypatch,
     done = invoke("-w", workspace.path, "compare", *arguments)
     assert (done.returncode, done.stdout) == (2, "")
     assert remedy in done.stderr
+
+
+@pytest.mark.slow
+def test_comparing_evaluating_and_scoring_need_no_torch(workspace):
+    script = f"""
+import sys
+import rejoinder
+workspace = rejoinder.Workspace({str(workspace.path)!r})
+assert not workspace.compare(cases=20).failures
+workspace.evaluate()
+rejoinder.score(["It left today"], [["It left on Monday"]], tokenizer="13a")
+assert "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

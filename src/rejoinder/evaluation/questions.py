@@ -20,7 +20,7 @@ from rejoinder.privacy.names import find_names, find_people
 from rejoinder.text.function_words import EVERYDAY_WORDS, FUNCTION_WORDS, UNSPACED_FUNCTION_WORDS
 from rejoinder.text.meaning import asks_yes_or_no, is_pleasantry
 from rejoinder.text.slots import SLOT
-from rejoinder.text.tokens import UNSPACED, WORDLIKE, clip, fold, is_unspaced, words
+from rejoinder.text.tokens import UNSPACED, WORDLIKE, clip, fold, is_unspaced, sentences, words
 
 _MAX_LISTED, _MAX_EXAMPLES = 15, 5
 _MAX_GROUPED = 4000  # the latest; grouping takes the square of this in memory
@@ -28,7 +28,6 @@ _MIN_COSINE = 0.35  # the average at which two groups are one
 _READ_LENGTH, _SHOWN_LENGTH = 2000, 200
 _NAMED_MESSAGES = 20  # at each end of a conversation, in which names are looked for
 _STEM_LENGTH = 5
-_SENTENCE = re.compile(r"[^\n]+?(?:[.!?؟]+(?=\s)|[。！？]+|$)", re.MULTILINE)
 _QUESTION_MARK = re.compile("[?？؟]")
 _SLOT_OR_WORD = regex.compile(rf"(?V1){SLOT.pattern}|{WORDLIKE}+|[{UNSPACED}]")
 
@@ -97,13 +96,11 @@ def _questions(
     opened: set[str] = set()
     for result in results:
         key = result.request.id or ""
-        sentences = [
-            s for s in _latest_sentences(result.request, non_name_words) if _topic_stems(s)
-        ]
-        questions = [s for s in sentences if _QUESTION_MARK.search(s) or asks_yes_or_no(s)]
-        if key in opened or (questions and len(" ".join(sentences)) > _SHOWN_LENGTH):
-            sentences = questions
-        text = " ".join(sentences)
+        said = [s for s in _latest_sentences(result.request, non_name_words) if _topic_stems(s)]
+        questions = [s for s in said if _QUESTION_MARK.search(s) or asks_yes_or_no(s)]
+        if key in opened or (questions and len(" ".join(said)) > _SHOWN_LENGTH):
+            said = questions
+        text = " ".join(said)
         if len(set(_topic_stems(text))) >= (1 if questions else 2):
             yield key, text, key not in opened, result
             opened.add(key)
@@ -119,7 +116,7 @@ def _latest_sentences(request: Request, non_name_words: Collection[str]) -> Iter
     for message in reversed([message for message in run if message.role == "customer"]):
         text = clip(message.text, _READ_LENGTH)
         details = without_overlaps(find_details(text) + find_names(text, people, non_name_words))
-        for sentence in _SENTENCE.findall(cut_slots(text, details)):
+        for sentence in sentences(cut_slots(text, details)):
             # "My order number is [order number]" only supplies a detail.
             is_detail = SLOT.search(sentence) and len(set(_topic_stems(sentence))) <= 2
             if not is_pleasantry(sentence) and not (is_detail and "?" not in sentence):
