@@ -32,8 +32,7 @@ from rejoinder.neural.decoding.drafter import Drafter
 from rejoinder.privacy.redaction import Redaction
 from rejoinder.store.models import ModelStore, Saved
 from rejoinder.text.tokens import words
-from rejoinder.workspace.drafting import Writer
-from rejoinder.workspace.models import GENERATORS
+from rejoinder.workspace.models import GENERATORS, generator_kind
 
 BRIEF = {"epochs": 3, "half_life": 4}  # the same updates with scheduled sampling and without
 ABCD = {  # the workspace, the model, and how it is trained
@@ -95,7 +94,8 @@ def abcd(data: Path, out: Path, labels: Sequence[str]) -> None:
             workspace.import_files(data / "abcd" / "train.jsonl")
             print(workspace.train(model, decoders=["beam"], **how))
         saved = current(workspace.path / "models" / model)
-        drafter, non_name_words = Writer(model, saved).drafter, {*saved.config["slots"]["ordinary"]}
+        opened = generator_kind(model).drafter(saved)
+        drafter, non_name_words = opened.model, opened.non_name_words
         cases = [
             Exchange(context_of(past, None, non_name_words), sent) for past, sent in places[:CASES]
         ]

@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+from support.fake_desks import FAKES
 from support.helpers import chat, trained, write
 from support.serving import eventually, serving
 
@@ -58,12 +59,23 @@ def test_the_product_works(no_torch, empty, tmp_path):
         ["compare", "--cases", "10"],
         ["summarize", QUESTION],
         ["forget", "--conversation", ERASED],
-        ["pull", "--help"],
         ["lab", "train", "--help"],
     ]
     for command, (status, output, errors) in zip(commands, run_each(empty, *commands), strict=True):
         assert status == 0 and output and "pip install" not in output + errors, (command, errors)
     assert not ModelStore(empty.path / "models" / "smart-reply").is_stale()
+
+
+def test_pull_and_watch_work(no_torch, empty, monkeypatch):
+    empty.templates.add("Sorry that your parcel has not arrived.")
+    with FAKES["chatwoot"]() as desk:
+        ticket = desk.add_ticket(QUESTION)
+        for name in desk.environment.keys() - os.environ.keys():
+            monkeypatch.setenv(name, desk.environment[name])
+        watch = ["watch", *desk.arguments, "--once", "--always"]
+        done = run_each(empty, ["pull", *desk.arguments], watch)
+        assert [status for status, *_ in done] == [0, 0], done
+        assert desk.notes(ticket)
 
 
 def test_a_command_that_needs_an_extra_names_it(no_torch, empty, tmp_path):

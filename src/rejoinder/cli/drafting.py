@@ -28,8 +28,8 @@ from rejoinder.core.conversation import Conversation, Request, as_text
 from rejoinder.core.decoders import DEFAULT_DECODER
 from rejoinder.core.draft import DEFAULT_COUNT
 from rejoinder.core.errors import InputError
-from rejoinder.formats.jsonl import decode
-from rejoinder.formats.lab_files import lines_of
+from rejoinder.formats.files import lines_of
+from rejoinder.formats.json_files import parse_json
 from rejoinder.workspace import Workspace
 from rejoinder.workspace.models import GENERATORS
 
@@ -157,7 +157,7 @@ def _in_file(path: Path) -> list[_Given]:
     given: list[_Given] = []
     for where, part in parts:
         try:
-            found = decode(part.encode()) if part.strip() else []
+            found = parse_json(part) if part.strip() else []
             given += map(_record, found if isinstance(found, list) else [found])
         except InputError as error:
             raise InputError(f"{where}: {error}") from None

@@ -22,7 +22,7 @@ from rejoinder.cli.output import print_json, print_text, progress_bar
 from rejoinder.core.decoders import PLAIN_DECODER
 from rejoinder.core.draft import DEFAULT_COUNT
 from rejoinder.core.errors import InputError
-from rejoinder.formats.lab_files import lines_of
+from rejoinder.formats.files import lines_of
 from rejoinder.workspace.models import LAB_MODELS
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from rejoinder.core.progress import Progress
 from rejoinder.examples.dialogues import Dialogues
 from rejoinder.examples.history import History
 from rejoinder.examples.turns import Corpus, exchanges
-from rejoinder.formats.lab_files import split_file
+from rejoinder.formats.files import split_file
 from rejoinder.formats.sequences import read_sequences
 from rejoinder.privacy.admission import admit, admitted_wordings, group_by_wording
 from rejoinder.store.models import Saved

@@ -12,7 +12,7 @@ from rejoinder.core.draft import DraftOptions
 from rejoinder.core.errors import InputError
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
-from rejoinder.formats.lab_files import split_file, split_if_any
+from rejoinder.formats.files import split_file, split_if_any
 from rejoinder.lab import Record, TestOptions, is_built_in
 from rejoinder.lab.networks.classifier import Classifier
 from rejoinder.lab.readers.labelled import (

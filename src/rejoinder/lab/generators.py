@@ -14,7 +14,7 @@ from rejoinder.drafting.generated import require_prepared
 from rejoinder.drafting.teaching import GeneratorTrainer
 from rejoinder.evaluation.generation import measure_drafts, measure_likelihood, measure_ranking
 from rejoinder.examples.turns import Corpus, Exchange, Turn, Turns, exchanges
-from rejoinder.formats.lab_files import split_file, split_if_any
+from rejoinder.formats.files import split_file, split_if_any
 from rejoinder.formats.sequences import Shape, read_input, read_sequences
 from rejoinder.lab import Record, TestOptions
 from rejoinder.metrics.vectors import WordVectors

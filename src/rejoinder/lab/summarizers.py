@@ -14,7 +14,7 @@ from rejoinder.drafting.summaries import style_of, with_style
 from rejoinder.drafting.teaching import GeneratorTrainer
 from rejoinder.evaluation.generation import measure_drafts, measure_likelihood, repetition, rouge
 from rejoinder.examples.turns import Corpus, Exchange, exchanges, prompt
-from rejoinder.formats.lab_files import split_file, split_if_any
+from rejoinder.formats.files import split_file, split_if_any
 from rejoinder.formats.sequences import read_sequences
 from rejoinder.lab import Record, TestOptions, generators
 from rejoinder.neural.decoding.decoders import TrainedGenerator, decode

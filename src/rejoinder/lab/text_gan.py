@@ -9,7 +9,7 @@ from rejoinder.core.draft import DraftOptions
 from rejoinder.core.errors import InputError
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
-from rejoinder.formats.lab_files import parsed_lines, split_file, split_if_any
+from rejoinder.formats.files import parsed_lines, split_file, split_if_any
 from rejoinder.lab import MAX_SAMPLES, Record, TestOptions
 from rejoinder.lab.networks.text_gan import Writer
 from rejoinder.lab.training.adversarial import GanLearner

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from rejoinder.workspace.feedback import FeedbackSummary
     from rejoinder.workspace.folder import CopySummary
     from rejoinder.workspace.forgetting import Erasures, ForgetSummary
-    from rejoinder.workspace.import_summary import ImportSummary
+    from rejoinder.workspace.importing import ImportSummary
     from rejoinder.workspace.rules import RuleBook
     from rejoinder.workspace.status import Status
     from rejoinder.workspace.templates import Templates
@@ -199,7 +199,7 @@ class Workspace:
 
     def import_sample(self) -> ImportSummary:
         """Add the invented sample, unless the workspace holds real conversations."""
-        from rejoinder.workspace.demo import import_sample
+        from rejoinder.workspace.importing import import_sample
 
         return import_sample(self._folder)
 
