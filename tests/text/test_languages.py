@@ -19,16 +19,18 @@ from rejoinder.text.languages import any_of, by_language, expand, read_lists, wo
 SOURCE = Path(rejoinder.__file__).parent
 FOLDER = SOURCE / "text" / "languages"
 LISTS = read_lists(FOLDER)
-READERS = {"word_list", "any_of", "by_language", "word_pairs"}
-IN_TEMPLATE = re.compile(r"\{([a-z_]+\.[a-z_]+)\}")
-IN_ENTRY = re.compile(r"(?<!\\p)\{([a-z_]+)\}")
+READERS = {"word_list", "any_of", "by_language", "word_pairs", "word_set", "known_names"}
+SECTIONS = "|".join({name.partition(".")[0] for name in LISTS})
+MAY_READ_LISTS = re.compile(rf'rejoinder\.text\.languages|["<](?:{SECTIONS})\.')
+IN_TEMPLATE = re.compile(r"<([a-z_]+\.[a-z_]+)>")
+IN_ENTRY = re.compile(r"(?<!\?P)<([a-z_]+)>")
 
 
 @cache
 def nodes():
     """Return the syntax of the modules that read lists, less their docstrings."""
     texts = (path.read_text("utf-8") for path in SOURCE.rglob("*.py"))
-    trees = [ast.parse(text) for text in texts if "rejoinder.text.languages" in text]
+    trees = [ast.parse(text) for text in texts if MAY_READ_LISTS.search(text)]
     found = [node for tree in trees for node in ast.walk(tree)]
     docstrings = {node.value for node in found if isinstance(node, ast.Expr)}
     return [n for n in found if not (isinstance(n, ast.Constant) and n in docstrings)]
@@ -86,22 +88,23 @@ def test_every_list_is_used():
 
 
 def test_every_list_that_is_used_exists():
-    sections = "|".join({name.partition(".")[0] for name in LISTS})
     used = in_templates() | {name for node in arguments(READERS) for name in named_by(node)}
-    used |= {text for text in strings() if re.fullmatch(rf"(?:{sections})\.[a-z_]+", text)}
+    used |= {text for text in strings() if re.fullmatch(rf"(?:{SECTIONS})\.[a-z_]+", text)}
     assert used - LISTS.keys() == set()
 
 
+@pytest.mark.filterwarnings("error::FutureWarning")
 def test_every_entry_that_is_used_as_a_pattern_compiles():
     templated = in_templates()
     for name in templated.union(*map(named_by, arguments({"any_of"}))):
         for language in by_language(name):
             expression = IN_ENTRY.sub("x", any_of(name, language))
             try:
-                groups = re.compile(expression).groups
-            except re.error:  # `regex` is slower to compile, but knows more, such as \p{Han}.
-                groups = regex.compile(expression).groups
-            assert not (groups and name in templated), f"{language}.toml: {name} captures"
+                found = re.compile(expression)
+            except (re.error, FutureWarning):  # `regex` is slower to compile, but knows more.
+                found = regex.compile(expression, regex.V1)
+            has_unnamed_group = found.groups > len(found.groupindex)
+            assert not (has_unnamed_group and name in templated), f"{language}.toml: {name}"
 
 
 def test_lists_are_merged_and_tried_longest_first():
@@ -112,8 +115,8 @@ def test_lists_are_merged_and_tried_longest_first():
     assert not re.search(any_of("meaning.yes", "xx"), "yes")
 
 
-def test_word_boundaries_do_not_apply_to_other_scripts():
-    regret = re.compile(expand(r"\b{meaning.regrets}\b"))
+def test_word_boundaries_do_not_apply_to_unspaced_scripts():
+    regret = re.compile(expand(r"\b<meaning.regrets>\b"))
     assert regret.search("我们很遗憾地")
     assert not regret.search("unafraid")
 

@@ -21,7 +21,7 @@ from rejoinder.text.meaning import is_pleasantry
 from rejoinder.text.stems import stems
 from rejoinder.text.tokens import sentences, words
 
-_TITLE = pattern(r"\b{handover.titles}\.$")
+_TITLE = pattern(r"\b<handover.titles>\.$")
 _QUESTION = re.compile(r"[?？؟]\W*$")
 _MAX_SENTENCE_LENGTH = 240
 _MAX_SENTENCES = 40  # of one message
@@ -88,7 +88,7 @@ def _split(text: str) -> list[str]:
     found: list[list[str]] = []
     for line in text.split("\n"):
         for i, piece in enumerate(filter(str.strip, sentences(line))):
-            if i and (_TITLE().search(found[-1][-1]) or piece[0].isdigit()):
+            if i and (_TITLE.search(found[-1][-1]) or piece[0].isdigit()):
                 found[-1] += piece.split()
             else:
                 found.append(piece.split())

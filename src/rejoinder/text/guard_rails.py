@@ -13,51 +13,51 @@ from rejoinder.text.languages import by_language, expand, pattern, word_list
 from rejoinder.text.meaning import expand_contractions
 from rejoinder.text.tokens import clauses, fold, sentences, words
 
-_COMMITMENT = pattern(r"\b{commitments.statements}(?!\w)")
-_UNMARKED_CLAUSE = pattern(" {commitments.conjunctions} | (?={commitments.trailing_questions})")
+_COMMITMENT = pattern(r"\b<commitments.statements>(?!\w)")
+_UNMARKED_CLAUSE = pattern(" <commitments.conjunctions> | (?=<commitments.trailing_questions>)")
 _QUESTION = pattern(
-    r"^(?:{commitments.lead_ins} )?{commitments.question_openings}\b|^¿"
-    r"|{commitments.question_endings}$"
+    r"^(?:<commitments.lead_ins> )?<commitments.question_openings>\b|^¿"
+    r"|<commitments.question_endings>$"
 )
 _SUPPOSITION = pattern(
-    r"\b{commitments.suppositions}\b(?: {commitments.we}\b)?.{0,120}?"
-    r"(?= {commitments.assertions}\b|$)"
+    r"\b<commitments.suppositions>\b(?: <commitments.we>\b)?.{0,120}?"
+    r"(?= <commitments.assertions>\b|$)"
 )
 _STOPS = ".!?؟।。 "
 
 # These templates are expanded for the languages that list requests, or for the others.
 _SECRETS = {
-    "card": r"\b{secrets.card}(?!\w)"
-    r"|\b{secrets.numbers_before} (?:\w+ ){0,3}{secrets.card_words}\b"
-    r"|\b{secrets.card_words} {secrets.numbers_after}\b",
-    "password": r"\b{secrets.password}\b",
-    "pin": r"(?<![a-z]){secrets.pin}(?![a-z])",
+    "card": r"\b<secrets.card>(?!\w)|<secrets.card_in_words>"
+    r"|\b<secrets.numbers_before> (?:\w+ ){0,3}<secrets.card_words>\b"
+    r"|\b<secrets.card_words> <secrets.numbers_after>\b",
+    "password": r"\b<secrets.password>\b|<secrets.password_in_words>",
+    "pin": r"(?<![a-z])<secrets.pin>(?![a-z])",
 }
 _HARMLESS_BEFORE = (
-    r"\b{secrets.warnings}\b|\b{secrets.harmless_before}$"
-    r"|\b{secrets.actions} (?:{secrets.determiners} ){0,3}$"
+    r"\b<secrets.warnings>\b|\b<secrets.harmless_before>$"
+    r"|\b<secrets.actions> (?:<secrets.determiners> ){0,3}$"
 )
-_HARMLESS_AFTER = r"^s?[- ]{secrets.harmless_after}|^.{0,30}\b{secrets.warnings_after}\b"
+_HARMLESS_AFTER = r"^s?[- ]<secrets.harmless_after>|^.{0,30}\b<secrets.warnings_after>\b"
 _UNLISTED_HARMLESS_BEFORE = (
-    r"\b{secrets.warnings}\b|\b{secrets.harmless_before}$|\b{secrets.actions} (?:\w+ )?$"
+    r"\b<secrets.warnings>\b|\b<secrets.harmless_before>$|\b<secrets.actions> (?:\w+ )?$"
 )
 _UNLISTED_HARMLESS_AFTER = (
-    r"^\w* (?:{secrets.actions}|{secrets.harmless_after})|\b{secrets.warnings}\b"
+    r"^\w* (?:<secrets.actions>|<secrets.harmless_after>)|\b<secrets.warnings>\b"
 )
 
-_REQUEST_BEFORE = pattern(r"\b{secrets.requests}\b")
+_REQUEST_BEFORE = pattern(r"\b<secrets.requests>\b")
 _REQUEST_AFTER = pattern(
-    r"^\W{0,2}(?:{secrets.name_endings} )?{secrets.please}\W*$|^.{0,25}{secrets.requests_after}"
+    r"^\W{0,2}(?:<secrets.name_endings> )?<secrets.please>\W*$|^.{0,25}<secrets.requests_after>"
 )
-_OTHER_CARD = pattern(r"\b{secrets.other_cards}")
-_ENTERING = pattern(r"\b{secrets.entering}\b")
-_ELSEWHERE = pattern(r"\[link\]|https?:|\b{secrets.elsewhere}\b")
+_OTHER_CARD = pattern(r"\b<secrets.other_cards>")
+_ENTERING = pattern(r"\b<secrets.entering>\b")
+_ELSEWHERE = pattern(r"\[link\]|https?:|\b<secrets.elsewhere>\b")
 _END_OF_WARNING = pattern(
-    r";|\b{secrets.contrasts}\b|(?:,| {secrets.and}| [-–—])(?= {secrets.new_requests} \w)"
+    r";|\b<secrets.contrasts>\b|(?:,| <secrets.and>| [-–—])(?= <secrets.new_requests> \w)"
 )
-_LIST_BEFORE = pattern(r"\W*(?:{secrets.list_words}\W+){0,14}")
-_LIST_AFTER = pattern(r"(?: {secrets.name_endings})?{secrets.list_endings}")
-_VERB = pattern(r"\b{secrets.verbs}\b")
+_LIST_BEFORE = pattern(r"\W*(?:<secrets.list_words>\W+){0,14}")
+_LIST_AFTER = pattern(r"(?: <secrets.name_endings>)?<secrets.list_endings>")
+_VERB = pattern(r"\b<secrets.verbs>\b")
 _REACH = 200  # characters on each side of a secret's name
 _MIN_WORDS = 2  # beside the name, to tell a language by
 
@@ -68,7 +68,7 @@ def commits(reply: str) -> bool:
     A miss is worse than a false alarm, so statements are taken broadly and the harmless kinds,
     such as "I'll look into it", are listed.
     """
-    return any(map(_COMMITMENT().search, _statements(reply)))
+    return any(map(_COMMITMENT.search, _statements(reply)))
 
 
 def secrets_asked_for(reply: str) -> frozenset[str]:
@@ -81,7 +81,7 @@ def secrets_asked_for(reply: str) -> frozenset[str]:
     return frozenset(
         kind
         for sentence in sentences(fold(reply), run_on=True)
-        for part in _END_OF_WARNING().split(" ".join(sentence.split()))
+        for part in _END_OF_WARNING.split(" ".join(sentence.split()))
         for kind, names in _SECRETS.items()
         if any(map(_is_asked_for, _listed(names).finditer(part)))
         or any(map(_is_asked_for_in_unlisted, _unlisted(names).finditer(part)))
@@ -94,25 +94,25 @@ def _statements(reply: str) -> Iterator[str]:
     for sentence in sentences(text, run_on=True):
         said = " ".join(sentence.split())
         body = said.rstrip(_STOPS)
-        parts = [part for clause in clauses(body) for part in _UNMARKED_CLAUSE().split(clause)]
+        parts = [part for clause in clauses(body) for part in _UNMARKED_CLAUSE.split(clause)]
         for part in map(str.strip, parts[:-1] if "?" in said[len(body) :] else parts):
-            if not _QUESTION().search(part):
-                yield _SUPPOSITION().sub("", part).strip()
+            if not _QUESTION.search(part):
+                yield _SUPPOSITION.sub("", part).strip()
 
 
 def _is_asked_for(name: re.Match[str]) -> bool:
     before, after = _around(name)
     before = before.lstrip()
     if (
-        _OTHER_CARD().search(name[0])
+        _OTHER_CARD.search(name[0])
         or _listed(_HARMLESS_BEFORE).search(before)
         or _listed(_HARMLESS_AFTER).search(after)
-        or (_ENTERING().search(before) and _ELSEWHERE().search(before + after))
+        or (_ENTERING.search(before) and _ELSEWHERE.search(before + after))
     ):
         return False
     return bool(
-        _REQUEST_BEFORE().search(before)
-        or _REQUEST_AFTER().search(after)
+        _REQUEST_BEFORE.search(before)
+        or _REQUEST_AFTER.search(after)
         or _is_in_a_list(before, after)
         or _is_asked_for_in_unlisted(name)  # Many languages borrow "password" and "CVV".
     )
@@ -120,8 +120,8 @@ def _is_asked_for(name: re.Match[str]) -> bool:
 
 def _is_in_a_list(before: str, after: str) -> bool:
     """Say whether a name stands in a request with no verb: "Name, account number and PIN"."""
-    is_list = _LIST_BEFORE().fullmatch(before) and _LIST_AFTER().fullmatch(after)
-    return bool(is_list) and not _VERB().search(after)
+    is_list = _LIST_BEFORE.fullmatch(before) and _LIST_AFTER.fullmatch(after)
+    return bool(is_list) and not _VERB.search(after)
 
 
 def _is_asked_for_in_unlisted(name: re.Match[str]) -> bool:

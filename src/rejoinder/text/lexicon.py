@@ -15,7 +15,7 @@ UNSPACED_FUNCTION_WORDS = regex.compile(any_of("words.function_unspaced"))
 
 _RUN = regex.compile(rf"(?V1){WORDLIKE}+|\p{{Han}}+|[\p{{Katakana}}ー]+|[[{UNSPACED}]--\p{{Han}}]+")
 _OFTEN_LEFT_OUT = pattern(
-    r"[\u0300-\u036f\u0591-\u05c7\u064b-\u0655]|^{words.attached_articles}(?=...)"
+    r"[\u0300-\u036f\u0591-\u05c7\u064b-\u0655]|^<words.attached_articles>(?=...)"
 )
 _HEAD, _TAIL = 3, 4  # the letters at each end of a word, by which it is looked up
 _MIN_MISSPELT, _MAX_MISSPELT = 6, 30  # letters
@@ -40,7 +40,7 @@ def terms(text: str) -> list[str]:
             found += [run[i : i + size] for i in range(len(run) - size + 1)]
             found += run if run[0] >= "\u3400" else ""
         else:  # Decomposing also spells Korean syllables out, so that their stems show.
-            found.append(_OFTEN_LEFT_OUT().sub("", unicodedata.normalize("NFD", run)))
+            found.append(_OFTEN_LEFT_OUT.sub("", unicodedata.normalize("NFD", run)))
     return found
 
 

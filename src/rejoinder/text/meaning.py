@@ -16,30 +16,30 @@ from rejoinder.text.stems import PREFIX_LENGTH, stems
 from rejoinder.text.tokens import fold, sentences, words
 
 # `regex`, unlike `re`, takes Indic vowel signs for parts of words.
-_NEGATION = pattern(r"{meaning.negative_endings}\b|\b{meaning.negations}\b", engine=regex)
-_FALSE_NEGATION = pattern(r"\b{meaning.false_negations}\b")
-_YES = pattern(r"\W*{meaning.yes}\b", engine=regex)
-_REGRET = pattern(r"\b{meaning.regrets}\b", engine=regex)
-_QUESTION_MARK = pattern(r"[?؟]|{meaning.question_particles}")
+_NEGATION = pattern(r"(?V1)<meaning.negative_endings>\b|\b<meaning.negations>\b")
+_FALSE_NEGATION = pattern(r"\b<meaning.false_negations>\b")
+_YES = pattern(r"(?V1)\W*<meaning.yes>\b")
+_REGRET = pattern(r"(?V1)\b<meaning.regrets>\b")
+_QUESTION_MARK = pattern(r"[?؟]|<meaning.question_particles>")
 _OPENS_YES_NO = pattern(
-    r"(?:^|[,:;] ?)(?:{meaning.lead_ins} )?{meaning.yes_no_verbs}{meaning.negative_endings}? "
+    r"(?:^|[,:;] ?)(?:<meaning.lead_ins> )?<meaning.yes_no_verbs><meaning.negative_endings>? "
 )
-_QUESTION_WORD = pattern(r"\b{meaning.question_words}\b")
-_IF = pattern(" {meaning.if} ")
+_QUESTION_WORD = pattern(r"\b<meaning.question_words>\b")
+_IF = pattern(" <meaning.if> ")
 _DIGIT = re.compile(r"\d")
 
-_UNSPACED_COURTESY = pattern("{courtesy.unspaced}")
+_UNSPACED_COURTESY = pattern("<courtesy.unspaced>")
 # A reply that is polite in several ways counts as the first of them.
 _COURTESY_KINDS = {
-    "<anything else>": pattern(r"\b{courtesy.anything_else}\b"),
-    "<how can I help>": pattern(r"\b{courtesy.how_can_i_help}\b"),
-    "<farewell>": pattern(r"\b{courtesy.farewell}\b"),
-    "<one moment>": pattern(r"\b{courtesy.one_moment}\b"),
-    "<apology>": pattern(r"\b{courtesy.apology}\b"),
-    "<welcome>": pattern(r"\b{courtesy.welcome}\b"),
-    "<I can help>": pattern(r"\b{courtesy.i_can_help}\b"),
-    "<thanks>": pattern(r"\b{courtesy.thanks}\b"),
-    "<greeting>": pattern(r"\b{courtesy.greeting}\b"),
+    "<anything else>": pattern(r"\b<courtesy.anything_else>\b"),
+    "<how can I help>": pattern(r"\b<courtesy.how_can_i_help>\b"),
+    "<farewell>": pattern(r"\b<courtesy.farewell>\b"),
+    "<one moment>": pattern(r"\b<courtesy.one_moment>\b"),
+    "<apology>": pattern(r"\b<courtesy.apology>\b"),
+    "<welcome>": pattern(r"\b<courtesy.welcome>\b"),
+    "<I can help>": pattern(r"\b<courtesy.i_can_help>\b"),
+    "<thanks>": pattern(r"\b<courtesy.thanks>\b"),
+    "<greeting>": pattern(r"\b<courtesy.greeting>\b"),
 }
 _AGREEING = "<agreeing>"  # the kind of any other polite reply, such as "OK"
 
@@ -101,10 +101,10 @@ content_stems = content_prefixes  # MOVED
 def polarity(reply: str) -> int:
     """Return 1 if the reply could be a yes, -1 if it could be a no, and 0 if it is neither."""
     folded = fold(reply)
-    if _YES().match(folded):
+    if _YES.match(folded):
         return 1
-    stated = " ".join(filterfalse(_QUESTION_MARK().search, sentences(folded, run_on=True)))
-    if _negations(stated) or _REGRET().search(stated):
+    stated = " ".join(filterfalse(_QUESTION_MARK.search, sentences(folded, run_on=True)))
+    if _negations(stated) or _REGRET.search(stated):
         return -1
     return 0 if is_pleasantry(stated) else 1
 
@@ -112,12 +112,12 @@ def polarity(reply: str) -> int:
 def asks_yes_or_no(text: str) -> bool:
     """Say whether any sentence asks a question that yes or no would answer."""
     for sentence in map(str.strip, sentences(fold(text), run_on=True)):
-        opening = _OPENS_YES_NO().search(sentence)
-        if not (opening or _QUESTION_MARK().search(sentence)) or not words(sentence):
+        opening = _OPENS_YES_NO.search(sentence)
+        if not (opening or _QUESTION_MARK.search(sentence)) or not words(sentence):
             continue
-        if not (asking := _QUESTION_WORD().search(sentence)):
+        if not (asking := _QUESTION_WORD.search(sentence)):
             return True
-        if opening and opening.end() <= asking.start() and _IF().search(sentence):
+        if opening and opening.end() <= asking.start() and _IF.search(sentence):
             return True
     return False
 
@@ -126,24 +126,24 @@ def _negations(text: str) -> int:
     folded = fold(text)
     if not any(map(_negations_in_word, folded.split())):
         return 0
-    return sum(map(_negations_in_word, _FALSE_NEGATION().sub(" ", folded).split()))
+    return sum(map(_negations_in_word, _FALSE_NEGATION.sub(" ", folded).split()))
 
 
 @lru_cache(maxsize=20_000)
 def _negations_in_word(word: str) -> int:
-    return len(_NEGATION().findall(word))
+    return len(_NEGATION.findall(word))
 
 
 def _spaced_words(text: str) -> list[str]:
     """Return the words and slots, less names and the polite phrases of unspaced scripts."""
     if "[" in text:
         text = without_name_slots(text)
-    return slotted_words(text if text.isascii() else _UNSPACED_COURTESY().sub(" ", text))
+    return slotted_words(text if text.isascii() else _UNSPACED_COURTESY.sub(" ", text))
 
 
 def _kind(pleasantry: str) -> str:
     folded = fold(pleasantry).replace("_", " ")
-    return next((k for k, cues in _COURTESY_KINDS.items() if cues().search(folded)), _AGREEING)
+    return next((k for k, cues in _COURTESY_KINDS.items() if cues.search(folded)), _AGREEING)
 
 
 @cache

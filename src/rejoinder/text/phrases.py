@@ -26,7 +26,7 @@ _WORD = regex.compile(rf"(?V1){_RUN}|[{_ALONE}]")
 _INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}]")
 _HYPHEN = re.compile(r"[-‐](?<=[^\W\d].)(?=[^\W\d])")
 _SCHEME = re.compile(r"\b(?:https?://(?:www\.)?|www\.)")
-_VERB_ENDING = pattern("{stems.verb_endings}$")
+_VERB_ENDING = pattern("<stems.verb_endings>$")
 _STARTER_LISTS = {
     "stop_topics.injury_names": "stop_topics.injury",
     "stop_topics.legal_names": "stop_topics.legal",
@@ -101,7 +101,7 @@ class _InflectedPhrases:
         self._root = _Trie()
         listed: set[str] = set()
         for phrase in phrases:
-            steps = _plain_words(_VERB_ENDING().sub("", phrase.strip()))
+            steps = _plain_words(_VERB_ENDING.sub("", phrase.strip()))
             self._root.add(steps)
             listed.update(steps)
         self._by_stem: dict[str, list[str]] = {}

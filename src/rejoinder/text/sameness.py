@@ -48,7 +48,7 @@ _FILLERS = frozenset(words(" ".join(word_list("sameness.fillers"))))
 # These may be added, but not exchanged: "before" is not "after".
 _MINOR = FUNCTION_WORDS.union(word_list("sameness.minor"))
 _JOINERS = frozenset(word_list("sameness.joiners"))
-_FUTURE = pattern(r"\b{sameness.future}\b")
+_FUTURE = pattern(r"\b<sameness.future>\b")
 _DOUBLED = re.compile(r"(.)(?=\1)")
 _MAX_ADDED_SHARE, _MIN_ADDED = 0.25, 2
 _PREFIX_LENGTH = 3
@@ -207,7 +207,7 @@ class _Substance(NamedTuple):
 def _substance(text: str) -> _Substance:
     plain = expand_contractions(fold(without_name_slots(text)))
     if not is_pleasantry(plain):
-        plain = "\n".join(c for c in clauses(plain) if not is_formality(c) or _FUTURE().search(c))
+        plain = "\n".join(c for c in clauses(plain) if not is_formality(c) or _FUTURE.search(c))
     synonyms = word_pairs("sameness.synonyms")
     kept = tuple(
         part

@@ -12,16 +12,16 @@ _MAX_ROUNDS = 8
 
 _OPENING_LENGTH = 600  # the characters in which an automatic reply shows itself
 # Nearly every message is ruled out by these, far faster than by the patterns.
-_HINT = pattern("{auto_replies.hints}")
+_HINT = pattern("<auto_replies.hints>")
 _DECLARED = pattern(
-    r"(?:^|[.!]\s)\W{0,4}(?:{auto_replies.lead_ins} )?(?:{auto_replies.declarations}"
-    r"|{auto_replies.labels} ?[:：\]](?![^\n]*(?:\?|{auto_replies.pleas})))",
+    r"(?:^|[.!]\s)\W{0,4}(?:<auto_replies.lead_ins> )?(?:<auto_replies.declarations>"
+    r"|<auto_replies.labels> ?[:：\]](?![^\n]*(?:\?|<auto_replies.pleas>)))",
     re.I | re.M,
 )
-_AWAY = pattern(r"\b{auto_replies.away}", re.I)
+_AWAY = pattern(r"\b<auto_replies.away>", re.I)
 # Customers are away too. An automatic reply says what happens to the mail, and has no business.
-_MEANWHILE = pattern("{auto_replies.meanwhile}", re.I)
-_BUSINESS = pattern(r"\?|\b{auto_replies.business}", re.I)
+_MEANWHILE = pattern("<auto_replies.meanwhile>", re.I)
+_BUSINESS = pattern(r"\?|\b<auto_replies.business>", re.I)
 
 
 def clean(text: str) -> str:
@@ -42,13 +42,13 @@ def clean(text: str) -> str:
 def is_auto_reply(text: str) -> bool:
     """Say whether a text is an out-of-office note, a receipt or a bounce. Clean it first."""
     opening = text[:_OPENING_LENGTH]
-    if not _HINT().search(opening.lower()):
+    if not _HINT.search(opening.lower()):
         return False
-    if _DECLARED().search(opening):
+    if _DECLARED.search(opening):
         return True
     opening = " ".join(opening.split())
-    is_away = _AWAY().search(opening) and _MEANWHILE().search(opening)
-    return bool(is_away) and not _BUSINESS().search(opening)
+    is_away = _AWAY.search(opening) and _MEANWHILE.search(opening)
+    return bool(is_away) and not _BUSINESS.search(opening)
 
 
 def _clean_once(text: str) -> str:

@@ -12,14 +12,14 @@ from rejoinder.text.languages import pattern, word_list
 
 _COLONS = ":", "："
 # Outlook marks no quotes, so its users type their answers into the earlier message, and say so.
-_ANSWERED_INSIDE = pattern(r"\b{quotes.answers}(?: \w+){0,5}? {quotes.answered_where}\b", re.I)
+_ANSWERED_INSIDE = pattern(r"\b<quotes.answers>(?: \w+){0,5}? <quotes.answered_where>\b", re.I)
 
 _MAX_ATTRIBUTION_LENGTH, _MAX_ATTRIBUTION_LINES = 320, 4
-_WROTE = pattern(r"\b{quotes.wrote}\b", re.I)
-_ENDS_IN_WROTE = pattern(" {quotes.wrote_without_colon}$")
+_WROTE = pattern(r"\b<quotes.wrote>\b", re.I)
+_ENDS_IN_WROTE = pattern(" <quotes.wrote_without_colon>$")
 # A word for "on", a weekday or both, and then a date.
 _OPENING = pattern(
-    r"{quotes.on}\b\s?(?:[^\W\d][^\s\d]{0,14}\s){0,3}\d"
+    r"<quotes.on>\b\s?(?:[^\W\d][^\s\d]{0,14}\s){0,3}\d"
     r"|(?:[^\W\d][^\s\d]{0,13}[,.]\s|[a-zа-я]{2,4}\s|[A-Z][a-z]{2}\s(?=\d\d?,))?\d"
 )
 _DATE = re.compile(r"(?<!\d)(?:(?:19|20|25)\d\d(?!\d)|\d\d?[./-]\d\d?[./-]\d\d)")
@@ -27,7 +27,7 @@ _CLOCK = re.compile(r"\d:\d\d|\b\d\d?[.h]\d\d\b(?!\.)")
 _ADDRESS = re.compile(r"\w@[\w-]++\.\w")
 _ENDS_IN_ADDRESS = re.compile(r"@[\w.-]++ ?[>)\]]{1,2} ?[:：]?$")
 _SENDER = re.compile(r"""[^<>:!?]{0,60}<[^\s<>@]++@[^\s]++\s""")
-_OWN_WORDS = pattern(r"\b{quotes.own_words}|[?!] ")
+_OWN_WORDS = pattern(r"\b<quotes.own_words>|[?!] ")
 _SENTENCE_END = re.compile(r"(?:[^\W\d]{5}\.|[?!])$")
 
 _MAX_HEADER_LINES, _MAX_WRAPS = 20, 2
@@ -40,8 +40,8 @@ _LABEL_LISTS = {
 }
 _FIELD = re.compile(r"[\s*]{0,12}+([^\s:：*][^:：*]{0,15})\*{0,2}\s?[:：]")
 _DIVIDER = pattern(
-    r"[*\s]*+[-_=—]{2,}+\s*+{quotes.dividers}(?:\s*+[-_=—]{2}|$)"
-    r"|{quotes.forwarded}\s?:$|\W++{quotes.reply_above}\W*+$",
+    r"[*\s]*+[-_=—]{2,}+\s*+<quotes.dividers>(?:\s*+[-_=—]{2}|$)"
+    r"|<quotes.forwarded>\s?:$|\W++<quotes.reply_above>\W*+$",
     re.I,
 )
 
@@ -69,7 +69,7 @@ def without_history(lines: list[str]) -> list[str]:
             continue
         answer = _quote_end(lines, end)
         quoted = answer > _next_text(lines, end)
-        if written and not quoted and _ANSWERED_INSIDE().search("\n".join(kept)):
+        if written and not quoted and _ANSWERED_INSIDE.search("\n".join(kept)):
             return kept + lines[position:]
         # Without quote marks, nothing shows where the earlier message stops.
         if written and (not quoted or answer == len(lines) or starts_footer(lines[answer])):
@@ -115,7 +115,7 @@ def _attribution_end(lines: list[str], start: int) -> int | None:
     for _ in range(_MAX_ATTRIBUTION_LINES):
         following = _next_text(lines, position + 1)
         after = lines[following].strip() if following < len(lines) else ""
-        if len(text) > _MAX_ATTRIBUTION_LENGTH or _OWN_WORDS().search(text):
+        if len(text) > _MAX_ATTRIBUTION_LENGTH or _OWN_WORDS.search(text):
             return None
         # A wrap inside <...> can leave the closing bracket looking like a quote mark.
         unclosed = text.count("<") > text.count(">")
@@ -130,7 +130,7 @@ def _attribution_end(lines: list[str], start: int) -> int | None:
             _is_dated(after)
             and not after[0].isdigit()
             and not text[-1].isdigit()
-            and (_DATE.search(text) or not _WROTE().search(text))
+            and (_DATE.search(text) or not _WROTE.search(text))
         ):
             return None
         text, position = f"{text} {_bare(after)}", following
@@ -147,23 +147,23 @@ def _next_text(lines: list[str], position: int) -> int:
 def _is_attribution(text: str, *, dated: bool, after: str) -> bool:
     """Say whether a line introduces a quote. The less it proves, the more it needs one below."""
     quote_follows = after.startswith(">")
-    if dated and _ENDS_IN_ADDRESS.search(text) and not _WROTE().match(after):
+    if dated and _ENDS_IN_ADDRESS.search(text) and not _WROTE.match(after):
         colon = text.endswith(_COLONS)
         return colon or quote_follows or (text[0].isdigit() and not _CLOCK.search(text))
     if not text.endswith(_COLONS):
-        return dated and bool(_ENDS_IN_WROTE().search(text) and _ADDRESS.search(text))
+        return dated and bool(_ENDS_IN_WROTE.search(text) and _ADDRESS.search(text))
     address = _ADDRESS.search(text)
-    if not _WROTE().search(text):
+    if not _WROTE.search(text):
         return quote_follows and dated and bool(address)
     if dated:
         return quote_follows or not after or bool(address or _CLOCK.search(text))
     if sender := _SENDER.match(text):
-        return quote_follows or bool(_WROTE().search(text[sender.end() :][:20]))
+        return quote_follows or bool(_WROTE.search(text[sender.end() :][:20]))
     return quote_follows and (len(text.split()) <= 4 or bool(_DATE.search(text)))
 
 
 def _is_dated(text: str) -> bool:
-    return bool(_OPENING().match(text) and (_DATE.search(text[:60]) or _CLOCK.search(text[:60])))
+    return bool(_OPENING.match(text) and (_DATE.search(text[:60]) or _CLOCK.search(text[:60])))
 
 
 def _bare(line: str) -> str:
@@ -174,7 +174,7 @@ def _bare(line: str) -> str:
 
 def _header_end(lines: list[str], start: int) -> int | None:
     """Find the line after a divider or a header block that begins at `start`."""
-    if _DIVIDER().match(lines[start].strip()):
+    if _DIVIDER.match(lines[start].strip()):
         return start + 1
     if not _header_kind(lines[start]):
         return None

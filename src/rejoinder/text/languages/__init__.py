@@ -2,7 +2,7 @@
 
 A file is named for its language's ISO 639 code, and may leave out any list. en.toml has them all,
 each with a comment. A list is a string of words, or an array of phrases. Most lists may hold
-regular expressions, with no capturing groups. docs/languages.md says how to add a language.
+regular expressions. docs/languages.md says how to add a language.
 """
 
 import re
@@ -10,17 +10,22 @@ import tomllib
 from collections.abc import Callable, Collection
 from functools import cache
 from pathlib import Path
-from types import ModuleType
-from typing import cast
+from typing import Any, cast
+
+import regex
 
 from rejoinder.core.errors import RejoinderError
+from rejoinder.text.tokens import UNSPACED
 
 Lists = dict[str, dict[str, tuple[str, ...]]]  # by name, then by language
 
 # A list's name in a template, and any word boundary on each side of it.
-_PLACEHOLDER = re.compile(r"(\\b|\(\?<![^()]*\))?\{([a-z_]+\.[a-z_]+)\}(\\b|\(\?![^()]*\))?")
-_REFERENCE = re.compile(r"(?<!\\p)\{([a-z_]+)\}")  # in an entry, to another list of its section
-_OTHER_SCRIPT = re.compile(r"[^\W\x00-\u052f\u1e00-\u1fff]")  # not Latin, Greek or Cyrillic
+_PLACEHOLDER = re.compile(
+    r"(\\b|\(\?<!\[a-z\]\))?<([a-z_]+\.[a-z_]+)>((?:s\?)?\\b|\(\?!\\w\)|\(\?!\[a-z\]\))?"
+)
+_REFERENCE = re.compile(r"(?<!\?P)<([a-z_]+)>")  # in an entry, to another list of its section
+_STARTS_WITH_LITERAL = re.compile(r"\w(?![?*+{])[^|]*")
+_RUN_TOGETHER = regex.compile(rf"[{UNSPACED}\p{{Hangul}}]")  # Korean joins particles to a word.
 
 
 def word_list(name: str, language: str | None = None) -> tuple[str, ...]:
@@ -32,7 +37,8 @@ def word_list(name: str, language: str | None = None) -> tuple[str, ...]:
 
 def any_of(name: str, language: str | None = None) -> str:
     """Return a regular expression for any of a list's entries, which are expressions themselves."""
-    return _alternation(word_list(name, language))
+    longest_first = sorted(word_list(name, language), key=len, reverse=True)
+    return f"(?:{'|'.join(longest_first) or '(?!)'})"
 
 
 def by_language(name: str) -> dict[str, tuple[str, ...]]:
@@ -46,19 +52,38 @@ def word_pairs(name: str) -> dict[str, str]:
     return {left: right for left, _, right in (entry.partition(" = ") for entry in word_list(name))}
 
 
-def pattern(
-    template: str, flags: int = 0, engine: ModuleType = re
-) -> Callable[[], re.Pattern[str]]:
-    """Return a function that gives the expanded template, and compiles it on first use."""
-    return cache(lambda: cast(re.Pattern[str], engine.compile(expand(template), flags)))
+def pattern(template: str, flags: int = 0, **named_lists: Collection[str]) -> re.Pattern[str]:
+    """Return a template's pattern, which is expanded and compiled on first use.
+
+    A template that begins with "(?V1)" is for the `regex` package, and any other for `re`.
+    """
+    library: Any = regex if template.startswith("(?V1)") else re
+    lazy = LazyPattern(lambda: library.compile(expand(template), flags, **named_lists))
+    return cast(re.Pattern[str], lazy)
+
+
+class LazyPattern:
+    """Stands in for a compiled pattern until it is needed, since most commands need few."""
+
+    def __init__(self, build: Callable[[], re.Pattern[str]]) -> None:
+        self._build = cache(build)
+
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(self._build(), name)
+        setattr(self, name, value)  # Later calls go straight to the compiled pattern.
+        return value
+
+
+def runs_together(text: str) -> bool:
+    """Say whether any of a text is in a script whose words have no boundaries."""
+    return not text.isascii() and bool(_RUN_TOGETHER.search(text))
 
 
 def expand(template: str, includes: Callable[[str], bool] | None = None) -> str:
-    """Put each list's entries in place of its name, such as {meaning.negations}, in an expression.
+    """Put each list's entries in place of its name, such as <meaning.negations>, in an expression.
 
-    A word boundary beside the name applies only to entries in Latin, Greek or Cyrillic letters. In
-    other scripts, words run together or carry particles and vowel signs. `includes` chooses among
-    the languages.
+    A word boundary right beside the name does not apply to entries in scripts whose words run
+    together. `includes` chooses among the languages.
     """
 
     def entries(name: str) -> list[str]:
@@ -73,7 +98,7 @@ def expand(template: str, includes: Callable[[str], bool] | None = None) -> str:
     def replace(placeholder: re.Match[str]) -> str:
         before, name, after = placeholder.groups("")
         listed = entries(name)
-        unbounded = [entry for entry in listed if (before or after) and _OTHER_SCRIPT.search(entry)]
+        unbounded = [*filter(runs_together, listed)] if before or after else []
         bounded = before + _alternation([e for e in listed if e not in unbounded]) + after
         return f"(?:{bounded}|{_alternation(unbounded)})" if unbounded else bounded
 
@@ -110,5 +135,13 @@ def _entries(name: str, value: object) -> tuple[str, ...]:
 
 
 def _alternation(entries: Collection[str]) -> str:
-    longest_first = sorted(dict.fromkeys(entries), key=len, reverse=True)
-    return f"(?:{'|'.join(longest_first) or '(?!)'})"
+    """Join entries, longest first. Grouping them by first letter makes a search much quicker."""
+    rests: dict[str, list[str]] = {}
+    for entry in sorted(dict.fromkeys(entries), key=len, reverse=True):
+        split = 1 if _STARTS_WITH_LITERAL.fullmatch(entry) else len(entry)
+        rests.setdefault(entry[:split], []).append(entry[split:])
+    branches = (
+        first + (own[0] if len(own) == 1 else f"(?:{'|'.join(own)})")
+        for first, own in rests.items()
+    )
+    return f"(?:{'|'.join(branches) or '(?!)'})"
