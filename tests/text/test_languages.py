@@ -22,7 +22,7 @@ LISTS = read_lists(FOLDER)
 READERS = {"word_list", "any_of", "by_language", "word_pairs", "word_set", "known_names"}
 SECTIONS = "|".join({name.partition(".")[0] for name in LISTS})
 MAY_READ_LISTS = re.compile(rf'rejoinder\.text\.languages|["<](?:{SECTIONS})\.')
-IN_TEMPLATE = re.compile(r"<([a-z_]+\.[a-z_]+)>")
+IN_TEMPLATE = re.compile(r"[<{]([a-z_]+\.[a-z_]+)[>}]")
 IN_ENTRY = re.compile(r"(?<!\?P)<([a-z_]+)>")
 
 
@@ -89,7 +89,7 @@ def test_every_list_is_used():
 
 def test_every_list_that_is_used_exists():
     used = in_templates() | {name for node in arguments(READERS) for name in named_by(node)}
-    used |= {text for text in strings() if re.fullmatch(rf"(?:{SECTIONS})\.[a-z_]+", text)}
+    used |= {text for text in strings() if re.fullmatch(rf"(?:{SECTIONS})\.[a-z_]*[a-z]", text)}
     assert used - LISTS.keys() == set()
 
 

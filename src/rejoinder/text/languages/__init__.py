@@ -68,6 +68,9 @@ class LazyPattern:
     def __init__(self, build: Callable[[], re.Pattern[str]]) -> None:
         self._build = cache(build)
 
+    def __call__(self) -> re.Pattern[str]:  # OLD SYNTAX
+        return self._build()  # OLD SYNTAX
+
     def __getattr__(self, name: str) -> Any:
         value = getattr(self._build(), name)
         setattr(self, name, value)  # Later calls go straight to the compiled pattern.
@@ -102,6 +105,7 @@ def expand(template: str, includes: Callable[[str], bool] | None = None) -> str:
         bounded = before + _alternation([e for e in listed if e not in unbounded]) + after
         return f"(?:{bounded}|{_alternation(unbounded)})" if unbounded else bounded
 
+    template = re.sub(r"\{([a-z_]+\.[a-z_]+)\}", r"<\1>", template)  # OLD SYNTAX
     return _PLACEHOLDER.sub(replace, template)
 
 
