@@ -1,3 +1,5 @@
+"""What a trained workspace suggests, on the invented sample and on tiny histories."""
+
 import random
 from itertools import combinations
 
@@ -137,6 +139,7 @@ def test_notes_and_bots_never_become_replies(tmp_path):
     assert texts(trained(tmp_path, [record] * 5).suggest("Hi")) == ["How can I help?"]
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_model(tmp_path):
     workspace = trained(tmp_path, invent_history(40), seed=5)
     workspace.train(seed=5)

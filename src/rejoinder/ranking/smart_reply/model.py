@@ -98,7 +98,9 @@ class SmartReply:
 
     def search(self, context: Context, index: Arrays) -> Floats:
         h_x, buckets, weights = self._encode_context(context)
-        h_x, vectors = h_x @ index["basis"], index["vectors"]
+        h_x = h_x @ index["basis"]
+        # The product is quicker in column-major order. Only the first search has to convert.
+        vectors = index["vectors"] = np.asfortranarray(index["vectors"])
         scores = np.empty(len(vectors), np.float32)
         for i in range(0, len(vectors), _BLOCK):
             np.matmul(vectors[i : i + _BLOCK], h_x, out=scores[i : i + _BLOCK])
