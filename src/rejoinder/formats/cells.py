@@ -20,10 +20,14 @@ _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
 _BETWEEN_ITEMS = re.compile(r"[,;|\n]")
 
 
-@lru_cache(maxsize=4096)
 def fold_name(name: str) -> str:
     """Spell a name without case, accents, spaces or punctuation."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name[:200]).casefold()))
+    return _fold(name[:200])  # Cut first, or the cache would keep whole messages.
+
+
+@lru_cache(maxsize=4096)
+def _fold(name: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))
 
 
 @cache
