@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from rejoinder.privacy.patterns import pattern, runs_together
+from rejoinder.privacy.patterns import choice, one_of, pattern, runs_together
 from rejoinder.text.function_words import FUNCTION_WORDS
 from rejoinder.text.languages import word_list
 from rejoinder.text.tokens import UNSPACED, WORDLIKE, fold, words
@@ -98,7 +98,7 @@ _PLAIN_WORD = (
 )
 _DETAIL = pattern(
     rf"(?V1)(?<!{WORDLIKE})(?!\s|{_PLAIN_WORD})(?:"
-    + "|".join(f"(?P<k{i}>{shape})" for i, shape in enumerate(_SHAPES.values()))
+    + one_of(_SHAPES.values())
     + rf")(?!(?<={WORDLIKE}){WORDLIKE})"
 )
 _UNSPACED_ADDRESS = pattern("(?V1)<shapes.unspaced_addresses>")
@@ -107,22 +107,12 @@ _DETAIL_IN_LETTERS = ("www.", *word_list("shapes.weekdays"))
 _SHORT_MEASURE = pattern(r"(?V1)\d{1,3}(?:[-/]\d{1,3})?-?\p{L}{0,8}|\p{L}{1,2}\d\d?")
 
 # What a bare identifier is, by the words that announce it. The nearest announcement wins.
-_ANNOUNCEMENTS = {
-    "tracking number": "<detail_labels.tracking_number>",
-    "order number": "<detail_labels.order_number>",
-    "account number": "<detail_labels.account_number>",
-    "username": "<detail_labels.username>",
-    "phone number": "<detail_labels.phone_number>",
-    "postcode": "<detail_labels.postcode>",
-    "card number": "<detail_labels.card_number>",
-    "code": "<detail_labels.code>",
-}
+_NUMBERED = ("tracking number", "order number", "account number", "phone number", "card number")
+_ANNOUNCED_KINDS = [*_NUMBERED, "username", "postcode", "code"]
 _ANNOUNCEMENT = pattern(
-    "|".join(f"(?P<k{i}>{cues})" for i, cues in enumerate(_ANNOUNCEMENTS.values()))
+    one_of(f"<detail_labels.{kind.replace(' ', '_')}>" for kind in _ANNOUNCED_KINDS)
 )
-_ANNOUNCED_KINDS = list(_ANNOUNCEMENTS)
 _ANNOUNCEMENT_REACH = 32
-_NUMBERED = {"order number", "account number", "tracking number", "phone number", "card number"}
 _PRODUCT_NAME = re.compile(r"[A-Za-z]{0,4}[A-Z][a-z]{2,12}\d{1,3}")
 _NUMBER_SIGN = pattern(r"(?i)(?:[#:]|\b<detail_labels.before_number>\b\.?) ?\Z")
 _YEAR = pattern(r"(?i)\b<detail_labels.before_year> (?:19|20)\d\d\Z")
@@ -177,7 +167,7 @@ def without_overlaps(details: list[Detail]) -> list[Detail]:
 @lru_cache(CACHED_TEXTS)
 def announced_kinds(text: str) -> tuple[str, ...]:
     """Return the kinds of identifier that the text speaks of, in order."""
-    return tuple(_ANNOUNCED_KINDS[_choice(match)] for match in _ANNOUNCEMENT.finditer(fold(text)))
+    return tuple(_ANNOUNCED_KINDS[choice(match)] for match in _ANNOUNCEMENT.finditer(fold(text)))
 
 
 def is_count(text: str, detail: Detail) -> bool:
@@ -204,7 +194,7 @@ def _search(text: str) -> list[Detail]:
 
 
 def _detail(text: str, match: re.Match[str]) -> Detail:
-    kind, found = _KINDS[_choice(match)], match[0]
+    kind, found = _KINDS[choice(match)], match[0]
     if kind == "reference" and _SHORT_MEASURE.fullmatch(found):  # 30-day, 3-5, 2FA, S8
         kind = "number"
     if kind not in ("reference", "number", "phone number", "card number"):
@@ -228,8 +218,3 @@ def _could_number(text: str, detail: Detail) -> bool:
         return True
     is_word = is_product_name(detail.text) or sum(map(str.isdigit, detail.text)) < 3
     return not (is_word or is_count(text, detail) or _YEAR.search(before + detail.text))
-
-
-def _choice(match: re.Match[str]) -> int:
-    """Return the number of the alternative that matched."""
-    return int(str(match.lastgroup)[1:])

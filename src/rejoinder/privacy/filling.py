@@ -3,10 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from rejoinder.core.conversation import Message, Request
-from rejoinder.privacy.details import (
-    Detail,
-    find_details,
-)
+from rejoinder.privacy.details import Detail, find_details
 from rejoinder.privacy.names import author_name, customer_names, is_organisation, is_title
 from rejoinder.privacy.ownership import (
     MAX_SEARCHED_LENGTH,

@@ -22,7 +22,7 @@ from rejoinder.privacy.details import (
     is_count,
     is_product_name,
 )
-from rejoinder.privacy.patterns import pattern, word_set
+from rejoinder.privacy.patterns import choice, one_of, pattern, word_set
 from rejoinder.text.languages import word_list
 from rejoinder.text.slots import IDENTIFIERS
 from rejoinder.text.tokens import UNSPACED, WORDLIKE, clip, fold, is_unspaced, sentences, words
@@ -34,26 +34,17 @@ MAX_SEARCHED_LENGTH = 2000  # of a message, for identifiers
 REACH = 120  # characters on either side of an identifier
 
 # A label, word by word.
-_NOUNS = {
-    "tracking number": "ownership.tracking_number",
-    "order number": "ownership.order_number",
-    "account number": "ownership.account_number",
-    "username": "ownership.username",
-    "phone number": "ownership.phone_number",
-    "email address": "ownership.email_address",
-}
-_NOUN = pattern("|".join(f"(<{nouns}>)" for nouns in _NOUNS.values()))
+_KINDS = sorted(IDENTIFIERS)
+_NOUNS = [f"ownership.{kind.replace(' ', '_')}" for kind in _KINDS]
+_NOUN = pattern(one_of(f"<{nouns}>" for nouns in _NOUNS))
 _NUMBER_WORDS = word_set("ownership.number_words") | {"#"}
 _CONNECTORS = word_set("ownership.is") | {":", "="}
 _LABEL_WORDS = _NUMBER_WORDS | _CONNECTORS | word_set("ownership.label_words")
 _MINE = word_set("ownership.mine")
 _OPENERS = word_set("ownership.openers")
 _FILLERS = _OPENERS | word_set("ownership.articles")
-_UNSPACED_WORDS = sorted(
-    filter(is_unspaced, _LABEL_WORDS.union(_MINE, *map(word_list, _NOUNS.values()))),
-    key=len,
-    reverse=True,
-)
+_KNOWN_WORDS = _LABEL_WORDS.union(_MINE, *map(word_list, _NOUNS))
+_UNSPACED_WORDS = sorted(filter(is_unspaced, _KNOWN_WORDS), key=len, reverse=True)
 _WORD = pattern("(?V1)" + "|".join([*_UNSPACED_WORDS, f"{WORDLIKE}+", f"[{UNSPACED}#:=]"]))
 _ASCII_WORD = re.compile(r"[a-z\d]+|[#:=]")
 
@@ -285,7 +276,7 @@ def _split_label(clause: str) -> tuple[list[str], list[str]]:
 
 def _kinds_in(said: list[str]) -> list[str]:
     nouns = filter(None, map(_NOUN.fullmatch, said))
-    return [[*_NOUNS][(noun.lastindex or 0) - 1] for noun in nouns]
+    return [_KINDS[choice(noun)] for noun in nouns]
 
 
 def _fitting(detail: Detail, kinds: set[str], by_shape: bool = False) -> str | None:

@@ -29,6 +29,16 @@ def pattern(template: str, **named_lists: Collection[str]) -> re.Pattern[str]:
     return cast(re.Pattern[str], lazy)
 
 
+def one_of(templates: Iterable[str]) -> str:
+    """Join templates so that `choice` can tell which of them matched."""
+    return "|".join(f"(?P<k{i}>{template})" for i, template in enumerate(templates))
+
+
+def choice(match: re.Match[str]) -> int:
+    """Return the index of the template in `one_of` that matched."""
+    return int(str(match.lastgroup)[1:])
+
+
 def word_set(*names: str) -> frozenset[str]:
     """Return the folded entries of some lists of plain words."""
     return frozenset(fold(word) for name in names for word in word_list(name))
