@@ -40,7 +40,8 @@ class Dataset:
         self.size = len(examples)
         contents = [[field.texts(e.context) for e in examples] for field in FIELDS]
         # Both forms, since the pool has slots and the texts given to `rank` have details.
-        contents.append([(e.reply,) for e in examples] + [(e.sent,) for e in examples])
+        forms = [e.reply for e in examples] + [e.sent for e in examples]
+        contents.append([(text,) for text in forms])
         bags = [numbered(texts) for texts in contents]
         shared = [_matrix(featurizer, f, [*dict.fromkeys(c)]) for f, c in enumerate(contents)]
         self.own_rows = _choose_own_rows(shared, bags) if own_rows is None else own_rows

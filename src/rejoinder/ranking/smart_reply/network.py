@@ -99,14 +99,18 @@ class Network:
     ) -> None:
         """`own_rows` is that of the dataset."""
         self.own_rows, self.settings, self.hyperparameters = own_rows, settings, hyperparameters
-        dimensions, normal = hyperparameters.dimensions, partial(rng.standard_normal, dtype="f4")
+        dimensions = hyperparameters.dimensions
+
+        def normal(spread: float, *shape: int) -> Floats:
+            return spread * rng.standard_normal(shape, np.float32)
+
         self.tables = [
-            EmbeddingTable(_INITIAL_SPREAD * normal((height, dimensions)), hyperparameters)
-            for height in (own_rows.shape[1], own_rows.max() + 1)
+            EmbeddingTable(normal(_INITIAL_SPREAD, height, dimensions), hyperparameters)
+            for height in (own_rows.shape[1], int(own_rows.max()) + 1)
         ]
-        heads = len(FIELDS), dimensions, _HEAD_DIMENSIONS
         self.dense: Arrays = {
-            name: normal(heads) / dimensions**0.5 for name in ("context_heads", "reply_heads")
+            name: normal(dimensions**-0.5, len(FIELDS), dimensions, _HEAD_DIMENSIONS)
+            for name in ("context_heads", "reply_heads")
         }
         self._squares: Arrays = {}
 
