@@ -19,7 +19,7 @@ from statistics import median
 import torch
 
 from rejoinder import Lab
-from rejoinder.lab.networks.dnc import Dnc, Sizes, count_weights
+from rejoinder.lab.dnc_model import Dnc, Sizes, count_weights
 
 PARTS = "copy", "recall", "babi", "speed"
 TRIALS = {  # the lengths and slots to test at

@@ -16,7 +16,7 @@ import numpy as np
 from rejoinder import Lab
 from rejoinder.examples.turns import exchanges
 from rejoinder.lab.generators import dialogues_in
-from rejoinder.neural.models.lstm_lm import LstmLm
+from rejoinder.neural.models.language_model import LstmLm
 from rejoinder.store.models import ModelStore
 
 PARTS = "digits", "abcd"

@@ -10,12 +10,18 @@ from support.helpers import invoke
 
 from rejoinder import Lab
 from rejoinder.core.errors import InputError
-from rejoinder.lab.episodes.bits import Copy, Recall, spelled
-from rejoinder.lab.episodes.stories import MAX_STEPS, Lexicon, Stories, Told
-from rejoinder.lab.training import dnc as training
-from rejoinder.lab.weightings import as_svg, as_text
+from rejoinder.lab.dnc_data import (
+    MAX_STEPS,
+    Copy,
+    Recall,
+    StoryDataset,
+    StoryExample,
+    StoryLexicon,
+    format_bits,
+)
+from rejoinder.lab.dnc_drawing import as_svg, as_text
 
-TINY = {"hidden": 16, "slots": 4, "width": 8, "read_heads": 1, "epochs": 1}
+TINY = {"hidden": 16, "slots": 4, "width": 8, "read_heads": 1, "epochs": 1, "updates_per_epoch": 5}
 SVG = "{http://www.w3.org/2000/svg}"
 
 
@@ -24,14 +30,6 @@ def write_stories(path, count, seed):
     for place in rng.choices(["garden", "office", "hall"], k=count):
         lines += [f"1 {rng.choice(['Ann', 'Bo'])} {place}.", f"2 Where?\t{place}\t1"]
     path.write_text("\n".join(lines))
-
-
-@pytest.fixture(scope="module", autouse=True)
-def short_epochs():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(training, "UPDATES_AN_EPOCH", 5)
-        patch.setattr("rejoinder.lab.episodes.bits._HELD_OUT", 32)
-        yield
 
 
 @pytest.fixture(scope="module")
@@ -62,15 +60,15 @@ def test_copy_shows_nothing_while_the_vectors_are_due():
     assert Copy(2).labels(episode) == ["10000001", "00000000", "end", "", ""]
     assert episode.is_scored.tolist() == [[False] * 3 + [True] * 2]
     assert not episode.inputs[episode.is_scored].any()
-    assert [*map(spelled, episode.targets)] == ["10000001", "00000000"]
+    assert [*map(format_bits, episode.targets)] == ["10000001", "00000000"]
 
 
 def test_recall_asks_for_the_item_after_the_query():
-    a, b, c = ([f"{3 * item + place:06b}" for place in range(3)] for item in range(3))
+    a, b, c = ([f"{3 * item + n:06b}" for n in range(3)] for item in range(3))
     episode = Recall(3).parse(" ".join(a + b + c + b))
     shown = ["item", *a, "item", *b, "item", *c, "query", *b, "query", "", "", ""]
     assert Recall(3).labels(episode) == shown
-    assert [*map(spelled, episode.targets)] == c
+    assert [*map(format_bits, episode.targets)] == c
     with pytest.raises(InputError, match="No item follows"):
         Recall(3).parse(" ".join(a + b + c + c))
     with pytest.raises(InputError, match="three vectors each"):
@@ -79,23 +77,25 @@ def test_recall_asks_for_the_item_after_the_query():
 
 def test_the_curriculum_lengthens_and_tests_are_of_the_full_length():
     rng, task = np.random.default_rng(0), Copy(9)
-    for reach, longest in (0.25, 3), (1, 9):
-        lengths = {len(task.draw(rng, 1, reach).targets) for _ in range(100)}
+    for share, longest in (0.25, 3), (1, 9):
+        lengths = {len(task.draw(rng, 1, share).targets) for _ in range(100)}
         assert lengths == {*range(1, longest + 1)}
     assert [len(batch.targets) for batch in task.unseen(0, 5, 2)] == [18, 18, 9]
 
 
 def test_held_out_questions_are_never_taught():
-    course = Stories([[Told(["?"], f"{task} {n}") for n in range(20)] for task in "ab"])
-    assert {*course.lexicon.answers} == {f"{task} {n}" for task in "ab" for n in range(18)}
-    assert [batch.targets.tolist() for batch in course.held_out(9)] == [[-1] * 4]
+    dataset = StoryDataset(
+        [[StoryExample(["?"], f"{task} {n}") for n in range(20)] for task in "ab"]
+    )
+    assert {*dataset.lexicon.answers} == {f"{task} {n}" for task in "ab" for n in range(18)}
+    assert [batch.targets.tolist() for batch in dataset.held_out(9)] == [[-1] * 4]
 
 
 def test_each_story_is_scored_at_its_own_end_and_a_long_one_loses_its_start():
-    cases = [Told.of(["Ann left."], "Who?", "Ann"), Told.of([], "Who?", "nobody")]
+    cases = [StoryExample.of(["Ann left."], "Who?", "Ann"), StoryExample.of([], "Who?", "nobody")]
     assert cases[0].steps == ["ann", "left", ".", "who", "?"]
-    assert Lexicon.of(cases).episodes(cases).is_scored.argmax(1).tolist() == [4, 1]
-    long = Told.of(["Old.", *["New."] * MAX_STEPS], "Who?", "")
+    assert StoryLexicon.of(cases).episodes(cases).is_scored.argmax(1).tolist() == [4, 1]
+    long = StoryExample.of(["Old.", *["New."] * MAX_STEPS], "Who?", "")
     assert long.steps == ["new", "."] * (MAX_STEPS // 2 - 1) + ["who", "?"]
 
 
@@ -155,8 +155,7 @@ def test_an_interrupted_training_ends_as_an_unbroken_one(tmp_path, monkeypatch):
             raise KeyboardInterrupt
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("rejoinder.neural.training.loop._BETWEEN_CHECKPOINTS", 0)
-    monkeypatch.setattr("rejoinder.neural.training.loop._WORK_PER_SAVING", 0)
+    monkeypatch.setenv("REJOINDER_CHECKPOINT_SECONDS", "0")
     settings, labs = TINY | {"length": 2}, (Lab("whole"), Lab("recall"))
     with pytest.raises(KeyboardInterrupt):
         labs[1].train("dnc", "recall", settings=settings, progress=interrupt)
@@ -167,7 +166,7 @@ def test_an_interrupted_training_ends_as_an_unbroken_one(tmp_path, monkeypatch):
 
 
 def test_the_baseline_trains_and_has_no_memory_to_change_or_draw(tmp_path):
-    settings = "--set", "memory=false", "--set", "epochs=1"
+    settings = "--set", "memory=false", "--set", "epochs=1", "--set", "updates_per_epoch=5"
     assert invoke("lab", "train", "dnc", "copy", "--out", tmp_path, *settings).returncode == 0
     assert 30 < Lab(tmp_path).test("copy", cases=20)["bit_error"] < 70
     for setting in {"slots": 9}, {"weightings": True}:

@@ -6,8 +6,16 @@ import torch
 from torch.overrides import TorchFunctionMode
 from torch.testing import assert_close
 
-from rejoinder.lab.networks.dnc import Dnc, Sizes, count_weights, network_of
-from rejoinder.lab.networks.external_memory import Interface, Memory, allocation, lookup
+from rejoinder.lab.dnc_model import (
+    Dnc,
+    Interface,
+    Memory,
+    Sizes,
+    allocation,
+    count_weights,
+    lookup,
+    network_of,
+)
 
 SLOTS, WIDTH, HEADS = 5, 3, 2
 SIZE = Interface.size(WIDTH, HEADS)

@@ -13,9 +13,8 @@ from rejoinder import Lab
 from rejoinder.core.conversation import Message
 from rejoinder.core.errors import InputError
 from rejoinder.examples.context import Context
-from rejoinder.lab.networks.story_reader import StoryReader
+from rejoinder.lab.memn2n_model import ReaderHyperparameters, StoryReader, StoryTask
 from rejoinder.lab.readers.babi import Question, questions_asked, read_questions, task_files
-from rejoinder.lab.training.story_reader import Recipe, StoryTask
 from rejoinder.neural.models.memn2n import MemoryNetwork
 from rejoinder.neural.weights import weights_of
 from rejoinder.ranking.memn2n import MemoryRanker, as_answers, as_stories, turn_hashes
@@ -118,19 +117,23 @@ def moves(count, seed=0):
 
 @pytest.mark.parametrize("tying", TYINGS)
 def test_a_restart_learns_as_it_would_alone(tying):
-    questions, recipe = questions_asked(moves(32)), Recipe(tying=tying)
-    together = StoryReader.untrained(questions, recipe.shape, restarts=3, seed=0)
+    questions, hparams = questions_asked(moves(32)), ReaderHyperparameters(tying=tying)
+    together = StoryReader.untrained(questions, hparams.shape, restarts=3, seed=0)
     for table in together.network.tables:
         table.data[:, 0] *= 30  # Its gradient is clipped, which must not touch the others.
     alone = replace(together, network=together.network.restart(2))
     for reader in together, alone:
-        StoryTask(reader, questions, recipe, False).step(np.arange(32), np.random.default_rng(0))
+        StoryTask(reader, questions, hparams, False).step(np.arange(32), np.random.default_rng(0))
     torch.testing.assert_close(together.network.restart(2).state_dict(), alone.network.state_dict())
 
 
 def test_the_rate_is_halved_after_each_quarter():
-    questions, recipe, rates = questions_asked(moves(4)), Recipe(epochs=8, learning_rate=0.08), []
-    task = StoryTask(StoryReader.untrained(questions, SHAPE, 1, 0), questions, recipe, False)
+    questions, hparams, rates = (
+        questions_asked(moves(4)),
+        ReaderHyperparameters(epochs=8, learning_rate=0.08),
+        [],
+    )
+    task = StoryTask(StoryReader.untrained(questions, SHAPE, 1, 0), questions, hparams, False)
     for _ in range(8):
         rates.append(task.rate)
         task.step(np.arange(4), np.random.default_rng(0))
@@ -199,8 +202,7 @@ def test_the_restart_with_the_fewest_mistakes_is_kept(tmp_path):
 
 
 def test_an_interrupted_training_ends_as_an_unbroken_one(tmp_path, monkeypatch):
-    monkeypatch.setattr("rejoinder.neural.training.loop._BETWEEN_CHECKPOINTS", -1)
-    monkeypatch.setattr("rejoinder.neural.training.loop._WORK_PER_SAVING", 0)
+    monkeypatch.setenv("REJOINDER_CHECKPOINT_SECONDS", "0")
     path, settings = put(tmp_path / "moves.txt", moves(50)), {"linear_epochs": 1, "epochs": 4}
 
     def interrupt(stage, done):

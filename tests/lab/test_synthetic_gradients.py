@@ -1,3 +1,5 @@
+"""Synthetic gradients between a classifier's layers and across a language model's truncations."""
+
 import copy
 import csv
 import json
@@ -13,15 +15,20 @@ from rejoinder import Lab
 from rejoinder.core.errors import InputError
 from rejoinder.core.progress import unwatched
 from rejoinder.examples.turns import Turn
-from rejoinder.lab.networks.classifier import Classifier, ClassifierRecipe
+from rejoinder.lab.classifier_model import (
+    Classifier,
+    ClassifierHyperparameters,
+    ClassifierTask,
+    DecoupledTask,
+)
 from rejoinder.lab.readers.labelled import Labelled, digits, read_labelled
-from rejoinder.lab.training.classifier import ClassifierTask, DecoupledTask
 from rejoinder.neural.layers.decoupled import Cut, DecoupledInterface
-from rejoinder.neural.models.lstm_lm import LstmLm
-from rejoinder.neural.models.network import UNSCORED, Recipe, State
+from rejoinder.neural.models.language_model import LstmLm
+from rejoinder.neural.models.network import IGNORE_INDEX, Hyperparameters, State
 from rejoinder.neural.training.likelihood import LikelihoodTask
 from rejoinder.neural.training.loop import LoopConfig, train
 from rejoinder.neural.training.truncation import TruncatedTask, Truncation
+from rejoinder.store.models import ModelStore
 from rejoinder.text.subwords import Subwords
 
 RNG = np.random.default_rng(0)
@@ -53,21 +60,25 @@ class Oracle(nn.Module):
 
 def layered(gradients="synthetic", **settings):
     torch.manual_seed(0)
-    recipe = ClassifierRecipe(gradients, width=8, synthesiser_width=8, batch_size=8, **settings)
+    hparams = ClassifierHyperparameters(
+        gradients, width=8, synthesiser_width=8, batch_size=8, **settings
+    )
     kind = ClassifierTask if gradients == "true" else DecoupledTask
-    return kind(Classifier.fresh(recipe, *POINTS), POINTS, POINTS)
+    return kind(Classifier.fresh(hparams, *POINTS), POINTS, POINTS)
 
 
 def recurrent(truncation=None, gradients="true", dropout=0, **settings):
     torch.manual_seed(0)
-    network = LstmLm(SUBWORDS, Recipe(width=8, layers=2, dropout=dropout, context_dropout=0))
+    network = LstmLm(
+        SUBWORDS, Hyperparameters(width=8, layers=2, dropout=dropout, context_dropout=0)
+    )
     if not truncation:
         return LikelihoodTask(network, DIALOGUES, [])
     return TruncatedTask(network, DIALOGUES, [], Truncation(truncation, gradients, 8, **settings))
 
 
-def passages(task):
-    return [[*map(task.network.coded, turns)] for turns in DIALOGUES]
+def segments(task):
+    return [[*map(task.network.encode_turn, turns)] for turns in DIALOGUES]
 
 
 def flat(tensors):
@@ -79,7 +90,7 @@ def gradients_of(module):
 
 
 def through_time(task):
-    return task.backpropagate(passages(task)), gradients_of(task.network)
+    return task.backpropagate(segments(task)), gradients_of(task.network)
 
 
 # The interface
@@ -222,13 +233,13 @@ def test_a_fresh_interface_is_plain_truncation():
 def test_an_oracle_reproduces_backpropagation_through_time(length):
     task = recurrent(length, "synthetic", synthesiser_scale=1)
     network = task.network
-    state, inputs, targets = network.lesson(passages(task))
+    state, inputs, targets = network.collate(segments(task))
     states, rows, loss = [], [], 0
     for end in range(length, inputs.shape[1] + length, length):
         features, state = network.advance(state, inputs[:, end - length : end])
         loss -= network.target_log_probs(features, targets[:, end - length : end]).sum()
         states.append(torch.stack(state.own, 1))
-        rows.append((targets[:, end:] != UNSCORED).any(1))
+        rows.append((targets[:, end:] != IGNORE_INDEX).any(1))
         state = State(states[-1].unbind(1))
     found = torch.autograd.grad(loss, states, materialize_grads=True)
     task.interface = Oracle(*(own[kept].flatten(1) for own, kept in zip(found, rows, strict=True)))
@@ -236,16 +247,16 @@ def test_an_oracle_reproduces_backpropagation_through_time(length):
 
 
 def test_the_label_at_a_cut_is_the_next_token_to_predict():
-    task, told = recurrent(1, "conditioned"), []
-    task.interface.register_forward_pre_hook(lambda _, given: told.extend(given[1].tolist()))
-    task.backpropagate(passages(task)[1:2])
-    assert [label - 1 for label in told if label] == [*SUBWORDS.encode("hi"), SUBWORDS.end]
+    task, labels = recurrent(1, "conditioned"), []
+    task.interface.register_forward_pre_hook(lambda _, given: labels.extend(given[1].tolist()))
+    task.backpropagate(segments(task)[1:2])
+    assert [label - 1 for label in labels if label] == [*SUBWORDS.encode("hi"), SUBWORDS.end]
 
 
 @pytest.mark.parametrize("gradients", ["synthetic", "conditioned"])
 def test_the_interface_learns_and_its_estimates_reach_the_network(gradients):
     task = recurrent(3, gradients)
-    task.step(passages(task), RNG)
+    task.step(segments(task), RNG)
     plain = recurrent(3)
     plain.network.load_state_dict(task.network.state_dict())
     task.network.zero_grad()
@@ -267,8 +278,10 @@ def test_lstm_lm_is_saved_in_one_form_however_it_was_trained(tmp_path):
     for own in {}, {"truncation": 4}, {"truncation": 4, "gradients": "synthetic"}:
         lab = Lab(tmp_path / str(len(own)))
         lab.train("lstm-lm", data, decoders=["beam"], settings={"width": 8, "epochs": 1} | own)
-        models.append(lab._saved().part("generator").part("network"))
-    assert LstmLm.load(lab._saved().part("generator")).log_prob([DIALOGUES[1][:1]], ["hi"]) < 0
+        store = ModelStore(lab.path)
+        saved = store.load(store.current()).part("generator")
+        models.append(saved.part("network"))
+    assert LstmLm.load(saved).log_prob([DIALOGUES[1][:1]], ["hi"]) < 0
     for one, other in pairwise(models):
         assert (one.config, one.arrays.keys()) == (other.config, other.arrays.keys())
         assert not np.array_equal(*(own.arrays["vocabulary.weight"] for own in (one, other)))

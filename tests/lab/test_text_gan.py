@@ -11,11 +11,17 @@ from support.helpers import invoke
 
 from rejoinder import Lab
 from rejoinder.core.errors import InputError
-from rejoinder.lab.networks.text_gan import END, UNKNOWN, Discriminator, Recipe, Writer
-from rejoinder.lab.training import adversarial
-from rejoinder.lab.training.adversarial import LOSSES, AdversarialTask, discriminator_loss
+from rejoinder.lab.text_gan_model import (
+    END,
+    LOSSES,
+    UNKNOWN,
+    AdversarialTask,
+    Discriminator,
+    GanGenerator,
+    GanHyperparameters,
+    discriminator_loss,
+)
 from rejoinder.metrics.samples import likeness, sample_figures
-from rejoinder.neural.training import loop
 
 LINES = ["hello", "thank you", "谢谢你"]
 TINY = {"width": 16, "batch": 16, "discriminator_steps": 2}
@@ -24,7 +30,9 @@ TINY = {"width": 16, "batch": 16, "discriminator_steps": 2}
 def task(**settings):
     torch.manual_seed(0)
     lines = [["a"], ["b", "c", "a"]]
-    return AdversarialTask(Writer.fresh(lines, Recipe(**TINY | settings)), lines, lines)
+    return AdversarialTask(
+        GanGenerator.fresh(lines, GanHyperparameters(**TINY | settings)), lines, lines
+    )
 
 
 def step(own):
@@ -90,7 +98,7 @@ def test_the_discriminator_has_a_second_derivative():
 def test_every_weight_of_the_generator_gets_a_gradient(loss):
     own = task(loss=loss)
     assert math.isfinite(step(own))
-    assert all(weight.grad.abs().sum() > 0 for weight in own.writer.parameters())
+    assert all(weight.grad.abs().sum() > 0 for weight in own.generator.parameters())
     largest = max(weight.abs().max() for weight in own.discriminator.parameters())
     assert (largest <= 0.01) == (loss == "wgan")
 
@@ -102,26 +110,26 @@ def test_the_discriminator_takes_several_steps_for_each_of_the_generator():
 
 
 def test_the_gates_see_the_previous_distribution_through_the_peephole():
-    writer = task().writer
-    noise, states = writer.noise(5), []
-    writer.output.register_forward_pre_hook(lambda _, given: states.append(given[0]))
+    generator = task().generator
+    noise, states = generator.noise(5), []
+    generator.output.register_forward_pre_hook(lambda _, given: states.append(given[0]))
 
     def follows_the_output():
         """The bias changes only the outputs, so later states learn of it by the peephole alone."""
-        outputs = writer(noise)
+        outputs = generator(noise)
         torch.testing.assert_close(outputs.sum(-1), torch.ones(3, 5))
-        return torch.autograd.grad(states[-1].sum(), writer.output.bias)[0].any()
+        return torch.autograd.grad(states[-1].sum(), generator.output.bias)[0].any()
 
     assert follows_the_output()
-    torch.nn.init.zeros_(writer.peephole.weight)
+    torch.nn.init.zeros_(generator.peephole.weight)
     assert not follows_the_output()
 
 
 def test_rare_tokens_are_read_as_unknown_and_never_written():
-    writer = Writer.fresh([["a", "b", "a"], ["a"]], Recipe(vocabulary=1))
-    assert writer.coded([["b", "a"]]).T.tolist() == [[UNKNOWN, 2, END]]
-    writer.output.bias.data = torch.tensor([10.0, 20, 0])
-    assert writer.sample(2, seed=0) == [["a"], ["a"]]
+    generator = GanGenerator.fresh([["a", "b", "a"], ["a"]], GanHyperparameters(vocabulary=1))
+    assert generator.encode([["b", "a"]]).T.tolist() == [[UNKNOWN, 2, END]]
+    generator.output.bias.data = torch.tensor([10.0, 20, 0])
+    assert generator.sample(2, seed=0) == [["a"], ["a"]]
 
 
 def test_bleu_against_all_lines_agrees_with_sacrebleu():
@@ -167,11 +175,9 @@ def test_the_commands_draw_many_samples_without_reading_input_and_measure_them(l
 
 
 def test_an_interrupted_training_goes_on_to_the_same_model(data, tmp_path, monkeypatch):
-    monkeypatch.setattr(adversarial, "_UPDATES_AN_EPOCH", 3)
-    monkeypatch.setattr(loop, "_BETWEEN_CHECKPOINTS", 0)
-    monkeypatch.setattr(loop, "_WORK_PER_SAVING", 0)
+    monkeypatch.setenv("REJOINDER_CHECKPOINT_SECONDS", "0")
     whole, broken, calls = Lab(tmp_path / "whole"), Lab(tmp_path / "broken"), count()
-    settings = TINY | {"epochs": 3}
+    settings = TINY | {"epochs": 3, "updates_per_epoch": 3}
 
     def interrupt(stage, share):
         if next(calls) == 6:

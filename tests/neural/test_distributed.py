@@ -74,9 +74,9 @@ def test_the_command_publishes_and_prints_once_what_one_process_would(tmp_path):
     (summary,) = map(json.loads, done.stdout.splitlines())
     assert summary["version"] == alone.version
     assert summary["generator"]["perplexity"] == pytest.approx(alone.generator.perplexity, 1e-4)
-    shelves = [ModelStore(workspace.path / "models" / "seq2seq") for workspace in (one, two)]
-    assert [model_store.current() for model_store in shelves] == [alone.version] * 2
-    ours, theirs = (s.load(alone.version).part("generator").part("network").arrays for s in shelves)
+    stores = [ModelStore(workspace.path / "models" / "seq2seq") for workspace in (one, two)]
+    assert [store.current() for store in stores] == [alone.version] * 2
+    ours, theirs = (s.load(alone.version).part("generator").part("network").arrays for s in stores)
     assert max(gap(ours[name], theirs[name]) for name in ours) < TOLERANCE
 
 

@@ -28,21 +28,16 @@ from rejoinder.core.errors import InputError
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import unwatched
 from rejoinder.examples.turns import NO_CONTEXT, Corpus, Exchange, Turn, exchanges
-from rejoinder.neural.decoding.decoders import decode
-from rejoinder.neural.decoding.drafter import Drafter
+from rejoinder.neural.decoding.decoders import TrainedGenerator, decode
 from rejoinder.neural.decoding.search import search
-from rejoinder.neural.models import network as networks
-from rejoinder.neural.models.attention_lm import AttentionLm
 from rejoinder.neural.models.convs2s import KERNEL, ConvS2S
 from rejoinder.neural.models.hred import Hred
-from rejoinder.neural.models.lstm_lm import LstmLm
-from rejoinder.neural.models.network import MAX_REPLY_TOKENS, UNSCORED, size
+from rejoinder.neural.models.language_model import AttentionLm, LstmLm
+from rejoinder.neural.models.network import IGNORE_INDEX, MAX_REPLY_TOKENS, count_tokens
 from rejoinder.neural.models.pretrained_lm import FAMILY, PretrainedLm
-from rejoinder.neural.models.seq2bf import FirstHalf, Seq2BF
-from rejoinder.neural.models.seq2seq import Seq2Seq
-from rejoinder.neural.training.drafter import DrafterLearner
-from rejoinder.neural.training.scheduled_sampling import SCHEDULES, sampled_log_probs
-from rejoinder.ranking import reply_keywords
+from rejoinder.neural.models.seq2seq import FirstHalf, Seq2BF, Seq2Seq
+from rejoinder.neural.training.generator import GeneratorLearner
+from rejoinder.neural.training.likelihood import SCHEDULES, sampled_log_probs
 from rejoinder.ranking.reply_keywords import Keywords
 from rejoinder.store.models import Saved
 from rejoinder.text.slots import IDENTIFIERS, LEFT_OPEN, NAMES
@@ -81,8 +76,8 @@ def network_of(model):
     return model.forward if isinstance(model, Seq2BF) else model
 
 
-def coded(net, turns):
-    return [net.coded(turn) for turn in turns]
+def encode_turns(net, turns):
+    return [net.encode_turn(turn) for turn in turns]
 
 
 @torch.no_grad()
@@ -142,8 +137,10 @@ def test_a_search_does_not_depend_on_its_batch(model):
 @torch.no_grad()
 def test_training_sees_the_probabilities_that_scoring_gives(model):
     net, dialogues = network_of(model), [TALK, DIALOGUES[0], (*NO_CONTEXT, TALK[0])]
-    lesson = net.lesson([p for turns in dialogues for p in net.passages(coded(net, turns))])
-    taught = net.taught_log_probs(lesson)[lesson.targets != UNSCORED]
+    tensors = net.collate(
+        [p for turns in dialogues for p in net.segments(encode_turns(net, turns))]
+    )
+    taught = net.teacher_forced_log_probs(tensors)[tensors.targets != IGNORE_INDEX]
     contexts, replies = zip(*exchanges(dialogues), strict=True)
     lengths = [len(net.tokenizer.encode(reply)) + 1 for reply in replies]
     totals = torch.stack([part.sum() for part in taught.split(lengths)])
@@ -152,10 +149,10 @@ def test_training_sees_the_probabilities_that_scoring_gives(model):
 
 def test_a_long_dialogue_teaches_each_reply_once_after_a_bounded_context(model):
     net = network_of(model)
-    dialogue = coded(net, [*TALK * 6, Turn("customer", "my parcel " * 300), *TALK])
-    passages = [*net.passages(dialogue)]
-    assert [t for p in passages for t in p if t.is_taught] == [t for t in dialogue if t.is_taught]
-    assert max(size(passage[:-1]) for passage in passages) <= net.recipe.context_tokens
+    dialogue = encode_turns(net, [*TALK * 6, Turn("customer", "my parcel " * 300), *TALK])
+    segments = [*net.segments(dialogue)]
+    assert [t for p in segments for t in p if t.is_taught] == [t for t in dialogue if t.is_taught]
+    assert max(count_tokens(segment[:-1]) for segment in segments) <= net.hparams.context_tokens
 
 
 def test_a_long_context_is_cut_from_its_oldest_end(model):
@@ -179,42 +176,42 @@ def test_a_saved_generator_scores_and_writes_the_same(model):
 @torch.no_grad()
 def test_feeding_every_true_token_is_teacher_forcing(model):
     net = network_of(model)
-    passages = [*net.passages(coded(net, TALK))]
-    sampled = sampled_log_probs(net, net.lesson(passages), true_share=1)
-    assert_close(sampled, net.taught_log_probs(net.lesson(passages)))
+    segments = [*net.segments(encode_turns(net, TALK))]
+    sampled = sampled_log_probs(net, net.collate(segments), true_share=1)
+    assert_close(sampled, net.teacher_forced_log_probs(net.collate(segments)))
 
 
 def test_every_weight_gets_a_gradient_under_scheduled_sampling(model):
     net = network_of(model)
-    lesson = net.lesson([*net.passages(coded(net, TALK))])
+    tensors = net.collate([*net.segments(encode_turns(net, TALK))])
     weights = [weight for weight in net.parameters() if weight.requires_grad]
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
-        gradients = torch.autograd.grad(sampled_log_probs(net, lesson, 0.5).sum(), weights)
+        gradients = torch.autograd.grad(sampled_log_probs(net, tensors, 0.5).sum(), weights)
     assert all(gradient.isfinite().all() and gradient.any() for gradient in gradients)
 
 
 @pytest.mark.parametrize("name", GENERATORS)
 def test_it_learns_replies_that_depend_on_the_context(name, base):
-    recipe = {"width": 32, "layers": 2 if name == "pretrained-lm" else 1, "dropout": 0}
+    hparams = {"width": 32, "layers": 2 if name == "pretrained-lm" else 1, "dropout": 0}
     epochs = 40 if name == "hred" else 18  # Its context comes through three networks.
-    recipe |= {"learning_rate": 0.01, "epochs": epochs, "vocabulary": 400}
+    hparams |= {"learning_rate": 0.01, "epochs": epochs, "vocabulary": 400}
     folder = base() if name == "pretrained-lm" else None
-    options = TrainingOptions(decoders=["beam"], settings=recipe, base=folder, device="cpu")
-    learner = DrafterLearner(GENERATORS[name](), options)
-    drafter, _ = learner.learn(Corpus(DIALOGUES, [], TEXTS), None, unwatched)
-    drafts = decode(drafter, [*map(asked, ANSWERS)], DraftOptions())
+    options = TrainingOptions(decoders=["beam"], settings=hparams, base=folder, device="cpu")
+    learner = GeneratorLearner(GENERATORS[name](), options)
+    model, _ = learner.learn(Corpus(DIALOGUES, [], TEXTS), None, unwatched)
+    drafts = decode(model, [*map(asked, ANSWERS)], DraftOptions())
     assert [own[0].text for own in drafts] == [*ANSWERS.values()]
-    for place, question in enumerate(ANSWERS):
-        assert torch.tensor(drafter.rank(asked(question), [*ANSWERS.values()])).argmax() == place
+    for index, question in enumerate(ANSWERS):
+        assert torch.tensor(model.rank(asked(question), [*ANSWERS.values()])).argmax() == index
 
 
 def test_many_replies_are_scored_in_bounded_runs_and_keep_their_order(monkeypatch):
     net, replies = network(Seq2Seq), [*REPLIES * 8, "refund " * 5000]
     expected, shapes, advance = net.log_prob([TALK] * len(replies), replies), [], net.advance
-    monkeypatch.setattr(networks, "_SCORED_AT_ONCE", 100 * net.tokenizer.size)
     monkeypatch.setattr(net, "advance", lambda s, t: shapes.append(t.shape) or advance(s, t))
-    assert_close(net.log_prob([TALK] * len(replies), replies), expected, **CLOSE)
+    found = net.log_prob([TALK] * len(replies), replies, max_tensor_size=100 * net.tokenizer.size)
+    assert_close(found, expected, **CLOSE)
     assert shapes.pop() == (1, MAX_REPLY_TOKENS + 1)
     assert max(rows * tokens for rows, tokens in shapes) <= 100
 
@@ -223,18 +220,21 @@ def test_many_replies_are_scored_in_bounded_runs_and_keep_their_order(monkeypatc
 def test_editing_a_turn_leaves_hreds_loss_of_earlier_turns_alone():
     net = network(Hred)
     edited = (*TALK[:3], TALK[3]._replace(text="Your parcel is sent."), TALK[4])
-    one, other = (net.taught_log_probs(net.lesson([coded(net, t)])).sum(1) for t in (TALK, edited))
+    one, other = (
+        net.teacher_forced_log_probs(net.collate([encode_turns(net, t)])).sum(1)
+        for t in (TALK, edited)
+    )
     assert torch.isclose(one, other).tolist() == [True, False, False]
 
 
 @torch.no_grad()
 def test_the_attention_lm_attends_only_to_real_tokens_that_it_has_read():
     net, count, before = network(AttentionLm), 40, 3
-    is_real = torch.arange(before + count)[None] != 1
+    mask = torch.arange(before + count)[None] != 1
     keys = net.key(torch.randn(1, before + count, 32))
-    (weights,) = net.attention(torch.randn(1, count, 16), keys, is_real)
+    (weights,) = net.attention(torch.randn(1, count, 16), keys, mask)
     is_read = torch.arange(before + count) <= before + torch.arange(count)[:, None]
-    assert torch.equal(weights > 0, is_read & is_real)
+    assert torch.equal(weights > 0, is_read & mask)
     assert_close(weights.sum(1), torch.ones(count))
 
 
@@ -264,10 +264,10 @@ def test_without_its_history_the_attention_lm_is_the_plain_one():
 @pytest.mark.parametrize("layers", [1, 3])
 def test_convs2s_sees_exactly_its_receptive_field(layers):
     net, tokens = network(ConvS2S, layers=layers), [*range(50, 60)]
-    edits = [[*tokens[:place], 99, *tokens[place + 1 :]] for place in range(10)]
-    usual, *edited = (distributions(net, TALK, each)[-1] for each in [tokens, *edits])
+    edits = [[*tokens[:index], 99, *tokens[index + 1 :]] for index in range(10)]
+    plain, *edited = (distributions(net, TALK, each)[-1] for each in [tokens, *edits])
     seen = 1 + layers * (KERNEL - 1)
-    assert [not torch.equal(usual, e) for e in edited] == [False] * (10 - seen) + [True] * seen
+    assert [not torch.equal(plain, e) for e in edited] == [False] * (10 - seen) + [True] * seen
 
 
 def test_convs2s_divides_its_encoders_gradient_by_the_attention_layers():
@@ -302,12 +302,12 @@ def test_an_unusable_base_is_refused(tmp_path):
 
 def fed_under(true_share, net, turns):
     """Return the true inputs, and those that scheduled sampling fed."""
-    lesson, fed, advance = net.lesson([coded(net, turns)]), [], net.advance
+    tensors, fed, advance = net.collate([encode_turns(net, turns)]), [], net.advance
     net.advance = lambda state, tokens: fed.append(tokens) or advance(state, tokens)
     with torch.random.fork_rng(devices=[]), torch.no_grad():
         torch.manual_seed(0)
-        sampled_log_probs(net, lesson, true_share)
-    return lesson.inputs[0], torch.cat(fed, 1)[0]
+        sampled_log_probs(net, tensors, true_share)
+    return tensors.inputs[0], torch.cat(fed, 1)[0]
 
 
 @pytest.mark.parametrize("kind", [Seq2Seq, LstmLm])
@@ -348,24 +348,24 @@ def spelling(text):
 def test_seq2bf_writes_backward_from_the_keyword_and_then_forward(before, after):
     reply = f"{before}ab{after}"
     model = Seq2BF(spelling("c" * len(f"{before}ab") + after), spelling(f"ba{before[::-1]}"), None)
-    (drafts,) = decode(Drafter(model, 9), [asked("x")], DraftOptions(keyword="ab"))
+    (drafts,) = decode(TrainedGenerator(model, 9), [asked("x")], DraftOptions(keyword="ab"))
     assert drafts[0].text == reply
     assert all(draft.text.startswith(f"{before}ab") for draft in drafts)
 
 
 def test_the_first_half_learns_reversed_beginnings_from_any_split():
     net = network(FirstHalf).train()
-    tokens, passage = net.tokenizer.encode(TALK[3].text), coded(net, TALK[2:4])
+    tokens, segment = net.tokenizer.encode(TALK[3].text), encode_turns(net, TALK[2:4])
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
-        rows = net.lesson([passage] * 60).targets.tolist()
-    taught = {tuple(token for token in row if token != UNSCORED) for row in rows}
+        rows = net.collate([segment] * 60).targets.tolist()
+    taught = {tuple(token for token in row if token != IGNORE_INDEX) for row in rows}
     assert taught == {(*tokens[split::-1], END) for split in range(len(tokens))}
 
 
 def test_a_keyword_in_a_script_without_spaces_brings_no_space():
     pieces = Subwords.learn(["退款"] * 5, 300)
-    half = FirstHalf(pieces, FirstHalf.usual).eval()
+    half = FirstHalf(pieces, FirstHalf.defaults).eval()
     (opening,) = Seq2BF(half, half, None).openings([()], "退款")
     (with_a_space,) = pieces.encode("退款")
     assert pieces.decode(opening).endswith("退款")
@@ -377,17 +377,17 @@ def test_only_seq2bf_takes_a_keyword():
         network(Seq2Seq).openings([()], "refund")
 
 
-def test_the_keyword_has_the_most_pointwise_mutual_information(monkeypatch):
-    monkeypatch.setattr(reply_keywords, "_SMOOTHING", k := 3)
+def test_the_keyword_has_the_most_pointwise_mutual_information():
+    k = 1000  # the smoothing, which only many cases outweigh
     cues, keywords = ["late", "broken", "cost", "login"], ["courier", "refund", "invoice", "reset"]
-    marks = torch.rand(90, 4, generator=torch.Generator().manual_seed(0)).tolist()
+    draws = torch.rand(90, 4, generator=torch.Generator().manual_seed(0)).tolist()
     bags = [
         (
             [q for q, m in zip(cues, own, strict=True) if m < 0.4],
             [w for i, w in enumerate(keywords) if own[i] < 0.15 * (i + 1)],
         )
-        for own in marks
-    ]
+        for own in draws
+    ] * 333
     cases = [
         Exchange(asked(" ".join([*q, "secret"])), " ".join([*w, "the [name]"])) for q, w in bags
     ]

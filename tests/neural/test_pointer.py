@@ -12,10 +12,14 @@ from support.helpers import chat, invoke, write
 from rejoinder import InputError, Lab, Workspace
 from rejoinder.core.draft import DraftOptions
 from rejoinder.examples.turns import Turn, pair
-from rejoinder.neural.decoding.decoders import decode
-from rejoinder.neural.decoding.drafter import Drafter
-from rejoinder.neural.decoding.wording import NoRepeatedTrigrams, WholeNumbers
-from rejoinder.neural.models.pointer import Pointer, PointerRecipe, looking_back, temporal
+from rejoinder.neural.decoding.decoders import TrainedGenerator, decode
+from rejoinder.neural.decoding.processors import NoRepeatedTrigrams, WholeNumbers
+from rejoinder.neural.models.pointer import (
+    Pointer,
+    PointerHyperparameters,
+    decoder_attention,
+    temporal_attention,
+)
 from rejoinder.neural.training import self_critical
 from rejoinder.neural.training.self_critical import SelfCriticalTask, reward, self_critical_loss
 from rejoinder.text.subwords import Subwords
@@ -29,7 +33,7 @@ PAIRS = [pair(f"my {thing} is late", f"the {thing} is late") for thing in ("orde
 
 def network(**settings):
     torch.manual_seed(0)
-    return Pointer(SUBWORDS, PointerRecipe(width=16, **settings)).eval()
+    return Pointer(SUBWORDS, PointerHyperparameters(width=16, **settings)).eval()
 
 
 def cued(model, text):
@@ -48,11 +52,11 @@ def test_one_pass_gives_what_steps_give_and_each_distribution_sums_to_one(intra_
     assert torch.allclose(totals, model.log_prob(SOURCES, ["order 48213 订"] * 2), atol=1e-4)
 
 
-def test_with_the_switch_on_a_token_has_the_attention_of_its_places_in_the_source():
+def test_with_the_switch_on_a_token_has_the_attention_of_its_positions_in_the_source():
     model = network()
     torch.nn.init.constant_(model.switch.bias, 50)
     state, tokens = model.begin([*map(model.newest, SOURCES)]), cued(model, "my order")
-    attention, source = model.choose(state, tokens)[0].attention, state.shared[-1]
+    attention, source = model.mixture(state, tokens)[0].attention, state.shared[-1]
     expected = attention @ torch.nn.functional.one_hot(source, SUBWORDS.size).float()
     assert torch.allclose(model.advance(state, tokens)[0].exp(), expected, atol=1e-6)
 
@@ -61,23 +65,25 @@ def test_temporal_attention_follows_the_equation_and_survives_large_scores():
     energies = torch.randn(2, 4, 5, generator=torch.Generator().manual_seed(0))
     before = energies.exp().cumsum(1) - energies.exp()
     before[:, 0] = 1
-    assert torch.allclose(temporal(energies, None)[0].exp(), energies.exp() / before, rtol=1e-4)
-    first, sums = temporal(energies[:, :2], None)
-    split = torch.cat([first, temporal(energies[:, 2:], sums)[0]], 1)
-    assert torch.allclose(split, temporal(energies, None)[0], atol=1e-6)
-    assert temporal(1000 * energies, None)[0].isfinite().all()
+    assert torch.allclose(
+        temporal_attention(energies, None)[0].exp(), energies.exp() / before, rtol=1e-4
+    )
+    first, sums = temporal_attention(energies[:, :2], None)
+    split = torch.cat([first, temporal_attention(energies[:, 2:], sums)[0]], 1)
+    assert torch.allclose(split, temporal_attention(energies, None)[0], atol=1e-6)
+    assert temporal_attention(1000 * energies, None)[0].isfinite().all()
 
 
 def test_scores_that_are_constant_in_time_give_uniform_attention_from_the_second_step():
     scores = torch.tensor([3.0, -1, 0.5, 7])
-    attention = temporal(scores.expand(1, 5, 4), None)[0].softmax(-1)[0]
+    attention = temporal_attention(scores.expand(1, 5, 4), None)[0].softmax(-1)[0]
     assert torch.allclose(attention[0], scores.softmax(0))
     assert torch.allclose(attention[1:], torch.tensor(0.25))
 
 
 def test_the_decoder_attends_to_earlier_states_only_and_first_to_nothing():
     queries, states = torch.randn(2, 1, 3, 4, generator=torch.Generator().manual_seed(0))
-    (first, second, third), past = looking_back(queries, states)[0], states[0, :2]
+    (first, second, third), past = decoder_attention(queries, states)[0], states[0, :2]
     assert not first.any()
     assert torch.allclose(second, past[0])
     assert torch.allclose(third, (past @ queries[0, 2]).softmax(0) @ past, atol=1e-6)
@@ -120,7 +126,7 @@ def test_blocking_is_on_for_the_pointer_until_it_is_turned_off():
 
     def written(typed="", **settings):
         options = DraftOptions("greedy", settings=settings)
-        return next(decode(Drafter(model, 5), SOURCES[:1], options, [typed]))[0].text
+        return next(decode(TrainedGenerator(model, 5), SOURCES[:1], options, [typed]))[0].text
 
     assert written().startswith("order order order late order")
     assert written(block_trigrams=False) == " ".join(["order"] * 5)
@@ -150,26 +156,31 @@ def test_equal_rewards_leave_only_the_gradient_of_the_likelihood(monkeypatch):
     monkeypatch.setattr(self_critical, "reward", lambda *_: 0.4)
     gradients = {}
     for gamma in 1, 0.75, 0:
-        task = SelfCriticalTask(model := network(gamma=gamma), PAIRS, [], limit=6)
-        task.loss([[*map(model.coded, turns)] for turns in PAIRS]).backward()
+        task = SelfCriticalTask(model := network(gamma=gamma), PAIRS, [], max_tokens=6)
+        task.loss([[*map(model.encode_turn, turns)] for turns in PAIRS]).backward()
         gradients[gamma] = torch.cat([weight.grad.flatten() for weight in model.parameters()])
     assert not gradients[1].any() and gradients[0].any()
     assert torch.allclose(gradients[0.75], gradients[0] / 4, atol=1e-6)
 
 
 def test_a_deep_decoder_scores_a_sample_by_the_distribution_that_it_came_from():
-    task = SelfCriticalTask(model := network(layers=2, dropout=0.5, gamma=0), PAIRS, [], limit=2)
-    batch = [[*map(model.coded, turns)] for turns in PAIRS]
+    task = SelfCriticalTask(
+        model := network(layers=2, dropout=0.5, gamma=0), PAIRS, [], max_tokens=2
+    )
+    batch = [[*map(model.encode_turn, turns)] for turns in PAIRS]
     model.train()
     assert task.loss(batch) == task.loss(batch)
 
 
 def test_the_reward_alone_teaches():
     task = SelfCriticalTask(model := network(gamma=1, reinforcement_rate=0.05), PAIRS, PAIRS, 4)
-    batch, rng = [[*map(model.coded, turns)] for turns in PAIRS] * 16, np.random.default_rng(0)
+    batch, rng = (
+        [[*map(model.encode_turn, turns)] for turns in PAIRS] * 16,
+        np.random.default_rng(0),
+    )
     for _ in range(40):
         task.step(batch, rng)
-    assert task.measure() > task.before + 0.15
+    assert task.measure() > task.initial_reward + 0.15
 
 
 THINGS = "lamp", "chair", "kettle", "desk"
@@ -227,6 +238,14 @@ def test_training_goes_on_from_a_base_and_reinforcement_does_it_no_harm(lab, tic
         again.train("pointer", tickets, settings={"width": 64}, **options)
     with pytest.raises(InputError, match="holds no pointer model"):
         again.train("pointer", tickets, base=str(tmp_path))
+
+
+@pytest.mark.parametrize("model", ["seq2seq", "seq2bf"])
+def test_another_generator_is_refused_as_a_base(model, tmp_path):
+    data, other = write(tmp_path / "pairs.jsonl", [ticket(1, "desk")] * 4), Lab(tmp_path / "other")
+    other.train(model, data, decoders=["beam"], settings={"width": 8, "epochs": 1})
+    with pytest.raises(InputError, match="holds no pointer model"):
+        Lab(tmp_path / "model").train("pointer", data, base=other.path)
 
 
 def test_two_texts_with_a_tab_between_make_a_summariser_too(empty, tmp_path):

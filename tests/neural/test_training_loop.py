@@ -15,24 +15,22 @@ from rejoinder.examples.turns import Corpus
 from rejoinder.neural.decoding import decoders
 from rejoinder.neural.decoding.decoders import DECODERS, is_prepared
 from rejoinder.neural.models.convs2s import ConvS2S
-from rejoinder.neural.models.lstm_lm import LstmLm
-from rejoinder.neural.models.seq2bf import FirstHalf, Seq2BF
-from rejoinder.neural.training import loop, stages, tuning
-from rejoinder.neural.training.averaging import Averaged
-from rejoinder.neural.training.device import device_named
-from rejoinder.neural.training.drafter import DrafterLearner
+from rejoinder.neural.models.language_model import LstmLm
+from rejoinder.neural.models.seq2seq import FirstHalf, Seq2BF
+from rejoinder.neural.training import loop, tuning
+from rejoinder.neural.training.generator import GeneratorLearner
 from rejoinder.neural.training.likelihood import LikelihoodTask
-from rejoinder.neural.training.loop import LoopConfig, train
-from rejoinder.neural.training.stages import Stages
+from rejoinder.neural.training.loop import LoopConfig, Stages, device_named, train
+from rejoinder.neural.weights import AveragedWeights
 
 
 @pytest.fixture(autouse=True)
 def clock(monkeypatch):
     """With it, a checkpoint is written after every step that takes any time."""
     fake = SimpleNamespace(now=0, monotonic=lambda: fake.now)
-    for module in loop, stages, tuning:
+    for module in loop, tuning:
         monkeypatch.setattr(module, "time", fake)
-    monkeypatch.setattr(loop, "_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setenv("REJOINDER_CHECKPOINT_SECONDS", "0")
     return fake
 
 
@@ -143,6 +141,26 @@ def test_time_spent_counts_across_an_interruption_and_time_away_does_not(clock, 
     assert (done.task.model.bias.item(), done.seconds, clock.now) == (20, 20, 1009)
 
 
+@pytest.mark.parametrize(("variable", "saved_steps"), [("", 11), ("5", 12), ("60", 0)])
+def test_the_environment_sets_the_time_between_checkpoints(
+    variable, saved_steps, clock, path, monkeypatch
+):
+    monkeypatch.setenv("REJOINDER_CHECKPOINT_SECONDS", variable)
+    config = LoopConfig(3, checkpoint=path)
+    with pytest.raises(KeyboardInterrupt):
+        train(lambda: Counting(clock), config, interrupting(15))
+    clock.now = 0
+    train(lambda: Counting(clock), config, unwatched)
+    assert clock.now == 21 - saved_steps
+
+
+@pytest.mark.parametrize("variable", ["soon", "-1", "nan"])
+def test_a_time_between_checkpoints_that_is_no_whole_number_is_refused(variable, monkeypatch):
+    monkeypatch.setenv("REJOINDER_CHECKPOINT_SECONDS", variable)
+    with pytest.raises(InputError, match="REJOINDER_CHECKPOINT_SECONDS is"):
+        LoopConfig(1)
+
+
 def three_stages(clock, folder=None, progress=unwatched, first_epochs=99, building=0):
     """Return the steps that each stage made, out of 60 seconds."""
     plan = Stages({"One": 3, "Two": 2, "Three": 1}, 60, folder, progress)
@@ -166,7 +184,7 @@ def test_resumed_stages_get_only_the_time_that_was_left(clock, tmp_path):
     assert (three_stages(clock, tmp_path), clock.now) == ([30, 20, 10], 1025)
 
 
-def test_the_time_limit_bounds_every_stage_of_a_drafters_training(clock, monkeypatch):
+def test_the_time_limit_bounds_every_stage_of_a_generators_training(clock, monkeypatch):
     def costing(work, seconds):
         def slow(*arguments, **how):
             clock.now += seconds(*arguments)
@@ -180,13 +198,13 @@ def test_the_time_limit_bounds_every_stage_of_a_drafters_training(clock, monkeyp
     monkeypatch.setattr(decoders, "contexts_at_once", lambda *_: 8)
     options, seen = TrainingOptions(minutes=3, settings={"width": 8}, device="cpu"), set()
     corpus = Corpus(DIALOGUES, DIALOGUES * 2, TEXTS, prior=TEXTS)
-    drafter, perplexity = DrafterLearner(Seq2BF, options).learn(
+    model, perplexity = GeneratorLearner(Seq2BF, options).learn(
         corpus, None, lambda s, _: seen.add(s)
     )
     assert 170 < clock.now <= 180 + 3.2  # The policy's last batch may run over.
     assert len(seen) == 8
-    assert all(is_prepared(drafter, decoder) for decoder in DECODERS)
-    assert drafter.prior
+    assert all(is_prepared(model, decoder) for decoder in DECODERS)
+    assert model.prior
     assert 1 < perplexity < math.inf
 
 
@@ -248,7 +266,7 @@ def test_training_starts_afresh_from_a_checkpoint_that_it_cannot_use(damage, clo
 
 def test_the_average_is_of_recent_weights_and_is_lent_without_harm():
     layer = torch.nn.Linear(1, 1, bias=False)
-    averaged = Averaged(layer)
+    averaged = AveragedWeights(layer)
     for value in range(1, 201):
         layer.weight.data.fill_(value)
         averaged.update()

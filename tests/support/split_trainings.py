@@ -11,26 +11,24 @@ import numpy as np
 import torch
 import torch.distributed as dist
 
+from rejoinder.cli import run_once
 from rejoinder.core.conversation import Conversation
 from rejoinder.core.errors import RejoinderError
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import unwatched
 from rejoinder.examples.history import History
 from rejoinder.examples.turns import Corpus, pair
-from rejoinder.lab.episodes.bits import BIT_TASKS
-from rejoinder.lab.networks.classifier import Classifier, ClassifierRecipe
-from rejoinder.lab.networks.dnc import network_of
+from rejoinder.lab.classifier_model import Classifier, ClassifierHyperparameters, ClassifierTask
+from rejoinder.lab.dnc_data import BIT_TASKS
+from rejoinder.lab.dnc_model import DncHyperparameters, EpisodeTask, network_of
 from rejoinder.lab.readers.labelled import Labelled
-from rejoinder.lab.training import dnc
-from rejoinder.lab.training.classifier import ClassifierTask
 from rejoinder.neural.models import dual_encoder as dual_encoder_model
-from rejoinder.neural.training import dual_encoder, loop
-from rejoinder.neural.training.drafter import DrafterLearner
+from rejoinder.neural.training import dual_encoder
+from rejoinder.neural.training.generator import GeneratorLearner
 from rejoinder.neural.training.likelihood import LikelihoodTask
 from rejoinder.neural.training.loop import LoopConfig, train
 from rejoinder.sample import invent_history
 from rejoinder.workspace.models import GENERATORS
-from rejoinder.workspace.torchrun import run_once
 from support.tiny_generators import DIALOGUES, TEXTS, network
 
 UNEVEN = [pair("hello", "Yes."), *DIALOGUES[:3], pair("and", " ".join(TEXTS[1:6:2]))]
@@ -41,13 +39,13 @@ class Uneven(LikelihoodTask):
     """Shards differ in rows and tokens, and the last batch has too few rows to go round."""
 
     def batches(self, rng):
-        passages = [self._passages[place] for place in rng.permutation(len(UNEVEN))]
-        return [passages, passages[:2], passages[2:], passages[:1]]
+        segments = [self.segments[index] for index in rng.permutation(len(UNEVEN))]
+        return [segments, segments[:2], segments[2:], segments[:1]]
 
 
 class Unshared(Uneven):
     def backpropagate(self, batch):
-        with self.split._parallel.no_sync():
+        with self.split.parallel.no_sync():
             return super().backpropagate(batch)
 
 
@@ -71,15 +69,17 @@ def generator(name="seq2seq", kind=Uneven, **changes):
 
 
 def memory():
-    course, recipe = BIT_TASKS["copy"](2), dnc.Recipe(hidden=8, slots=4, width=4, batch=3)
-    task = dnc.EpisodeTask(network_of(*course.widths, recipe), course, recipe)
+    dataset, hparams = BIT_TASKS["copy"](2), DncHyperparameters(hidden=8, slots=4, width=4, batch=3)
+    task = EpisodeTask(network_of(*dataset.widths, hparams), dataset, hparams)
     task.batches = partial(np.random.Generator.integers, low=9, size=4)
     return task
 
 
 def classifier():
     examples = Labelled(np.random.default_rng(0).normal(size=(11, 3)), [*"abcabcabcab"])
-    made = Classifier.fresh(ClassifierRecipe(width=8, batch_size=5), examples.rows, examples.labels)
+    made = Classifier.fresh(
+        ClassifierHyperparameters(width=8, batch_size=5), examples.rows, examples.labels
+    )
     return ClassifierTask(made, examples, examples)
 
 
@@ -105,18 +105,17 @@ def resumed(make_task, path):
         if share > 0.8:
             raise KeyboardInterrupt
 
-    with patch.multiple(loop, _BETWEEN_CHECKPOINTS=-1, _WORK_PER_SAVING=-1):
-        with suppress(KeyboardInterrupt):
-            weights(make_task, interrupt, checkpoint=path)
-        shares = []
-        return weights(make_task, lambda _, share: shares.append(share), checkpoint=path), shares
+    with suppress(KeyboardInterrupt):
+        weights(make_task, interrupt, checkpoint=path, checkpoint_seconds=0)
+    shares = []
+    return weights(make_task, lambda _, share: shares.append(share), checkpoint=path), shares
 
 
 def stages(name, minutes, **settings):
     """Return the stages that showed progress, and the perplexity."""
     options = TrainingOptions(minutes=minutes, settings={"width": 8, "epochs": 1} | settings)
     corpus, seen = Corpus(DIALOGUES[:8], UNEVEN, TEXTS, prior=TEXTS[:8]), set()
-    learner = DrafterLearner(GENERATORS[name](), replace(options, device="cpu"))
+    learner = GeneratorLearner(GENERATORS[name](), replace(options, device="cpu"))
     _, perplexity = learner.learn(corpus, None, lambda stage, _: seen.add(stage))
     return sorted(seen), perplexity
 

@@ -10,8 +10,7 @@ import torch
 
 from rejoinder.examples.turns import Turn, exchanges, pair
 from rejoinder.neural.models.network import Network
-from rejoinder.neural.models.seq2bf import FirstHalf, Seq2BF
-from rejoinder.neural.models.seq2seq import Seq2Seq
+from rejoinder.neural.models.seq2seq import FirstHalf, Seq2BF, Seq2Seq
 from rejoinder.ranking.reply_keywords import Keywords
 from rejoinder.text.subwords import Subwords
 from rejoinder.text.tokens import words
@@ -38,10 +37,10 @@ def subwords():
 
 def network(kind, base=None, **changes):
     """Its weights are shaken, so that those which start at zero also count."""
-    recipe = replace(kind.usual, **{"width": 16, "layers": 1, "context_tokens": 64} | changes)
+    hparams = replace(kind.defaults, **{"width": 16, "layers": 1, "context_tokens": 64} | changes)
     with torch.random.fork_rng(devices=[]), torch.no_grad():
         torch.manual_seed(0)
-        made = kind.fresh(subwords(), recipe, base)
+        made = kind.fresh(subwords(), hparams, base)
         for weight in made.parameters():
             weight.copy_((weight + 0.2 * torch.randn_like(weight)).half())
     return made.eval()

@@ -1,1 +1,1 @@
-"""Everything that needs PyTorch. Import it only to train, or to run the pretrained model."""
+"""Everything that needs PyTorch, which comes with the extra `neural`."""

@@ -1,13 +1,16 @@
-"""What every generator offers. The search and the decoders know nothing more of a model."""
+"""The contract of a generator. The search, the decoders and the learner rely on nothing else."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any, Protocol, Self
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 from torch import Tensor
 
 from rejoinder.core.arrays import Arrays
-from rejoinder.examples.turns import Turns
+from rejoinder.examples.turns import Corpus, Turns
 from rejoinder.store.models import Saved
+
+if TYPE_CHECKING:
+    from rejoinder.neural.models.network import Network
 
 
 class Tokenizer(Hashable, Protocol):
@@ -20,7 +23,7 @@ class Tokenizer(Hashable, Protocol):
 
     @property
     def unwritable(self) -> Sequence[int]:
-        """The tokens that have no place within a reply."""
+        """The tokens that must not appear within a reply."""
 
     def marker(self, speaker: str) -> list[int]:
         """Return the tokens that open a turn."""
@@ -35,8 +38,17 @@ class Tokenizer(Hashable, Protocol):
     def load(cls, arrays: Arrays) -> Self: ...
 
 
+class Part(NamedTuple):
+    """A network of a generator, and the stage of training that fits it."""
+
+    network_class: "type[Network]"
+    stage: str
+    time_share: float  # relative to the other stages
+    overrides: Mapping[str, Any] = {}  # hyperparameters that differ from the first part's
+
+
 class Generator(Protocol):
-    """Writes a reply token by token. A state has a row for each hypothesis, and serves once."""
+    """Writes a reply token by token. A state has a row for each hypothesis, and is used once."""
 
     @property
     def tokenizer(self) -> Tokenizer: ...
@@ -57,7 +69,15 @@ class Generator(Protocol):
         """Return log p(reply | context), its end included: [replies]."""
 
     def openings(self, contexts: Sequence[Turns], keyword: str | None = None) -> list[list[int]]:
-        """Return the tokens with which each reply must begin. Most generators leave that open."""
+        """Return the tokens with which each reply must begin; for most generators, none."""
+
+    @classmethod
+    def parts(cls) -> Sequence[Part]:
+        """Return the networks to train. The first gives the hyperparameters and the perplexity."""
+
+    @classmethod
+    def assemble(cls, networks: "Sequence[Network]", corpus: Corpus) -> "Generator":
+        """Build the generator from its trained parts."""
 
     def save(self) -> Saved: ...
 

@@ -1,4 +1,4 @@
-"""Published models, from the Hugging Face hub or a folder. Neither may bring code."""
+"""Published models, from the Hugging Face hub or a folder. Their own code is never run."""
 
 import json
 import os
@@ -9,17 +9,18 @@ from typing import Any
 
 import torch
 
-from rejoinder.core.errors import InputError, first_line
+from rejoinder.core.errors import InputError, first_line, needs_extra
+from rejoinder.text.tokens import clip
 
-try:
+with needs_extra("pretrained", "A pretrained model"):
     import transformers
     from transformers.utils import logging
-except ImportError as error:
-    raise InputError(
-        "The pretrained models need an extra. In the clone, run: pip install '.[pretrained]'"
-    ) from error
 
 _NO_CONVERSION = "DISABLE_SAFETENSORS_CONVERSION"
+_SUMMARIZER_TYPES = "bart", "pegasus", "t5"
+_T5_PREFIX = "summarize: "
+_MAX_SOURCE_TOKENS, _MAX_TOKENS = 1024, 120
+_MAX_CHARACTERS_PER_TOKEN = 32
 
 
 def fetch(
@@ -56,7 +57,7 @@ def fetch(
 
 
 def config_of(model: Any) -> dict[str, Any]:
-    """Return a model's config as plain JSON, without the place that it came from."""
+    """Return a model's config as plain JSON, without the path that it came from."""
     return dict(json.loads(json.dumps(model.config.to_dict() | {"_name_or_path": ""})))
 
 
@@ -86,7 +87,7 @@ def _without_conversion() -> Iterator[None]:
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """Keep the library's progress bars and loading report from breaking into ours."""
+    """Silence the library's progress bars and loading report, which would garble ours."""
     log: Any = logging
     level, had_bars = log.get_verbosity(), log.is_progress_bar_enabled()
     log.set_verbosity_error()
@@ -97,3 +98,36 @@ def _quietly() -> Iterator[None]:
         log.set_verbosity(level)
         if had_bars:
             log.enable_progress_bar()
+
+
+class PretrainedSummarizer:
+    """A published encoder-decoder, such as BART or T5, used as a summariser with no fine-tuning.
+
+    Lewis et al. 2020, "BART"; Raffel et al. 2020, "Exploring the Limits of Transfer Learning...".
+    """
+
+    def __init__(self, name: str) -> None:
+        loader = "AutoModelForSeq2SeqLM"
+        self._model, self._pieces = fetch(
+            name, "summariser", loader, _SUMMARIZER_TYPES, flag="--model"
+        )
+        self._pieces.no_padding()
+        self._pieces.no_truncation()
+        self._pieces.encode_special_tokens = True  # A customer's "</s>" is only text.
+        config, generation = self._model.config, self._model.generation_config
+        self._prefix = _T5_PREFIX if config.model_type == "t5" else ""
+        positions = getattr(config, "max_position_embeddings", _MAX_SOURCE_TOKENS)
+        self._max_source_tokens = min(positions, _MAX_SOURCE_TOKENS)
+        # Models trained on news set a minimum length that a short conversation cannot fill.
+        generation.min_length, generation.max_length = 0, min(positions, _MAX_TOKENS)
+        generation.do_sample, generation.num_beams, generation.no_repeat_ngram_size = False, 4, 3
+
+    @torch.no_grad()
+    def summarize(self, source: str) -> str:
+        """Return a summary. A source that is too long loses its middle."""
+        text = self._prefix + clip(source, self._max_source_tokens * _MAX_CHARACTERS_PER_TOKEN)
+        tokens, half = list(self._pieces.encode(text).ids), self._max_source_tokens // 2
+        del tokens[half : half + max(0, len(tokens) - self._max_source_tokens)]
+        inputs = torch.tensor([tokens])
+        outputs = self._model.generate(inputs, attention_mask=torch.ones_like(inputs))
+        return str(self._pieces.decode(outputs[0].tolist())).strip()

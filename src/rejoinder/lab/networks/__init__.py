@@ -1,1 +1,0 @@
-"""The networks that only the lab uses."""

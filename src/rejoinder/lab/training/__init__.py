@@ -1,1 +1,0 @@
-"""How each of the lab's networks is trained."""

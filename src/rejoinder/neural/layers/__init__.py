@@ -1,1 +1,1 @@
-"""Parts that are of use to more than one architecture."""
+"""Layers that more than one architecture uses."""

@@ -1,13 +1,18 @@
-"""A cut in a network's graph, across which the gradient is predicted instead of waited for.
+"""Synthetic gradients: a cut in a network's graph, at which the gradient is predicted.
 
 Jaderberg et al. 2017, "Decoupled Neural Interfaces using Synthetic Gradients".
 Losses must be summed over rows, so that a row's gradient does not depend on the batch's size.
 Shapes: B rows, D width.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
 
 from torch import Tensor, nn
+
+from rejoinder.core.errors import InputError
+
+Gradients = Literal["true", "synthetic", "conditioned"]
 
 
 class Cut(NamedTuple):
@@ -26,18 +31,25 @@ class Cut(NamedTuple):
 
 
 class DecoupledInterface(nn.Module):
+    """Predicts the gradient at a cut, at first as zero. With `classes`, it also sees the label."""
+
     def __init__(self, width: int, hidden: int, classes: int = 0) -> None:
-        """With classes it is conditioned on the label. It begins by predicting zero."""
         super().__init__()
         self.seen, last = nn.Linear(width, hidden), nn.Linear(hidden, width)
-        self.told = nn.Embedding(classes, hidden) if classes else None
+        self.told = nn.Embedding(classes, hidden) if classes else None  # the label's embedding
         nn.init.zeros_(last.weight)
         nn.init.zeros_(last.bias)
         self.synthesiser = nn.Sequential(nn.LayerNorm(hidden), nn.ReLU(), last)
 
     def forward(self, activations: Tensor, labels: Tensor | None = None) -> Cut:
         """Cut the graph at [B, D]. Only a conditioned interface reads the labels [B]."""
-        known = self.seen(activations.detach())
+        hidden = self.seen(activations.detach())
         if self.told:
-            known = known + self.told(labels)
-        return Cut(activations, activations.detach().requires_grad_(), self.synthesiser(known))
+            hidden = hidden + self.told(labels)
+        return Cut(activations, activations.detach().requires_grad_(), self.synthesiser(hidden))
+
+
+def check_synthesiser_settings(gradients: Gradients, given: Iterable[str]) -> None:
+    """Refuse a setting of the synthesiser if none is used."""
+    if gradients == "true" and (unused := [n for n in given if n.startswith("synthesiser")]):
+        raise InputError(f"{unused[0]} needs a synthesiser. Add --set gradients=synthetic.")

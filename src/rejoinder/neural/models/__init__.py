@@ -1,1 +1,1 @@
-"""One file for each architecture."""
+"""The architectures."""

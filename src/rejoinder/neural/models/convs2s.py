@@ -1,7 +1,7 @@
 """ConvS2S: gated convolutions on both sides, with attention in every decoder layer.
 
 Gehring et al. 2017, "Convolutional Sequence to Sequence Learning". Beyond the paper, a context's
-places are numbered from its end as well as from its start, since a reply answers the end.
+positions are numbered from its end as well as from its start, since a reply answers the end.
 The cache holds each decoder layer's last K - 1 inputs.
 Shapes: B rows, S context tokens, T reply tokens, D width, K kernel width.
 """
@@ -16,19 +16,18 @@ from torch.nn.functional import glu, pad
 from torch.nn.utils.parametrizations import weight_norm
 
 from rejoinder.neural.generator import Tokenizer
-from rejoinder.neural.layers.recurrent import from_the_end
-from rejoinder.neural.layers.vocabulary import TiedVocabulary
+from rejoinder.neural.layers.recurrent import positions_from_end
 from rejoinder.neural.models.network import (
     MAX_REPLY_TOKENS,
+    Hyperparameters,
     Network,
-    Passage,
-    Recipe,
+    Segment,
     State,
-    joined,
+    TiedVocabulary,
 )
 
 KERNEL = 3
-_HALF = math.sqrt(0.5)  # keeps the variance of a sum of two
+_SQRT_HALF = math.sqrt(0.5)  # keeps the variance of a sum of two
 
 
 class GatedConvolution(nn.Module):
@@ -50,75 +49,76 @@ class DecoderLayer(nn.Module):
 
     def forward(self, padded: Tensor, g: Tensor, source: tuple[Tensor, ...]) -> Tensor:
         """[B, T + K - 1, D], and the target's embeddings [B, T, D] -> [B, T, D]"""
-        z, values, is_real = source
+        z, values, mask = source
         h = self.convolution(padded)
-        energies = ((self.query(h) + g) * _HALF) @ z.mT  # [B, T, S]
-        attention = energies.masked_fill(~is_real[:, None], -torch.inf).softmax(-1)
-        attended: Tensor = (h + self.answer(attention @ values)) * _HALF
+        energies = ((self.query(h) + g) * _SQRT_HALF) @ z.mT  # [B, T, S]
+        attention = energies.masked_fill(~mask[:, None], -torch.inf).softmax(-1)
+        attended: Tensor = (h + self.answer(attention @ values)) * _SQRT_HALF
         return attended
 
 
 class ConvS2S(Network):
-    usual = Recipe(width=192, layers=3, context_tokens=64, dropout=0.1)
+    defaults = Hyperparameters(width=192, layers=3, context_tokens=64, dropout=0.1)
 
-    def __init__(self, tokenizer: Tokenizer, recipe: Recipe) -> None:
-        super().__init__(tokenizer, recipe)
-        width, keep, layers = recipe.width, 1 - recipe.dropout, range(recipe.layers)
+    def __init__(self, tokenizer: Tokenizer, hparams: Hyperparameters) -> None:
+        super().__init__(tokenizer, hparams)
+        width, keep, layers = hparams.width, 1 - hparams.dropout, range(hparams.layers)
         self.vocabulary = TiedVocabulary(tokenizer.size, width)
-        self.from_start = _places(recipe.context_tokens, width)
-        self.from_end = _places(recipe.context_tokens, width)
-        self.reply_places = _places(MAX_REPLY_TOKENS + 1, width)
+        self.from_start = _position_embedding(hparams.context_tokens, width)
+        self.from_end = _position_embedding(hparams.context_tokens, width)
+        self.reply_places = _position_embedding(MAX_REPLY_TOKENS + 1, width)
         self.into_encoder, self.out_of_encoder = _linear(width, width, keep), _linear(width, width)
         self.into_decoder, self.out_of_decoder = _linear(width, width, keep), _linear(width, width)
         self.encoder = nn.ModuleList(GatedConvolution(width, keep) for _ in layers)
         self.decoder = nn.ModuleList(DecoderLayer(width, keep) for _ in layers)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """PyTorch cannot pickle normalised weights, and a split training sends the network."""
-        return _rebuilt, (
+        """Support pickling, which distributed training needs and weight normalisation prevents."""
+        return _unpickle, (
             self.tokenizer,
-            self.recipe,
+            self.hparams,
             self.state_dict(keep_vars=True),
             self.training,
         )
 
-    def begin(self, contexts: Sequence[Passage]) -> State:
-        tokens, is_real = self.padded([joined(c) or [self.tokenizer.end] for c in contexts])
-        places = self.from_start.weight[: tokens.shape[1]] + self.from_end(from_the_end(is_real))
-        e = self.dropout(self.vocabulary(tokens) + places * _HALF)  # [B, S, D]
+    def begin(self, contexts: Sequence[Segment]) -> State:
+        tokens, mask = self.padded_contexts(contexts)
+        positions = self.from_start.weight[: tokens.shape[1]] + self.from_end(
+            positions_from_end(mask)
+        )
+        e = self.dropout(self.vocabulary(tokens) + positions * _SQRT_HALF)  # [B, S, D]
         h = self.into_encoder(e)
         for convolution in self.encoder:
-            h = h * is_real[..., None]
-            h = (h + convolution(pad(self.dropout(h), (0, 0, KERNEL // 2, KERNEL // 2)))) * _HALF
+            h = h * mask[..., None]
+            h = (
+                h + convolution(pad(self.dropout(h), (0, 0, KERNEL // 2, KERNEL // 2)))
+            ) * _SQRT_HALF
         z = self.out_of_encoder(h)
         if z.requires_grad:  # Every decoder layer sends the encoder a gradient.
             z.register_hook(lambda gradient: gradient / len(self.decoder))
-        values = (z + e) * (_HALF * is_real.sum(1).sqrt())[:, None, None]
-        caches = [z.new_zeros(len(z), KERNEL - 1, self.recipe.width)] * len(self.decoder)
-        return State((tokens.new_zeros(len(z)), *caches), (z, values, is_real))
+        values = (z + e) * (_SQRT_HALF * mask.sum(1).sqrt())[:, None, None]
+        caches = [z.new_zeros(len(z), KERNEL - 1, self.hparams.width)] * len(self.decoder)
+        return State((tokens.new_zeros(len(z)), *caches), (z, values, mask))
 
     def advance(self, state: State, tokens: Tensor) -> tuple[Tensor, State]:
-        read, *caches = state.own  # [B], and for each layer [B, K - 1, D]
-        places = read[:, None] + torch.arange(tokens.shape[1], device=tokens.device)
-        g = self.vocabulary(tokens) + self.reply_places(places.clamp(max=MAX_REPLY_TOKENS))
+        offset, *caches = state.own  # [B], and for each layer [B, K - 1, D]
+        positions = offset[:, None] + torch.arange(tokens.shape[1], device=tokens.device)
+        g = self.vocabulary(tokens) + self.reply_places(positions.clamp(max=MAX_REPLY_TOKENS))
         g = self.dropout(g)
         h = self.into_decoder(g)
         for depth, layer in enumerate(self.decoder):
             padded = torch.cat([caches[depth], self.dropout(h)], 1)
             caches[depth] = padded[:, 1 - KERNEL :]
-            h = (h + layer(padded, g, state.shared)) * _HALF
-        return self.out_of_decoder(h), state._replace(own=(read + tokens.shape[1], *caches))
-
-    def predict(self, features: Tensor) -> Tensor:
-        return self.vocabulary.predict(self.dropout(features))
+            h = (h + layer(padded, g, state.shared)) * _SQRT_HALF
+        return self.out_of_decoder(h), state._replace(own=(offset + tokens.shape[1], *caches))
 
 
-def _rebuilt(
-    tokenizer: Tokenizer, recipe: Recipe, weights: dict[str, Tensor], is_training: bool
+def _unpickle(
+    tokenizer: Tokenizer, hparams: Hyperparameters, weights: dict[str, Tensor], is_training: bool
 ) -> ConvS2S:
-    """It takes these very tensors, since an optimizer may hold them too."""
+    """Rebuild a network around these very tensors, since an optimizer may hold them too."""
     with torch.random.fork_rng(devices=[]):
-        network = ConvS2S(tokenizer, recipe)
+        network = ConvS2S(tokenizer, hparams)
     network.load_state_dict(weights, assign=True)
     return network.train(is_training)
 
@@ -131,7 +131,7 @@ def _linear(inputs: int, outputs: int, gain: float = 1) -> nn.Module:
     return layer
 
 
-def _places(count: int, width: int) -> nn.Embedding:
-    table = nn.Embedding(count, width)
-    nn.init.normal_(table.weight, std=0.1)
-    return table
+def _position_embedding(count: int, width: int) -> nn.Embedding:
+    embedding = nn.Embedding(count, width)
+    nn.init.normal_(embedding.weight, std=0.1)
+    return embedding

@@ -1,4 +1,4 @@
-"""What the generators' networks share: from turns to tensors, and the Generator contract.
+"""The base class of the generators' networks: from turns to tensors, and the Generator contract.
 
 An architecture supplies `begin`, which reads contexts, and `advance`, which reads any number of
 further tokens. Training, scoring and stepping all go through those two.
@@ -16,21 +16,29 @@ from torch import Tensor, nn
 
 from rejoinder.core.errors import InputError
 from rejoinder.core.settings import Count, Depth, Rate, Share, Size
-from rejoinder.examples.turns import Turn, Turns
-from rejoinder.neural.generator import Tokenizer
+from rejoinder.examples.turns import Corpus, Turn, Turns
+from rejoinder.neural.generator import Generator, Part, Tokenizer
 from rejoinder.neural.weights import load_weights, weights_of
 from rejoinder.store.models import Saved
 from rejoinder.text.subwords import Subwords
 
-UNSCORED = -100
+IGNORE_INDEX = -100  # the target of a position that adds no loss
 MAX_REPLY_TOKENS = 400
-_MAX_CHARACTERS_A_TOKEN = 16
-_SCORED_AT_ONCE = 2**24  # numbers in one tensor
-_STATE_PER_WIDTH = 16  # the numbers that a token costs besides its distribution, for each of D
+_MAX_CHARACTERS_PER_TOKEN = 16
+_MAX_TENSOR_SIZE = 2**24  # values, when replies are scored
+_STATE_PER_WIDTH = 16  # values that a token needs besides its distribution, for each unit of D
+
+
+class SelfCritical(NamedTuple):
+    """The settings of self-critical training, which follows training by likelihood."""
+
+    time_share: float  # of the generator's time; 0 leaves the stage out
+    gamma: float  # the weight of its loss, against the likelihood's
+    learning_rate: float
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Hyperparameters:
     """How large a network is, and how it is trained."""
 
     width: Size = 256
@@ -44,46 +52,92 @@ class Recipe:
     epochs: Count = 60
     half_life: Rate = 20  # epochs until scheduled sampling feeds half of the true tokens
 
+    @property
+    def self_critical(self) -> SelfCritical:
+        return SelfCritical(time_share=0, gamma=0, learning_rate=self.learning_rate)
 
-class Coded(NamedTuple):
+
+class EncodedTurn(NamedTuple):
     """A turn as tokens."""
 
-    marker: list[int]
-    tokens: list[int]  # with the end
+    marker: list[int]  # names the speaker
+    tokens: list[int]  # the end token included
     is_taught: bool
 
 
-Passage = Sequence[Coded]
+Segment = Sequence[EncodedTurn]  # consecutive turns of a dialogue
 
 
 class State(NamedTuple):
-    """Every tensor has a row for each hypothesis."""
+    """A decoder's state. Every tensor has a row for each hypothesis."""
 
-    own: tuple[Tensor, ...]
+    own: tuple[Tensor, ...]  # differs among hypotheses
     shared: tuple[Tensor, ...] = ()  # alike for all the hypotheses of one context
     origins: Tensor | None = None  # each row's context, once rows have been reordered
 
 
-class Lesson(NamedTuple):
+class TensorBatch(NamedTuple):
+    """A batch as tensors, with the state from which its inputs are read."""
+
     state: Any
     inputs: Tensor  # [B, T]
-    targets: Tensor  # [B, T], the token that follows each input, or UNSCORED
+    targets: Tensor  # [B, T], the token that follows each input, or IGNORE_INDEX
+
+
+class TiedVocabulary(nn.Module):
+    """Token embeddings, which also serve as the output layer (Press and Wolf 2017)."""
+
+    def __init__(self, size: int, width: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(0.1 * torch.randn(size, width))
+        self.bias = nn.Parameter(torch.zeros(size))
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        """[...] -> [..., width]"""
+        return nn.functional.embedding(tokens, self.weight)
+
+    @torch.no_grad()
+    def init_bias(self, tokens: Tensor) -> None:
+        """Set the bias to these tokens' log frequencies. Learning them saturates the network."""
+        if self.bias.any():  # It has been trained already.
+            return
+        counts = tokens.bincount(minlength=len(self.bias)) + 0.1
+        self.bias.copy_((counts / counts.sum()).log())
+
+    def predict(self, features: Tensor) -> Tensor:
+        """[..., width] -> log-probabilities [..., size]"""
+        return nn.functional.linear(features, self.weight, self.bias).log_softmax(-1)
 
 
 class Network(nn.Module):
-    usual: ClassVar[Recipe] = Recipe()
+    defaults: ClassVar[Hyperparameters] = Hyperparameters()
+    # Truncated backpropagation needs a state that is only an LSTM's h and c.
+    can_truncate: ClassVar[bool] = False
+    vocabulary: TiedVocabulary
 
-    def __init__(self, tokenizer: Tokenizer, recipe: Recipe) -> None:
+    def __init__(self, tokenizer: Tokenizer, hparams: Hyperparameters) -> None:
         super().__init__()
-        self.tokenizer, self.recipe = tokenizer, recipe
-        self.dropout = nn.Dropout(recipe.dropout)
+        self.tokenizer, self.hparams = tokenizer, hparams
+        self.dropout = nn.Dropout(hparams.dropout)
 
     @classmethod
-    def fresh(cls, tokenizer: Tokenizer, recipe: Recipe, base: str | None = None) -> Self:
-        """Return the network that training starts from. Only a pretrained one has a `base`."""
-        return cls(tokenizer, recipe)
+    def fresh(cls, tokenizer: Tokenizer, hparams: Hyperparameters, base: str | None = None) -> Self:
+        """Return the network that training starts from. Only some classes can use a `base`."""
+        return cls(tokenizer, hparams)
 
-    def begin(self, contexts: Sequence[Passage]) -> Any:
+    @classmethod
+    def parts(cls) -> Sequence[Part]:
+        return [Part(cls, "Training the generator", time_share=12)]
+
+    @classmethod
+    def assemble(cls, networks: "Sequence[Network]", corpus: Corpus) -> Generator:
+        return networks[0]
+
+    def init_output_bias(self, tokens: Tensor) -> None:
+        """Start from the frequencies of the tokens that are to be learned."""
+        self.vocabulary.init_bias(tokens)
+
+    def begin(self, contexts: Sequence[Segment]) -> Any:
         """Read the contexts, and return the state."""
         raise NotImplementedError
 
@@ -93,11 +147,11 @@ class Network(nn.Module):
 
     def predict(self, features: Tensor) -> Tensor:
         """[..., D] -> log-probabilities [..., V]"""
-        raise NotImplementedError
+        return self.vocabulary.predict(self.dropout(features))
 
     @torch.no_grad()
     def start(self, contexts: Sequence[Turns]) -> tuple[Tensor, Any]:
-        return self.step(self._begun(contexts), torch.full([len(contexts)], self.cue))
+        return self.step(self._read_contexts(contexts), torch.full([len(contexts)], self.cue))
 
     @torch.no_grad()
     def step(self, state: Any, tokens: Tensor) -> tuple[Tensor, Any]:
@@ -106,20 +160,25 @@ class Network(nn.Module):
 
     def reorder(self, state: Any, rows: Tensor) -> Any:
         rows = rows.to(self.device)
-        own, shared, before = state
-        origins = rows if before is None else before[rows]
-        if before is None or not torch.equal(origins, before):
+        own, shared, previous = state
+        origins = rows if previous is None else previous[rows]
+        if previous is None or not torch.equal(origins, previous):
             shared = tuple(tensor.index_select(0, rows) for tensor in shared)
         return State(tuple(tensor.index_select(0, rows) for tensor in own), shared, origins)
 
     @torch.no_grad()
-    def log_prob(self, contexts: Sequence[Turns], replies: Sequence[str]) -> Tensor:
-        coded = [self.coded(Turn("agent", reply, is_taught=True)) for reply in replies]
+    def log_prob(
+        self,
+        contexts: Sequence[Turns],
+        replies: Sequence[str],
+        max_tensor_size: int = _MAX_TENSOR_SIZE,
+    ) -> Tensor:
+        encoded = [self.encode_turn(Turn("agent", reply, is_taught=True)) for reply in replies]
         totals = torch.zeros(len(replies))
-        for places in self._affordable([len(reply.tokens) for reply in coded]):
-            state = self._begun([contexts[i] for i in places])
-            lesson = self.replying(state, [coded[i] for i in places])
-            totals[places] = self.taught_log_probs(lesson).sum(1).cpu()
+        for indexes in self._chunks([len(reply.tokens) for reply in encoded], max_tensor_size):
+            state = self._read_contexts([contexts[i] for i in indexes])
+            tensors = self.collate_replies(state, [encoded[i] for i in indexes])
+            totals[indexes] = self.teacher_forced_log_probs(tensors).sum(1).cpu()
         return totals
 
     def openings(self, contexts: Sequence[Turns], keyword: str | None = None) -> list[list[int]]:
@@ -129,69 +188,77 @@ class Network(nn.Module):
 
     def save(self) -> Saved:
         return Saved.of_parts(
-            network=Saved(asdict(self.recipe), weights_of(self)),
+            network=Saved(asdict(self.hparams), weights_of(self)),
             tokenizer=Saved({}, self.tokenizer.save()),
         )
 
     @classmethod
     def load(cls, saved: Saved) -> Self:
-        own, tokenizer = saved.part("network"), Subwords.load(saved.part("tokenizer").arrays)
+        part, tokenizer = saved.part("network"), Subwords.load(saved.part("tokenizer").arrays)
         with torch.random.fork_rng(devices=[]):
-            network = cls(tokenizer, replace(cls.usual, **own.config))
-        load_weights(network, own.arrays)
+            network = cls(tokenizer, replace(cls.defaults, **part.config))
+        load_weights(network, part.arrays)
         return network.eval()
 
-    def passages(self, dialogue: Passage) -> Iterator[Passage]:
-        """Cut a dialogue into what `lesson` takes: here each taught turn, after its context."""
-        for place, turn in enumerate(dialogue):
+    def segments(self, dialogue: Segment) -> Iterator[Segment]:
+        """Cut a dialogue into training examples: here each taught turn, after its context."""
+        for index, turn in enumerate(dialogue):
             if turn.is_taught:
-                yield [*within(dialogue[:place], self.recipe.context_tokens), turn]
+                yield [*truncate_context(dialogue[:index], self.hparams.context_tokens), turn]
 
-    def lesson(self, passages: Sequence[Passage]) -> Lesson:
-        state = self.begin([passage[:-1] for passage in passages])
-        return self.replying(state, [passage[-1] for passage in passages])
+    def collate(self, segments: Sequence[Segment]) -> TensorBatch:
+        """Turn training examples into tensors."""
+        state = self.begin([segment[:-1] for segment in segments])
+        return self.collate_replies(state, [segment[-1] for segment in segments])
 
-    def replying(self, state: Any, replies: Sequence[Coded]) -> Lesson:
+    def collate_replies(self, state: Any, replies: Sequence[EncodedTurn]) -> TensorBatch:
+        """Turn replies into tensors, given the state after their contexts."""
         inputs, _ = self.padded([[self.cue, *reply.tokens[:-1]] for reply in replies])
-        return Lesson(state, inputs, self.padded([reply.tokens for reply in replies], UNSCORED)[0])
+        targets, _ = self.padded([reply.tokens for reply in replies], IGNORE_INDEX)
+        return TensorBatch(state, inputs, targets)
 
-    def taught_log_probs(self, lesson: Lesson) -> Tensor:
+    def teacher_forced_log_probs(self, tensors: TensorBatch) -> Tensor:
         """Return each target's log-probability under teacher forcing, else 0: [B, T]."""
-        return self.target_log_probs(self.advance(lesson.state, lesson.inputs)[0], lesson.targets)
+        features, _ = self.advance(tensors.state, tensors.inputs)
+        return self.target_log_probs(features, tensors.targets)
 
     def target_log_probs(self, features: Tensor, targets: Tensor) -> Tensor:
-        is_scored = targets != UNSCORED
+        is_scored = targets != IGNORE_INDEX
         log_probs = self.predict(features[is_scored])
         chosen = -nn.functional.nll_loss(log_probs, targets[is_scored], reduction="none")
         return chosen.new_zeros(is_scored.shape).masked_scatter(is_scored, chosen)
 
-    def coded(self, turn: Turn) -> Coded:
-        """A turn to be read keeps its newest tokens, and a reply its first."""
-        most = max(MAX_REPLY_TOKENS, self.recipe.context_tokens)
-        length = most * _MAX_CHARACTERS_A_TOKEN
+    def encode_turn(self, turn: Turn) -> EncodedTurn:
+        """Tokenize a turn. If too long, a context's turn keeps its end, and a reply its start."""
+        max_tokens = max(MAX_REPLY_TOKENS, self.hparams.context_tokens)
+        length = max_tokens * _MAX_CHARACTERS_PER_TOKEN
         if turn.is_taught:
             tokens = self.tokenizer.encode(turn.text[:length])[:MAX_REPLY_TOKENS]
         else:
-            tokens = self.tokenizer.encode(turn.text[-length:])[-most:]
+            tokens = self.tokenizer.encode(turn.text[-length:])[-max_tokens:]
         marker = self.tokenizer.marker(turn.speaker)
-        return Coded(marker, [*tokens, self.tokenizer.end], turn.is_taught)
+        return EncodedTurn(marker, [*tokens, self.tokenizer.end], turn.is_taught)
 
-    def newest(self, context: Turns) -> Passage:
-        """Encode no more of a context than the network reads."""
-        turns: list[Coded] = []
-        room = self.recipe.context_tokens
+    def newest(self, context: Turns) -> Segment:
+        """Encode the end of a context, and no more of it than the network reads."""
+        turns: list[EncodedTurn] = []
+        room = self.hparams.context_tokens
         for turn in reversed(context):
-            turns.append(self.coded(turn._replace(is_taught=False)))
-            if (room := room - size(turns[-1:])) <= 0:
+            turns.append(self.encode_turn(turn._replace(is_taught=False)))
+            if (room := room - count_tokens(turns[-1:])) <= 0:
                 break
-        return within(turns[::-1], self.recipe.context_tokens)
+        return truncate_context(turns[::-1], self.hparams.context_tokens)
 
-    def padded(self, rows: Sequence[Sequence[int]], filler: int = 0) -> tuple[Tensor, Tensor]:
-        """Return the rows, filled on the right, and where they are real: both [B, longest]."""
+    def padded(self, rows: Sequence[Sequence[int]], padding: int = 0) -> tuple[Tensor, Tensor]:
+        """Return the rows, padded on the right, and a mask of their tokens: both [B, longest]."""
         longest = max(map(len, rows))
-        tokens = torch.tensor([[*row, *[filler] * (longest - len(row))] for row in rows])
-        is_real = torch.arange(longest) < torch.tensor([*map(len, rows)])[:, None]
-        return tokens.to(self.device), is_real.to(self.device)
+        tokens = torch.tensor([[*row, *[padding] * (longest - len(row))] for row in rows])
+        mask = torch.arange(longest) < torch.tensor([*map(len, rows)])[:, None]
+        return tokens.to(self.device), mask.to(self.device)
+
+    def padded_contexts(self, contexts: Sequence[Segment]) -> tuple[Tensor, Tensor]:
+        """Return an encoder's input and its mask. An empty context is read as one end token."""
+        return self.padded([flatten(context) or [self.tokenizer.end] for context in contexts])
 
     @property
     def cue(self) -> int:
@@ -202,40 +269,41 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
-    def _begun(self, contexts: Sequence[Turns]) -> Any:
-        """Read a context once, however many rows have it."""
+    def _read_contexts(self, contexts: Sequence[Turns]) -> Any:
+        """Return the state after each context. Equal contexts are read once."""
         distinct: dict[Turns, int] = {}
         rows = [distinct.setdefault(tuple(context), len(distinct)) for context in contexts]
         state = self.begin([self.newest(context) for context in distinct])
         return state if len(distinct) == len(rows) else self.reorder(state, torch.tensor(rows))
 
-    def _affordable(self, lengths: Sequence[int]) -> Iterator[list[int]]:
-        """Split replies into runs of about one length, which fit in memory together."""
-        most = _SCORED_AT_ONCE // max(self.tokenizer.size, _STATE_PER_WIDTH * self.recipe.width)
-        places: list[int] = []
-        for place in sorted(range(len(lengths)), key=lengths.__getitem__):
-            row = lengths[place] + self.recipe.context_tokens // 8
-            if places and (len(places) + 1) * row > most:
-                yield places
-                places = []
-            places.append(place)
-        yield from [places] if places else []
+    def _chunks(self, lengths: Sequence[int], max_tensor_size: int) -> Iterator[list[int]]:
+        """Group replies of similar length into chunks that fit in memory. Yield their indexes."""
+        per_token = max(self.tokenizer.size, _STATE_PER_WIDTH * self.hparams.width)
+        indexes: list[int] = []
+        for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+            row = lengths[index] + self.hparams.context_tokens // 8
+            if indexes and (len(indexes) + 1) * row > max_tensor_size // per_token:
+                yield indexes
+                indexes = []
+            indexes.append(index)
+        if indexes:
+            yield indexes
 
 
-def size(passage: Passage) -> int:
-    return sum(len(turn.marker) + len(turn.tokens) for turn in passage)
+def count_tokens(segment: Segment) -> int:
+    return sum(len(turn.marker) + len(turn.tokens) for turn in segment)
 
 
-def within(context: Passage, most: int) -> Passage:
-    """Keep the newest tokens of a context, to be read only. A turn that is cut keeps its marker."""
-    kept: list[Coded] = []
+def truncate_context(context: Segment, max_tokens: int) -> Segment:
+    """Keep a context's last tokens, none as a target. A turn that is cut keeps its marker."""
+    kept: list[EncodedTurn] = []
     for turn in reversed(context):
-        if (most := most - len(turn.marker)) <= 0:
+        if (max_tokens := max_tokens - len(turn.marker)) <= 0:
             break
-        kept.append(Coded(turn.marker, turn.tokens[-most:], is_taught=False))
-        most -= len(turn.tokens)
+        kept.append(EncodedTurn(turn.marker, turn.tokens[-max_tokens:], is_taught=False))
+        max_tokens -= len(turn.tokens)
     return kept[::-1]
 
 
-def joined(passage: Passage) -> list[int]:
-    return [token for turn in passage for token in (*turn.marker, *turn.tokens)]
+def flatten(segment: Segment) -> list[int]:
+    return [token for turn in segment for token in (*turn.marker, *turn.tokens)]

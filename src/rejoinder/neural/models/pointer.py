@@ -20,39 +20,43 @@ from rejoinder.core.settings import Rate, Share, Size
 from rejoinder.examples.turns import Turn
 from rejoinder.neural.generator import Tokenizer
 from rejoinder.neural.layers.recurrent import BiLstm, Lstm
-from rejoinder.neural.layers.vocabulary import TiedVocabulary
 from rejoinder.neural.models.network import (
-    UNSCORED,
-    Coded,
-    Lesson,
+    IGNORE_INDEX,
+    EncodedTurn,
+    Hyperparameters,
     Network,
-    Passage,
-    Recipe,
+    Segment,
+    SelfCritical,
     State,
-    joined,
+    TensorBatch,
+    TiedVocabulary,
 )
 from rejoinder.neural.weights import load_weights, weights_of
 from rejoinder.store.models import ModelStore
 from rejoinder.text.tokens import clip
 
-_MIN_CHANCE = 1e-36
-_MAX_CHARACTERS_A_TOKEN = 32
+_MIN_PROBABILITY = 1e-36
+_MAX_CHARACTERS_PER_TOKEN = 32
 
-Part = Annotated[float, Field(ge=0, le=1)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
 @dataclass(frozen=True)
-class PointerRecipe(Recipe):
+class PointerHyperparameters(Hyperparameters):
     width: Size = 128
-    intra_attention: bool = True  # both kinds; without, the attention is the usual softmax
-    opening: Share = 0  # of `context_tokens`, what a turn that is too long keeps of its start
-    reinforcement: Part = 0  # of the generator's time, what goes to self-critical training
-    gamma: Part = 0.99  # the weight of that training's loss, against the likelihood's
+    intra_attention: bool = True  # both kinds; without, the attention is a plain softmax
+    opening: Share = 0  # the share of `context_tokens` that a long turn keeps from its start
+    reinforcement: Fraction = 0  # the share of the time for self-critical training
+    gamma: Fraction = 0.99  # the weight of that training's loss, against the likelihood's
     reinforcement_rate: Rate = 0.0005
 
+    @property
+    def self_critical(self) -> SelfCritical:
+        return SelfCritical(self.reinforcement, self.gamma, self.reinforcement_rate)
 
-class Choice(NamedTuple):
-    """What the distribution of each next token is made of."""
+
+class Mixture(NamedTuple):
+    """The parts of each next token's distribution."""
 
     features: Tensor  # [B, T, D], from which a token is generated
     switch: Tensor  # [B, T], the logit of copying instead
@@ -60,97 +64,107 @@ class Choice(NamedTuple):
 
 
 class Pointer(Network):
-    usual = PointerRecipe()
+    defaults = PointerHyperparameters()
     blocks_trigrams = True
-    recipe: PointerRecipe
+    hparams: PointerHyperparameters
 
-    def __init__(self, tokenizer: Tokenizer, recipe: Recipe) -> None:
-        super().__init__(tokenizer, replace(self.usual, **vars(recipe)))
-        width = recipe.width
+    def __init__(self, tokenizer: Tokenizer, hparams: Hyperparameters) -> None:
+        super().__init__(tokenizer, replace(self.defaults, **vars(hparams)))
+        width = hparams.width
         self.vocabulary = TiedVocabulary(tokenizer.size, width)
-        self.encoder = BiLstm(width, width, recipe.layers)
-        self.bridge = nn.Linear(width, recipe.layers * width)
-        self.decoder = Lstm(width, width, recipe.layers, recipe.dropout)
+        self.encoder = BiLstm(width, width, hparams.layers)
+        self.bridge = nn.Linear(width, hparams.layers * width)
+        self.decoder = Lstm(width, width, hparams.layers, hparams.dropout)
         self.to_source = nn.Linear(width, width, bias=False)  # W_e
         self.to_written = nn.Linear(width, width, bias=False)  # W_d
         self.output = nn.Linear(3 * width, width)  # W_o is this, and then the embeddings
         self.switch = nn.Linear(3 * width, 1)
 
     @classmethod
-    def fresh(cls, tokenizer: Tokenizer, recipe: Recipe, base: str | None = None) -> Self:
-        """A `base` is a lab folder to go on from. It brings its vocabulary, width and layers."""
+    def fresh(cls, tokenizer: Tokenizer, hparams: Hyperparameters, base: str | None = None) -> Self:
+        """Return a new network, or the one in the lab folder `base`, with its own tokenizer."""
         if base is None:
-            return cls(tokenizer, recipe)
-        model_store = ModelStore(Path(base).expanduser())
-        if not (version := model_store.current()) or (
-            (saved := model_store.load(version)).config.get("model") != "pointer"
-        ):
+            return cls(tokenizer, hparams)
+        if not (start := cls._saved_in(ModelStore(Path(base).expanduser()))):
             raise InputError(f"{base} holds no pointer model. Give --base one from `lab train`.")
-        start = cls.load(saved.part("generator"))
-        shape = {"width": start.recipe.width, "layers": start.recipe.layers}
+        shape = {"width": start.hparams.width, "layers": start.hparams.layers}
         for name, value in shape.items():
-            if getattr(recipe, name) not in (value, getattr(cls.usual, name)):
+            if getattr(hparams, name) not in (value, getattr(cls.defaults, name)):
                 raise InputError(f"The {name} of {base} is {value}. Leave that setting out.")
-        network = cls(start.tokenizer, replace(recipe, **shape))
+        network = cls(start.tokenizer, replace(hparams, **shape))
         load_weights(network, weights_of(start))
         return network
 
-    def begin(self, contexts: Sequence[Passage]) -> State:
-        source, is_real = self.padded([joined(c) or [self.tokenizer.end] for c in contexts])
-        memory, final = self.encoder(self.dropout(self.vocabulary(source)), is_real)  # [B, S, D]
-        c = self.bridge(final).view(len(contexts), self.recipe.layers, -1)
+    @classmethod
+    def _saved_in(cls, store: ModelStore) -> Self | None:
+        """Return a folder's current generator, or None if it has none of this class."""
+        if not (version := store.current()):
+            return None
+        saved = store.load(version)
+        try:
+            return cls.load(saved.part("generator"))
+        except (KeyError, RuntimeError):  # Another model has other parts, or other weights.
+            return None
+
+    def begin(self, contexts: Sequence[Segment]) -> State:
+        source, mask = self.padded_contexts(contexts)
+        memory, final = self.encoder(self.dropout(self.vocabulary(source)), mask)  # [B, S, D]
+        c = self.bridge(final).view(len(contexts), self.hparams.layers, -1)
         log_sums, written = memory.new_zeros(source.shape), memory[:, :0]
-        return State((c.tanh(), c, log_sums, written), (memory, is_real, source))
+        return State((c.tanh(), c, log_sums, written), (memory, mask, source))
 
     def advance(self, state: State, tokens: Tensor) -> tuple[Tensor, State]:
-        """The features are the log-probabilities themselves, since they depend on the source."""
-        (features, switch, attention), state = self.choose(state, tokens)
+        """Return log-probabilities in place of features, since they depend on the source."""
+        (features, switch, attention), state = self.mixture(state, tokens)
         generated = self.vocabulary.predict(features).exp() * (-switch).sigmoid()[..., None]
         source = state.shared[-1][:, None].expand_as(attention)
-        chances = generated.scatter_add(-1, source, attention * switch.sigmoid()[..., None])
-        return chances.clamp(min=_MIN_CHANCE).log(), state  # [B, T, V]
+        probs = generated.scatter_add(-1, source, attention * switch.sigmoid()[..., None])
+        return probs.clamp(min=_MIN_PROBABILITY).log(), state  # [B, T, V]
 
     def predict(self, features: Tensor) -> Tensor:
         return features
 
-    def taught_log_probs(self, lesson: Lesson) -> Tensor:
+    def teacher_forced_log_probs(self, tensors: TensorBatch) -> Tensor:
         """Mix the two distributions only at the targets, which spares most of the work."""
-        (features, switch, attention), state = self.choose(lesson.state, lesson.inputs)
-        targets, is_scored = lesson.targets, lesson.targets != UNSCORED
+        (features, switch, attention), state = self.mixture(tensors.state, tensors.inputs)
+        targets, is_scored = tensors.targets, tensors.targets != IGNORE_INDEX
         copied = (attention * (state.shared[-1][:, None] == targets[..., None])).sum(-1)[is_scored]
         log_probs, switch = self.vocabulary.predict(features[is_scored]), switch[is_scored]
         generated = (-nn.functional.nll_loss(log_probs, targets[is_scored], reduction="none")).exp()
-        chances = generated * (-switch).sigmoid() + copied * switch.sigmoid()
-        chosen = chances.clamp(min=_MIN_CHANCE).log()
+        probs = generated * (-switch).sigmoid() + copied * switch.sigmoid()
+        chosen = probs.clamp(min=_MIN_PROBABILITY).log()
         return chosen.new_zeros(is_scored.shape).masked_scatter(is_scored, chosen)
 
-    def choose(self, state: State, tokens: Tensor) -> tuple[Choice, State]:
-        (h, c, log_sums, written), (memory, is_real, _) = state.own, state.shared
+    def mixture(self, state: State, tokens: Tensor) -> tuple[Mixture, State]:
+        """Read [B, T] tokens. Return the parts of the distribution after each, and the state."""
+        (h, c, log_sums, written), (memory, mask, _) = state.own, state.shared
         states, h, c = self.decoder(self.dropout(self.vocabulary(tokens)), h, c)  # [B, T, D]
-        energies, own = self.to_source(states) @ memory.mT, torch.zeros_like(states)
-        if self.recipe.intra_attention:
-            energies, log_sums = temporal(energies, log_sums if written.shape[1] else None)
+        energies, decoder_context = self.to_source(states) @ memory.mT, torch.zeros_like(states)
+        if self.hparams.intra_attention:
+            energies, log_sums = temporal_attention(
+                energies, log_sums if written.shape[1] else None
+            )
             written = torch.cat([written, states], 1)
-            own = looking_back(self.to_written(states), written)
-        attention = energies.masked_fill(~is_real[:, None], -torch.inf).softmax(-1)
-        z = torch.cat([states, attention @ memory, own], -1)  # [B, T, 3D]
-        choice = Choice(self.dropout(self.output(z)), self.switch(z)[..., 0], attention)
-        return choice, state._replace(own=(h, c, log_sums, written))
+            decoder_context = decoder_attention(self.to_written(states), written)
+        attention = energies.masked_fill(~mask[:, None], -torch.inf).softmax(-1)
+        z = torch.cat([states, attention @ memory, decoder_context], -1)  # [B, T, 3D]
+        mixture = Mixture(self.dropout(self.output(z)), self.switch(z)[..., 0], attention)
+        return mixture, state._replace(own=(h, c, log_sums, written))
 
-    def coded(self, turn: Turn) -> Coded:
-        """A source to be summarised says most at its start, so the cut can be in its middle."""
-        if turn.is_taught or not self.recipe.opening:
-            return super().coded(turn)
+    def encode_turn(self, turn: Turn) -> EncodedTurn:
+        """Tokenize a turn. With `opening`, a long source keeps its start and loses its middle."""
+        if turn.is_taught or not self.hparams.opening:
+            return super().encode_turn(turn)
         marker = self.tokenizer.marker(turn.speaker)
-        room = self.recipe.context_tokens - len(marker) - 1
-        tokens = self.tokenizer.encode(clip(turn.text, room * _MAX_CHARACTERS_A_TOKEN))
-        start = int(self.recipe.opening * room)
+        room = self.hparams.context_tokens - len(marker) - 1
+        tokens = self.tokenizer.encode(clip(turn.text, room * _MAX_CHARACTERS_PER_TOKEN))
+        start = int(self.hparams.opening * room)
         del tokens[start : start + max(0, len(tokens) - room)]
-        return Coded(marker, [*tokens, self.tokenizer.end], is_taught=False)
+        return EncodedTurn(marker, [*tokens, self.tokenizer.end], is_taught=False)
 
 
-def temporal(energies: Tensor, log_sums: Tensor | None) -> tuple[Tensor, Tensor]:
-    """Divide each exp(energy) by the sum of those that its source token had before, as logarithms.
+def temporal_attention(energies: Tensor, log_sums: Tensor | None) -> tuple[Tensor, Tensor]:
+    """Apply intra-temporal attention: divide exp(energy) by its sum over earlier steps, in logs.
 
     [B, T, S] and the sums so far [B, S], or None at the first step -> the same two.
     """
@@ -163,7 +177,7 @@ def temporal(energies: Tensor, log_sums: Tensor | None) -> tuple[Tensor, Tensor]
     return energies - sums[:, :-1], sums[:, -1]
 
 
-def looking_back(queries: Tensor, written: Tensor) -> Tensor:
+def decoder_attention(queries: Tensor, written: Tensor) -> Tensor:
     """Attend from each of the last T decoder states to those before it. The first gets zero.
 
     [B, T, D] and all the states [B, M + T, D] -> [B, T, D]

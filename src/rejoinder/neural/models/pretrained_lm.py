@@ -19,8 +19,8 @@ from rejoinder.core.errors import InputError
 from rejoinder.neural import hub
 from rejoinder.neural.generator import Tokenizer
 from rejoinder.neural.models.language_model import LanguageModel
-from rejoinder.neural.models.network import Passage, Recipe
-from rejoinder.neural.weights import halved, load_weights, round_as_saved, weights_of
+from rejoinder.neural.models.network import Hyperparameters, Segment
+from rejoinder.neural.weights import load_weights, round_as_saved, to_float16, weights_of
 from rejoinder.store.models import Saved
 from rejoinder.text.subwords import packed, spaced, unpacked
 
@@ -31,7 +31,7 @@ _LABELS = {"customer": "Customer:", "agent": "Agent:", "nobody": "Elsewhere:"}
 _LINE_BREAK = " ¶"  # A real one would end the turn.
 
 
-class Transcript:
+class TranscriptTokenizer:
     """A published byte-level tokenizer, which ends a turn with a line break."""
 
     def __init__(self, pieces: tokenizers.Tokenizer) -> None:
@@ -72,11 +72,11 @@ class Transcript:
 
 class Past(NamedTuple):
     cache: Any  # each layer's keys and values, or None before anything is read
-    is_real: Tensor  # [B, M]; padding is on the left
+    mask: Tensor  # [B, M]; padding is on the left
 
 
 class PretrainedLm(LanguageModel):
-    usual = Recipe(
+    defaults = Hyperparameters(
         layers=8,
         context_tokens=160,
         dropout=0,
@@ -85,33 +85,37 @@ class PretrainedLm(LanguageModel):
         batch_tokens=400,
         epochs=3,
     )
+    usual = defaults  # MOVED
 
-    def __init__(self, tokenizer: Tokenizer, recipe: Recipe, model: Any) -> None:
-        super().__init__(tokenizer, recipe)
+    def __init__(self, tokenizer: Tokenizer, hparams: Hyperparameters, model: Any) -> None:
+        super().__init__(tokenizer, hparams)
         self.model = model.requires_grad_(False)
         (layers,) = (
             part for part in model.base_model.children() if isinstance(part, nn.ModuleList)
         )
-        layers[-recipe.layers :].requires_grad_(True)
+        layers[-hparams.layers :].requires_grad_(True)
 
     @classmethod
-    def fresh(cls, tokenizer: Tokenizer, recipe: Recipe, base: str | None = None) -> Self:
-        """It brings its own tokenizer."""
+    def fresh(cls, tokenizer: Tokenizer, hparams: Hyperparameters, base: str | None = None) -> Self:
+        """Fetch the published model. Its own tokenizer replaces the given one."""
         base = DEFAULT_BASE if base is None else base
         model, pieces = hub.fetch(base, "language model", _LOADER, FAMILY)
         round_as_saved(model)
-        return cls(Transcript(pieces), recipe, model).eval()
+        return cls(TranscriptTokenizer(pieces), hparams, model).eval()
 
-    def blank(self, rows: int) -> Past:
+    def init_output_bias(self, tokens: Tensor) -> None:
+        """Leave the published output layer as it is."""
+
+    def initial_state(self, rows: int) -> Past:
         return Past(None, torch.ones(rows, 0, dtype=torch.bool, device=self.device))
 
-    def begin(self, contexts: Sequence[Passage]) -> Past:
-        tokens, is_real = self.padded([self.stream(context)[::-1] for context in contexts])
-        return self._read(None, tokens.flip(1), is_real.flip(1))[1]
+    def begin(self, contexts: Sequence[Segment]) -> Past:
+        tokens, mask = self.padded([self.stream(context)[::-1] for context in contexts])
+        return self._read(None, tokens.flip(1), mask.flip(1))[1]
 
     def advance(self, state: Past, tokens: Tensor) -> tuple[Tensor, Past]:
-        is_real = torch.cat([state.is_real, torch.ones_like(tokens, dtype=torch.bool)], 1)
-        return self._read(state.cache, tokens, is_real)
+        mask = torch.cat([state.mask, torch.ones_like(tokens, dtype=torch.bool)], 1)
+        return self._read(state.cache, tokens, mask)
 
     def predict(self, features: Tensor) -> Tensor:
         logits: Tensor = self.model.get_output_embeddings()(features)
@@ -120,23 +124,23 @@ class PretrainedLm(LanguageModel):
     def reorder(self, state: Past, rows: Tensor) -> Past:
         rows = rows.to(self.device)
         state.cache.reorder_cache(rows)
-        return Past(state.cache, state.is_real[rows])
+        return Past(state.cache, state.mask[rows])
 
-    def _read(self, cache: Any, tokens: Tensor, is_real: Tensor) -> tuple[Tensor, Past]:
-        places = (is_real.cumsum(1) - 1).clamp(0, self.model.config.max_position_embeddings - 1)
+    def _read(self, cache: Any, tokens: Tensor, mask: Tensor) -> tuple[Tensor, Past]:
+        positions = (mask.cumsum(1) - 1).clamp(0, self.model.config.max_position_embeddings - 1)
         output = self.model.base_model(
             input_ids=tokens,
-            attention_mask=is_real.long(),
-            position_ids=places[:, -tokens.shape[1] :],
+            attention_mask=mask.long(),
+            position_ids=positions[:, -tokens.shape[1] :],
             cache=cache,
             use_cache=True,
         )
-        return output.last_hidden_state, Past(output.cache, is_real)  # [B, T, D]
+        return output.last_hidden_state, Past(output.cache, mask)  # [B, T, D]
 
     def save(self) -> Saved:
         return Saved.of_parts(
-            recipe=Saved(asdict(self.recipe), {}),
-            model=Saved(hub.config_of(self.model), halved(weights_of(self.model))),
+            recipe=Saved(asdict(self.hparams), {}),
+            model=Saved(hub.config_of(self.model), to_float16(weights_of(self.model))),
             tokenizer=Saved({}, self.tokenizer.save()),
         )
 
@@ -144,5 +148,5 @@ class PretrainedLm(LanguageModel):
     def load(cls, saved: Saved) -> Self:
         model = hub.rebuilt(_LOADER, saved.config["model"])
         load_weights(model, saved.part("model").arrays)
-        tokenizer = Transcript.load(saved.part("tokenizer").arrays)
-        return cls(tokenizer, Recipe(**saved.config["recipe"]), model).eval()
+        tokenizer = TranscriptTokenizer.load(saved.part("tokenizer").arrays)
+        return cls(tokenizer, Hyperparameters(**saved.config["recipe"]), model).eval()

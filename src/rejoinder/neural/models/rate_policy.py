@@ -2,17 +2,18 @@
 
 Li, Monroe and Jurafsky 2016, "A Simple, Fast Diverse Decoding Algorithm for Neural Generation".
 The input is encoded as the mean embedding of the turn to be answered.
-Shapes: B inputs, D width, R rates.
+It is trained by REINFORCE, and the generator stays as it is. Shapes: B inputs, D width, R rates.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rejoinder.examples.turns import Turns, prompt
+from rejoinder.examples.turns import Exchange, Turns, prompt
 from rejoinder.neural.weights import load_weights, weights_of
 from rejoinder.store.models import Saved
 from rejoinder.text.subwords import Subwords
@@ -20,6 +21,10 @@ from rejoinder.text.subwords import Subwords
 RATES = tuple(step / 20 for step in range(21))
 _WIDTH = 32
 _MAX_CHARACTERS = 1000
+_LEARNING_RATE = 0.01
+
+Reward = Callable[[Sequence[Exchange], Sequence[float]], Sequence[float]]
+"""Decodes each case at the rate given for it, and scores the reply."""
 
 
 class RatePolicy(nn.Module):
@@ -41,7 +46,7 @@ class RatePolicy(nn.Module):
 
     @torch.no_grad()
     def rates(self, contexts: Sequence[Turns]) -> list[float]:
-        return [RATES[place] for place in self(contexts)[0].argmax(1).tolist()]
+        return [RATES[index] for index in self(contexts)[0].argmax(1).tolist()]
 
     def save(self) -> Saved:
         return Saved.of_parts(
@@ -56,7 +61,33 @@ class RatePolicy(nn.Module):
         return policy
 
 
-def policy_loss(log_chances: Tensor, baselines: Tensor, rewards: Tensor) -> Tensor:
-    """REINFORCE on the sampled rates' log-chances, and the baseline's squared error. All [B]."""
+def policy_loss(log_probs: Tensor, baselines: Tensor, rewards: Tensor) -> Tensor:
+    """Return the REINFORCE loss plus the baseline's squared error. All arguments are [B]."""
     advantages = rewards - baselines
-    return (advantages.square() - advantages.detach() * log_chances).mean()
+    return (advantages.square() - advantages.detach() * log_probs).mean()
+
+
+class PolicyTask:
+    def __init__(
+        self, policy: RatePolicy, cases: Sequence[Exchange], reward: Reward, batch: int
+    ) -> None:
+        self.model, self._cases, self._reward, self._batch = policy, cases, reward, batch
+        self.optimizers = [torch.optim.Adam(policy.parameters(), _LEARNING_RATE)]
+
+    def batches(self, rng: np.random.Generator) -> Sequence[Sequence[Exchange]]:
+        cases = [self._cases[index] for index in rng.permutation(len(self._cases))]
+        return [cases[start : start + self._batch] for start in range(0, len(cases), self._batch)]
+
+    def step(self, batch: Sequence[Exchange], rng: np.random.Generator) -> float:
+        log_probs, baselines = self.model([case.context for case in batch])
+        drawn = log_probs.exp().multinomial(1)
+        rewards = self._reward(batch, [RATES[index] for index in drawn[:, 0].tolist()])
+        loss = policy_loss(log_probs.gather(1, drawn)[:, 0], baselines, torch.tensor(rewards))
+        (optimizer,) = self.optimizers
+        optimizer.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        optimizer.step()
+        return loss.item()
+
+    def measure(self) -> None:
+        """Return no measure: these are the generator's held-out cases, too few to split again."""

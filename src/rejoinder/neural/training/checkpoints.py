@@ -1,4 +1,4 @@
-"""All that a training needs in order to go on exactly where it stopped, in one safetensors file."""
+"""Checkpoints: all that a training needs to resume exactly, in one safetensors file."""
 
 import json
 import math
@@ -17,7 +17,9 @@ from torch.optim import Optimizer
 
 
 @dataclass
-class Position:
+class LoopState:
+    """How far a training has come."""
+
     epoch_rng: dict[str, Any]  # as it was before this epoch's batches were drawn
     epochs: int = 0  # finished
     batches: int = 0  # finished, of the next epoch
@@ -33,24 +35,26 @@ class Checkpoint:
     optimizers: Sequence[Optimizer]
     rng: np.random.Generator
 
-    def draft(self, position: Position, best: Mapping[str, Tensor]) -> None:
-        """Write the state beside the checkpoint, which it replaces only at `confirm`."""
+    def write_pending(self, state: LoopState, best: Mapping[str, Tensor]) -> None:
+        """Write a file beside the checkpoint, which replaces it only at `commit`."""
         tensors = {"rng": torch.get_rng_state()}
-        tensors |= _under("model", self.model.state_dict()) | _under("best", best)
+        tensors |= _nest("model", self.model.state_dict()) | _nest("best", best)
         for number, optimizer in enumerate(self.optimizers):
             for weight, moments in optimizer.state_dict()["state"].items():
-                tensors |= _under(f"optimizer {number}/{weight}", moments)
-        notes = json.dumps({"position": asdict(position), "rng": self.rng.bit_generator.state})
+                tensors |= _nest(f"optimizer {number}/{weight}", moments)
+        metadata = json.dumps({"position": asdict(state), "rng": self.rng.bit_generator.state})
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        save_file(tensors, self._draft, {"notes": notes, "checksum": _checksum(notes, tensors)})
+        save_file(
+            tensors, self._pending, {"notes": metadata, "checksum": _checksum(metadata, tensors)}
+        )
 
-    def confirm(self) -> None:
-        self._draft.replace(self.path)
+    def commit(self) -> None:
+        self._pending.replace(self.path)
 
-    def restore(self) -> tuple[Position, dict[str, Tensor]] | None:
-        """Return the position and the best weights, or None if there is nothing to go on from.
+    def restore(self) -> tuple[LoopState, dict[str, Tensor]] | None:
+        """Load the model, optimizers and random states. Return the loop's state and best weights.
 
-        A file that is damaged, or is of another model, counts as none.
+        Return None if the file is missing, damaged, or of another model.
         """
         try:
             with safe_open(self.path, "pt") as file:
@@ -58,28 +62,28 @@ class Checkpoint:
             tensors = load_file(self.path)
         except (FileNotFoundError, SafetensorError):
             return None
-        is_sound = header.get("checksum") == _checksum(header.get("notes", ""), tensors)
-        if not is_sound or _shapes(_within("model", tensors)) != _shapes(self.model.state_dict()):
+        is_intact = header.get("checksum") == _checksum(header.get("notes", ""), tensors)
+        if not is_intact or _shapes(_unnest("model", tensors)) != _shapes(self.model.state_dict()):
             return None
-        notes = json.loads(header["notes"])
-        self.model.load_state_dict(_within("model", tensors))
+        metadata = json.loads(header["notes"])
+        self.model.load_state_dict(_unnest("model", tensors))
         for number, optimizer in enumerate(self.optimizers):
-            state: dict[int, dict[str, Tensor]] = {}
-            for key, moment in _within(f"optimizer {number}", tensors).items():
+            by_weight: dict[int, dict[str, Tensor]] = {}
+            for key, moment in _unnest(f"optimizer {number}", tensors).items():
                 weight, name = key.split("/")
-                state.setdefault(int(weight), {})[name] = moment
-            optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+                by_weight.setdefault(int(weight), {})[name] = moment
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": by_weight})
         torch.set_rng_state(tensors["rng"])
-        self.rng.bit_generator.state = notes["rng"]
-        return Position(**notes["position"]), _within("best", tensors)
+        self.rng.bit_generator.state = metadata["rng"]
+        return LoopState(**metadata["position"]), _unnest("best", tensors)
 
     @property
-    def _draft(self) -> Path:
+    def _pending(self) -> Path:
         return self.path.with_suffix(".draft")
 
 
-def _checksum(notes: str, tensors: Mapping[str, Tensor]) -> str:
-    total = zlib.crc32(f"{notes} {_shapes(tensors)}".encode())
+def _checksum(metadata: str, tensors: Mapping[str, Tensor]) -> str:
+    total = zlib.crc32(f"{metadata} {_shapes(tensors)}".encode())
     for name in sorted(tensors):
         total = zlib.crc32(tensors[name].numpy().tobytes(), total)
     return str(total)
@@ -89,14 +93,14 @@ def _shapes(tensors: Mapping[str, Tensor]) -> list[tuple[str, list[int]]]:
     return sorted((name, [*tensor.shape]) for name, tensor in tensors.items())
 
 
-def _under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """Copy them, since safetensors refuses tied weights."""
+def _nest(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Put the names under a prefix. Tensors are copied, since safetensors refuses tied ones."""
     return {
         f"{prefix}/{name}": tensor.to("cpu", copy=True).contiguous()
         for name, tensor in tensors.items()
     }
 
 
-def _within(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+def _unnest(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     start = f"{prefix}/"
     return {name.removeprefix(start): t for name, t in tensors.items() if name.startswith(start)}

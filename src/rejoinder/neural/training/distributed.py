@@ -1,7 +1,7 @@
 """Training under torchrun: the first process leads, and the others repeat each step with it.
 
 Only the leader reads data, watches the clock, validates and writes. It sends each task as it
-stands, resumed or new, and then an order for each epoch and step. The followers decide nothing,
+stands, resumed or new, and then a call for each epoch and step. The followers decide nothing,
 so they cannot disagree with it about when a stage ends.
 """
 
@@ -15,15 +15,76 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 import torch
 import torch.distributed as dist
-from torch import nn
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 from torch.optim import Optimizer
 
 from rejoinder.core.errors import InputError
-from rejoinder.neural.training.splitting import Shard, Whole
+
+LossOf = Callable[[slice], Tensor]
+"""Given some of a batch's rows, return what they add to its loss."""
+_TIMEOUT = timedelta(days=7)
+_SEEDS = 2**31
+
+
+class SingleProcess:
+    """Computes a batch's gradient from all its rows."""
+
+    def backpropagate(self, loss_of: LossOf, rows: int) -> float:
+        """Leave the gradients of the whole batch's loss in the weights, and return that loss."""
+        loss = loss_of(slice(None))
+        torch.autograd.backward(loss)
+        return loss.item()
+
+    def weighted(self, mean: Tensor, count: int) -> Tensor:
+        """Return what a mean over `count` terms adds to the mean over the whole batch's terms."""
+        return mean
+
+
+class Shard(SingleProcess):
+    """Computes a batch's gradient in n processes, each from every nth row.
+
+    All of them must make the same calls in the same order.
+    """
+
+    def __init__(self, weights: Sequence[Tensor]) -> None:
+        self._rank, self._size = dist.get_rank(), dist.get_world_size()
+        self._device = weights[0].device
+        # Which weights a loss reaches may depend on the rows, as when none has a context.
+        self.parallel = DistributedDataParallel(_Weights(weights), find_unused_parameters=True)
+        self._has_rows = True
+
+    def backpropagate(self, loss_of: LossOf, rows: int) -> float:
+        # A process that is left with no row must still take part. It takes the first, at weight 0.
+        self._has_rows = self._rank < rows
+        own = slice(self._rank, None, self._size) if self._has_rows else slice(1)
+        loss = self.parallel(loss_of, own) * self._has_rows
+        torch.autograd.backward(loss * self._size)  # The gradients are averaged, and we want a sum.
+        return self._total(loss.item())
+
+    def weighted(self, mean: Tensor, count: int) -> Tensor:
+        return mean * (count / self._total(count * self._has_rows))
+
+    def _total(self, own: float) -> float:
+        total = torch.tensor(own, dtype=torch.float64, device=self._device)
+        dist.all_reduce(total)
+        return total.item()
+
+
+class _Weights(nn.Module):
+    """Runs a loss as a `forward`, the only method that DistributedDataParallel watches."""
+
+    def __init__(self, weights: Sequence[Tensor]) -> None:
+        super().__init__()
+        self.weights = nn.ParameterList(weights)
+        # Without an unused weight, PyTorch warns that `find_unused_parameters` is needless.
+        self.unused = nn.Parameter(weights[0].new_zeros(1))
+
+    def forward(self, loss_of: LossOf, rows: slice) -> Tensor:
+        return loss_of(rows)
+
 
 # Followers wait while the leader reads and tunes. A process that dies is noticed at once.
-_LONGEST_WAIT = timedelta(days=7)
-_SEEDS = 2**31
 
 
 class Steps(Protocol):
@@ -38,82 +99,88 @@ class Splittable(Steps, Protocol):
 
     model: nn.Module
     optimizers: Sequence[Optimizer]
-    split: Whole
+    split: SingleProcess
 
 
 def lead(command: Callable[[], None]) -> None:
-    """A failure sends no order, since the followers may be within a step. They see us leave."""
-    _join()
-    _Led.has_followers = True
+    """Run the command as the leader, and then tell the followers to stop.
+
+    A failure sends nothing, since the followers may be within a step. They see the leader exit.
+    """
+    _init_process_group()
+    _Leader.has_followers = True
     try:
         try:
             command()
         except SystemExit as stop:
             if stop.code:
                 raise
-        _order(None)
+        _broadcast(None)
     finally:
-        _Led.has_followers = False
+        _Leader.has_followers = False
         dist.destroy_process_group()
 
 
 def follow() -> None:
-    _join()
+    """Carry out the leader's calls until it says to stop."""
+    _init_process_group()
     try:
-        replica = _Replica()
-        while order := _next_order():
-            method, *arguments = order
-            method(replica, *arguments)
+        follower = _Follower()
+        while call := _receive():
+            method, *arguments = call
+            method(follower, *arguments)
     finally:
         dist.destroy_process_group()
 
 
-def shared_out(task: Steps) -> Steps:
-    """Return the task's steps, which any followers then take too, unless it cannot be split."""
-    return _Led(task) if _Led.has_followers and isinstance(task, Splittable) else task
+def distribute(task: Steps) -> Steps:
+    """Return the task's steps, split among the processes if there are several and it allows."""
+    return _Leader(task) if _Leader.has_followers and isinstance(task, Splittable) else task
 
 
-class _Led:
-    has_followers = False  # A program that calls us may have a process group of its own.
+class _Leader:
+    """Wraps a task, and has the followers repeat each of its calls."""
+
+    has_followers = False  # A calling program may have its own process group, so keep a flag.
 
     def __init__(self, task: Splittable) -> None:
         _check_device(next(task.model.parameters()).device)
         torch.save(task, packed := io.BytesIO())
-        _order((_Replica.take, packed.getvalue()))
+        _broadcast((_Follower.load_task, packed.getvalue()))
         self._task, self._shard = task, _shard_of(task)
 
     def batches(self, rng: np.random.Generator) -> Sequence[tuple[int, Any]]:
-        _order((_Replica.draw, rng))
+        _broadcast((_Follower.draw_batches, rng))
         return [*enumerate(self._task.batches(rng))]
 
     def step(self, batch: tuple[int, Any], rng: np.random.Generator) -> float | None:
         # The followers' dropout is seeded from our stream, so a checkpoint holds theirs too.
-        _order((_Replica.step, batch[0], rng, int(torch.randint(_SEEDS, ()))))
+        _broadcast((_Follower.step, batch[0], rng, int(torch.randint(_SEEDS, ()))))
         self._task.split = self._shard
         try:
             return self._task.step(batch[1], rng)
         finally:
-            self._task.split = Whole()
+            self._task.split = SingleProcess()
 
 
-class _Replica:
+class _Follower:
     """A follower's copy of the task. With the same gradients, it keeps the leader's weights."""
 
     _task: Splittable
     _batches: Sequence[Any]
 
-    def take(self, packed: bytes) -> None:
+    def load_task(self, packed: bytes) -> None:
         gpus = {"cuda:0": f"cuda:{os.environ['LOCAL_RANK']}"}
         self._task = torch.load(io.BytesIO(packed), gpus, weights_only=False)
         self._task.split = _shard_of(self._task)
 
-    def draw(self, rng: np.random.Generator) -> None:
+    def draw_batches(self, rng: np.random.Generator) -> None:
         self._task.model.train()
         self._batches = self._task.batches(rng)
 
-    def step(self, place: int, rng: np.random.Generator, seed: int) -> None:
+    def step(self, index: int, rng: np.random.Generator, seed: int) -> None:
         torch.manual_seed(seed + dist.get_rank())
-        self._task.step(self._batches[place], rng)
+        self._task.step(self._batches[index], rng)
 
 
 def _check_device(device: torch.device) -> None:
@@ -129,24 +196,24 @@ def _shard_of(task: Splittable) -> Shard:
     return Shard([weight for group in groups for weight in group["params"]])
 
 
-def _join() -> None:
-    """Orders always go by gloo. NCCL starts only once there is a tensor on a GPU to share."""
-    backend, place = "gloo", int(os.environ["LOCAL_RANK"])
+def _init_process_group() -> None:
+    """Join the other processes. Calls go by gloo; NCCL starts only once a GPU's tensor is sent."""
+    backend, local_rank = "gloo", int(os.environ["LOCAL_RANK"])
     if torch.cuda.is_available():
         backend = "cpu:gloo,cuda:nccl"
-        if place < torch.cuda.device_count():
-            torch.cuda.set_device(place)
-    dist.init_process_group(backend, timeout=_LONGEST_WAIT)
+        if local_rank < torch.cuda.device_count():
+            torch.cuda.set_device(local_rank)
+    dist.init_process_group(backend, timeout=_TIMEOUT)
 
 
-def _order(order: tuple[Any, ...] | None) -> None:
-    dist.broadcast_object_list([order], 0, device=torch.device("cpu"))
+def _broadcast(call: tuple[Any, ...] | None) -> None:
+    dist.broadcast_object_list([call], 0, device=torch.device("cpu"))
 
 
-def _next_order() -> Any:
+def _receive() -> Any:
     received = [None]
     try:
         dist.broadcast_object_list(received, 0, device=torch.device("cpu"))
-    except RuntimeError:  # The leader has gone, and it is for that one to say why.
+    except RuntimeError:  # The leader has gone, and reports its own error.
         sys.exit(1)
     return received[0]

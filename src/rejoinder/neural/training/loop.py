@@ -1,10 +1,11 @@
-"""The one training loop: seed, validation, early stopping, a time budget, and resuming."""
+"""The training loop: seed, validation, early stopping, a time limit, resuming, and stages."""
 
 import copy
 import math
+import os
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -12,13 +13,16 @@ import numpy as np
 import torch
 from torch import nn
 
-from rejoinder.core.errors import RejoinderError
+from rejoinder.core.errors import InputError, RejoinderError
+from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
-from rejoinder.neural.training.checkpoints import Checkpoint, Position
-from rejoinder.neural.training.distributed import shared_out
+from rejoinder.neural.training.checkpoints import Checkpoint, LoopState
+from rejoinder.neural.training.distributed import distribute
 
 Batch = TypeVar("Batch")
+Result = TypeVar("Result")
 
+DEFAULT_MINUTES = 10
 _BETWEEN_CHECKPOINTS = 10  # seconds, at least
 _WORK_PER_SAVING = 30  # A large model is saved less often, so that saving stays a small cost.
 
@@ -43,14 +47,27 @@ class Task(Protocol[Batch]):
         """Return the quality on held-out data, higher being better, or None without any."""
 
 
+def _checkpoint_seconds() -> float | None:
+    """Read the interval between checkpoints from the environment, if it is set there."""
+    if not (text := os.environ.get("REJOINDER_CHECKPOINT_SECONDS", "").strip()):
+        return None
+    if not text.isdecimal():
+        raise InputError(
+            f"REJOINDER_CHECKPOINT_SECONDS is {text!r:.40}. Use a whole number, or unset it."
+        )
+    return float(text)
+
+
 @dataclass(frozen=True)
 class LoopConfig:
     epochs: int
     seed: int = 0
     patience: int = 2  # epochs without a gain before stopping
-    least_gain: float = 0.0
+    min_gain: float = 0.0
     seconds: float = math.inf  # in all, so what was spent before an interruption counts
     checkpoint: Path | None = None  # Training goes on from this file, if it exists.
+    # Between checkpoints. None suits it to the time that saving takes.
+    checkpoint_seconds: float | None = field(default_factory=_checkpoint_seconds)
 
 
 T = TypeVar("T", bound=Task)  # type: ignore[type-arg]
@@ -68,100 +85,170 @@ def train(make_task: Callable[[], T], config: LoopConfig, progress: Progress) ->
     """Build the task under the seed and train it. The caller's random state is left alone."""
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(config.seed)
-        return _Run(make_task, config, progress).to_the_end()
+        return _Run(make_task, config, progress).finish()
+
+
+def time_limit(options: TrainingOptions) -> float:
+    """Return the seconds that a training may take."""
+    return 60 * (options.minutes or DEFAULT_MINUTES)
 
 
 class _Run(Generic[T]):
     def __init__(self, make_task: Callable[[], T], config: LoopConfig, progress: Progress) -> None:
-        began, task = time.monotonic(), make_task()
+        start, task = time.monotonic(), make_task()
         self._task, self._config, self._progress = task, config, progress
         self._rng = np.random.default_rng(config.seed)
-        self._at = Position(dict(self._rng.bit_generator.state))
+        self._state = LoopState(dict(self._rng.bit_generator.state))
         self._best: dict[str, Any] = {}
         self._checkpoint = None
         if config.checkpoint:
             optimizers = getattr(task, "optimizers", ())
             self._checkpoint = Checkpoint(config.checkpoint, task.model, optimizers, self._rng)
-            self._at, self._best = self._checkpoint.restore() or (self._at, {})
-        self._steps = shared_out(task)
-        self._began, self._is_drafted = began - self._at.seconds, False
-        self._next_saving = time.monotonic() + _BETWEEN_CHECKPOINTS
+            self._state, self._best = self._checkpoint.restore() or (self._state, {})
+        self._steps = distribute(task)
+        self._start, self._is_pending = start - self._state.seconds, False
+        self._next_checkpoint = time.monotonic() + self._interval(0)
 
-    def to_the_end(self) -> Trained[T]:
-        at = self._at
+    def finish(self) -> Trained[T]:
+        state = self._state
         while not self._is_over():
-            self._learn()
+            self._train_epoch()
             self._validate()
             self._save(force=self._is_over())
-        self._confirm()
+        self._commit()
         if self._best:
             self._task.model.load_state_dict(self._best)
         self._task.model.eval()
-        return Trained(self._task, at.best_epoch, at.best_measure, self._seconds)
+        return Trained(self._task, state.best_epoch, state.best_measure, self._seconds)
 
-    def _learn(self) -> None:
-        """Go through the rest of an epoch, whose batches are drawn again if it was interrupted."""
-        at, config, stream = self._at, self._config, self._rng.bit_generator
+    def _train_epoch(self) -> None:
+        """Train for the rest of an epoch. If it was interrupted, its batches are drawn again."""
+        state, config, stream = self._state, self._config, self._rng.bit_generator
         self._task.model.train()
-        resumed, stream.state = stream.state, at.epoch_rng
+        resumed, stream.state = stream.state, state.epoch_rng
         batches = self._steps.batches(self._rng)
-        if at.batches:
+        if state.batches:
             stream.state = resumed
-        for place in range(at.batches, len(batches)):
-            loss = self._steps.step(batches[place], self._rng)
+        for index in range(state.batches, len(batches)):
+            loss = self._steps.step(batches[index], self._rng)
             if loss is not None and not math.isfinite(loss):
                 raise self._diverged()
-            self._confirm()
-            at.batches += 1
-            share = (at.epochs + at.batches / len(batches)) / config.epochs
+            self._commit()
+            state.batches += 1
+            share = (state.epochs + state.batches / len(batches)) / config.epochs
             if self._seconds >= config.seconds:
                 break
             self._progress("Training", max(share, self._seconds / config.seconds))
             self._save()
 
     def _validate(self) -> None:
-        at = self._at
+        state = self._state
         self._task.model.eval()
         measure = self._task.measure()
         if measure is not None and math.isnan(measure):
             raise self._diverged()
-        at.epochs, at.batches, at.epoch_rng = at.epochs + 1, 0, dict(self._rng.bit_generator.state)
+        state.epochs, state.batches, state.epoch_rng = (
+            state.epochs + 1,
+            0,
+            dict(self._rng.bit_generator.state),
+        )
         if measure is None:
-            at.best_epoch = at.epochs
-        elif measure > at.best_measure + self._config.least_gain:
-            at.best_epoch, at.best_measure = at.epochs, measure
+            state.best_epoch = state.epochs
+        elif measure > state.best_measure + self._config.min_gain:
+            state.best_epoch, state.best_measure = state.epochs, measure
             self._best = copy.deepcopy(self._task.model.state_dict())
 
     def _is_over(self) -> bool:
-        at, config = self._at, self._config
-        is_spent = at.epochs >= config.epochs or self._seconds >= config.seconds
-        is_stale = at.epochs - at.best_epoch >= config.patience
-        return at.epochs > 0 and not at.batches and (is_spent or is_stale)
+        state, config = self._state, self._config
+        is_spent = state.epochs >= config.epochs or self._seconds >= config.seconds
+        is_stale = state.epochs - state.best_epoch >= config.patience
+        return state.epochs > 0 and not state.batches and (is_spent or is_stale)
 
     def _save(self, force: bool = False) -> None:
-        if self._checkpoint and (force or time.monotonic() > self._next_saving):
-            start, self._at.seconds = time.monotonic(), self._seconds
+        if self._checkpoint and (force or time.monotonic() > self._next_checkpoint):
+            start, self._state.seconds = time.monotonic(), self._seconds
             if not all(weight.isfinite().all() for weight in self._task.model.parameters()):
                 raise self._diverged()
-            self._checkpoint.draft(self._at, self._best)
-            self._is_drafted, end = True, time.monotonic()
-            self._next_saving = end + max(_BETWEEN_CHECKPOINTS, _WORK_PER_SAVING * (end - start))
+            self._checkpoint.write_pending(self._state, self._best)
+            self._is_pending, end = True, time.monotonic()
+            self._next_checkpoint = end + self._interval(end - start)
 
-    def _confirm(self) -> None:
-        """Weights may be ruined and still finite, so only the next loss shows them to be good."""
-        if self._checkpoint and self._is_drafted:
-            self._checkpoint.confirm()
-            self._is_drafted = False
+    def _interval(self, saving_seconds: float) -> float:
+        if self._config.checkpoint_seconds is not None:
+            return self._config.checkpoint_seconds
+        return max(_BETWEEN_CHECKPOINTS, _WORK_PER_SAVING * saving_seconds)
+
+    def _commit(self) -> None:
+        """Keep a pending checkpoint, now that a finite loss has shown its weights to be sound."""
+        if self._checkpoint and self._is_pending:
+            self._checkpoint.commit()
+            self._is_pending = False
 
     @property
     def _seconds(self) -> float:
-        return time.monotonic() - self._began
+        return time.monotonic() - self._start
 
     def _diverged(self) -> RejoinderError:
-        message = f"Training stopped in epoch {self._at.epochs + 1}, because the loss diverged. "
+        message = f"Training stopped in epoch {self._state.epochs + 1}, because the loss diverged. "
         if not (path := self._config.checkpoint):
             return RejoinderError(message + "Try again with another --seed.")
         message += "Run the command again with a lower --set learning_rate=R."
         if path.exists():
             message += f" It goes on from the last good checkpoint, unless you delete {path}."
         return RejoinderError(message)
+
+
+class Stages:
+    """A training of several stages, which share one time limit and one folder of checkpoints.
+
+    Each stage gets its share of the time that the stages before it have left.
+    """
+
+    def __init__(
+        self,
+        shares: Mapping[str, float],
+        seconds: float,
+        checkpoints: Path | None,
+        progress: Progress,
+    ) -> None:
+        self._shares, self._checkpoints, self._progress = dict(shares), checkpoints, progress
+        self._deadline = time.monotonic() + seconds
+
+    def __contains__(self, stage: str) -> bool:
+        return stage in self._shares
+
+    def run(self, stage: str, work: Callable[[float, Progress], Result]) -> Result:
+        """Call `work` with its seconds, and a progress callback that reports the stage's name."""
+        share = self._shares[stage] / sum(self._shares.values())
+        del self._shares[stage]
+        seconds = share * max(0, self._deadline - time.monotonic())
+        return work(seconds, lambda _, done: self._progress(stage, done))
+
+    def train(self, stage: str, make_task: Callable[[], T], config: LoopConfig) -> Trained[T]:
+        """Run the training loop as one stage, with its own checkpoint."""
+        name = f"{stage.lower().replace(' ', '-')}.safetensors"
+        checkpoint = self._checkpoints / name if self._checkpoints else None
+
+        def work(seconds: float, progress: Progress) -> Trained[T]:
+            limited = replace(config, seconds=seconds, checkpoint=checkpoint)
+            start = time.monotonic()
+            trained = train(make_task, limited, progress)
+            # The time that it spent before an interruption counts too.
+            self._deadline -= max(0, trained.seconds - (time.monotonic() - start))
+            return trained
+
+        return self.run(stage, work)
+
+
+def device_named(name: str | None) -> torch.device:
+    """Return the device to train on. `auto`, the default, takes a GPU if there is one.
+
+    A model is always saved from the CPU, and runs there.
+    """
+    is_available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    usable = [*(device for device, found in is_available.items() if found), "cpu"]
+    if name not in (None, "auto", *usable):
+        raise InputError(
+            f"PyTorch finds no device {name!r:.40}. Use one of: auto, {', '.join(usable)}."
+        )
+    return torch.device(usable[0] if name in (None, "auto") else str(name))

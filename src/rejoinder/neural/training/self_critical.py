@@ -11,58 +11,60 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from rejoinder.core.options import TrainingOptions
 from rejoinder.examples.turns import Corpus, Turns
 from rejoinder.metrics.rouge import longest_common_subsequence
-from rejoinder.neural.models.network import Coded, Network, Passage, State
-from rejoinder.neural.models.pointer import Pointer
-from rejoinder.neural.training.device import device_named
+from rejoinder.neural.models.network import EncodedTurn, Network, Segment, State
 from rejoinder.neural.training.likelihood import LikelihoodTask
-from rejoinder.neural.training.loop import LoopConfig, Trained
+from rejoinder.neural.training.loop import LoopConfig, Trained, device_named
 from rejoinder.text.tokens import words
 
-_BATCHES_AN_EPOCH = 100  # Rewards drift quickly, so they are checked often.
+_BATCHES_PER_EPOCH = 100  # Rewards drift quickly, so they are checked often.
 _PATIENCE = 4
 _BATCH_GROWTH = 2  # The gradient is noisier than the likelihood's.
 
 
 class SelfCriticalTask(LikelihoodTask):
-    network: Pointer
-
     def __init__(
-        self, network: Pointer, dialogues: Sequence[Turns], held_out: Sequence[Turns], limit: int
+        self,
+        network: Network,
+        dialogues: Sequence[Turns],
+        held_out: Sequence[Turns],
+        max_tokens: int,
     ) -> None:
-        """A sample ends after `limit` tokens."""
-        recipe = network.recipe
+        """A sample ends after `max_tokens` tokens."""
+        hparams = network.hparams
         super().__init__(network, dialogues, held_out)
-        self._recipe = replace(
-            recipe,
-            learning_rate=recipe.reinforcement_rate,
-            batch_tokens=_BATCH_GROWTH * recipe.batch_tokens,
+        self._hparams = replace(
+            hparams,
+            learning_rate=hparams.self_critical.learning_rate,
+            batch_tokens=_BATCH_GROWTH * hparams.batch_tokens,
             context_dropout=0,
         )
-        self._limit = limit
-        network.decoder.cells.dropout = 0  # as in `loss`; cuDNN cannot train an LSTM in eval mode
-        self.before = self.measure()
+        self._max_tokens = max_tokens
+        for module in network.modules():
+            if isinstance(module, nn.RNNBase):
+                module.dropout = 0  # as in `loss`; cuDNN cannot train an LSTM in eval mode
+        self.initial_reward = self.measure()
 
-    def batches(self, rng: np.random.Generator) -> Sequence[Sequence[Passage]]:
-        return super().batches(rng)[:_BATCHES_AN_EPOCH]
+    def batches(self, rng: np.random.Generator) -> Sequence[Sequence[Segment]]:
+        return super().batches(rng)[:_BATCHES_PER_EPOCH]
 
-    def loss(self, batch: Sequence[Passage]) -> Tensor:
-        network, gamma = self.network, self.network.recipe.gamma
+    def loss(self, batch: Sequence[Segment]) -> Tensor:
+        network, gamma = self.network, self.network.hparams.self_critical.gamma
         network.dropout.eval()  # A sample must be scored by the distribution that it came from.
-        state, truths = network.begin([p[:-1] for p in batch]), [p[-1] for p in batch]
-        greedy, sampled = self._written(state), self._written(state, at_random=True)
-        lesson = network.replying(state, truths)
-        reinforced = self_critical_loss(
-            network.taught_log_probs(network.replying(state, sampled)).sum(1),
+        state, truths = network.begin([s[:-1] for s in batch]), [s[-1] for s in batch]
+        greedy, sampled = self._generate(state), self._generate(state, at_random=True)
+        tensors = network.collate_replies(state, truths)
+        reinforce = self_critical_loss(
+            network.teacher_forced_log_probs(network.collate_replies(state, sampled)).sum(1),
             self._rewards(sampled, truths),
             self._rewards(greedy, truths),
         )
-        mixed = gamma * reinforced - (1 - gamma) * network.taught_log_probs(lesson).sum()
-        return self.per_token(mixed, lesson)
+        mixed = gamma * reinforce - (1 - gamma) * network.teacher_forced_log_probs(tensors).sum()
+        return self.per_token(mixed, tensors)
 
     @torch.no_grad()
     def measure(self) -> float | None:
@@ -71,50 +73,53 @@ class SelfCriticalTask(LikelihoodTask):
         rewards: list[float] = []
         with self.model.in_use():
             for batch in self._held_out:
-                written = self._written(self.network.begin([passage[:-1] for passage in batch]))
-                rewards += self._rewards(written, [passage[-1] for passage in batch])
+                outputs = self._generate(self.network.begin([segment[:-1] for segment in batch]))
+                rewards += self._rewards(outputs, [segment[-1] for segment in batch])
         return sum(rewards) / len(rewards) if rewards else None
 
     def likelihood(self) -> float | None:
+        """Return the mean log-probability of a held-out token."""
         return super().measure()
 
     @torch.no_grad()
-    def _written(self, state: State, at_random: bool = False) -> list[Coded]:
-        """Write on from a state that the loss goes on to use. Rows leave as they end."""
+    def _generate(self, state: State, at_random: bool = False) -> list[EncodedTurn]:
+        """Generate a reply for each row, leaving `state` usable. Rows drop out as they end."""
         network, rows = self.network, list(range(len(state.own[0])))
-        written: list[list[int]] = [[] for _ in rows]
+        outputs: list[list[int]] = [[] for _ in rows]
         tokens = torch.full([len(rows)], network.cue)
-        while rows and len(written[rows[0]]) < self._limit:
+        while rows and len(outputs[rows[0]]) < self._max_tokens:
             log_probs, state = network.step(state, tokens)
-            tokens = _drawn(log_probs) if at_random else log_probs.argmax(1)
+            tokens = _sample(log_probs) if at_random else log_probs.argmax(1)
             for row, token in zip(rows, tokens.tolist(), strict=True):
-                written[row].append(token)
+                outputs[row].append(token)
             if len(live := (tokens != network.tokenizer.end).nonzero()[:, 0]) < len(rows):
                 rows, tokens = [rows[i] for i in live.tolist()], tokens[live]
                 state = network.reorder(state, live)
-        return [Coded([], own, is_taught=True) for own in written]
+        return [EncodedTurn([], output, is_taught=True) for output in outputs]
 
-    def _rewards(self, written: Sequence[Coded], truths: Sequence[Coded]) -> list[float]:
+    def _rewards(
+        self, outputs: Sequence[EncodedTurn], truths: Sequence[EncodedTurn]
+    ) -> list[float]:
         decode = self.network.tokenizer.decode
-        pairs = zip(written, truths, strict=True)
-        return [reward(decode(own.tokens), decode(truth.tokens)) for own, truth in pairs]
+        pairs = zip(outputs, truths, strict=True)
+        return [reward(decode(output.tokens), decode(truth.tokens)) for output, truth in pairs]
 
 
-def reinforced(
-    start: Pointer,
+def fine_tune(
+    start: Network,
     corpus: Corpus,
-    limit: int,
+    max_tokens: int,
     options: TrainingOptions,
     train: Callable[[Callable[[], SelfCriticalTask], LoopConfig], Trained[SelfCriticalTask]],
 ) -> tuple[Network, float] | None:
-    """Return the network and its held-out log-likelihood, or None if its reward did not rise."""
+    """Train a copy. Return it and its held-out log-likelihood, or None if it is no better."""
 
     def task() -> SelfCriticalTask:
         network = copy.deepcopy(start).to(device_named(options.device))
-        return SelfCriticalTask(network, corpus.dialogues, corpus.held_out, limit)
+        return SelfCriticalTask(network, corpus.dialogues, corpus.held_out, max_tokens)
 
-    trained = train(task, LoopConfig(start.recipe.epochs, options.seed, _PATIENCE))
-    if trained.task.before is not None and trained.measure <= trained.task.before:
+    trained = train(task, LoopConfig(start.hparams.epochs, options.seed, _PATIENCE))
+    if trained.task.initial_reward is not None and trained.measure <= trained.task.initial_reward:
         return None
     likelihood = trained.task.likelihood()
     return trained.task.finish(), -math.inf if likelihood is None else likelihood
@@ -128,12 +133,12 @@ def self_critical_loss(
 
 
 def reward(summary: str, truth: str) -> float:
-    """ROUGE-L's F1, over words."""
-    ours, theirs = words(summary), words(truth)
-    return 2 * longest_common_subsequence(ours, theirs) / (len(ours) + len(theirs) or 1)
+    """Return ROUGE-L's F1, over words."""
+    predicted, true = words(summary), words(truth)
+    return 2 * longest_common_subsequence(predicted, true) / (len(predicted) + len(true) or 1)
 
 
-def _drawn(log_probs: Tensor) -> Tensor:
-    """One draw for each row, where `multinomial` makes one for each token."""
+def _sample(log_probs: Tensor) -> Tensor:
+    """Draw a token for each row. Unlike `multinomial`, it needs one random number a row."""
     mass = log_probs.exp().cumsum(1)
     return torch.searchsorted(mass, torch.rand(len(mass), 1) * mass[:, -1:])[:, 0]

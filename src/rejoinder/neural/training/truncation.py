@@ -7,7 +7,7 @@ Shapes: B rows, T tokens, D width.
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 import torch
@@ -19,49 +19,54 @@ from rejoinder.core.options import TrainingOptions
 from rejoinder.core.settings import Count, Rate, Size, changed
 from rejoinder.core.torchrun import require_one_process
 from rejoinder.examples.turns import Turns
-from rejoinder.neural.layers.decoupled import Cut, DecoupledInterface
-from rejoinder.neural.models.lstm_lm import LstmLm
-from rejoinder.neural.models.network import UNSCORED, Network, Passage, Recipe, State
+from rejoinder.neural.layers.decoupled import (
+    Cut,
+    DecoupledInterface,
+    Gradients,
+    check_synthesiser_settings,
+)
+from rejoinder.neural.models.network import IGNORE_INDEX, Hyperparameters, Network, Segment, State
 from rejoinder.neural.training.likelihood import LikelihoodTask
 
 
 @dataclass(frozen=True)
 class Truncation:
     truncation: Count | None = None  # tokens between cuts
-    gradients: Literal["true", "synthetic", "conditioned"] = "true"
+    gradients: Gradients = "true"
     synthesiser_width: Size = 256
     synthesiser_rate: Rate = 0.001
     synthesiser_scale: Annotated[float, Field(gt=0, le=1)] = 0.1  # Errors grow less when damped.
 
 
 @dataclass(frozen=True)
-class _Settings(Truncation, Recipe):
-    """All that lstm-lm takes. Only its recipe is saved with the network."""
+class _Settings(Truncation, Hyperparameters):
+    """All the settings of a network that can be truncated. Those of truncation are not saved."""
 
 
-def recipes_of(kind: type[Network], options: TrainingOptions) -> tuple[Recipe, Truncation]:
-    """Divide the settings between the network and its truncation."""
+def read_settings(
+    network_class: type[Network], options: TrainingOptions
+) -> tuple[Hyperparameters, Truncation]:
+    """Check the `--set` values, and divide them into hyperparameters and truncation's settings."""
     settings, names = options.settings or {}, [field.name for field in fields(Truncation)]
     given = [name for name in settings if name.replace("-", "_") in names]
-    if kind is not LstmLm:
+    if not network_class.can_truncate:
         if given:
             raise InputError(f"Of the generators, only lstm-lm takes {given[0]}. Leave it out.")
-        return changed(kind.usual, settings), Truncation()
-    chosen = asdict(changed(_Settings(**asdict(kind.usual)), settings))
-    own = Truncation(**{name: chosen.pop(name) for name in names})
-    if own.gradients == "true" and (idle := [n for n in given if n.startswith("synthesiser")]):
-        raise InputError(f"{idle[0]} needs a synthesiser. Add --set gradients=synthetic.")
-    if own.gradients != "true" and not own.truncation:
+        return changed(network_class.defaults, settings), Truncation()
+    chosen = asdict(changed(_Settings(**asdict(network_class.defaults)), settings))
+    truncation = Truncation(**{name: chosen.pop(name) for name in names})
+    check_synthesiser_settings(truncation.gradients, given)
+    if truncation.gradients != "true" and not truncation.truncation:
         raise InputError("Synthetic gradients bridge a truncation. Add --set truncation=TOKENS.")
-    if own.truncation and options.scheduled_sampling:
+    if truncation.truncation and options.scheduled_sampling:
         raise InputError("Truncation does not go with --scheduled-sampling. Leave one of them out.")
-    if own.truncation:  # Its step makes a backward pass for each piece.
+    if truncation.truncation:  # Its step makes a backward pass for each piece.
         require_one_process("A training with truncation")
-    return Recipe(**chosen), own
+    return Hyperparameters(**chosen), truncation
 
 
 class TruncatedTask(LikelihoodTask):
-    """The state is carried from piece to piece, and each piece's graph is freed before the next."""
+    """Backpropagates piece by piece. The state is carried over, and each piece's graph is freed."""
 
     def __init__(
         self,
@@ -71,10 +76,10 @@ class TruncatedTask(LikelihoodTask):
         settings: Truncation,
     ) -> None:
         super().__init__(network, dialogues, held_out)
-        self._settings, recipe = settings, network.recipe
+        self._settings, hparams = settings, network.hparams
         self.interface: DecoupledInterface | None = None
         if settings.gradients != "true":
-            width = 2 * recipe.layers * recipe.width
+            width = 2 * hparams.layers * hparams.width
             classes = network.tokenizer.size + 1 if settings.gradients == "conditioned" else 0
             with torch.random.fork_rng(devices=[]):  # A seed's dropout is the same without it.
                 interface = DecoupledInterface(width, settings.synthesiser_width, classes)
@@ -84,39 +89,39 @@ class TruncatedTask(LikelihoodTask):
                 torch.optim.AdamW(interface.parameters(), rate, weight_decay=0, fused=True)
             ]
 
-    def step(self, batch: Sequence[Passage], rng: np.random.Generator) -> float:
+    def step(self, batch: Sequence[Segment], rng: np.random.Generator) -> float:
         loss = super().step(batch, rng)
         for optimizer in self.optimizers[1:]:
             optimizer.step()
             optimizer.zero_grad()
         return loss
 
-    def backpropagate(self, batch: Sequence[Passage]) -> float:
+    def backpropagate(self, batch: Sequence[Segment]) -> float:
         network, length = self.network, self._settings.truncation
-        state, inputs, targets = network.lesson(batch)
-        scored, total = int((targets != UNSCORED).sum()), 0.0
-        before: Cut | None = None
+        state, inputs, targets = network.collate(batch)
+        scored, total = int((targets != IGNORE_INDEX).sum()), 0.0
+        previous_cut: Cut | None = None
         while len(inputs):
             features, state = network.advance(state, inputs[:, :length])
             loss = -network.target_log_probs(features, targets[:, :length]).sum()
             total += loss.item()
             # A row with nothing left to predict has no future, and so no gradient to estimate.
-            goes_on = (targets[:, length:] != UNSCORED).any(1)
-            inputs, targets = inputs[goes_on, length:], targets[goes_on, length:]
-            carried = torch.stack(state.own, 1)[goes_on]  # [B, 2, layers, D]
+            continues = (targets[:, length:] != IGNORE_INDEX).any(1)
+            inputs, targets = inputs[continues, length:], targets[continues, length:]
+            carried = torch.stack(state.own, 1)[continues]  # [B, 2, layers, D]
             cut = self.interface(carried.flatten(1), _labels(targets)) if self.interface else None
             if cut:
                 loss = loss + self._settings.synthesiser_scale * cut.stand_in()
             loss.backward()  # type: ignore[no-untyped-call]
-            if before:
-                before.error().backward()  # type: ignore[no-untyped-call]
+            if previous_cut:
+                previous_cut.error().backward()  # type: ignore[no-untyped-call]
             passed: Tensor = cut.above.view_as(carried) if cut else carried.detach()
-            state, before = State(passed.unbind(1)), cut
+            state, previous_cut = State(passed.unbind(1)), cut
         for weight in self.model.weights:
             weight.grad /= scored
         return total / scored
 
 
 def _labels(targets: Tensor) -> Tensor:
-    """[B, T] -> [B]: 1 more than the first token to be predicted, or 0 if that is not scored."""
+    """Return each row's label [B]: its next target plus 1, or 0 if that target is ignored."""
     return (targets[:, :1].flatten() + 1).clamp(min=0)

@@ -18,11 +18,11 @@ from rejoinder.neural.decoding.decoders import (
     Job,
     Lists,
     Settings,
+    TrainedGenerator,
     contexts_at_once,
     settings_of,
     with_backward,
 )
-from rejoinder.neural.decoding.drafter import Drafter
 from rejoinder.text.tokens import clip
 
 _MIN_CASES, _MAX_CASES = 30, 600
@@ -37,55 +37,65 @@ class _Trial(NamedTuple):
 
 
 def tune(
-    drafter: Drafter, name: str, cases: Sequence[Exchange], seconds: float, progress: Progress
+    model: TrainedGenerator,
+    name: str,
+    cases: Sequence[Exchange],
+    seconds: float,
+    progress: Progress,
 ) -> Mapping[str, float]:
     """Return the best settings, or none if too few cases could be tried."""
-    decoder, usual, start = DECODERS[name], settings_of(drafter, name, {}), time.monotonic()
+    decoder, defaults, start = DECODERS[name], settings_of(model, name, {}), time.monotonic()
     cases, done = cases[:_MAX_CASES], 0
     points: list[list[Any]] = [[{**s, **o} for o in decoder.orders] for s in decoder.searches]
-    trials = [[_Trial(point, replace(usual, **point), []) for point in own] for own in points]
+    trials = [
+        [_Trial(point, replace(defaults, **point), []) for point in group] for group in points
+    ]
     while len(cases) >= _MIN_CASES and done < len(cases):
         spent = max(time.monotonic() - start, _MIN_SECONDS)
         affordable = int(done * (seconds - spent) / spent) if done else int(seconds > 0)
         if affordable < 1 or (done > 1 and done + affordable < _MIN_CASES):
             break
         progress("Training", max(done / len(cases), spent / seconds))
-        batch = cases[done : done + min(affordable, 2 * done + 1, contexts_at_once(drafter, usual))]
-        job = _job(drafter, batch, usual)
-        for search, own in zip(decoder.searches, trials, strict=True):
-            lists = decoder.propose(job._replace(settings=changed(usual, search)))
-            for trial in own:
+        batch = cases[
+            done : done + min(affordable, 2 * done + 1, contexts_at_once(model, defaults))
+        ]
+        job = _job(model, batch, defaults)
+        for search, group in zip(decoder.searches, trials, strict=True):
+            lists = decoder.propose(job._replace(settings=changed(defaults, search)))
+            for trial in group:
                 trial.winners.extend(_winners(decoder, lists, trial.settings))
         done += len(batch)
     if done < _MIN_CASES:
         return {}
 
-    def merit(trial: _Trial) -> float:
-        scores = _scored(trial.winners, cases[:done], decoder.aims)
+    def quality(trial: _Trial) -> float:
+        scores = _score(trial.winners, cases[:done], decoder.aims)
         return math.prod(scored.score for scored in scores.values())
 
-    return max(chain(*trials), key=merit).point
+    return max(chain(*trials), key=quality).point
 
 
-def rewards(drafter: Drafter, cases: Sequence[Exchange], rates: Sequence[float]) -> Sequence[float]:
+def rewards(
+    model: TrainedGenerator, cases: Sequence[Exchange], rates: Sequence[float]
+) -> Sequence[float]:
     """Decode each case at its rate and rerank. Return the winner's smoothed BLEU."""
-    settings = settings_of(drafter, "diverse-learned", {})
-    lists = with_backward(_job(drafter, cases, settings), rates)
+    settings = settings_of(model, "diverse-learned", {})
+    lists = with_backward(_job(model, cases, settings), rates)
     winners = _winners(DECODERS["diverse-learned"], lists, settings)
-    return _scored(winners, cases, ["bleu-2"])["bleu-2"].items
+    return _score(winners, cases, ["bleu-2"])["bleu-2"].items
 
 
-def _job(drafter: Drafter, cases: Sequence[Exchange], settings: Settings) -> Job:
+def _job(model: TrainedGenerator, cases: Sequence[Exchange], settings: Settings) -> Job:
     contexts = [case.context for case in cases]
-    return Job(drafter, contexts, drafter.generator.openings(contexts), settings)
+    return Job(model, contexts, model.generator.openings(contexts), settings)
 
 
 def _winners(decoder: Decoder, lists: Lists, settings: Settings) -> list[str]:
-    ordered = (decoder.ordered(own, settings) for own in lists)
+    ordered = (decoder.ordered(candidates, settings) for candidates in lists)
     return [clip(drafts[0].text, MAX_TOKENS // 2) if drafts else "" for drafts in ordered]
 
 
-def _scored(
+def _score(
     winners: Sequence[str], cases: Sequence[Exchange], metrics: Sequence[str]
 ) -> dict[str, Scored]:
     references = [[clip(case.reply, MAX_TOKENS // 2)] for case in cases]
