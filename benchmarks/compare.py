@@ -27,7 +27,7 @@ from rejoinder.metrics.significance import bootstrap_interval
 from rejoinder.ranking.smart_reply.network import Hyperparameters
 from rejoinder.ranking.smart_reply.train import SmartReplyLearner
 from rejoinder.replies.build.learning import learn
-from rejoinder.replies.choosing import SHOWN
+from rejoinder.core.answer import SHOWN
 from rejoinder.replies.model import ReplyModel
 from rejoinder.replies.suggest import Suggester
 from rejoinder.reply import Candidate
@@ -50,8 +50,8 @@ def row(*cells: object) -> None:
 
 def table(contest: Contest, exam: EvaluationSet, names: list[str], train: partial) -> None:
     for name in names:
-        if entry := contest.enter(name, partial(train, name), unwatched):
-            listed = sections([entry], exam.line_up).values()
+        if entry := contest.add(name, partial(train, name), unwatched):
+            listed = sections([entry], exam.candidate_count).values()
             row(name, *(f"{label} {cell}" for rows in listed for label, (cell,) in rows.items()))
         else:
             row(name, "failed")
@@ -76,12 +76,12 @@ def variants(history: History, options: TrainingOptions) -> Iterator[tuple[str, 
 
 
 def ablation(history: History, exam: EvaluationSet, options: TrainingOptions) -> None:
-    row("Model", "Useful, %", "Change", f"Recall@1 of {exam.line_up}, %", "Change")
+    row("Model", "Useful, %", "Change", f"Recall@1 of {exam.candidate_count}, %", "Change")
     row("---", *["---:"] * 4)
     default = None
     for label, suggester in variants(history, options):
         suggest, rank = partial(suggester.suggest, always=True), suggester.reply_set.model.rank
-        answers = exam.sit(ComparedModel(label, suggest, rank, 0, 0), unwatched)
+        answers = exam.predict(ComparedModel(label, suggest, rank, 0, 0), unwatched)
         hits = 100.0 * np.array([[a.is_useful for a in answers], [a.rank == 1 for a in answers]])
         default = hits if default is None else default
         cells = []

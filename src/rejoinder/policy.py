@@ -94,7 +94,7 @@ class Policy:
         """Return a function from an audience to each reply's weight: 0 if it may not be shown."""
         weights = base * np.array([*map(self._weight, replies)], base.dtype)
         if self.rules.blocked_phrases:
-            weights[self._blocked_phrases.places_in(reply.text for reply in replies)] = 0
+            weights[self._blocked_phrases.indexes_in(reply.text for reply in replies)] = 0
         scoped: dict[Scope, list[int]] = {}
         for i, reply in enumerate(replies):
             if reply.template and (scope := self.templates[reply.template].scope) != EVERYWHERE:

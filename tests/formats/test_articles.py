@@ -234,7 +234,7 @@ def test_adding_and_removing_are_all_or_nothing(empty):
 
 def test_encoding_follows_the_commit_and_its_notice_is_shown(empty, tmp_path, monkeypatch):
     monkeypatch.setattr(
-        "rejoinder.workspace.encoding.encode_articles",
+        "rejoinder.workspace.indexing.encode_articles",
         lambda folder, progress: f"Encoded {len(stored(empty))}.",
     )
     path = write(tmp_path / "a.jsonl", [RETURNS, DELIVERY])

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from rejoinder import privacy
-from rejoinder.privacy.patterns import LazyPattern, pattern
+from rejoinder.text.languages import LazyPattern, pattern
 from rejoinder.text.languages import word_list
 
 

@@ -254,13 +254,13 @@ def test_what_was_last_read_answers_only_until_it_is_stale(url, tmp_path):
     hasty.templates.add(WRAP)
     assert texts(hasty.suggest(ASKED, True)) == texts(patient.suggest(ASKED, True)) == [WRAP]
     query(url, "ALTER TABLE curation RENAME TO away")
-    eventually(lambda: patient.outage() and hasty._folder.watcher().outage())
+    eventually(lambda: patient.outage() and hasty._folder.reader().outage())
     assert texts(patient.suggest(ASKED, True)) == [WRAP]
     for ask in (lambda: hasty.suggest(ASKED), hasty.tokens.exist):
         with pytest.raises(RejoinderError, match="too old"):
             ask()
     query(url, "ALTER TABLE away RENAME TO curation")
-    eventually(lambda: not hasty._folder.watcher().outage())
+    eventually(lambda: not hasty._folder.reader().outage())
     assert texts(hasty.suggest(ASKED, True)) == [WRAP]
 
 

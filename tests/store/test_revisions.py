@@ -80,7 +80,7 @@ def test_a_table_that_an_earlier_release_lacked_is_added(serving):
 
 def test_a_database_that_is_just_being_created_is_empty(tmp_path):
     reader = RevisionReader(tmp_path / "rejoinder.db")
-    assert reader.marks() == Revision()
+    assert reader.revision() == Revision()
     assert not [*tmp_path.iterdir()]
     (tmp_path / "rejoinder.db").touch()
-    assert (reader.marks(), reader.tokens()) == (Revision(), [])
+    assert (reader.revision(), reader.tokens()) == (Revision(), [])

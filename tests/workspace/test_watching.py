@@ -10,7 +10,8 @@ from support.serving import database_of, eventually
 
 from rejoinder import InputError, RejoinderError
 from rejoinder.core.conversation import Conversation
-from rejoinder.evaluation.suggestions import cases, measure
+from rejoinder.evaluation.suggestions import cases
+from harness.reports import measure
 from rejoinder.helpdesks.contract import UnavailableError
 from rejoinder.helpdesks.notes import PublicNoteError
 from rejoinder.sample import invent_history

@@ -23,9 +23,9 @@ _MAX_DETAIL_REQUEST_LENGTH = 160
 _MIN_REQUEST_WORDS = 2  # With fewer content words it is a greeting, and the request is to come.
 _QUESTION_MARK = re.compile("[?？؟]")
 _LINK = re.compile(r"://\S+")
-_REQUEST = pattern(r"(?i)[?？؟]|\b{past_answers.requests}\b")
-_IDENTIFIER = pattern(r"(?i)\b{past_answers.identifiers}\b")
-_TRIED = pattern(r"(?i)\b{past_answers.tried}")
+_REQUEST = pattern(r"(?i)[?？؟]|\b<past_answers.requests>\b")
+_IDENTIFIER = pattern(r"(?i)\b<past_answers.identifiers>\b")
+_TRIED = pattern(r"(?i)\b<past_answers.tried>")
 
 
 class Question(NamedTuple):
@@ -106,8 +106,8 @@ def asks_for_details(sentence: str) -> bool:
     """Say whether a sentence asks for the customer's name, address or number."""
     return bool(
         len(sentence) <= _MAX_DETAIL_REQUEST_LENGTH
-        and _REQUEST().search(sentence)
-        and (_IDENTIFIER().search(sentence) or ASKS_FOR_NAME.search(sentence))
+        and _REQUEST.search(sentence)
+        and (_IDENTIFIER.search(sentence) or ASKS_FOR_NAME.search(sentence))
     )
 
 
@@ -123,7 +123,7 @@ def already_tried(request: Request) -> str:
         if message.role in ("agent", "bot"):
             parts.append(message.text)
         elif message.role == "customer":
-            parts += filter(_TRIED().search, sentences(clip(message.text, _MAX_TRIED_LENGTH)))
+            parts += filter(_TRIED.search, sentences(clip(message.text, _MAX_TRIED_LENGTH)))
     return clip("\n".join(parts), _MAX_TRIED_LENGTH)
 
 

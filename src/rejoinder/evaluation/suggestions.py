@@ -120,10 +120,6 @@ def replay_case(suggest: Suggest, request: Request, sent: str) -> CaseResult:
     )
 
 
-def measure(suggest: Suggest, replayed: Sequence[tuple[Request, str]]) -> Measures:  # MOVED
-    return summarise([replay_case(suggest, *case) for case in replayed])
-
-
 def summarise(results: Sequence[CaseResult], least_confidence: float = 0) -> Measures:
     substantial = [r for r in results if r.is_substantial]
     speaking = at_threshold(results, least_confidence)

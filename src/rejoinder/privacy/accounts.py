@@ -7,7 +7,8 @@ import re
 
 from rejoinder.privacy.details import Detail, clause_around, is_product_name
 from rejoinder.privacy.masking.values import PARTICIPLE_ENDINGS, is_description, strength
-from rejoinder.privacy.patterns import lower_in_place, pattern
+from rejoinder.text.tokens import lower_in_place
+from rejoinder.text.languages import pattern
 from rejoinder.text.function_words import FUNCTION_WORDS
 from rejoinder.text.tokens import fold
 

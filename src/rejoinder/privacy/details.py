@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from rejoinder.privacy.patterns import choice, one_of, pattern, runs_together
+from rejoinder.text.languages import choice, one_of, pattern, runs_together
 from rejoinder.text.function_words import FUNCTION_WORDS
 from rejoinder.text.languages import word_list
 from rejoinder.text.tokens import UNSPACED, WORDLIKE, fold, words

@@ -7,7 +7,7 @@ link. Suggestions and past answers both keep it, however few customers were told
 import re
 
 from rejoinder.privacy.details import Detail, clause_around
-from rejoinder.privacy.patterns import pattern
+from rejoinder.text.languages import pattern
 from rejoinder.text.tokens import fold
 
 _REACH = 70  # characters on either side of a detail

@@ -12,7 +12,7 @@ from rejoinder.privacy.ownership import (
     last_clause,
     typed_details,
 )
-from rejoinder.privacy.patterns import pattern
+from rejoinder.text.languages import pattern
 from rejoinder.privacy.team import is_role_address
 from rejoinder.text.slots import IDENTIFIERS, LEFT_OPEN, NAMES
 from rejoinder.text.tokens import clip, fold, is_unspaced

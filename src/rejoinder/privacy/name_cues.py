@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from rejoinder.privacy.details import Detail
 from rejoinder.privacy.ownership import is_reported, names_someone_else
-from rejoinder.privacy.patterns import lower_in_place, pattern, runs_together, word_set
+from rejoinder.text.tokens import lower_in_place
+from rejoinder.text.languages import pattern, runs_together, word_set
 from rejoinder.text.function_words import EVERYDAY_WORDS, FUNCTION_WORDS
 from rejoinder.text.languages import any_of, word_list
 from rejoinder.text.tokens import LETTER, WORDLIKE, fold, sentences, words

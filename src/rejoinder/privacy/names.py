@@ -24,7 +24,7 @@ from rejoinder.privacy.name_cues import (
     scan_recent,
     signs_for_writer,
 )
-from rejoinder.privacy.patterns import pattern, word_set
+from rejoinder.text.languages import pattern, word_set
 from rejoinder.privacy.team import is_role_address
 from rejoinder.text.tokens import LETTER, UNSPACED, clip, fold, is_unspaced, words
 

@@ -9,7 +9,7 @@ import regex
 
 from rejoinder.core.rules import MIN_CUSTOMERS
 from rejoinder.privacy.name_cues import NOT_A_NAME
-from rejoinder.privacy.patterns import word_set
+from rejoinder.text.languages import word_set
 from rejoinder.text.ngrams import stable_hash
 from rejoinder.text.tokens import WORDLIKE, words
 

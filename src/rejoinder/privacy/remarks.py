@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from rejoinder.privacy.patterns import pattern
+from rejoinder.text.languages import pattern
 from rejoinder.text.tokens import fold
 
 

@@ -11,7 +11,7 @@ from rejoinder.core.rules import Privacy
 from rejoinder.privacy.accounts import find_vouchers, is_private_link
 from rejoinder.privacy.details import Detail, find_details, neighbours
 from rejoinder.privacy.ownership import REACH, names_someone_else
-from rejoinder.privacy.patterns import pattern
+from rejoinder.text.languages import pattern
 from rejoinder.text.tokens import fold, is_unspaced, words
 
 CONTACTS = frozenset({"phone number", "email address", "handle"})

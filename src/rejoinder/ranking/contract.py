@@ -108,7 +108,7 @@ class Encoder(Protocol):
     """A pretrained sentence encoder, which needs no history."""
 
     @property
-    def usual_cosine(self) -> float:
+    def baseline_cosine(self) -> float:
         """The typical cosine of two unrelated texts."""
 
     def meanings(self, texts: Sequence[str]) -> Floats:

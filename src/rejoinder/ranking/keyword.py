@@ -17,6 +17,8 @@ from rejoinder.core.progress import Progress
 from rejoinder.examples.context import Context
 from rejoinder.examples.history import Example
 from rejoinder.examples.splits import Fold
+import time
+from rejoinder.ranking.training import seconds_allowed
 from rejoinder.store.models import Saved
 from rejoinder.text.ngrams import word_ngrams
 from rejoinder.text.tokens import is_unspaced, words
@@ -85,12 +87,18 @@ class KeywordRanker:
 class KeywordLearner:
     def __init__(self, weighting: str, options: TrainingOptions) -> None:
         self._weighting, self._match = weighting, options.match or "context"
+        self._seconds = seconds_allowed(options)
 
     def tune(self, fold: Fold, progress: Progress) -> KeywordRanker:
         return self.fit(fold.train, progress)
 
     def fit(self, examples: Sequence[Example], progress: Progress) -> KeywordRanker:
-        documents = [_document(example, self._match) for example in examples]
+        """Count the words, from the newest example back for as long as the time allows."""
+        deadline, documents = time.monotonic() + self._seconds, []
+        for example in reversed(examples):
+            documents.append(_document(example, self._match))
+            if time.monotonic() > deadline:
+                break
         mean_length = max(1.0, sum(map(len, documents)) / len(documents))
         settings = KeywordSettings(self._weighting, self._match, len(documents), mean_length)
         return KeywordRanker(settings, Vocabulary.fit(documents))

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from rejoinder.core.answer import SHOWN
 from rejoinder.core.arrays import Floats, largest
 from rejoinder.examples.context import Context
 from rejoinder.replies.pool import Pool
@@ -16,7 +17,6 @@ from rejoinder.reply import Candidate, Reply
 from rejoinder.text.meaning import asks_yes_or_no
 from rejoinder.text.sameness import Wording, are_near_duplicates, are_paraphrases, as_wording
 
-SHOWN = 3
 _LIKELY_WORDINGS = 150
 _NEGLIGIBLE = 0.0015
 _OWN_FIT = 0.05  # A reply should fit the context itself, not just share words with those that do.

@@ -64,7 +64,7 @@ def create_app(service: Service, desk_webhooks: webhooks.Webhooks | None = None)
         for task in tasks:
             task.cancel()
         await service.store_sign_outs()
-        await service.writing.stop()
+        await service.generation.stop()
 
     app = _Api(
         title="Rejoinder",

@@ -29,7 +29,7 @@ class Service:
         self.workspace, self.metrics = workspace, Metrics()
         self.access = Access(workspace.tokens, workspace.sessions(), first_token)
         self.jobs = Jobs(workspace, self.metrics, after_each=self.warm_up)
-        self.writing = GenerationQueue(workspace)
+        self.generation = GenerationQueue(workspace)
         self._write_lock, self._heavy_thread = asyncio.Lock(), CapacityLimiter(1)
         self._search_thread = CapacityLimiter(1)
         self._queue_lock, self._queue_slots = asyncio.Lock(), asyncio.Semaphore(MAX_WAITING_WRITES)

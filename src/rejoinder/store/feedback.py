@@ -139,7 +139,7 @@ def recent_replies(connection: sa.Connection, id: str) -> list[Conversation]:
     return [conversation for conversation in found if conversation.id == id]
 
 
-def sent_precedents(connection: sa.Connection) -> Iterator[SentEvent]:
+def sent_events(connection: sa.Connection) -> Iterator[SentEvent]:
     """Yield the events whose reply was sent, the newest first."""
     columns = table.c.position, table.c.agent, table.c.situation, table.c.sent
     query = sa.select(*columns, events.c.reply)
@@ -148,7 +148,7 @@ def sent_precedents(connection: sa.Connection) -> Iterator[SentEvent]:
         yield SentEvent(row.position, row.agent, json.loads(row.reply), row.situation, row.sent)
 
 
-def add_precedent(
+def add_event(
     connection: sa.Connection, position: int, reply: Mapping[str, Any], *, was_sent: bool
 ) -> None:
     """Add an event to the feedback at a position, unless it would be a second sent reply."""
@@ -202,7 +202,7 @@ def withdraw(connection: sa.Connection, min_customers: int) -> None:
 
     The feedback stays, so a wording that goes to more customers is admitted again.
     """
-    replies = (sent.reply for sent in sent_precedents(connection))
+    replies = (sent.reply for sent in sent_events(connection))
     wordings = {reply["text"] for reply in replies if not reply.get("template")}
     _drop_unless_common(connection, wordings, min_customers)
 

@@ -89,13 +89,13 @@ class PollingCache:
         """Return this process's cache for a workspace."""
         return _caches.setdefault((address, folder), cls(address, folder, max_events))
 
-    def marks(self) -> Revision:
+    def revision(self) -> Revision:
         return self._latest().revision
 
     def curation(self) -> Curation:
         return self._latest().curation
 
-    def precedents(self, after: int, up_to: int, limit: int) -> list[StoredEvent]:
+    def feedback_events(self, after: int, up_to: int, limit: int) -> list[StoredEvent]:
         return [event for event in self._latest().events if after < event.position <= up_to][:limit]
 
     def tokens(self) -> tuple[StoredToken, ...]:

@@ -27,8 +27,8 @@ REVISION_QUERY = (
 class Revision(NamedTuple):
     """Changes whenever the database does in a way that bears on suggestions."""
 
-    revision: int = 0  # counts changes to templates, rules and articles, and erasures
-    last_precedent: int = 0  # the position of the newest feedback event
+    curation: int = 0  # counts changes to templates, rules and articles, and erasures
+    last_event: int = 0  # the position of the newest feedback event
 
 
 class StoredEvent(NamedTuple):
@@ -101,14 +101,14 @@ class RevisionReader:
         self._cache: dict[str, Any] = {}
         self._revision, self._revision_offset = Revision(), 0
 
-    def marks(self) -> Revision:
+    def revision(self) -> Revision:
         return self._cached(self._read_revision)
 
     def curation(self) -> Curation:
         self._refresh()
         return read_curation(self._execute)
 
-    def precedents(self, after: int, up_to: int, limit: int) -> list[StoredEvent]:
+    def feedback_events(self, after: int, up_to: int, limit: int) -> list[StoredEvent]:
         self._refresh()
         return read_events(self._execute, after, up_to, limit)
 
@@ -121,7 +121,7 @@ class RevisionReader:
     def outage(self) -> str | None:
         """Say why the database cannot be used, if it cannot."""
         try:
-            self.marks()
+            self.revision()
         except RejoinderError as error:
             return str(error)
         return None
@@ -153,7 +153,7 @@ class RevisionReader:
 
     def _reopen(self, inode: int | None) -> None:
         if self._cursor:  # The other file may have reached the same revision by other changes.
-            self._revision_offset = self._revision.revision + 1
+            self._revision_offset = self._revision.curation + 1
         self._close()
         self._cursor = self._inode = self._data_version = None
         if inode is None:

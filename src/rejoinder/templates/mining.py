@@ -10,6 +10,7 @@ import numpy as np
 
 from rejoinder.core.arrays import Floats
 from rejoinder.core.errors import InputError
+from rejoinder.core.options import check_seed
 from rejoinder.core.progress import Progress, unwatched
 from rejoinder.core.template import MAX_TEMPLATES, Template
 from rejoinder.examples.history import Example
@@ -104,8 +105,7 @@ def mine_own(
 
 def _showable(model: ReplyModel, seed: int) -> tuple[list[Reply], Floats]:
     """Return the replies that the privacy rules allow, and their vectors."""
-    if not 0 <= seed < 2**32:
-        raise InputError(f"The seed is {seed}; use a number from 0 to {2**32 - 1}.")
+    check_seed(seed)
     if "vectors" not in model.index:
         raise InputError(
             "This model has no reply encoder, which mining templates needs. Train the default "

@@ -80,7 +80,7 @@ class LiteralPhrases:
     def found_in(self, text: str) -> bool:
         return bool(self._root.branches) and self._is_among(_pieces(text))
 
-    def places_in(self, texts: Iterable[str]) -> list[int]:
+    def indexes_in(self, texts: Iterable[str]) -> list[int]:
         """Return the indexes of the texts that hold a phrase. It is quick for texts seen before."""
         return [i for i, text in enumerate(texts) if self._is_among(_cached_pieces(text))]
 

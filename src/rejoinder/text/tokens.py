@@ -101,3 +101,10 @@ def clip(text: str, length: int) -> str:
     if len(text) <= length:
         return text
     return f"{text[: length // 2]} {text[-length // 2 :]}"
+
+
+def lower_in_place(text: str) -> str:
+    """Return a text in lower case, with every character at its old offset."""
+    return text.replace("İ", "I").lower()  # İ alone changes length.
+
+

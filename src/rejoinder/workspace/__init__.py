@@ -67,7 +67,7 @@ class Workspace:
         )
         self._current = LiveState(self._folder)
         self._has_resumed = False
-        if self._folder.erasing_marks():  # A `forget` was cut short, or is still at work.
+        if self._folder.erasure_markers():  # A `forget` was cut short, or is still at work.
             from rejoinder.workspace.scrubbing import finish
 
             self._has_resumed = finish(self._folder)

@@ -20,7 +20,7 @@ from rejoinder.core.errors import InputError, RejoinderError
 from rejoinder.core.feedback import AnswerFeedback, Vote
 from rejoinder.policy import Policy
 from rejoinder.store import articles as stored_articles
-from rejoinder.store import votes as stored_votes
+from rejoinder.store import feedback as stored_feedback
 from rejoinder.store.models import Saved, Stamp
 from rejoinder.workspace.folder import ANSWERS, ENCODER, PASSAGES, Folder
 from rejoinder.workspace.tokens import Role
@@ -124,10 +124,10 @@ class Answering:
         """Read the new votes. While the database is away, those last read go on counting."""
         self._polled = time.monotonic()
         with suppress(RejoinderError):
-            if self._folder.address and self._folder.watcher().outage():
+            if self._folder.address and self._folder.reader().outage():
                 return
             with self._folder.database().reading() as connection:
-                new = stored_votes.latest(connection, max(self._vote_rows, default=0), MAX_VOTES)
+                new = stored_feedback.latest_votes(connection, max(self._vote_rows, default=0), MAX_VOTES)
             if new:
                 self._vote_rows = dict([*(self._vote_rows | new).items()][-MAX_VOTES:])
                 self._votes = Votes(self._vote_rows.values())

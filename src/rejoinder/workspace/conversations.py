@@ -5,7 +5,7 @@ from functools import partial
 from rejoinder.core.conversation import Conversation, Record
 from rejoinder.formats.source import ReadLog, parse_each
 from rejoinder.privacy.tidying import tidy
-from rejoinder.store import browsing
+from rejoinder.store import conversations as stored_conversations
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.importing import ImportSummary, add
 
@@ -18,11 +18,11 @@ class Conversations:
 
     def newest(self, limit: int = 50, *, search: str = "") -> list[Conversation]:
         with self._folder.database().reading() as connection:
-            return browsing.newest(connection, search.split(), limit)
+            return stored_conversations.newest(connection, search.split(), limit)
 
     def find(self, id: str) -> Conversation | None:
         with self._folder.database().reading() as connection:
-            return browsing.find(connection, id)
+            return stored_conversations.find(connection, id)
 
     def add(self, *records: Record) -> ImportSummary:
         """Clean, mask and merge them as an import does. One bad record refuses them all."""

@@ -28,7 +28,7 @@ from rejoinder.replies.sources.feedback import (
 )
 from rejoinder.replies.suggest import Suggester
 from rejoinder.reply import Reply
-from rejoinder.store import curation, votes
+from rejoinder.store import curation, feedback as stored
 from rejoinder.store import feedback as stored
 from rejoinder.store.forgotten import Forgotten
 from rejoinder.text.overlap import CLOSE, numbered, word_f1
@@ -36,7 +36,7 @@ from rejoinder.text.sameness import reply_id, spelling
 from rejoinder.text.slots import fill_slots
 from rejoinder.text.tokens import clip, words
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.privacy import privacy_in
+from rejoinder.workspace.rules import privacy_in
 from rejoinder.workspace.suggesting import LiveState
 
 _FIRST_MESSAGES, _LAST_MESSAGES = 8, 24  # No model reads the rest.
@@ -85,7 +85,7 @@ def _record_all(
         if given_votes:
             covers = Forgotten(connection).covers
             kept = [v for v, r in given_votes if not covers(Conversation(r.id or "", r.messages))]
-            votes.add(connection, kept)
+            stored.add_votes(connection, kept)
             results.update(recorded=len(kept), forgotten=len(given_votes) - len(kept))
     if given_votes:
         current.answering.expire_votes()
@@ -139,10 +139,10 @@ def _record(
     position = stored.add(connection, feedback, conversation, now(), vector)
     if feedback.outcome == "dismissed":
         for reply in filter(None, [chosen] if chosen else map(find, feedback.shown)):
-            stored.add_precedent(connection, position, _fields(reply), was_sent=False)
+            stored.add_event(connection, position, _fields(reply), was_sent=False)
     # Unnamed agents share their events, so theirs count only for what anyone may be offered.
     if sent and (agent or reply_set.find(sent.id)):
-        stored.add_precedent(connection, position, _fields(sent), was_sent=True)
+        stored.add_event(connection, position, _fields(sent), was_sent=True)
     elif text and not sent and len(text) <= MAX_REPLY_LENGTH:
         _learn_wording(
             connection, text, privacy_in(connection, reply_set.policy.templates.values())
@@ -179,7 +179,7 @@ def conversations(
     """
     templates = {None, *(template.id for template in curation.templates(connection))}
     uses: defaultdict[Hashable, dict[int, FeedbackEvent]] = defaultdict(dict)
-    for position, agent, fields, vector, text in stored.sent_precedents(connection):
+    for position, agent, fields, vector, text in stored.sent_events(connection):
         if (reply := Reply(**fields)).template not in templates:
             continue  # A removed macro must not return.
         if text and (reply.template or _fixed_words(reply.text) <= _fixed_words(text)):
@@ -234,10 +234,10 @@ def _learn_wording(connection: sa.Connection, text: str, privacy: Privacy) -> No
     rows = rows[: _COMPARED * needed][::-1]
     for row, reply in zip(rows, admit_new(stored.as_customers(rows), privacy), strict=True):
         if reply and _sender(row):
-            stored.add_precedent(connection, row.position, _fields(reply), was_sent=True)
+            stored.add_event(connection, row.position, _fields(reply), was_sent=True)
 
 
-def _sender(row: stored.Recorded) -> str:
+def _sender(row: stored.StoredFeedback) -> str:
     return as_name(row.conversation.messages[-1].author or "")
 
 

@@ -64,7 +64,7 @@ class Folder:
         self._make()
         return Sqlite(self.database_path)
 
-    def watcher(self) -> "RevisionReader | PollingCache":
+    def reader(self) -> "RevisionReader | PollingCache":
         """Return a quick reader of what each request needs: curation, feedback and tokens."""
         if not self.address:
             return RevisionReader(self.database_path)
@@ -87,7 +87,7 @@ class Folder:
         remedy = "rejoinder train" if name in (ANSWERS, PASSAGES, ENCODER) else None
         return ModelStore(self.path / "models" / name, remedy)
 
-    def erasing_marks(self) -> list[Path]:
+    def erasure_markers(self) -> list[Path]:
         """Return the files that say that an erasure has yet to scrub the models."""
         try:
             return [path for path in self.path.iterdir() if path.name.startswith(ERASING)]

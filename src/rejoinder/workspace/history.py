@@ -17,7 +17,7 @@ from rejoinder.store import conversations as stored
 from rejoinder.store import forgotten
 from rejoinder.workspace import feedback
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.privacy import privacy_in
+from rejoinder.workspace.rules import privacy_in
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from rejoinder.templates.usage import covering_macros, usage
 from rejoinder.text.phrases import Phrases
 from rejoinder.text.sameness import NearDuplicateIndex, Wording
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.history import Learnable
-from rejoinder.workspace.privacy import privacy_in
+from rejoinder.workspace.history import Learnable, privacy_of
+from rejoinder.workspace.rules import privacy_in
 from rejoinder.workspace.scrubbing import erasures, scrub_copies
 
 
@@ -25,9 +25,7 @@ def mine_library(
 ) -> list[Template]:
     """Return the team's templates that were found, as they now stand in the library."""
     progress("Reading conversations", 0)
-    with folder.database().reading() as connection:
-        erased, privacy = erasures(folder), privacy_in(connection)
-    examples = History.of(latest(Learnable(folder)), privacy=privacy).examples
+    examples = History.of(latest(Learnable(folder)), privacy=privacy_of(folder)).examples
     team = mine(examples, model, count=count, seed=seed, progress=progress)
     with folder.database().reading() as connection:
         touched = [template for template in stored.templates(connection) if template.changed]
@@ -44,8 +42,6 @@ def mine_library(
         library = {t.id: replace(t, covered_by=macro) for t, macro in covers} | kept
         stored.delete(connection, [template.id for template in old])
         stored.save(connection, library.values())
-    if erasures(folder) != erased:  # Someone was forgotten while we mined.
-        scrub_copies(folder)
     return [library[template.id] for template in team if template.id in library]
 
 

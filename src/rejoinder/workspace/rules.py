@@ -8,6 +8,10 @@ from typing import Any
 from rejoinder.core.conversation import as_text, now
 from rejoinder.core.errors import InputError
 from rejoinder.core.rules import ALL_INBOXES, MIN_CUSTOMERS, Rules, StopTopic
+import sqlalchemy as sa
+from collections.abc import Iterable
+from rejoinder.core.rules import Privacy
+from rejoinder.core.template import Template
 from rejoinder.store import curation as stored
 from rejoinder.text.phrases import starter_phrases
 from rejoinder.text.tokens import fold, words
@@ -148,6 +152,14 @@ class RuleBook:
             changes: dict[str, Any] = {}
             yield old, changes
             stored.save_rules(connection, replace(old, **changes, changed_by=by, changed=now()))
+
+
+def privacy_in(connection: sa.Connection, templates: Iterable[Template] | None = None) -> Privacy:
+    """Return the privacy rules. Give the `templates` if at hand, since reading them is slow."""
+    rules = stored.rules(connection)
+    templates = stored.templates(connection) if templates is None else templates
+    approved = (template.text for template in templates if template.state == "approved")
+    return Privacy(rules.min_customers, rules.never_personal, tuple(approved))
 
 
 def _phrases(given: Sequence[str]) -> tuple[str, ...]:

@@ -102,7 +102,7 @@ def score(
         scores, correct = _rankings(items)
         names = names or list(_RANKING_METRICS)
         shared["against"] = _rankings(others) if others else None
-        return replace(result, metrics=scoring.score_line_ups(scores, names, correct, **shared))
+        return replace(result, metrics=scoring.score_rankings(scores, names, correct, **shared))
 
     scoring.check_names(names)
     ours, theirs = _replies(items)

@@ -34,13 +34,14 @@ from rejoinder.store.models import (
 )
 from rejoinder.text.ngrams import fingerprints, stable_hash
 from rejoinder.text.tokens import fold, words
+from rejoinder.workspace.drafting import SUMMARIZER
+from rejoinder.workspace.models import summary_method
 from rejoinder.workspace.folder import ANSWERS, ENCODER, ERASING, PASSAGES, Folder
 from rejoinder.workspace.indexing import scrub_index
 from rejoinder.workspace.models import GENERATORS, MODELS, has_history
-from rejoinder.workspace.privacy import privacy_in
+from rejoinder.workspace.rules import privacy_in
 from rejoinder.workspace.selection import Selection
 
-_SUMMARIZER = "summarizer"
 
 
 @dataclass(frozen=True)
@@ -212,10 +213,10 @@ def _trained_summarizers(folder: Folder, _: Remaining) -> list[str]:
 
     def is_clean(version: str) -> bool:
         saved = _load_if_intact(model_store, version)
-        return saved is not None and "published" in saved.config
+        return saved is not None and summary_method(saved) == "pretrained"
 
-    model_store = folder.model_store(_SUMMARIZER)
-    return [] if all(map(is_clean, model_store.versions())) else [_SUMMARIZER]
+    model_store = folder.model_store(SUMMARIZER)
+    return [] if all(map(is_clean, model_store.versions())) else [SUMMARIZER]
 
 
 def _present(folder: Folder, pattern: str) -> list[str]:
@@ -267,7 +268,7 @@ STORES: dict[str, Rows | Files] = {
         lambda folder, _, name: folder.model_store(name).clear(),
     ),
     "summarizer": Files(  # Nothing says whose conversations its pairs were.
-        [f"models/{_SUMMARIZER}/[0-9]*/*"],
+        [f"models/{SUMMARIZER}/[0-9]*/*"],
         _trained_summarizers,
         lambda folder, _, name: folder.model_store(name).clear(),
     ),
@@ -303,12 +304,6 @@ NOTHING_OF_CUSTOMERS: dict[sa.Table | str, str] = {
 }
 
 
-def erasures(folder: Folder) -> int:
-    """Return a number that grows with each `forget`, so that long work can notice one."""
-    with folder.database().reading() as connection:
-        return forgotten.count(connection)
-
-
 def scrub_copies(folder: Folder) -> None:
     """Scrub again after work, such as a training, that saved its result despite a `forget`."""
     with _lock(folder):
@@ -327,7 +322,7 @@ def finish(folder: Folder) -> bool:
     database = folder.database()
     with _lock(folder):
         with database.writing() as connection:  # Wait for the transaction that made a marker.
-            markers, unfinished = folder.erasing_marks(), forgotten.unfinished(connection)
+            markers, unfinished = folder.erasure_markers(), forgotten.unfinished(connection)
         if unfinished:
             _scrub_files(folder)
         for marker in markers:  # Nothing erased can be shown now, so no one else need wait.

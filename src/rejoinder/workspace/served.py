@@ -35,7 +35,7 @@ class ServedWorkspace(Workspace):
 
     def outage(self) -> str | None:
         """Say why the database cannot be used just now, without waiting for the network."""
-        return self._folder.watcher().outage()
+        return self._folder.reader().outage()
 
     def is_locked(self, seconds_to_wait: float) -> bool:
         """Say whether another writer still holds the database after this long."""
@@ -56,7 +56,7 @@ class ServedWorkspace(Workspace):
 
     def finish_erasure(self) -> bool:
         """Scrub the files after a `forget` that was cut short. Say whether there was one."""
-        return bool(self._folder.erasing_marks()) and finish(self._folder)
+        return bool(self._folder.erasure_markers()) and finish(self._folder)
 
     def ticket_handler(
         self,

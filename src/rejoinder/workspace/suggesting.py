@@ -53,7 +53,7 @@ class LiveState:
     """Takes up at the next call whatever any process has changed. Safe for threads."""
 
     def __init__(self, folder: Folder) -> None:
-        self._folder, self._reader = folder, folder.watcher()
+        self._folder, self._reader = folder, folder.reader()
         self._lock, self._warming = threading.Lock(), threading.Lock()
         self._revision, self._policy, self._feedback = Revision(), Policy(), NO_FEEDBACK
         self._serving: dict[str, _Serving] = {}
@@ -87,7 +87,7 @@ class LiveState:
         """Return the policy after its revision, which articles and erasures count up too."""
         with self._lock:
             self._catch_up()
-            return self._revision.revision, self._policy
+            return self._revision.curation, self._policy
 
     def feedback(self) -> RecentFeedback:
         with self._lock:
@@ -125,7 +125,7 @@ class LiveState:
                 serving is not None
                 and serving is self._warm.get(name)
                 and serving.pipeline.suggester.policy is self._policy
-                and self._reader.marks().revision == self._revision.revision
+                and self._reader.revision().curation == self._revision.curation
                 and self._may_answer(name, serving.version)
             )
         finally:
@@ -177,14 +177,14 @@ class LiveState:
 
     def _catch_up(self) -> None:
         """Read the curation and the feedback again, as far as they have changed."""
-        if (revision := self._reader.marks()) == self._revision:
+        if (revision := self._reader.revision()) == self._revision:
             return
-        known, after = self._feedback, self._revision.last_precedent
-        if revision.revision != self._revision.revision:
+        known, after = self._feedback, self._revision.last_event
+        if revision.curation != self._revision.curation:
             known, after = NO_FEEDBACK, 0
             if (curation := self._reader.curation()) != self._policy.curation:
                 self._policy = Policy(curation)
-        rows = self._reader.precedents(after, revision.last_precedent, REMEMBERED)
+        rows = self._reader.feedback_events(after, revision.last_event, REMEMBERED)
         newer = [
             FeedbackEvent(np.frombuffer(vector, "<f2"), as_name(agent or ""), Reply(**reply), sent)
             for _, vector, agent, reply, sent in rows
@@ -210,4 +210,4 @@ class LiveState:
 def _opened(kind: ModelKind, saved: Saved) -> tuple[ReplyModel | None, Encoder | None]:
     if has_history(saved):
         return ReplyModel.load(saved, kind.ranker()), None
-    return None, kind.encoder().load(saved.part("encoder")) if kind.encoder else None
+    return None, kind.encoder().load(saved.part("encoder"))

@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from rejoinder.core.conversation import now
-from rejoinder.core.errors import InputError
+from rejoinder.core.errors import InputError, MissingExtraError
+from contextlib import suppress
 from rejoinder.core.progress import Progress, unwatched
 from rejoinder.core.template import MAX_TEMPLATES, STATES, Scope, State, Template, Usage
 from rejoinder.privacy.customers import as_name
@@ -42,9 +43,12 @@ class Templates:
         progress: Progress = unwatched,
     ) -> Listed:
         """Find the team's templates. They replace the mined ones that nobody has touched."""
+        from rejoinder.workspace.history import erasure_guard
         from rejoinder.workspace.mining import mine_library
 
-        return mine_library(self._folder, self._state.model(model), count, seed, progress)
+        trained = self._state.model(model)
+        with erasure_guard(self._folder):
+            return mine_library(self._folder, trained, count, seed, progress)
 
     def list(
         self, *, state: str | None = None, agent: str | None = None, search: str | None = None
@@ -184,11 +188,12 @@ class Templates:
         return new
 
     def _from_suggestion(self, key: str) -> Template:
-        for model in filter(None, map(self._state.model_if_any, MODELS)):
-            if reply := model.find(key):
-                ids = [model.pool.sources[source] for source in reply.sources]
-                usage = Usage(len(ids), examples=tuple(ids[:_EXAMPLES]))
-                return replace(new_template(reply.text, None, "mined"), usage=usage)
+        for name in MODELS:
+            with suppress(MissingExtraError):  # Such a model cannot have suggested it here.
+                if (model := self._state.model_if_any(name)) and (reply := model.find(key)):
+                    ids = [model.pool.sources[source] for source in reply.sources]
+                    usage = Usage(len(ids), examples=tuple(ids[:_EXAMPLES]))
+                    return replace(new_template(reply.text, None, "mined"), usage=usage)
         for event in self._state.feedback().events:
             if event.reply.id == key and not event.reply.template:
                 return new_template(event.reply.text, None, "added")

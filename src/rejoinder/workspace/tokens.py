@@ -55,7 +55,7 @@ class Tokens:
     """Adds, lists, revokes and checks tokens. `exist` and `holder` are for one thread."""
 
     def __init__(self, folder: Folder) -> None:
-        self._folder, self._reader = folder, folder.watcher()
+        self._folder, self._reader = folder, folder.reader()
 
     def add(self, name: str, role: str = "agent") -> NewToken:
         """Issue a token. An agent's name should be the one that the history knows them by."""
@@ -107,7 +107,7 @@ class Sessions:
     """Begins, checks and ends browsers' sessions. For one thread, except for `store_ended`."""
 
     def __init__(self, folder: Folder) -> None:
-        self._folder, self._reader = folder, folder.watcher()
+        self._folder, self._reader = folder, folder.reader()
         self.unstored: set[Session] = set()  # ended here, while the database does not know yet
 
     def begin(self, token: str, seconds: float = SESSION_SECONDS) -> str:

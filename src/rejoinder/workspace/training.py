@@ -17,6 +17,7 @@ from rejoinder.core.progress import Progress
 from rejoinder.core.rules import MIN_CUSTOMERS
 from rejoinder.examples.history import History
 from rejoinder.privacy.admission import admit, group_by_wording
+from rejoinder.privacy.redaction import FinderCache
 from rejoinder.ranking.contract import Learner, StreamingLearner
 from rejoinder.ranking.vector_search import QUANTISED_FROM, has_faiss
 from rejoinder.replies.build.learning import learn, learn_long
@@ -30,6 +31,7 @@ from rejoinder.workspace.history import TrainingConversations, erasure_guard, op
 from rejoinder.workspace.indexing import IndexSummary, choose_encoder, index_answers
 from rejoinder.workspace.models import RANKERS, ModelKind, check_options, kind_named
 from rejoinder.workspace.promotion import CurrentModel, Promotion
+from rejoinder.workspace.rules import RuleBook
 
 if TYPE_CHECKING:
     from rejoinder.drafting.teaching import GeneratorSummary, GeneratorTrainer
@@ -99,8 +101,6 @@ def train(
 def _keep_rule(folder: Folder, min_customers: int | None) -> None:
     """Make a training's `min_customers` the rule. One below the default serves only once."""
     if min_customers and min_customers >= MIN_CUSTOMERS:
-        from rejoinder.workspace.rules import RuleBook
-
         if min_customers != (rules := RuleBook(folder)).show().min_customers:
             rules.set(min_customers=min_customers)
 
@@ -119,6 +119,7 @@ class _Training:
     ) -> None:
         self._folder, self._kind, self._options, self._progress = folder, kind, options, progress
         self._store, self._start = folder.model_store(kind.name), time.monotonic()
+        self._finders = FinderCache()  # The model and the answer index cut the same details.
 
     def train_and_index(self) -> TrainingSummary:
         """Put a ranker to use, and then index the past answers, which takes longer."""
@@ -136,7 +137,7 @@ class _Training:
         encoder = encoder or choose_encoder(folder)
         with erasure_guard(folder):
             imported = None if was_erased_from() else latest(history.imported)
-            index = index_answers(folder, encoder, options.privacy, self._progress, imported)
+            index = index_answers(folder, encoder, options.privacy, self._progress, imported, self._finders)
         if refusal and not (index.answers or index.articles):
             raise refusal
         return replace(summary, index=index)
@@ -251,7 +252,7 @@ class _Training:
                 long.read(taught, options.seed, progress)
                 model = learn_long(long, learner, options, progress)
                 return _Learned(model, long.ids, sum(long.sizes))
-        history = History.of(conversations := taught.listed(), privacy=options.privacy)
+        history = History.of(conversations := taught.listed(), privacy=options.privacy, finders=self._finders)
         model = learn(history, learner, options, progress)
         return _Learned(model, [c.id for c in conversations], len(history.examples))
 

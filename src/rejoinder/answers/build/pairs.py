@@ -50,12 +50,12 @@ _SIGN_OFF = regex.compile(
     rf"(?:,|[,.!]?(?:\s{{1,3}}{_NAME})+)|[\^~*/–—-]* ?{_NAME}(?: {_NAME})*)[ .]*$"
 )
 _FILLER = pattern(
-    r"(?i)(?:\b{past_answers.interjections}\W*)*"
-    r"|{past_answers.thanks_for_writing}(?: \w+){0,3}[.!]?"
+    r"(?i)(?:\b<past_answers.interjections>\W*)*"
+    r"|<past_answers.thanks_for_writing>(?: \w+){0,3}[.!]?"
 )
-_WORKED = pattern(r"(?i)\b{past_answers.worked}\b")
-_FAILED = pattern(r"(?i)\b{past_answers.failed}")
-_DOUBT = pattern(r"(?i)\?|\b{past_answers.doubts}\b")
+_WORKED = pattern(r"(?i)\b<past_answers.worked>\b")
+_FAILED = pattern(r"(?i)\b<past_answers.failed>")
+_DOUBT = pattern(r"(?i)\?|\b<past_answers.doubts>\b")
 
 
 @dataclass(frozen=True)
@@ -158,16 +158,16 @@ def _answer_spans(
 
 def _is_acknowledgement(text: str) -> bool:
     """Say whether a customer's message only invites the agent to go on, as "ok" does."""
-    return not content_words(text) and not _DOUBT().search(text)
+    return not content_words(text) and not _DOUBT.search(text)
 
 
 def _helped(next_message: str) -> bool | None:
     """Read from the customer's next message whether an answer helped."""
     if any(
-        _WORKED().search(part) and not _DOUBT().search(part) for part in sentences(next_message)
+        _WORKED.search(part) and not _DOUBT.search(part) for part in sentences(next_message)
     ):
         return True
-    return False if _FAILED().search(next_message) else None
+    return False if _FAILED.search(next_message) else None
 
 
 def _public_messages(conversation: Conversation) -> tuple[Message, ...]:
@@ -219,4 +219,4 @@ def _unsigned(text: str) -> str:
 @lru_cache(10_000)
 def _is_filler(sentence: str) -> bool:
     bare = sentence.strip()
-    return bare == OMISSION or bool(_FILLER().fullmatch(bare)) or is_formality(bare)
+    return bare == OMISSION or bool(_FILLER.fullmatch(bare)) or is_formality(bare)

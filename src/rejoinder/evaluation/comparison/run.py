@@ -123,8 +123,6 @@ class EvaluationSet:
             predictions.append(Prediction(replies, is_useful(shown, case.sent), int(rank), seconds))
         return predictions
 
-    line_up, sit = candidate_count, predict  # MOVED
-
 
 class _Measured(NamedTuple):
     entry: ModelResult
@@ -161,8 +159,6 @@ class ComparisonRun:
             self._errors[name] = error.with_traceback(None)  # Its frames would keep the model.
             return None
         return self._measured[name].entry
-
-    enter = add  # MOVED
 
     def comparison(self) -> Comparison:
         """Return the results, with each measure's best model and significant gaps marked."""

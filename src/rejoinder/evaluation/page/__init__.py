@@ -8,7 +8,6 @@ from markupsafe import Markup
 from rejoinder.evaluation.comparison.results import Comparison, sections
 from rejoinder.evaluation.page import figures
 from rejoinder.evaluation.report import Report
-from rejoinder.style import theme
 from rejoinder.text.overlap import CLOSE, word_f1
 
 _SIDE_BY_SIDE = 30
@@ -51,6 +50,11 @@ def comparison_page(comparison: Comparison) -> str:
 def fragment(report: Report) -> str:
     """Return the report with no script or style of its own, so that a strict CSP admits it."""
     return _templates.get_template("report.html").render(report=report)
+
+
+def theme() -> str:
+    """Return the colours and type that the console and the reports share."""
+    return _read("theme.css")
 
 
 def stylesheet() -> str:

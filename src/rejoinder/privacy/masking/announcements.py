@@ -26,7 +26,8 @@ from rejoinder.privacy.masking.values import (
     is_placeholder,
     strength,
 )
-from rejoinder.privacy.patterns import lower_in_place, pattern
+from rejoinder.text.tokens import lower_in_place
+from rejoinder.text.languages import pattern
 from rejoinder.text.languages import word_list
 
 MAX_ANSWER_LENGTH = 160

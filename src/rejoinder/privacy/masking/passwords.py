@@ -21,7 +21,7 @@ from rejoinder.privacy.masking.values import (
     is_placeholder,
     strength,
 )
-from rejoinder.privacy.patterns import pattern
+from rejoinder.text.languages import pattern
 from rejoinder.text.languages import word_list
 
 CONTEXT_LENGTH = 60

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from rejoinder.privacy.masking.markup import Span
 from rejoinder.privacy.masking.values import is_key, is_other_number, is_placeholder
-from rejoinder.privacy.patterns import pattern
+from rejoinder.text.languages import pattern
 
 _MAY_HOLD_CARD = re.compile(r"\d\d(?:[\s.‐‑–-]{0,6}+\d){11}")
 _DIGIT_GROUPS = re.compile(r"\d++(?>(?:[\s.‐‑–-]{1,6}+\d++)*)")

@@ -4,7 +4,7 @@ import re
 from enum import IntEnum
 from http import HTTPStatus
 
-from rejoinder.privacy.patterns import pattern, word_set
+from rejoinder.text.languages import pattern, word_set
 from rejoinder.text.function_words import EVERYDAY_WORDS, FUNCTION_WORDS
 from rejoinder.text.languages import word_list
 

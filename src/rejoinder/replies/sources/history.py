@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from rejoinder.replies.choosing import SHOWN, choose
+from rejoinder.core.answer import SHOWN
+from rejoinder.replies.choosing import choose
 from rejoinder.replies.large_index import LargeReplyIndex
 from rejoinder.replies.model import ReplyModel
 from rejoinder.replies.query import Query

@@ -14,14 +14,14 @@ from rejoinder.core.incremental import Memo, shards
 from rejoinder.core.template import CACHED_TEMPLATES, Template
 from rejoinder.examples.context import Context
 from rejoinder.ranking.contract import Encoder
-from rejoinder.replies.choosing import SHOWN
+from rejoinder.core.answer import SHOWN
 from rejoinder.replies.query import Query
 from rejoinder.replies.reply_set import ReplySet
 from rejoinder.reply import Candidate, Reply
 from rejoinder.text.function_words import EVERYDAY_WORDS
 from rejoinder.text.language_id import identify
 from rejoinder.text.lexicon import Lexicon, similar_words, terms
-from rejoinder.text.meaning import content_stems
+from rejoinder.text.meaning import content_prefixes, courtesy_kind
 from rejoinder.text.sameness import as_wording
 from rejoinder.text.slots import NAMES, SLOT
 from rejoinder.text.tokens import is_unspaced, words
@@ -41,7 +41,7 @@ _STEEPNESS = 3
 _CERTAINTY = 0.8  # Words alone never prove that a reply fits.
 _SHORT = 120  # characters; a longer text is more than a courtesy
 _WORDS_REMEMBERED = 20_000
-# What a customer's courtesy is answered with, by the kinds that `content_stems` tells apart.
+# What a customer's courtesy is answered with, by the kinds that `courtesy_kind` tells apart.
 _ANSWERS = {
     "<greeting>": "<greeting>",
     "<how can I help>": "<greeting>",
@@ -63,6 +63,8 @@ _TRANSLATIONS = (
     ("I repainted the kitchen yellow.", "我把厨房重新刷成了黄色。"),
 )
 _MIN_TRANSLATED = 0.6  # the similarity of translations, to an encoder that knows their languages
+
+_prefixes = lru_cache(maxsize=2000)(content_prefixes)
 
 
 class MacroSource:
@@ -110,9 +112,8 @@ def _is_known_subject(query: Query, macro: Template) -> bool:
     if not query.model or not query.is_on_topic:
         return False
     asked = words(" ".join(query.context.subject + query.context.latest))
-    rare = as_wording(" ".join(query.model.on_topic.familiarity.rare(asked)))
-    own = as_wording(" ".join([macro.title, *macro.tags, macro.text]))
-    return rare.content_stems.isdisjoint(own.content_stems)
+    rare = content_prefixes(" ".join(query.model.on_topic.familiarity.rare(asked)))
+    return rare.isdisjoint(_prefixes(" ".join([macro.title, *macro.tags, macro.text])))
 
 
 class _Matches(NamedTuple):
@@ -242,8 +243,7 @@ def _asked(context: Context) -> dict[str, float]:
 
 def _courtesy(text: str) -> str:
     """Return the kind of courtesy that a text is, if it is nothing more."""
-    said = min(content_stems(text), default="") if len(text) <= _SHORT else ""
-    return said if said.startswith("<") else ""
+    return courtesy_kind(text) if len(text) <= _SHORT else ""
 
 
 @lru_cache(_WORDS_REMEMBERED)
@@ -284,7 +284,7 @@ class _MacroMeanings:
             return odds
         texts, weights = zip(*said, strict=True)
         cosines = self._vectors @ self._encoder.meanings(texts).T
-        unrelated = np.full(len(texts), self._encoder.usual_cosine)
+        unrelated = np.full(len(texts), self._encoder.baseline_cosine)
         if len(self._known) >= _VARIED:
             unrelated = np.maximum(unrelated, cosines.min(0))
         similarity = ((cosines - unrelated) / np.maximum(1 - unrelated, 0.01) * weights).max(1)
@@ -295,7 +295,7 @@ class _MacroMeanings:
 
 def _is_multilingual(encoder: Encoder) -> bool:
     english, others = map(encoder.meanings, zip(*_TRANSLATIONS, strict=True))
-    usual = encoder.usual_cosine
+    usual = encoder.baseline_cosine
     return bool(np.vecdot(english, others).mean() - usual >= _MIN_TRANSLATED * (1 - usual))
 
 

@@ -11,10 +11,15 @@ from typing_extensions import TypedDict
 
 from rejoinder.core.errors import InputError
 from rejoinder.privacy.customers import AmbiguousCustomerError
+from rejoinder.formats.source import parse_mapping
 from rejoinder.server.bodies import JsonRoute
+from rejoinder.formats.source import parse_mapping
 from rejoinder.server.jobs import retrain
+from rejoinder.formats.source import parse_mapping
 from rejoinder.server.service import Served
+from rejoinder.formats.source import parse_mapping
 from rejoinder.server.shapes import Conversation, Strict
+from rejoinder.formats.source import parse_mapping
 from rejoinder.server.uploads import FILE_BODY, Encoding, FileName, import_upload
 from rejoinder.store.forgotten import Erasure
 from rejoinder.workspace.forget_summary import ForgetSummary
@@ -85,7 +90,7 @@ async def import_file(
         service.workspace.import_files,
         format=format or None,
         agents=[who for who in agent if who],
-        mapping=dict(_split(pair) for pair in pairs if pair),
+        mapping=parse_mapping(pairs),
         encoding=encoding or None,
         dates=dates or None,
         prefix=prefix,
@@ -130,8 +135,3 @@ async def lift_erasure(id: int, service: Served) -> None:
     await service.write(lambda: service.workspace.erasures.lift(id))
 
 
-def _split(pair: str) -> tuple[str, str]:
-    ours, equals, theirs = pair.partition("=")
-    if not equals:
-        raise InputError(f'"map" is {pair!r:.60}; write it as OURS=THEIRS, such as text=Body.')
-    return ours.strip(), theirs.strip()

@@ -15,7 +15,7 @@ from rejoinder.server import bodies
 from rejoinder.server.access import CHATWOOT_PAGE, redirect
 from rejoinder.server.gate import CONTENT_POLICY
 from rejoinder.server.service import Served
-from rejoinder.style import theme
+from rejoinder.evaluation.page import theme
 
 router = APIRouter(include_in_schema=False)
 

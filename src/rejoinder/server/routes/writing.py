@@ -80,7 +80,7 @@ async def draft(
     """New replies, best first: the same answer as `rejoinder draft`. Read them before sending."""
     request = asker.signed(bodies.as_object(body))
     typed = conversation.Request.of(request).typed  # Bad input need not wait in line.
-    answer: Drafts = await service.writing.ask("draft", request, _options(request, typed))
+    answer: Drafts = await service.generation.ask("draft", request, _options(request, typed))
     return answer
 
 
@@ -88,7 +88,7 @@ async def draft(
 async def summarize(body: Annotated[SkipValidation[Thread], Body()], service: Served) -> HandOver:
     """A summary for whoever takes the conversation over, as from `rejoinder summarize`."""
     conversation.Request.of(bodies.as_object(body))
-    return HandOver(**await service.writing.ask("summarize", body, {}))
+    return HandOver(**await service.generation.ask("summarize", body, {}))
 
 
 def _options(body: dict[str, Any], typed: str | None) -> dict[str, Any]:

@@ -7,7 +7,7 @@ regular expressions. docs/languages.md says how to add a language.
 
 import re
 import tomllib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
@@ -15,7 +15,7 @@ from typing import Any, cast
 import regex
 
 from rejoinder.core.errors import RejoinderError
-from rejoinder.text.tokens import UNSPACED
+from rejoinder.text.tokens import UNSPACED, fold
 
 Lists = dict[str, dict[str, tuple[str, ...]]]  # by name, then by language
 
@@ -33,6 +33,11 @@ def word_list(name: str, language: str | None = None) -> tuple[str, ...]:
     lists = by_language(name)
     chosen = lists.values() if language is None else [lists.get(language, ())]
     return tuple(dict.fromkeys(entry for entries in chosen for entry in entries))
+
+
+def word_set(*names: str) -> frozenset[str]:
+    """Return the folded entries of some lists of plain words."""
+    return frozenset(fold(word) for name in names for word in word_list(name))
 
 
 def any_of(name: str, language: str | None = None) -> str:
@@ -62,14 +67,22 @@ def pattern(template: str, flags: int = 0, **named_lists: Collection[str]) -> re
     return cast(re.Pattern[str], lazy)
 
 
+def one_of(templates: Iterable[str]) -> str:
+    """Join templates so that `choice` can tell which of them matched."""
+    return "|".join(f"(?P<k{i}>{template})" for i, template in enumerate(templates))
+
+
+def choice(match: re.Match[str]) -> int:
+    """Return the index of the template in `one_of` that matched."""
+    return int(str(match.lastgroup)[1:])
+
+
 class LazyPattern:
     """Stands in for a compiled pattern until it is needed, since most commands need few."""
 
     def __init__(self, build: Callable[[], re.Pattern[str]]) -> None:
         self._build = cache(build)
 
-    def __call__(self) -> re.Pattern[str]:  # OLD SYNTAX
-        return self._build()  # OLD SYNTAX
 
     def __getattr__(self, name: str) -> Any:
         value = getattr(self._build(), name)
@@ -105,14 +118,13 @@ def expand(template: str, includes: Callable[[str], bool] | None = None) -> str:
         bounded = before + _alternation([e for e in listed if e not in unbounded]) + after
         return f"(?:{bounded}|{_alternation(unbounded)})" if unbounded else bounded
 
-    template = re.sub(r"\{([a-z_]+\.[a-z_]+)\}", r"<\1>", template)  # OLD SYNTAX
     return _PLACEHOLDER.sub(replace, template)
 
 
 def read_lists(folder: Path) -> Lists:
     """Read every language's file in a folder."""
     lists: Lists = {}
-    for path in sorted(folder.rglob("*.toml"), key=lambda path: (path.stem != "en", path.stem)):
+    for path in sorted(folder.glob("*.toml"), key=lambda path: (path.stem != "en", path.stem)):
         try:
             for section, own in tomllib.loads(path.read_text(encoding="utf-8-sig")).items():
                 if not isinstance(own, dict):
