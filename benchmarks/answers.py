@@ -21,7 +21,7 @@ from rejoinder.core.conversation import Request
 from rejoinder.core.progress import unwatched
 from rejoinder.core.rules import DEFAULT_PRIVACY
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.history import Imported
+from rejoinder.workspace.history import ImportedConversations
 from rejoinder.workspace.indexing import build, choose_encoder
 
 
@@ -30,7 +30,7 @@ def report(corpus: Path, path: Path) -> None:
     workspace.import_files(corpus / "train.jsonl")
     if (articles := corpus / "articles.jsonl").exists():
         workspace.articles.import_files(articles)
-    history, test = [*Imported(folder)], read(corpus / "test.jsonl")
+    history, test = [*ImportedConversations(folder)], read(corpus / "test.jsonl")
     default = choose_encoder(folder).encoder
     default.encode = cache(default.encode)  # Each case is asked several times.
     for name, encoder in ("words and meaning", default), ("words", None):

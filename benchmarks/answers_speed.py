@@ -33,7 +33,7 @@ from rejoinder.core.progress import unwatched
 from rejoinder.core.rules import DEFAULT_PRIVACY
 from rejoinder.evaluation.suggestions import cases
 from rejoinder.workspace.folder import ANSWERS, Folder
-from rejoinder.workspace.history import Imported
+from rejoinder.workspace.history import ImportedConversations
 from rejoinder.workspace.indexing import choose_encoder, index_answers
 
 CASES, ROUND = 400, 50  # Systems take turns, so that a slow spell of the machine hits them all.
@@ -126,7 +126,7 @@ def main() -> None:
     workspace.import_files(corpus / "train.jsonl")
     workspace.articles.import_files(corpus / "articles.jsonl")
     public = [article.text for article in workspace.articles.list()]
-    pairs = [*read_pairs([*Imported(folder)], DEFAULT_PRIVACY, public)]
+    pairs = [*read_pairs([*ImportedConversations(folder)], DEFAULT_PRIVACY, public)]
     encoder = time_indexing(folder, pairs)
     workspace.train()
     test = [request for request, _ in cases(read(corpus / "test.jsonl"))]

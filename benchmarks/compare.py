@@ -15,23 +15,23 @@ from pathlib import Path
 
 import numpy as np
 from corpora import read
+from harness.reports import as_markdown
 
+from rejoinder.core.answer import SHOWN
 from rejoinder.core.arrays import largest
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import unwatched
-from rejoinder.evaluation.comparison.contest import Contest
-from rejoinder.evaluation.comparison.exam import ComparedModel, EvaluationSet
-from rejoinder.evaluation.comparison.table import as_markdown, sections
+from rejoinder.evaluation.comparison.results import sections
+from rejoinder.evaluation.comparison.run import ComparedModel, ComparisonRun, EvaluationSet
 from rejoinder.examples.history import History
 from rejoinder.metrics.significance import bootstrap_interval
 from rejoinder.ranking.smart_reply.network import Hyperparameters
 from rejoinder.ranking.smart_reply.train import SmartReplyLearner
 from rejoinder.replies.build.learning import learn
-from rejoinder.core.answer import SHOWN
 from rejoinder.replies.model import ReplyModel
 from rejoinder.replies.suggest import Suggester
 from rejoinder.reply import Candidate
-from rejoinder.workspace.comparing import trained, usable_names
+from rejoinder.workspace.evaluating import share_options, train_compared
 
 
 class TopThree(Suggester):
@@ -48,7 +48,7 @@ def row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def table(contest: Contest, exam: EvaluationSet, names: list[str], train: partial) -> None:
+def table(contest: ComparisonRun, exam: EvaluationSet, names: list[str], train: partial) -> None:
     for name in names:
         if entry := contest.add(name, partial(train, name), unwatched):
             listed = sections([entry], exam.candidate_count).values()
@@ -105,7 +105,7 @@ def main() -> None:
     parser.add_argument("--ablation", action="store_true")
     args = parser.parse_args()
     options = TrainingOptions(args.seed, args.minutes)
-    names = usable_names(args.models, options)
+    names = share_options(args.models, options)
     earlier = read(args.data / args.corpus / "train.jsonl")[: args.conversations]
     latest, history = read(args.data / args.corpus / "test.jsonl"), History.of(earlier)
     if args.ablation:
@@ -113,9 +113,13 @@ def main() -> None:
     else:
         exam = EvaluationSet.of(latest, args.cases, args.seed)
         train = partial(
-            trained, conversations=earlier, history=history, options=options, progress=unwatched
+            train_compared,
+            conversations=earlier,
+            history=history,
+            options=options,
+            progress=unwatched,
         )
-        table(Contest(earlier, latest, exam, args.seed), exam, names, train)
+        table(ComparisonRun(earlier, latest, exam, args.seed), exam, names, train)
 
 
 if __name__ == "__main__":

@@ -20,15 +20,15 @@ from harness.sessions import invent_sessions
 
 import rejoinder
 from rejoinder import Draft, Lab, Workspace
-from rejoinder.core.draft import DECODERS, DEFAULT_DECODER, DraftOptions
+from rejoinder.core.decoders import DECODERS, DEFAULT_DECODER
+from rejoinder.core.draft import DraftOptions
 from rejoinder.core.progress import unwatched
-from rejoinder.evaluation.generation import writing
+from rejoinder.evaluation.generation import measure_drafts
 from rejoinder.examples.dialogues import context_of
 from rejoinder.examples.turns import Exchange, exchanges, prompt
 from rejoinder.lab.generators import dialogues_in, measure
 from rejoinder.metrics.vectors import WordVectors
-from rejoinder.neural.decoding.decoders import decode
-from rejoinder.neural.decoding.drafter import Drafter
+from rejoinder.neural.decoding.decoders import TrainedGenerator, decode
 from rejoinder.privacy.redaction import Redaction
 from rejoinder.store.models import ModelStore, Saved
 from rejoinder.text.tokens import words
@@ -108,7 +108,7 @@ def abcd(data: Path, out: Path, labels: Sequence[str]) -> None:
             )
             show(
                 f"{label} {DEFAULT_DECODER}",
-                writing(cases, drafts, usual, WordVectors.learn(usual)),
+                measure_drafts(cases, drafts, usual, WordVectors.learn(usual)),
             )
         for line in SHOP:
             turns = zip(("agent", "customer"), line.split("\t"), strict=True)
@@ -127,7 +127,7 @@ def trained(name: str, data: Path, out: Path) -> Lab:
 def written(lab: Lab, decoder: str, cases: Sequence[Exchange], usual: Sequence[str]) -> list[str]:
     """Show a decoder's figures, and return each case's first draft."""
     saved, firsts = current(lab.path), []
-    drafter = Drafter.load(saved, GENERATORS[saved.config["model"]]())
+    drafter = TrainedGenerator.load(saved, GENERATORS[saved.config["model"]]())
     contexts = [case.context for case in cases]
 
     def drafts() -> Iterator[list[Draft]]:
@@ -135,7 +135,7 @@ def written(lab: Lab, decoder: str, cases: Sequence[Exchange], usual: Sequence[s
             firsts.append(own[0].text if own else "")
             yield own
 
-    show(f"{saved.config['model']} {decoder}", writing(cases, drafts(), usual))
+    show(f"{saved.config['model']} {decoder}", measure_drafts(cases, drafts(), usual))
     if decoder == "diverse-learned" and drafter.policy:
         print("    rates chosen:", Counter(drafter.policy.rates(contexts)).most_common(4))
     return firsts

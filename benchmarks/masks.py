@@ -14,7 +14,7 @@ from pathlib import Path
 from corpora import read
 
 from rejoinder.core.conversation import Conversation
-from rejoinder.privacy.tidying import is_automatic, tidy
+from rejoinder.privacy.masking import is_automatic, tidy
 from rejoinder.text.cleaning import clean
 
 SLOT = re.compile(r"\[(?:code|card number)\]")

@@ -32,7 +32,7 @@ from rejoinder.replies.build import long_history
 from rejoinder.replies.model import ReplyModel
 from rejoinder.replies.suggest import Suggester
 from rejoinder.store.models import ModelStore
-from rejoinder.workspace.models import DEFAULT_MODEL, model_kind
+from rejoinder.workspace.models import DEFAULT_MODEL, ranker_kind
 
 PARTS = "training", "search", "suggest", "quality", "plot"
 # The third is the most that is learned in memory. Of the last, some are held out or merged.
@@ -88,7 +88,7 @@ def milliseconds(systems: Sequence[Callable[[Any], object]], items: Sequence[Any
 def loaded(folder: Path) -> ReplyModel:
     model_store = ModelStore(folder / "models" / DEFAULT_MODEL)
     return ReplyModel.load(
-        model_store.load(model_store.current()), model_kind(DEFAULT_MODEL).ranker()
+        model_store.load(model_store.current()), ranker_kind(DEFAULT_MODEL).ranker()
     )
 
 

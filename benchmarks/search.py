@@ -107,7 +107,7 @@ def main() -> None:
         race({name: partial(ours, way, 50) for name, way in ways.items()}, batches)
 
     unused = network.tokenizer
-    gpt = PretrainedLm.fresh(unused, PretrainedLm.usual, "distilbert/distilgpt2")
+    gpt = PretrainedLm.fresh(unused, PretrainedLm.defaults, "distilbert/distilgpt2")
     for count, size in ((12, 1), (24, 8)):
         batches = batches_of(args.data / "dailydialog", count, size)
         race({"ours": partial(ours, gpt, MAX_TOKENS), "generate": partial(theirs, gpt)}, batches)

@@ -14,7 +14,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from rejoinder import Lab, Workspace
-from rejoinder.evaluation.summaries import repetition, rouge
+from rejoinder.evaluation.generation import repetition, rouge
 from rejoinder.text.tokens import words
 
 CORPORA = "dialogsum", "tweetsumm"

@@ -15,8 +15,8 @@ from pathlib import Path
 import grammar
 
 from rejoinder import Lab
-from rejoinder.metrics.samples import sample_figures
-from rejoinder.metrics.tokenizers import tokenizer
+from rejoinder.metrics.diversity import sample_figures
+from rejoinder.metrics.settings import tokenizer
 
 LOSSES = "gan", "lsgan", "wgan", "wgan-gp"
 PARTS = "grammar", "baselines", "lstm-lm", *LOSSES

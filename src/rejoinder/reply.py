@@ -5,9 +5,8 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from rejoinder.core.template import CACHED_TEMPLATES, Template
-from rejoinder.text.commitments import commits
+from rejoinder.text.guard_rails import commits, secrets_asked_for
 from rejoinder.text.sameness import Wording
-from rejoinder.text.secret_requests import secrets_asked_for
 from rejoinder.text.slots import IDENTIFIERS, NAMES, SLOT
 
 

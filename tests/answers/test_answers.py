@@ -23,7 +23,7 @@ from support.tickets import (
 from rejoinder import InputError, RejoinderError, Workspace
 from rejoinder.answers.finder import AnswerModel
 from rejoinder.core.conversation import Conversation
-from rejoinder.store.unnamed import content_id
+from rejoinder.store.merging.lookup import content_id
 
 KETTLE, DESCALING = FIXES["kettle"]
 TOASTER = FIXES["toaster"][0]

@@ -7,7 +7,7 @@ from rejoinder.core.conversation import Message
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import unwatched
 from rejoinder.examples.context import Context
-from rejoinder.examples.splits import folds
+from rejoinder.examples.history import folds
 from rejoinder.metrics.retrieval import mean_reciprocal_rank
 from rejoinder.privacy.admission import group_by_wording
 from rejoinder.ranking.training import numbered

@@ -14,7 +14,6 @@ from rejoinder.core.draft import DraftOptions
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import unwatched
 from rejoinder.drafting.teaching import GeneratorTrainer, safe_corpus
-from rejoinder.neural.training import loop
 from rejoinder.policy import Policy
 from rejoinder.text.tokens import links_in, words
 from rejoinder.workspace.models import GENERATORS, generator_kind
@@ -156,8 +155,7 @@ def test_a_decoder_that_was_left_out_names_the_command_that_readies_it(imported)
 def test_an_interrupted_training_resumes_unless_the_history_has_changed(
     imported, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(loop, "_BETWEEN_CHECKPOINTS", 0)
-    monkeypatch.setattr(loop, "_WORK_PER_SAVING", 0)
+    monkeypatch.setenv("REJOINDER_CHECKPOINT_SECONDS", "0")
 
     def interrupt(stage, share):
         if share > 0.6:

@@ -18,7 +18,7 @@ from rejoinder.replies.build.learning import learn
 from rejoinder.replies.suggest import Suggester
 from rejoinder.sample import invent_history
 from rejoinder.text.overlap import CLOSE, word_f1
-from rejoinder.workspace.models import model_kind
+from rejoinder.workspace.models import ranker_kind
 
 NEW_REPLY = "Zeppelin deliveries resume after monsoon season ends."
 
@@ -42,7 +42,7 @@ def test_each_threshold_agrees_with_a_suggester_under_that_rule(empty, tmp_path)
     empty.rules.set(least_confidence=0.3)
     report = empty.evaluate("bm25")
     stored, options = conversations(empty.export()), TrainingOptions()
-    history, learner = History.of(stored[:120]), model_kind("bm25").learner(options)
+    history, learner = History.of(stored[:120]), ranker_kind("bm25").learner(options)
     model = learn(history, learner, options, lambda *_: None)
     spoke = []
     for point in report.thresholds[0], report.thresholds[30], report.thresholds[70]:

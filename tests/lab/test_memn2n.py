@@ -19,7 +19,7 @@ from rejoinder.neural.models.memn2n import MemoryNetwork
 from rejoinder.neural.weights import weights_of
 from rejoinder.ranking.memn2n import MemoryRanker, as_answers, as_stories, turn_hashes
 from rejoinder.ranking.memories import Shape, Stories
-from rejoinder.text.vocabulary import Vocabulary
+from rejoinder.text.ngrams import Vocabulary
 
 BABI = DATA / "babi" / "en"
 SHAPE = Shape(dimensions=6, memories=5)

@@ -21,7 +21,7 @@ from rejoinder.lab.text_gan_model import (
     GanHyperparameters,
     discriminator_loss,
 )
-from rejoinder.metrics.samples import likeness, sample_figures
+from rejoinder.metrics.diversity import ngram_overlap, sample_figures
 
 LINES = ["hello", "thank you", "谢谢你"]
 TINY = {"width": 16, "batch": 16, "discriminator_steps": 2}
@@ -151,8 +151,8 @@ def test_one_good_line_repeated_fools_bleu_but_not_the_other_figures():
     figures = sample_figures(real[:1] * 4, real)
     assert figures["bleu-3"] == 1
     assert (figures["different"], figures["distinct-1"]) == (1 / 4, 1 / 4)
-    assert likeness(real[:1] * 4, real) == pytest.approx((8 + 10) / 48)  # with the edges
-    assert likeness(real, real) == 1
+    assert ngram_overlap(real[:1] * 4, real) == pytest.approx((8 + 10) / 48)  # with the edges
+    assert ngram_overlap(real, real) == 1
 
 
 def test_it_learns_lines_of_differing_lengths_and_scripts(lab):

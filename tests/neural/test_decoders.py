@@ -29,11 +29,10 @@ from rejoinder.neural.decoding.decoders import (
     is_prepared,
     settings_of,
 )
-from rejoinder.neural.models.lstm_lm import LstmLm
-from rejoinder.neural.models.rate_policy import RATES, RatePolicy, policy_loss
+from rejoinder.neural.models.language_model import LstmLm
+from rejoinder.neural.models.rate_policy import RATES, PolicyTask, RatePolicy, policy_loss
 from rejoinder.neural.models.seq2seq import Seq2Seq
 from rejoinder.neural.training.loop import LoopConfig, train
-from rejoinder.neural.training.rate_policy import PolicyTask
 from rejoinder.neural.training.tuning import rewards, tune
 
 CONTEXTS = [asked(text) for text in ("a", "bc", "cab", "cc")]

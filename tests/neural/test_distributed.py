@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from support import split_trainings
 from support.helpers import numbered, write
-from support.split_trainings import TASKS, weights, without_word_dropout
+from support.split_trainings import TASKS, weights
 
 from rejoinder import InputError, Workspace
 from rejoinder.lab import Lab
@@ -82,8 +82,7 @@ def test_the_command_publishes_and_prints_once_what_one_process_would(tmp_path):
 
 @pytest.mark.parametrize("model", TASKS)
 def test_uneven_shards_give_the_weights_of_one_process(found, model):
-    with without_word_dropout:
-        assert gap(found[model], weights(TASKS[model])) < LOOSER.get(model, TOLERANCE)
+    assert gap(found[model], weights(TASKS[model])) < LOOSER.get(model, TOLERANCE)
 
 
 def test_without_shared_gradients_the_weights_are_others(found):

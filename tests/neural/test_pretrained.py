@@ -18,7 +18,7 @@ from rejoinder import Workspace
 from rejoinder.core.errors import InputError
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import unwatched
-from rejoinder.examples.splits import folds
+from rejoinder.examples.history import folds
 from rejoinder.neural.models.sentence_encoder import SentenceEncoder
 from rejoinder.neural.training.pretrained import PretrainedLearner, best_share
 from rejoinder.privacy.admission import group_by_wording

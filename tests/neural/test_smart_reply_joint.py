@@ -8,7 +8,7 @@ import torch
 
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import unwatched
-from rejoinder.examples.splits import folds
+from rejoinder.examples.history import folds
 from rejoinder.neural.training.smart_reply_joint import (
     JointNetwork,
     SmartReplyJointLearner,

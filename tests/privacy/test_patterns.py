@@ -7,8 +7,7 @@ import re
 import pytest
 
 from rejoinder import privacy
-from rejoinder.text.languages import LazyPattern, pattern
-from rejoinder.text.languages import word_list
+from rejoinder.text.languages import LazyPattern, pattern, word_list
 
 
 def test_every_pattern_compiles():

@@ -15,7 +15,7 @@ from support.helpers import changeable, chat, conversations, texts, trained
 from support.memory_desk import MemoryDesk
 from support.redacting import pool
 
-from rejoinder.answers.exchanges import read_exchanges
+from rejoinder.answers.build.pairs import read_pairs
 from rejoinder.examples.dialogues import Dialogues
 
 HOTLINE, HELP_LINK = "+1 202 555 0142", "https://help.example.com/returns"
@@ -180,7 +180,7 @@ def exchanges(planted):
     records = deepcopy(planted.records)
     for record in records:
         record["messages"][1]["text"] = f"{fix}\n{record['messages'][1]['text']}"
-    exchanges = [*read_exchanges(conversations(records))]
+    exchanges = [*read_pairs(conversations(records))]
     assert sum(exchange.answer.startswith(fix) for exchange in exchanges) == len(records)
     return exchanges
 

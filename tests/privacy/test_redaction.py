@@ -7,7 +7,7 @@ from support.helpers import chat, conversations, texts, trained
 from support.redacting import CUSTOMERS, pool
 from support.serving import eventually, serving
 
-from rejoinder.answers.redaction import ReferenceRedaction
+from rejoinder.answers.build.redaction import ReferenceRedaction
 from rejoinder.core.rules import DEFAULT_PRIVACY, Privacy
 from rejoinder.examples.history import History
 from rejoinder.privacy.redaction import FinderCache

@@ -8,8 +8,7 @@ from rejoinder.core.conversation import Message
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import unwatched
 from rejoinder.examples.context import Context
-from rejoinder.examples.history import History
-from rejoinder.examples.splits import folds
+from rejoinder.examples.history import History, folds
 from rejoinder.privacy.admission import group_by_wording
 from rejoinder.ranking.keyword import KeywordLearner
 from rejoinder.text.tokens import words

@@ -11,8 +11,7 @@ from support.helpers import chat, conversations
 
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import unwatched
-from rejoinder.examples.history import History
-from rejoinder.examples.splits import folds
+from rejoinder.examples.history import History, folds
 from rejoinder.privacy.admission import group_by_wording
 from rejoinder.ranking.smart_reply.dataset import Dataset
 from rejoinder.ranking.smart_reply.network import Hyperparameters, Network

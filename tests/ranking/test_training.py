@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rejoinder.core.arrays import largest
-from rejoinder.examples.splits import folds
+from rejoinder.examples.history import folds
 from rejoinder.ranking.training import in_batch_targets, limit_epochs, numbered, shuffled_batches
 
 

@@ -8,10 +8,10 @@ from support.helpers import changeable, chat, on_both, texts, trained
 from rejoinder.core.errors import BusyError
 from rejoinder.core.feedback import read_feedback
 from rejoinder.store import feedback as stored
-from rejoinder.store.database import Database
+from rejoinder.store.sqlite import Sqlite
 from rejoinder.text.sameness import spelling
 from rejoinder.workspace.feedback import record
-from rejoinder.workspace.history import Learnable
+from rejoinder.workspace.history import TrainingConversations
 
 NAMES = ["Priya Nair", "Mateusz Kowal", "Siobhan Doyle", "Tobias Berg", "Ingrid Holm", "Kwame Osei"]
 PAY, LATE = "How can I pay my bill?", "Where is my parcel?"
@@ -48,7 +48,7 @@ def offered(workspace, agent, question=PAY):
 
 def taught(workspace):
     """What rankers, mining and generators learn from feedback."""
-    return [c.messages[-1].text for c in Learnable(workspace._folder) if c.id[0] != "c"]
+    return [c.messages[-1].text for c in TrainingConversations(workspace._folder) if c.id[0] != "c"]
 
 
 def rows(workspace):
@@ -167,12 +167,12 @@ def test_only_a_true_retry_is_dropped_and_the_summary_says_what_was(team):
 def test_feedback_outwaits_a_busy_database(team, monkeypatch):
     refusals = [BusyError("locked")] * 3
 
-    def writing(database, usual=Database.writing):
+    def writing(database, usual=Sqlite.writing):
         if refusals:
             raise refusals.pop()
         return usual(database)
 
-    monkeypatch.setattr(Database, "writing", writing)
+    monkeypatch.setattr(Sqlite, "writing", writing)
     send(team, "Tom", NEW)
     assert len(rows(team)) == 1 and not refusals
 

@@ -15,7 +15,7 @@ import httpx
 import pytest
 
 from rejoinder import Workspace
-from rejoinder.store.address import Address
+from rejoinder.store.backend import Address
 from rejoinder.workspace.folder import Folder
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="It finds processes in /proc.")

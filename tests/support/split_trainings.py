@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -22,7 +21,6 @@ from rejoinder.lab.classifier_model import Classifier, ClassifierHyperparameters
 from rejoinder.lab.dnc_data import BIT_TASKS
 from rejoinder.lab.dnc_model import DncHyperparameters, EpisodeTask, network_of
 from rejoinder.lab.readers.labelled import Labelled
-from rejoinder.neural.models import dual_encoder as dual_encoder_model
 from rejoinder.neural.training import dual_encoder
 from rejoinder.neural.training.generator import GeneratorLearner
 from rejoinder.neural.training.likelihood import LikelihoodTask
@@ -32,7 +30,6 @@ from rejoinder.workspace.models import GENERATORS
 from support.tiny_generators import DIALOGUES, TEXTS, network
 
 UNEVEN = [pair("hello", "Yes."), *DIALOGUES[:3], pair("and", " ".join(TEXTS[1:6:2]))]
-without_word_dropout = patch.object(dual_encoder_model, "_DROPOUT", 0)
 
 
 class Uneven(LikelihoodTask):
@@ -85,8 +82,10 @@ def classifier():
 
 def pairs():
     examples = History.of([*map(Conversation.from_record, invent_history(12))]).examples[:9]
-    data = dual_encoder.Pairs(examples, dual_encoder._vocabulary(examples))
-    return dual_encoder.PairTask(data, None, 2)
+    data = dual_encoder.Pairs(examples, dual_encoder.vocabulary_of(examples))
+    task = dual_encoder.PairTask(data, None, 2)
+    task.model.word_dropout = 0
+    return task
 
 
 TASKS = {
@@ -138,5 +137,4 @@ def everything(folder):
 
 
 if __name__ == "__main__":
-    with without_word_dropout:
-        run_once(partial(everything, Path(sys.argv[1])))
+    run_once(partial(everything, Path(sys.argv[1])))

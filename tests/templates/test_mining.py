@@ -15,7 +15,7 @@ from rejoinder.templates.mining import cluster, mine, mine_own
 from rejoinder.templates.titles import MAX_TITLE_LENGTH, titles
 from rejoinder.templates.usage import covering_macros, usage
 from rejoinder.text.sameness import Wording, reply_id
-from rejoinder.workspace.models import model_kind
+from rejoinder.workspace.models import ranker_kind
 
 AGENTS = ["Ana", "Ben", "Cleo", "Dev"]
 SHIPS = "Your parcel leaves our warehouse as soon as it is packed."
@@ -39,7 +39,7 @@ def said(reply, times, agents=AGENTS, on=None, asked=None):
 
 def learned(records, model="smart-reply"):
     history, options = History.of(conversations(records)), TrainingOptions()
-    learner = model_kind(model).learner(options)
+    learner = ranker_kind(model).learner(options)
     return history.examples, learn(history, learner, options, lambda *_: None)
 
 

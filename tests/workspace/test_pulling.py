@@ -9,7 +9,7 @@ from support.memory_desk import MemoryDesk, failing, stored_bytes
 from rejoinder import InputError
 from rejoinder.core.template import Macro
 from rejoinder.helpdesks.contract import UnavailableError
-from rejoinder.store.mail_threads import MailThreads
+from rejoinder.store.merging.lookup import MailThreads
 
 
 @pytest.fixture

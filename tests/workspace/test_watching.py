@@ -3,6 +3,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from harness.reports import measure
 from support.helpers import changeable, chat, on_both
 from support.memory_desk import MemoryDesk, failing
 from support.postgres import stored_bytes
@@ -11,7 +12,6 @@ from support.serving import database_of, eventually
 from rejoinder import InputError, RejoinderError
 from rejoinder.core.conversation import Conversation
 from rejoinder.evaluation.suggestions import cases
-from harness.reports import measure
 from rejoinder.helpdesks.contract import UnavailableError
 from rejoinder.helpdesks.notes import PublicNoteError
 from rejoinder.sample import invent_history

@@ -24,7 +24,7 @@ from rejoinder.core.arrays import (
     largest,
     unnest,
 )
-from rejoinder.privacy.customers import as_name
+from rejoinder.privacy.senders import as_name
 
 FEATURES = (
     *("question words", "answer words", "question meaning", "answer meaning"),

@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from rejoinder.cli.options import AsJson, WorkspacePath, open_workspace
+from rejoinder.cli.options import App, AsJson, WorkspacePath, open_workspace
 from rejoinder.cli.output import notice, print_json, print_text
-from rejoinder.cli.parsing import App
 
 app = App(help="See and lift what `forget` is keeping out.")
 

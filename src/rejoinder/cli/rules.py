@@ -4,9 +4,8 @@ from typing import Annotated
 
 import typer
 
-from rejoinder.cli.options import AsJson, WorkspacePath, open_workspace, user
+from rejoinder.cli.options import App, AsJson, WorkspacePath, open_workspace, user
 from rejoinder.cli.output import notice, print_result
-from rejoinder.cli.parsing import App
 from rejoinder.core.errors import InputError
 from rejoinder.core.rules import ALL_INBOXES
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rejoinder.cli.options import AsJson, Ranker, Seed, WorkspacePath, open_workspace, user
+from rejoinder.cli.options import App, AsJson, Ranker, Seed, WorkspacePath, open_workspace, user
 from rejoinder.cli.output import (
     notice,
     print_json,
@@ -16,7 +16,6 @@ from rejoinder.cli.output import (
     progress_bar,
     write_file,
 )
-from rejoinder.cli.parsing import App
 from rejoinder.core.errors import InputError
 from rejoinder.core.template import Template
 from rejoinder.workspace.models import DEFAULT_MODEL

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from rejoinder.completion.matching import Matcher, Word
 from rejoinder.completion.word_index import CLAUSE_END, WordIndex, WordMemo, spelling
-from rejoinder.core.arrays import Floats, largest
 from rejoinder.core.answer import SHOWN
+from rejoinder.core.arrays import Floats, largest
 from rejoinder.reply import Candidate, Reply
 from rejoinder.text import tokens
 from rejoinder.text.meaning import negations_and_numbers

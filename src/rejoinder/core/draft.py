@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from rejoinder.core.decoders import DECODERS as DECODERS  # MOVED
-from rejoinder.core.decoders import DEFAULT_DECODER as DEFAULT_DECODER  # MOVED
 from rejoinder.core.decoders import PLAIN_DECODER, decoder_kind
 from rejoinder.core.errors import InputError
 from rejoinder.core.options import check_seed

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from rejoinder.core.conversation import Message, Role
 from rejoinder.privacy.details import find_details
-from rejoinder.privacy.filling import typed_details
+from rejoinder.privacy.ownership import typed_details
 from rejoinder.text.guard_rails import commits
 from rejoinder.text.language_id import guess_language
 from rejoinder.text.languages import pattern

@@ -46,7 +46,7 @@ class PublishedSummarizer:
 
     def __init__(self, name: str) -> None:
         with needs_extra("pretrained", "A published summariser"):
-            from rejoinder.neural.models.pretrained_summarizer import PretrainedSummarizer
+            from rejoinder.neural.hub import PretrainedSummarizer
         self._model, self._layout = PretrainedSummarizer(name), Layout()
 
     def summarize(self, conversation: Conversation) -> Summary:

@@ -42,9 +42,9 @@ class GeneratorSummary:
 class GeneratorTrainer:
     def __init__(self, generator_class: "type[Generator]", options: TrainingOptions) -> None:
         """Check the options and read the prior, so that a fault shows before any long work."""
-        from rejoinder.neural.training.drafter import DrafterLearner
+        from rejoinder.neural.training.generator import GeneratorLearner
 
-        self._learner = DrafterLearner(generator_class, options)
+        self._learner = GeneratorLearner(generator_class, options)
         self.prior = _replies_in(Path(options.prior)) if options.prior is not None else []
 
     def train(

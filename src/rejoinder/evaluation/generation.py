@@ -98,8 +98,3 @@ def repetition(summaries: Sequence[str]) -> float:
     split = tokenizer("spaces", lowercase=False)
     trigrams = [ngrams(split(summary), 3) for summary in summaries]
     return sum(len({*own}) < len(own) for own in trigrams) / len(summaries)
-
-
-prediction = measure_likelihood  # MOVED
-ranking = measure_ranking  # MOVED
-writing = measure_drafts  # MOVED

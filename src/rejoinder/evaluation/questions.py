@@ -14,12 +14,13 @@ from rejoinder.core.conversation import Conversation, Request
 from rejoinder.core.rules import MIN_CUSTOMERS
 from rejoinder.evaluation.suggestions import CaseResult
 from rejoinder.privacy.customers import identify_customers
-from rejoinder.privacy.details import find_details, without_overlaps
-from rejoinder.privacy.filling import cut_slots
+from rejoinder.privacy.details import cut_slots, find_details, without_overlaps
 from rejoinder.privacy.names import find_names, find_people
-from rejoinder.text.function_words import EVERYDAY_WORDS, FUNCTION_WORDS, UNSPACED_FUNCTION_WORDS
+from rejoinder.text.language_id import guess_language
+from rejoinder.text.lexicon import EVERYDAY_WORDS, FUNCTION_WORDS, UNSPACED_FUNCTION_WORDS
 from rejoinder.text.meaning import asks_yes_or_no, is_pleasantry
 from rejoinder.text.slots import SLOT
+from rejoinder.text.stems import stems
 from rejoinder.text.tokens import UNSPACED, WORDLIKE, clip, fold, is_unspaced, sentences, words
 
 _MAX_LISTED, _MAX_EXAMPLES = 15, 5
@@ -27,7 +28,6 @@ _MAX_GROUPED = 4000  # the latest; grouping takes the square of this in memory
 _MIN_COSINE = 0.35  # the average at which two groups are one
 _READ_LENGTH, _SHOWN_LENGTH = 2000, 200
 _NAMED_MESSAGES = 20  # at each end of a conversation, in which names are looked for
-_STEM_LENGTH = 5
 _QUESTION_MARK = re.compile("[?？؟]")
 _SLOT_OR_WORD = regex.compile(rf"(?V1){SLOT.pattern}|{WORDLIKE}+|[{UNSPACED}]")
 
@@ -129,7 +129,7 @@ def _topic_stems(text: str) -> list[str]:
     plain = [w for w in own if w not in FUNCTION_WORDS and w not in EVERYDAY_WORDS]
     pairs = [a + b for a, b in pairwise(plain) if is_unspaced(a) and is_unspaced(b)]
     spaced = (w for w in plain if len(w) > 1 and not w[0].isdigit())
-    return pairs + [word.removesuffix("s")[:_STEM_LENGTH] for word in spaced]
+    return pairs + stems([*spaced], guess_language(words(text)))
 
 
 def _own_words(text: str) -> list[str]:

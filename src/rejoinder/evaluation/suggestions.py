@@ -207,7 +207,3 @@ class ShadowReport:
 
 def _range(bounds: Interval) -> str:
     return f"the 95% interval is {bounds.low:.0%} to {bounds.high:.0%}"
-
-
-Attempt = CaseResult  # MOVED
-attempt = replay_case  # MOVED

@@ -141,6 +141,3 @@ def _rating(cell: str, place: str) -> float | None:
         f"{place}: The rating is {cell!r:.40}. Write a number from {WORST} to {BEST}, or leave "
         "it blank."
     )
-
-
-Item = RatingItem  # MOVED

@@ -19,13 +19,12 @@ from rejoinder.core.answer import Article
 from rejoinder.core.conversation import MAX_TEXT_LENGTH, Record, web_address
 from rejoinder.core.errors import InputError, RejoinderError
 from rejoinder.core.template import Macro
-from rejoinder.formats.macros.entries import Entry, SkippedError, macro_of
-from rejoinder.formats.records.desk import Desk as DeskReader
+from rejoinder.formats.cells import fold_name
+from rejoinder.formats.macros.entries import MacroEntry, macro_of
+from rejoinder.formats.records.desk import DeskFormat as DeskReader
 from rejoinder.formats.records.fields import moment, text, word
-from rejoinder.formats.records.format import Place
-from rejoinder.formats.source import ReadLog, ReadOptions
-from rejoinder.formats.spool import Spool
-from rejoinder.formats.tables.columns import plain
+from rejoinder.formats.records.native import Place
+from rejoinder.formats.source import ReadLog, ReadOptions, SkippedError, Spool
 from rejoinder.helpdesks.contract import MALFORMED, MalformedError, Ticket
 from rejoinder.helpdesks.http import Api, Query, RefusedError
 from rejoinder.helpdesks.notes import Note, PublicNoteError, answered_by, write_note
@@ -123,9 +122,11 @@ class Client(ABC):
     def macros(self) -> list[Macro]:
         macros, name = [], self.reader.name
         for record in self.macro_records():
-            values = {plain(k): v for k, v in record.items()} if isinstance(record, dict) else {}
+            values = (
+                {fold_name(k): v for k, v in record.items()} if isinstance(record, dict) else {}
+            )
             try:
-                macros.append(macro_of(Entry(name, values), name, ReadLog()))
+                macros.append(macro_of(MacroEntry(name, values), name, ReadLog()))
             except SkippedError:
                 continue
             except InputError as error:

@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 
 from rejoinder.core.conversation import Conversation, Message, Request, Suggestion
 from rejoinder.helpdesks.contract import Ticket
-from rejoinder.privacy.customers import ways_to_name
-from rejoinder.privacy.tidying import is_automatic, tidy
+from rejoinder.privacy.masking import is_automatic, tidy
+from rejoinder.privacy.senders import ways_to_name
 from rejoinder.text.ngrams import stable_hash
 from rejoinder.text.overlap import CLOSE, f1, numbered
 from rejoinder.text.slots import SLOT

@@ -14,7 +14,7 @@ from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.formats.files import split_file, split_if_any
 from rejoinder.lab import Record, TestOptions, is_built_in
-from rejoinder.lab.networks.classifier import Classifier
+from rejoinder.lab.classifier_model import Classifier, ClassifierLearner
 from rejoinder.lab.readers.labelled import (
     Labelled,
     digits,
@@ -22,7 +22,6 @@ from rejoinder.lab.readers.labelled import (
     read_features,
     read_labelled,
 )
-from rejoinder.lab.training.classifier import ClassifierLearner
 from rejoinder.store.models import Saved
 from rejoinder.workspace.models import ModelKind
 

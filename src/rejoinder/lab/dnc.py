@@ -16,13 +16,27 @@ from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.core.settings import changed
 from rejoinder.lab import Record, TestOptions
-from rejoinder.lab.episodes import Dataset, Episodes
-from rejoinder.lab.episodes.bits import BIT_TASKS, BitTask, spelled
-from rejoinder.lab.episodes.stories import Lexicon, Stories, Told
-from rejoinder.lab.networks.dnc import Dnc, SequenceNetwork, Sizes, Slots, network_of
+from rejoinder.lab.dnc_data import (
+    BIT_TASKS,
+    BitTask,
+    Dataset,
+    Episodes,
+    StoryDataset,
+    StoryExample,
+    StoryLexicon,
+    format_bits,
+)
+from rejoinder.lab.dnc_drawing import as_svg, as_text
+from rejoinder.lab.dnc_model import (
+    Dnc,
+    DncHyperparameters,
+    SequenceNetwork,
+    Sizes,
+    Slots,
+    learn,
+    network_of,
+)
 from rejoinder.lab.readers.babi import questions_asked, read_questions, task_files
-from rejoinder.lab.training.dnc import Recipe, learn
-from rejoinder.lab.weightings import as_svg, as_text
 from rejoinder.neural.weights import load_weights, weights_of
 from rejoinder.store.models import Saved
 from rejoinder.workspace.models import ModelKind
@@ -32,7 +46,7 @@ _ROWS = 50  # tested at once
 
 
 @dataclass(frozen=True)
-class _BitRecipe(Recipe):
+class _BitHyperparameters(DncHyperparameters):
     length: int = 0
 
 
@@ -56,25 +70,28 @@ class _Asked(NamedTuple):
 
 S = TypeVar("S", bound=_Testing)
 
-_RECIPES = {"copy": _BitRecipe(length=10, slots=16, epochs=20), "recall": _BitRecipe(length=6)}
+_FOR_BIT_TASKS = {
+    "copy": _BitHyperparameters(length=10, slots=16, epochs=20),
+    "recall": _BitHyperparameters(length=6),
+}
 # Only short stories show what the memory is for, so the long ones are let in slowly.
-_FOR_STORIES = Recipe(slots=16, batch=32, learning_rate=0.006, epochs=60, curriculum=60)
+_FOR_STORIES = DncHyperparameters(slots=16, batch=32, learning_rate=0.006, epochs=60, curriculum=60)
 
 
 def train(
     kind: ModelKind, data: Path, options: TrainingOptions, checkpoints: Path, progress: Progress
 ) -> tuple[Saved, Record]:
     dataset: Dataset
-    recipe = changed(_RECIPES.get(str(data), _FOR_STORIES), options.settings or {})
-    if isinstance(recipe, _BitRecipe):
-        dataset = BIT_TASKS[str(data)](recipe.length)
-        config: dict[str, Any] = {"task": str(data), "length": recipe.length}
+    hparams = changed(_FOR_BIT_TASKS.get(str(data), _FOR_STORIES), options.settings or {})
+    if isinstance(hparams, _BitHyperparameters):
+        dataset = BIT_TASKS[str(data)](hparams.length)
+        config: dict[str, Any] = {"task": str(data), "length": hparams.length}
     else:
         progress("Reading", 0)
-        dataset = stories = Stories([*map(_told, task_files(data, "train").values())])
+        dataset = stories = StoryDataset([*map(_examples, task_files(data, "train").values())])
         config = {"known": stories.lexicon.known, "answers": stories.lexicon.answers}
-    network, figures = learn(dataset, recipe, options, checkpoints, progress)
-    sizes = {field.name: getattr(recipe, field.name) for field in fields(Sizes)}
+    network, figures = learn(dataset, hparams, options, checkpoints, progress)
+    sizes = {field.name: getattr(hparams, field.name) for field in fields(Sizes)}
     return Saved(config | {"sizes": sizes, "widths": dataset.widths}, weights_of(network)), figures
 
 
@@ -94,7 +111,7 @@ def run(saved: Saved, lines: Sequence[str], options: DraftOptions) -> Iterator[R
         raise InputError("A drawing shows one input, and there are several. Give one.")
     for episode, labels, record in chain(first, asked):
         chosen, names = episode.answers(network.logits(episode.inputs)), saved.config.get("answers")
-        answers = [names[answer] if names else spelled(answer) for answer in chosen]
+        answers = [names[answer] if names else format_bits(answer) for answer in chosen]
         record["answer"] = " ".join(answers)
         if is_drawn and isinstance(network, Dnc):
             for step, answer in zip(np.flatnonzero(episode.is_scored[0]), answers, strict=True):
@@ -126,7 +143,7 @@ def test(saved: Saved, data: Path, options: TestOptions, progress: Progress) -> 
         return _test_bits(network, _bit_task(saved, settings), options, progress)
     lexicon, errors = _lexicon(saved), {}
     for name, path in task_files(data, "test").items():
-        cases, wrong = options.sample(_told(path)), 0
+        cases, wrong = options.sample(_examples(path)), 0
         for done, batch in enumerate(lexicon.batches(cases, _ROWS)):
             progress(f"Testing {name}", done * _ROWS / len(cases))
             wrong += int(batch.mistakes(network.logits(batch.inputs)).sum())
@@ -165,15 +182,15 @@ def _bits_asked(
     if episodes and settings.length is not None:
         raise InputError("The length is for a random example. Leave out either it or the input.")
     for episode in episodes or task.unseen(seed, 1, 1):
-        labels, expected = task.labels(episode), " ".join(map(spelled, episode.targets))
+        labels, expected = task.labels(episode), " ".join(map(format_bits, episode.targets))
         given = " ".join(label for label in labels if label.isdigit())
         yield _Asked(episode, labels, {"input": given, "expected": expected})
 
 
-def _questions_asked(lexicon: Lexicon, lines: Sequence[str]) -> Iterator[_Asked]:
+def _questions_asked(lexicon: StoryLexicon, lines: Sequence[str]) -> Iterator[_Asked]:
     for asked in questions_asked(lines):
-        told = Told.of(*asked)
-        yield _Asked(lexicon.episodes([told]), told.steps, {"question": asked.question})
+        example = StoryExample.of(*asked)
+        yield _Asked(lexicon.episodes([example]), example.steps, {"question": asked.question})
 
 
 def _load(saved: Saved, options: DraftOptions, defaults: S) -> tuple[SequenceNetwork, S]:
@@ -200,12 +217,12 @@ def _bit_task(saved: Saved, settings: _Testing) -> BitTask:
     return BIT_TASKS[saved.config["task"]](length)
 
 
-def _lexicon(saved: Saved) -> Lexicon:
-    return Lexicon(saved.config["known"], saved.config["answers"])
+def _lexicon(saved: Saved) -> StoryLexicon:
+    return StoryLexicon(saved.config["known"], saved.config["answers"])
 
 
-def _told(path: Path) -> list[Told]:
-    return [Told.of(*question) for question in read_questions(path)]
+def _examples(path: Path) -> list[StoryExample]:
+    return [StoryExample.of(*question) for question in read_questions(path)]
 
 
 def _write(path: Path, drawing: str) -> None:

@@ -16,9 +16,8 @@ from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.core.settings import changed
 from rejoinder.lab import Record, TestOptions
-from rejoinder.lab.networks.story_reader import StoryReader
+from rejoinder.lab.memn2n_model import JOINT, SINGLE_TASK, StoryReader, train_restarts
 from rejoinder.lab.readers.babi import Question, questions_asked, read_questions, task_files
-from rejoinder.lab.training.story_reader import JOINT, SINGLE_TASK, train_restarts
 from rejoinder.store.models import Saved
 from rejoinder.text.tokens import words
 from rejoinder.workspace.models import ModelKind
@@ -30,11 +29,11 @@ def train(
     kind: ModelKind, data: Path, options: TrainingOptions, checkpoints: Path, progress: Progress
 ) -> tuple[Saved, Record]:
     files = task_files(data, "train")
-    recipe = changed(JOINT if len(files) > 1 else SINGLE_TASK, options.settings or {})
+    hparams = changed(JOINT if len(files) > 1 else SINGLE_TASK, options.settings or {})
     progress("Reading", 0)
-    splits = [_split(read_questions(p), recipe.held_out, options.seed) for p in files.values()]
+    splits = [_split(read_questions(p), hparams.held_out, options.seed) for p in files.values()]
     taught, held_out = ([q for task in side for q in task] for side in zip(*splits, strict=True))
-    reader, epochs = train_restarts(taught, recipe, options, checkpoints, progress)
+    reader, epochs = train_restarts(taught, hparams, options, checkpoints, progress)
     progress("Choosing a restart", 0)
     wrong, wrong_unseen = reader.mistakes(taught), reader.mistakes(held_out)
     errors = 100 * (wrong + wrong_unseen) / (len(taught) + len(held_out))

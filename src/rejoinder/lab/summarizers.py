@@ -19,7 +19,7 @@ from rejoinder.formats.sequences import read_sequences
 from rejoinder.lab import Record, TestOptions, generators
 from rejoinder.neural.decoding.decoders import TrainedGenerator, decode
 from rejoinder.neural.models.network import MAX_REPLY_TOKENS
-from rejoinder.neural.training.drafter import DEFAULT_MINUTES
+from rejoinder.neural.training.loop import DEFAULT_MINUTES
 from rejoinder.privacy.recitation import Style
 from rejoinder.store.models import ModelStore, Saved
 from rejoinder.text.transcripts import Layout

@@ -11,8 +11,7 @@ from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.formats.files import parsed_lines, split_file, split_if_any
 from rejoinder.lab import MAX_SAMPLES, Record, TestOptions
-from rejoinder.lab.networks.text_gan import Writer
-from rejoinder.lab.training.adversarial import GanLearner
+from rejoinder.lab.text_gan_model import GanGenerator, GanLearner
 from rejoinder.metrics.diversity import sample_figures
 from rejoinder.metrics.settings import Tokens, tokenizer
 from rejoinder.store.models import Saved
@@ -32,11 +31,11 @@ def train(
     progress("Reading", 0)
     lines, valid = _read(split_file(data, "train")), split_if_any(data, "valid")
     trained = learner.learn(lines, _read(valid) if valid else lines, checkpoints, progress)
-    updates, writer = trained.task.updates, trained.task.finish()
-    return writer.save(), {
-        "loss": writer.recipe.loss,
+    updates, generator = trained.task.updates, trained.task.finish()
+    return generator.save(), {
+        "loss": generator.hparams.loss,
         "lines": len(lines),
-        "vocabulary": len(writer.tokens),
+        "vocabulary": len(generator.tokens),
         "updates": updates,
         "likeness": trained.measure,
     }
@@ -63,7 +62,7 @@ def test(saved: Saved, data: Path, options: TestOptions, progress: Progress) -> 
 def _samples(saved: Saved, count: int, options: DraftOptions) -> list[Tokens]:
     if options.decoder != PLAIN_DECODER or options.keyword or options.settings:
         raise InputError("text-gan has no decoder. Leave out --decoder, --keyword and --set.")
-    return Writer.load(saved).sample(count, options.seed)
+    return GanGenerator.load(saved).sample(count, options.seed)
 
 
 def _read(path: Path) -> list[Tokens]:

@@ -24,8 +24,8 @@ from rejoinder.core.arrays import Ints
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.core.settings import Count, Rate, Size, changed
-from rejoinder.metrics.samples import likeness
-from rejoinder.metrics.tokenizers import Tokens
+from rejoinder.metrics.diversity import ngram_overlap
+from rejoinder.metrics.settings import Tokens
 from rejoinder.neural.training.loop import LoopConfig, Trained, device_named, time_limit, train
 from rejoinder.neural.weights import AveragedWeights, load_weights, weights_of
 from rejoinder.store.models import Saved
@@ -71,10 +71,6 @@ class GanGenerator(nn.Module):
     def fresh(cls, lines: Sequence[Tokens], hparams: GanHyperparameters) -> Self:
         commonest = Counter(chain(*lines)).most_common(hparams.vocabulary)
         return cls([token for token, _ in commonest], max(map(len, lines)), hparams)
-
-    @property
-    def recipe(self) -> GanHyperparameters:  # MOVED
-        return self.hparams
 
     def forward(self, noise: Tensor) -> Tensor:
         """[T, B, Z] -> a distribution for each position, [T, B, V]"""
@@ -218,7 +214,7 @@ class AdversarialTask:
     def measure(self) -> float:
         """Return how alike samples and real lines are. The losses say nothing of quality."""
         with self._averaged.in_use():
-            return likeness(self.generator.sample(len(self._held_out), seed=0), self._held_out)
+            return ngram_overlap(self.generator.sample(len(self._held_out), seed=0), self._held_out)
 
     def finish(self) -> GanGenerator:
         """Return the generator, on the CPU, with its averaged weights."""

@@ -133,9 +133,6 @@ def score_rankings(
     return {name: statistics.scored(name, tally(name)) for name in metrics}
 
 
-score_line_ups = score_rankings  # MOVED
-
-
 def check_names(metrics: Iterable[str]) -> None:
     """Refuse any name that is not a metric of texts."""
     for name in metrics:

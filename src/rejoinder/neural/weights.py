@@ -76,6 +76,3 @@ class AveragedWeights(nn.Module):
             yield
         finally:
             self.swap()
-
-
-halved = to_float16  # MOVED

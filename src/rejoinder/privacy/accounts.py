@@ -7,10 +7,9 @@ import re
 
 from rejoinder.privacy.details import Detail, clause_around, is_product_name
 from rejoinder.privacy.masking.values import PARTICIPLE_ENDINGS, is_description, strength
-from rejoinder.text.tokens import lower_in_place
 from rejoinder.text.languages import pattern
-from rejoinder.text.function_words import FUNCTION_WORDS
-from rejoinder.text.tokens import fold
+from rejoinder.text.lexicon import FUNCTION_WORDS
+from rejoinder.text.tokens import fold, lower_in_place
 
 _MAY_NAME_ACCOUNT = pattern(
     r"(?<![a-z])(?=<usernames.labels>|<usernames.accounts>|<usernames.sure_cues>|<usernames.cues>)"

@@ -106,7 +106,3 @@ def _components(size: int, links: Ints) -> list[int]:
 
     graph = coo_array((np.ones(links.shape[1], bool), tuple(links)), shape=(size, size))
     return list(csgraph.connected_components(graph, directed=False)[1].tolist())
-
-
-from rejoinder.privacy.lookup import AmbiguousCustomerError, Customer, find_customer  # noqa  # fmt: skip  # isort: skip  # MOVED
-from rejoinder.privacy.senders import are_strangers, as_keys, as_name, is_personal, keys_of, senders, ways_to_name  # noqa  # fmt: skip  # isort: skip  # MOVED

@@ -8,9 +8,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from rejoinder.text.languages import choice, one_of, pattern, runs_together
-from rejoinder.text.function_words import FUNCTION_WORDS
-from rejoinder.text.languages import word_list
+from rejoinder.text.languages import choice, one_of, pattern, runs_together, word_list
+from rejoinder.text.lexicon import FUNCTION_WORDS
 from rejoinder.text.tokens import UNSPACED, WORDLIKE, fold, words
 
 CACHED_TEXTS = 8192

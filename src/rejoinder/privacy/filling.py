@@ -12,8 +12,8 @@ from rejoinder.privacy.ownership import (
     last_clause,
     typed_details,
 )
-from rejoinder.text.languages import pattern
 from rejoinder.privacy.team import is_role_address
+from rejoinder.text.languages import pattern
 from rejoinder.text.slots import IDENTIFIERS, LEFT_OPEN, NAMES
 from rejoinder.text.tokens import clip, fold, is_unspaced
 
@@ -113,7 +113,3 @@ def _names(
         else:
             yield "first name", parts[0]
             yield from [("last name", parts[-1])] if len(parts) > 1 else []
-
-
-from rejoinder.privacy.details import cut_slots  # noqa  # fmt: skip  # isort: skip  # MOVED
-from rejoinder.privacy.ownership import typed_details  # noqa  # fmt: skip  # isort: skip  # MOVED

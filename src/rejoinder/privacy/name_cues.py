@@ -13,11 +13,9 @@ from typing import NamedTuple
 
 from rejoinder.privacy.details import Detail
 from rejoinder.privacy.ownership import is_reported, names_someone_else
-from rejoinder.text.tokens import lower_in_place
-from rejoinder.text.languages import pattern, runs_together, word_set
-from rejoinder.text.function_words import EVERYDAY_WORDS, FUNCTION_WORDS
-from rejoinder.text.languages import any_of, word_list
-from rejoinder.text.tokens import LETTER, WORDLIKE, fold, sentences, words
+from rejoinder.text.languages import any_of, pattern, runs_together, word_list, word_set
+from rejoinder.text.lexicon import EVERYDAY_WORDS, FUNCTION_WORDS
+from rejoinder.text.tokens import LETTER, WORDLIKE, fold, lower_in_place, sentences, words
 
 NOT_A_PERSON = word_set("names.not_a_person")
 NOT_A_NAME = NOT_A_PERSON | word_set("names.not_a_name")

@@ -24,8 +24,8 @@ from rejoinder.privacy.name_cues import (
     scan_recent,
     signs_for_writer,
 )
-from rejoinder.text.languages import pattern, word_set
 from rejoinder.privacy.team import is_role_address
+from rejoinder.text.languages import pattern, word_set
 from rejoinder.text.tokens import LETTER, UNSPACED, clip, fold, is_unspaced, words
 
 _MAX_SEARCHED_LENGTH = 4000
@@ -307,6 +307,3 @@ def _stands_as_name(text: str, word: re.Match[str]) -> bool:
 
 def _spellings(part: str) -> list[str]:
     return [fold(part)] if is_unspaced(part) else words(part)
-
-
-from rejoinder.privacy.name_cues import ASKS_FOR_NAME, GREETING, NOT_A_PERSON, answers_with_name  # noqa  # fmt: skip  # isort: skip  # MOVED

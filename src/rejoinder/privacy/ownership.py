@@ -22,8 +22,7 @@ from rejoinder.privacy.details import (
     is_count,
     is_product_name,
 )
-from rejoinder.text.languages import choice, one_of, pattern, word_set
-from rejoinder.text.languages import word_list
+from rejoinder.text.languages import choice, one_of, pattern, word_list, word_set
 from rejoinder.text.slots import IDENTIFIERS
 from rejoinder.text.tokens import UNSPACED, WORDLIKE, clip, fold, is_unspaced, sentences, words
 

@@ -42,8 +42,8 @@ from rejoinder.privacy.names import (
     is_plain_word,
 )
 from rejoinder.privacy.ownership import typed_details
-from rejoinder.text.languages import pattern, word_set
 from rejoinder.privacy.team import CONTACTS, PublicTerms, is_presented_as_teams, is_someones
+from rejoinder.text.languages import pattern, word_set
 from rejoinder.text.slots import IDENTIFIERS, NAMES
 from rejoinder.text.tokens import LETTER, clip, fold, words
 

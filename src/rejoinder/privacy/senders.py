@@ -14,8 +14,8 @@ from rejoinder.core.conversation import Conversation, Message
 from rejoinder.privacy.name_cues import NOT_A_PERSON
 from rejoinder.privacy.names import customer_names, is_title
 from rejoinder.privacy.ownership import EMAIL, typed_addresses
-from rejoinder.text.languages import pattern, word_set
 from rejoinder.privacy.team import is_role_address
+from rejoinder.text.languages import pattern, word_set
 from rejoinder.text.tokens import fold, is_unspaced, words
 
 NO_REPLY = pattern(r"(?:[^@]*[._+-])?<senders.no_reply>(?:[._+-][^@]*)?@")

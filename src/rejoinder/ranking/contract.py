@@ -26,8 +26,7 @@ from typing import Protocol, Self, runtime_checkable
 from rejoinder.core.arrays import Arrays, Floats
 from rejoinder.core.progress import Progress
 from rejoinder.examples.context import Context
-from rejoinder.examples.history import Example
-from rejoinder.examples.splits import Fold
+from rejoinder.examples.history import Example, Fold
 from rejoinder.store.models import Saved
 
 

@@ -16,9 +16,8 @@ from rejoinder.core.arrays import Arrays, Floats, Ints, nest, unnest
 from rejoinder.examples.context import Context
 from rejoinder.examples.history import Example
 from rejoinder.store.models import Saved
-from rejoinder.text.ngrams import stable_hash, tokens
+from rejoinder.text.ngrams import Vocabulary, stable_hash, tokens
 from rejoinder.text.tokens import clip
-from rejoinder.text.vocabulary import Vocabulary
 
 # Each token is one step of the network, so these lengths are what training costs.
 _CONTEXT_TOKENS = 48

@@ -5,6 +5,7 @@ variant compares the context with the reply's own words, which is also all that 
 can do for a text that was never sent.
 """
 
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Self
@@ -15,14 +16,11 @@ from rejoinder.core.arrays import Arrays, Floats, SparseRows, nest
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.examples.context import Context
-from rejoinder.examples.history import Example
-from rejoinder.examples.splits import Fold
-import time
+from rejoinder.examples.history import Example, Fold
 from rejoinder.ranking.training import seconds_allowed
 from rejoinder.store.models import Saved
-from rejoinder.text.ngrams import word_ngrams
+from rejoinder.text.ngrams import Bags, Vocabulary, word_ngrams
 from rejoinder.text.tokens import is_unspaced, words
-from rejoinder.text.vocabulary import Bags, Vocabulary
 
 _K1, _B = 1.5, 0.75
 

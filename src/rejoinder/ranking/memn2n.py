@@ -17,9 +17,8 @@ from rejoinder.examples.context import Context
 from rejoinder.examples.history import Example
 from rejoinder.ranking.memories import Sentence, Sentences, Shape, Stories, Texts
 from rejoinder.store.models import Saved
-from rejoinder.text.ngrams import stable_hash, tokens
+from rejoinder.text.ngrams import Vocabulary, stable_hash, tokens
 from rejoinder.text.tokens import clip
-from rejoinder.text.vocabulary import Vocabulary
 
 _LENGTH = 1000  # characters
 _CHUNK = 200  # replies

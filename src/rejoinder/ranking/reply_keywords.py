@@ -17,7 +17,7 @@ import regex
 from rejoinder.core.arrays import Floats, SparseRows, nest
 from rejoinder.examples.turns import Exchange, Turns
 from rejoinder.store.models import Saved
-from rejoinder.text.function_words import FUNCTION_WORDS
+from rejoinder.text.lexicon import FUNCTION_WORDS
 from rejoinder.text.slots import SLOT
 from rejoinder.text.tokens import LETTER, UNSPACED, clip, fold, words
 

@@ -15,8 +15,7 @@ from rejoinder.examples.context import Context
 from rejoinder.examples.history import Example
 from rejoinder.store.models import Saved
 from rejoinder.text.language_id import language_code
-from rejoinder.text.ngrams import stable_hash, tokens
-from rejoinder.text.vocabulary import Vocabulary
+from rejoinder.text.ngrams import Vocabulary, stable_hash, tokens
 
 _CLEAR_LEAD = 3.0  # in log-likelihood
 

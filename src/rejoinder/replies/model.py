@@ -10,7 +10,7 @@ import numpy as np
 from rejoinder.core.arrays import Arrays, Floats, Ints, Logistic, SparseRows, nest, unnest
 from rejoinder.core.conversation import Request
 from rejoinder.examples.context import Context
-from rejoinder.privacy.customers import as_name
+from rejoinder.privacy.senders import as_name
 from rejoinder.ranking.contract import DotProduct, Ranker
 from rejoinder.replies.languages import Languages
 from rejoinder.replies.large_index import LargeReplyIndex
@@ -18,8 +18,7 @@ from rejoinder.replies.pool import Pool
 from rejoinder.replies.silence import OnTopicClassifier
 from rejoinder.reply import Reply
 from rejoinder.store.models import Saved
-from rejoinder.text.ngrams import fingerprints, stable_hash
-from rejoinder.text.vocabulary import Vocabulary
+from rejoinder.text.ngrams import Vocabulary, fingerprints, stable_hash
 
 
 @dataclass(frozen=True)

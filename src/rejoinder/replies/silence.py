@@ -13,10 +13,9 @@ import numpy as np
 
 from rejoinder.core.arrays import Floats, Logistic, SparseRows, nest, unnest
 from rejoinder.examples.context import Context
-from rejoinder.privacy.names import answers_with_name
+from rejoinder.privacy.name_cues import answers_with_name
 from rejoinder.store.models import Saved
-from rejoinder.text.ngrams import tokens, word_ngrams
-from rejoinder.text.vocabulary import Vocabulary
+from rejoinder.text.ngrams import Vocabulary, tokens, word_ngrams
 
 SMALL_HISTORY = 1000  # conversations; with fewer, even a word used once is informative
 _MIN_SHARED, _MIN_SHARED_IF_SMALL = 0.8, 0.7  # of the words' weight, with one past customer

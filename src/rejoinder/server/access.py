@@ -14,8 +14,7 @@ from starlette.requests import HTTPConnection
 
 from rejoinder.core.errors import InputError
 from rejoinder.core.network import is_loopback
-from rejoinder.workspace.sessions import SESSION_SECONDS, Sessions
-from rejoinder.workspace.tokens import Role, Tokens, key_of
+from rejoinder.workspace.tokens import SESSION_SECONDS, Role, Sessions, Tokens, key_of
 
 MIN_TOKEN_LENGTH = 16
 MAX_ATTEMPTS, WINDOW_SECONDS = 10, 60

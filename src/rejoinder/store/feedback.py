@@ -38,9 +38,6 @@ class StoredFeedback(NamedTuple):
         return replace(self.conversation, id=self.conversation.id or own)
 
 
-Recorded = StoredFeedback  # MOVED
-
-
 class SentEvent(NamedTuple):
     """A feedback event whose reply was sent."""
 

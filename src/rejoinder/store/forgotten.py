@@ -15,8 +15,8 @@ from typing import Literal
 import sqlalchemy as sa
 
 from rejoinder.core.conversation import Conversation, Message, now
-from rejoinder.privacy.customers import as_keys, is_personal, keys_of, senders
 from rejoinder.privacy.names import author_name
+from rejoinder.privacy.senders import as_keys, is_personal, keys_of, senders
 from rejoinder.store import tables
 from rejoinder.store.conversations import by_id
 from rejoinder.store.merging.identity import source_id

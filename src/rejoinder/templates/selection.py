@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rejoinder.core.arrays import Floats, Ints
-from rejoinder.examples.history import Example
-from rejoinder.examples.recency import recency
+from rejoinder.examples.history import Example, recency
 from rejoinder.privacy.admission import MAX_WORDINGS
 from rejoinder.reply import Reply
 from rejoinder.text.overlap import CLOSE, similar_pairs

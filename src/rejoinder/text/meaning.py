@@ -95,9 +95,6 @@ def content_prefixes(text: str) -> frozenset[str]:
     return frozenset([word[:PREFIX_LENGTH] for word in without_courtesy(text)] or [_kind(text)])
 
 
-content_stems = content_prefixes  # MOVED
-
-
 def polarity(reply: str) -> int:
     """Return 1 if the reply could be a yes, -1 if it could be a no, and 0 if it is neither."""
     folded = fold(reply)

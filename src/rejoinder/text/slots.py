@@ -52,6 +52,3 @@ def slot_phrases(text: str) -> Iterator[tuple[str, str]]:
             yield label, label
         elif label in IDENTIFIERS:
             yield label, " ".join(wording[max(0, at - 3) : at + 2])
-
-
-slot_places = slot_phrases  # MOVED

@@ -106,5 +106,3 @@ def clip(text: str, length: int) -> str:
 def lower_in_place(text: str) -> str:
     """Return a text in lower case, with every character at its old offset."""
     return text.replace("İ", "I").lower()  # İ alone changes length.
-
-

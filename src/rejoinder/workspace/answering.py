@@ -127,7 +127,9 @@ class Answering:
             if self._folder.address and self._folder.reader().outage():
                 return
             with self._folder.database().reading() as connection:
-                new = stored_feedback.latest_votes(connection, max(self._vote_rows, default=0), MAX_VOTES)
+                new = stored_feedback.latest_votes(
+                    connection, max(self._vote_rows, default=0), MAX_VOTES
+                )
             if new:
                 self._vote_rows = dict([*(self._vote_rows | new).items()][-MAX_VOTES:])
                 self._votes = Votes(self._vote_rows.values())

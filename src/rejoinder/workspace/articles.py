@@ -20,7 +20,7 @@ from rejoinder.formats.articles import (
 from rejoinder.formats.source import ReadLog, ReadOptions, Skipped
 from rejoinder.store import articles as stored
 from rejoinder.store.articles import Changes
-from rejoinder.workspace import encoding as encoder
+from rejoinder.workspace import indexing
 from rejoinder.workspace.folder import Folder
 
 _ADDED = "(added)"  # the source of articles that came as records
@@ -124,7 +124,7 @@ class Articles:
 
     def encode(self, progress: Progress = unwatched) -> list[str]:
         """Encode the passages that are new, and return any notice. This can take a minute."""
-        notice = encoder.encode_articles(self._folder, progress)
+        notice = indexing.encode_articles(self._folder, progress)
         return [notice] if notice else []
 
     def _save(

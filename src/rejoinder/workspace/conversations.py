@@ -4,7 +4,7 @@ from functools import partial
 
 from rejoinder.core.conversation import Conversation, Record
 from rejoinder.formats.source import ReadLog, parse_each
-from rejoinder.privacy.tidying import tidy
+from rejoinder.privacy.masking import tidy
 from rejoinder.store import conversations as stored_conversations
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.importing import ImportSummary, add

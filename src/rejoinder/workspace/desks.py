@@ -16,14 +16,13 @@ from rejoinder.core.template import Macro
 from rejoinder.formats.source import ReadLog
 from rejoinder.helpdesks import connect
 from rejoinder.helpdesks.contract import Desk, DeskOptions, SkipsTickets, Ticket
-from rejoinder.privacy.tidying import tidy
+from rejoinder.privacy.masking import tidy
 from rejoinder.store.articles import Changes
 from rejoinder.store.articles import save as save_articles
 from rejoinder.store.desks import recall, remember
-from rejoinder.workspace.encoding import encode_articles
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.import_summary import ImportSummary
-from rejoinder.workspace.importing import ImportBatch
+from rejoinder.workspace.importing import ImportBatch, ImportSummary
+from rejoinder.workspace.indexing import encode_articles
 from rejoinder.workspace.macros import MacroSummary, add_pulled
 
 _MAX_FAILURES = 5  # in one page. Then the fault is taken for the desk's, and not a ticket's.

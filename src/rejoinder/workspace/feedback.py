@@ -14,10 +14,10 @@ from rejoinder.core.errors import BusyError, InputError
 from rejoinder.core.feedback import AnswerFeedback, Feedback
 from rejoinder.core.rules import Privacy
 from rejoinder.core.template import BRACKETED
-from rejoinder.privacy.customers import as_name
 from rejoinder.privacy.filling import slot_values
+from rejoinder.privacy.masking import tidy
 from rejoinder.privacy.redaction import MAX_REPLY_LENGTH
-from rejoinder.privacy.tidying import tidy
+from rejoinder.privacy.senders import as_name
 from rejoinder.replies.build.pooling import admit_new
 from rejoinder.replies.query import Query
 from rejoinder.replies.sources.feedback import (
@@ -28,7 +28,7 @@ from rejoinder.replies.sources.feedback import (
 )
 from rejoinder.replies.suggest import Suggester
 from rejoinder.reply import Reply
-from rejoinder.store import curation, feedback as stored
+from rejoinder.store import curation
 from rejoinder.store import feedback as stored
 from rejoinder.store.forgotten import Forgotten
 from rejoinder.text.overlap import CLOSE, numbered, word_f1

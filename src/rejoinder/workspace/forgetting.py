@@ -20,11 +20,11 @@ from rejoinder.store.forgotten import Erasure, ErasureKind, Forgotten
 from rejoinder.text.ngrams import fingerprints
 from rejoinder.workspace import scrubbing
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.models import MODELS
-from rejoinder.workspace.retraining import retrain as retrain_rankers
-from rejoinder.workspace.retraining import stale_rankers
+from rejoinder.workspace.models import RANKERS
 from rejoinder.workspace.scrubbing import STORES, Files, Remaining, Rows
 from rejoinder.workspace.selection import Selection, of_conversation, of_customer, of_period
+from rejoinder.workspace.training import retrain as retrain_rankers
+from rejoinder.workspace.training import stale_rankers
 
 _POSTGRES_CAVEAT = (
     "PostgreSQL's write-ahead log keeps the text until it is recycled, as do its backups."
@@ -148,7 +148,7 @@ class Erasures:
 
     def retrain(self, progress: Progress = unwatched) -> list[str]:
         """Retrain the rankers that an erasure left stale. Return why any could not be."""
-        return retrain_rankers(self._folder, MODELS, progress)
+        return retrain_rankers(self._folder, RANKERS, progress)
 
     def list(self, matching: str | None = None) -> list[Erasure]:
         """Return the erasures in force, the latest first. `matching` is an address or an id."""

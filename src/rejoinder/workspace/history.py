@@ -73,10 +73,6 @@ class TrainingConversations:
         return conversations
 
 
-Imported = ImportedConversations  # MOVED
-Learnable = TrainingConversations  # MOVED
-
-
 def privacy_of(folder: Folder) -> Privacy:
     if not folder.exists:  # The caller says so, once it has checked its own arguments.
         return Privacy()

@@ -18,7 +18,7 @@ from rejoinder.core.progress import Progress, unwatched
 from rejoinder.formats.detection import read
 from rejoinder.formats.files import find_sources
 from rejoinder.formats.source import Meter, ReadLog, ReadOptions, Skipped
-from rejoinder.privacy.tidying import tidy
+from rejoinder.privacy.masking import tidy
 from rejoinder.sample import (
     ARTICLE_SOURCE,
     invent_history,
@@ -29,8 +29,8 @@ from rejoinder.sample import (
 from rejoinder.store import articles as stored_articles
 from rejoinder.store import conversations as stored
 from rejoinder.store.forgotten import Forgotten
-from rejoinder.store.mail_threads import MailThreads
-from rejoinder.store.saving import Saved, Saver
+from rejoinder.store.merging import Saver, SaveResult
+from rejoinder.store.merging.lookup import MailThreads
 from rejoinder.workspace.folder import Folder
 
 _AGENTS_SHOWN, _IDS_SHOWN = 8, 20
@@ -170,7 +170,7 @@ class ImportBatch:
             conflicts=list(self._conflicts),
         )
 
-    def _count(self, saved: Saved) -> None:
+    def _count(self, saved: SaveResult) -> None:
         if saved.outcome == "erased":
             self._log.skipped[_ERASED] += 1
             return

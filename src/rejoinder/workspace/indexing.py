@@ -21,7 +21,7 @@ from rejoinder.replies.build.long_history import latest
 from rejoinder.store import articles as stored_articles
 from rejoinder.store.models import Saved
 from rejoinder.workspace.folder import ANSWERS, ENCODER, PASSAGES, Folder
-from rejoinder.workspace.history import Imported
+from rejoinder.workspace.history import ImportedConversations
 
 T = TypeVar("T")
 
@@ -95,7 +95,7 @@ def index_answers(
     store = folder.model_store(ANSWERS)
     with store.building():
         articles_notice = encode_articles(folder, progress, choice)
-        history = latest(Imported(folder) if conversations is None else conversations)
+        history = latest(ImportedConversations(folder) if conversations is None else conversations)
         model, finder, encoded = build(folder, history, choice.encoder, privacy, progress, finders)
         model = replace(model, notice=choice.notice or model.notice)
         _save_encoder(folder, choice)

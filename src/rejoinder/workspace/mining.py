@@ -15,9 +15,7 @@ from rejoinder.templates.usage import covering_macros, usage
 from rejoinder.text.phrases import Phrases
 from rejoinder.text.sameness import NearDuplicateIndex, Wording
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.history import Learnable, privacy_of
-from rejoinder.workspace.rules import privacy_in
-from rejoinder.workspace.scrubbing import erasures, scrub_copies
+from rejoinder.workspace.history import TrainingConversations, privacy_of
 
 
 def mine_library(
@@ -25,7 +23,9 @@ def mine_library(
 ) -> list[Template]:
     """Return the team's templates that were found, as they now stand in the library."""
     progress("Reading conversations", 0)
-    examples = History.of(latest(Learnable(folder)), privacy=privacy_of(folder)).examples
+    examples = History.of(
+        latest(TrainingConversations(folder)), privacy=privacy_of(folder)
+    ).examples
     team = mine(examples, model, count=count, seed=seed, progress=progress)
     with folder.database().reading() as connection:
         touched = [template for template in stored.templates(connection) if template.changed]

@@ -141,12 +141,14 @@ _ROWS = (
         options=_TUNABLE,
         extra="neural",
     ),
-    _generator("lstm-lm", generator_class="rejoinder.neural.models.lstm_lm:LstmLm"),
+    _generator("lstm-lm", generator_class="rejoinder.neural.models.language_model:LstmLm"),
     _generator("seq2seq", generator_class="rejoinder.neural.models.seq2seq:Seq2Seq"),
     _generator("hred", generator_class="rejoinder.neural.models.hred:Hred"),
-    _generator("attention-lm", generator_class="rejoinder.neural.models.attention_lm:AttentionLm"),
+    _generator(
+        "attention-lm", generator_class="rejoinder.neural.models.language_model:AttentionLm"
+    ),
     _generator("convs2s", generator_class="rejoinder.neural.models.convs2s:ConvS2S"),
-    _generator("seq2bf", generator_class="rejoinder.neural.models.seq2bf:Seq2BF"),
+    _generator("seq2bf", generator_class="rejoinder.neural.models.seq2seq:Seq2BF"),
     _generator(
         "pointer",
         generator_class="rejoinder.neural.models.pointer:Pointer",
@@ -178,7 +180,6 @@ GENERATORS = {row.name: row.generator for row in _ROWS if row.generator_class}  
 LAB_MODELS = {row.name: row for row in _ROWS if row.lab_module}
 QUICK_MODELS = [row.name for row in _ROWS if row.is_quick]
 _SPECIAL_OPTIONS = {option for row in _ROWS for option in row.options}
-MODELS = RANKERS  # MOVED
 
 
 def kind_named(name: str) -> ModelKind:
@@ -196,9 +197,6 @@ def ranker_kind(name: str) -> ModelKind:
             "`rank` or `compare`."
         )
     return kind
-
-
-model_kind = ranker_kind  # MOVED
 
 
 def generator_kind(name: str) -> ModelKind:

@@ -1,16 +1,15 @@
 """The lead's rules: approved-only mode, blocked phrases, stop topics, silence and privacy."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+import sqlalchemy as sa
+
 from rejoinder.core.conversation import as_text, now
 from rejoinder.core.errors import InputError
-from rejoinder.core.rules import ALL_INBOXES, MIN_CUSTOMERS, Rules, StopTopic
-import sqlalchemy as sa
-from collections.abc import Iterable
-from rejoinder.core.rules import Privacy
+from rejoinder.core.rules import ALL_INBOXES, MIN_CUSTOMERS, Privacy, Rules, StopTopic
 from rejoinder.core.template import Template
 from rejoinder.store import curation as stored
 from rejoinder.text.phrases import starter_phrases

@@ -15,8 +15,7 @@ from rejoinder.formats.word_vectors import read_vectors
 from rejoinder.formats.wordnet import WordNet
 from rejoinder.metrics import scoring
 from rejoinder.metrics.scoring import METRIC_NAMES, VECTOR_METRICS, Scored
-from rejoinder.metrics.settings import Settings
-from rejoinder.metrics.tokenizers import tokenizer
+from rejoinder.metrics.settings import Settings, tokenizer
 from rejoinder.metrics.vectors import MAX_TEXTS, WordVectors, spellings
 from rejoinder.text.tokens import words
 from rejoinder.workspace import Workspace

@@ -35,13 +35,11 @@ from rejoinder.store.models import (
 from rejoinder.text.ngrams import fingerprints, stable_hash
 from rejoinder.text.tokens import fold, words
 from rejoinder.workspace.drafting import SUMMARIZER
-from rejoinder.workspace.models import summary_method
 from rejoinder.workspace.folder import ANSWERS, ENCODER, ERASING, PASSAGES, Folder
 from rejoinder.workspace.indexing import scrub_index
-from rejoinder.workspace.models import GENERATORS, MODELS, has_history
+from rejoinder.workspace.models import GENERATORS, RANKERS, has_history, summary_method
 from rejoinder.workspace.rules import privacy_in
 from rejoinder.workspace.selection import Selection
-
 
 
 @dataclass(frozen=True)
@@ -154,7 +152,7 @@ class Remaining:
     def _reply_ids(self) -> tuple[set[str], set[str]]:
         """The ids of the replies that the rankers have, and of those that they will keep."""
         pooled, supported = set[str](), set[str]()
-        for model_store in map(self._folder.model_store, MODELS):
+        for model_store in map(self._folder.model_store, RANKERS):
             if (saved := _load_if_intact(model_store, model_store.current() or "")) and has_history(
                 saved
             ):
@@ -278,8 +276,8 @@ STORES: dict[str, Rows | Files] = {
         lambda folder, rest, _: scrub_index(folder, rest.ids),
     ),
     "rankers": Files(
-        [f"models/{name}/[0-9]*/*" for name in MODELS],
-        lambda folder, rest: [n for n in MODELS if rest.saw_erased(folder.model_store(n))],
+        [f"models/{name}/[0-9]*/*" for name in RANKERS],
+        lambda folder, rest: [n for n in RANKERS if rest.saw_erased(folder.model_store(n))],
         lambda folder, rest, name: rest.scrub_ranker(folder.model_store(name)),
     ),
 }

@@ -10,7 +10,8 @@ import sqlalchemy as sa
 
 from rejoinder.answers.votes import rests_on
 from rejoinder.core.conversation import Conversation
-from rejoinder.privacy.customers import Customer, are_strangers, find_customer
+from rejoinder.privacy.lookup import Customer, find_customer
+from rejoinder.privacy.senders import are_strangers
 from rejoinder.store import conversations as stored
 from rejoinder.store import desks, feedback
 from rejoinder.store.feedback import StoredFeedback

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from typing import Self
 
 from rejoinder.core.errors import RejoinderError
-from rejoinder.store.address import VARIABLE
+from rejoinder.store.backend import VARIABLE
 from rejoinder.workspace import Workspace
 from rejoinder.workspace.desks import DeskConnection
 from rejoinder.workspace.models import DEFAULT_MODEL
 from rejoinder.workspace.scrubbing import finish
-from rejoinder.workspace.sessions import Sessions
 from rejoinder.workspace.ticket_handler import Event, TicketHandler, WatchOptions
+from rejoinder.workspace.tokens import Sessions
 
 
 class ServedWorkspace(Workspace):

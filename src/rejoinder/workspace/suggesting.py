@@ -13,7 +13,7 @@ from rejoinder.completion.autocomplete import Autocomplete
 from rejoinder.core.conversation import Request, Suggestion
 from rejoinder.core.errors import InputError, RejoinderError
 from rejoinder.policy import Policy
-from rejoinder.privacy.customers import as_name
+from rejoinder.privacy.senders import as_name
 from rejoinder.ranking.contract import Encoder
 from rejoinder.replies.model import ReplyModel
 from rejoinder.replies.sources.feedback import (
@@ -27,7 +27,7 @@ from rejoinder.reply import Reply
 from rejoinder.store.models import ModelStore, Saved, Stamp
 from rejoinder.store.revisions import Revision
 from rejoinder.workspace.folder import ANSWERS, Folder
-from rejoinder.workspace.models import DEFAULT_MODEL, ModelKind, has_history, model_kind
+from rejoinder.workspace.models import DEFAULT_MODEL, ModelKind, has_history, ranker_kind
 
 if TYPE_CHECKING:
     from rejoinder.workspace.answering import Answering
@@ -157,7 +157,7 @@ class LiveState:
         return version.stamp == version.store.stamp()
 
     def _load(self, name: str) -> _Version:
-        build, store = partial(_opened, model_kind(name)), self._folder.model_store(name)
+        build, store = partial(_opened, ranker_kind(name)), self._folder.model_store(name)
         loaded = self._folder.cache.get(store, build)
         return _Version(store, loaded.stamp, *loaded.model) if loaded else _Version(store)
 

@@ -2,22 +2,22 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from rejoinder.core.conversation import now
 from rejoinder.core.errors import InputError, MissingExtraError
-from contextlib import suppress
 from rejoinder.core.progress import Progress, unwatched
 from rejoinder.core.template import MAX_TEMPLATES, STATES, Scope, State, Template, Usage
-from rejoinder.privacy.customers import as_name
+from rejoinder.privacy.senders import as_name
 from rejoinder.store import curation as stored
 from rejoinder.templates.editing import checked, new_template, reworded
 from rejoinder.text.sameness import as_wording
 from rejoinder.text.tokens import fold
 from rejoinder.workspace import macros
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.models import DEFAULT_MODEL, MODELS
+from rejoinder.workspace.models import DEFAULT_MODEL, RANKERS
 from rejoinder.workspace.suggesting import LiveState
 
 _AGENT_LIST = 20
@@ -188,7 +188,7 @@ class Templates:
         return new
 
     def _from_suggestion(self, key: str) -> Template:
-        for name in MODELS:
+        for name in RANKERS:
             with suppress(MissingExtraError):  # Such a model cannot have suggested it here.
                 if (model := self._state.model_if_any(name)) and (reply := model.find(key)):
                     ids = [model.pool.sources[source] for source in reply.sources]

@@ -19,10 +19,10 @@ from rejoinder.helpdesks.exchanges import CleanedTicket, Exchange, closest, hash
 from rejoinder.helpdesks.notes import Note, PublicNoteError
 from rejoinder.replies.suggest import Suggester
 from rejoinder.store.articles import sources as article_sources
-from rejoinder.store.browsing import find as find_conversation
+from rejoinder.store.conversations import find as find_conversation
+from rejoinder.store.desks import WatchedMessage, WatchedMessages
 from rejoinder.store.forgotten import Forgotten
-from rejoinder.store.saving import Saver
-from rejoinder.store.watched_messages import WatchedMessage, WatchedMessages
+from rejoinder.store.merging import Saver
 from rejoinder.workspace.desks import DeskConnection
 from rejoinder.workspace.feedback import is_recorded, record_within
 from rejoinder.workspace.folder import Folder

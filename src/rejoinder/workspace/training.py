@@ -100,9 +100,9 @@ def train(
 
 def _keep_rule(folder: Folder, min_customers: int | None) -> None:
     """Make a training's `min_customers` the rule. One below the default serves only once."""
-    if min_customers and min_customers >= MIN_CUSTOMERS:
-        if min_customers != (rules := RuleBook(folder)).show().min_customers:
-            rules.set(min_customers=min_customers)
+    rules = RuleBook(folder)
+    if (min_customers or 0) >= MIN_CUSTOMERS and min_customers != rules.show().min_customers:
+        rules.set(min_customers=min_customers)
 
 
 class _Learned(NamedTuple):
@@ -137,7 +137,9 @@ class _Training:
         encoder = encoder or choose_encoder(folder)
         with erasure_guard(folder):
             imported = None if was_erased_from() else latest(history.imported)
-            index = index_answers(folder, encoder, options.privacy, self._progress, imported, self._finders)
+            index = index_answers(
+                folder, encoder, options.privacy, self._progress, imported, self._finders
+            )
         if refusal and not (index.answers or index.articles):
             raise refusal
         return replace(summary, index=index)
@@ -252,7 +254,9 @@ class _Training:
                 long.read(taught, options.seed, progress)
                 model = learn_long(long, learner, options, progress)
                 return _Learned(model, long.ids, sum(long.sizes))
-        history = History.of(conversations := taught.listed(), privacy=options.privacy, finders=self._finders)
+        history = History.of(
+            conversations := taught.listed(), privacy=options.privacy, finders=self._finders
+        )
         model = learn(history, learner, options, progress)
         return _Learned(model, [c.id for c in conversations], len(history.examples))
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from rejoinder.core.errors import InputError, RejoinderError
-from rejoinder.evaluation.shadow import ShadowReport, Verdict
+from rejoinder.evaluation.suggestions import ShadowCase, ShadowReport
 from rejoinder.helpdesks.contract import MALFORMED, Page, SkipsTickets
 from rejoinder.helpdesks.notes import PublicNoteError
-from rejoinder.store.watched_messages import in_shadow
+from rejoinder.store.desks import in_shadow
 from rejoinder.workspace.desks import DeskConnection
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.suggesting import LiveState
@@ -113,12 +113,12 @@ class Poller:
 
 def shadow_report(folder: Folder) -> ShadowReport:
     """Sum up what `watch --shadow` has recorded, for all desks."""
-    verdicts: defaultdict[tuple[str, str], list[Verdict]] = defaultdict(list)
+    verdicts: defaultdict[tuple[str, str], list[ShadowCase]] = defaultdict(list)
     waiting = set()
     with folder.database().reading() as connection:
         for desk, watched in in_shadow(connection):
             if watched.was_close is not None:
-                verdicts[desk, watched.ticket].append(Verdict(watched.spoke, watched.was_close))
+                verdicts[desk, watched.ticket].append(ShadowCase(watched.spoke, watched.was_close))
             elif watched.state == "waiting":
                 waiting.add((desk, watched.ticket))
     return ShadowReport.of([*verdicts.values()], len(waiting))

@@ -26,10 +26,10 @@ from rejoinder.core.conversation import Conversation, Message
 from rejoinder.core.rules import DEFAULT_PRIVACY, Privacy
 from rejoinder.privacy.name_cues import CLOSING, GREETING
 from rejoinder.privacy.redaction import FinderCache
-from rejoinder.text.function_words import FUNCTION_WORDS
+from rejoinder.text.guard_rails import secrets_asked_for
 from rejoinder.text.languages import any_of, pattern
+from rejoinder.text.lexicon import FUNCTION_WORDS
 from rejoinder.text.meaning import is_formality
-from rejoinder.text.secret_requests import secrets_asked_for
 from rejoinder.text.tokens import sentences
 
 MAX_ANSWER_LENGTH = 20_000
@@ -163,9 +163,7 @@ def _is_acknowledgement(text: str) -> bool:
 
 def _helped(next_message: str) -> bool | None:
     """Read from the customer's next message whether an answer helped."""
-    if any(
-        _WORKED.search(part) and not _DOUBT.search(part) for part in sentences(next_message)
-    ):
+    if any(_WORKED.search(part) and not _DOUBT.search(part) for part in sentences(next_message)):
         return True
     return False if _FAILED.search(next_message) else None
 

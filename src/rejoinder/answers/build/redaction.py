@@ -15,13 +15,12 @@ import regex
 from rejoinder.answers.question import OMISSION
 from rejoinder.core.conversation import Conversation
 from rejoinder.core.rules import MIN_CUSTOMERS, Privacy
-from rejoinder.privacy.details import TOP_DOMAINS, Detail, without_overlaps
+from rejoinder.privacy.details import TOP_DOMAINS, Detail, cut_slots, without_overlaps
 from rejoinder.privacy.facts import ID, IP_ADDRESS, names_product
-from rejoinder.privacy.filling import cut_slots
 from rejoinder.privacy.redaction import DetailFinder, FinderCache, Finding, Verdict
 from rejoinder.privacy.remarks import business_of, confided_in, remarked_on
-from rejoinder.text.function_words import EVERYDAY_WORDS, FUNCTION_WORDS
 from rejoinder.text.languages import word_list
+from rejoinder.text.lexicon import EVERYDAY_WORDS, FUNCTION_WORDS
 from rejoinder.text.tokens import sentences, words
 
 _HOST = re.compile(

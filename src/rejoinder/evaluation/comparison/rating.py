@@ -16,7 +16,7 @@ from rejoinder.evaluation.comparison.results import (
     ShownCase,
     with_significance,
 )
-from rejoinder.formats.ratings import BEST, WORST, Item, Rated
+from rejoinder.formats.ratings import BEST, WORST, Rated, RatingItem
 from rejoinder.metrics.contract import Tally
 from rejoinder.metrics.significance import bootstrap_interval, paired_test
 from rejoinder.text.tokens import clip
@@ -41,7 +41,7 @@ class Key:
     cases: tuple[KeyedCase, ...]
 
 
-def blind(comparison: Comparison) -> tuple[list[Item], Key]:
+def blind(comparison: Comparison) -> tuple[list[RatingItem], Key]:
     """Return each case's different first suggestions, together but in no order, and their key."""
     name = f"r{secrets.token_hex(4)}"  # With its letter, no spreadsheet takes it for a number.
     rng, keyed = random.SystemRandom(), []
@@ -55,7 +55,7 @@ def blind(comparison: Comparison) -> tuple[list[Item], Key]:
     # An error's message may quote anything.
     failures = dict.fromkeys(comparison.failures, "The reason was not kept.")
     key = Key(name, replace(comparison, examples=(), failures=failures), tuple(keyed))
-    return [Item(code, *pair) for pair, code in codes.items()], key
+    return [RatingItem(code, *pair) for pair, code in codes.items()], key
 
 
 def key_name(row: Rated) -> str:
@@ -121,7 +121,7 @@ def _first(replies: Sequence[str]) -> str:
 
 
 def _shown_case(
-    case: KeyedCase, items: dict[str, Item], means: dict[str, float]
+    case: KeyedCase, items: dict[str, RatingItem], means: dict[str, float]
 ) -> ShownCase | None:
     """Take a rated case's text from the sheet, since the key has none."""
     own = {model: items[code] for model, code in case.codes.items() if code in items}

@@ -150,6 +150,3 @@ def _state(entry: MacroEntry) -> State | None:
     if word and word not in STATES:
         raise InputError(f"The state is {word!r:.40}. Use one of {', '.join(STATES)}.")
     return next((state for state in STATES if state == word), None)
-
-
-Entry = MacroEntry  # MOVED

@@ -191,9 +191,6 @@ class DeskFormat(Format):
         )
 
 
-Desk = DeskFormat  # MOVED
-
-
 def _digest(message: Message) -> str:
     return hashlib.sha256(f"{message.time} {message.text}".encode()).hexdigest()[:32]
 

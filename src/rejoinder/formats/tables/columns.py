@@ -9,7 +9,6 @@ from functools import cache
 from rejoinder.core.conversation import ROLES
 from rejoinder.core.errors import InputError
 from rejoinder.formats.cells import fold_name, known_names
-from rejoinder.formats.cells import fold_name as plain  # noqa: F401  # MOVED
 from rejoinder.formats.sheets import Row, Sheet
 from rejoinder.formats.source import ReadLog
 

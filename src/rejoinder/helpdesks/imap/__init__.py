@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from rejoinder.core.errors import InputError
 from rejoinder.core.template import Macro
 from rejoinder.formats.mail import conversation_of
-from rejoinder.formats.mail.letters import Body, MailHeaders
+from rejoinder.formats.mail.parsing import Body, MailHeaders
 from rejoinder.helpdesks.contract import DeskOptions, Page, Ticket
 from rejoinder.helpdesks.imap import drafts
 from rejoinder.helpdesks.imap.folders import Folders

@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 from imapclient.datetime_util import format_criteria_date
 
 from rejoinder.core.conversation import MAX_TEXT_LENGTH
-from rejoinder.formats.mail.letters import Body, MailHeaders, read_letter
-from rejoinder.formats.mail.team import Team
-from rejoinder.formats.mail.threads import SUBJECT_WINDOW, threads_of
+from rejoinder.formats.mail.parsing import Body, MailHeaders, parse_mail
+from rejoinder.formats.mail.threads import SUBJECT_WINDOW, Team, threads_of
 from rejoinder.helpdesks.imap import drafts
 from rejoinder.helpdesks.imap.folders import Folders
 from rejoinder.helpdesks.imap.mailbox import Fetched, Mailbox, quoted, section
@@ -91,9 +90,9 @@ def _flags(fetched: Fetched) -> set[bytes]:
 
 def _read(raw: bytes) -> tuple[MailHeaders, Body]:
     try:
-        return read_letter(raw, "", None)
+        return parse_mail(raw, "", None)
     except Exception:  # The email package fails in many ways on damaged mail.
-        mail, body = read_letter(b"", "", None)
+        mail, body = parse_mail(b"", "", None)
         return replace(mail, unwanted="the mail is damaged"), body
 
 

@@ -28,7 +28,7 @@ from rejoinder.neural.decoding.processors import (
 )
 from rejoinder.neural.decoding.search import search
 from rejoinder.neural.generator import Generator
-from rejoinder.neural.models.lstm_lm import LstmLm
+from rejoinder.neural.models.language_model import LstmLm
 from rejoinder.neural.models.network import MAX_REPLY_TOKENS
 from rejoinder.neural.models.rate_policy import RatePolicy
 from rejoinder.neural.models.seq2seq import Seq2Seq

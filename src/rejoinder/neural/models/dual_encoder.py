@@ -15,11 +15,12 @@ from torch.nn.functional import dropout, embedding, softplus
 from rejoinder.ranking.dual_encoder import Lstm, Sequences
 
 DIMENSIONS = 96
-_DROPOUT = 0.15
 _LONGEST_MEMORY = 60  # steps
 
 
 class DualEncoderNetwork(nn.Module):
+    word_dropout = 0.15
+
     def __init__(self, word_vectors: Tensor, negatives: int) -> None:
         """`word_vectors` [V, H] are the embeddings to start from."""
         super().__init__()
@@ -49,7 +50,7 @@ class DualEncoderNetwork(nn.Module):
         """[B, T] -> [B, H], the state at the last real token. Padding only comes after it."""
         embedded = embedding(torch.from_numpy(texts.ids), self.embeddings)
         if self.training:  # Whole words are dropped, so that no single word identifies a pair.
-            embedded = embedded * dropout(torch.ones(*texts.ids.shape, 1), _DROPOUT)
+            embedded = embedded * dropout(torch.ones(*texts.ids.shape, 1), self.word_dropout)
         states: Tensor = self.lstm(embedded)[0]  # [B, T, H]; packing would be far slower on a CPU
         return states[torch.arange(len(states)), torch.from_numpy(texts.lengths - 1)]
 

@@ -24,7 +24,7 @@ from rejoinder.core.arrays import Arrays, Floats, nest, unnest
 from rejoinder.examples.context import Context
 from rejoinder.examples.history import Example
 from rejoinder.neural.models.sentence_encoder import SentenceEncoder, pooled
-from rejoinder.neural.weights import halved, load_weights, weights_of
+from rejoinder.neural.weights import load_weights, to_float16, weights_of
 from rejoinder.ranking.smart_reply.features import FIELDS, TURN, turn_hashes
 from rejoinder.ranking.smart_reply.model import SmartReply, genericness
 from rejoinder.store.models import Saved
@@ -149,7 +149,7 @@ class Pretrained:
         return Saved.of_parts(
             ngrams=self.ngrams.save(),
             encoder=self.encoder.save(),
-            network=Saved({}, halved(weights_of(self.network))),
+            network=Saved({}, to_float16(weights_of(self.network))),
             blend=Saved({"share": self.share}, {"crowd": self.sample_contexts}),
         )
 

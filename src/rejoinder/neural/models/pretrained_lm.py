@@ -85,7 +85,6 @@ class PretrainedLm(LanguageModel):
         batch_tokens=400,
         epochs=3,
     )
-    usual = defaults  # MOVED
 
     def __init__(self, tokenizer: Tokenizer, hparams: Hyperparameters, model: Any) -> None:
         super().__init__(tokenizer, hparams)

@@ -15,7 +15,7 @@ from torch.nn.functional import normalize
 
 from rejoinder.core.arrays import Floats
 from rejoinder.neural import hub
-from rejoinder.neural.weights import halved, load_weights, round_as_saved, weights_of
+from rejoinder.neural.weights import load_weights, round_as_saved, to_float16, weights_of
 from rejoinder.store.models import Saved
 from rejoinder.text.subwords import packed, unpacked
 
@@ -74,14 +74,14 @@ class SentenceEncoder:
         return np.array([*map(self._meaning, texts)], np.float32).reshape(-1, self.dimensions)
 
     @cached_property
-    def usual_cosine(self) -> float:
+    def baseline_cosine(self) -> float:
         vectors = self.meanings(_UNRELATED)
         return float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean())
 
     def save(self) -> Saved:
         return Saved.of_parts(
-            lower=Saved(self._config, halved(weights_of(self._lower))),
-            top=Saved({}, halved(weights_of(self.top))),
+            lower=Saved(self._config, to_float16(weights_of(self._lower))),
+            top=Saved({}, to_float16(weights_of(self.top))),
             tokenizer=Saved({}, packed(self._tokenizer)),
         )
 

@@ -12,12 +12,11 @@ from sklearn.utils.extmath import randomized_svd
 from rejoinder.core.arrays import Floats, Ints
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
-from rejoinder.examples.history import Example
-from rejoinder.examples.splits import Fold
+from rejoinder.examples.history import Example, Fold
 from rejoinder.metrics.retrieval import mean_reciprocal_rank
 from rejoinder.neural.models.dual_encoder import DIMENSIONS, DualEncoderNetwork, sampled_loss
+from rejoinder.neural.training.distributed import SingleProcess
 from rejoinder.neural.training.loop import LoopConfig, Trained, train
-from rejoinder.neural.training.splitting import Whole
 from rejoinder.ranking.dual_encoder import (
     DualEncoder,
     DualEncoderSettings,
@@ -32,7 +31,7 @@ from rejoinder.ranking.training import (
     seconds_allowed,
     shuffled_batches,
 )
-from rejoinder.text.vocabulary import Vocabulary
+from rejoinder.text.ngrams import Vocabulary
 
 _DEFAULT = DualEncoderSettings(negatives=2, epochs=8)
 _BATCH_SIZE = 64
@@ -93,7 +92,7 @@ class PairTask:
             {"params": [weight], "lr": _EMBEDDING_RATE if name == "embeddings" else _RATE}
             for name, weight in self._learning.named_parameters()
         ]
-        self.optimizers, self.split = [torch.optim.Adam(groups, fused=True)], Whole()
+        self.optimizers, self.split = [torch.optim.Adam(groups, fused=True)], SingleProcess()
         # So few negatives make each step noisy, and a running mean of the weights ranks better.
         self.model = DualEncoderNetwork(vectors, negatives)
         self._steps = 0
@@ -138,7 +137,7 @@ class DualEncoderLearner:
         self._settings = replace(_DEFAULT, negatives=options.negatives or _DEFAULT.negatives)
 
     def tune(self, fold: Fold, progress: Progress) -> DualEncoder:
-        data = Pairs(fold.train, _vocabulary(fold.train))
+        data = Pairs(fold.train, vocabulary_of(fold.train))
         held_out = Pairs(fold.held_out[:MAX_VALIDATED], data.vocabulary)
         # A small history has more folds to come, each as long as this one.
         seconds = self._seconds / (8 if data.size < _SMALL_HISTORY else 3)
@@ -151,7 +150,7 @@ class DualEncoderLearner:
     def fit(self, examples: Sequence[Example], progress: Progress) -> DualEncoder:
         epochs = limit_epochs(self._settings.epochs, len(examples), _MAX_SEEN)
         config = LoopConfig(epochs, self._seed, seconds=self._seconds / 2)
-        data = Pairs(examples, _vocabulary(examples))
+        data = Pairs(examples, vocabulary_of(examples))
         task = partial(PairTask, data, None, self._settings.negatives)
         return self._export(train(task, config, progress))
 
@@ -166,7 +165,7 @@ class DualEncoderLearner:
         )
 
 
-def _vocabulary(examples: Sequence[Example]) -> Vocabulary:
+def vocabulary_of(examples: Sequence[Example]) -> Vocabulary:
     documents = (
         [*context_tokens(e.context), *reply_tokens(e.reply), *reply_tokens(e.sent)]
         for e in examples

@@ -23,7 +23,7 @@ Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 
 DEFAULT_MINUTES = 10
-_BETWEEN_CHECKPOINTS = 10  # seconds, at least
+_MIN_CHECKPOINT_SECONDS = 10
 _WORK_PER_SAVING = 30  # A large model is saved less often, so that saving stays a small cost.
 
 
@@ -176,7 +176,7 @@ class _Run(Generic[T]):
     def _interval(self, saving_seconds: float) -> float:
         if self._config.checkpoint_seconds is not None:
             return self._config.checkpoint_seconds
-        return max(_BETWEEN_CHECKPOINTS, _WORK_PER_SAVING * saving_seconds)
+        return max(_MIN_CHECKPOINT_SECONDS, _WORK_PER_SAVING * saving_seconds)
 
     def _commit(self) -> None:
         """Keep a pending checkpoint, now that a finite loss has shown its weights to be sound."""

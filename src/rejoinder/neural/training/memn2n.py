@@ -14,12 +14,10 @@ from rejoinder.core.arrays import Ints
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.core.settings import Count, Rate, Share, changed
-from rejoinder.examples.history import Example
-from rejoinder.examples.splits import Fold
+from rejoinder.examples.history import Example, Fold
 from rejoinder.metrics.retrieval import mean_reciprocal_rank
 from rejoinder.neural.models.memn2n import MemoryNetwork
-from rejoinder.neural.training.device import device_named
-from rejoinder.neural.training.loop import LoopConfig, train
+from rejoinder.neural.training.loop import LoopConfig, device_named, train
 from rejoinder.neural.weights import weights_of
 from rejoinder.ranking.memn2n import MemoryRanker, as_answers, as_stories, reply_hashes, turn_hashes
 from rejoinder.ranking.memories import Sentences, Shape
@@ -31,7 +29,7 @@ from rejoinder.ranking.training import (
     seconds_allowed,
     shuffled_batches,
 )
-from rejoinder.text.vocabulary import Vocabulary
+from rejoinder.text.ngrams import Vocabulary
 
 _BATCH_SIZE = 128
 _SCALE = 10  # from cosines to logits

@@ -20,8 +20,7 @@ from torch.nn.functional import cross_entropy
 from rejoinder.core.arrays import Floats, Ints
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
-from rejoinder.examples.history import Example
-from rejoinder.examples.splits import Fold
+from rejoinder.examples.history import Example, Fold
 from rejoinder.metrics.retrieval import mean_reciprocal_rank
 from rejoinder.neural.models.pretrained import Pretrained, PretrainedNetwork, texts_of
 from rejoinder.neural.models.sentence_encoder import SentenceEncoder, pooled

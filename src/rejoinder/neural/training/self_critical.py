@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from rejoinder.core.options import TrainingOptions
 from rejoinder.examples.turns import Corpus, Turns
-from rejoinder.metrics.rouge import longest_common_subsequence
+from rejoinder.metrics.word_overlap import longest_common_subsequence
 from rejoinder.neural.models.network import EncodedTurn, Network, Segment, State
 from rejoinder.neural.training.likelihood import LikelihoodTask
 from rejoinder.neural.training.loop import LoopConfig, Trained, device_named

@@ -20,8 +20,7 @@ from torch.nn.functional import cross_entropy, normalize
 from rejoinder.core.arrays import Arrays, Ints
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
-from rejoinder.examples.history import Example
-from rejoinder.examples.splits import Fold
+from rejoinder.examples.history import Example, Fold
 from rejoinder.metrics.retrieval import mean_reciprocal_rank
 from rejoinder.ranking.smart_reply.dataset import Dataset
 from rejoinder.ranking.smart_reply.model import SmartReply, SmartReplySettings

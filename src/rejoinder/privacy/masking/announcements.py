@@ -26,9 +26,8 @@ from rejoinder.privacy.masking.values import (
     is_placeholder,
     strength,
 )
+from rejoinder.text.languages import pattern, word_list
 from rejoinder.text.tokens import lower_in_place
-from rejoinder.text.languages import pattern
-from rejoinder.text.languages import word_list
 
 MAX_ANSWER_LENGTH = 160
 

@@ -21,8 +21,7 @@ from rejoinder.privacy.masking.values import (
     is_placeholder,
     strength,
 )
-from rejoinder.text.languages import pattern
-from rejoinder.text.languages import word_list
+from rejoinder.text.languages import pattern, word_list
 
 CONTEXT_LENGTH = 60
 QUOTES = "\"'“”‘’«»„「」`"

@@ -4,9 +4,8 @@ import re
 from enum import IntEnum
 from http import HTTPStatus
 
-from rejoinder.text.languages import pattern, word_set
-from rejoinder.text.function_words import EVERYDAY_WORDS, FUNCTION_WORDS
-from rejoinder.text.languages import word_list
+from rejoinder.text.languages import pattern, word_list, word_set
+from rejoinder.text.lexicon import EVERYDAY_WORDS, FUNCTION_WORDS
 
 PARTICIPLE_ENDINGS = word_list("masking.participle_endings")
 MAX_READ_LENGTH = 200  # A long value's start tells what it is, and keeps each test quick.

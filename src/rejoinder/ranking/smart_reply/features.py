@@ -14,9 +14,8 @@ import numpy as np
 
 from rejoinder.core.arrays import Floats, Ints
 from rejoinder.examples.context import Context
-from rejoinder.text.ngrams import features, stable_hash
+from rejoinder.text.ngrams import Bags, Vocabulary, features, stable_hash
 from rejoinder.text.tokens import clip
-from rejoinder.text.vocabulary import Bags, Vocabulary
 
 
 class Field(NamedTuple):

@@ -21,7 +21,7 @@ from rejoinder.examples.context import Context
 from rejoinder.examples.history import Example
 from rejoinder.ranking.smart_reply.features import KEYWORD_BUCKETS, Featurizer, Input
 from rejoinder.store.models import Saved
-from rejoinder.text.vocabulary import Vocabulary
+from rejoinder.text.ngrams import Vocabulary
 
 _MAX_EXACT_REPLIES = 3000  # A larger index keeps only the main directions of the vectors.
 _SEARCHED_DIMENSIONS = 80

@@ -17,8 +17,7 @@ from threadpoolctl import threadpool_limits
 from rejoinder.core.arrays import Ints
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
-from rejoinder.examples.history import Example
-from rejoinder.examples.splits import Fold
+from rejoinder.examples.history import Example, Fold
 from rejoinder.metrics.retrieval import mean_reciprocal_rank
 from rejoinder.ranking.contract import Parts
 from rejoinder.ranking.smart_reply.dataset import Dataset
@@ -37,8 +36,7 @@ from rejoinder.ranking.training import (
     seconds_allowed,
     shuffled_batches,
 )
-from rejoinder.text.ngrams import features
-from rejoinder.text.vocabulary import Vocabulary
+from rejoinder.text.ngrams import Vocabulary, features
 
 _DEFAULT = SmartReplySettings(scale=9, dropout=0.55, epochs=8)
 _REGULARISED = SmartReplySettings(scale=5, dropout=0.7, epochs=16)

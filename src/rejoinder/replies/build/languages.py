@@ -9,7 +9,7 @@ from rejoinder.core.arrays import Floats
 from rejoinder.examples.history import Example
 from rejoinder.replies.languages import Languages, word_hashes
 from rejoinder.text.language_id import identify
-from rejoinder.text.vocabulary import Vocabulary
+from rejoinder.text.ngrams import Vocabulary
 
 _MAX_LANGUAGES = 60
 _SAME_LANGUAGE = 0.7  # A label whose words are this common under a bigger one is a mistake.

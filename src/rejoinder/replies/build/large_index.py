@@ -13,8 +13,7 @@ import numpy as np
 from rejoinder.core.arrays import Floats, Ints, Logistic
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
-from rejoinder.examples.history import Example
-from rejoinder.examples.recency import times_of, weights_by_age
+from rejoinder.examples.history import Example, times_of, weights_by_age
 from rejoinder.privacy.remarks import remarked_on
 from rejoinder.ranking.contract import DotProduct
 from rejoinder.ranking.vector_search import VectorSearch

@@ -7,8 +7,7 @@ from functools import partial
 from rejoinder.core.errors import TooLittleHistoryError
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
-from rejoinder.examples.history import Example, History
-from rejoinder.examples.splits import folds, subsample
+from rejoinder.examples.history import Example, History, folds, subsample
 from rejoinder.privacy.admission import admit, group_by_wording
 from rejoinder.ranking.contract import Learner, Ranker, StreamingLearner
 from rejoinder.replies.build.calibrating import UNCALIBRATED, FoldModel, calibrate

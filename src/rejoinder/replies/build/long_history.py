@@ -13,7 +13,7 @@ from rejoinder.core.progress import Progress
 from rejoinder.core.rules import DEFAULT_PRIVACY, Privacy
 from rejoinder.examples.context import Context
 from rejoinder.examples.history import Example, History
-from rejoinder.formats.spool import Spool
+from rejoinder.formats.source import Spool
 from rejoinder.privacy.customers import identify_customers
 
 PART = 50_000  # agent messages

@@ -10,18 +10,17 @@ import numpy as np
 from rejoinder.core.arrays import Floats, SparseRows
 from rejoinder.core.conversation import Conversation
 from rejoinder.core.rules import Privacy
-from rejoinder.examples.history import Example, History
-from rejoinder.examples.recency import recency
+from rejoinder.examples.history import Example, History, recency
 from rejoinder.privacy.admission import admitted_wordings
 from rejoinder.privacy.customers import identify_customers
 from rejoinder.privacy.remarks import remarked_on
 from rejoinder.replies.model import AgentStyle, agent_hashes
 from rejoinder.replies.pool import Pool, weights_of
 from rejoinder.reply import Reply, unapproved
+from rejoinder.text.ngrams import Vocabulary
 from rejoinder.text.overlap import CLOSE, numbered, similar_pairs
 from rejoinder.text.sameness import find_paraphrases
 from rejoinder.text.slots import slotted_words
-from rejoinder.text.vocabulary import Vocabulary
 
 _TEAM_WEIGHT = 200  # how many of an agent's replies it takes to count as much as the team's
 _SOFT_EDGE = {0.52: 0.15, CLOSE - 0.002: 0.3, CLOSE - 0.001: 0.9, 0.8: 1.0}  # F1 -> closeness

@@ -13,12 +13,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from rejoinder.core.arrays import Logistic, SparseRows
-from rejoinder.examples.history import Example
-from rejoinder.examples.splits import folds
-from rejoinder.privacy.names import answers_with_name
+from rejoinder.examples.history import Example, folds
+from rejoinder.privacy.name_cues import answers_with_name
 from rejoinder.replies.silence import SMALL_HISTORY, Familiarity, OnTopicClassifier, customer_tokens
-from rejoinder.text.ngrams import tokens, word_ngrams
-from rejoinder.text.vocabulary import Bags, Vocabulary
+from rejoinder.text.ngrams import Bags, Vocabulary, tokens, word_ngrams
 
 _MAX_EXAMPLES = 20_000
 _HELD_OUT = 2500  # real messages to learn from

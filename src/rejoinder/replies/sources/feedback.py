@@ -15,10 +15,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rejoinder.core.arrays import Flags, Floats, largest, softmax
-from rejoinder.privacy.customers import as_name
+from rejoinder.privacy.senders import as_name
 from rejoinder.replies.query import Query
 from rejoinder.reply import Candidate, Reply
-from rejoinder.text.meaning import content_stems
+from rejoinder.text.meaning import content_prefixes
 from rejoinder.text.ngrams import stable_hash
 from rejoinder.text.sameness import spelling
 from rejoinder.text.tokens import words
@@ -140,7 +140,8 @@ def context_vector(query: Query) -> Floats:
     context = query.context
     latest, said = " ".join(context.subject + context.latest), " ".join(context.just_said[-1:])
     parts = [
-        dict.fromkeys(found, 1.0) for found in (content_stems(latest), words(latest), words(said))
+        dict.fromkeys(found, 1.0)
+        for found in (content_prefixes(latest), words(latest), words(said))
     ]
     # Within a run of messages, what the agent has just said matters more than the question.
     weights = _WEIGHTS[::-1] if context.begun else _WEIGHTS

@@ -9,20 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rejoinder.core.answer import SHOWN
 from rejoinder.core.arrays import Floats, Ints, largest
 from rejoinder.core.incremental import Memo, shards
 from rejoinder.core.template import CACHED_TEMPLATES, Template
 from rejoinder.examples.context import Context
 from rejoinder.ranking.contract import Encoder
-from rejoinder.core.answer import SHOWN
 from rejoinder.replies.query import Query
 from rejoinder.replies.reply_set import ReplySet
 from rejoinder.reply import Candidate, Reply
-from rejoinder.text.function_words import EVERYDAY_WORDS
 from rejoinder.text.language_id import identify
-from rejoinder.text.lexicon import Lexicon, similar_words, terms
+from rejoinder.text.lexicon import EVERYDAY_WORDS, Lexicon, similar_words, terms
 from rejoinder.text.meaning import content_prefixes, courtesy_kind
-from rejoinder.text.sameness import as_wording
 from rejoinder.text.slots import NAMES, SLOT
 from rejoinder.text.tokens import is_unspaced, words
 

@@ -9,21 +9,16 @@ from fastapi.responses import JSONResponse
 from pydantic import SkipValidation
 from typing_extensions import TypedDict
 
-from rejoinder.core.errors import InputError
-from rejoinder.privacy.customers import AmbiguousCustomerError
 from rejoinder.formats.source import parse_mapping
+from rejoinder.privacy.lookup import AmbiguousCustomerError
 from rejoinder.server.bodies import JsonRoute
-from rejoinder.formats.source import parse_mapping
 from rejoinder.server.jobs import retrain
-from rejoinder.formats.source import parse_mapping
 from rejoinder.server.service import Served
-from rejoinder.formats.source import parse_mapping
 from rejoinder.server.shapes import Conversation, Strict
-from rejoinder.formats.source import parse_mapping
 from rejoinder.server.uploads import FILE_BODY, Encoding, FileName, import_upload
 from rejoinder.store.forgotten import Erasure
-from rejoinder.workspace.forget_summary import ForgetSummary
-from rejoinder.workspace.import_summary import ImportSummary
+from rejoinder.workspace.forgetting import ForgetSummary
+from rejoinder.workspace.importing import ImportSummary
 
 router = APIRouter(prefix="/v1", tags=["Conversations"], route_class=JsonRoute)
 
@@ -133,5 +128,3 @@ def list_erasures(
 async def lift_erasure(id: int, service: Served) -> None:
     """Let what an erasure keeps out be imported again."""
     await service.write(lambda: service.workspace.erasures.lift(id))
-
-

@@ -11,11 +11,11 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse
 
 from rejoinder.evaluation import page
+from rejoinder.evaluation.page import theme
 from rejoinder.server import bodies
 from rejoinder.server.access import CHATWOOT_PAGE, redirect
 from rejoinder.server.gate import CONTENT_POLICY
 from rejoinder.server.service import Served
-from rejoinder.evaluation.page import theme
 
 router = APIRouter(include_in_schema=False)
 

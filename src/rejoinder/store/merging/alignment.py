@@ -22,7 +22,7 @@ from rejoinder.core.conversation import Message
 from rejoinder.privacy.requesters import same_author
 from rejoinder.store.merging.clocks import Precision, Timestamp, has_one_time, zone_shift
 from rejoinder.text.copies import Likeness, message_likeness, outline, simplified, squeezed
-from rejoinder.text.meaning import content_stems, is_pleasantry
+from rejoinder.text.meaning import content_prefixes, is_pleasantry
 from rejoinder.text.tokens import words
 
 Pairs = dict[int, int]  # for a new message's index, the index of the same message among the old
@@ -183,7 +183,7 @@ class _Aligner:
         if (
             i == j == 0
             and not may_be_later
-            and content_stems(message.text) not in ({"<thanks>"}, {"<agreeing>"})
+            and content_prefixes(message.text) not in ({"<thanks>"}, {"<agreeing>"})
         ):
             return bool(trial.evidence) or not trial.disputes
         return is_sure and not trial.disputes

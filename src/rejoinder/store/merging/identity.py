@@ -11,7 +11,7 @@ from functools import cache
 from itertools import count
 
 from rejoinder.core.conversation import Conversation, Message
-from rejoinder.privacy.names import NOT_A_PERSON
+from rejoinder.privacy.name_cues import NOT_A_PERSON
 from rejoinder.privacy.requesters import same_requester
 from rejoinder.store.conversations import StoredConversation
 from rejoinder.store.merging.alignment import Alignment, align, is_edit

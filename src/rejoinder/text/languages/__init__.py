@@ -83,7 +83,6 @@ class LazyPattern:
     def __init__(self, build: Callable[[], re.Pattern[str]]) -> None:
         self._build = cache(build)
 
-
     def __getattr__(self, name: str) -> Any:
         value = getattr(self._build(), name)
         setattr(self, name, value)  # Later calls go straight to the compiled pattern.

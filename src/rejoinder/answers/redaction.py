@@ -1,1 +1,0 @@
-from rejoinder.answers.build.redaction import ReferenceRedaction  # noqa: F401  # MOVED

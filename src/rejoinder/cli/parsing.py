@@ -1,1 +1,0 @@
-from rejoinder.cli.options import App  # noqa: F401  # MOVED

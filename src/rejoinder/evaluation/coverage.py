@@ -1,1 +1,0 @@
-from rejoinder.evaluation.report import coverage  # noqa: F401  # MOVED

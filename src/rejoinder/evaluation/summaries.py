@@ -1,1 +1,0 @@
-from rejoinder.evaluation.generation import repetition, rouge  # noqa: F401  # MOVED

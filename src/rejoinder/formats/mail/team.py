@@ -1,1 +1,0 @@
-from rejoinder.formats.mail.threads import Team  # noqa: F401  # MOVED

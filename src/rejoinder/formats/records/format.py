@@ -1,1 +1,0 @@
-from rejoinder.formats.records.native import Place  # noqa: F401  # MOVED

@@ -1,1 +1,0 @@
-from rejoinder.formats.source import Spool  # noqa: F401  # MOVED

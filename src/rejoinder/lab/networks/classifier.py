@@ -1,1 +1,0 @@
-from rejoinder.lab.classifier_model import Classifier  # noqa: F401  # MOVED

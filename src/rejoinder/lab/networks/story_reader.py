@@ -1,1 +1,0 @@
-from rejoinder.lab.memn2n_model import StoryReader  # noqa: F401  # MOVED

@@ -1,1 +1,0 @@
-from rejoinder.lab.classifier_model import ClassifierLearner  # noqa: F401  # MOVED

@@ -1,1 +1,0 @@
-from rejoinder.metrics.settings import Tokens, tokenizer  # noqa: F401  # MOVED

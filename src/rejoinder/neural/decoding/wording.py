@@ -1,1 +1,0 @@
-from rejoinder.neural.decoding.processors import NoRepeatedTrigrams, WholeNumbers  # noqa: F401  # MOVED

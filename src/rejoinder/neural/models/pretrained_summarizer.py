@@ -1,1 +1,0 @@
-from rejoinder.neural.hub import PretrainedSummarizer  # noqa: F401  # MOVED

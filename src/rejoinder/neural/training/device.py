@@ -1,1 +1,0 @@
-from rejoinder.neural.training.loop import device_named  # noqa: F401  # MOVED

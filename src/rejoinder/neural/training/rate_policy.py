@@ -1,1 +1,0 @@
-from rejoinder.neural.models.rate_policy import PolicyTask  # noqa: F401  # MOVED

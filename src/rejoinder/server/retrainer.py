@@ -1,1 +1,0 @@
-from rejoinder.server.jobs import retrain  # noqa: F401  # MOVED

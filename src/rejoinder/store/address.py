@@ -1,1 +1,0 @@
-from rejoinder.store.backend import VARIABLE, Address  # noqa: F401  # MOVED

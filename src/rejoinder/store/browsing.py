@@ -1,1 +1,0 @@
-from rejoinder.store.conversations import count, find, inboxes, newest  # noqa: F401  # MOVED

@@ -1,1 +1,0 @@
-from rejoinder.store.merging.lookup import MailThreads  # noqa: F401  # MOVED

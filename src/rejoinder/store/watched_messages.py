@@ -1,1 +1,0 @@
-from rejoinder.store.desks import WatchedMessage, WatchedMessages, in_shadow  # noqa: F401  # MOVED

@@ -1,1 +1,0 @@
-from rejoinder.text.guard_rails import commits  # noqa: F401  # MOVED

@@ -1,1 +1,0 @@
-from rejoinder.text.tokens import links_in  # noqa: F401  # MOVED

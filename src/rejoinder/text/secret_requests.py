@@ -1,1 +1,0 @@
-from rejoinder.text.guard_rails import secrets_asked_for  # noqa: F401  # MOVED

@@ -1,4 +1,0 @@
-from rejoinder.text.ngrams import (
-    Bags,  # noqa: F401  # MOVED
-    Vocabulary,  # noqa: F401  # MOVED
-)

@@ -1,1 +1,0 @@
-from rejoinder.workspace.folder import CopySummary, copy_database  # noqa: F401  # MOVED

@@ -1,1 +1,0 @@
-from rejoinder.workspace.selection import export  # noqa: F401  # MOVED

@@ -1,1 +1,0 @@
-from rejoinder.workspace.forgetting import ForgetSummary  # noqa: F401  # MOVED

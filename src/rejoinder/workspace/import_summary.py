@@ -1,1 +1,0 @@
-from rejoinder.workspace.importing import ImportSummary  # noqa: F401  # MOVED

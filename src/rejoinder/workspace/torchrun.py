@@ -1,1 +1,0 @@
-from rejoinder.cli import run_once  # noqa: F401  # MOVED
