@@ -1,5 +1,6 @@
 """The command line. Commands parse, call the workspace and present; they hold no logic."""
 
+import gc
 import io
 import sys
 from collections.abc import Callable
@@ -23,6 +24,9 @@ from rejoinder.core import torchrun
 from rejoinder.core.errors import InputError, RejoinderError
 
 # Typer's own tracebacks would print local variables, and with them customers' messages.
+# A history is millions of lasting objects, which Python would otherwise scan again and again.
+_GC_THRESHOLD = 100_000
+
 app = App(add_completion=False, pretty_exceptions_enable=False)
 app.command("demo")(demo)
 app.command("import")(import_)
@@ -91,6 +95,7 @@ def run_once(command: Callable[[], None]) -> None:
 
 
 def _run() -> None:
+    gc.set_threshold(_GC_THRESHOLD)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
