@@ -8,13 +8,17 @@ COMPARED := --models smart-reply smart-reply-joint dual-encoder pretrained tfidf
 # On Linux, PyPI's torch brings several gigabytes of CUDA that training here never uses.
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: demo test lint benchmarks pins
+.PHONY: demo test quick lint benchmarks pins
 
-demo: .venv/installed
+demo: .venv/light
 	$(BIN)/rejoinder demo
 
 test: .venv/installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+quick: .venv/installed
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile \
+		-m "not (slow or browser or postgres or torch or data)"
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -55,8 +59,12 @@ benchmarks: .venv/installed
 pins:
 	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/light: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/installed: .venv/light
 	$(BIN)/pip install --quiet --constraint constraints.txt --no-deps --retries 0 --timeout 10 \
 		--index-url $(TORCH_INDEX) torch || echo "No CPU build at $(TORCH_INDEX); using pip's usual index."
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"

@@ -23,10 +23,10 @@ from rejoinder.cli.training import compare, evaluate, rollback, train
 from rejoinder.core import torchrun
 from rejoinder.core.errors import InputError, RejoinderError
 
-# Typer's own tracebacks would print local variables, and with them customers' messages.
 # A history is millions of lasting objects, which Python would otherwise scan again and again.
 _GC_THRESHOLD = 100_000
 
+# Typer's own tracebacks would print local variables, and with them customers' messages.
 app = App(add_completion=False, pretty_exceptions_enable=False)
 app.command("demo")(demo)
 app.command("import")(import_)
