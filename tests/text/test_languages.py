@@ -53,9 +53,9 @@ def named_by(node):
     if not isinstance(node, ast.JoinedStr):
         return set()
     parts = [re.escape(p.value) if isinstance(p, ast.Constant) else r"\w+" for p in node.values]
-    if not re.match(r"[a-z_]+\\\.", parts[0] if parts else ""):
+    if not re.match(r"<?[a-z_]+\\\.", parts[0] if parts else ""):
         return set()
-    return {name for name in LISTS if re.fullmatch("".join(parts), name)}
+    return {name for name in LISTS if re.fullmatch("".join(parts).strip("<>"), name)}
 
 
 def in_templates():
@@ -75,10 +75,8 @@ def test_english_has_every_list():
 
 
 def test_every_list_has_a_comment_in_the_english_file():
-    for path in FOLDER.rglob("en.toml"):
-        lines = path.read_text("utf-8").splitlines()
-        keys = [i for i, line in enumerate(lines) if re.match(r"\w+ = ", line)]
-        assert [lines[i] for i in keys if not lines[i - 1].startswith("#")] == []
+    explained = re.findall(r"(?m)^# .+\n(\w+\.\w+) = ", (FOLDER / "en.toml").read_text("utf-8"))
+    assert LISTS.keys() - explained == set()
 
 
 def test_every_list_is_used():
@@ -95,10 +93,10 @@ def test_every_list_that_is_used_exists():
 
 @pytest.mark.filterwarnings("error::FutureWarning")
 def test_every_entry_that_is_used_as_a_pattern_compiles():
-    templated = in_templates()
+    templated = in_templates().union(*map(named_by, arguments({"pattern"}))) & LISTS.keys()
     for name in templated.union(*map(named_by, arguments({"any_of"}))):
         for language in by_language(name):
-            expression = IN_ENTRY.sub("x", any_of(name, language))
+            expression = IN_ENTRY.sub("x", "|".join(word_list(name, language)))
             try:
                 found = re.compile(expression)
             except (re.error, FutureWarning):  # `regex` is slower to compile, but knows more.
@@ -111,8 +109,8 @@ def test_lists_are_merged_and_tried_longest_first():
     assert word_list("meaning.yes", "fr") == ("oui",)
     assert word_list("meaning.yes", "xx") == ()
     assert word_list("meaning.yes").count("ja") == 1
-    assert re.match(any_of("meaning.negations", "en"), "nothing")[0] == "nothing"
-    assert not re.search(any_of("meaning.yes", "xx"), "yes")
+    assert re.match(any_of("meaning.negations"), "nothing")[0] == "nothing"
+    assert not re.search(expand("<meaning.yes>", lambda language: language == "xx"), "yes")
 
 
 def test_word_boundaries_do_not_apply_to_unspaced_scripts():
@@ -132,21 +130,14 @@ def test_a_malformed_file_is_named(tmp_path, content):
 
 
 ESPERANTO = """
-[language]
-script = "LATIN"
-stemmer = "esperanto"
-[words]
-function = "viaj kaj estas"
-[meaning]
-negations = "neniam"
-[courtesy]
-words = "dankon"
-[commitments]
-statements = ["ni repagis"]
-[secrets]
-password = 'pasvorto\\w*'
-[quotes]
-wrote = "skribis"
+language.script = 'LATIN'
+language.stemmer = 'esperanto'
+words.function = 'viaj kaj estas'
+meaning.negations = 'neniam'
+courtesy.words = 'dankon'
+commitments.statements = ['ni repagis']
+secrets.password = 'pasvorto\\w*'
+quotes.wrote = 'skribis'
 """
 PROBE = """
 from rejoinder.text.cleaning import clean

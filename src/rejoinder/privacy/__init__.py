@@ -10,5 +10,5 @@ Names                   name_cues finds where a name would stand, and names says
 Remarks                 remarks spots sentences on health, family and travel.
 Three-customer rule     admission applies it to replies, and recitation to summaries.
 
-The words that all these look for are in text/languages/, and reach them through patterns.
+The words that all these look for are in text/languages/.
 """

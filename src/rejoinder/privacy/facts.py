@@ -21,7 +21,7 @@ _SURELY_TECHNICAL = pattern(
     # A label with its value, or with a list of values.
     r"|<facts.sure_labels>s?(?:\W{1,3}<facts.after_sure_label>\b){0,3}"
     r"\W{1,3}(?<![.!?]\s)(?=[\w.-]{0,20}\d)(?!\d{8})[\w.+-]{1,30}"
-    r"(?:(?:,|,? <facts.and>) \d[\d.]{1,6}\b){0,3}"
+    r"(?:(?:,|,? <grammar.and_or>) \d[\d.]{1,6}\b){0,3}"
     r"|<facts.versions>s?(?: <facts.after_version>){0,2}[ :#]{1,3}v?\d[\w.+-]{1,30}"
     r"|<facts.releases> 20\d\d[01]\d[0-3]\d\b"
     r"|(?:localhost|[a-z][\w-]*\.[a-z]{2,6}):\d{2,5}\b(?!/)"
@@ -54,7 +54,7 @@ _BEFORE_PRODUCT = pattern(
     r"(?i)(?:[>→»] ?|\b<facts.before_product>(?: <facts.product_fillers>)? ['\"]?)\Z"
 )
 _AFTER_PRODUCT = pattern(
-    r"(?i) ?(?:-?[>→»]|v?\d+\.\d|\d\d?(?:[,.)]\s|\.?$| <facts.and> )"
+    r"(?i) ?(?:-?[>→»]|v?\d+\.\d|\d\d?(?:[,.)]\s|\.?$| <grammar.and_or> )"
     r"|['\"]? ?<facts.after_product>\b)"
 )
 

@@ -86,21 +86,18 @@ _ENDS_SENTENCE = pattern(r"(?:\A|[.!?)\n]|\b<names.short_farewells>,?)\s*\Z")
 
 # A name is asked for, and given bare: "Your name?" "Sure, Ana Ruiz".
 _MAY_ASK_FOR_NAME = pattern("<names.name_words>")
-ASKS_FOR_NAME = pattern(r"(?V1)(?i)(?<!<names.name_qualifiers> )\b<names.name_words>\b")
+ASKS_FOR_NAME = pattern(r"(?V1)(?i)(?<!<names.name_qualifiers> (?!\p{Han}))\b<names.name_words>\b")
 _ASKS_FOR_OTHER_NAME = pattern(r"(?i)\b<names.other_names>")
 _BEFORE_BARE_NAME = pattern(r"(?:\A|[.!,;\n]|\d)\W*(?:<names.before_answer>\W+)*\Z")
 _AFTER_BARE_NAME = pattern(rf"(?V1){_CLAUSE_END}| +(?:\S*[\d@]|<names.after_answer>)")
 _BARE_NAME = pattern(
     rf"(?V1)(?<!{WORDLIKE})(?P<name>{_CAPITAL}(?: {_CAPITAL}){{1,3}})"
     rf"|(?:^|\b<names.it_is> |[,:] ?)(?P<name>{_ANY}(?: {_ANY}){{0,2}})"
-    r"(?= ?(?:[,.!\n]|<names.and>\b|$))|^(?P<name>\p{Han}{2,4})$"
+    r"(?= ?(?:[,.!\n]|<grammar.and>\b|$))|^(?P<name>\p{Han}{2,4})$"
 )
 
 # An agent signs off more loosely, or names a third party. Only training looks for these.
-_WORD = (
-    rf"(?!<names.not_after_cue>\b)"
-    rf"{LETTER}{{2,24}}+(?:-{LETTER}{{2,24}}+)?(?![\d@_/]|\.\w)"
-)
+_WORD = rf"(?!<names.not_after_cue>\b){LETTER}{{2,24}}+(?:-{LETTER}{{2,24}}+)?(?![\d@_/]|\.\w)"
 _TITLED = rf"(?=\p{{Lu}}){_WORD}"
 _NAME = rf"(?:{_TITLED}(?: {_TITLED}){{0,2}}|{_WORD})"
 _INITIALS = r"(?!<names.not_initials>\b)\p{Lu}\.?\p{Lu}{1,2}\b"

@@ -132,9 +132,7 @@ def find_names(
     ]
     if labels := {name: label for name, label in people.labels.items() if name in folded}:
         found += _known_names(text, labels, non_name_words)
-    if scanned.others or scanned.addressed:
-        found += _likely(scanned.others + scanned.addressed, non_name_words)
-    return found
+    return found + _likely(scanned.others + scanned.addressed, non_name_words)
 
 
 def find_non_name_words(
@@ -210,17 +208,14 @@ def _add_agent(
     people: People, message: Message, found: NameScan, non_name_words: Collection[str]
 ) -> None:
     _add_author(people.agents, message)
-    if found.introduced or found.signatures:
-        signed = (match["name"] for match in found.signatures)
-        _add(people.agents, [*found.introduced, *signed], non_name_words)
+    signed = [match["name"] for match in found.signatures]
+    _add(people.agents, [*found.introduced, *signed], non_name_words)
 
 
 def _add_customer(
     people: People, message: Message, found: NameScan, request: str, non_name_words: Collection[str]
 ) -> None:
     _add_author(people.customers, message)
-    if not (request or found.introduced or found.signatures):
-        return
     said = found.introduced.copy()  # each name, and whether it is the writer's
     for match in found.signatures:
         # The name after "Thanks" may be the agent's.
@@ -229,10 +224,8 @@ def _add_customer(
     if request and not said:
         said = found.answers if asks_for_own_name(request) else dict.fromkeys(found.answers, False)
     for name, is_own in said.items():
-        if parts := _unusual_parts(name, non_name_words):
-            known = people.customers if is_own and not is_organisation(name) else people.others
-            if parts not in known:
-                known.append(parts)
+        known = people.customers if is_own and not is_organisation(name) else people.others
+        _add(known, [name], non_name_words)
 
 
 def _add_author(known: list[list[str]], message: Message) -> None:

@@ -49,14 +49,15 @@ _ASCII_WORD = re.compile(r"[a-z\d]+|[#:=]")
 
 # The sentence around an identifier.
 _THIRD_PARTY = r"\b<ownership.third_parties>s?\b"
-_NAMES_SOMEONE_ELSE = pattern(f"{_THIRD_PARTY}|<ownership.possessives>")
+_SOMEONE_ELSE = f"{_THIRD_PARTY}|<ownership.possessives>"
+_NAMES_SOMEONE_ELSE = pattern(_SOMEONE_ELSE)
 _REPORTED = pattern(
     r"\b<ownership.reporting>\b(?:[ ,]*[:\"“«„'][^\"”»\n]*|[^.!?,\n]*)\Z|(?:\A|\n)>[^\n]*\Z"
 )
 _DISOWNED_BEFORE = pattern(r"\b<ownership.disowning_before>\b[^.,;?!]*\Z")
 _DISOWNED_AFTER = pattern(
     r"\W*(?:<ownership.referring>\W+)*"
-    r"(?:<ownership.belongs> |(?=[\w' ]{1,30}(?:[),.]|\Z))(?![\w' ]* <ownership.new_statement>\b))"
+    r"(?:<ownership.belongs> |(?=[\w' ]{1,30}(?:[),.]|\Z))(?![\w' ]* <grammar.is>\b))"
     rf"(?:<ownership.before_owner> )*(?:{_THIRD_PARTY}|<ownership.disowning_after>)"
 )
 _REACHES_ME = pattern(r"\b<ownership.reach_me>[ :]+\Z")
@@ -70,7 +71,7 @@ _CLAUSE_END = re.compile(r"[,;，、|(]| [-–—/] |\.\.|  (?=\w)")
 
 # An agent's request.
 _YOURS = pattern(r"\b<ownership.yours>\b")
-_ASKS_FOR_SOMETHING_ELSE = pattern(r"\b<ownership.other_requests>\b")
+_ASKS_FOR_SOMETHING_ELSE = pattern(rf"{_SOMEONE_ELSE}|\b<ownership.other_requests>\b")
 _WHICH_ORDER = pattern("<ownership.which_order>")
 _WHICH_PHONE = pattern("<ownership.which_phone>")
 _CALL = pattern("<ownership.call>")
@@ -87,9 +88,9 @@ _CLAIMS = pattern(r"[ >)]*<ownership.claiming>\b")
 _CORRESPONDS = pattern(
     rf"(?:\b<ownership.corresponding>|\A(?:to|b?cc):){_JUST_BEFORE}(?<!, )|\b<ownership.not> \Z"
 )
-_STATEMENT = pattern(" <ownership.new_statement> ")
-_TO = pattern(" <ownership.to> ")
-_OWNER_SENTENCE_END = pattern(r"(?V1)[.!?。！？](?:\s|$)|\n(?<!(?::|\b<ownership.to>)\n)")
+_STATEMENT = pattern(" <grammar.is> ")
+_TO = pattern(" <grammar.to> ")
+_OWNER_SENTENCE_END = pattern(r"(?V1)[.!?。！？](?:\s|$)|\n(?<!(?::|\b<grammar.to>)\n)")
 
 
 def customer_details(messages: Iterable[Message]) -> Iterator[Detail]:
@@ -198,7 +199,7 @@ def _requested_kinds(text: str) -> set[str]:
 @lru_cache(CACHED_TEXTS)
 def _requested_in(sentence: str) -> set[str]:
     said = _label_words(sentence)
-    named = set(_kinds_in(said))
+    named = _kinds_in(said)
     if _NUMBER_WORDS.isdisjoint(said) and not _WHICH_ORDER.search(sentence):
         named -= {"order number", "account number"}
     elif not named and _WHICH_PHONE.search(sentence):
@@ -206,11 +207,7 @@ def _requested_in(sentence: str) -> set[str]:
     if len(named) == 1 and len(said) > _MAX_BARE_REQUEST and not _YOURS.search(sentence):
         named -= {"email address", "phone number"}
     named |= {"postcode", "card number", "code"}.intersection(announced_kinds(sentence))
-    if named and (
-        _NAMES_SOMEONE_ELSE.search(sentence) or _ASKS_FOR_SOMETHING_ELSE.search(sentence)
-    ):
-        return set()
-    return named
+    return set() if named and _ASKS_FOR_SOMETHING_ELSE.search(sentence) else named
 
 
 def _own_kind(text: str, detail: Detail, start: int, requested: set[str]) -> str | None:
@@ -231,7 +228,7 @@ def _own_kind(text: str, detail: Detail, start: int, requested: set[str]) -> str
         rest, label = _split_label(clause)
     if is_count(text, detail) and _NUMBER_WORDS.isdisjoint(label):
         return None
-    named = set(_kinds_in(label))
+    named = _kinds_in(label)
     if _REACHES_ME.search(sentence):
         return _fitting(detail, {"email address", "phone number"})
     if label and rest and rest[-1] in _MINE:
@@ -273,9 +270,8 @@ def _split_label(clause: str) -> tuple[list[str], list[str]]:
     return said[:at], said[at:]
 
 
-def _kinds_in(said: list[str]) -> list[str]:
-    nouns = filter(None, map(_NOUN.fullmatch, said))
-    return [_KINDS[choice(noun)] for noun in nouns]
+def _kinds_in(said: list[str]) -> set[str]:
+    return {_KINDS[choice(noun)] for word in said if (noun := _NOUN.fullmatch(word))}
 
 
 def _fitting(detail: Detail, kinds: set[str], by_shape: bool = False) -> str | None:

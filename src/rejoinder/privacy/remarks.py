@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from rejoinder.text.languages import pattern
-from rejoinder.text.tokens import fold
+from rejoinder.text.tokens import fold, sentences
 
 
 class Topic(NamedTuple):
@@ -41,7 +41,6 @@ TOPICS = (_HEALTH, _FAMILY, _TRAVEL)
 _SENTIMENT = pattern(r"\b<remarks.sentiments>s?\b")
 _OF_THE_CUSTOMER = pattern(r"\b<remarks.you>s?\b")
 _MIN_TRADE_SHARE = 0.05  # of all customers; a topic raised with so many is the team's business
-_SENTENCE = re.compile(r"[^.!?。！？\n]+")
 
 
 def business_of(replies: Iterable[tuple[str, Collection[str]]]) -> set[Topic]:
@@ -86,4 +85,4 @@ def confided_in(text: str) -> set[Topic]:
 
 
 def _sentences(text: str) -> list[str]:
-    return _SENTENCE.findall(fold(text))
+    return [each.rstrip().rstrip(".!?。") for each in sentences(fold(text), run_on=True)]

@@ -29,11 +29,12 @@ _FREEPHONE = re.compile(r"(?:\+?1\W*)?\(?8(?:00|33|44|55|66|77|88)\D|0(?:80[08]|
 _CUE = pattern(
     r"(?P<person>\b<team_contacts.one_person>\b)|(?P<us>\b<team_contacts.reach_us>)"
     r"|\b<team_contacts.teams>"
-    r"|\b<team_contacts.invitations>(?: <team_contacts.after_invitation>)*\W*\Z"
+    r"|\b<team_contacts.invitations>(?:(?<![\u4e00-\u9fff]) <team_contacts.after_invitation>)*"
+    r"\W*\Z"  # A Chinese verb takes the number directly.
 )
 _TEAM_AFTER = pattern(r" <team_contacts.ours_after>\b")
 _NAMED = pattern(  # "Ring Dagny on", "Dagny from our team"
-    r"\b(?i:<team_contacts.contact_verbs>) (?!(?i:<team_contacts.roles>|<team_contacts.us>)\b)"
+    r"\b(?i:<names.contact_verbs>) (?!(?i:<team_contacts.roles>|<team_contacts.us>)\b)"
     r"[A-Z][a-z]+(?: (?!(?i:<team_contacts.roles>)\b)[A-Z][a-z]+)?,? <team_contacts.after_name>\b"
     r"|\b[A-Z][a-z]+,? <team_contacts.from_our>\b|\b<team_contacts.jobs>\b"
 )

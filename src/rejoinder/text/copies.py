@@ -171,9 +171,8 @@ def _drops_letters(copy: str, text: str) -> bool:
         return False
     forms = (unicodedata.normalize(form, text) for form in ("NFC", "NFKD"))
     kept = {squeezed(form.encode("ascii", "ignore").decode()) for form in forms}
-    return squeezed(copy) in kept and not any(
-        map(str.isalpha, _NON_ASCII.findall(simplified(text)))
-    )
+    foreign = _NON_ASCII.findall(simplified(text))
+    return squeezed(copy) in kept and not any(map(str.isalpha, foreign))
 
 
 def _ungarbled(text: str) -> str:

@@ -53,7 +53,7 @@ _OTHER_CARD = pattern(r"\b<secrets.other_cards>")
 _ENTERING = pattern(r"\b<secrets.entering>\b")
 _ELSEWHERE = pattern(r"\[link\]|https?:|\b<secrets.elsewhere>\b")
 _END_OF_WARNING = pattern(
-    r";|\b<secrets.contrasts>\b|(?:,| <secrets.and>| [-–—])(?= <secrets.new_requests> \w)"
+    r";|\b<secrets.contrasts>\b|(?:,| <grammar.and>| [-–—])(?= <secrets.new_requests> \w)"
 )
 _LIST_BEFORE = pattern(r"\W*(?:<secrets.list_words>\W+){0,14}")
 _LIST_AFTER = pattern(r"(?: <secrets.name_endings>)?<secrets.list_endings>")

@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
-from rejoinder.text.languages import any_of
+from rejoinder.text.languages import pattern
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -36,6 +35,7 @@ _OBVIOUS = re.compile(
 _SPACE = re.compile(r"\s+")
 _BLANK_LINES = re.compile(r"\n{3,}")
 _TOP_BORDER_ONLY = re.compile(r"border:\s?none;\s?border-top:\s?solid", re.I)
+_ATTRIBUTION = pattern(r"(?=.*(?:@|\d:\d\d|\b<quotes.wrote>\b)).*[:：]$")
 _HEADER = re.compile(r"\w{1,12} ?[:：]")
 _SENTENCE = re.compile(r"(?:\b[a-z]\w*+,? ){4}[^\n.?!]{1,200}+[.?!]")
 
@@ -125,11 +125,6 @@ def _parse(html: str) -> "LexborHTMLParser":
 
 def _attributes(node: "LexborNode | None") -> dict[str, str]:
     return {name: value or "" for name, value in node.attributes.items()} if node else {}
-
-
-@cache
-def _attribution() -> re.Pattern[str]:
-    return re.compile(rf"(?=.*(?:@|\d:\d\d|{any_of('html.wrote')})).*[:：]$")
 
 
 @dataclass(slots=True)
@@ -273,7 +268,7 @@ class _Renderer:
     def _drop_attribution(self) -> None:
         """Remove the "On ... wrote:" above a quote, or answers below would pass for history."""
         line = "".join(self.pieces[self.line_start :]).strip()
-        if len(line) < 300 and _attribution().match(line):
+        if len(line) < 300 and _ATTRIBUTION.match(line):
             del self.pieces[self.line_start :]
         self.line_start = len(self.pieces)
 

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 
 import regex
 
-from rejoinder.text.languages import any_of, pattern, word_list
+from rejoinder.text.languages import pattern, word_list
 from rejoinder.text.stems import PREFIX_LENGTH, possible_stems
 from rejoinder.text.tokens import UNSPACED, WORDLIKE, fold, is_unspaced, words
 
 FUNCTION_WORDS = frozenset(words(" ".join(word_list("words.function"))))
 EVERYDAY_WORDS = frozenset(words(" ".join(word_list("words.everyday"))))
-UNSPACED_FUNCTION_WORDS = regex.compile(any_of("words.function_unspaced"))
+UNSPACED_FUNCTION_WORDS = pattern("(?V1)<words.function_unspaced>")
 
 _RUN = regex.compile(rf"(?V1){WORDLIKE}+|\p{{Han}}+|[\p{{Katakana}}ー]+|[[{UNSPACED}]--\p{{Han}}]+")
 _OFTEN_LEFT_OUT = pattern(

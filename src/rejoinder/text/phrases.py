@@ -27,11 +27,6 @@ _INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}]")
 _HYPHEN = re.compile(r"[-‐](?<=[^\W\d].)(?=[^\W\d])")
 _SCHEME = re.compile(r"\b(?:https?://(?:www\.)?|www\.)")
 _VERB_ENDING = pattern("<stems.verb_endings>$")
-_STARTER_LISTS = {
-    "stop_topics.injury_names": "stop_topics.injury",
-    "stop_topics.legal_names": "stop_topics.legal",
-    "stop_topics.fraud_names": "stop_topics.fraud",
-}
 
 
 class Phrases:
@@ -146,10 +141,10 @@ def _plain_words(text: str) -> list[str]:
 
 
 def starter_phrases(topic: str) -> tuple[str, ...]:
-    """Return customers' words for a topic named like injury, legal threats or fraud, if it is."""
+    """Return customers' words for injury, legal threats or fraud, if a topic is named for one."""
     return tuple(
         phrase
-        for names, phrases in _STARTER_LISTS.items()
-        if _InflectedPhrases(word_list(names)).found_in(topic)
-        for phrase in word_list(phrases)
+        for kind in ("injury", "legal", "fraud")
+        if _InflectedPhrases(word_list(f"stop_topics.{kind}_names")).found_in(topic)
+        for phrase in word_list(f"stop_topics.{kind}")
     )

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from rejoinder.core.conversation import Conversation, Message
+from rejoinder.privacy.details import Detail, cut_slots, without_overlaps
 from rejoinder.privacy.masking.announcements import (
     announced,
     answered,
@@ -112,11 +113,11 @@ def _repeat_masker(values: Iterable[str], texts: Iterable[str]) -> Callable[[str
     plainly something else, as in "error 4031".
     """
     whole = "\n".join(texts)
-    telling = [value for value in dict.fromkeys(values) if len(value) >= MIN_REPEATED_LENGTH]
-    telling = [v for v in telling[:MAX_REPEATED_SECRETS] if not _recurs_by_chance(v, whole)]
-    if not telling:
+    long = [value for value in dict.fromkeys(values) if len(value) >= MIN_REPEATED_LENGTH]
+    distinctive = [v for v in long[:MAX_REPEATED_SECRETS] if not _recurs_by_chance(v, whole)]
+    if not distinctive:
         return lambda text: text
-    any_value = "|".join(map(re.escape, sorted(telling, key=len, reverse=True)))
+    any_value = "|".join(map(re.escape, sorted(distinctive, key=len, reverse=True)))
     pattern = re.compile(rf"(?<![a-zA-Z\d])(?:{any_value})(?![a-zA-Z\d])")
 
     def slot(repeat: re.Match[str]) -> str:
@@ -148,35 +149,23 @@ def _hide(text: str, question: str) -> tuple[str, list[str]]:
     """Return the masked text, and the values that it hides."""
     hidden: list[str] = []
     for _ in range(MAX_ROUNDS):  # One mask can uncover another, as in a run of numbers.
-        pieces, position = [], 0
-        for (start, end), slot in _find(text, question):
-            hidden.append(text[start:end])
-            pieces += [text[position:start], slot]
-            position = end
-        if not pieces:
+        if not (found := _find(text, question)):
             break
-        text = "".join([*pieces, text[position:]])
+        hidden += [secret.text for secret in found]
+        text = cut_slots(text, found)
     return text, hidden
 
 
-def _find(text: str, question: str) -> Iterator[tuple[Span, str]]:
-    """Yield each secret's span and slot, in order. Of two that overlap, the first wins."""
+def _find(text: str, question: str) -> list[Detail]:
+    """Return the secrets in order. Of two that overlap, the first wins."""
     visible, question = Visible(text), question[-MAX_QUESTION_LENGTH:]
     shown = visible.text
     cards = card_numbers(shown, question)
-    codes = [
-        *security_codes(shown, cards),
-        *keys(shown),
-        *command_passwords(shown),
-        *announced(shown),
-    ]
+    codes = [*security_codes(shown, cards), *keys(shown), *command_passwords(shown)]
+    codes += announced(shown)
     if question:
         codes += answered(shown, question)
-    found = [(visible.source(span), CARD) for span in cards]
-    found += [(visible.source(span), CODE) for span in codes]
-    found += [(span, CODE) for span in link_passwords(text)]  # A link's address is not visible.
-    position = 0
-    for (start, end), slot in sorted(found, key=lambda each: (each[0][0], -each[0][1])):
-        if start >= position:
-            yield (start, end), slot
-            position = end
+    spans = [(visible.source(span), "card number") for span in cards]
+    spans += [(visible.source(span), "code") for span in codes]
+    spans += [(span, "code") for span in link_passwords(text)]  # A link's address is not visible.
+    return without_overlaps([Detail(*span, kind, text[slice(*span)]) for span, kind in spans])

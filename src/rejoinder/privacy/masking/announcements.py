@@ -57,8 +57,8 @@ _CONNECTOR = pattern(
     # Which one it is: "for my account", "that you sent".
     r"(?:(?P<which> <masking.which>"
     rf"(?: (?!{_IS}|(?:<masking.conjunctions>|<masking.not_in_which>)\b)"
-    rf"['\"]?[\w@.+'-]{{0,63}}\w['\"]?){{1,7}}?)(?= {_IS}| ?[:：]| <masking.to> ))?"
-    r"(?:(?P<passive> <masking.changed_to>\b)|(?P<to> <masking.to>\b)"
+    rf"['\"]?[\w@.+'-]{{0,63}}\w['\"]?){{1,7}}?)(?= {_IS}| ?[:：]| <grammar.to> ))?"
+    r"(?:(?P<passive> <masking.changed_to>\b)|(?P<to> <grammar.to>\b)"
     rf"|[ *]{{0,4}}(?P<verb>{_IS})(?: <masking.after_is>\b)?)?"
     r"(?:[ *\t]{0,4}(?:(?P<colon>[:：=])|(?P<dash>[-–—])(?= )))?"
     r"(?P<gap>(?:\*{1,2}(?=\s))?\s{0,12}+)"
@@ -81,19 +81,19 @@ _ENDS_NAME = pattern(rf"{CLAUSE_END}|\?| (?i:<masking.after_name>)\b")
 _DIGITS = r"(?:\d{3,8}|\d(?:[ -]\d){2,7})(?![a-zA-Z\d])"
 _NUMERIC_CODE = pattern(
     rf"[{QUOTES}*]{{0,2}}(\d{{3}}[ -]\d{{3}}(?![ -]?\d)|#?{_DIGITS}#?)"
-    rf"(?: <masking.or> ({_DIGITS}#?))?"
+    rf"(?: <grammar.and_or> ({_DIGITS}#?))?"
 )
 _KEY = re.compile(rf"\\?[{QUOTES}]?([\w~+/-]++(?>(?:\.[\w~+/-]++)*)={{0,2}})(?![(:@])", re.ASCII)
 _RECOVERY_CODE = re.compile(
     r"(?:[-*•] |\d{1,2}[.)] )?(\d{4} \d{4}\b|[a-zA-Z\d]{4,32}+(?:-[a-zA-Z\d]{4,8}+){0,7})(?![\w-])"
 )
-_NEXT_CODE = pattern(r"[\s,;]{1,8}(?:<masking.and> )?")
+_NEXT_CODE = pattern(r"[\s,;]{1,8}(?:<grammar.and> )?")
 _ADDRESS = pattern(r"(?i)\b(?:<masking.addresses>|<masking.indian_places>)\b")
 _TOWN = pattern(
     r"(?:,| [-–(]| <masking.in>) ?(?:(?P<known>(?i:<masking.indian_places>))|[A-Z][a-z]{3,20})\b"
 )
 
-# A question, and the answer to it.
+# A question, and the answer to it. Unlike `sentences`, this ends "Your PIN?!" at the "?".
 _SENTENCE = re.compile(r"[^.!?。？！\n]+[.!?。？！]?")
 _HERE_IS = r"<masking.here_is>(?: \w+){2,4}\W?"
 _REQUEST = pattern(rf"(?i)[?？:：]$|\b<masking.requests>|\b{_HERE_IS}$")
@@ -197,10 +197,8 @@ def _given_before(text: str, name: re.Match[str], position: int) -> list[Span]:
     connector = _GIVEN_AS.search(text, max(position, name.start() - 40), name.start())
     if not connector or name.lastgroup == "key" or name[0] in _AMBIGUOUS_NAMES:
         return []
-    found = _LAST_VALUE.search(
-        text, max(position, connector.start() - CONTEXT_LENGTH), connector.start()
-    )
-    if not found:
+    end = connector.start()
+    if not (found := _LAST_VALUE.search(text, max(position, end - CONTEXT_LENGTH), end)):
         return []
     span = found.span(found.lastindex or 0)
     value = text[slice(*span)]
@@ -249,9 +247,10 @@ def _is_postcode(text: str, name: re.Match[str], number: re.Match[str], before: 
     """Say whether a PIN is India's postal code: six digits, beside an address or a town."""
     if len(number[1].replace(" ", "")) != 6:
         return False
-    town = _TOWN.match(text, number.end())
-    if not town or _ADDRESS.search(before):
-        return bool(_ADDRESS.search(before))
+    if _ADDRESS.search(before):
+        return True
+    if not (town := _TOWN.match(text, number.end())):
+        return False
     is_code = "code" in text[name.start() : number.start()].lower() and not OWNED.search(before)
     return bool(town["known"]) or (is_code and not is_description(town[0].split()[-1]))
 
@@ -277,9 +276,8 @@ def _is_opaque(key: str) -> bool:
 def _recovery_codes(text: str, connector: re.Match[str]) -> list[Span]:
     found: list[Span] = []
     position = connector.end()
-    while (connector["verb"] or connector["colon"]) and (
-        code := _RECOVERY_CODE.match(text, position)
-    ):
+    is_connected = connector["verb"] or connector["colon"]
+    while is_connected and (code := _RECOVERY_CODE.match(text, position)):
         is_like_the_first = not found or len(code[1]) == found[0][1] - found[0][0]
         if len(code[1]) < 6 or not is_like_the_first or not re.search(r"\d", code[1]):
             break

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from html import unescape
+from itertools import accumulate
 
 Span = tuple[int, int]
 
@@ -26,8 +27,7 @@ class Visible:
         self._sources: list[Span] = []  # of each piece; plain text and markup take turns
         if "<" in source or "&" in source or "\n>" in source:
             self._remove_markup(source)
-        if "\xa0" in self.text:
-            self.text = self.text.replace("\xa0", " ")
+        self.text = self.text.replace("\xa0", " ")
 
     def source(self, span: Span) -> Span:
         """Return the span of the source that a span of the visible text came from."""
@@ -49,8 +49,7 @@ class Visible:
             self._sources += [(position, markup.start()), markup.span()]
             position = markup.end()
         self._sources.append((position, len(source)))
-        for piece in pieces:
-            self._starts.append(self._starts[-1] + len(piece))
+        self._starts += accumulate(map(len, pieces))
         self.text = "".join([*pieces, source[position:]])
 
 

@@ -2,7 +2,7 @@
 
 One rule decides: the less a value looks like a secret, the more plainly it must be given.
 
-    The text           as in                   and takes a value that is at minimum
+    The text           as in                   and takes a value that is at least
     states it          my password is …        ordinary: sunshine, or several such words
     suggests it        I tried password …      mixed: hunter2
     only mentions it   Invalid password: …     random: x9k2mq
@@ -37,7 +37,7 @@ _FIELD = pattern(
     r"(?i)(?:^|[\n,;|(/.!]|  )[\W\d]*(?:(?:<masking.new>|<masking.field_words>)[ -]){0,2}\Z"
 )
 _CREDENTIALS = pattern(
-    r"(?i)\b<masking.logins>\b[\s:=]+(?:<masking.login_is> )?\S+[\s,;/]+(?:<masking.and> )?\Z"
+    r"(?i)\b<masking.logins>\b[\s:=]+(?:<grammar.is> )?\S+[\s,;/]+(?:<grammar.and> )?\Z"
 )
 _USED = pattern(
     r"(?i)(?:\b<masking.using> (?:<masking.owners> )?|\b<masking.new> "
@@ -90,7 +90,7 @@ def passwords_after(
 def password_at(
     text: str, start: int, minimum: Strength, *, english: bool = True, expected: bool = False
 ) -> list[Span]:
-    """Return the span of the password that starts here, if it has at minimum that strength."""
+    """Return the span of the password that starts here, if it has at least that strength."""
     start, end, is_quoted = _value(text, start)
     value = text[start:end]
     if not value or is_placeholder(value) or (not is_quoted and text.startswith(":", end)):
@@ -109,11 +109,8 @@ def password_at(
             return []
         end, value = phrase.end(), phrase[0]
     words = re.split(r"[ _-]+", value)
-    if (
-        len(value) < 4
-        or (" " not in value and not strength(value))
-        or re.fullmatch(r"\w+-\w+", value)
-    ):
+    is_term = " " not in value and not strength(value)
+    if len(value) < 4 or is_term or re.fullmatch(r"\w+-\w+", value):
         return []
     is_secret = is_passphrase(words, english=english, expected=expected, quoted=is_quoted)
     return [(start, end)] if is_secret else []
@@ -136,12 +133,8 @@ def _passwords(text: str, name: re.Match[str], connector: re.Match[str], before:
     is_english = bool(_ENGLISH_NAME.match(name[0]))
     expects_phrase = name.lastgroup == "phrase" or bool(connector["verb"] and connector["colon"])
     found = password_at(text, connector.end(), minimum, english=is_english, expected=expects_phrase)
-    if (
-        found
-        and not connector["verb"]
-        and not expects_phrase
-        and _is_heading(text, connector, found[0])
-    ):
+    may_be_heading = not connector["verb"] and not expects_phrase
+    if found and may_be_heading and _is_heading(text, connector, found[0]):
         return []
     while found and _PLURAL.search(name[0]) and (gap := _NEXT_IN_LIST.match(text, found[-1][1])):
         if not (another := password_at(text, gap.end(), Strength.MIXED)):
@@ -167,20 +160,13 @@ def _minimum_strength(
         is_field = _FIELD.search(before) or _CREDENTIALS.search(before) or OWNED.search(before)
         return Strength.ORDINARY if is_field and not is_general else Strength.MIXED
     if connector["to"]:
-        is_quoted = _QUOTED.match(
-            connector.string, connector.end()
-        )  # Or else it may be "to continue".
-        return (
-            (Strength.ORDINARY if is_quoted else Strength.MIXED)
-            if _CHANGED.search(before)
-            else None
-        )
+        if not _CHANGED.search(before):
+            return None
+        is_quoted = _QUOTED.match(connector.string, connector.end())  # or it may be "to continue"
+        return Strength.ORDINARY if is_quoted else Strength.MIXED
     is_used = _CREDENTIALS.search(before) or _USED.search(before)
-    return (
-        Strength.MIXED
-        if is_used or (connector["dash"] and _FIELD.search(before))
-        else Strength.RANDOM
-    )
+    is_listed = connector["dash"] and _FIELD.search(before)
+    return Strength.MIXED if is_used or is_listed else Strength.RANDOM
 
 
 def _is_heading(text: str, connector: re.Match[str], value: Span) -> bool:
@@ -215,9 +201,8 @@ def _value(text: str, start: int) -> tuple[int, int, bool]:
 def _given_later(text: str, name: re.Match[str], before: str) -> list[Span]:
     """Return a random value soon after "here is your new password", or an app password nearby."""
     start, end = name.end(), name.end() + 2 * CONTEXT_LENGTH
-    for connector in (
-        _LATE_CONNECTOR.finditer(text, start, end) if _HANDED_OVER.search(before) else ()
-    ):
+    is_handed_over = _HANDED_OVER.search(before)
+    for connector in _LATE_CONNECTOR.finditer(text, start, end) if is_handed_over else ():
         if _OTHER_NAME.search(text, start, connector.end()):
             break
         if found := password_at(text, connector.end(), Strength.RANDOM):

@@ -31,7 +31,7 @@ _CARD_ANNOUNCED = pattern(
 _CARD_ASKED = pattern(r"(?i)\b<cards.names>\b[^.?!\n]{0,30}(?:[?:？]|<cards.please>\W?)\s*\Z")
 _OTHER_CARD = pattern(r"(?i)\b<cards.other_cards>\b")
 
-_MONTH = r"<cards.months>[a-z]{0,6}\.?"
+_MONTH = r"<shapes.months>[a-z]{0,6}\.?"
 _YEAR = r"(?:20)?\d\d(?!\d)"
 _DATE = rf"(?:0?[1-9]|1[0-2]) ?[/.|-] ?{_YEAR}|{_MONTH} ?[ /-]'?{_YEAR}"
 _EXPIRY = rf"\b(?:{_DATE}|(?:0[1-9]|1[0-2]) ?{_YEAR}|20\d\d[/-][01]\d\b)"
@@ -113,9 +113,8 @@ def security_codes(text: str, cards: list[Span]) -> Iterator[Span]:
             code = match.span("code")
             is_bare = _NO_SENTENCE.fullmatch(match["gap"])
             is_joined = match["gap"] in ("/", "-", ",", ":")  # as in "12/28/123"
-            if (is_bare or _CODE_LABEL.search(match["gap"])) and (
-                is_joined or not is_other_number(text, *code)
-            ):
+            is_labelled = _CODE_LABEL.search(match["gap"])
+            if (is_bare or is_labelled) and (is_joined or not is_other_number(text, *code)):
                 yield code
                 break
 

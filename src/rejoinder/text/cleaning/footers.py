@@ -40,14 +40,8 @@ _PROSE = re.compile(r"(?:\b[a-z']++,? ){4}")
 _MAX_NOTICE_LINES = 20
 _NOTICE_OPENING = pattern(r"[\W_]{0,8}+<disclaimers.openings>", re.I)
 # A notice makes several of these claims; a person who mentions confidentiality makes one.
-_CLAIMS = (
-    pattern("<disclaimers.confidential>", re.I),
-    pattern("<disclaimers.privileged>", re.I),
-    pattern("<disclaimers.recipient>", re.I),
-    pattern("<disclaimers.in_error>", re.I),
-    pattern("<disclaimers.prohibited>", re.I),
-    pattern("<disclaimers.notify_sender>", re.I),
-)
+_CLAIMED = ("confidential", "privileged", "recipient", "in_error", "prohibited", "notify_sender")
+_CLAIMS = [pattern(f"<disclaimers.{claim}>", re.I) for claim in _CLAIMED]
 _ABOUT_ITSELF = pattern("<disclaimers.about_itself>", re.I)
 _FIRST_PERSON = pattern(r"\b<disclaimers.first_person>\b")
 _BANNER = pattern(r"[\W_]{0,8}+<disclaimers.banners>", re.I)
@@ -93,9 +87,8 @@ def _contact_card(lines: list[str], last: list[int]) -> int | None:
     for index in range(len(texts) - 2):
         if not (closing := _CLOSING.match(texts[index])):
             continue
-        name, start = (
-            (closing["name"], index + 1) if closing["name"] else (texts[index + 1], index + 2)
-        )
+        name = closing["name"] or texts[index + 1]
+        start = index + (1 if closing["name"] else 2)
         card = texts[start:]
         has_job = _JOB.match(card[0]) and not any(line.endswith((".", "!")) for line in card)
         # "Thanks, Ana" may also open a message, so a link under it proves nothing.
@@ -109,9 +102,8 @@ def _is_name(text: str) -> bool:
     words = _AROUND_NAME.sub("", text).split()
     if not 0 < len(words) <= 4 or _HEADING.search(text):
         return False
-    return (
-        words[0][0].isupper() and words[-1][0].isupper() and (words[0].istitle() or len(words) > 1)
-    )
+    has_capitals = words[0][0].isupper() and words[-1][0].isupper()
+    return has_capitals and (words[0].istitle() or len(words) > 1)
 
 
 def _is_message(text: str) -> bool:

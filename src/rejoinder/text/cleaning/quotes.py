@@ -5,7 +5,6 @@ at a block of From, To and Subject headers.
 """
 
 import re
-from functools import cache
 
 from rejoinder.text.cleaning.footers import starts_footer
 from rejoinder.text.languages import pattern, word_list
@@ -31,13 +30,8 @@ _OWN_WORDS = pattern(r"\b<quotes.own_words>|[?!] ")
 _SENTENCE_END = re.compile(r"(?:[^\W\d]{5}\.|[?!])$")
 
 _MAX_HEADER_LINES, _MAX_WRAPS = 20, 2
-_LABEL_LISTS = {
-    "from": "quotes.from",
-    "sent": "quotes.sent",
-    "date": "quotes.date",
-    "to": "quotes.to",
-    "subject": "quotes.subject",
-}
+_HEADERS = ("from", "sent", "date", "to", "subject")
+_HEADER_KINDS = {label: kind for kind in _HEADERS for label in word_list(f"quotes.{kind}")}
 _FIELD = re.compile(r"[\s*]{0,12}+([^\s:：*][^:：*]{0,15})\*{0,2}\s?[:：]")
 _DIVIDER = pattern(
     r"[*\s]*+[-_=—]{2,}+\s*+<quotes.dividers>(?:\s*+[-_=—]{2}|$)"
@@ -126,12 +120,8 @@ def _attribution_end(lines: list[str], start: int) -> int | None:
             return None
         if after.startswith(">") and not unclosed:
             return None
-        if (
-            _is_dated(after)
-            and not after[0].isdigit()
-            and not text[-1].isdigit()
-            and (_DATE.search(text) or not _WROTE.search(text))
-        ):
+        opens_another = _is_dated(after) and not after[0].isdigit() and not text[-1].isdigit()
+        if opens_another and (_DATE.search(text) or not _WROTE.search(text)):
             return None
         text, position = f"{text} {_bare(after)}", following
     return None
@@ -192,12 +182,7 @@ def _header_end(lines: list[str], start: int) -> int | None:
 
 def _header_kind(line: str) -> str | None:
     field = _FIELD.match(line)
-    return _header_kinds().get(field[1].strip().lower()) if field else None
-
-
-@cache
-def _header_kinds() -> dict[str, str]:
-    return {label: kind for kind, name in _LABEL_LISTS.items() for label in word_list(name)}
+    return _HEADER_KINDS.get(field[1].strip().lower()) if field else None
 
 
 def _is_mail(fields: dict[str, str]) -> bool:

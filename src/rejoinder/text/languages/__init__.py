@@ -40,10 +40,9 @@ def word_set(*names: str) -> frozenset[str]:
     return frozenset(fold(word) for name in names for word in word_list(name))
 
 
-def any_of(name: str, language: str | None = None) -> str:
-    """Return a regular expression for any of a list's entries, which are expressions themselves."""
-    longest_first = sorted(word_list(name, language), key=len, reverse=True)
-    return f"(?:{'|'.join(longest_first) or '(?!)'})"
+def any_of(name: str) -> str:
+    """Return a regular expression for any of a list's entries."""
+    return expand(f"<{name}>")
 
 
 def by_language(name: str) -> dict[str, tuple[str, ...]]:
@@ -127,7 +126,7 @@ def read_lists(folder: Path) -> Lists:
         try:
             for section, own in tomllib.loads(path.read_text(encoding="utf-8-sig")).items():
                 if not isinstance(own, dict):
-                    raise ValueError(f"{section} must stand under a [section]")
+                    raise ValueError(f"{section} needs its section, as in words.function")
                 for key, entries in own.items():
                     name = f"{section}.{key}"
                     lists.setdefault(name, {})[path.stem] = _entries(name, entries)
