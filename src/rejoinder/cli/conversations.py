@@ -5,46 +5,40 @@ from typing import Annotated
 
 import typer
 
-from rejoinder.cli.options import AsJson, WorkspacePath, open_workspace
+from rejoinder.cli.options import AsJson, Encoding, ReportOnly, option
 from rejoinder.cli.output import notice, print_json, print_result, progress_bar
+from rejoinder.workspace import Workspace
 
 Customer = Annotated[
-    str | None,
-    typer.Option(metavar="WHO", help="An e-mail address, a name, a handle or 'Name <address>'."),
+    str | None, option("WHO", "An e-mail address, a name, a handle or 'Name <address>'.")
 ]
 
 
 def import_(
-    context: typer.Context,
+    workspace: Workspace,
     files: Annotated[list[Path], typer.Argument(help="Exports, mailboxes, folders or archives.")],
-    format_: Annotated[
-        str | None, typer.Option("--format", metavar="NAME", help="By default, the content says.")
-    ] = None,
+    format: Annotated[str | None, option("NAME", "By default, the content says.")] = None,
     agent: Annotated[
         list[str] | None, typer.Option(help="The team's address, domain, name or handle. Repeats.")
     ] = None,
     pairs: Annotated[
-        list[str] | None,
-        typer.Option("--map", metavar="OURS=THEIRS", help="Names a column or a role. Repeats."),
+        list[str] | None, option("OURS=THEIRS", "Names a column or a role. Repeats.", "--map")
     ] = None,
-    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Such as cp1252.")] = None,
-    dates: Annotated[
-        str | None, typer.Option(metavar="day-first|month-first", help="How to read 01/02/2026.")
-    ] = None,
+    encoding: Encoding = None,
+    dates: Annotated[str | None, option("day-first|month-first", "How to read 01/02/2026.")] = None,
     prefix: Annotated[
         str, typer.Option(help="Put before each id, to keep two sources' ids apart.")
     ] = "",
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Report, and store nothing.")] = False,
+    dry_run: ReportOnly = False,
     as_json: AsJson = False,
-    workspace: WorkspacePath = None,
 ) -> None:
     """Add conversations. Importing again changes nothing."""
     from rejoinder.formats.source import parse_mapping
 
     with progress_bar() as progress:
-        summary = open_workspace(context, workspace).import_files(
+        summary = workspace.import_files(
             *files,
-            format=format_,
+            format=format,
             agents=agent or (),
             mapping=parse_mapping(pairs or ()),
             encoding=encoding,
@@ -59,28 +53,23 @@ def import_(
 
 
 def export(
-    context: typer.Context,
+    workspace: Workspace,
     customer: Customer = None,
     raw: Annotated[bool, typer.Option("--raw", help="Add the text before cleaning.")] = False,
-    workspace: WorkspacePath = None,
 ) -> None:
     """Print the stored conversations, or one customer's, one a line, ordered by id."""
     record = None
-    for record in open_workspace(context, workspace).export(customer=customer, raw=raw):
+    for record in workspace.export(customer=customer, raw=raw):
         print_json(record)
     if customer is not None and record is None:
         notice("No stored conversation matches. Give the whole name, address or handle.")
 
 
 def forget(
-    context: typer.Context,
-    conversation: Annotated[
-        str | None, typer.Option(metavar="ID", help="As `export` prints it.")
-    ] = None,
+    workspace: Workspace,
+    conversation: Annotated[str | None, option("ID", "As `export` prints it.")] = None,
     customer: Customer = None,
-    before: Annotated[
-        str | None, typer.Option(metavar="DATE", help="All that ended before it, in UTC.")
-    ] = None,
+    before: Annotated[str | None, option("DATE", "All that ended before it, in UTC.")] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List what would go, and erase nothing.")
     ] = False,
@@ -88,11 +77,10 @@ def forget(
         bool, typer.Option(help="Of several erasures in a row, only the last need retrain.")
     ] = True,
     as_json: AsJson = False,
-    workspace: WorkspacePath = None,
 ) -> None:
     """Erase conversations for good, and retrain without them. Later imports leave them out."""
     with progress_bar() as progress:
-        summary = open_workspace(context, workspace).forget(
+        summary = workspace.forget(
             conversation=conversation,
             customer=customer,
             before=before,

@@ -7,35 +7,26 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, fields
 from functools import partial
-from inspect import Parameter, Signature, signature
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rejoinder.cli.options import AsJson, Ranker, WorkspacePath, open_workspace
-from rejoinder.cli.output import (
-    notice,
-    print_json,
-    print_result,
-    print_text,
-    progress_bar,
-)
+from rejoinder.cli.options import Always, AsJson, Handler, Ranker, option, parameter, with_flags
+from rejoinder.cli.output import notice, print_json, print_result, print_text, progress_bar
 from rejoinder.helpdesks import DESKS
 from rejoinder.helpdesks.contract import DeskOptions
-from rejoinder.workspace import POLL_SECONDS
+from rejoinder.workspace import POLL_SECONDS, Workspace
 from rejoinder.workspace.models import DEFAULT_MODEL
 
 if TYPE_CHECKING:
     from rejoinder.workspace.ticket_handler import Event
 
 DeskName = Annotated[str, typer.Argument(metavar="DESK", help=f"One of {', '.join(DESKS)}.")]
-URL = typer.Option("--url", metavar="URL", help="The desk's address, without a password.")
+URL = option("URL", "The desk's address, without a password.", "--url")
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the notes; post and store nothing.")]
 Shadow = Annotated[
     bool, typer.Option("--shadow", help="Post nothing; record how close the suggestions come.")
 ]
-Always = Annotated[bool, typer.Option("--always", help="Never stay silent.")]
-_Command = Callable[..., None]
 _EVENT_TEXTS = {
     "noted": "posted a note",
     "suggested": "kept the suggestions in the shadow",
@@ -44,58 +35,34 @@ _EVENT_TEXTS = {
 }
 
 
-def with_desk_flags(*desks: str) -> Callable[[_Command], _Command]:
-    """Give a command these desks' `DeskOptions` as flags, which it receives in `**options`."""
+def with_desk_flags(*desks: str) -> Callable[[Handler], Handler]:
+    """Give a command these desks' `DeskOptions` as flags, which it receives in `options`."""
     flags = []
-    for option in fields(DeskOptions):
-        if any(option.name in DESKS[desk].options for desk in desks):
-            details = dict(option.metadata)
-            kind: Any = list[str] if option.default == () else option.type
-            annotation = Annotated[kind, typer.Option(details.pop("flag"), **details)]
-            flags.append(
-                Parameter(
-                    option.name,
-                    Parameter.POSITIONAL_OR_KEYWORD,
-                    default=None,
-                    annotation=annotation,
-                )
-            )
-
-    def decorate(command: _Command) -> _Command:
-        *own, _ = signature(command).parameters.values()
-        after_url = [parameter.name for parameter in own].index("url") + 1
-        own[after_url:after_url] = flags
-        command.__signature__ = Signature(own)  # type: ignore[attr-defined]
-        return command
-
-    return decorate
+    for field in fields(DeskOptions):
+        if any(field.name in DESKS[desk].options for desk in desks):
+            details = dict(field.metadata)
+            kind: Any = list[str] if field.default == () else field.type
+            flag = typer.Option(details.pop("flag"), **details)
+            flags.append(parameter(field.name, Annotated[kind, flag]))
+    return lambda handler: with_flags(handler, "options", flags, dict)
 
 
 @with_desk_flags(*DESKS)
 def pull(
-    context: typer.Context,
+    workspace: Workspace,
     desk: DeskName,
     url: Annotated[str, URL],
-    since: Annotated[
-        str | None, typer.Option(metavar="DATE", help="Only tickets that changed since, in UTC.")
-    ] = None,
+    options: dict[str, Any],
+    since: Annotated[str | None, option("DATE", "Only tickets that changed since, in UTC.")] = None,
     again: Annotated[bool, typer.Option("--again", help="Start from the beginning.")] = False,
     prefix: Annotated[str | None, typer.Option(help="Put before each id, from now on.")] = None,
     as_json: AsJson = False,
-    workspace: WorkspacePath = None,
-    **options: Any,
 ) -> None:
     """Fetch history, macros and articles from a help desk, going on from where it last stopped."""
     try:
         with progress_bar() as progress:
-            summary = open_workspace(context, workspace).pull(
-                desk,
-                url,
-                since=since,
-                again=again,
-                prefix=prefix,
-                progress=progress,
-                **options,
+            summary = workspace.pull(
+                desk, url, since=since, again=again, prefix=prefix, progress=progress, **options
             )
     except KeyboardInterrupt:
         notice("Stopped. What was fetched is stored; `pull` without --again goes on from there.")
@@ -105,24 +72,23 @@ def pull(
 
 @with_desk_flags(*DESKS)
 def watch(
-    context: typer.Context,
+    workspace: Workspace,
     desk: DeskName,
     url: Annotated[str, URL],
+    options: dict[str, Any],
     once: Annotated[bool, typer.Option("--once", help="Poll once, and stop.")] = False,
-    every: Annotated[float, typer.Option(metavar="SECONDS", help="Between polls.")] = POLL_SECONDS,
+    every: Annotated[float, option("SECONDS", "Between polls.")] = POLL_SECONDS,
     dry_run: DryRun = False,
     shadow: Shadow = False,
     always: Always = False,
     model: Ranker = DEFAULT_MODEL,
     as_json: AsJson = False,
-    workspace: WorkspacePath = None,
-    **options: Any,
 ) -> None:
     """Post suggestions and answers for new messages as private notes, or for IMAP as drafts."""
     with _until_stopped() as stop:
         if not once:
             notice(f"Watching {desk} every {every:g} seconds. Ctrl-C stops it.")
-        summary = open_workspace(context, workspace).watch(
+        summary = workspace.watch(
             desk,
             url,
             once=once,
@@ -140,11 +106,9 @@ def watch(
             raise typer.Exit(1)
 
 
-def shadow(
-    context: typer.Context, as_json: AsJson = False, workspace: WorkspacePath = None
-) -> None:
+def shadow(workspace: Workspace, as_json: AsJson = False) -> None:
     """Say how close the suggestions of `watch --shadow` came to what agents sent."""
-    print_result(open_workspace(context, workspace).shadow(), as_json)
+    print_result(workspace.shadow(), as_json)
 
 
 def print_event(event: "Event", *, dry_run: bool, as_json: bool = False) -> None:

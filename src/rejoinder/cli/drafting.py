@@ -6,27 +6,23 @@ import sys
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from rejoinder.cli.options import (
     BATCH,
     AsJson,
-    Count,
+    CustomerText,
     Decoder,
-    Keyword,
-    SamplingSeed,
-    Settings,
-    WorkspacePath,
-    by_name,
-    open_workspace,
+    draft_options,
+    option,
+    with_options,
 )
-from rejoinder.cli.output import notice, print_json, print_text
-from rejoinder.cli.suggesting import read_batch
+from rejoinder.cli.output import notice, print_json, print_text, wants_json
+from rejoinder.cli.suggesting import read_batch, read_requests
 from rejoinder.core.conversation import Conversation, Request, as_text
 from rejoinder.core.decoders import DEFAULT_DECODER
-from rejoinder.core.draft import DEFAULT_COUNT
 from rejoinder.core.errors import InputError
 from rejoinder.formats.files import lines_of
 from rejoinder.formats.json_files import parse_json
@@ -34,41 +30,26 @@ from rejoinder.workspace import Workspace
 from rejoinder.workspace.models import GENERATORS
 
 _Given = str | Request | Conversation
+_GENERATOR = f"One of {', '.join(GENERATORS)}. By default the latest trained."
+_WHAT = "A stored conversation's id; a file of conversations; or a message or transcript."
 _EXPORTS = ".csv", ".tsv", ".xlsx", ".mbox", ".eml", ".zip", ".gz"
 
 
+@with_options(draft_options)
 def draft(
-    context: typer.Context,
-    text: Annotated[str | None, typer.Argument(help="A customer's message.")] = None,
+    workspace: Workspace,
+    *,
+    text: CustomerText = None,
     batch: Annotated[Path | None, BATCH] = None,
-    model: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME", help=f"One of {', '.join(GENERATORS)}. By default the latest trained."
-        ),
-    ] = None,
+    model: Annotated[str | None, option("NAME", _GENERATOR)] = None,
     decoder: Decoder = DEFAULT_DECODER,
-    count: Count = DEFAULT_COUNT,
-    keyword: Keyword = None,
-    seed: SamplingSeed = 0,
-    settings: Settings = None,
+    options: dict[str, Any],
     as_json: AsJson = False,
-    workspace: WorkspacePath = None,
 ) -> None:
     """Have a generator write new replies. Prints JSON, except for one TEXT at a terminal."""
-    if (text is None) == (batch is None):
-        raise InputError("Give either a customer's message in quotes, or --batch FILE.")
-    requests = read_batch(batch, Request.of) if batch else [Request.of(text or "")]
-    for drafts in open_workspace(context, workspace).draft_all(
-        requests,
-        model=model,
-        decoder=decoder,
-        count=count,
-        keyword=keyword,
-        seed=seed,
-        settings=by_name(settings),
-    ):
-        if batch or as_json or not sys.stdout.isatty():
+    requests = read_requests(text, batch)
+    for drafts in workspace.draft_all(requests, model=model, decoder=decoder, **options):
+        if batch or wants_json(as_json):
             print_json({"drafts": [asdict(draft) for draft in drafts]})
             continue
         notice("Generated: read them before sending." if drafts else "No draft may be shown.")
@@ -78,42 +59,30 @@ def draft(
 
 
 def summarize(
-    context: typer.Context,
-    what: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="[ID|FILE|TEXT]",
-            help="A stored conversation's id; a file of conversations; or a message or transcript.",
-        ),
-    ] = None,
+    workspace: Workspace,
+    what: Annotated[str | None, typer.Argument(metavar="[ID|FILE|TEXT]", help=_WHAT)] = None,
     batch: Annotated[Path | None, BATCH] = None,
-    conversation: Annotated[
-        str | None, typer.Option(metavar="ID", help="A stored conversation.")
-    ] = None,
+    conversation: Annotated[str | None, option("ID", "A stored conversation.")] = None,
     model: Annotated[
-        str | None,
-        typer.Option(metavar="DIR|NAME", help="A lab folder, a hub model, or extractive."),
+        str | None, option("DIR|NAME", "A lab folder, a hub model, or extractive.")
     ] = None,
     use: Annotated[
-        str | None,
-        typer.Option(metavar="DIR|NAME", help="Make this model the workspace's and its server's."),
+        str | None, option("DIR|NAME", "Make this model the workspace's and its server's.")
     ] = None,
     as_json: AsJson = False,
-    workspace: WorkspacePath = None,
 ) -> None:
     """Summarise a conversation for whoever takes it over. Prints JSON for a batch."""
     if [what, batch, conversation, use].count(None) != 3 or (use and model):
         raise InputError("Give one of these: a conversation's id, a text, a file, or --use alone.")
-    opened = open_workspace(context, workspace)
     if use is not None:
-        method = opened.use_summarizer(use)
+        method = workspace.use_summarizer(use)
         if as_json:
             print_json({"method": method})
         notice(f"The workspace now uses the {method} summariser.")
         return
-    given = read_batch(batch, _record) if batch else _named(opened, what, conversation)
+    given = read_batch(batch, _record) if batch else _named(workspace, what, conversation)
     for each in given:
-        summary = opened.summarize(each, model=model)
+        summary = workspace.summarize(each, model=model)
         if batch or as_json or len(given) > 1:
             print_json(asdict(summary))
         else:
@@ -123,12 +92,12 @@ def summarize(
                 notice(summary.notice)
 
 
-def _named(opened: Workspace, what: str | None, id: str | None) -> list[_Given]:
+def _named(workspace: Workspace, what: str | None, id: str | None) -> list[_Given]:
     """Return what an argument names: a file's contents, a stored conversation, or itself."""
     if what and (what == "-" or os.path.isfile(what)):  # noqa: PTH113 (a long text is no error)
         return _in_file(Path(what))
     name = as_text(what or id or "", "text")
-    if found := opened.conversations.find(name) if id or opened.exists else None:
+    if found := workspace.conversations.find(name) if id or workspace.exists else None:
         return [found]
     if id or (name.isascii() and len(name.split()) < 2):
         raise InputError(
@@ -148,14 +117,12 @@ def _in_file(path: Path) -> list[_Given]:
     text = "\n".join(lines := lines_of(path))
     if not re.match(r"\s*(\[\s*)?\{", text):
         return [text]
-    is_document = re.match(r"\s*(\[|\{[ \t]*\n)", text)
-    parts = (
-        [(path, text)]
-        if is_document
-        else [(f"{path}, line {n}", line) for n, line in enumerate(lines, 1)]
-    )
+    if re.match(r"\s*(\[|\{[ \t]*\n)", text):
+        parts = {str(path): text}
+    else:
+        parts = {f"{path}, line {number}": line for number, line in enumerate(lines, 1)}
     given: list[_Given] = []
-    for where, part in parts:
+    for where, part in parts.items():
         try:
             found = parse_json(part) if part.strip() else []
             given += map(_record, found if isinstance(found, list) else [found])

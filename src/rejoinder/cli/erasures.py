@@ -5,23 +5,23 @@ from typing import Annotated
 
 import typer
 
-from rejoinder.cli.options import App, AsJson, WorkspacePath, open_workspace
+from rejoinder.cli.options import App, AsJson
 from rejoinder.cli.output import notice, print_json, print_text
+from rejoinder.workspace import Workspace
 
 app = App(help="See and lift what `forget` is keeping out.")
 
 
 @app.command("list")
 def list_(
-    context: typer.Context,
+    workspace: Workspace,
     matching: Annotated[
         str | None, typer.Argument(help="Only those that keep out this address or id.")
     ] = None,
     as_json: AsJson = False,
-    workspace: WorkspacePath = None,
 ) -> None:
     """List the erasures in force. They hold no names, addresses or text."""
-    erasures = open_workspace(context, workspace).erasures.list(matching)
+    erasures = workspace.erasures.list(matching)
     if as_json:
         print_json([asdict(erasure) for erasure in erasures])
         return
@@ -33,10 +33,8 @@ def list_(
 
 @app.command()
 def lift(
-    context: typer.Context,
-    id: Annotated[int, typer.Argument(help="As `erasures list` prints it.")],
-    workspace: WorkspacePath = None,
+    workspace: Workspace, id: Annotated[int, typer.Argument(help="As `erasures list` prints it.")]
 ) -> None:
     """Let what an erasure keeps out be imported again."""
-    open_workspace(context, workspace).erasures.lift(id)
+    workspace.erasures.lift(id)
     notice(f"Erasure {id} is lifted. To bring its conversations back, import or pull them again.")

@@ -1,46 +1,44 @@
 """What the commands share: Typer with plainer help, and the options that several of them take."""
 
 import getpass
-import inspect
 from collections.abc import Callable
 from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from rejoinder.core.decoders import DECODERS
+from rejoinder.core.draft import DEFAULT_COUNT
 from rejoinder.core.errors import InputError
 from rejoinder.core.options import OPTIONS, Command, Option, options_of
 from rejoinder.workspace import Workspace
 from rejoinder.workspace.models import RANKERS, WORKSPACE_MODELS
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+Handler = Callable[..., None]  # the function behind a command
 
-WorkspacePath = Annotated[
-    Path | None,
-    typer.Option(
-        "--workspace",
-        "-w",
-        metavar="DIR",
-        help="The workspace. By default $REJOINDER_WORKSPACE, else ./rejoinder-workspace.",
-    ),
-]
+
+def option(metavar: str, help: str, *names: str, **details: Any) -> Any:
+    """Declare an option that takes a value. Without `names`, it is named after its parameter."""
+    return typer.Option(*names, metavar=metavar, help=help, **details)
+
+
+_WORKSPACE = "The workspace. By default $REJOINDER_WORKSPACE, else ./rejoinder-workspace."
+WorkspacePath = Annotated[Path | None, option("DIR", _WORKSPACE, "--workspace", "-w")]
+Always = Annotated[bool, typer.Option("--always", help="Never stay silent.")]
+ReportOnly = Annotated[bool, typer.Option("--dry-run", help="Report, and store nothing.")]
+CustomerText = Annotated[str | None, typer.Argument(help="A customer's message.")]
+Encoding = Annotated[str | None, option("NAME", "Such as cp1252.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Model = Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(WORKSPACE_MODELS)}.")]
-Ranker = Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(RANKERS)}.")]
-Seed = Annotated[int, typer.Option(metavar="N", help=OPTIONS["seed"].help)]
-BATCH = typer.Option(metavar="FILE", help="One request a line, as JSON; - is standard input.")
-Decoder = Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(DECODERS)}.")]
-Count = Annotated[int, typer.Option(metavar="N", help="At most this many for each input.")]
-Keyword = Annotated[
-    str | None, typer.Option(metavar="WORD", help="For seq2bf: the word to write around.")
-]
-SamplingSeed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same draws.")]
-Settings = Annotated[
-    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help=OPTIONS["settings"].help)
-]
+Model = Annotated[str, option("NAME", f"One of {', '.join(WORKSPACE_MODELS)}.")]
+Ranker = Annotated[str, option("NAME", f"One of {', '.join(RANKERS)}.")]
+Seed = Annotated[int, option("N", OPTIONS["seed"].help)]
+BATCH = option("FILE", "One request a line, as JSON; - is standard input.")
+Decoder = Annotated[str, option("NAME", f"One of {', '.join(DECODERS)}.")]
+SamplingSeed = Annotated[int, option("N", "The same seed gives the same draws.")]
+Settings = Annotated[list[str] | None, option("NAME=VALUE", OPTIONS["settings"].help, "--set")]
 
 
 def _without_python_types(params: list[Any]) -> list[Any]:
@@ -75,8 +73,51 @@ class App(typer.Typer):
     def __init__(self, **options: Any) -> None:
         super().__init__(cls=_Group, no_args_is_help=True, **options)
 
-    def command(self, name: str | None = None, **options: Any) -> Callable[[_Function], _Function]:
-        return super().command(name, cls=_Command, **options)
+    def command(self, name: str | None = None, **options: Any) -> Callable[[Any], Any]:
+        """Register a command. If it has a parameter `workspace`, it gets the one that -w names."""
+        register = super().command(name, cls=_Command, **options)
+        return lambda handler: register(_with_workspace(handler))
+
+
+def parameter(name: str, annotation: Any, default: Any = None) -> Parameter:
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def with_flags(
+    handler: Handler, name: str, flags: list[Parameter], build: Callable[..., Any]
+) -> Handler:
+    """Show Typer these flags in place of one parameter, whose value `build` makes from them."""
+
+    @wraps(handler)
+    def call(**arguments: Any) -> None:
+        values = {flag.name: arguments.pop(flag.name) for flag in flags}
+        handler(**arguments, **{name: build(**values)})
+
+    shown = [
+        each.replace(kind=each.KEYWORD_ONLY)
+        for own in signature(handler).parameters.values()
+        for each in (flags if own.name == name else [own])
+    ]
+    shown.sort(key=lambda each: each.name == "workspace")  # The help lists -w last.
+    call.__signature__ = Signature(shown)  # type: ignore[attr-defined]
+    call.__annotations__ = {each.name: each.annotation for each in shown}
+    return call
+
+
+def with_options(build: Callable[..., dict[str, Any]]) -> Callable[[Handler], Handler]:
+    """Give a command the parameters of `build` as flags. Its `options` is what that returns."""
+    flags = [*signature(build).parameters.values()]
+    return lambda handler: with_flags(handler, "options", flags, build)
+
+
+def _with_workspace(handler: Handler) -> Handler:
+    """Add -w, which may also have been given before the command's name."""
+    if "workspace" not in signature(handler).parameters:
+        return handler
+    flags = [parameter("context", typer.Context), parameter("workspace", WorkspacePath)]
+    return with_flags(
+        handler, "workspace", flags, lambda context, workspace: Workspace(workspace or context.obj)
+    )
 
 
 def by_name(settings: list[str] | None) -> dict[str, str]:
@@ -85,57 +126,39 @@ def by_name(settings: list[str] | None) -> dict[str, str]:
     return dict(setting.split("=", 1) for setting in settings or ())
 
 
-def _listed(names: str | None) -> list[str] | None:
-    return None if names is None else [name.strip() for name in names.split(",")]
+def draft_options(
+    count: Annotated[int, option("N", "At most this many for each input.")] = DEFAULT_COUNT,
+    keyword: Annotated[str | None, option("WORD", "For seq2bf: the word to write around.")] = None,
+    seed: SamplingSeed = 0,
+    settings: Settings = None,
+) -> dict[str, Any]:
+    return {"count": count, "keyword": keyword, "seed": seed, "settings": by_name(settings)}
 
 
 # The training options that are typed otherwise than Python takes them: the type, and its parser.
 _PARSED: dict[str, tuple[Any, Callable[[Any], Any]]] = {
-    "decoders": (str | None, _listed),
+    "decoders": (str | None, lambda names: [name.strip() for name in names.split(",")]),
     "settings": (list[str] | None, by_name),
 }
 
 
-def with_training_options(command: Command) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Give a command a flag for each of its training options, in place of its `options`.
+def with_training_options(command: Command) -> Callable[[Handler], Handler]:
+    """Give a command a flag for each training option. Its `options` holds those that were given."""
+    flags = [*map(_as_flag, options_of(command))]
 
-    It is then called with those that were given, as keyword arguments for the workspace.
-    """
-    flags = [*map(_as_parameter, options_of(command))]
+    def given(**values: Any) -> dict[str, Any]:
+        options = {f.name: values[f.name] for f in flags if values[f.name] != f.default}
+        return {k: _PARSED[k][1](v) if k in _PARSED else v for k, v in options.items()}
 
-    def decorate(function: Callable[..., None]) -> Callable[..., None]:
-        @wraps(function)
-        def call(**arguments: Any) -> None:
-            values = {flag.name: arguments.pop(flag.name) for flag in flags}
-            options = {f.name: values[f.name] for f in flags if values[f.name] != f.default}
-            for name in options.keys() & _PARSED:
-                options[name] = _PARSED[name][1](options[name])
-            function(**arguments, options=options)
-
-        parameters = [
-            each.replace(kind=each.KEYWORD_ONLY)
-            for own in inspect.signature(function).parameters.values()
-            for each in (flags if own.name == "options" else [own])
-        ]
-        call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        call.__annotations__ = {each.name: each.annotation for each in parameters}
-        return call
-
-    return decorate
+    return lambda handler: with_flags(handler, "options", flags, given)
 
 
-def _as_parameter(option: Option) -> inspect.Parameter:
-    kind = _PARSED[option.name][0] if option.name in _PARSED else option.type
-    default = option.default
-    if option.is_rule:
-        kind, default = kind | None, None
-    flag = typer.Option(option.flag, metavar=option.metavar or None, help=option.help)
-    return inspect.Parameter(
-        option.name,
-        inspect.Parameter.KEYWORD_ONLY,
-        default=default,
-        annotation=Annotated[kind, flag],
-    )
+def _as_flag(declared: Option) -> Parameter:
+    kind = _PARSED[declared.name][0] if declared.name in _PARSED else declared.type
+    flag = typer.Option(declared.flag, metavar=declared.metavar or None, help=declared.help)
+    if declared.is_rule:
+        return parameter(declared.name, Annotated[kind | None, flag])
+    return parameter(declared.name, Annotated[kind, flag], declared.default)
 
 
 def user() -> str | None:
@@ -144,8 +167,3 @@ def user() -> str | None:
         return getpass.getuser()
     except (KeyError, OSError):
         return None
-
-
-def open_workspace(context: typer.Context, path: Path | None) -> Workspace:
-    """Open the workspace that -w names, before the command's name or after it."""
-    return Workspace(path or context.obj)

@@ -37,6 +37,11 @@ def print_result(result: Any, as_json: bool) -> None:
         print_text(str(result))
 
 
+def wants_json(as_json: bool) -> bool:
+    """Say whether to print JSON: it was asked for, or a program is reading the output."""
+    return as_json or not sys.stdout.isatty()
+
+
 def print_suggestions(suggestions: Sequence[Suggestion]) -> None:
     for suggestion in suggestions:
         text = suggestion.text.replace("\n", "\n" + " " * 7)

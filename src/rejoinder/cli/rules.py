@@ -4,10 +4,11 @@ from typing import Annotated
 
 import typer
 
-from rejoinder.cli.options import App, AsJson, WorkspacePath, open_workspace, user
+from rejoinder.cli.options import App, AsJson, option, user
 from rejoinder.cli.output import notice, print_result
 from rejoinder.core.errors import InputError
 from rejoinder.core.rules import ALL_INBOXES
+from rejoinder.workspace import Workspace
 
 app = App(help="Say what may be suggested, and when nothing may.")
 
@@ -19,14 +20,14 @@ AllInboxes = Annotated[bool, typer.Option("--all", help="Every inbox, now and la
 
 
 @app.command()
-def show(context: typer.Context, as_json: AsJson = False, workspace: WorkspacePath = None) -> None:
+def show(workspace: Workspace, as_json: AsJson = False) -> None:
     """Show the rules."""
-    print_result(open_workspace(context, workspace).rules.show(), as_json)
+    print_result(workspace.rules.show(), as_json)
 
 
 @app.command("set")
 def set_(
-    context: typer.Context,
+    workspace: Workspace,
     approved_only: Annotated[
         bool | None, typer.Option(help="Suggest approved templates and nothing else.")
     ] = None,
@@ -37,11 +38,9 @@ def set_(
         int | None, typer.Option(help="Learn only wordings that went to this many customers.")
     ] = None,
     as_json: AsJson = False,
-    workspace: WorkspacePath = None,
 ) -> None:
     """Turn approved-only mode on or off, or change how readily it speaks or learns."""
-    rules = open_workspace(context, workspace).rules
-    changed = rules.set(
+    changed = workspace.rules.set(
         approved_only=approved_only,
         least_confidence=least_confidence,
         min_customers=min_customers,
@@ -51,90 +50,69 @@ def set_(
 
 
 @app.command()
-def block(
-    context: typer.Context, phrase: Phrase, as_json: AsJson = False, workspace: WorkspacePath = None
-) -> None:
+def block(workspace: Workspace, phrase: Phrase, as_json: AsJson = False) -> None:
     """Suggest no reply that holds this phrase."""
-    print_result(open_workspace(context, workspace).rules.block(phrase, by=user()), as_json)
+    print_result(workspace.rules.block(phrase, by=user()), as_json)
 
 
 @app.command()
-def unblock(
-    context: typer.Context, phrase: Phrase, as_json: AsJson = False, workspace: WorkspacePath = None
-) -> None:
+def unblock(workspace: Workspace, phrase: Phrase, as_json: AsJson = False) -> None:
     """Allow a phrase again."""
-    print_result(open_workspace(context, workspace).rules.unblock(phrase, by=user()), as_json)
+    print_result(workspace.rules.unblock(phrase, by=user()), as_json)
 
 
 @app.command()
 def stop(
-    context: typer.Context,
+    workspace: Workspace,
     topic: Topic,
     phrases: Annotated[list[str] | None, typer.Argument(help="As customers put it.")] = None,
     escalation: Annotated[
-        str | None, typer.Option(metavar="ID", help="An approved template to offer instead.")
+        str | None, option("ID", "An approved template to offer instead.")
     ] = None,
     as_json: AsJson = False,
-    workspace: WorkspacePath = None,
 ) -> None:
     """Stay silent when a customer raises this topic."""
-    rules = open_workspace(context, workspace).rules
-    print_result(rules.stop(topic, phrases or (), escalation=escalation, by=user()), as_json)
+    changed = workspace.rules.stop(topic, phrases or (), escalation=escalation, by=user())
+    print_result(changed, as_json)
 
 
 @app.command()
-def unstop(
-    context: typer.Context, topic: Topic, as_json: AsJson = False, workspace: WorkspacePath = None
-) -> None:
+def unstop(workspace: Workspace, topic: Topic, as_json: AsJson = False) -> None:
     """Remove a stop topic."""
-    print_result(open_workspace(context, workspace).rules.unstop(topic, by=user()), as_json)
+    print_result(workspace.rules.unstop(topic, by=user()), as_json)
 
 
 @app.command("mark-public")
-def mark_public(
-    context: typer.Context, term: Term, as_json: AsJson = False, workspace: WorkspacePath = None
-) -> None:
+def mark_public(workspace: Workspace, term: Term, as_json: AsJson = False) -> None:
     """Never cut this term or domain out as a personal detail, from the next training on."""
-    print_result(open_workspace(context, workspace).rules.mark_public(term, by=user()), as_json)
+    print_result(workspace.rules.mark_public(term, by=user()), as_json)
 
 
 @app.command("unmark-public")
-def unmark_public(
-    context: typer.Context, term: Term, as_json: AsJson = False, workspace: WorkspacePath = None
-) -> None:
+def unmark_public(workspace: Workspace, term: Term, as_json: AsJson = False) -> None:
     """Take a term or a domain off that list."""
-    print_result(open_workspace(context, workspace).rules.unmark_public(term, by=user()), as_json)
+    print_result(workspace.rules.unmark_public(term, by=user()), as_json)
 
 
 @app.command("open-inbox")
 def open_inbox(
-    context: typer.Context,
-    inbox: Inbox = None,
-    every: AllInboxes = False,
-    as_json: AsJson = False,
-    workspace: WorkspacePath = None,
+    workspace: Workspace, inbox: Inbox = None, every: AllInboxes = False, as_json: AsJson = False
 ) -> None:
     """Let agents and desk notes have past answers from an inbox's tickets."""
-    opened = open_workspace(context, workspace)
-    print_result(opened.rules.open_inbox(_named(inbox, every), by=user()), as_json)
+    print_result(workspace.rules.open_inbox(_named(inbox, every), by=user()), as_json)
     if inbox is None:
         return
-    known = opened.status().inboxes
+    known = workspace.status().inboxes
     if inbox.casefold() not in map(str.casefold, known):
         notice(f"No conversation has that inbox yet. They have: {', '.join(map(repr, known))}.")
 
 
 @app.command("close-inbox")
 def close_inbox(
-    context: typer.Context,
-    inbox: Inbox = None,
-    every: AllInboxes = False,
-    as_json: AsJson = False,
-    workspace: WorkspacePath = None,
+    workspace: Workspace, inbox: Inbox = None, every: AllInboxes = False, as_json: AsJson = False
 ) -> None:
     """Keep past answers from an inbox's tickets for leads alone, as they are by default."""
-    rules = open_workspace(context, workspace).rules
-    print_result(rules.close_inbox(_named(inbox, every), by=user()), as_json)
+    print_result(workspace.rules.close_inbox(_named(inbox, every), by=user()), as_json)
 
 
 def _named(inbox: str | None, every: bool) -> str:

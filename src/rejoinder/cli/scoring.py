@@ -1,15 +1,17 @@
 """`score`."""
 
 import json
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rejoinder.cli.options import AsJson, WorkspacePath, open_workspace
+from rejoinder.cli.options import AsJson, option
 from rejoinder.cli.output import notice, print_json, print_text, write_file
 from rejoinder.core.errors import InputError
 from rejoinder.metrics.settings import ALIGNMENTS, SMOOTHINGS, TOKENIZERS, Settings
+from rejoinder.workspace import Workspace
 
 if TYPE_CHECKING:
     from rejoinder.workspace.scoring import Scores
@@ -25,34 +27,23 @@ _COLUMNS = {
     "spearman": ("Spearman", ".3f"),
     "spearman_p": ("p", ".2g"),
 }
-
-
-def _file(help: str) -> Any:
-    return typer.Option(metavar="FILE", help=help)
-
-
-def _setting(help: str, metavar: str | None = "NAME") -> Any:
-    return typer.Option(metavar=metavar, help=help, rich_help_panel="Settings, in the signature")
+_FILE = (
+    'JSON Lines or CSV with "hypothesis", "references" and perhaps "rating"; or with '
+    'a ranker\'s "scores" and "correct". With --references, one reply a line.'
+)
+_METRIC = (
+    "bleu-1 to bleu-4, meteor, rouge-1, rouge-2, rouge-l, embedding-average, "
+    "embedding-idf, embedding-sif, greedy-matching, vector-extrema, distinct-1, "
+    "distinct-2, entropy; for scores, recall@K and mrr. Repeat it. By default, all."
+)
+_file = partial(option, "FILE")
+_setting = partial(option, rich_help_panel="Settings, in the signature")
 
 
 def score(
-    context: typer.Context,
-    file: Annotated[
-        Path,
-        typer.Argument(
-            help='JSON Lines or CSV with "hypothesis", "references" and perhaps "rating"; or with '
-            'a ranker\'s "scores" and "correct". With --references, one reply a line.'
-        ),
-    ],
-    metric: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME",
-            help="bleu-1 to bleu-4, meteor, rouge-1, rouge-2, rouge-l, embedding-average, "
-            "embedding-idf, embedding-sif, greedy-matching, vector-extrema, distinct-1, "
-            "distinct-2, entropy; for scores, recall@K and mrr. Repeat it. By default, all.",
-        ),
-    ] = None,
+    workspace: Workspace,
+    file: Annotated[Path, typer.Argument(help=_FILE)],
+    metric: Annotated[list[str] | None, option("NAME", _METRIC)] = None,
     references: Annotated[list[Path] | None, _file("One reference a line. Repeat it.")] = None,
     ratings: Annotated[Path | None, _file("People's ratings, one a line.")] = None,
     against: Annotated[Path | None, _file("A second system's file, for a paired test.")] = None,
@@ -65,25 +56,26 @@ def score(
         Path | None, _file("Texts, one a line, to count words in and to learn vectors from.")
     ] = None,
     wordnet: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="WordNet's database, for METEOR's synonyms.")
+        Path | None, option("DIR", "WordNet's database, for METEOR's synonyms.")
     ] = None,
     no_wordnet: Annotated[bool, typer.Option("--no-wordnet", help="Match no synonyms.")] = False,
-    tokenizer: Annotated[str, _setting(f"{', '.join(TOKENIZERS)}.")] = Settings.tokenizer,
-    lowercase: Annotated[bool, _setting("Ignore case.", None)] = Settings.lowercase,
+    tokenizer: Annotated[str, _setting("NAME", f"{', '.join(TOKENIZERS)}.")] = Settings.tokenizer,
+    lowercase: Annotated[bool, _setting("", "Ignore case.")] = Settings.lowercase,
     smoothing: Annotated[
-        str, _setting(f"Of one reply's BLEU: {', '.join(SMOOTHINGS)}.")
+        str, _setting("NAME", f"Of one reply's BLEU: {', '.join(SMOOTHINGS)}.")
     ] = Settings.smoothing,
     rouge_beta: Annotated[
-        float, _setting("ROUGE-L's weight on recall.", "B")
+        float, _setting("B", "ROUGE-L's weight on recall.")
     ] = Settings.rouge_beta,
-    stemmer: Annotated[str, _setting("METEOR's language, such as spanish.")] = Settings.stemmer,
-    alignment: Annotated[str, _setting(f"METEOR's: {', '.join(ALIGNMENTS)}.")] = Settings.alignment,
-    seed: Annotated[int, _setting("For intervals and the paired test.", "N")] = 0,
-    encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Of the files, such as cp1252.")
-    ] = None,
+    stemmer: Annotated[
+        str, _setting("NAME", "METEOR's language, such as spanish.")
+    ] = Settings.stemmer,
+    alignment: Annotated[
+        str, _setting("NAME", f"METEOR's: {', '.join(ALIGNMENTS)}.")
+    ] = Settings.alignment,
+    seed: Annotated[int, _setting("N", "For intervals and the paired test.")] = 0,
+    encoding: Annotated[str | None, option("NAME", "Of the files, such as cp1252.")] = None,
     as_json: AsJson = False,
-    workspace: WorkspacePath = None,
 ) -> None:
     """Measure replies against references, and the measures against people's ratings."""
     from rejoinder.workspace.scoring import score
@@ -102,7 +94,7 @@ def score(
         vectors=vectors,
         training=training,
         wordnet=not no_wordnet and (wordnet or True),
-        workspace=open_workspace(context, workspace),
+        workspace=workspace,
         encoding=encoding,
         tokenizer=tokenizer,
         lowercase=lowercase,

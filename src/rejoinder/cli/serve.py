@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rejoinder.cli.desks import URL, Always, DryRun, Shadow, print_event, with_desk_flags
-from rejoinder.cli.options import WorkspacePath, open_workspace
+from rejoinder.cli.desks import URL, DryRun, Shadow, print_event, with_desk_flags
+from rejoinder.cli.options import Always, option
 from rejoinder.cli.output import notice, print_answers, print_suggestions, print_text, progress_bar
 from rejoinder.core.answer import Answers
 from rejoinder.core.errors import InputError
@@ -28,24 +28,21 @@ HOST, PORT = "127.0.0.1", 8000
 
 @with_desk_flags(*(name for name, kind in DESKS.items() if kind.secret_variable))
 def serve(
-    context: typer.Context,
+    workspace: Workspace,
+    *,
     host: Annotated[str, typer.Option(help="Any but a loopback address needs a token.")] = HOST,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = PORT,
     access_log: Annotated[bool, typer.Option("--access-log", help="Log each request.")] = False,
-    desk: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Take this help desk's signed webhooks.")
-    ] = None,
+    desk: Annotated[str | None, option("NAME", "Take this help desk's signed webhooks.")] = None,
     url: Annotated[str | None, URL] = None,
+    options: dict[str, Any],
     dry_run: DryRun = False,
     shadow: Shadow = False,
     always: Always = False,
-    workspace: WorkspacePath = None,
-    **options: Any,
 ) -> None:
     """Serve the console and the HTTP API. $REJOINDER_TOKEN is the first lead's token."""
-    opened = open_workspace(context, workspace)
     if not (desk or url or any(options.values()) or dry_run or shadow or always):
-        _listen(opened, host, port).run(access_log=access_log)
+        _listen(workspace, host, port).run(access_log=access_log)
         return
     if not (desk and url):
         raise InputError("Taking webhooks needs both --desk NAME and --url URL.")
@@ -54,7 +51,7 @@ def serve(
 
     secret, watching = webhook_secret(desk), WatchOptions(dry_run, shadow, always)
     with connected(desk, url, DeskOptions(**options)) as connection:
-        server, report = _listen(opened, host, port), partial(print_event, dry_run=dry_run)
+        server, report = _listen(workspace, host, port), partial(print_event, dry_run=dry_run)
         address = server.take_webhooks(connection, secret, watching, report)
         notice(f"Webhooks from {desk} go to {address}")
         server.run(access_log=access_log)
@@ -69,36 +66,34 @@ def _listen(workspace: Workspace, host: str, port: int) -> "Server":
 
 
 def demo(
-    context: typer.Context,
+    workspace: Workspace,
     no_serve: Annotated[
         bool, typer.Option("--no-serve", help="Exit after showing the examples.")
     ] = False,
-    workspace: WorkspacePath = None,
 ) -> None:
     """Import an invented sample, train on it, show what it finds and open the console."""
-    opened = open_workspace(context, workspace)
     print_text("The sample is the invented history and help centre of a shop for outdoor gear.")
-    print_text(str(opened.import_sample()))
+    print_text(str(workspace.import_sample()))
     with progress_bar() as progress:
-        summary = opened.train(progress=progress)
+        summary = workspace.train(progress=progress)
     print_text(str(summary))
     for message in NEW_MESSAGES:
         print_text(f"\nCustomer: {message}")
-        print_suggestions(opened.suggest(message))
+        print_suggestions(workspace.suggest(message))
     print_text(f'\nWhere no stock reply fits, past answers and articles can. For "{NEW_PROBLEM}":')
-    answers = opened.answers(NEW_PROBLEM)
+    answers = workspace.answers(NEW_PROBLEM)
     print_answers(Answers(answers.tickets[:1], answers.articles[:1]))
     if not no_serve:
         with progress_bar() as progress:
-            found = opened.templates.mine(progress=progress)
+            found = workspace.templates.mine(progress=progress)
         print_text(f"Templates found, for review in the console: {len(found):,}.\n")
-    where = shlex.quote(str(opened.path))
+    where = shlex.quote(str(workspace.path))
     print_text(f'Try your own: rejoinder suggest -w {where} "How do I send these boots back?"')
     if no_serve:
         print_text(f"Open the console: rejoinder serve -w {where}")
     else:
         sys.stdout.flush()
-        _open_console(opened)
+        _open_console(workspace)
 
 
 def _open_console(workspace: Workspace) -> None:

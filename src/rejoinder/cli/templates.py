@@ -3,11 +3,21 @@
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from rejoinder.cli.options import App, AsJson, Ranker, Seed, WorkspacePath, open_workspace, user
+from rejoinder.cli.options import (
+    App,
+    AsJson,
+    Encoding,
+    Ranker,
+    ReportOnly,
+    Seed,
+    option,
+    user,
+    with_options,
+)
 from rejoinder.cli.output import (
     notice,
     print_json,
@@ -18,37 +28,47 @@ from rejoinder.cli.output import (
 )
 from rejoinder.core.errors import InputError
 from rejoinder.core.template import Template
+from rejoinder.workspace import Workspace
 from rejoinder.workspace.models import DEFAULT_MODEL
 
 app = App(help="Mine, review and exchange the team's canned replies.")
 
 Id = Annotated[str, typer.Argument(help="A template's or a suggestion's id.")]
 Ids = Annotated[list[str], typer.Argument(help="Templates' or suggestions' ids.")]
-State = Annotated[
-    str | None,
-    typer.Option(metavar="unreviewed|approved|blocked", help="Only those in this state."),
-]
-Title = Annotated[str | None, typer.Option(help="Its name in lists and in exported macros.")]
-Tags = Annotated[list[str] | None, typer.Option(help='Repeats; "" clears.')]
+State = Annotated[str | None, option("unreviewed|approved|blocked", "Only those in this state.")]
 Only = Annotated[list[str] | None, typer.Option(help='Offer it only there. Repeats; "" clears.')]
 Approve = Annotated[bool, typer.Option("--approve", help="Approve at once.")]
 _FORMATS = "csv|json|zendesk|chatwoot|zammad"
 _SHOWN_LENGTH = 90
 
 
+def _labels(
+    title: Annotated[
+        str | None, typer.Option(help="Its name in lists and in exported macros.")
+    ] = None,
+    tag: Annotated[list[str] | None, typer.Option(help='Repeats; "" clears.')] = None,
+    inbox: Only = None,
+    team: Only = None,
+    language: Only = None,
+) -> dict[str, Any]:
+    """Return the title, tags and scope that were given."""
+    labels = {"title": title, "tags": tag, "inboxes": inbox, "teams": team, "languages": language}
+    return {name: value for name, value in labels.items() if value is not None}
+
+
 @app.command()
 def mine(
-    context: typer.Context,
-    count: Annotated[int | None, typer.Option(help="By default, as many as pay their way.")] = None,
+    workspace: Workspace,
+    count: Annotated[
+        int | None, typer.Option(help="By default, as many as are worth keeping.")
+    ] = None,
     model: Ranker = DEFAULT_MODEL,
     seed: Seed = 0,
     as_json: AsJson = False,
-    workspace: WorkspacePath = None,
 ) -> None:
     """Find templates in the history. What people have reviewed or edited stays."""
     with progress_bar() as progress:
-        templates = open_workspace(context, workspace).templates
-        found = templates.mine(count, model=model, seed=seed, progress=progress)
+        found = workspace.templates.mine(count, model=model, seed=seed, progress=progress)
     _print_list(found, as_json)
     covered = sum(bool(template.covered_by) for template in found)
     notice(f"Templates found: {len(found):,}. Already covered by a macro: {covered:,}.")
@@ -56,140 +76,102 @@ def mine(
 
 @app.command("list")
 def list_(
-    context: typer.Context,
+    workspace: Workspace,
     state: State = None,
     agent: Annotated[str | None, typer.Option(help="Give this agent's own short list.")] = None,
-    search: Annotated[
-        str | None, typer.Option(metavar="WORDS", help="Only those with all these words.")
-    ] = None,
+    search: Annotated[str | None, option("WORDS", "Only those with all these words.")] = None,
     as_json: AsJson = False,
-    workspace: WorkspacePath = None,
 ) -> None:
     """List the templates, most used first."""
-    templates = open_workspace(context, workspace).templates
-    _print_list(found := templates.list(state=state, agent=agent, search=search), as_json)
+    found = workspace.templates.list(state=state, agent=agent, search=search)
+    _print_list(found, as_json)
     if found or as_json:
         return
-    if (state or search) and templates.list():
+    if (state or search) and workspace.templates.list():
         notice("None matches. Leave out --state and --search to list them all.")
     else:
         notice("There are none. Get some with `rejoinder templates mine`, `add` or `import`.")
 
 
 @app.command()
-def show(
-    context: typer.Context, id: Id, as_json: AsJson = False, workspace: WorkspacePath = None
-) -> None:
+def show(workspace: Workspace, id: Id, as_json: AsJson = False) -> None:
     """Show one template in full."""
-    _print_one(open_workspace(context, workspace).templates.show(id), as_json)
+    _print_one(workspace.templates.show(id), as_json)
 
 
 @app.command()
+@with_options(_labels)
 def add(
-    context: typer.Context,
+    workspace: Workspace,
     text: Annotated[str, typer.Argument(help="It may hold slots such as \\[first name].")],
-    title: Title = None,
-    tag: Tags = None,
-    inbox: Only = None,
-    team: Only = None,
-    language: Only = None,
+    options: dict[str, Any],
     approve: Approve = False,
     as_json: AsJson = False,
-    workspace: WorkspacePath = None,
 ) -> None:
     """Add a template. It is suggested at once, wherever it fits."""
-    added = open_workspace(context, workspace).templates.add(
-        text,
-        title=title,
-        tags=tag or (),
-        inboxes=inbox or (),
-        teams=team or (),
-        languages=language or (),
-        approve=approve,
-        by=user(),
-    )
+    added = workspace.templates.add(text, **options, approve=approve, by=user())
     _print_one(added, as_json)
     _point_out_slots(added)
 
 
 @app.command()
+@with_options(_labels)
 def edit(
-    context: typer.Context,
+    workspace: Workspace,
     id: Id,
+    *,
     new_text: Annotated[
         str | None, typer.Argument(metavar="[TEXT]", help="The new wording.")
     ] = None,
     text: Annotated[str | None, typer.Option(help="The same as TEXT.")] = None,
-    title: Title = None,
-    tag: Tags = None,
-    inbox: Only = None,
-    team: Only = None,
-    language: Only = None,
+    options: dict[str, Any],
     as_json: AsJson = False,
-    workspace: WorkspacePath = None,
 ) -> None:
     """Change a template. A new text takes over wherever the old one was suggested."""
-    edited = open_workspace(context, workspace).templates.edit(
-        id,
-        text=text if new_text is None else new_text,
-        title=title,
-        tags=tag,
-        inboxes=inbox,
-        teams=team,
-        languages=language,
-        by=user(),
-    )
+    wording = text if new_text is None else new_text
+    edited = workspace.templates.edit(id, text=wording, **options, by=user())
     _print_one(edited, as_json)
     _point_out_slots(edited)
 
 
 @app.command()
-def approve(
-    context: typer.Context, ids: Ids, as_json: AsJson = False, workspace: WorkspacePath = None
-) -> None:
+def approve(workspace: Workspace, ids: Ids, as_json: AsJson = False) -> None:
     """Approve templates, which lifts their guard rails."""
-    _print_list(open_workspace(context, workspace).templates.approve(*ids, by=user()), as_json)
+    _print_list(workspace.templates.approve(*ids, by=user()), as_json)
 
 
 @app.command()
-def block(
-    context: typer.Context, ids: Ids, as_json: AsJson = False, workspace: WorkspacePath = None
-) -> None:
+def block(workspace: Workspace, ids: Ids, as_json: AsJson = False) -> None:
     """Never suggest these replies again, nor their near-duplicates."""
-    _print_list(open_workspace(context, workspace).templates.block(*ids, by=user()), as_json)
+    _print_list(workspace.templates.block(*ids, by=user()), as_json)
 
 
 @app.command()
-def reset(
-    context: typer.Context, ids: Ids, as_json: AsJson = False, workspace: WorkspacePath = None
-) -> None:
+def reset(workspace: Workspace, ids: Ids, as_json: AsJson = False) -> None:
     """Make templates unreviewed again."""
-    _print_list(open_workspace(context, workspace).templates.reset(*ids, by=user()), as_json)
+    _print_list(workspace.templates.reset(*ids, by=user()), as_json)
 
 
 @app.command()
-def remove(context: typer.Context, ids: Ids, workspace: WorkspacePath = None) -> None:
+def remove(workspace: Workspace, ids: Ids) -> None:
     """Delete templates. A reply from the history is then suggested as it was before."""
-    open_workspace(context, workspace).templates.remove(*ids)
+    workspace.templates.remove(*ids)
     notice(f"Templates removed: {len(set(ids)):,}.")
 
 
 @app.command("import")
 def import_(
-    context: typer.Context,
+    workspace: Workspace,
     file: Annotated[Path, typer.Argument(help="Macros, canned responses or text modules.")],
-    format_: Annotated[
-        str | None, typer.Option("--format", metavar=_FORMATS, help="By default, the content says.")
-    ] = None,
-    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Such as cp1252.")] = None,
+    format: Annotated[str | None, option(_FORMATS, "By default, the content says.")] = None,
+    encoding: Encoding = None,
     approve: Approve = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Report, and store nothing.")] = False,
+    dry_run: ReportOnly = False,
     as_json: AsJson = False,
-    workspace: WorkspacePath = None,
 ) -> None:
     """Add a file's macros. Importing again changes nothing."""
-    summary = open_workspace(context, workspace).templates.import_file(
-        file, format=format_, encoding=encoding, approve=approve, dry_run=dry_run, by=user()
+    summary = workspace.templates.import_file(
+        file, format=format, encoding=encoding, approve=approve, dry_run=dry_run, by=user()
     )
     print_result(summary, as_json)
     if dry_run:
@@ -198,27 +180,23 @@ def import_(
 
 @app.command()
 def export(
-    context: typer.Context,
-    format_: Annotated[
-        str | None,
-        typer.Option(
-            "--format", metavar=_FORMATS, help="By default csv, or json for a .json file."
-        ),
+    workspace: Workspace,
+    format: Annotated[
+        str | None, option(_FORMATS, "By default csv, or json for a .json file.")
     ] = None,
     state: State = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write it there instead.")
+        Path | None, option("FILE", "Write it there instead.", "--output", "-o")
     ] = None,
     as_json: AsJson = False,
-    workspace: WorkspacePath = None,
 ) -> None:
     """Print the templates as a file for a spreadsheet or a help desk. The default is CSV."""
     if output and output.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise InputError("Workbooks are not written. Name a .csv file, which Excel opens too.")
     usual = "json" if as_json or (output and output.suffix.lower() == ".json") else "csv"
-    text = open_workspace(context, workspace).templates.export(format_ or usual, state=state)
+    text = workspace.templates.export(format or usual, state=state)
     if output:
-        is_for_excel = (format_ or usual) == "csv"  # which needs the mark to show accents
+        is_for_excel = (format or usual) == "csv"  # which needs the mark to show accents
         write_file(output, text, "utf-8-sig" if is_for_excel else "utf-8")
     elif sys.stdout.isatty():
         print_text(text)
@@ -227,7 +205,7 @@ def export(
 
 
 def _point_out_slots(template: Template) -> None:
-    """They are not rewritten, since a reply may quote a placeholder on purpose."""
+    """Point out placeholders that look like slots. They stay, as a reply may quote one."""
     from rejoinder.formats.macros.placeholders import meant_as_slots
 
     for theirs, ours in meant_as_slots(template.text).items():

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from rejoinder.cli.options import App, AsJson, WorkspacePath, open_workspace
+from rejoinder.cli.options import App, AsJson, option
 from rejoinder.cli.output import notice, print_json, print_text
+from rejoinder.workspace import Workspace
 
 app = App(help="Say who may use the server.")
 
@@ -15,30 +16,28 @@ Name = Annotated[str, typer.Argument(help="As the history knows them, such as 'T
 
 @app.command()
 def add(
-    context: typer.Context,
+    workspace: Workspace,
     name: Name,
     role: Annotated[
-        str, typer.Option(metavar="agent|lead", help="A lead can also curate, train and erase.")
+        str, option("agent|lead", "A lead can also curate, train and erase.")
     ] = "agent",
     as_json: AsJson = False,
-    workspace: WorkspacePath = None,
 ) -> None:
     """Print a new token. From then on, the server asks everyone to sign in."""
-    tokens = open_workspace(context, workspace).tokens
-    issued = tokens.add(name, role)
+    issued = workspace.tokens.add(name, role)
     if as_json:
         print_json(asdict(issued))
     else:
         print_text(issued.token)
     notice("Copy it now: only its hash is stored.")
-    if all(token.role != "lead" for token in tokens.list()):
+    if all(token.role != "lead" for token in workspace.tokens.list()):
         notice("A lead signs in with REJOINDER_TOKEN, or with a token made with --role lead.")
 
 
 @app.command("list")
-def list_(context: typer.Context, as_json: AsJson = False, workspace: WorkspacePath = None) -> None:
+def list_(workspace: Workspace, as_json: AsJson = False) -> None:
     """List who has a token."""
-    tokens = open_workspace(context, workspace).tokens.list()
+    tokens = workspace.tokens.list()
     if as_json:
         print_json([asdict(token) for token in tokens])
         return
@@ -49,7 +48,7 @@ def list_(context: typer.Context, as_json: AsJson = False, workspace: WorkspaceP
 
 
 @app.command()
-def revoke(context: typer.Context, name: Name, workspace: WorkspacePath = None) -> None:
+def revoke(workspace: Workspace, name: Name) -> None:
     """Stop a token from working, at once."""
-    open_workspace(context, workspace).tokens.revoke(name)
+    workspace.tokens.revoke(name)
     notice(f"The token of {name} is revoked.")

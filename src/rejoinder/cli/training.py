@@ -1,18 +1,10 @@
 """`train`, `rollback`, `evaluate` and `compare`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
-from rejoinder.cli.options import (
-    AsJson,
-    Model,
-    Ranker,
-    WorkspacePath,
-    open_workspace,
-    with_training_options,
-)
+from rejoinder.cli.options import AsJson, Model, Ranker, option, with_training_options
 from rejoinder.cli.output import (
     notice,
     print_json,
@@ -23,40 +15,43 @@ from rejoinder.cli.output import (
 )
 from rejoinder.core.errors import InputError, RejoinderError
 from rejoinder.core.options import OPTIONS
-from rejoinder.workspace import MAX_COMPARED_CASES
+from rejoinder.workspace import MAX_COMPARED_CASES, Workspace
 from rejoinder.workspace.models import DEFAULT_MODEL, QUICK_MODELS, WORKSPACE_MODELS
 
-
-def _output(help: str) -> object:
-    return typer.Option(metavar="FILE", dir_okay=False, writable=True, readable=False, help=help)
+_MODELS = (
+    f"Any of {', '.join(WORKSPACE_MODELS)}; repeat it, or use commas. "
+    f"By default {', '.join(QUICK_MODELS)}."
+)
+_RATINGS = (
+    "Add a filled sheet to its comparison's table, without training. "
+    "Repeat it for each person's copy."
+)
+_output = partial(option, "FILE", dir_okay=False, writable=True, readable=False)
 
 
 @with_training_options("train")
 def train(
-    context: typer.Context,
+    workspace: Workspace,
     *,
     model: Model = DEFAULT_MODEL,
     options: dict[str, Any],
     as_json: AsJson = False,
-    workspace: WorkspacePath = None,
 ) -> None:
     """Train a model and make it current, unless it is significantly worse. Index past answers."""
     with progress_bar() as progress:
-        summary = open_workspace(context, workspace).train(model, progress=progress, **options)
+        summary = workspace.train(model, progress=progress, **options)
     print_result(summary, as_json)
 
 
-def rollback(
-    context: typer.Context, model: Model = DEFAULT_MODEL, workspace: WorkspacePath = None
-) -> None:
+def rollback(workspace: Workspace, model: Model = DEFAULT_MODEL) -> None:
     """Go back to the model before the current one."""
-    version = open_workspace(context, workspace).rollback(model)
+    version = workspace.rollback(model)
     print_text(f"Version {version} of {model} is in use again.")
 
 
 @with_training_options("evaluate")
 def evaluate(
-    context: typer.Context,
+    workspace: Workspace,
     *,
     model: Ranker = DEFAULT_MODEL,
     options: dict[str, Any],
@@ -64,12 +59,11 @@ def evaluate(
         Path | None, _output("Also write the report, with charts, as one web page.")
     ] = None,
     as_json: AsJson = False,
-    workspace: WorkspacePath = None,
 ) -> None:
     """Train on the earlier conversations and measure on the latest. No model is saved."""
     _check_folder("--html", html)
     with progress_bar() as progress:
-        report = open_workspace(context, workspace).evaluate(model, progress=progress, **options)
+        report = workspace.evaluate(model, progress=progress, **options)
     print_result(report, as_json)
     if html:
         from rejoinder.evaluation.page import page
@@ -80,21 +74,12 @@ def evaluate(
 
 @with_training_options("compare")
 def compare(
-    context: typer.Context,
+    workspace: Workspace,
     *,
-    models: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--model",
-            "--models",
-            metavar="NAME",
-            help=f"Any of {', '.join(WORKSPACE_MODELS)}; repeat it, or use commas. "
-            f"By default {', '.join(QUICK_MODELS)}.",
-        ),
-    ] = None,
+    models: Annotated[list[str] | None, option("NAME", _MODELS, "--model", "--models")] = None,
     options: dict[str, Any],
     cases: Annotated[
-        int, typer.Option(metavar="N", help="Try each model on at most this many cases.")
+        int, option("N", "Try each model on at most this many cases.")
     ] = MAX_COMPARED_CASES,
     html: Annotated[
         Path | None, _output("Also write one web page, with charts and the replies side by side.")
@@ -102,21 +87,12 @@ def compare(
     sheet: Annotated[
         Path | None, _output("Also write a blind sheet for people to rate: CSV, or .xlsx.")
     ] = None,
-    ratings: Annotated[
-        list[Path] | None,
-        typer.Option(
-            metavar="FILE",
-            help="Add a filled sheet to its comparison's table, without training. "
-            "Repeat it for each person's copy.",
-        ),
-    ] = None,
+    ratings: Annotated[list[Path] | None, option("FILE", _RATINGS)] = None,
     as_json: AsJson = False,
-    workspace: WorkspacePath = None,
 ) -> None:
     """Train several models on one split and print them side by side. No model is saved."""
     from rejoinder.workspace.evaluating import refuse_to_replace_ratings
 
-    opened = open_workspace(context, workspace)
     _check_files(html, sheet, ratings or [])
     if ratings and (options or cases != MAX_COMPARED_CASES):
         flag = OPTIONS[next(iter(options))].flag if options else "--cases"
@@ -124,16 +100,16 @@ def compare(
     if sheet:
         refuse_to_replace_ratings(sheet)
     if ratings:
-        comparison = opened.read_ratings(*ratings, models=models or ())
+        comparison = workspace.read_ratings(*ratings, models=models or ())
     else:
         with progress_bar() as progress:
-            comparison = opened.compare(models or (), cases=cases, progress=progress, **options)
+            comparison = workspace.compare(models or (), cases=cases, progress=progress, **options)
     if as_json:
         print_json(comparison.figures())
     else:
         print_text(str(comparison))
     if sheet:
-        count = opened.write_rating_sheet(comparison, sheet)
+        count = workspace.write_rating_sheet(comparison, sheet)
         notice(
             f"Wrote {count:,} replies to {sheet}. Rate some or all, then run "
             f"`rejoinder compare --ratings {sheet}`."
