@@ -142,9 +142,11 @@ def test_a_wrong_encoding_is_refused_with_a_remedy(client, encoding):
 
 def test_conversations_are_added_masked_and_found(client):
     record = chat("Él pagó con 4111 1111 1111 1111", "Gracias", id="desk/7")
+    record |= {"status": "solved", "url": "https://desk.example.com/tickets/7"}
     assert client.post("/v1/conversations", json=record).json()["added"] == 1
     assert client.post("/v1/conversations", json=[record]).json()["unchanged"] == 1
     stored = client.get("/v1/conversations/desk/7").json()
+    assert (stored["status"], stored["url"]) == (record["status"], record["url"])
     assert "4111 1111" not in stored["messages"][0]["text"]
     found = client.get("/v1/conversations", params={"search": "PAGÓ él"}).json()
     assert found == {"conversations": [stored]}

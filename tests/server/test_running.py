@@ -16,7 +16,7 @@ import pytest
 from support.helpers import changeable, chat, on_both
 from support.serving import child_of, copied, database_of, eventually, is_running, on_linux, serving
 
-from rejoinder.server import uploads
+from rejoinder.server import bodies
 from rejoinder.server.app import create_app
 from rejoinder.server.service import MAX_WAITING_WRITES, Service
 from rejoinder.store import feedback as stored_feedback
@@ -80,12 +80,12 @@ def test_a_failed_job_says_why(empty):
 def test_a_killed_job_leaves_the_old_model_and_a_job_dies_with_the_server(workspace):
     with serving(workspace) as server:
         with asking_throughout(client := server.client):
-            started, worker = client.post("/v1/train"), child_of(server, "worker")
+            started, worker = client.post("/v1/train"), child_of(server, "train")
             eventually(lambda: os.getpriority(os.PRIO_PROCESS, worker) > os.nice(0))
             os.kill(worker, signal.SIGKILL)
             assert (ended(client, started)["state"], model(client)) == ("failed", "0001")
         client.post("/v1/train")
-        worker = child_of(server, "worker")
+        worker = child_of(server, "train")
         server.process.kill()
         eventually(lambda: not is_running(worker))
     assert (workspace.path / "models/smart-reply/current").read_text() == "0001"
@@ -170,7 +170,7 @@ def test_a_start_sweeps_a_crashs_upload_but_not_a_running_servers(empty, tmp_pat
         with socket.create_connection(("127.0.0.1", server.client.base_url.port)) as connection:
             connection.sendall(f"{head}\r\n\r\n".encode() + b"4111 1111 1111 1111\n" * 50_000)
             eventually(uploaded)
-            uploads.sweep()
+            bodies.sweep_uploads()
             server.process.kill()
             server.process.wait()
         assert uploaded()

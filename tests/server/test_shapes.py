@@ -25,15 +25,15 @@ def accepts(read, record):
 
 
 @pytest.mark.parametrize(
-    ("shape", "record", "left_out"),
+    ("shape", "record"),
     [
-        (shapes.Message, Message, {"raw"}),
-        (shapes.Conversation, Conversation, {"status", "url"}),
-        (shapes.ConversationSoFar, Request, set()),
+        (shapes.Message, Message),
+        (shapes.Conversation, Conversation),
+        (shapes.ConversationSoFar, Request),
     ],
 )
-def test_a_shape_has_the_fields_of_its_record(shape, record, left_out):
-    assert set(shape.__annotations__) == {field.name for field in fields(record)} - left_out
+def test_a_shape_has_the_fields_of_its_record(shape, record):
+    assert set(shape.__annotations__) == {field.name for field in fields(record)}
 
 
 @pytest.mark.parametrize(

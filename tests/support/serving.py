@@ -53,14 +53,14 @@ def eventually(condition, seconds=120):
     return value
 
 
-def child_of(server, module):
-    """Wait for the server's child that runs this module, and return its process id."""
+def child_of(server, kind):
+    """Wait for the server's child that does this kind of work, and return its process id."""
 
     def find():
         pid = server.process.pid
         for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
             with suppress(FileNotFoundError, ProcessLookupError):
-                if f"rejoinder.server.{module}" in Path(f"/proc/{child}/cmdline").read_text():
+                if kind in Path(f"/proc/{child}/cmdline").read_text().split("\0"):
                     return int(child)
         return None
 

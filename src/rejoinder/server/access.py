@@ -32,6 +32,9 @@ _FOR_AGENTS = {
 }
 _PAGES = {"/", "/docs"}
 _SET_BY_PROXIES = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+_OTHER_SITE = "Another web site may not use this server. Send a bearer token."
+_UNKNOWN = 'Sign in, or send a valid token as "Authorization: Bearer TOKEN".'
+_NOT_A_LEAD = "An agent's token is only for answering customers. Ask a lead."
 
 
 class Visitor(NamedTuple):
@@ -128,9 +131,7 @@ class Access:
         # No other site can make a browser send a bearer token, as it can a cookie.
         bearer = _bearer(request) if has_sign_in else None
         if not bearer and _is_from_another_site(request):
-            raise HTTPException(
-                403, "Another web site may not use this server. Send a bearer token."
-            )
+            raise HTTPException(403, _OTHER_SITE)
         if path in _FOR_ANYONE:
             return None
         visitor: Visitor | None = Visitor(None, "lead")
@@ -142,13 +143,9 @@ class Access:
         if not visitor and path in _PAGES and not bearer:
             return redirect(request, "/sign-in")
         if not visitor:
-            raise HTTPException(
-                401, 'Sign in, or send a valid token as "Authorization: Bearer TOKEN".'
-            )
+            raise HTTPException(401, _UNKNOWN)
         if visitor.role != "lead" and path not in _FOR_AGENTS and not path.startswith("/console/"):
-            raise HTTPException(
-                403, "An agent's token is only for answering customers. Ask a lead."
-            )
+            raise HTTPException(403, _NOT_A_LEAD)
         request.scope["user"] = visitor
         return None
 
@@ -192,7 +189,7 @@ def _is_local(request: HTTPConnection) -> bool:
 
 
 def _is_from_another_site(request: HTTPConnection) -> bool:
-    """Say so by the headers that browsers send and no page can alter. Programs send none."""
+    """Detect a cross-site request, by headers that no page can alter and programs omit."""
     headers = request.headers
     if request.scope["method"] == "GET" and request.scope["path"] in (*_PAGES, "/sign-in"):
         return False  # Any site may link to a page, which holds no data.

@@ -1,14 +1,21 @@
-"""Reading what a client sends, within limits, whatever its Content-Type says."""
+"""Reading what a client sends, within limits and whatever its Content-Type says: JSON or a file."""
 
 import asyncio
 import json
 import math
+import os
 import re
+import shutil
 from collections.abc import AsyncIterator, Callable, Coroutine
-from typing import Any
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
+from typing import Annotated, Any
 
-from fastapi import HTTPException, Request, Response
+from fastapi import HTTPException, Query, Request, Response
 from fastapi.routing import APIRoute
+from filelock import FileLock
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 
@@ -16,6 +23,7 @@ from rejoinder.core.conversation import without_surrogates
 from rejoinder.core.errors import InputError
 from rejoinder.formats.decoding import DecodingError, read_text
 from rejoinder.formats.source import Source
+from rejoinder.server.service import service_of
 
 MAX_JSON_BYTES = 2 * 10**6
 MAX_DEPTH = 32
@@ -23,6 +31,14 @@ _SECONDS_OF_SILENCE, _MIN_BYTES_PER_SECOND = 30, 1000
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _TOO_SLOW = "The body stopped coming, or came too slowly. Send it again."
 _TOO_DEEP = f"The body is nested over {MAX_DEPTH} levels deep. Send only the fields in /docs."
+
+_BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+FILE_BODY = {"requestBody": {"required": True, "content": _BINARY}}
+FileName = Annotated[str, Query(description="The file's name. Its ending can tell the format.")]
+Encoding = Annotated[str | None, Query(examples=["cp1252"])]
+_UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]')
+_NAME_LENGTH = 60  # at up to four bytes a character
+_PREFIX, _LOCK = "rejoinder-upload-", ".lock"  # No upload's name begins with a dot.
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
@@ -115,3 +131,31 @@ class _Parsed(Request):
         MutableHeaders(scope=request.scope)["content-type"] = "application/json"
         super().__init__(request.scope)
         self._body, self._json = body, parse(body) if body else None
+
+
+async def import_upload(
+    request: Request, name: str, limit: int, importer: Callable[[Path], Any]
+) -> Any:
+    """Import the body as a file. The summary and any error name the file as the client did."""
+    service = await service_of(request)
+    with TemporaryDirectory(prefix=_PREFIX) as folder, FileLock(Path(folder, _LOCK)):
+        path = Path(folder, _UNSAFE.sub("_", name)[-_NAME_LENGTH:].strip(". ") or "upload")
+        with path.open("wb") as file:
+            async for chunk in chunks(request, limit):
+                file.write(chunk)
+        try:
+            summary = await service.write(lambda: importer(path))
+        except InputError as error:
+            raise InputError(str(error).replace(folder + os.sep, "")) from None
+    plain = without_surrogates(json.dumps(asdict(summary), ensure_ascii=False))
+    return json.loads(plain.replace(json.dumps(folder + os.sep, ensure_ascii=False)[1:-1], ""))
+
+
+def sweep_uploads() -> None:
+    """Delete the uploads that a crash left. A running server holds the lock of each of its own."""
+    for folder in Path(gettempdir()).glob(f"{_PREFIX}*"):
+        with suppress(OSError):  # It is locked, another user's, or gone.
+            # A folder with no upload may be so new that it has yet to be locked.
+            if not folder.is_symlink() and any(file.name != _LOCK for file in folder.iterdir()):
+                with FileLock(folder / _LOCK, timeout=0):
+                    shutil.rmtree(folder)

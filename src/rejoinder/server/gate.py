@@ -15,7 +15,7 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rejoinder.core.errors import InputError, RejoinderError
-from rejoinder.server.monitoring import without_text
+from rejoinder.server.monitoring import disk_problem, without_text
 from rejoinder.server.service import Service
 
 CONTENT_POLICY = (
@@ -80,21 +80,16 @@ def refusal(status: int, reason: str, headers: Mapping[str, str] | None = None) 
 
 def explain_errors(app: FastAPI) -> None:
     """Turn the exceptions that routes raise into refusals."""
+    for kind in HTTPException, RequestValidationError, RejoinderError, OSError:
+        app.add_exception_handler(kind, _explained)
 
-    @app.exception_handler(HTTPException)
-    async def refused(request: Request, error: HTTPException) -> Response:
+
+async def _explained(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
         return refusal(error.status_code, _UNROUTED.get(error.detail, error.detail), error.headers)
-
-    @app.exception_handler(RequestValidationError)
-    async def invalid(request: Request, error: RequestValidationError) -> Response:
+    if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         field = ".".join(map(str, first["loc"][1:] or first["loc"]))
         return refusal(400, f'"{field:.60}": {first["msg"]}. See /docs for the shape.')
-
-    @app.exception_handler(RejoinderError)
-    async def failed(request: Request, error: RejoinderError) -> Response:
-        return refusal(400 if isinstance(error, InputError) else 503, str(error))
-
-    @app.exception_handler(OSError)
-    async def unwritable(request: Request, error: OSError) -> Response:
-        return refusal(503, f"{error.strerror}. Check the server's disk and permissions.")
+    reason = disk_problem(error) if isinstance(error, OSError) else str(error)
+    return refusal(400 if isinstance(error, InputError) else 503, reason)

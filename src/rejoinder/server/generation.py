@@ -1,4 +1,4 @@
-"""The child process that generates drafts and summaries, and the queue for it.
+"""The queue for the child process that generates drafts and summaries.
 
 On a thread, PyTorch would hold up every suggestion while it loads, and a model too large for the
 memory would end the server.
@@ -7,23 +7,17 @@ memory would end the server.
 import asyncio
 import json
 import os
-import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict
 from typing import Any, Literal
 
-from starlette.exceptions import HTTPException  # The child need not load FastAPI.
+from fastapi import HTTPException
 
-from rejoinder.core.errors import InputError, RejoinderError
-from rejoinder.server.monitoring import without_text
-from rejoinder.server.processes import become_child, start_child
-from rejoinder.workspace import Workspace
+from rejoinder.server.jobs import start_worker
 from rejoinder.workspace.served import ServedWorkspace
 
 MAX_QUEUED = 8
 _MAX_SECONDS = 300
-_NICENESS = 5  # after suggestions, and before jobs
 _CROWDED = f"{MAX_QUEUED} drafts or summaries are in line already. Try again shortly."
 _TOO_SLOW = f"Writing took over {_MAX_SECONDS} seconds. Ask for less, or use a smaller model."
 _STOPPED = "The process that writes was stopped, perhaps for want of memory. Try again."
@@ -65,7 +59,7 @@ class GenerationQueue:
     async def _exchange(self, line: str) -> Any:
         if not self._process or self._process.returncode is not None:
             half = {"OMP_NUM_THREADS": str((os.cpu_count() or 1) // 2 or 1)}
-            self._process = await start_child("generation", self._workspace, defaults=half)
+            self._process = await start_worker(self._workspace, "generation", **half)
         assert self._process.stdin and self._process.stdout
         try:
             self._process.stdin.write(f"{line}\n".encode())
@@ -73,28 +67,3 @@ class GenerationQueue:
         except BaseException:
             await self.stop()  # or its late answer would go to the next in line
             raise
-
-
-def _generate(workspace: Workspace, kind: str, request: Any, options: Any) -> dict[str, Any]:
-    if kind == "summarize":
-        return asdict(workspace.summarize(request))
-    return {"drafts": [asdict(draft) for draft in workspace.draft(request, **options)]}
-
-
-def main(path: str) -> None:
-    """In the child process: answer each line of the input, until it closes."""
-    report, workspace = become_child(_NICENESS), Workspace(path)
-    for line in sys.stdin:
-        try:
-            report(answer=_generate(workspace, *json.loads(line)))
-        except RejoinderError as error:
-            report(refusal=(409 if isinstance(error, InputError) else 503, str(error)))
-        except OSError as error:
-            report(refusal=(503, f"{error.strerror}. Check the server's disk and permissions."))
-        except Exception as error:
-            print(f"A request failed: {without_text(error)}", file=sys.stderr)
-            report(refusal=(500, "A fault in Rejoinder. See the log."))
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -2,7 +2,10 @@
 
 import asyncio
 import json
+import os
 import secrets
+import sys
+from asyncio.subprocess import PIPE, Process
 from collections import deque
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
@@ -11,11 +14,11 @@ from typing import Any, Literal
 from fastapi import HTTPException
 
 from rejoinder.server.monitoring import Metrics
-from rejoinder.server.processes import start_child
 from rejoinder.workspace.served import ServedWorkspace
 
 Kind = Literal["train", "mine", "report"]
 _MAX_REMEMBERED = 50
+_MAX_LINE_BYTES = 2**26
 _STOPPED = "The job's process was stopped, perhaps for want of memory. Start it again."
 _NOT_RETRAINED = "The retraining was stopped, so their trace is still in the weights. Train again."
 
@@ -65,8 +68,8 @@ class Jobs:
         self._metrics.jobs.labels(job.kind, job.state).inc()
 
     async def _follow(self, job: Job, options: Mapping[str, Any]) -> dict[str, Any]:
-        """Return the worker's last report."""
-        process = await start_child("worker", self._workspace, job.kind, json.dumps(options))
+        """Run the worker, noting its progress, and return its last report."""
+        process = await start_worker(self._workspace, job.kind, json.dumps(options))
         assert process.stdin and process.stdout
         report: dict[str, Any] = {}
         try:
@@ -79,10 +82,24 @@ class Jobs:
         return report
 
 
+async def start_worker(workspace: ServedWorkspace, *arguments: str, **defaults: str) -> Process:
+    """Start `worker.main` in a child process. `defaults` are variables that ours override."""
+    command = [sys.executable, "-P", "-m", "rejoinder.server.worker", str(workspace.path)]
+    return await asyncio.create_subprocess_exec(
+        *command,
+        *arguments,
+        stdin=PIPE,
+        stdout=PIPE,
+        limit=_MAX_LINE_BYTES,
+        env={**defaults, **os.environ, **workspace.environment, "REJOINDER_TOKEN": ""},
+        start_new_session=True,  # Ctrl-C is for the server, and its processes follow it.
+    )
+
+
 async def retrain(workspace: ServedWorkspace) -> tuple[str, ...]:
     """Retrain the rankers after an erasure, beside any job. Return why any could not be."""
     try:
-        process = await start_child("worker", workspace, "retrain")
+        process = await start_worker(workspace, "retrain")
         return tuple(json.loads((await process.communicate())[0])["notices"])
     except (OSError, ValueError):
         return (_NOT_RETRAINED,)

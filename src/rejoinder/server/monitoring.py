@@ -4,6 +4,8 @@ import traceback
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+from rejoinder.core.errors import RejoinderError
+
 _BUCKET_SECONDS = (0.002, 0.005, 0.01, 0.025, 0.08, 0.25, 1, 5, 30)
 
 
@@ -35,3 +37,12 @@ class Metrics:
 def without_text(error: BaseException) -> str:
     """Return a traceback without the exception's message, which may quote a customer."""
     return "".join([f"{type(error).__name__}\n", *traceback.format_tb(error.__traceback__)])
+
+
+def described(error: Exception) -> str:
+    """Return an error for the log: our own message, or else a traceback."""
+    return str(error) if isinstance(error, RejoinderError) else without_text(error)
+
+
+def disk_problem(error: OSError) -> str:
+    return f"{error.strerror}. Check the server's disk and permissions."

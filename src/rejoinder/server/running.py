@@ -15,9 +15,9 @@ from rejoinder.core.errors import InputError
 from rejoinder.core.network import is_loopback
 from rejoinder.server.access import MIN_TOKEN_LENGTH
 from rejoinder.server.app import create_app
+from rejoinder.server.bodies import sweep_uploads
 from rejoinder.server.routes.webhooks import Webhooks
 from rejoinder.server.service import Service
-from rejoinder.server.uploads import sweep
 from rejoinder.workspace import Workspace
 from rejoinder.workspace.desks import DeskConnection
 from rejoinder.workspace.served import ServedWorkspace
@@ -35,7 +35,7 @@ class Server:
     """Accepts connections from the start, and answers once `run` has loaded the model."""
 
     def __init__(self, workspace: Workspace, host: str, port: int, token: str | None) -> None:
-        sweep()
+        sweep_uploads()
         self._service = Service(ServedWorkspace.of(workspace), token)
         self._webhooks: Webhooks | None = None
         if not is_loopback(host) and not self._service.access.has_sign_in:

@@ -13,7 +13,7 @@ from rejoinder.core.errors import BusyError, RejoinderError
 from rejoinder.server.access import Access
 from rejoinder.server.generation import GenerationQueue
 from rejoinder.server.jobs import Jobs, retrain
-from rejoinder.server.monitoring import Metrics, without_text
+from rejoinder.server.monitoring import Metrics, described
 from rejoinder.workspace.served import ServedWorkspace
 
 T = TypeVar("T")
@@ -91,7 +91,7 @@ class Service:
             self.metrics.model.set(int(version) if version and version.isdecimal() else 0)
             problem = ""
         except Exception as error:
-            problem = str(error) if isinstance(error, RejoinderError) else without_text(error)
+            problem = described(error)
         if problem and problem != self._model_error:
             _log.error("The model was not taken up. %s", problem)
         self._model_error = problem
@@ -117,13 +117,9 @@ class Service:
             await asyncio.sleep(_SLOW_POLL_SECONDS)
 
 
-def service_of(request: Request) -> Service:
+async def service_of(request: Request) -> Service:  # FastAPI would give a plain function a thread.
     service: Service = request.app.state.service
     return service
 
 
-async def _service(request: Request) -> Service:
-    return service_of(request)
-
-
-Served = Annotated[Service, Depends(_service)]
+Served = Annotated[Service, Depends(service_of)]

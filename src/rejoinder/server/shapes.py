@@ -1,17 +1,20 @@
 """The records that several routes share, as the OpenAPI page shows them.
 
-Conversations and requests are only described here, and routes take them with `SkipValidation`.
+Conversations and requests are only described here, and routes take them as `Unchecked`.
 `core.conversation` checks them, so that the command line need not load pydantic.
 tests/server/test_shapes.py keeps the two in step.
 """
 
-from typing import Annotated, NotRequired
+from typing import Annotated, NotRequired, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from fastapi import Body
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 from typing_extensions import TypedDict
 
 from rejoinder.core.conversation import Role
 
+T = TypeVar("T")
+Unchecked = Annotated[T, SkipValidation, Body()]  # a body that the page describes and `core` checks
 Text = str | int | None  # A number is read as text.
 Names = Annotated[list[Annotated[str, Field(max_length=200)]], Field(max_length=100)]
 
@@ -32,6 +35,9 @@ class Message(TypedDict):
     author: NotRequired[Text]
     time: NotRequired[Annotated[str | None, Field(examples=["2026-03-02T09:00:00Z"])]]
     contact: NotRequired[Text]
+    raw: NotRequired[
+        Annotated[Text, Field(description="The text before cleaning.", examples=[None])]
+    ]
 
 
 class Thread(TypedDict):
@@ -44,6 +50,8 @@ class Thread(TypedDict):
 
 class Conversation(Thread):
     tags: NotRequired[list[str] | None]
+    status: NotRequired[Annotated[Text, Field(examples=["solved"])]]
+    url: NotRequired[Annotated[Text, Field(examples=["https://desk.example.com/tickets/7"])]]
 
 
 class ConversationSoFar(Thread):

@@ -1,4 +1,4 @@
-"""The process in which a job or a retraining runs. It reports in lines of JSON."""
+"""The child process for a job, a retraining, or drafts and summaries. It reports in JSON lines."""
 
 import json
 import os
@@ -10,23 +10,26 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from rejoinder.core.errors import RejoinderError
-from rejoinder.core.progress import Progress
-from rejoinder.server.monitoring import without_text
-from rejoinder.server.processes import become_child
+from rejoinder.core.errors import InputError, RejoinderError
+from rejoinder.server.monitoring import disk_problem, without_text
 from rejoinder.workspace import Workspace
 
-_NICENESS = 10
+_GENERATION_NICENESS, _JOB_NICENESS = 5, 10  # Suggestions come first, then drafts, then jobs.
 
 
-def _work(workspace: Workspace, kind: str, options: Any, progress: Progress) -> dict[str, Any]:
+def _report(**fields: object) -> None:
+    print(json.dumps(fields), file=sys.__stdout__, flush=True)
+
+
+def _work(workspace: Workspace, kind: str, options: Any) -> dict[str, Any]:
+    options["progress"] = lambda stage, share: _report(progress=(stage, float(share)))
     if kind == "train":
-        summary = workspace.train(**options, progress=progress)
+        summary = workspace.train(**options)
         return {"message": str(summary), "result": asdict(summary)}
     if kind == "mine":
-        count = len(workspace.templates.mine(**options, progress=progress))
+        count = len(workspace.templates.mine(**options))
         return {"message": f"Templates found: {count:,}.", "result": {"templates": count}}
-    workspace.evaluate(**options, progress=progress)
+    workspace.evaluate(**options)
     return {"message": "The report is ready.", "result": {}}
 
 
@@ -36,29 +39,53 @@ def _end_with_the_server() -> None:
     os._exit(1)
 
 
-def main(path: str, kind: str, options: str = "{}") -> None:
-    report = become_child(_NICENESS)
-    if kind == "retrain":  # It finishes an erasure, so it may outlive the server.
-        report(notices=Workspace(path).erasures.retrain())
-        return
+def _run_job(path: str, kind: str, options: str) -> None:
     threading.Thread(target=_end_with_the_server, daemon=True).start()
-
-    def progress(stage: str, share: float) -> None:
-        report(progress=(stage, float(share)))
-
     try:
         with FileLock(Path(path).expanduser() / "job.lock").acquire(blocking=False):
-            outcome = _work(Workspace(path), kind, json.loads(options), progress)
-        report(**outcome)
+            outcome = _work(Workspace(path), kind, json.loads(options))
+        _report(**outcome)
     except Timeout:
-        report(message="Another replica is running a job. Wait for it to end.")
+        _report(message="Another replica is running a job. Wait for it to end.")
     except RejoinderError as error:
-        report(message=str(error))
+        _report(message=str(error))
     except OSError as error:
-        report(message=f"{error.strerror}. Check the server's disk and permissions.")
+        _report(message=disk_problem(error))
     except Exception as error:
         print(f"A job failed: {without_text(error)}", file=sys.stderr)
-        report(message=f"The job failed ({type(error).__name__}). See the server's log.")
+        _report(message=f"The job failed ({type(error).__name__}). See the server's log.")
+
+
+def _generate(workspace: Workspace, kind: str, request: Any, options: Any) -> dict[str, Any]:
+    if kind == "summarize":
+        return asdict(workspace.summarize(request))
+    return {"drafts": [asdict(draft) for draft in workspace.draft(request, **options)]}
+
+
+def _keep_generating(workspace: Workspace) -> None:
+    """Answer each line of the input, until it closes."""
+    for line in sys.stdin:
+        try:
+            _report(answer=_generate(workspace, *json.loads(line)))
+        except RejoinderError as error:
+            _report(refusal=(409 if isinstance(error, InputError) else 503, str(error)))
+        except OSError as error:
+            _report(refusal=(503, disk_problem(error)))
+        except Exception as error:
+            print(f"A request failed: {without_text(error)}", file=sys.stderr)
+            _report(refusal=(500, "A fault in Rejoinder. See the log."))
+
+
+def main(path: str, kind: str, options: str = "{}") -> None:
+    if sys.platform != "win32":
+        os.nice(_GENERATION_NICENESS if kind == "generation" else _JOB_NICENESS)
+    sys.stdout = sys.stderr  # A library's stray line is no report.
+    if kind == "generation":
+        _keep_generating(Workspace(path))
+    elif kind == "retrain":  # It finishes an erasure, so it may outlive the server.
+        _report(notices=Workspace(path).erasures.retrain())
+    else:
+        _run_job(path, kind, options)
 
 
 if __name__ == "__main__":

@@ -23,12 +23,8 @@ _templates.globals |= {"figures": figures}
 
 
 def page(report: Report) -> str:
-    return _templates.get_template("page.html").render(
-        title=f"Rejoinder report, {figures.day(report.made)}",
-        style=Markup(theme() + stylesheet()),
-        body=Markup(fragment(report)),
-        script=Markup(script()),
-    )
+    title = f"Rejoinder report, {figures.day(report.made)}"
+    return _document(title, fragment(report), script=asset("report.js"))
 
 
 def comparison_page(comparison: Comparison) -> str:
@@ -38,13 +34,8 @@ def comparison_page(comparison: Comparison) -> str:
         shown=_SIDE_BY_SIDE,
         is_close=lambda reply, sent: word_f1(reply, sent) >= CLOSE,
     )
-    own_style = _read("comparison.css")
-    return _templates.get_template("page.html").render(
-        title=f"Models compared, {figures.day(comparison.made)}",
-        style=Markup(theme() + stylesheet() + own_style),
-        body=Markup(body),
-        script="",
-    )
+    title = f"Models compared, {figures.day(comparison.made)}"
+    return _document(title, body, style=asset("comparison.css"))
 
 
 def fragment(report: Report) -> str:
@@ -52,18 +43,13 @@ def fragment(report: Report) -> str:
     return _templates.get_template("report.html").render(report=report)
 
 
-def theme() -> str:
-    """Return the colours and type that the console and the reports share."""
-    return _read("theme.css")
-
-
-def stylesheet() -> str:
-    return _read("report.css")
-
-
-def script() -> str:
-    return _read("report.js")
-
-
-def _read(name: str) -> str:
+def asset(name: str) -> str:
+    """Return one of this folder's stylesheets or scripts, which the console uses too."""
     return files(__name__).joinpath(name).read_text(encoding="utf-8")
+
+
+def _document(title: str, body: str, style: str = "", script: str = "") -> str:
+    style = asset("theme.css") + asset("report.css") + style
+    return _templates.get_template("page.html").render(
+        title=title, style=Markup(style), body=Markup(body), script=Markup(script)
+    )

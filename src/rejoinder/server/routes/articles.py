@@ -5,14 +5,13 @@ from typing import Annotated, Any, NotRequired
 from uuid import uuid4
 
 from anyio import to_thread
-from fastapi import APIRouter, Body, HTTPException, Query, Request
-from pydantic import Field, SkipValidation
+from fastapi import APIRouter, HTTPException, Query, Request
+from pydantic import Field
 from typing_extensions import TypedDict
 
-from rejoinder.server.bodies import JsonRoute
+from rejoinder.server.bodies import FILE_BODY, Encoding, FileName, JsonRoute, import_upload
 from rejoinder.server.service import Served
-from rejoinder.server.shapes import Text
-from rejoinder.server.uploads import FILE_BODY, Encoding, FileName, import_upload
+from rejoinder.server.shapes import Text, Unchecked
 from rejoinder.workspace.articles import ArticleSummary, RemovalSummary, UnknownArticleError
 
 router = APIRouter(prefix="/v1/articles", tags=["Articles"], route_class=JsonRoute)
@@ -50,7 +49,7 @@ def list_articles(service: Served) -> Any:
 
 @router.post("")
 async def add_articles(
-    body: Annotated[SkipValidation[NewArticle | list[NewArticle]], Body()], service: Served
+    body: Unchecked[NewArticle | list[NewArticle]], service: Served
 ) -> ArticleSummary:
     """Add or update one or several: all of them, or none."""
     articles, records = service.workspace.articles, body if isinstance(body, list) else [body]

@@ -4,18 +4,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Body, HTTPException, Query, Request
+from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.responses import JSONResponse
-from pydantic import SkipValidation
 from typing_extensions import TypedDict
 
 from rejoinder.formats.source import parse_mapping
 from rejoinder.privacy.lookup import AmbiguousCustomerError
-from rejoinder.server.bodies import JsonRoute
+from rejoinder.server.bodies import FILE_BODY, Encoding, FileName, JsonRoute, import_upload
 from rejoinder.server.jobs import retrain
 from rejoinder.server.service import Served
-from rejoinder.server.shapes import Conversation, Strict
-from rejoinder.server.uploads import FILE_BODY, Encoding, FileName, import_upload
+from rejoinder.server.shapes import Conversation, Strict, Unchecked
 from rejoinder.store.forgotten import Erasure
 from rejoinder.workspace.forgetting import ForgetSummary
 from rejoinder.workspace.importing import ImportSummary
@@ -60,7 +58,7 @@ def show_conversation(id: str, service: Served) -> Any:
 
 @router.post("/conversations")
 async def add_conversations(
-    body: Annotated[SkipValidation[Conversation | list[Conversation]], Body()], service: Served
+    body: Unchecked[Conversation | list[Conversation]], service: Served
 ) -> ImportSummary:
     """Add one or several, as an import does. Sending them again changes nothing."""
     records = body if isinstance(body, list) else [body]

@@ -10,8 +10,7 @@ from urllib.parse import parse_qs
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse
 
-from rejoinder.evaluation import page
-from rejoinder.evaluation.page import theme
+from rejoinder.evaluation.page import asset
 from rejoinder.server import bodies
 from rejoinder.server.access import CHATWOOT_PAGE, redirect
 from rejoinder.server.gate import CONTENT_POLICY
@@ -20,7 +19,7 @@ from rejoinder.server.service import Served
 router = APIRouter(include_in_schema=False)
 
 _CONSOLE = Path(__file__).parents[1] / "console"
-_GENERATED = {"theme.css": theme, "report.css": page.stylesheet, "report.js": page.script}
+_SHARED_WITH_REPORTS = "theme.css", "report.css", "report.js"
 _TYPES = {  # The system's own table can be wrong about scripts, which browsers then refuse.
     ".css": "text/css",
     ".html": "text/html",
@@ -68,8 +67,8 @@ async def chatwoot_app(service: Served) -> Response:
 
 @router.get("/console/{name:path}")
 def console_file(name: str) -> Response:
-    if name in _GENERATED:
-        return _file(name, _GENERATED[name]())
+    if name in _SHARED_WITH_REPORTS:
+        return _file(name, asset(name))
     for path in _CONSOLE.rglob("*.*"):  # A client's path is compared, and never opened.
         if path.relative_to(_CONSOLE).as_posix() == name:
             return _file(name, path.read_bytes())
@@ -126,7 +125,7 @@ def _file(name: str, content: str | bytes) -> Response:
 
 def _sign_in_page(error: str = "", status: int = 200) -> Response:
     """Return the page with its style inline, since every other file needs a token."""
-    style = theme() + (_CONSOLE / "sign-in.css").read_text(encoding="utf-8")
+    style = asset("theme.css") + (_CONSOLE / "sign-in.css").read_text(encoding="utf-8")
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     text = (_CONSOLE / "sign-in.html").read_text(encoding="utf-8")
     text = text.replace("<!-- style -->", f"<style>{style}</style>")

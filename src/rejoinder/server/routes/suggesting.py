@@ -6,9 +6,9 @@ from functools import partial
 from typing import Annotated, Any, NotRequired
 
 from anyio import to_thread
-from fastapi import APIRouter, Body, HTTPException, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.routing import APIRoute
-from pydantic import Field, SkipValidation
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from rejoinder.core.answer import Answers, SearchResults
@@ -19,7 +19,7 @@ from rejoinder.core.feedback import AnswerOutcome, Outcome, read_feedback
 from rejoinder.server import bodies
 from rejoinder.server.access import Asker, Visitor
 from rejoinder.server.service import Served, service_of
-from rejoinder.server.shapes import ConversationSoFar, Strict, Text
+from rejoinder.server.shapes import ConversationSoFar, Strict, Text, Unchecked
 from rejoinder.workspace import SEARCH_RESULTS, Workspace
 
 router = APIRouter(prefix="/v1", route_class=bodies.JsonRoute)
@@ -63,7 +63,7 @@ class Search(Strict):
 
 
 async def _suggest(request: Request) -> Response:
-    service, body = service_of(request), await bodies.read(request)
+    service, body = await service_of(request), await bodies.read(request)
     if (always := _FLAGS.get(request.query_params.get("always", "false").lower())) is None:
         raise InputError('"always" must be true or false.')
     answer = partial(_answer, service.workspace, body, request.user, always)
@@ -93,10 +93,7 @@ class _SuggestRoute(APIRoute):
         return _suggest
 
 
-def suggest(
-    body: ConversationSoFar,
-    always: Always = False,
-) -> Any:
+def suggest(body: ConversationSoFar, always: Always = False) -> Any:
     """Up to three replies, best first: the same answer as `rejoinder suggest`."""
 
 
@@ -111,22 +108,18 @@ router.add_api_route(
 
 
 @router.post("/rank", tags=["Suggesting"])
-async def rank(body: Annotated[SkipValidation[Candidates], Body()], service: Served) -> Scores:
+async def rank(body: Unchecked[Candidates], service: Served) -> Scores:
     """Score how well each candidate fits, whatever its popularity."""
     request = ReplyRequest.of(bodies.as_object(body))
-    candidates = candidates_of(body)
+    work = partial(service.workspace.rank, request, candidates_of(body))
     try:
-        return {
-            "scores": await service.run_heavy(lambda: service.workspace.rank(request, candidates))
-        }
+        return {"scores": await service.run_heavy(work)}
     except InputError as untrained:
         raise HTTPException(409, str(untrained)) from None
 
 
 @router.post("/feedback", tags=["Suggesting"])
-async def feedback(
-    body: Annotated[SkipValidation[WhatHappened], Body()], service: Served, asker: Asker
-) -> Recorded:
+async def feedback(body: Unchecked[WhatHappened], service: Served, asker: Asker) -> Recorded:
     """Record what an agent did with a suggestion, a past answer or an article, before answering."""
     given = read_feedback(asker.signed(bodies.as_object(body)))
     summary = await service.write_when_free(lambda: service.workspace.feedback(given))
@@ -136,16 +129,12 @@ async def feedback(
 
 @router.post("/answers", tags=["Answers"])
 async def answers(
-    body: Annotated[SkipValidation[ConversationSoFar], Body()],
-    service: Served,
-    asker: Asker,
-    always: Always = False,
+    body: Unchecked[ConversationSoFar], service: Served, asker: Asker, always: Always = False
 ) -> Answers:
     """Up to three past answers and articles. Agents get past answers only from open inboxes."""
     request = ReplyRequest.of(asker.signed(bodies.as_object(body)))
-    return await service.run_search(
-        lambda: service.workspace.answers(request, always, role=asker.role)
-    )
+    find = partial(service.workspace.answers, request, always, role=asker.role)
+    return await service.run_search(find)
 
 
 @router.post("/search", tags=["Answers"])

@@ -11,10 +11,9 @@ from rejoinder.core.errors import InputError
 from rejoinder.core.template import Scope, State, Template, Usage
 from rejoinder.formats.macros import FORMATS
 from rejoinder.server.access import Asker
-from rejoinder.server.bodies import JsonRoute
+from rejoinder.server.bodies import FILE_BODY, Encoding, FileName, JsonRoute, import_upload
 from rejoinder.server.service import Served
 from rejoinder.server.shapes import Names, Strict
-from rejoinder.server.uploads import FILE_BODY, Encoding, FileName, import_upload
 from rejoinder.workspace.macros import MacroSummary
 
 router = APIRouter(prefix="/v1/templates", tags=["Templates"], route_class=JsonRoute)
@@ -74,9 +73,8 @@ def list_templates(
     agent: Annotated[str, Query(max_length=500, description="Give their own short list.")] = "",
 ) -> Any:
     """The most used come first."""
-    found = service.workspace.templates.list(
-        state=state or None, search=search, agent=agent or None
-    )
+    library = service.workspace.templates
+    found = library.list(state=state or None, search=search, agent=agent or None)
     return {"templates": [template.summary() for template in found]}
 
 
@@ -94,9 +92,8 @@ def export_templates(
 ) -> Response:
     """A file for a spreadsheet or a help desk."""
     text = service.workspace.templates.export(format, state=state or None)
-    ending, kind = (
-        ("csv", "text/csv") if format in ("csv", "zammad") else ("json", "application/json")
-    )
+    is_table = format in ("csv", "zammad")
+    ending, kind = ("csv", "text/csv") if is_table else ("json", "application/json")
     mark = "\ufeff" if format == "csv" else ""  # Excel needs it to show accents.
     headers = {"Content-Disposition": f'attachment; filename="templates.{ending}"'}
     return Response(mark + text, headers=headers, media_type=kind)

@@ -17,7 +17,7 @@ from typing_extensions import TypedDict
 from rejoinder.core.errors import InputError, RejoinderError
 from rejoinder.helpdesks.contract import MalformedError, SendsWebhooks
 from rejoinder.server import bodies
-from rejoinder.server.monitoring import without_text
+from rejoinder.server.monitoring import described
 from rejoinder.workspace.ticket_handler import TicketHandler
 from rejoinder.workspace.watching import Poller
 
@@ -93,12 +93,9 @@ class Webhooks:
             if ticket := self._handler.desk.client.ticket(key):
                 self._handler.handle(ticket)
         except Exception as error:
-            _log.error("Ticket %s: %s", key, _described(error))
-            if (
-                _is_transient(error)
-                and tries < _MAX_TRIES
-                and len(self._tries) < self._queue.maxsize
-            ):
+            _log.error("Ticket %s: %s", key, described(error))
+            has_room = len(self._tries) < self._queue.maxsize
+            if _is_transient(error) and tries < _MAX_TRIES and has_room:
                 self._tries[key] = tries
 
     def _poll(self) -> None:
@@ -107,7 +104,7 @@ class Webhooks:
         try:
             self._poller.poll()
         except Exception as error:
-            _log.error("The desk could not be asked for missed events. %s", _described(error))
+            _log.error("The desk could not be asked for missed events. %s", described(error))
             if _is_transient(error):  # The poll stays due, for the next round of retries.
                 return
         self._poll_due = monotonic() + _POLL_SECONDS
@@ -117,7 +114,7 @@ class Webhooks:
             for watched in self._handler.overdue():
                 self._handler.retry(watched)
         except Exception as error:
-            _log.error("Notes could not be tried again. %s", _described(error))
+            _log.error("Notes could not be tried again. %s", described(error))
         for key in list(self._tries):
             self._handle(key)
             if key in self._tries:  # The fault has not passed, so the rest would only wait on it.
@@ -126,10 +123,6 @@ class Webhooks:
 
 def _is_transient(error: Exception) -> bool:
     return isinstance(error, RejoinderError) and not isinstance(error, InputError | MalformedError)
-
-
-def _described(error: Exception) -> str:
-    return str(error) if isinstance(error, RejoinderError) else without_text(error)
 
 
 class Accepted(TypedDict):

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body
+from fastapi import APIRouter
 from fastapi.exceptions import RequestValidationError
-from pydantic import Field, SkipValidation, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
 from rejoinder.core import conversation
@@ -22,7 +22,7 @@ from rejoinder.server import bodies
 from rejoinder.server.access import Asker
 from rejoinder.server.generation import MAX_QUEUED
 from rejoinder.server.service import Served
-from rejoinder.server.shapes import ConversationSoFar, Refusal, Thread
+from rejoinder.server.shapes import ConversationSoFar, Refusal, Thread, Unchecked
 from rejoinder.workspace.models import GENERATORS, generator_kind
 
 router = APIRouter(prefix="/v1", tags=["Writing"], route_class=bodies.JsonRoute)
@@ -74,9 +74,7 @@ _SUMMARY_REFUSALS = {400: "A wrong field.", 409: "The workspace's summariser can
 
 
 @router.post("/draft", responses=_refusals(_DRAFT_REFUSALS))
-async def draft(
-    body: Annotated[SkipValidation[DraftRequest], Body()], service: Served, asker: Asker
-) -> Drafts:
+async def draft(body: Unchecked[DraftRequest], service: Served, asker: Asker) -> Drafts:
     """New replies, best first: the same answer as `rejoinder draft`. Read them before sending."""
     request = asker.signed(bodies.as_object(body))
     typed = conversation.Request.of(request).typed  # Bad input need not wait in line.
@@ -85,7 +83,7 @@ async def draft(
 
 
 @router.post("/summarize", responses=_refusals(_SUMMARY_REFUSALS))
-async def summarize(body: Annotated[SkipValidation[Thread], Body()], service: Served) -> HandOver:
+async def summarize(body: Unchecked[Thread], service: Served) -> HandOver:
     """A summary for whoever takes the conversation over, as from `rejoinder summarize`."""
     conversation.Request.of(bodies.as_object(body))
     return HandOver(**await service.generation.ask("summarize", body, {}))
