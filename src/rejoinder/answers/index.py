@@ -110,9 +110,8 @@ class AnswerIndex:
             self.ages,
             (self.facts["agent"] == agent_key(query.agent)) & bool(query.agent),
         ]
-        rough = (
-            offsets + weights[_WORDS] @ by_words + weights[_OTHERS] @ np.array(others, np.float32)
-        )
+        by_others = weights[_OTHERS] @ np.array(others, np.float32)
+        rough = offsets + weights[_WORDS] @ by_words + by_others
         spaces = self.question_vectors, self.answer_vectors
         vector = query.vector if self.question_vectors.rows.size else None
         if vector is not None:

@@ -196,9 +196,8 @@ class BagsOfWords:
         if not len(own):
             return np.zeros(len(texts))
         positions = own.searchsorted(hashes) % len(own)
-        return _sums(
-            sizes, (own[positions] == hashes) * weights[positions].astype(np.float32) * values
-        )
+        shared = (own[positions] == hashes) * weights[positions].astype(np.float32)
+        return _sums(sizes, shared * values)
 
     def share_within(self, texts: Ints, other: str) -> Floats:
         """Return how much of each of these texts, by idf, another text contains."""

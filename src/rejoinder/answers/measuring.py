@@ -64,6 +64,5 @@ def _by_keywords(finder: Finder, request: Request) -> Shown:
     rows = largest(finder.index.question_words.scores(terms), SHOWN).tolist()
     if not finder.articles:
         return rows, []
-    return rows, largest(
-        finder.articles.match(EncodedQuestion(terms, None)).features[:, 0], SHOWN
-    ).tolist()
+    by_words = finder.articles.match(EncodedQuestion(terms, None)).features[:, 0]
+    return rows, largest(by_words, SHOWN).tolist()

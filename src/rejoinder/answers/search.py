@@ -36,7 +36,7 @@ class TemplateIndex:
 
 
 class Search:
-    """One search. What has its error codes and versions exactly comes first."""
+    """One search. Results with exactly the query's error codes and versions come first."""
 
     def __init__(self, finder: Finder, text: str, reader: Reader) -> None:
         self._finder, self._reader = finder, reader

@@ -10,7 +10,7 @@ from rejoinder.answers.lexical import hashed_terms
 from rejoinder.core.conversation import Conversation
 from rejoinder.core.feedback import Vote
 
-MAX_VOTES = 20_000  # The latest count.
+MAX_VOTES = 20_000  # Only the latest are counted.
 _VALUES = {"opened": 0.3, "inserted": 1.0, "dismissed": -1.0}
 _MAX_SHIFT = 2.5  # in log-odds
 _MIN_SIMILARITY = 0.3

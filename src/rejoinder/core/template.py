@@ -34,7 +34,7 @@ class Scope:
     languages: tuple[str, ...] = ()  # ISO 639-1
 
     def admits(self, inbox: str | None, team: str | None, language: str | None) -> bool:
-        """A request must name the inbox and the team. Its language may be unknown."""
+        """Say whether a request is in scope. Only its language may be unknown."""
         return (
             _is_among(inbox, self.inboxes)
             and _is_among(team, self.teams)
@@ -90,7 +90,7 @@ class Template:
 
     @property
     def is_the_teams(self) -> bool:
-        """An agent's own wording joins the team's library once a lead has ruled on it."""
+        """Whether it is in the team's library. An agent's own is, once a lead has reviewed it."""
         return not self.owner or bool(self.changed)
 
     @property

@@ -6,7 +6,7 @@ from rejoinder.core.errors import InputError
 
 
 def is_one_of_several() -> bool:
-    """Other launchers set WORLD_SIZE too, and for programs that have nothing to do with us."""
+    """Say whether torchrun started several processes. Other launchers set WORLD_SIZE too."""
     return "TORCHELASTIC_RUN_ID" in os.environ and int(os.environ.get("WORLD_SIZE", 1)) > 1
 
 

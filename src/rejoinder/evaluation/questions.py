@@ -68,11 +68,8 @@ def unanswered(
     if len(asked) < MIN_CUSTOMERS:
         return ()
     users = Counter(word for _, word in {(q.customer, w) for q in asked for w in words(q.text)})
-    common = {
-        *non_name_words,
-        *FUNCTION_WORDS,
-        *(w for w, n in users.items() if n >= MIN_CUSTOMERS),
-    }
+    widely_used = (word for word, count in users.items() if count >= MIN_CUSTOMERS)
+    common = {*non_name_words, *FUNCTION_WORDS, *widely_used}
     found = []
     for group in _groups(asked):
         missed = [question for question in group if question.is_missed]
@@ -108,10 +105,8 @@ def _questions(
 
 def _latest_sentences(request: Request, non_name_words: Collection[str]) -> Iterator[str]:
     """Yield what the customer has said since the agent last did, with slots for details."""
-    ends = (
-        request.messages[:_NAMED_MESSAGES] + request.messages[_NAMED_MESSAGES:][-_NAMED_MESSAGES:]
-    )
-    people = find_people(ends, non_name_words)
+    first, rest = request.messages[:_NAMED_MESSAGES], request.messages[_NAMED_MESSAGES:]
+    people = find_people(first + rest[-_NAMED_MESSAGES:], non_name_words)
     run = takewhile(lambda message: message.role != "agent", reversed(request.messages))
     for message in reversed([message for message in run if message.role == "customer"]):
         text = clip(message.text, _READ_LENGTH)
@@ -141,9 +136,8 @@ def _groups(asked: Sequence[_Asked]) -> Iterator[list[_Asked]]:
     from sklearn.cluster import AgglomerativeClustering  # Reading a saved report needs neither.
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    vectors = TfidfVectorizer(analyzer=_topic_stems, binary=True).fit_transform(
-        q.text for q in asked
-    )
+    tfidf = TfidfVectorizer(analyzer=_topic_stems, binary=True)
+    vectors = tfidf.fit_transform(question.text for question in asked)
     cosines: Any = (vectors @ vectors.T).toarray()
     labels = AgglomerativeClustering(
         None, metric="precomputed", linkage="average", distance_threshold=1 - _MIN_COSINE

@@ -4,7 +4,7 @@ A metric counts something in each item, and scores the sum of those counts. So a
 resampling of the items costs one matrix product, and one bootstrap and one paired test serve all.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -46,14 +46,14 @@ class Tally:
     counts: Any  # [items, kinds], a NumPy or a SciPy array
     score: Callable[[Floats], Floats]  # from sums [..., kinds] to scores [...]
     items: Floats  # each item's own score
-    settings: dict[str, object]  # for the signature
+    settings: Mapping[str, object]  # for the signature
     limits: tuple[float, float] = (0, 1)
 
     @classmethod
     def mean(
         cls,
         values: Sequence[float] | Floats,
-        settings: dict[str, object] | None = None,
+        settings: Mapping[str, object] | None = None,
         limits: tuple[float, float] = (-np.inf, np.inf),
     ) -> "Tally":
         """Return the tally of a metric that is the mean of its items' scores."""

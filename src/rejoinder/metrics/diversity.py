@@ -51,19 +51,14 @@ def entropy(corpus: Corpus) -> Tally:
         ],
         float,
     )
-    settings: dict[str, object] = {
-        "refs": None,
-        "counts": corpus.background_name,
-        "smooth": "add-1",
-    }
+    settings = {"refs": None, "counts": corpus.background_name, "smooth": "add-1"}
     return Tally(counts, first_over_second, first_over_second(counts), settings, (0, np.inf))
 
 
 def sample_figures(samples: Sequence[Tokens], real: Sequence[Tokens]) -> dict[str, float]:
     """Measure lines sampled with no prompt, for which every real line is a reference."""
-    corpus = Corpus(
-        samples, _sufficient_references(samples, real), Settings(), real, "references", None, None
-    )
+    references = _sufficient_references(samples, real)
+    corpus = Corpus(samples, references, Settings(), real, "references", None, None)
     return {
         **{f"bleu-{order}": bleu(corpus, order).total for order in _ORDERS[1:]},
         **{f"distinct-{order}": distinct(corpus, order).total for order in _ORDERS},

@@ -57,7 +57,7 @@ def meteor(corpus: Corpus) -> Tally:
         mean = 10 * len(aligned) / (len(hypothesis) + 9 * len(reference))
         return mean * (1 - 0.5 * (chunks / len(aligned)) ** 3)
 
-    settings: dict[str, object] = {
+    settings = {
         "case": "lower",
         "stem": corpus.settings.stemmer,
         "wordnet": corpus.wordnet.version if corpus.wordnet else "no",

@@ -45,6 +45,7 @@ _METRICS: dict[str, Metric] = {
 }
 METRIC_NAMES = tuple(_METRICS)
 VECTOR_METRICS = tuple(_EMBEDDING)
+_version = cache(partial(version, "rejoinder"))
 _RECALL = re.compile(r"recall@([1-9]\d{0,8})")
 
 
@@ -155,7 +156,7 @@ class _Statistics:
 
     def scored(self, name: str, both: Tally) -> Scored:
         first, second = both.part(slice(self.size)), both.part(slice(self.size, None))
-        settings = self.settings | both.settings
+        settings = {**self.settings, **both.settings}
         if self.intervals or len(second.items):
             settings |= {"resamples": RESAMPLES, "seed": self.seed}
         parts = [f"{key}:{value}" for key, value in settings.items() if value is not None]
@@ -194,8 +195,3 @@ def _check_items(ours: Sequence[Tokens], theirs: Sequence[Sequence[Tokens]], siz
 def _one_or_varying(sizes: Iterable[int]) -> object:
     first, *others = set(sizes)
     return "var" if others else first
-
-
-@cache
-def _version() -> str:
-    return version("rejoinder")

@@ -38,7 +38,7 @@ def bleu(corpus: Corpus, order: int) -> Tally:
     """BLEU from counts pooled over the corpus. Only the items' own scores are smoothed."""
     counts = np.array([_bleu_counts(*pair, order) for pair in corpus.pairs()], float)
     smoothing = corpus.settings.smoothing
-    settings: dict[str, object] = {"smooth": "none", "item-smooth": smoothing}
+    settings = {"smooth": "none", "item-smooth": smoothing}
     return Tally(counts, _bleu_score, _smoothed_bleu(counts, order, smoothing), settings)
 
 

@@ -82,15 +82,11 @@ def with_ratings(key: Key, rows: Sequence[Rated]) -> Comparison:
         for entry in key.comparison.entries
     }
     found = _estimates(ratings, np.array([case.group for case in key.cases]))
-    entries = (
-        replace(
-            entry,
-            measures=({"rating": found[entry.model]} if entry.model in found else {})
-            | entry.measures,
-            rated=int(np.isfinite(ratings[entry.model]).sum()),
-        )
-        for entry in key.comparison.entries
-    )
+    entries = []
+    for entry in key.comparison.entries:
+        rating = {"rating": found[entry.model]} if entry.model in found else {}
+        rated = int(np.isfinite(ratings[entry.model]).sum())
+        entries.append(replace(entry, measures=rating | entry.measures, rated=rated))
     items = {row.item.code.casefold(): row.item for row in rows if row.item.reply}
     examples = (_shown_case(case, items, means) for case in key.cases)
     return replace(key.comparison, entries=tuple(entries), examples=(*filter(None, examples),))

@@ -19,10 +19,10 @@ _BAR_PITCH, _BAR_TOP, _BAR_HEIGHT = 52, 22, 16
 
 
 class Axis(NamedTuple):
-    """It runs from 0 to `end`."""
+    """An axis from 0 to `end`."""
 
     end: float
-    ticks: Mapping[float, str]
+    ticks: Mapping[float, str] | Mapping[int, str]
     title: str = ""
 
     def share(self, value: float) -> float:
@@ -52,9 +52,8 @@ def count_axis(largest: float, title: str = "") -> Axis:
     steps = (factor * 10**power for power in range(19) for factor in (1, 2, 5))
     step = next(step for step in steps if 4 * step >= largest)
     ticks = range(0, max(1, math.ceil(largest / step)) * step + 1, step)
-    return Axis(
-        ticks[-1], {n: f"{n // 1000}k" if n and step >= 1000 else f"{n}" for n in ticks}, title
-    )
+    labels = {n: f"{n // 1000}k" if n and step >= 1000 else f"{n}" for n in ticks}
+    return Axis(ticks[-1], labels, title)
 
 
 def element(name: str, /, *children: str, **attributes: object) -> Markup:
@@ -91,18 +90,13 @@ def bars(
                 for x in (low, high)
             ),
         ]
-    height = len(rows) * _BAR_PITCH - 8
-    return element("svg", *drawn, class_="chart", height=height, role="img", aria_label=description)
+    return _drawing(description, len(rows) * _BAR_PITCH - 8, *drawn)
 
 
 def line(description: str, points: Sequence[Point], x: Axis, y: Axis, *marks: Markup) -> Markup:
     path = " ".join(f"{x.share(a):.1f},{100 - y.share(b):.1f}" for a, b in points)
-    stretched = element(
-        "svg",
-        element("polyline", points=path, class_="curve"),
-        viewBox="0 0 100 100",
-        preserveAspectRatio="none",
-    )
+    curve = element("polyline", points=path, class_="curve")
+    stretched = element("svg", curve, viewBox="0 0 100 100", preserveAspectRatio="none")
     return _plot(description, x, y, [stretched, *marks])
 
 
@@ -154,17 +148,13 @@ def _plot(description: str, x: Axis, y: Axis, marks: Iterable[Markup]) -> Markup
         element("text", t, x=_percent(x.share(v)), dy=19, **below) for v, t in x.ticks.items()
     ]
     frame.append(element("text", x.title, x="50%", dy=39, **below))
-    drawing = element(
-        "svg",
-        *frame,
-        *marks,
-        class_="chart",
-        height=_PLOT_HEIGHT,
-        role="img",
-        aria_label=description,
-    )
+    drawing = _drawing(description, _PLOT_HEIGHT, *frame, *marks)
     title = element("p", y.title, class_="axis-title") if y.title else Markup()
     return title + element("div", drawing, class_="plot")
+
+
+def _drawing(description: str, height: int, *marks: Markup) -> Markup:
+    return element("svg", *marks, class_="chart", height=height, role="img", aria_label=description)
 
 
 def _percent(percentage: float) -> str:

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from rejoinder.evaluation.comparison.results import ModelResult
 from rejoinder.evaluation.page import charts
 from rejoinder.evaluation.report import Report, Use
-from rejoinder.evaluation.suggestions import Interval, Share, Threshold
+from rejoinder.evaluation.suggestions import Interval, Measures, Share, Threshold
 from rejoinder.formats.ratings import BEST, WORST
 
 FEW_SPOKEN = 20  # A share of fewer cases is mostly chance, so the curve stops there.
@@ -19,17 +19,14 @@ _OUTCOMES = {"used": "Used as it was", "edited": "Edited", "dismissed": "Dismiss
 
 
 def comparison(report: Report, *, with_pleasantries: bool) -> Markup:
-    rows = []
-    for label, kind, m in [
-        ("Rejoinder", "ours", report.measures),
-        ("Keyword search", "theirs", report.keyword_search),
-    ]:
-        share, interval = (
-            (m.close, m.close_interval)
-            if with_pleasantries
-            else (m.close_without_pleasantries, m.close_without_pleasantries_interval)
-        )
-        rows.append(charts.Bar(label, share.ratio, interval, kind))
+    def bar(label: str, m: Measures, kind: str) -> charts.Bar:
+        if with_pleasantries:
+            return charts.Bar(label, m.close.ratio, m.close_interval, kind)
+        share, interval = m.close_without_pleasantries, m.close_without_pleasantries_interval
+        return charts.Bar(label, share.ratio, interval, kind)
+
+    ours, theirs = report.measures, report.keyword_search
+    rows = bar("Rejoinder", ours, "ours"), bar("Keyword search", theirs, "theirs")
     described = (
         f"{row.label}: {row.share:.0%}, likely between {row.interval.low:.0%} and "
         f"{row.interval.high:.0%}."
@@ -91,9 +88,8 @@ def use(over_time: Use) -> Markup:
     ]
     description = f"What agents did with suggestions, by {step}. The latest: {columns[-1].tooltip}."
     title = "Day (UTC)" if step == "day" else "Week, from Monday"
-    return charts.columns(description, columns, title) + charts.legend(
-        _OUTCOMES | {"behind": "Shown"}
-    )
+    legend = charts.legend(_OUTCOMES | {"behind": "Shown"})
+    return charts.columns(description, columns, title) + legend
 
 
 def by_model(entries: Sequence[ModelResult], measure: str) -> Markup:
