@@ -12,7 +12,6 @@ from unicodedata import normalize
 from urllib.parse import quote, urljoin
 
 import yaml
-from ftfy.fixes import remove_control_chars, remove_terminal_escapes
 from markdown_it import MarkdownIt
 
 from rejoinder.core.answer import Article
@@ -245,9 +244,8 @@ def _row_fields(fields: Fields) -> Fields:
 
 def _refuse_conversations(names: Iterable[str]) -> None:
     """Refuse a conversation's fields. As an article, it would be shown to other customers."""
-    if telling := [
-        name for name in names if is_history_column(name) or fold_name(name) == "messages"
-    ]:
+    telling = [name for name in names if is_history_column(name) or fold_name(name) == "messages"]
+    if telling:
         raise InputError(
             f"This is a conversation, to judge by its field {telling[0]!r:.40}. Add those with "
             "`rejoinder import`. If it is an article, delete that field."
@@ -306,6 +304,8 @@ def _url(link: str | None, location: str | None, base_url: str | None) -> str | 
 
 
 def _cleaned(fields: Fields, key: str) -> str:
+    from ftfy.fixes import remove_control_chars, remove_terminal_escapes  # Slow to load.
+
     text = remove_terminal_escapes(optional_text(fields, key) or "")
     return str(remove_control_chars(text)).replace("\r\n", "\n").strip()
 

@@ -23,9 +23,7 @@ _NO_DATE = datetime(1, 1, 1)
 
 
 def parse_time(
-    value: str,
-    day_first: bool | None = None,
-    on_unknown_zone: Callable[[str], None] | None = None,
+    value: str, day_first: bool | None = None, on_unknown_zone: Callable[[str], None] | None = None
 ) -> datetime | None:
     """Return a time in UTC, without a zone, or None if the value is not one.
 

@@ -1,6 +1,6 @@
 """Choosing the reader for each file of conversations, by its content or by --format."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from rejoinder.core.conversation import Conversation
 from rejoinder.core.errors import InputError
@@ -8,15 +8,11 @@ from rejoinder.formats import mail, records, tables
 from rejoinder.formats.decoding import preview
 from rejoinder.formats.json_files import starts_like_json
 from rejoinder.formats.sheets import is_binary, is_workbook
-from rejoinder.formats.source import (
-    ForeignFilesError,
-    Reader,
-    ReadLog,
-    ReadOptions,
-    SkippedError,
-    Source,
-)
+from rejoinder.formats.source import ForeignFilesError, ReadLog, ReadOptions, SkippedError, Source
 
+# A reader gets all of an import's files of its kind at once, since a thread may span several.
+# It logs a bad record and goes on. It raises InputError for a file that is ambiguous or unreadable.
+Reader = Callable[[Sequence[Source], ReadOptions, ReadLog], Iterator[Conversation]]
 READERS: dict[str, Reader] = {
     **dict.fromkeys(records.FORMATS, records.read_records),
     **dict.fromkeys(tables.FORMATS, tables.read_tables),

@@ -15,7 +15,7 @@ from typing import BinaryIO, TypeVar, cast
 
 from rejoinder.core.errors import InputError
 from rejoinder.formats.decoding import MAX_LINE_LENGTH, read_lines
-from rejoinder.formats.source import Source, StreamWrapper, parse_each
+from rejoinder.formats.source import Source, parse_each, watched
 
 T = TypeVar("T")
 
@@ -36,14 +36,12 @@ def find_sources(path: Path, resources: ExitStack) -> Iterator[Source]:
         if not files:
             raise InputError(f"{path} holds no files. Name the folder that holds the export.")
     for file in files:
-        try:
+        with _reading(file):
             if file.is_fifo() or file.is_char_device():  # A pipe can be read only once.
                 source = Source.of(str(file), file.read_bytes())
             else:
-                source = Source(str(file), partial(_open, file), file.stat().st_size)
+                source = Source(str(file), partial(file.open, "rb"), file.stat().st_size)
             yield from _unpack(source, resources)
-        except _BROKEN as error:
-            raise _unreadable(str(file), error) from None
 
 
 @contextmanager
@@ -54,10 +52,8 @@ def one_source(path: Path) -> Iterator[Source]:
             found = _unpack(Source.of("Standard input", sys.stdin.buffer.read()), resources)
         else:
             found = find_sources(path.expanduser(), resources)
-        try:
+        with _reading(path):
             sources = list(islice(found, 2))
-        except _BROKEN as error:
-            raise _unreadable(str(path), error) from None
         if len(sources) != 1:
             raise InputError(f"{path} holds several files or none. Name one file.")
         yield sources[0]
@@ -115,7 +111,7 @@ def _unpack(
 
         def gunzip(stream: BinaryIO) -> BinaryIO:
             packed = source.unpack(stream)
-            return _guarded(cast(BinaryIO, gzip.open(packed)), source.name, limit, packed)
+            return _limited(cast(BinaryIO, gzip.open(packed)), source.name, limit, packed)
 
         yield from _unpack(replace(source, unpack=gunzip), resources, limit, depth + 1)
     else:
@@ -134,38 +130,21 @@ def _unpack(
                 yield from _unpack(member, resources, limit, depth + 1)
 
 
-def _open(path: Path) -> BinaryIO:
-    return path.open("rb")
-
-
 def _open_member(archive: zipfile.ZipFile, name: str, label: str, limit: int) -> BinaryIO:
-    return _guarded(cast(BinaryIO, archive.open(name)), label, limit)
+    return _limited(cast(BinaryIO, archive.open(name)), label, limit)
 
 
-def _guarded(stream: BinaryIO, name: str, limit: int, *others: BinaryIO) -> BinaryIO:
-    return io.BufferedReader(_Unpacking(stream, name, limit, others))
+def _limited(stream: BinaryIO, name: str, limit: int, *under: BinaryIO) -> BinaryIO:
+    """Keep an unpacked stream from growing past a limit, and name its file when it breaks."""
 
-
-class _Unpacking(StreamWrapper):
-    """An unpacked stream that refuses to grow past a limit, and names its file when it breaks."""
-
-    def __init__(self, stream: BinaryIO, name: str, limit: int, others: tuple[BinaryIO, ...]):
-        super().__init__(stream)
-        self._name, self._limit, self._others = name, limit, others
-
-    def fetch(self, size: int) -> bytes:
-        try:
-            block = super().fetch(size)
-        except _BROKEN as error:
-            raise _unreadable(self._name, error) from None
-        if self.stream.tell() > self._limit:
-            raise _too_big(self._name, self._limit)
+    def read(size: int) -> bytes:
+        with _reading(name):
+            block = stream.read(size)
+        if stream.tell() > limit:
+            raise _too_big(name, limit)
         return block
 
-    def close(self) -> None:
-        super().close()
-        for stream in self._others:
-            stream.close()
+    return watched(stream, read, *under)
 
 
 def _is_clutter(name: str) -> bool:
@@ -181,6 +160,11 @@ def _too_big(name: str, limit: int) -> InputError:
     return InputError(f"{name} unpacks to over {limit:,} bytes. If that is right, unpack it first.")
 
 
-def _unreadable(name: str, error: Exception) -> InputError:
-    cause = getattr(error, "strerror", None) or error
-    return InputError(f"Cannot read {name}: {cause}. Check the path, or export the file again.")
+@contextmanager
+def _reading(name: object) -> Iterator[None]:
+    try:
+        yield
+    except _BROKEN as error:
+        cause = getattr(error, "strerror", None) or error
+        remedy = "Check the path, or export the file again."
+        raise InputError(f"Cannot read {name}: {cause}. {remedy}") from None

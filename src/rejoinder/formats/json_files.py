@@ -15,6 +15,7 @@ _LINES_SAMPLED = 20
 _DECODER = json.JSONDecoder(strict=False)  # Hand-made files have bare tabs in their texts.
 _JSON_START = re.compile(r'\s*(?:\{\s*(?:["}]|\Z)|\[\s*(?:[\[{\]"]|\Z))')
 _BETWEEN_RECORDS = re.compile(r"[\s,\[\]\N{BYTE ORDER MARK}]*")  # Joined files keep their marks.
+_MEND = "Mend it, or export again."
 _TOO_DEEP = "the JSON is nested too deeply; remove the nested fields"
 
 Values = Iterator[tuple[int, object]]  # each with the line on which it starts
@@ -120,13 +121,11 @@ def _document_values(text: str, source: Source, log: ReadLog) -> Values:
             raise InputError(f"{source.name}, line {line}: Cannot go on, as {_TOO_DEEP}.") from None
         except ValueError as error:
             place = f"{source.name}, line {getattr(error, 'lineno', line)}"
-            raise InputError(f"{place}: {_not_valid(error)} Mend it, or export again.") from None
+            raise InputError(f"{place}: {_not_valid(error)} {_MEND}") from None
         yield line, value
     if open_arrays:
-        raise InputError(
-            f"{source.name}, line {line}: Not valid JSON (the brackets do not match). "
-            "Mend it, or export again."
-        )
+        place = f"{source.name}, line {line}"
+        raise InputError(f"{place}: Not valid JSON (the brackets do not match). {_MEND}")
 
 
 def _not_valid(error: ValueError) -> str:

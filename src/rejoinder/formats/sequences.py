@@ -60,11 +60,9 @@ def read_input(line: str, shape: Shape) -> Request:
         assert isinstance(record, Mapping)
         if "source" in record:
             return Request.of(as_text(record["source"], "source"))
-        return (
-            Request(_session(texts_of(record, "queries")))
-            if "queries" in record
-            else Request.of(record)
-        )
+        if "queries" in record:
+            return Request(_session(texts_of(record, "queries")))
+        return Request.of(record)
     if shape == "lines":
         return Request((), typed=line)
     texts = [line] if shape == "pairs" else line.split("\t")

@@ -9,14 +9,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from tempfile import SpooledTemporaryFile
-from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
-from rejoinder.core.conversation import Conversation
 from rejoinder.core.errors import InputError
 from rejoinder.core.progress import Progress, unwatched
-
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
 
 T = TypeVar("T")
 
@@ -24,43 +20,33 @@ MAX_PLACES = 20  # listed for each reason to skip
 SPOOL_BYTES_IN_MEMORY = 32_000_000
 
 
-class StreamWrapper(io.RawIOBase):
-    """Passes a stream's bytes on. Subclasses override `fetch` to watch them."""
+def watched(stream: BinaryIO, read: Callable[[int], bytes], *under: BinaryIO) -> BinaryIO:
+    """Wrap a stream so that it is read through `read`. Closing it also closes those `under` it."""
+    return io.BufferedReader(_Watched(stream, read, under))
 
-    def __init__(self, stream: BinaryIO) -> None:
-        self.stream = stream
+
+class _Watched(io.RawIOBase):
+    def __init__(self, stream: BinaryIO, read: Callable[[int], bytes], under: Sequence[BinaryIO]):
+        self._stream, self._read, self._under = stream, read, under
 
     def readable(self) -> bool:
         return True
 
     def seekable(self) -> bool:
-        return self.stream.seekable()
+        return self._stream.seekable()
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        return self.stream.seek(offset, whence)
+        return self._stream.seek(offset, whence)
 
-    def readinto(self, buffer: "WriteableBuffer") -> int:
-        view = memoryview(buffer)
-        block = self.fetch(len(view))
-        view[: len(block)] = block
+    def readinto(self, buffer: Any) -> int:
+        block = self._read(len(buffer))
+        buffer[: len(block)] = block
         return len(block)
 
-    def fetch(self, size: int) -> bytes:
-        return self.stream.read(size)
-
     def close(self) -> None:
-        self.stream.close()
+        for stream in self._stream, *self._under:
+            stream.close()
         super().close()
-
-
-class _CountingStream(StreamWrapper):
-    def __init__(self, stream: BinaryIO, count: Callable[[int], None]) -> None:
-        super().__init__(stream)
-        self._count = count
-
-    def fetch(self, size: int) -> bytes:
-        self._count(len(block := super().fetch(size)))
-        return block
 
 
 class Meter:
@@ -76,7 +62,12 @@ class Meter:
 
     def reading(self, stream: BinaryIO) -> BinaryIO:
         """Count the bytes read from a stream. Use it for only one pass over each file."""
-        return io.BufferedReader(_CountingStream(stream, self.advance))
+
+        def read(size: int) -> bytes:
+            self.advance(len(block := stream.read(size)))
+            return block
+
+        return watched(stream, read)
 
     def storing(self, conversations: Collection[T]) -> Iterator[T]:
         """Count off the conversations that had to wait until every file was read."""
@@ -205,13 +196,6 @@ class SkippedError(Exception):
 
 class ForeignFilesError(InputError):
     """None of a reader's files is in a format that it knows. Each has been logged as skipped."""
-
-
-Reader = Callable[[Sequence[Source], ReadOptions, ReadLog], Iterator[Conversation]]
-"""Reads all of an import's files of one family together, since a thread may span several.
-
-It logs a bad record and goes on. It raises InputError for a file that is ambiguous or unreadable.
-"""
 
 
 class Spool:

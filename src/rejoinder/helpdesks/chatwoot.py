@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from datetime import datetime
 from functools import partial
 from itertools import count
 from urllib.parse import quote
@@ -11,38 +10,15 @@ from rejoinder.core.answer import Article
 from rejoinder.core.conversation import Record
 from rejoinder.core.errors import InputError, RejoinderError
 from rejoinder.formats.records.chatwoot import Chatwoot as ChatwootReader
-from rejoinder.formats.records.fields import at, flag, text, word
-from rejoinder.helpdesks.client import (
-    Fetched,
-    article_of,
-    is_recent,
-    is_same_signature,
-    numeric_id,
-    signature,
-)
-from rejoinder.helpdesks.contract import DeskOptions, Page
+from rejoinder.formats.records.fields import at, flag, items, numeric_id, text, word
+from rejoinder.helpdesks.client import Fetched, article_of, is_genuine, signature
+from rejoinder.helpdesks.contract import DeskOptions
 from rejoinder.helpdesks.http import Api
-from rejoinder.helpdesks.listing import Listed, ListingClient
+from rejoinder.helpdesks.listing import Listed, ListingClient, Pages
 
 _INCOMING, _OUTGOING = ("0", "incoming"), ("1", "outgoing")
 # Where a backslash keeps Liquid, mentions, links, HTML and code from starting. Markdown hides it.
 _ACTIVE = re.compile(r"[\\`]|(?<=\{)[{%]|(?<=mention):|(?<=\])\(|<(?=[a-zA-Z/!?])|&(?=#?\w+;)")
-
-
-class _Api(Api):
-    def __init__(self, url: str, account: int) -> None:
-        remedies = {
-            401: f"Check that $CHATWOOT_TOKEN is the access token of a user, not a bot, in account "
-            f"{account} (--account). Behind nginx, set `underscores_in_headers on`, or it drops "
-            "the api_access_token header.",
-            403: "The token was accepted, but its user lacks permission. Add them to the inbox.",
-            404: f"Check --url, and that account {account} (--account) exists.",
-        }
-        super().__init__("Chatwoot", url, remedies)
-        self._token = self.credential("CHATWOOT_TOKEN")
-
-    def authorization(self) -> dict[str, str]:
-        return {"api_access_token": self._token}
 
 
 class Chatwoot(ListingClient):
@@ -56,7 +32,15 @@ class Chatwoot(ListingClient):
             raise InputError(
                 "Chatwoot needs --account N, the number after /app/accounts/ in its address bar."
             )
-        super().__init__(_Api(url, account))
+        remedies = {
+            401: f"Check that $CHATWOOT_TOKEN is the access token of a user, not a bot, in account "
+            f"{account} (--account). Behind nginx, set `underscores_in_headers on`, or it drops "
+            "the api_access_token header.",
+            403: "The token was accepted, but its user lacks permission. Add them to the inbox.",
+            404: f"Check --url, and that account {account} (--account) exists.",
+        }
+        super().__init__(Api("Chatwoot", url, remedies))
+        self.api.headers["api_access_token"] = self.api.credential("CHATWOOT_TOKEN")
         self._account = str(account)
         self._root = f"/api/v1/accounts/{account}"
 
@@ -64,16 +48,11 @@ class Chatwoot(ListingClient):
     def address(self) -> str:
         return f"{super().address}/app/accounts/{self._account}"
 
-    def changes(self, position: str | None, since: datetime | None = None) -> Iterator[Page]:
-        return self.changes_in(partial(self._page, "all"), position, since)
-
-    def open_tickets(self, limit: int) -> Page:
-        every, only_open = partial(self._page, "all"), partial(self._page, "open")
-        return self.open_tickets_in(every, only_open, limit)
+    def lists(self, only_recent: bool) -> tuple[Pages, Pages]:
+        return partial(self._page, "all"), partial(self._page, "open")
 
     def describe(self, record: Record) -> Listed:
-        shown = record.get("messages")
-        latest = shown[-1] if isinstance(shown, list) and shown else None
+        latest = next(reversed(items(record.get("messages"))), None)
         times = record.get("last_activity_at"), record.get("timestamp"), at(latest, "created_at")
         essentials = _essentials(record)
         version = at(latest, "id") and (at(latest, "id"), essentials)
@@ -84,7 +63,7 @@ class Chatwoot(ListingClient):
         return self.as_list(at(answer, "data", "payload"), "conversations")
 
     def fetch_record(self, key: str) -> Record:
-        record = self.get_optional(f"{self._root}/conversations/{key}")
+        record = self.api.get_optional(f"{self._root}/conversations/{key}")
         return _essentials(record if isinstance(record, dict) else {})
 
     def fetch_messages(self, key: str, record: Record) -> Fetched:
@@ -104,11 +83,11 @@ class Chatwoot(ListingClient):
         return Fetched(record, messages, incoming, _is_open(record), record["assignee"])
 
     def macro_records(self) -> list[object]:
-        answer = self.get_optional(f"{self._root}/canned_responses")
+        answer = self.api.get_optional(f"{self._root}/canned_responses")
         return self.as_list(answer or [], "canned responses")
 
     def articles(self) -> list[Article] | None:
-        if (answer := self.get_optional(f"{self._root}/portals")) is None:
+        if (answer := self.api.get_optional(f"{self._root}/portals")) is None:
             return None
         return [
             article
@@ -157,7 +136,7 @@ class Chatwoot(ListingClient):
         stamp = headers.get("x-chatwoot-timestamp", "")
         digest = signature(secret, f"{stamp}.", body)
         given = headers.get("x-chatwoot-signature", "")
-        return is_same_signature(given, f"sha256={digest.hex()}") and is_recent(stamp)
+        return is_genuine(given, f"sha256={digest.hex()}", stamp)
 
     def ticket_in(self, event: object) -> str | None:
         matters = (

@@ -8,12 +8,12 @@ import logging
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import datetime
 from time import time
-from typing import ClassVar, TypeGuard
+from typing import ClassVar
 
 from rejoinder.core.answer import Article
 from rejoinder.core.conversation import MAX_TEXT_LENGTH, Record, web_address
@@ -22,15 +22,14 @@ from rejoinder.core.template import Macro
 from rejoinder.formats.cells import fold_name
 from rejoinder.formats.macros.entries import MacroEntry, macro_of
 from rejoinder.formats.records.desk import DeskFormat as DeskReader
-from rejoinder.formats.records.fields import moment, text, word
+from rejoinder.formats.records.fields import has_id, moment, numeric_id, text, word
 from rejoinder.formats.records.native import Place
 from rejoinder.formats.source import ReadLog, ReadOptions, SkippedError, Spool
 from rejoinder.helpdesks.contract import MALFORMED, MalformedError, Ticket
-from rejoinder.helpdesks.http import Api, Query, RefusedError
+from rejoinder.helpdesks.http import Api, RefusedError
 from rejoinder.helpdesks.notes import Note, PublicNoteError, answered_by, write_note
 
 _MAX_SIGNATURE_AGE = 300  # seconds, either way, since clocks differ
-_MISSING = (404, 405, 410, 501)
 _log = logging.getLogger("rejoinder")
 
 
@@ -109,22 +108,11 @@ class Client(ABC):
             self._report_failure(text(record["id"]), error)
         return None
 
-    def _fetch(self, record: Record, skipped: Counter[str]) -> Ticket | None:
-        key = text(record["id"])
-        try:
-            return self._read(key, self.fetch_messages(key, record), skipped)
-        except RefusedError as error:
-            if error.status not in (404, 410):
-                raise
-            skipped["the ticket has been deleted"] += 1
-        return None
-
     def macros(self) -> list[Macro]:
         macros, name = [], self.reader.name
         for record in self.macro_records():
-            values = (
-                {fold_name(k): v for k, v in record.items()} if isinstance(record, dict) else {}
-            )
+            fields = record if isinstance(record, dict) else {}
+            values = {fold_name(key): value for key, value in fields.items()}
             try:
                 macros.append(macro_of(MacroEntry(name, values), name, ReadLog()))
             except SkippedError:
@@ -148,9 +136,6 @@ class Client(ABC):
     def close(self) -> None:
         self.api.close()
 
-    def get_optional(self, path: str, query: Query | None = None) -> object:
-        return unless_missing(lambda: self.api.get(path, query))
-
     def as_list(self, value: object, what: str) -> list[object]:
         if not isinstance(value, list):
             name = self.api.name
@@ -164,7 +149,15 @@ class Client(ABC):
             raise MalformedError(f"{self.api.name}'s list of {what} is malformed.")
         return records
 
-    def _read(self, key: str, fetched: Fetched, skipped: Counter[str]) -> Ticket | None:
+    def _fetch(self, record: Record, skipped: Counter[str]) -> Ticket | None:
+        key = text(record["id"])
+        try:
+            fetched = self.fetch_messages(key, record)
+        except RefusedError as error:
+            if error.status not in (404, 410):
+                raise
+            skipped["the ticket has been deleted"] += 1
+            return None
         log, place = ReadLog(skipped=skipped), Place(f"ticket {key}", 1)
         with closing(Spool()) as spool:
             reader = self.reader(ReadOptions(), log, spool)
@@ -200,50 +193,16 @@ def article_of(
     return Article(id, heading, web_address(url), body[:MAX_TEXT_LENGTH], language, internal)
 
 
-def numeric_id(id: object) -> str | None:
-    """Return an id as text if it is a number, since nothing else is safe in a URL's path."""
-    return text(id) if re.fullmatch(r"[0-9]{1,20}", text(id)) else None
-
-
-def unless_missing(request: Callable[[], object]) -> object:
-    """Return a request's answer, or None if the desk has no such endpoint or record."""
-    try:
-        return request()
-    except RefusedError as error:
-        if error.status not in _MISSING:
-            raise
-        return None
-
-
-def has_id(record: object) -> TypeGuard[Record]:
-    return isinstance(record, dict) and bool(numeric_id(record.get("id")))
-
-
-@contextmanager
-def reading_position() -> Iterator[None]:
-    """Explain a failure to parse a saved position."""
-    try:
-        yield
-    except (ValueError, TypeError, AttributeError, KeyError):
-        raise RejoinderError(
-            "The saved position at this help desk is damaged. Pull from the start again."
-        ) from None
-
-
 def signature(secret: str, stamp: str, body: bytes, algorithm: str = "sha256") -> bytes:
     """Return the HMAC of a webhook's timestamp followed by its body."""
-    return hmac.digest(_as_bytes(secret), _as_bytes(stamp) + body, algorithm)
+    signed = stamp.encode(errors="replace") + body
+    return hmac.digest(secret.encode(errors="replace"), signed, algorithm)
 
 
-def is_same_signature(given: str, expected: str) -> bool:
-    return hmac.compare_digest(_as_bytes(given), _as_bytes(expected))
-
-
-def is_recent(stamp: str) -> bool:
-    if not (signed := moment(stamp)):
-        return False
-    return abs(time() - datetime.fromisoformat(signed).timestamp()) <= _MAX_SIGNATURE_AGE
-
-
-def _as_bytes(header: str) -> bytes:
-    return header.encode(errors="replace")
+def is_genuine(given: str, expected: str, stamp: str | None = None) -> bool:
+    """Check a webhook's signature, and that its time is recent if the desk signs one."""
+    if stamp is not None:
+        at = moment(stamp)
+        if not at or abs(time() - datetime.fromisoformat(at).timestamp()) > _MAX_SIGNATURE_AGE:
+            return False
+    return hmac.compare_digest(given.encode(errors="replace"), expected.encode())

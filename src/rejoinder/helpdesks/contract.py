@@ -1,6 +1,7 @@
 """The contract of a help desk's client. It has no way to write to a customer."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Protocol, runtime_checkable
@@ -20,6 +21,17 @@ class UnavailableError(RejoinderError):
 
 class MalformedError(RejoinderError):
     """The desk sent valid JSON that does not have the documented shape."""
+
+
+@contextmanager
+def reading_position() -> Iterator[None]:
+    """Explain a failure to parse a saved position."""
+    try:
+        yield
+    except (ValueError, TypeError, AttributeError, KeyError):
+        raise RejoinderError(
+            "The saved position at this help desk is damaged. Pull from the start again."
+        ) from None
 
 
 @dataclass(frozen=True)

@@ -62,11 +62,9 @@ class CleanedTicket:
 
     def owner(self, exchange: Exchange) -> Conversation:
         """Return just what `forget` needs to tell whose an exchange is, and how old."""
-        asked = replace(
-            self.conversation.messages[exchange.asked[exchange.last]], text="", raw=None
-        )
+        asked = self.conversation.messages[exchange.asked[exchange.last]]
         names = (Message("customer", "", name) for name in sorted(ways_to_name(self.conversation)))
-        return Conversation(self.conversation.id, (asked, *names))
+        return Conversation(self.conversation.id, (replace(asked, text="", raw=None), *names))
 
 
 def hashed(suggestions: Sequence[Suggestion]) -> dict[str, list[str]]:

@@ -4,8 +4,9 @@ import logging
 import math
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from time import sleep, time
 
@@ -35,25 +36,34 @@ class RefusedError(InputError):
         self.status = status
 
 
+@dataclass(eq=False)
 class _TransientError(Exception):
     """A fault that a retry may get past."""
 
-    def __init__(
-        self, cause: str, *, had_no_effect: bool, wait: float | None = None, pause: float = 0.5
-    ):
-        super().__init__(cause)
-        self.had_no_effect = had_no_effect  # The desk has certainly not acted on the request.
-        self.wait = wait  # as the desk asked
-        self.pause = pause  # otherwise, before the first retry
+    cause: str
+    had_no_effect: bool = False  # The desk has certainly not acted on the request.
+    wait: float | None = None  # as the desk asked
+    pause: float = 0.5  # otherwise, before the first retry
+
+
+def unless_missing(request: Callable[[], object]) -> object:
+    """Return a request's answer, or None if the desk has no such endpoint or record."""
+    try:
+        return request()
+    except RefusedError as error:
+        if error.status not in (404, 405, 410, 501):
+            raise
+        return None
 
 
 class Api:
-    """A desk's address and credentials. Subclasses say how to sign in."""
+    """A desk's address and credentials."""
 
     def __init__(self, name: str, url: str, remedies: Mapping[int, str]) -> None:
         """`remedies` says what to do about a refusal, by its status."""
         self.name = name
         self.base = _base_url(url)
+        self.headers: dict[str, str] = {}  # that carry the credentials
         self._remedies = remedies
         self._secrets: list[str] = []
         self._client: httpx.Client | None = None
@@ -79,7 +89,7 @@ class Api:
         return value
 
     def authorization(self) -> dict[str, str]:
-        raise NotImplementedError
+        return self.headers
 
     def renew(self) -> bool:
         """After a 401, say whether `authorization` now has something else to offer."""
@@ -87,6 +97,9 @@ class Api:
 
     def get(self, path: str, query: Query | None = None) -> object:
         return self.request("GET", self.url(path).copy_merge_params(query or {}))
+
+    def get_optional(self, path: str, query: Query | None = None) -> object:
+        return unless_missing(lambda: self.get(path, query))
 
     def query(self, path: str, body: object) -> object:
         """Send a POST that changes nothing, and so may be repeated."""
@@ -124,7 +137,7 @@ class Api:
             try:
                 return self._json(self._answer(method, url, body, signs_in))
             except _TransientError as fault:
-                cause = f"{self.name} at {_origin(self.base)} {fault}"
+                cause = f"{self.name} at {_origin(self.base)} {fault.cause}"
                 if not (method == "GET" or only_reads or signs_in or fault.had_no_effect):
                     raise UnavailableError(
                         f"{cause}. The note may have been saved, so it was not sent again."
@@ -181,13 +194,10 @@ class Api:
     def _json(self, answer: httpx.Response) -> object:
         status = answer.status_code
         if status == 429:  # Without Retry-After, the pauses add up to a minute, the common window.
-            raise _TransientError(
-                "limits requests (429)", had_no_effect=True, wait=_retry_after(answer), pause=2
-            )
+            wait = _retry_after(answer)
+            raise _TransientError("limits requests (429)", had_no_effect=True, wait=wait, pause=2)
         if status == 408 or (status >= 500 and status != 501):
-            raise _TransientError(
-                f"failed ({status})", had_no_effect=False, wait=_retry_after(answer)
-            )
+            raise _TransientError(f"failed ({status})", wait=_retry_after(answer))
         if not answer.is_success:
             raise self._refusal(answer)
         if answer.content.lstrip().startswith(b"<"):
@@ -198,7 +208,7 @@ class Api:
         try:
             return answer.json() if answer.content or answer.request.method == "GET" else None
         except (ValueError, RecursionError):
-            raise _TransientError("answered with malformed JSON", had_no_effect=False) from None
+            raise _TransientError("answered with malformed JSON") from None
 
     def _refusal(self, answer: httpx.Response) -> RefusedError:
         status, request, reason = answer.status_code, answer.request, ""

@@ -16,9 +16,9 @@ from typing import NamedTuple
 
 from rejoinder.core.conversation import Record
 from rejoinder.core.errors import RejoinderError
-from rejoinder.formats.records.fields import moment, text
-from rejoinder.helpdesks.client import Client, has_id, reading_position
-from rejoinder.helpdesks.contract import MALFORMED, Page, Ticket
+from rejoinder.formats.records.fields import has_id, moment, text
+from rejoinder.helpdesks.client import Client
+from rejoinder.helpdesks.contract import MALFORMED, Page, Ticket, reading_position
 
 _TICKETS_PER_PAGE = 25
 _LAG = 60  # seconds by which a change may show in the list later than it is dated
@@ -93,10 +93,12 @@ class ListingClient(Client):
     @abstractmethod
     def describe(self, record: Record) -> Listed: ...
 
-    def changes_in(
-        self, pages: Pages, position: str | None, since: datetime | None
-    ) -> Iterator[Page]:
-        """Do `Desk.changes` with a list of all tickets."""
+    @abstractmethod
+    def lists(self, only_recent: bool) -> tuple[Pages, Pages]:
+        """Return the list of all tickets and that of the open ones, which may hold others too."""
+
+    def changes(self, position: str | None, since: datetime | None = None) -> Iterator[Page]:
+        pages, _ = self.lists(only_recent=bool(position or since))
         state, skipped = _Position.read(position, since), Counter[str]()
         wanted, pages_read = self._scan(pages, state, skipped)
         # Only what is dated up to here is sure to have changed before a second reading began.
@@ -119,8 +121,8 @@ class ListingClient(Client):
             state.add(listed, horizon)
         yield Page(tickets, state.write(self.max_seen), 1.0, skipped)
 
-    def open_tickets_in(self, pages: Pages, open_pages: Pages, limit: int) -> Page:
-        """Do `Desk.open_tickets`. `open_pages` may list closed tickets too."""
+    def open_tickets(self, limit: int) -> Page:
+        pages, open_pages = self.lists(only_recent=True)
         position, skipped = self._now(pages).write(self.max_seen), Counter[str]()
         found: dict[str, Listed] = {}
         for page, is_newest_first in self._list(open_pages, skipped):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 
 from rejoinder.core.answer import Answers, ArticleMatch, PastAnswer
 from rejoinder.core.conversation import Message, Suggestion
@@ -37,13 +38,9 @@ class Note:
 
     def __str__(self) -> str:
         """Put each text on lines of its own, so that it is easy to copy."""
-        return "\n\n".join(
-            [
-                *(_suggestion(n, each) for n, each in enumerate(self.suggestions, 1)),
-                *(_article(n, each) for n, each in enumerate(self.articles, 1)),
-                *(_past_answer(n, each) for n, each in enumerate(self.tickets, 1)),
-            ]
-        )
+        suggestions = map(_suggestion, count(1), self.suggestions)
+        articles = map(_article, count(1), self.articles)
+        return "\n\n".join([*suggestions, *articles, *map(_past_answer, count(1), self.tickets)])
 
 
 def write_note(message: str, note: Note) -> str:

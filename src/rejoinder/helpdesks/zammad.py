@@ -1,7 +1,6 @@
 """Zammad's REST API, with an agent's access token."""
 
 from collections.abc import Iterator, Mapping
-from datetime import datetime
 from functools import partial
 from itertools import count
 
@@ -12,15 +11,9 @@ from rejoinder.core.template import MAX_TEMPLATES
 from rejoinder.formats.records.fields import at, flag, moment, text, word
 from rejoinder.formats.records.zammad import Zammad as ZammadReader
 from rejoinder.formats.records.zammad import name_and_address, state_of
-from rejoinder.helpdesks.client import (
-    Fetched,
-    article_of,
-    is_same_signature,
-    signature,
-    unless_missing,
-)
-from rejoinder.helpdesks.contract import DeskOptions, MalformedError, Page
-from rejoinder.helpdesks.http import Api, Query, RefusedError
+from rejoinder.helpdesks.client import Fetched, article_of, is_genuine, signature
+from rejoinder.helpdesks.contract import DeskOptions, MalformedError
+from rejoinder.helpdesks.http import Api, Query, RefusedError, unless_missing
 from rejoinder.helpdesks.listing import Listed, ListingClient, Pages
 from rejoinder.text.html import article_text
 
@@ -47,31 +40,22 @@ _DONE = ("closed", "merged", "removed")
 _ESSENTIALS = ("id", "title", "tags", "group", "state", "state_id", "owner", "owner_id")
 
 
-class _Api(Api):
-    def __init__(self, url: str) -> None:
-        super().__init__("Zammad", url, _REMEDIES)
-        self._token = self.credential("ZAMMAD_TOKEN")
-
-    def authorization(self) -> dict[str, str]:
-        return {"Authorization": f"Token token={self._token}"}
-
-
 class Zammad(ListingClient):
     reader = ZammadReader
     ticket_path = "/#ticket/zoom/"
 
     def __init__(self, url: str, options: DeskOptions) -> None:
-        super().__init__(_Api(url))
+        super().__init__(Api("Zammad", url, _REMEDIES))
+        self.api.headers["Authorization"] = f"Token token={self.api.credential('ZAMMAD_TOKEN')}"
         self._is_agent = False
 
-    def changes(self, position: str | None, since: datetime | None = None) -> Iterator[Page]:
-        pages = self._pages(bool(position or since) and self._can_search(), {})
-        yield from self.changes_in(pages, position, since)
-
-    def open_tickets(self, limit: int) -> Page:
-        by_search = self._can_search()
-        every, only_open = self._pages(by_search, {}), self._pages(by_search, _NOT_CLOSED)
-        return self.open_tickets_in(every, only_open, limit)
+    def lists(self, only_recent: bool) -> tuple[Pages, Pages]:
+        """Return the search's pages, or else the plain list, which is by id and is read whole."""
+        if only_recent and self._can_search():
+            search = partial(self._page, "/tickets/search")
+            return partial(search, _NEWEST_FIRST), partial(search, _NEWEST_FIRST | _NOT_CLOSED)
+        plain = partial(self._page, "/tickets", {})
+        return plain, plain
 
     def describe(self, record: Record) -> Listed:
         changed, articles = record.get("updated_at"), record.get("article_count")
@@ -79,12 +63,6 @@ class Zammad(ListingClient):
         is_exact = articles or "." in text(changed)
         version = is_exact and (changed, articles, essentials)
         return Listed.of(essentials, [changed], version, _is_open(essentials))
-
-    def _pages(self, by_search: bool, condition: Query) -> Pages:
-        """Return the search's pages, or else the plain list, which is by id and is read whole."""
-        if by_search:
-            return partial(self._page, "/tickets/search", {**_NEWEST_FIRST, **condition})
-        return partial(self._page, "/tickets", {})
 
     def _can_search(self) -> bool:
         try:
@@ -99,7 +77,7 @@ class Zammad(ListingClient):
         return self.as_list(self.api.get(f"/api/v1{path}", query), "tickets")
 
     def fetch_record(self, key: str) -> Record:
-        record = self.get_optional(f"/api/v1/tickets/{key}", {"expand": "true"})
+        record = self.api.get_optional(f"/api/v1/tickets/{key}", {"expand": "true"})
         return {name: at(record, name) for name in _ESSENTIALS}
 
     def fetch_messages(self, key: str, record: Record) -> Fetched:
@@ -112,7 +90,7 @@ class Zammad(ListingClient):
         seen: set[str] = set()
         for number in count(1):
             query = {"page": number, "per_page": _PER_PAGE}
-            answer = self.get_optional("/api/v1/text_modules", query)
+            answer = self.api.get_optional("/api/v1/text_modules", query)
             new = [m for m in self.as_list(answer or [], "text modules") if ascii(m) not in seen]
             if not new or len(seen) > MAX_TEMPLATES:
                 return
@@ -127,7 +105,8 @@ class Zammad(ListingClient):
         translations = [*by_id.values()] if isinstance(by_id, dict) else []
         if not translations:
             # A token without the permission gets no error, only no answers.
-            if at(self.get_optional("/api/v1/knowledge_bases/visible_ids"), "answer_ids") is None:
+            visible = self.api.get_optional("/api/v1/knowledge_bases/visible_ids")
+            if at(visible, "answer_ids") is None:
                 raise InputError("$ZAMMAD_TOKEN needs the permission knowledge_base.reader.")
             return []
         wanted = [at(each, "content_id") for each in translations]
@@ -138,9 +117,8 @@ class Zammad(ListingClient):
 
     def _locales(self) -> dict[str, str]:
         """Return codes such as de-de by their ids. Only GraphQL lists them."""
-        answer = unless_missing(
-            lambda: self.api.query("/graphql", {"query": "{locales {id locale}}"})
-        )
+        query = {"query": "{locales {id locale}}"}
+        answer = unless_missing(lambda: self.api.query("/graphql", query))
         listed = [] if answer is None else self.as_list(at(answer, "data", "locales"), "locales")
         return {text(at(e, "id")).rpartition("/")[2]: word(at(e, "locale")) for e in listed}
 
@@ -176,7 +154,7 @@ class Zammad(ListingClient):
     def send_note(self, key: str, note: str) -> bool:
         if not self._is_agent:
             # Zammad makes whatever a customer's token writes public. It also denies them this list.
-            self.get_optional("/api/v1/text_modules", {"page": 1, "per_page": 1})
+            self.api.get_optional("/api/v1/text_modules", {"page": 1, "per_page": 1})
             self._is_agent = True
         # An article of any other type may be sent out, even if it is internal.
         body = {"ticket_id": int(key), "type": "note", "internal": True, "sender": "Agent"}
@@ -188,7 +166,7 @@ class Zammad(ListingClient):
 
     def is_signed(self, headers: Mapping[str, str], body: bytes, secret: str) -> bool:
         digest = signature(secret, "", body, "sha1")
-        return is_same_signature(headers.get("x-hub-signature", ""), f"sha1={digest.hex()}")
+        return is_genuine(headers.get("x-hub-signature", ""), f"sha1={digest.hex()}")
 
     def ticket_in(self, event: object) -> str | None:
         is_note = flag(at(event, "article", "internal"))

@@ -12,22 +12,11 @@ from time import time
 from rejoinder.core.answer import Article
 from rejoinder.core.conversation import Record
 from rejoinder.core.errors import InputError, RejoinderError
-from rejoinder.formats.records.fields import at, flag, text, word
+from rejoinder.formats.records.fields import at, flag, has_id, items, numeric_id, text, word
 from rejoinder.formats.records.zendesk import Zendesk as ZendeskReader
-from rejoinder.helpdesks.client import (
-    Client,
-    Fetched,
-    article_of,
-    has_id,
-    is_recent,
-    is_same_signature,
-    numeric_id,
-    reading_position,
-    signature,
-    unless_missing,
-)
-from rejoinder.helpdesks.contract import MALFORMED, DeskOptions, Page
-from rejoinder.helpdesks.http import Api, Query
+from rejoinder.helpdesks.client import Client, Fetched, article_of, is_genuine, signature
+from rejoinder.helpdesks.contract import MALFORMED, DeskOptions, Page, reading_position
+from rejoinder.helpdesks.http import Api, Query, unless_missing
 from rejoinder.text.html import article_text
 
 _CHECK_CLIENT = (
@@ -62,7 +51,6 @@ class _Api(Api):
             "client_secret": self.credential("ZENDESK_CLIENT_SECRET"),
         }
         self._scope = "read"
-        self._token = ""
         self._expires = 0.0
 
     def allow_notes(self) -> None:
@@ -76,9 +64,9 @@ class _Api(Api):
             answer = self.request("POST", self.url("/oauth/tokens"), grant, signs_in=True)
             if not (token := text(at(answer, "access_token"))):
                 raise InputError(f"{self.base} gave no access token. Check --url.")
-            self._token = self.secret(token, "Zendesk's access token")
+            self.headers["Authorization"] = "Bearer " + self.secret(token, "Zendesk's access token")
             self._expires = time() + 0.9 * int(numeric_id(at(answer, "expires_in")) or 1800)
-        return {"Authorization": f"Bearer {self._token}"}
+        return self.headers
 
     def renew(self) -> bool:
         self._expires = 0
@@ -111,11 +99,8 @@ class Zendesk(Client):
         records = self._search(limit)
         if records is None:
             records = [each for page, _, _ in self._export({"start_time": 0}) for each in page]
-        found = sorted(
-            (record for record in filter(has_id, records) if _is_open(record)),
-            key=lambda record: text(record.get("updated_at")),
-            reverse=True,
-        )
+        found = [record for record in filter(has_id, records) if _is_open(record)]
+        found.sort(key=lambda record: text(record.get("updated_at")), reverse=True)
         keys = [*dict.fromkeys(text(record["id"]) for record in found)][:limit]
         latest = ({**self.fetch_record(key), "id": key} for key in reversed(keys))
         skipped = Counter[str]()
@@ -126,7 +111,7 @@ class Zendesk(Client):
         found: list[object] = []
         for number in range(1, _MAX_SEARCH_PAGES + 1):
             query: Query = {**_UNSOLVED, "per_page": _PER_PAGE, "page": number}
-            if (answer := self.get_optional("/api/v2/search", query)) is None:
+            if (answer := self.api.get_optional("/api/v2/search", query)) is None:
                 return None
             found += self.as_list(at(answer, "results"), "tickets")
             if len(found) >= limit or not at(answer, "next_page"):
@@ -151,7 +136,7 @@ class Zendesk(Client):
             cursors.add(cursor)
 
     def fetch_record(self, key: str) -> Record:
-        answer = self.get_optional(f"/api/v2/tickets/{key}", _SIDELOADS)
+        answer = self.api.get_optional(f"/api/v2/tickets/{key}", _SIDELOADS)
         record = at(answer, "ticket")
         return _with_names(record, answer) if isinstance(record, dict) else {}
 
@@ -160,14 +145,11 @@ class Zendesk(Client):
         users: list[object] = []
         for page in self._pages(f"/api/v2/tickets/{key}/comments", {"include": "users"}):
             comments += self.as_list(at(page, "comments"), "comments")
-            users += _items(page, "users")
+            users += items(at(page, "users"))
         roles = {text(at(user, "id")): word(at(user, "role")) for user in users}
         roles.setdefault(text(record.get("requester_id")), "end-user")
-        theirs = {
-            text(at(comment, "id"))
-            for comment in comments
-            if roles.get(text(at(comment, "author_id"))) == "end-user"
-        }
+        customers = {id for id, role in roles.items() if role == "end-user"}
+        theirs = {text(at(c, "id")) for c in comments if text(at(c, "author_id")) in customers}
         assignee = text(at(record, "assignee", "name")) or None
         record = {**record, "comments": [], "users": users}
         return Fetched(record, comments, theirs, _is_open(record), assignee)
@@ -210,14 +192,14 @@ class Zendesk(Client):
         comment = {"body": _ACTIVE.sub("\\g<0>\u200b", note), "public": False}
         url = self.api.url(f"/api/v2/tickets/{key}")
         answer = self.api.request("PUT", url, {"ticket": {"comment": comment}})
-        events = _items(at(answer, "audit"), "events")
+        events = items(at(answer, "audit", "events"))
         return not any(at(e, "type") == "Comment" and flag(at(e, "public")) for e in events)
 
     def is_signed(self, headers: Mapping[str, str], body: bytes, secret: str) -> bool:
         stamp = headers.get("x-zendesk-webhook-signature-timestamp", "")
         digest = base64.b64encode(signature(secret, stamp, body))
         given = headers.get("x-zendesk-webhook-signature", "")
-        return is_same_signature(given, digest.decode()) and is_recent(stamp)
+        return is_genuine(given, digest.decode(), stamp)
 
     def ticket_in(self, event: object) -> str | None:
         """Read a ticket event, or a trigger's body that names the ticket."""
@@ -230,7 +212,7 @@ class Zendesk(Client):
 def _translations(article: Record) -> Iterator[Article]:
     """Yield an article's published translations. The default language is among them."""
     internal = bool(article.get("user_segment_id") or article.get("user_segment_ids"))
-    for each in _items(article, "translations") or [article]:
+    for each in items(article.get("translations")) or [article]:
         if not flag(at(each, "draft")):
             locale, url = word(at(each, "locale")), text(at(each, "html_url"))
             id, body = f"{text(article['id'])}:{locale}", article_text(text(at(each, "body")), url)
@@ -241,16 +223,11 @@ def _is_open(ticket: Record) -> bool:
     return word(ticket.get("status")) not in ("solved", "closed", "deleted")
 
 
-def _items(answer: object, key: str) -> list[object]:
-    found = at(answer, key)
-    return found if isinstance(found, list) else []
-
-
 def _with_names(ticket: Record, answer: object) -> Record:
     """Embed what was sideloaded, as the export does."""
     named = dict(ticket)
     for key, kind in ("requester", "users"), ("assignee", "users"), ("group", "groups"):
-        for each in _items(answer, kind):
+        for each in items(at(answer, kind)):
             if at(each, "id") == ticket.get(f"{key}_id"):
                 named[key] = each
     return named

@@ -129,10 +129,9 @@ def _title_from(text: str) -> str:
 
 def _list(entry: MacroEntry, field: str) -> tuple[str, ...]:
     value = entry.get(field)
-    items = (
-        value if isinstance(value, list) else split_items(_short_text(value, f"list of {field}"))
-    )
-    texts = (_short_text(fields.at(item, "name") or item, f"entry in {field}") for item in items)
+    if not isinstance(value, list):
+        value = split_items(_short_text(value, f"list of {field}"))
+    texts = (_short_text(fields.at(item, "name") or item, f"entry in {field}") for item in value)
     return tuple(dict.fromkeys(filter(None, texts)))
 
 

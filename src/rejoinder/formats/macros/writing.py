@@ -57,12 +57,9 @@ def _chatwoot(templates: Sequence[Template]) -> str:
     """Write canned responses. These cannot be switched off, so blocked ones are left out."""
     usable = [template for template in templates if template.state != "blocked"]
     codes = ("-".join(words(t.title))[:_SHORT_CODE_LENGTH].rstrip("-") or "reply" for t in usable)
-    return _json(
-        [
-            {"short_code": code, "content": to_placeholders(template.text, "chatwoot")}
-            for code, template in zip(_unique(codes), usable, strict=True)
-        ]
-    )
+    texts = (to_placeholders(template.text, "chatwoot") for template in usable)
+    pairs = zip(_unique(codes), texts, strict=True)
+    return _json([{"short_code": code, "content": text} for code, text in pairs])
 
 
 def _zammad(templates: Sequence[Template]) -> str:

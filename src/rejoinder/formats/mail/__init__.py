@@ -26,6 +26,11 @@ _HEADER_BYTES = re.compile(rb"[A-Za-z][\w.-]*:")
 _ESCAPED_FROM = re.compile(rb">+From ")
 # Editors leave these in headers, where the email package takes only plain spaces for spaces.
 _NO_BREAK_SPACE = re.compile(rb"\xc2\xa0|(?<![\x80-\xff])\xa0(?![\x80-\xff])")
+_DAMAGED = "the mail is damaged; export it again"
+_FAILURES = {
+    DecodingError: "the mail's encoding is unknown; name it with --encoding",
+    RecursionError: "the mail is nested too deeply; save its text alone",
+}
 _MAILDIR_FILE = re.compile(r"(^|[/\\])(cur|new)[/\\][^/\\]+$")
 
 
@@ -72,15 +77,18 @@ def conversation_of(
 
 def _team(mails: Sequence[MailHeaders], options: ReadOptions, log: ReadLog) -> Team:
     team = Team(options.agents)
+    domains = Counter(mail.sender.domain for mail in mails if mail.sender.domain)
+    listed = ", ".join(f"{domain} ({count:,})" for domain, count in domains.most_common(5))
+    hint = f"The commonest senders are at: {listed or 'no address'}."
     if not options.agents:
         raise InputError(
             "Mail does not say who the agents are. Name the team's addresses or domain with "
-            f"--agent, such as --agent example.com. {_commonest_senders(mails)}"
+            f"--agent, such as --agent example.com. {hint}"
         )
     if not any(team.role(mail) == "agent" and not mail.unwanted for mail in mails):
         log.notice(
             f"No mail from {', '.join(options.agents)} to a customer was found. Add the Sent "
-            f"folder, or check --agent. {_commonest_senders(mails)}"
+            f"folder, or check --agent. {hint}"
         )
     return team
 
@@ -98,16 +106,8 @@ def _read_headers(
         for line, raw in _split(source, options.format, log):
             try:
                 mail, body = parse_mail(raw, source.name, options.encoding, log)
-            except DecodingError:
-                log.skip(
-                    "the mail's encoding is unknown; name it with --encoding", source.name, line
-                )
-                continue
-            except RecursionError:
-                log.skip("the mail is nested too deeply; save its text alone", source.name, line)
-                continue
-            except Exception:  # The email package fails in many ways on damaged mail.
-                log.skip("the mail is damaged; export it again", source.name, line)
+            except Exception as error:  # The email package fails in many ways on damaged mail.
+                log.skip(_FAILURES.get(type(error), _DAMAGED), source.name, line)
                 continue
             known = mails.get(mail.id)
             if known and not known.unwanted:
@@ -123,20 +123,8 @@ def _read_headers(
 
 def _message(mail: MailHeaders, role: Role, body: Body, team: Team) -> Message:
     name, address = team.author(mail)
-    return Message(
-        role=role,
-        text=html_to_text(body.text) if body.is_html else body.text,
-        author=name or None,
-        time=mail.time,
-        contact=address or None,
-        raw=body.text if body.is_html else None,
-    )
-
-
-def _commonest_senders(mails: Sequence[MailHeaders]) -> str:
-    domains = Counter(mail.sender.domain for mail in mails if mail.sender.domain)
-    listed = ", ".join(f"{domain} ({count:,})" for domain, count in domains.most_common(5))
-    return f"The commonest senders are at: {listed or 'no address'}."
+    text, raw = (html_to_text(body.text), body.text) if body.is_html else (body.text, None)
+    return Message(role, text, name or None, mail.time, address or None, raw)
 
 
 def _split(source: Source, format: str | None, log: ReadLog) -> Iterator[tuple[int, bytes]]:

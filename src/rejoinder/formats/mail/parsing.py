@@ -169,9 +169,8 @@ def _text(part: Message, decode: Decode) -> str:
 
 def _why_automatic(mail: Message, headers: Headers, sender: Person) -> str | None:
     precedence = headers.get("precedence", "").lower()
-    if mail.get_content_type() == "multipart/report" or sender.address.startswith(
-        ("mailer-daemon@", "postmaster@")
-    ):
+    is_from_server = sender.address.startswith(("mailer-daemon@", "postmaster@"))
+    if is_from_server or mail.get_content_type() == "multipart/report":
         return "a bounce or a delivery report"
     if (
         not headers.get("auto-submitted", "no").lower().startswith("no")

@@ -48,7 +48,6 @@ class Chatwoot(DeskFormat):
             return None
         sender = record.get("sender")
         return Post(
-            id=record.get("id"),
             role=_role(record),
             time=record.get("created_at"),
             plain=record.get("content"),

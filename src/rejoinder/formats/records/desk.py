@@ -19,7 +19,6 @@ from rejoinder.core.conversation import (
 from rejoinder.core.errors import InputError
 from rejoinder.formats.records.fields import moment, text
 from rejoinder.formats.records.native import Format, Place
-from rejoinder.formats.source import ReadLog, ReadOptions, Spool
 from rejoinder.text.html import html_to_text
 
 _FIELDS = attrgetter(*(part.name for part in fields(Message)))
@@ -30,7 +29,6 @@ KeyedMessage = tuple[str, Message]
 class Post:
     """A message as a help desk gives it, its fields not yet checked."""
 
-    id: object
     role: Role
     time: object
     plain: object = None
@@ -56,15 +54,13 @@ class PendingTicket:
     has_history: bool = False  # false while it is known only from a list of tickets
 
 
+@dataclass(eq=False)
 class DeskFormat(Format):
     """Collects a help desk's records, and joins them once every file has been read."""
 
     remedy: ClassVar[str]  # how to get the messages that a list of tickets leaves out
-
-    def __init__(self, options: ReadOptions, log: ReadLog, spool: Spool) -> None:
-        super().__init__(options, log, spool)
-        self.tickets: dict[str, PendingTicket] = {}
-        self.people: dict[str, tuple[str, str]] = {}  # name and address, by id
+    tickets: dict[str, PendingTicket] = field(default_factory=dict)
+    people: dict[str, tuple[str, str]] = field(default_factory=dict)  # name and address, by id
 
     @abstractmethod
     def collect(self, record: Record, place: Place) -> None:
@@ -111,7 +107,7 @@ class DeskFormat(Format):
             elif not (post := self.post(record)):
                 self.log.skip("the message was deleted or is an unsent draft", *place)
             elif message := self.message(post, place):
-                ticket.messages[text(post.id) or _digest(message)] = self.store(message)
+                ticket.messages[text(record.get("id")) or _digest(message)] = self.store(message)
 
     def has_unknown_sender(self, record: Record) -> bool:
         """Say whether the sender's type is none that the help desk documents."""
@@ -186,9 +182,8 @@ class DeskFormat(Format):
 
     def _with_author(self, message: Message) -> Message:
         name, address = self.people.get(message.contact or "", ("", ""))
-        return replace(
-            message, author=message.author or name or None, contact=address or message.contact
-        )
+        author, contact = message.author or name or None, address or message.contact
+        return replace(message, author=author, contact=contact)
 
 
 def _digest(message: Message) -> str:

@@ -1,6 +1,7 @@
 """Read the fields of other systems' records, where any may be missing, null or of another type."""
 
 import re
+from typing import TypeGuard
 
 from rejoinder.core.conversation import Record, format_time, web_address, without_surrogates
 from rejoinder.formats.dates import parse_time
@@ -32,6 +33,15 @@ def text(value: object) -> str:
     return str(value) if type(value) is int else ""
 
 
+def numeric_id(id: object) -> str | None:
+    """Return an id as text if it is a number, since nothing else is safe in a URL's path."""
+    return text(id) if re.fullmatch(r"[0-9]{1,20}", text(id)) else None
+
+
+def has_id(record: object) -> TypeGuard[Record]:
+    return isinstance(record, dict) and bool(numeric_id(record.get("id")))
+
+
 def word(value: object) -> str:
     return text(value).strip().lower()
 
@@ -46,13 +56,12 @@ def flag(value: object) -> bool:
     return value is True or word(value) in ("true", "1", "yes")
 
 
-def full_name(person: object, *keys: str) -> str:
-    return " ".join(filter(None, (text(at(person, key)) for key in keys)))
+def items(value: object) -> list[object]:
+    return value if isinstance(value, list) else []
 
 
 def labels(value: object) -> tuple[str, ...]:
-    listed = value if isinstance(value, list) else []
-    names = (text(item) or text(at(item, "name") or at(item, "tag")) for item in listed)
+    names = (text(item) or text(at(item, "name") or at(item, "tag")) for item in items(value))
     return tuple(filter(None, names))
 
 

@@ -38,15 +38,13 @@ class Freshdesk(DeskFormat):
         status = word(record.get("status"))
         # A custom status has a number whose name no ticket gives.
         ticket.status = _STATUSES.get(status, "custom" if status.isdecimal() else status)
-        requester = record.get("requester_id") or at(record, "requester", "id")
-        self.add_person(
-            requester, at(record, "requester", "name"), at(record, "requester", "email")
-        )
+        person = record.get("requester")
+        requester = record.get("requester_id") or at(person, "id")
+        self.add_person(requester, at(person, "name"), at(person, "email"))
         description, plain = record.get("description"), record.get("description_text")
         if description or plain:
             outbound = record.get("source") == _OUTBOUND_EMAIL
             opening = Post(
-                id="",
                 role="agent" if outbound else "customer",
                 time=record.get("created_at"),
                 plain=plain or description,
@@ -63,34 +61,27 @@ class Freshdesk(DeskFormat):
             return
         self.people = other.people | self.people
         for id, bare in theirs.items():
-            record = {
-                "id": id,
-                "subject": bare.subject,
-                "tags": [*bare.tags],
-                "status": bare.status,
-            }
+            record = {"id": id, "subject": bare.subject, "tags": [*bare.tags]}
             if bare.opening is not None:
                 opening = other.load(bare.opening)
                 record |= {"description": opening.text, "created_at": opening.time or ""}
-            self._collect_ticket(record | {"requester_id": bare.requester}, bare.place)
+            record |= {"status": bare.status, "requester_id": bare.requester}
+            self._collect_ticket(record, bare.place)
         theirs.clear()
         if count := self.log.formats.pop(other.name, 0):
             self.log.formats[self.name] += count
 
     def post(self, record: Record) -> Post:
         role: Role = "customer" if flag(record.get("incoming")) else "agent"
-        if role == "customer" and text(record.get("user_id")) not in self.people:
-            self.add_person(
-                record.get("user_id"), *parseaddr(text(record.get("from_email"))[:1000])
-            )
-        body = record.get("body")
+        user, body = record.get("user_id"), record.get("body")
+        if role == "customer" and text(user) not in self.people:
+            self.add_person(user, *parseaddr(text(record.get("from_email"))[:1000]))
         return Post(
-            id=record.get("id"),
             role="note" if flag(record.get("private")) else role,
             time=record.get("created_at"),
             plain=record.get("body_text") or body,
             html=body if has_tags(body) else None,
-            contact=record.get("user_id"),
+            contact=user,
         )
 
 

@@ -4,16 +4,7 @@ import re
 
 from rejoinder.core.conversation import Record, Role
 from rejoinder.formats.records.desk import DeskFormat, Post
-from rejoinder.formats.records.fields import (
-    at,
-    first,
-    full_name,
-    has_tags,
-    labels,
-    link,
-    text,
-    word,
-)
+from rejoinder.formats.records.fields import at, first, has_tags, labels, link, text, word
 from rejoinder.formats.records.native import Place
 
 _CONVERSATION_IN_LINK = re.compile(r"/conversations/(\d+)")
@@ -51,12 +42,11 @@ class HelpScout(DeskFormat):
             return None
         body, author = record.get("body"), record.get("createdBy")
         return Post(
-            id=record.get("id"),
             role=_role(record),
             time=record.get("createdAt"),
             plain=None if has_tags(body) else body,
             html=body if has_tags(body) else None,
-            author=full_name(author, "first", "last"),
+            author=" ".join(filter(None, (text(at(author, key)) for key in ("first", "last")))),
             contact=at(author, "email") or at(author, "id"),
         )
 

@@ -32,16 +32,14 @@ class Intercom(DeskFormat):
             if post := self.post(opening):
                 self.set_opening(ticket, post, place)
         parts = record.get("conversation_parts")
-        self.add(
-            ticket, at(parts, "conversation_parts") if isinstance(parts, dict) else parts, place
-        )
+        parts = at(parts, "conversation_parts") if isinstance(parts, dict) else parts
+        self.add(ticket, parts, place)
 
     def post(self, record: Record) -> Post | None:
         if flag(record.get("redacted")):
             return None
         body, author = record.get("body"), record.get("author")
         return Post(
-            id=record.get("id"),
             role=_role(record),
             time=record.get("created_at"),
             plain=None if has_tags(body) else body,

@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
 from rejoinder.core.conversation import ROLES, Conversation, Record
@@ -11,9 +11,8 @@ from rejoinder.core.errors import InputError
 from rejoinder.formats.records.fields import at, link, moment, text, word
 from rejoinder.formats.source import ReadLog, ReadOptions, Spool
 
-_CHAT_ROLES = dict.fromkeys(("user", "human"), "customer") | dict.fromkeys(
-    ("assistant", "gpt", "chatgpt", "model"), "agent"
-)
+_CHAT_ROLES = dict.fromkeys(("user", "human"), "customer")
+_CHAT_ROLES |= dict.fromkeys(("assistant", "gpt", "chatgpt", "model"), "agent")
 _TOOL_ROLES = {"system", "developer", "tool", "function", "function_call", "observation"}
 
 
@@ -22,15 +21,14 @@ class Place(NamedTuple):
     line: int
 
 
+@dataclass(eq=False)
 class Format(ABC):
     """A reader of one kind of JSON record. One instance reads all of an import's files."""
 
     name: ClassVar[str]
-
-    def __init__(self, options: ReadOptions, log: ReadLog, spool: Spool) -> None:
-        self.options = options
-        self.log = log
-        self.spool = spool
+    options: ReadOptions
+    log: ReadLog
+    spool: Spool
 
     @abstractmethod
     def recognises(self, record: Record) -> bool: ...
@@ -92,10 +90,8 @@ class Chat(Native):
             if said == "":
                 self.log.skip("the message has no text, as with a bare attachment", *place)
                 continue
-            author = turn.get("author") or turn.get("name")
-            messages.append(
-                turn | {"role": _CHAT_ROLES.get(role, role), "text": said, "author": author}
-            )
+            role, author = _CHAT_ROLES.get(role, role), turn.get("author") or turn.get("name")
+            messages.append(turn | {"role": role, "text": said, "author": author})
         return super().read({**record, "messages": messages}, place)
 
 

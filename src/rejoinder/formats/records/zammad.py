@@ -41,7 +41,6 @@ class Zammad(DeskFormat):
         # Agents all write from the team's address, so only their ids tell them apart.
         user = record.get("created_by_id")
         return Post(
-            id=record.get("id"),
             role=role,
             time=record.get("created_at"),
             plain=None if is_html else record.get("body"),

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from rejoinder.core.conversation import Conversation, Message, Record, Role
 from rejoinder.formats.records.desk import DeskFormat, KeyedMessage, PendingTicket, Post
-from rejoinder.formats.records.fields import at, first, flag, labels, link, text, word
+from rejoinder.formats.records.fields import at, first, flag, items, labels, link, text, word
 from rejoinder.formats.records.native import Place
-from rejoinder.formats.source import ReadLog, ReadOptions, Spool
 
 _ROLES: dict[str, Role] = {"end-user": "customer", "agent": "agent", "admin": "agent"}
 _TICKET_IN_LINK = re.compile(r"/tickets/(\d+)/comments")
@@ -16,15 +15,13 @@ _API_URL = re.compile(r"/api/v2/tickets/(\d+)\b.*")
 _CHAT_LINE = re.compile(r"^\(\d\d?:\d\d:\d\d(?: [AP]M)?\) (?:([^:\n*]{1,80}): |\*\*\*)", re.M)
 
 
+@dataclass(eq=False)
 class Zendesk(DeskFormat):
     name = "zendesk"
     remedy = "Use Zendesk's full JSON export, or add each ticket's /tickets/ID/comments."
-
-    def __init__(self, options: ReadOptions, log: ReadLog, spool: Spool) -> None:
-        super().__init__(options, log, spool)
-        self.roles: dict[str, Role] = {}  # as the users' own records state them
-        self.staff: set[str] = set()  # assignees, and writers of private notes
-        self.loose: dict[Place, PendingTicket] = {}  # pages of comments that name no ticket
+    roles: dict[str, Role] = field(default_factory=dict)  # as the users' own records state them
+    staff: set[str] = field(default_factory=set)  # assignees, and writers of private notes
+    loose: dict[Place, PendingTicket] = field(default_factory=dict)  # comments that name no ticket
 
     def recognises(self, record: Record) -> bool:
         return (
@@ -36,8 +33,7 @@ class Zendesk(DeskFormat):
         )
 
     def collect(self, record: Record, place: Place) -> None:
-        users = record.get("users")
-        for user in users if isinstance(users, list) else ():
+        for user in items(record.get("users")):
             self._add_user(user)
         if isinstance(inner := record.get("ticket"), dict):
             record = {**record, **inner}
@@ -60,9 +56,8 @@ class Zendesk(DeskFormat):
 
     def _collect_ticket(self, record: Record, place: Place) -> None:
         if at(first(record.get("comments")), "error"):
-            self.log.skip(
-                "Zendesk left out the comments of a ticket over 1 MB; use its API", *place
-            )
+            reason = "Zendesk left out the comments of a ticket over 1 MB; use its API"
+            self.log.skip(reason, *place)
             return
         for key in ("requester", "submitter", "assignee"):
             self._add_user(record.get(key))
@@ -76,7 +71,7 @@ class Zendesk(DeskFormat):
         ticket.requester = text(record.get("requester_id") or at(record, "requester", "id"))
         if description := record.get("description"):
             time = record.get("created_at")
-            opening = Post("", "customer", time, description, contact=ticket.requester)
+            opening = Post("customer", time, description, contact=ticket.requester)
             self.set_opening(ticket, opening, place)
         if record.get("comments"):
             self.add(ticket, record["comments"], place)
@@ -103,7 +98,7 @@ class Zendesk(DeskFormat):
         plain, html = record.get("body") or record.get("plain_body"), record.get("html_body")
         if _CHAT_LINE.match(text(plain)):
             html = None
-        return Post(record.get("id"), role, record.get("created_at"), plain, html, contact=author)
+        return Post(role, record.get("created_at"), plain, html, contact=author)
 
     def finish_with_keys(self) -> Iterator[tuple[Conversation, tuple[str, ...]]]:
         if self.loose:
@@ -126,15 +121,12 @@ class Zendesk(DeskFormat):
         for place, page in self.loose.items():
             if not page.messages:
                 continue
-            start_id, messages = (
-                next(iter(page.messages)),
-                [*map(self.load, page.messages.values())],
-            )
+            messages = [*map(self.load, page.messages.values())]
             numbers = re.findall(r"\d+", "/".join(place.source.split("/")[-2:]))
             named = (number for number in numbers if number in self.tickets and place.line == 1)
             opened = (openings.get((m.time, m.contact or "")) for m in messages)
             id = next(filter(None, opened), None) or next(named, None)
-            ticket = self.ticket(id or f"comment-{start_id}", place)
+            ticket = self.ticket(id or f"comment-{next(iter(page.messages))}", place)
             ticket.requester = ticket.requester or messages[0].contact or ""
             ticket.messages |= page.messages
             ticket.has_history = True

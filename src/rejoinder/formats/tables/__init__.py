@@ -11,13 +11,7 @@ from rejoinder.core.conversation import Conversation
 from rejoinder.core.errors import InputError
 from rejoinder.formats.sheets import SEPARATORS, Sheet, is_workbook, read_csv, read_workbook
 from rejoinder.formats.source import ReadLog, ReadOptions, Source, Spool
-from rejoinder.formats.tables.columns import (
-    Layout,
-    Table,
-    check_mapping,
-    explain_no_header,
-    header_score,
-)
+from rejoinder.formats.tables.columns import Table, check_mapping, explain_no_header, header_score
 from rejoinder.formats.tables.layouts import MessageTables, TweetTables
 from rejoinder.formats.tables.rows import RowStore
 
@@ -38,7 +32,7 @@ def read_tables(
         for source in sources:
             log.reading = source.name
             for table in _tables(source, options, log):
-                (tweets if table.layout is Layout.TWEETS else messages).add(table)
+                (tweets if table.layout == "tweets" else messages).add(table)
         yield from tweets.conversations()
         yield from messages.conversations()
 
@@ -48,18 +42,17 @@ def _tables(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Tabl
     unusable: list[Sheet] = []
     found = None
     for sheet in _sheets(source, options, log):
-        table = Table.find(sheet, options.mapping, log)
-        if table is None:
+        if (table := Table.find(sheet, options.mapping, log)) is None:
             unusable.append(sheet)
             continue
-        if options.format == "twitter" and table.layout is not Layout.TWEETS:
+        if options.format == "twitter" and table.layout != "tweets":
             raise InputError(
                 f"{sheet.name} lacks the Twitter columns tweet_id, author_id, inbound, text and "
                 "in_response_to_tweet_id. Leave out --format."
             )
         if not table.sample:
             log.skip("a header with no rows; export it again", sheet.name)
-        found = "twitter" if table.layout is Layout.TWEETS else sheet.format
+        found = "twitter" if table.layout == "tweets" else sheet.format
         yield table
 
     unusable = [sheet for sheet in unusable if sheet.top]
@@ -69,7 +62,7 @@ def _tables(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Tabl
             log.skip("a sheet with no column of messages; name one with --map text=", sheet.name)
     elif not unusable:
         log.skip("an empty file; export it again", source.name)
-    elif _is_meant_as_table(source, options) or _is_grid(unusable[0]):
+    elif options.format or source.name.lower().endswith(_SUFFIXES) or _is_grid(unusable[0]):
         as_told = f" It was read with --format {options.format}." if options.format else ""
         raise InputError(explain_no_header(unusable[0], options.mapping) + as_told)
     else:
@@ -77,20 +70,14 @@ def _tables(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Tabl
 
 
 def _sheets(source: Source, options: ReadOptions, log: ReadLog) -> Iterator[Sheet]:
-    if options.format == "xlsx" or is_workbook(source):
-        if options.format in _SEPARATORS:
-            raise InputError(
-                f"{source.name} is a workbook, not {options.format}. Leave out --format."
-            )
+    format = options.format or ""
+    if format == "xlsx" or is_workbook(source):
+        if format in _SEPARATORS:
+            raise InputError(f"{source.name} is a workbook, not {format}. Leave out --format.")
         yield from read_workbook(source, log.meter)
-        return
-    separators = _SEPARATORS.get(options.format or "", SEPARATORS)
-    score = partial(header_score, mapping=options.mapping)
-    yield read_csv(source, options.encoding, log, score, separators)
-
-
-def _is_meant_as_table(source: Source, options: ReadOptions) -> bool:
-    return bool(options.format) or source.name.lower().endswith(_SUFFIXES)
+    else:
+        score = partial(header_score, mapping=options.mapping)
+        yield read_csv(source, options.encoding, log, score, _SEPARATORS.get(format, SEPARATORS))
 
 
 def _is_grid(sheet: Sheet) -> bool:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
 from functools import cache
+from typing import Literal
 
 from rejoinder.core.conversation import ROLES
 from rejoinder.core.errors import InputError
@@ -12,6 +12,8 @@ from rejoinder.formats.cells import fold_name, known_names
 from rejoinder.formats.sheets import Row, Sheet
 from rejoinder.formats.source import ReadLog
 
+# What a row holds: a message, a question with its answer, or a tweet.
+Layout = Literal["messages", "pairs", "tweets"]
 Columns = dict[str, list[int]]  # for each field, the indexes of its columns, the likeliest first
 
 _FIELDS = (
@@ -24,14 +26,6 @@ _WITH_VAGUE_NAMES = ("conversation_id", "question", "answer")
 _ALIASES = {"conversation": "conversation_id", "id": "conversation_id"}  # for --map
 _TWEET_FIELDS = {"tweet_id", "in_response_to_tweet_id", "contact", "inbound", "text"}
 _PARENTHESIS = re.compile(r"(?<=\w)\s*[(\[][^()\[\]]{0,30}[)\]]$")  # as in "Created at (UTC)"
-
-
-class Layout(Enum):
-    """What one row holds."""
-
-    MESSAGES = auto()
-    PAIRS = auto()  # a question and its answer
-    TWEETS = auto()
 
 
 @dataclass(frozen=True)
@@ -89,9 +83,8 @@ def header_score(cells: list[str], mapping: Mapping[str, str]) -> int:
 def explain_no_header(sheet: Sheet, mapping: Mapping[str, str]) -> str:
     """Say why a sheet cannot be read, and what to do."""
     index = sheet.find_header(lambda cells: header_score(cells, mapping))
-    header = (
-        max((cells for _, cells in sheet.top), key=len) if index is None else sheet.header(index)
-    )
+    widest = max((cells for _, cells in sheet.top), key=len)
+    header = widest if index is None else sheet.header(index)
     columns = _columns(header, mapping)
     listed = ", ".join(f"{cell.strip():.30}" for cell in header[:20] if cell.strip())
     for field, theirs in _mapped(mapping).items():
@@ -192,11 +185,11 @@ def _layout(columns: Columns, mapping: Mapping[str, str]) -> Layout | None:
     if _count(columns) < 2 or any(field not in columns for field in _mapped(mapping)):
         return None
     if columns.keys() >= _TWEET_FIELDS:
-        return Layout.TWEETS
+        return "tweets"
     kinds = set(columns.get("role", [])) - set(columns.get("author", []))
     has_roles = kinds or "inbound" in columns or "outbound" in columns
     if "text" in columns and has_roles and "conversation_id" in columns and "answer" not in mapping:
-        return Layout.MESSAGES
+        return "messages"
     if "answer" in columns and ("question" in columns or "text" in columns):
-        return Layout.PAIRS
-    return Layout.MESSAGES if "text" in columns else None
+        return "pairs"
+    return "messages" if "text" in columns else None

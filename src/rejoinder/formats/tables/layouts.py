@@ -13,7 +13,7 @@ from rejoinder.core.errors import InputError
 from rejoinder.formats.cells import NULLS, flag, identifier, present
 from rejoinder.formats.records.fields import link
 from rejoinder.formats.source import ReadLog, ReadOptions, SkippedError
-from rejoinder.formats.tables.columns import Layout, Table
+from rejoinder.formats.tables.columns import Table
 from rejoinder.formats.tables.roles import Roles
 from rejoinder.formats.tables.rows import MessageRow, RowStore
 
@@ -24,9 +24,10 @@ _ThreadKey = tuple[str, str]  # the tweet at the root, and the customer being se
 _CLOCK = re.compile(r"\d\d?:\d\d")
 _TAG = re.compile(r"""[^,;|\[\]"']+""")
 _ABOUT = "subject", "tags", "inbox", "language", "url", "status"
-_CONVERSATIONS_SAMPLED = 300  # conversations of each table, to tell the order of its rows
+_CONVERSATIONS_SAMPLED = 300  # of each table, to tell the order of its rows
 _TWEET_FIELDS = ("tweet_id", "in_response_to_tweet_id", "contact", "inbound", "text", "time")
 _MAX_BRANDS_LISTED = 10
+_BROKEN_TWEET = "a tweet without its id, author or direction; repair the row"
 
 
 class MessageTables:
@@ -40,7 +41,7 @@ class MessageTables:
         self._files: dict[int, str] = {}  # by table
 
     def add(self, table: Table) -> None:
-        pairs = table.layout is Layout.PAIRS
+        pairs = table.layout == "pairs"
         read = _pair_reader(table) if pairs else _message_reader(table, self._options, self._log)
         number, dates = self._store.start_table(table.name)
         self._files[number] = self._log.reading
@@ -191,9 +192,7 @@ class TweetTables:
             try:
                 key, parent, author = identifier(key), identifier(parent), identifier(author)
                 if (inbound := flag(direction)) is None or not key or not author:
-                    raise SkippedError(
-                        "a tweet without its id, author or direction; repair the row"
-                    )
+                    raise SkippedError(_BROKEN_TWEET)
                 text = html.unescape(_message_text(text))
             except SkippedError as reason:
                 self._log.skip(str(reason), table.name, line)
@@ -227,14 +226,10 @@ class TweetTables:
         chosen = {brand for brand in counts if not wanted or brand.casefold() in wanted}
         if not counts or (chosen if wanted else len(chosen) == 1):
             return chosen
-        cause = (
-            f"No tweet is by {', '.join(self._options.agents)}"
-            if wanted
-            else f"The tweets are from {len(counts):,} brands"
-        )
-        listed = ", ".join(
-            f"{brand} ({n:,})" for brand, n in counts.most_common(_MAX_BRANDS_LISTED)
-        )
+        named, busiest = ", ".join(self._options.agents), counts.most_common(_MAX_BRANDS_LISTED)
+        cause = f"The tweets are from {len(counts):,} brands"
+        cause = f"No tweet is by {named}" if wanted else cause
+        listed = ", ".join(f"{brand} ({n:,})" for brand, n in busiest)
         raise InputError(f"{cause}. Choose one with --agent. Those with most replies: {listed}.")
 
     def _threads(self) -> Collection[list[str]]:

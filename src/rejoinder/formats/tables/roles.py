@@ -40,10 +40,8 @@ class Roles:
             return "note"
         # A second column, such as "type", may tell a note or an event from a reply.
         for at in self._kinds:
-            if (kind := self._words.get(fold_name(cells[at]))) and kind not in (
-                "customer",
-                "agent",
-            ):
+            kind = self._words.get(fold_name(cells[at]))
+            if kind and kind not in ("customer", "agent"):
                 return kind
         return role
 

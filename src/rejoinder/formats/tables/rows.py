@@ -35,6 +35,9 @@ class MessageRow(NamedTuple):
     about: tuple[str, ...] = ()  # the conversation's subject, tags, inbox, language, URL and status
 
 
+_TimedRow = tuple[MessageRow, datetime | None]
+
+
 class RowStore:
     """The rows of all of an import's tables, in a spool."""
 
@@ -87,11 +90,7 @@ class RowStore:
         exports: list[list[MessageRow]] = []
         for _, of_one_table in groupby(rows, key=attrgetter("table")):
             part = list(of_one_table)
-            if (
-                exports
-                and _is_continuation(exports[-1], part)
-                and not self._are_far_apart(exports[-1], part)
-            ):
+            if exports and _is_continuation(exports[-1], part) and self._is_near(exports[-1], part):
                 exports[-1] += part
             else:
                 exports.append(part)
@@ -114,12 +113,11 @@ class RowStore:
         order = sorted(range(len(timed)), key=keys.__getitem__)
         return [(timed[at][0], _message(*timed[at])) for at in order]
 
-    def _are_far_apart(self, *parts: list[MessageRow]) -> bool:
-        times = [
-            [at for row in part if row.role == "customer" and (at := self._time(row))]
-            for part in parts
-        ]
-        return all(times) and max(map(min, times)) - min(map(max, times)) > _MAX_PAUSE
+    def _is_near(self, *parts: list[MessageRow]) -> bool:
+        """Say whether the customer's messages in each part may be of one conversation, by time."""
+        asked = ([row for row in part if row.role == "customer"] for part in parts)
+        times = [[*filter(None, map(self._time, rows))] for rows in asked]
+        return not all(times) or max(map(min, times)) - min(map(max, times)) <= _MAX_PAUSE
 
     def _listing_order(self, row: MessageRow) -> tuple[int, int]:
         return row.table, -row.line if row.table in self._newest_first else row.line
@@ -141,20 +139,15 @@ def _is_continuation(earlier: list[MessageRow], later: list[MessageRow]) -> bool
         return True
     if likeness(earlier[0].text, later[0].text):
         return False
-    ours_alone, theirs_alone = (
-        {
-            outline(squeezed(text)[:_PREFIX_LENGTH])
-            for _, text, _ in side
-            if len(text) > _PREFIX_LENGTH
-        }
-        for side in (our_rows - their_rows, their_rows - our_rows)
-    )
-    return ours_alone.isdisjoint(theirs_alone)
+    return _starts(our_rows - their_rows).isdisjoint(_starts(their_rows - our_rows))
 
 
-def _without_overlap(
-    timed: Iterable[tuple[MessageRow, datetime | None]],
-) -> Iterable[tuple[MessageRow, datetime | None]]:
+def _starts(rows: Iterable[tuple[Role, str, str]]) -> set[str]:
+    texts = (text for _, text, _ in rows if len(text) > _PREFIX_LENGTH)
+    return {outline(squeezed(text)[:_PREFIX_LENGTH]) for text in texts}
+
+
+def _without_overlap(timed: Iterable[_TimedRow]) -> Iterable[_TimedRow]:
     """Drop what an earlier table gave already, but keep what was really said twice."""
     seen: Counter[object] = Counter()
     kept: Counter[object] = Counter()

@@ -8,19 +8,12 @@ from datetime import UTC, datetime
 from rejoinder.core.errors import InputError
 from rejoinder.core.template import Macro
 from rejoinder.formats.mail import conversation_of
-from rejoinder.formats.mail.parsing import Body, MailHeaders
+from rejoinder.formats.mail.parsing import MailHeaders
 from rejoinder.helpdesks.contract import DeskOptions, Page, Ticket
 from rejoinder.helpdesks.imap import drafts
 from rejoinder.helpdesks.imap.folders import Folders
 from rejoinder.helpdesks.imap.mailbox import Account, Mailbox, section
-from rejoinder.helpdesks.imap.threads import (
-    HeaderIndex,
-    MailThread,
-    copies_in,
-    read_whole,
-    search_date,
-    terms_for_id,
-)
+from rejoinder.helpdesks.imap.threads import HeaderIndex, MailThread, copies_in, search_date
 from rejoinder.helpdesks.notes import Note
 
 MAILS_PER_PAGE = 200  # A page ends with the thread that reaches this.
@@ -68,16 +61,16 @@ class Imap:
         latest = {name: self._mailbox.last(name, limit) for name in folders.inboxes}
         threads = index.threads_with(latest)
         threads.sort(key=lambda thread: thread[1][-1].time or "", reverse=True)
-        tickets, _ = self._tickets(threads, index, folders, self._noted(folders))
+        tickets, _ = _tickets(threads, index, folders, self._noted(folders))
         return Page([ticket for ticket in tickets if ticket.is_open][:limit], json.dumps(ends))
 
     def ticket(self, key: str) -> Ticket | None:
         folders = self._open()
         index = self._header_index(folders)
-        threads = index.threads_with(index.find(_terms_for_key(key)))
+        threads = index.threads_with(index.find_key(key))
         id = key.partition(" ")[0]
         threads = [thread for thread in threads if id in _ids_in(thread)]
-        tickets, _ = self._tickets(threads, index, folders, self._noted(folders))
+        tickets, _ = _tickets(threads, index, folders, self._noted(folders))
         return next(iter(tickets), None)
 
     def macros(self) -> list[Macro]:
@@ -125,7 +118,7 @@ class Imap:
         noted, total = self._noted(folders), len(waiting)
 
         def page(threads: Sequence[MailThread], reached: Position) -> Page:
-            tickets, unwanted = self._tickets(threads, index, folders, noted)
+            tickets, unwanted = _tickets(threads, index, folders, noted)
             skipped = Counter(reason for id, reason in unwanted.items() if id in new_ids)
             return Page(tickets, json.dumps(reached), 1 - len(waiting) / (total or 1), skipped)
 
@@ -171,46 +164,28 @@ class Imap:
         found = self._mailbox.fetch(folders.drafts, uids, items)
         return {drafts.answered_by(section(fetched)) for _, fetched in found}
 
-    def _tickets(
-        self,
-        threads: Sequence[MailThread],
-        index: HeaderIndex,
-        folders: Folders,
-        noted: set[str | None],
-    ) -> tuple[list[Ticket], dict[str, str]]:
-        """Return the threads as tickets, and why each skipped mail was skipped, by its id."""
-        bodies, unwanted = self._bodies(threads, index)
-        tickets = []
-        for id, mails in threads:
-            if wanted := [mail.id for mail in mails if mail.id in bodies]:
-                keys = tuple(map(drafts.key_of, wanted))
-                held_in = {copy.folder for each in wanted for copy in index.copies[each]}
-                # The flag tells of a reply that was saved nowhere, or somewhere that we don't read.
-                is_answered = any(copy.is_answered for copy in index.copies[wanted[-1]])
-                ticket = Ticket(
-                    key=_key((id, mails), index),
-                    conversation=conversation_of(id, mails, bodies, index.team),
-                    message_keys=keys,
-                    noted=frozenset(key for key in keys if key in noted),
-                    is_open=not (is_answered or held_in.isdisjoint(folders.inboxes)),
-                )
-                tickets.append(ticket)
-        return tickets, unwanted
 
-    def _bodies(
-        self, threads: Sequence[MailThread], index: HeaderIndex
-    ) -> tuple[dict[str, Body], dict[str, str]]:
-        """Fetch one copy of each mail, and another only if that has gone or is unwanted."""
-        bodies, unwanted = dict[str, Body](), dict[str, str]()
-        left = [index.copies[mail.id] for _, mails in threads for mail in mails]
-        while left:
-            for copy, mail, body in read_whole(self._mailbox, [copies[0] for copies in left]):
-                if mail.unwanted:
-                    unwanted[copy.mail.id] = mail.unwanted
-                else:
-                    bodies[copy.mail.id] = body
-            left = [rest for first, *rest in left if rest and first.mail.id not in bodies]
-        return bodies, {id: reason for id, reason in unwanted.items() if id not in bodies}
+def _tickets(
+    threads: Sequence[MailThread], index: HeaderIndex, folders: Folders, noted: set[str | None]
+) -> tuple[list[Ticket], dict[str, str]]:
+    """Return the threads as tickets, and why each skipped mail was skipped, by its id."""
+    bodies, unwanted = index.bodies(threads)
+    tickets = []
+    for id, mails in threads:
+        if wanted := [mail.id for mail in mails if mail.id in bodies]:
+            keys = tuple(map(drafts.key_of, wanted))
+            held_in = {copy.folder for each in wanted for copy in index.copies[each]}
+            # The flag tells of a reply that was saved nowhere, or somewhere that we don't read.
+            is_answered = any(copy.is_answered for copy in index.copies[wanted[-1]])
+            ticket = Ticket(
+                key=index.key_of((id, mails)),
+                conversation=conversation_of(id, mails, bodies, index.team),
+                message_keys=keys,
+                noted=frozenset(key for key in keys if key in noted),
+                is_open=not (is_answered or held_in.isdisjoint(folders.inboxes)),
+            )
+            tickets.append(ticket)
+    return tickets, unwanted
 
 
 def _parse_position(position: str | None) -> Position:
@@ -218,23 +193,6 @@ def _parse_position(position: str | None) -> Position:
         return {name: (int(a), int(b)) for name, (a, b) in json.loads(position or "{}").items()}
     except (ValueError, TypeError, AttributeError):
         return {}  # Reading everything again loses nothing.
-
-
-def _key(thread: MailThread, index: HeaderIndex) -> str:
-    """Return a thread's key: its id and, if no search can find that, its first day."""
-    id, (first, *_) = thread
-    if drafts.is_plain(id) and "@" in id:
-        return id
-    return f"{drafts.key_of(id)} {index.copies[first.id][0].arrived:%Y-%m-%d}"
-
-
-def _terms_for_key(key: str) -> list[str]:
-    id, _, began = key.partition(" ")
-    try:
-        moment = datetime.fromisoformat(began)
-    except ValueError:
-        return terms_for_id(id)
-    return [f"(SINCE {search_date(moment, -1)} BEFORE {search_date(moment, 2)})"]
 
 
 def _ids_in(thread: MailThread) -> set[str]:

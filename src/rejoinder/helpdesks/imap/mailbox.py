@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from operator import methodcaller
 from typing import Any, TypeVar
 from urllib.parse import quote, unquote, urlsplit
 
@@ -199,7 +200,8 @@ class Mailbox:
     ) -> Iterator[tuple[int, Fetched]]:
         """Yield each UID with its items. Mail that has gone meanwhile is left out."""
         for start in range(0, len(uids), batch):
-            yield from self._fetch(folder, uids[start : start + batch], items).items()
+            fetch = methodcaller("fetch", uids[start : start + batch], items)
+            yield from self._run(fetch, folder).items()
 
     def create(self, name: str) -> str:
         """Make a folder at the top of the user's own, and return its whole name."""
@@ -239,9 +241,6 @@ class Mailbox:
         if not self.sizes[folder]:
             return []
         return sorted(self._run(lambda client: client.search(criteria), folder))
-
-    def _fetch(self, folder: str, uids: Sequence[int], items: Sequence[str]) -> dict[int, Fetched]:
-        return self._run(lambda client: dict(client.fetch(uids, items)), folder)
 
     def _run(self, command: Callable[[IMAPClient], T], folder: str | None = None) -> T:
         pauses = iter(PAUSES)

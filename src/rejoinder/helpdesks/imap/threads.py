@@ -163,11 +163,40 @@ class HeaderIndex:
                 return threads
             asked |= terms
             if is_few := len(asked) <= MAX_TERMS:
-                self._add(self.find(sorted(terms)))
+                self._add(self._find(sorted(terms)))
         self._add({folder: self._mailbox.search(folder) for folder in self._folders.read})
         return self._threads(ids)
 
-    def find(self, terms: Sequence[str]) -> Uids:
+    def key_of(self, thread: MailThread) -> str:
+        """Return a thread's key: its id and, if no search can find that, its first day."""
+        id, (first, *_) = thread
+        if drafts.is_plain(id) and "@" in id:
+            return id
+        return f"{drafts.key_of(id)} {self.copies[first.id][0].arrived:%Y-%m-%d}"
+
+    def find_key(self, key: str) -> Uids:
+        """Search for the mail that may be in the thread with this key."""
+        id, _, began = key.partition(" ")
+        try:
+            day = datetime.fromisoformat(began)
+        except ValueError:
+            return self._find(_terms_for_id(id))
+        return self._find([f"(SINCE {search_date(day, -1)} BEFORE {search_date(day, 2)})"])
+
+    def bodies(self, threads: Sequence[MailThread]) -> tuple[dict[str, Body], dict[str, str]]:
+        """Return each mail's body or else why it is unwanted, by id. Each copy is tried in turn."""
+        bodies, unwanted = dict[str, Body](), dict[str, str]()
+        left = [self.copies[mail.id] for _, mails in threads for mail in mails]
+        while left:
+            for copy, mail, body in read_whole(self._mailbox, [copies[0] for copies in left]):
+                if mail.unwanted:
+                    unwanted[copy.mail.id] = mail.unwanted
+                else:
+                    bodies[copy.mail.id] = body
+            left = [rest for first, *rest in left if rest and first.mail.id not in bodies]
+        return bodies, {id: reason for id, reason in unwanted.items() if id not in bodies}
+
+    def _find(self, terms: Sequence[str]) -> Uids:
         """Search every folder for mail that matches any term."""
         found: dict[str, list[int]] = {folder: [] for folder in self._folders.read}
         for folder, uids in found.items():
@@ -195,7 +224,7 @@ class HeaderIndex:
         """Yield search terms for all mail that any rule of `threads_of` could join to this."""
         for mail in thread:
             for id in (mail.id, *mail.ancestors):
-                yield from terms_for_id(id)
+                yield from _terms_for_id(id)
             if mail.gmail_thread.isdecimal() and self._mailbox.is_gmail():
                 yield f"X-GM-THRID {int(mail.gmail_thread)}"
         times = (datetime.fromisoformat(mail.time) for mail in thread if mail.time)
@@ -206,7 +235,7 @@ class HeaderIndex:
                 yield f"({since} OR OR OR FROM {who} TO {who} CC {who} HEADER Reply-To {who})"
 
 
-def terms_for_id(id: str) -> list[str]:
+def _terms_for_id(id: str) -> list[str]:
     """Return search terms for the mail that has this Message-ID or refers to it."""
     headers = ("Message-ID", "In-Reply-To", "References") if drafts.is_plain(id) else ()
     return [f"HEADER {header} {quoted(id)}" for header in headers]
