@@ -2,6 +2,8 @@
 
 import ast
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,7 @@ from rejoinder import InputError
 from rejoinder.cli.suggesting import read_batch
 from rejoinder.formats.decoding import read_lines, read_text
 from rejoinder.formats.source import ReadLog, Source
+from rejoinder.text.cleaning.characters import repair
 
 HEADER = "conversation_id,role,text\r\n"
 PLAIN_ROW = "1,agent,Your parcel is on its way and arrives on Friday.\r\n"
@@ -60,6 +63,37 @@ def test_files_that_were_joined_lose_their_marks(encoding):
 def test_a_byte_that_does_not_fit_is_an_error_with_its_line(lines, encoding):
     with pytest.raises(InputError, match=f"line {lines + 1}: The text is not UTF-8.*--encoding"):
         read("café\n".encode() * lines + "café\n".encode("cp1252"), encoding)
+
+
+@pytest.mark.parametrize("stray", [b"\xe9", b"\x92"])
+def test_utf8_with_a_stray_byte_is_never_misread_in_silence(stray):
+    data = (HEADER + "1,customer,Grüße aus München\r\n" * 30).encode() + b"1,agent,a%b b" % stray
+    _, [notice] = read(data)
+    assert "a guess" in notice and "--encoding" in notice
+    with pytest.raises(InputError, match="line 32: The text is not UTF-8"):
+        read(data, "utf-8")
+
+
+@pytest.mark.parametrize(
+    ("garbled", "sound"),
+    [
+        ("Å\x81ucja WÄ…s", "Łucja Wąs"),
+        ("café, itâ€™s shut", "café, it’s shut"),
+        ("café GrÃ¶ÃŸe", "café Größe"),
+        ("voilÃ  tout", "voilà tout"),
+    ],
+)
+def test_text_that_was_misread_before_it_came_is_repaired(garbled, sound):
+    assert repair(garbled) == sound
+
+
+@pytest.mark.slow
+def test_importing_sound_utf8_loads_neither_chardet_nor_ftfy(tmp_path):
+    (tmp_path / "a.csv").write_text(f"{HEADER}1,customer,It’s a café\n{PLAIN_ROW}", "utf-8-sig")
+    code = """import sys, rejoinder
+rejoinder.Workspace("workspace").import_files("a.csv")
+assert not {"chardet", "ftfy"} & sys.modules.keys()"""
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
 
 
 def test_no_encoding_yields_half_a_character():

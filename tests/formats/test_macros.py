@@ -224,6 +224,14 @@ def test_texts_alone_are_enough(content):
     assert read(content) == [Macro(text, text) for text in ["Yes, we do; ask.", 'No, "sorry".']]
 
 
+def test_a_few_accents_may_be_guessed_wrongly_but_openly():
+    content, log = "Name;Content\r\nCafé;Déjà vu, again\r\n".encode("cp1252"), ReadLog()
+    [macro], [notice] = read(content, log), log.notices
+    guess = re.search(r"read as (\S+), a guess.*--encoding", notice)[1]
+    assert macro.text == "Déjà vu, again".encode("cp1252").decode(guess)
+    assert read(content, encoding="cp1252") == [Macro("Café", "Déjà vu, again")]
+
+
 def test_excels_ansi_needs_no_option():
     text = "Your café order is on its way, and we’ve refunded the £5."
     assert read(f'Title;Text\r\nRefund;"{text}"\r\n'.encode("cp1252")) == [Macro("Refund", text)]

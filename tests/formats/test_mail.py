@@ -1,30 +1,16 @@
 """Reading mailboxes: threads, roles, and mail that is automatic or damaged."""
 
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
+from support.mailboxes import ANA, ANSWER, EXCHANGE, QUESTION, THANKS, TOM, mail, mbox, said
 
 from rejoinder.core.errors import InputError
 from rejoinder.formats.decoding import preview
 from rejoinder.formats.mail import looks_like_mail, read_mail
 from rejoinder.formats.source import ReadLog, ReadOptions, Source
-
-ANA, TOM = "Ana Ruiz <ana@example.org>", "Tom Bell <Tom@help.example.com>"
-
-
-def mail(id, sender, body, day=2, **headers):
-    fields = {
-        "From": sender,
-        "To": ANA if sender == TOM else TOM,
-        "Subject": "Parcel",
-        "Date": f"{day} Mar 2026 10:0{id}:00 +0100",
-        "Message-ID": f"<{id}@example.org>",
-    } | {name.replace("_", "-"): value for name, value in headers.items()}
-    return "".join(f"{k}: {v}\n" for k, v in fields.items() if v) + f"\n{body}\n"
-
-
-def mbox(*mails):
-    return "".join(f"From - Mon Mar  2 09:00:00 2026\n{mail}\n" for mail in mails)
+from rejoinder.helpdesks.imap.threads import Copy, read_whole
 
 
 def read(*contents, agents=("example.com",), name="mail", **options):
@@ -33,24 +19,19 @@ def read(*contents, agents=("example.com",), name="mail", **options):
     return list(read_mail(sources, ReadOptions(agents=agents, **options), log)), log
 
 
-def said(conversation):
-    return [(message.role, message.text) for message in conversation.messages]
-
-
-QUESTION = mail(1, ANA, "Où est-il ?")
-ANSWER = mail(2, TOM, "On Friday.", In_Reply_To="<1@example.org>", Subject="Re: Parcel")
-THANKS = mail(3, ANA, "Thanks.", References="<1@example.org>\n <2@example.org>")
-EXCHANGE = [("customer", "Où est-il ?"), ("agent", "On Friday.")]
-
-
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_an_mbox_however_saved(end, encoding):
-    data = mbox(ANSWER, QUESTION).replace("\n", end).encode(encoding)
+    asked = "Bonjour,\n\nJ'ai commandé une lampe la semaine dernière et le colis n'est pas arrivé. "
+    asked += "Où est-il ?\n\nMerci d'avance,\nAna"
+    data = mbox(ANSWER, mail(1, ANA, asked)).replace("\n", end).encode(encoding)
     assert looks_like_mail(preview(Source.of("mail", data)))
-    # Three words are too few for a guess among the Latin code pages.
-    [thread], log = read(data, encoding="cp1252" if encoding == "cp1252" else None)
-    assert (thread.id, thread.subject, said(thread)) == ("1@example.org", "Parcel", EXCHANGE)
+    [thread], log = read(data)
+    assert (thread.id, thread.subject) == ("1@example.org", "Parcel")
+    assert said(thread) == [("customer", asked), ("agent", "On Friday.")]
+    assert ["cp1252, a guess" in notice for notice in log.notices] == [True] * (
+        encoding == "cp1252"
+    )
     first = thread.messages[0]
     assert (first.author, first.contact) == ("Ana Ruiz", "ana@example.org")
     assert first.time == "2026-03-02T09:01:00Z"
@@ -146,6 +127,28 @@ def test_a_charset_is_declared_or_else_named_or_else_guessed_openly():
         assert [message.text for message in thread.messages] == [text] * 3
         assert ["cp1251, a guess" in notice for notice in log.notices] == [True] * notices
     assert "--encoding" in next(iter(read(*mails, encoding="utf-8")[1].skipped))
+
+
+def test_a_stray_byte_costs_one_character_or_else_the_guess_is_named(caplog):
+    def sent(kind):
+        text = mail(1, TOM, "Где мой заказ? caf* ok", Content_Type=kind)
+        return text.encode().replace(b"*", b"\xe9")
+
+    [thread], log = read(sent("text/plain; charset=UTF-8"))
+    assert (thread.messages[0].text, log.notices) == ("Где мой заказ? caf\ufffd ok", [])
+    assert "a guess" in read(sent(None))[1].notices[0]
+
+    fetched = [(1, {b"BODY[]": sent(None)})]
+    mailbox = SimpleNamespace(fetch=lambda folder, uids, *_: fetched if uids else [])
+    assert list(read_whole(mailbox, [Copy("INBOX", 1, 200, None, False, None)]))
+    assert "2026-03-02T09:01:00Z has no valid charset" in caplog.text
+
+
+@pytest.mark.parametrize(("actual", "declared"), [("utf-8", "iso-8859-1"), ("cp1252", "utf-8")])
+def test_a_wrong_charset_is_overruled(actual, declared):
+    text = "I ordered a lamp for our café last week, and it hasn’t come. Where is it?"
+    data = mail(1, ANA, text, Content_Type=f"text/plain; charset={declared}").encode(actual)
+    assert said(read(data)[0][0]) == [("customer", text)]
 
 
 def test_a_named_format_decides_whether_a_file_is_split():

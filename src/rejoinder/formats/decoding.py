@@ -24,9 +24,10 @@ class DecodingError(InputError):
 
 
 def guess_encoding(source: Source) -> str:
-    """Ask chardet for a file's encoding. Plain ASCII leaves nothing to ask."""
-    if _is_plain(sample := _sample(source)):
-        return "utf-8"
+    """Ask chardet for a file's encoding. Valid UTF-8, and so ASCII, leaves nothing to ask."""
+    if 0 not in (sample := _sample(source)):
+        with suppress(UnicodeError):
+            return "utf-8-sig" if sample.decode().startswith(_MARK) else "utf-8"
     import chardet  # Slow to load.
 
     era = chardet.EncodingEra.MODERN_WEB
@@ -125,7 +126,7 @@ def _sample(source: Source) -> bytes:
         sample = bytearray(file.readline(_SAMPLED_LINE_BYTES))
         above: deque[bytes] = deque(maxlen=10)
         for line in iter(partial(file.readline, _SAMPLED_LINE_BYTES), b""):
-            if _is_plain(line):
+            if line.isascii() and 0 not in line:  # In UTF-16, every line has a zero byte.
                 above.append(line)
                 continue
             sample += b"".join(above)[-_CONTEXT_BYTES:] + line
@@ -133,7 +134,3 @@ def _sample(source: Source) -> bytes:
             if len(sample) > _SAMPLE_BYTES:
                 break
     return bytes(sample)
-
-
-def _is_plain(data: bytes) -> bool:
-    return data.isascii() and 0 not in data  # In UTF-16, every line has a zero byte.

@@ -40,7 +40,7 @@ def find_sources(path: Path, resources: ExitStack) -> Iterator[Source]:
             if file.is_fifo() or file.is_char_device():  # A pipe can be read only once.
                 source = Source.of(str(file), file.read_bytes())
             else:
-                source = Source(str(file), partial(file.open, "rb"), file.stat().st_size)
+                source = Source(str(file), partial(_open, file), file.stat().st_size)
             yield from _unpack(source, resources)
 
 
@@ -128,6 +128,10 @@ def _unpack(
                 opener = partial(_open_member, archive, name, label, limit)
                 member = Source(label, opener, archive.getinfo(name).file_size)
                 yield from _unpack(member, resources, limit, depth + 1)
+
+
+def _open(path: Path) -> BinaryIO:
+    return path.open("rb")
 
 
 def _open_member(archive: zipfile.ZipFile, name: str, label: str, limit: int) -> BinaryIO:

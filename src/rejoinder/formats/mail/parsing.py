@@ -21,6 +21,7 @@ from rejoinder.formats.source import ReadLog, Source
 _MAX_HEADER_LENGTH = 20_000
 _ID = re.compile(r"<([^<>\s]+)>")
 _MAILDIR_DRAFT = re.compile(r"[:;!]2,[A-Z]*D[A-Za-z]*$")
+_SOUND = re.compile(r"[^\x00-\x7f\N{REPLACEMENT CHARACTER}]")
 _SOFT_BREAK = re.compile(r"^(?!>|-- $)(.*) \n(?=[^>\n])", re.MULTILINE)
 
 Headers = dict[str, str]
@@ -57,16 +58,21 @@ class MailHeaders:
 
 
 def parse_mail(
-    raw: bytes, file_name: str, encoding: str | None, log: ReadLog | None = None
+    raw: bytes, file_name: str, encoding: str | None, log: ReadLog
 ) -> tuple[MailHeaders, Body]:
     """Parse a mail. `encoding` is for text whose charset is not declared, or is wrong."""
 
     def decode(data: bytes, *declared: str | None) -> str:
         source = Source.of("Mail without a valid charset", data)
-        for charset in filter(None, declared):
+        # Bytes beyond ASCII are almost never valid UTF-8 by chance, so that outranks the label.
+        for charset in filter(None, declared if data.isascii() else ("utf-8", *declared)):
             with suppress(DecodingError, LookupError, ValueError):
                 return read_text(source, charset, newline="")
-        return read_text(source, encoding, log or ReadLog(), newline="")
+        if "utf-8" in declared:  # A stray byte costs one character, and not every accent.
+            text = read_text(source, "utf-8", newline="", errors="replace")
+            if len(_SOUND.findall(text)) >= text.count("\N{REPLACEMENT CHARACTER}"):
+                return text
+        return read_text(source, encoding, log, newline="")
 
     # The modern policy is slow and raises on malformed headers, so it only decodes their words.
     mail = email.message_from_bytes(raw)

@@ -1,6 +1,7 @@
 """Gathering threads across folders from their headers, then fetching their text."""
 
 import email
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -12,6 +13,7 @@ from imapclient.datetime_util import format_criteria_date
 from rejoinder.core.conversation import MAX_TEXT_LENGTH
 from rejoinder.formats.mail.parsing import Body, MailHeaders, parse_mail
 from rejoinder.formats.mail.threads import SUBJECT_WINDOW, Team, threads_of
+from rejoinder.formats.source import ReadLog
 from rejoinder.helpdesks.imap import drafts
 from rejoinder.helpdesks.imap.folders import Folders
 from rejoinder.helpdesks.imap.mailbox import Fetched, Mailbox, quoted, section
@@ -28,6 +30,7 @@ _THREADING = (
 MAX_TERMS = 3_000
 MAX_SHARE = 0.25  # of the mailbox
 _TERMS_PER_SEARCH = 24
+_log = logging.getLogger("rejoinder")
 Uids = Mapping[str, Sequence[int]]  # by folder
 MailThread = tuple[str, list[MailHeaders]]
 
@@ -89,11 +92,17 @@ def _flags(fetched: Fetched) -> set[bytes]:
 
 
 def _read(raw: bytes) -> tuple[MailHeaders, Body]:
+    log = ReadLog()
     try:
-        return parse_mail(raw, "", None)
+        mail, body = parse_mail(raw, "", None, log)
     except Exception:  # The email package fails in many ways on damaged mail.
-        mail, body = parse_mail(b"", "", None)
+        mail, body = parse_mail(b"", "", None, log)
         return replace(mail, unwanted="the mail is damaged"), body
+    if log.notices:
+        _log.warning(
+            "A mail of %s has no valid charset, so one was guessed.", mail.time or "no date"
+        )
+    return mail, body
 
 
 def _without_attachments(mailbox: Mailbox, copy: Copy, fetched: Fetched) -> bytes:
