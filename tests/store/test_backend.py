@@ -70,6 +70,8 @@ def test_a_bad_url_is_refused_without_being_quoted(tmp_path, given):
         ("db.example/desk?sslmode=prefer", "prefer"),
         ("localhost,db.example/desk", "verify-full"),
         ("localhost/desk?hostaddr=192.0.2.1", "verify-full"),
+        ("db.example,localhost/desk?hostaddr=,127.0.0.1", "verify-full"),
+        ("db.example/desk?hostaddr=127.0.0.1", "prefer"),
         ("/desk", "prefer"),
         ("localhost/desk", "prefer"),
         ("[::1]/desk", "prefer"),

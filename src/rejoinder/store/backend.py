@@ -10,6 +10,7 @@ a stale or empty SQLite file, and with it blocked replies and revoked tokens.
 import os
 import re
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 from typing import Self
 from urllib.parse import quote, unquote
@@ -94,7 +95,8 @@ def _libpq_uri(url: str) -> tuple[str, str]:
 def _with_verified_tls(uri: str) -> dict[str, str]:
     """Return libpq's settings, but verify another machine unless the user chose an sslmode."""
     settings = {"sslmode": "prefer"} | _resolve(uri)
-    hosts = (settings.get("hostaddr") or settings.get("host", "")).split(",")
+    addresses, names = (settings.get(key, "").split(",") for key in ("hostaddr", "host"))
+    hosts = [address or name for address, name in zip_longest(addresses, names, fillvalue="")]
     if not all(host[:1] in ("", "/", "@") or is_loopback(host) for host in hosts):
         # This root turns libpq's default into verify-full, and leaves a mode that was chosen.
         settings["sslmode"] = _resolve(uri, sslrootcert="system").get("sslmode", "verify-full")
