@@ -83,6 +83,22 @@ def test_evaluate_takes_every_option_of_a_rankers_training_but_force():
 
 
 def test_a_keyword_argument_that_a_command_lacks_is_refused(empty):
-    for call, option in (empty.train, "approved"), (empty.evaluate, "force"):
-        with pytest.raises(TypeError, match=f"no option '{option}'"):
+    calls = (empty.train, "approved"), (empty.evaluate, "force"), (empty.compare, "minute")
+    for call, option in calls:
+        with pytest.raises(TypeError, match=f"no option '{option}'. Use: seed, minutes, "):
             call(**{option: True})
+
+
+@pytest.mark.parametrize(
+    ("command", "keywords"),
+    [
+        ("train", "minutes seed min_customers match negatives base force"),
+        ("train", "decoders prior scheduled_sampling device settings"),
+        ("evaluate", "minutes seed min_customers match base"),
+        ("compare", "minutes seed cases base"),
+    ],
+)
+def test_the_first_releases_keyword_arguments_are_still_taken(empty, command, keywords):
+    given = dict.fromkeys(keywords.split()) | ({"cases": 1} if command == "compare" else {})
+    with pytest.raises(InputError, match="There is no workspace"):
+        getattr(empty, command)(**given)

@@ -14,7 +14,7 @@ from rejoinder.core.answer import Article
 from rejoinder.sample import ARTICLE_SOURCE
 from rejoinder.store import curation
 from rejoinder.store.tables import articles as table
-from rejoinder.store.tables import batches, delete_where
+from rejoinder.store.tables import batches, delete_where, insert_all
 
 _SUFFIX = re.compile(r"~\d+\Z")
 
@@ -70,12 +70,9 @@ def save(
     missing = (id for id in stored if stored[id] == source and id not in new)
     gone = [id for id in missing if withdraw and _unsuffixed(id) not in keep]
     delete_where(connection, table.c.id, [*changed, *gone])
-    for batch in batches(changed.items()):
-        rows = [
-            {"id": id, "source": source, "record": json.dumps(row.article.to_record())}
-            for id, row in batch
-        ]
-        connection.execute(table.insert(), rows)
+    records = {id: json.dumps(row.article.to_record()) for id, row in changed.items()}
+    rows = ({"id": id, "source": source, "record": record} for id, record in records.items())
+    insert_all(connection, table, rows)
     added = len(new.keys() - old.keys())
     unchanged = sum(id in old and old[id].article == row.article for id, row in new.items())
     if gone or unchanged < len(new):
@@ -96,13 +93,9 @@ def delete_sample(connection: sa.Connection) -> None:
 
 
 def _rows(connection: sa.Connection, ids: Iterable[str]) -> dict[str, _Row]:
-    return {
-        row.id: _Row(row.source, Article(**json.loads(row.record)))
-        for batch in batches(sorted(ids))
-        for row in connection.execute(
-            sa.select(table).where(table.c.id.in_(batch)).order_by(table.c.id)
-        )
-    }
+    query = sa.select(table).order_by(table.c.id)
+    parts = (connection.execute(query.where(table.c.id.in_(part))) for part in batches(sorted(ids)))
+    return {r.id: _Row(r.source, Article(**json.loads(r.record))) for rows in parts for r in rows}
 
 
 def _unsuffixed(id: str) -> str:

@@ -42,9 +42,8 @@ def with_gaps(connection: sa.Connection, ids: Iterable[str]) -> dict[str, Stored
         query = sa.select(table.c.id, table.c.record).where(table.c.id.in_(batch))
         for id, text in connection.execute(query):
             record = json.loads(text)
-            found[id] = StoredConversation(
-                Conversation.from_record(record), frozenset(record.get("gaps", ()))
-            )
+            gaps = frozenset(record.get("gaps", ()))
+            found[id] = StoredConversation(Conversation.from_record(record), gaps)
     return found
 
 

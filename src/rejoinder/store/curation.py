@@ -13,7 +13,7 @@ from rejoinder.core.rules import Rules
 from rejoinder.core.template import Template, parse_template
 from rejoinder.store import feedback, tables
 from rejoinder.store.revisions import StoredToken, read_rules, read_templates, read_tokens
-from rejoinder.store.tables import delete_where
+from rejoinder.store.tables import delete_where, insert_all
 
 _templates, _state = tables.templates, tables.curation
 _tokens, _sessions = tables.tokens, tables.sessions
@@ -32,8 +32,7 @@ def template(connection: sa.Connection, key: str) -> Template | None:
 def save(connection: sa.Connection, changed: Iterable[Template]) -> None:
     rows = {t.id: json.dumps(t.to_record(), ensure_ascii=False) for t in changed}
     delete(connection, rows)
-    if rows:
-        connection.execute(_templates.insert(), [{"id": k, "record": v} for k, v in rows.items()])
+    insert_all(connection, _templates, ({"id": k, "record": v} for k, v in rows.items()))
 
 
 def delete(connection: sa.Connection, ids: Collection[str]) -> None:
@@ -48,9 +47,8 @@ def rules(connection: sa.Connection) -> Rules:
 def save_rules(connection: sa.Connection, changed: Rules) -> None:
     if changed.min_customers > rules(connection).min_customers:
         feedback.withdraw(connection, changed.min_customers)
-    connection.execute(
-        _state.update().values(rules=json.dumps(asdict(changed), ensure_ascii=False))
-    )
+    record = json.dumps(asdict(changed), ensure_ascii=False)
+    connection.execute(_state.update().values(rules=record))
     revise(connection)
 
 

@@ -22,6 +22,7 @@ from rejoinder.store.tables import feedback as table
 from rejoinder.store.tables import precedents as events
 
 _RETRY_WINDOW, _RECENT_WINDOW = 500, 5000  # of the latest rows
+_NEWEST = sa.select(sa.func.max(table.c.position)).scalar_subquery()
 _ANONYMOUS = "anonymous-feedback"  # the contact that all anonymous feedback is given
 _ROWS_PER_CUSTOMER = 100  # how many rows are read for each customer that a wording needs
 
@@ -104,9 +105,8 @@ def is_retry(
     """Say whether all that `add` would store was just stored, for a conversation with an id."""
     if not feedback.request.id:
         return False
-    latest = sa.select(sa.func.max(table.c.position)).scalar_subquery()
     query = sa.select(table.c.record).where(
-        table.c.position > latest - _RETRY_WINDOW,
+        table.c.position > _NEWEST - _RETRY_WINDOW,
         table.c.situation == context_vector,
         table.c.agent == feedback.request.agent,
         table.c.outcome == feedback.outcome,
@@ -126,9 +126,8 @@ def _undated(record: dict[str, Any]) -> dict[str, Any]:
 
 def recent_replies(connection: sa.Connection, id: str) -> list[Conversation]:
     """Return what was lately recorded of one conversation, each ending with a reply."""
-    latest = sa.select(sa.func.max(table.c.position)).scalar_subquery()
     query = sa.select(table.c.record).where(
-        table.c.position > latest - _RECENT_WINDOW,
+        table.c.position > _NEWEST - _RECENT_WINDOW,
         table.c.sent.is_not(None),
         table.c.record.contains(json.dumps(id, ensure_ascii=False), autoescape=True),
     )

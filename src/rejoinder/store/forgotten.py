@@ -14,12 +14,12 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from rejoinder.core.conversation import Conversation, Message, now
+from rejoinder.core.conversation import Conversation, now
 from rejoinder.privacy.names import author_name
 from rejoinder.privacy.senders import as_keys, is_personal, keys_of, senders
 from rejoinder.store import tables
 from rejoinder.store.conversations import by_id
-from rejoinder.store.merging.identity import source_id
+from rejoinder.store.merging.identity import is_exact, source_id
 from rejoinder.store.tables import batches
 from rejoinder.text.lexicon import terms
 from rejoinder.text.meaning import is_pleasantry
@@ -78,9 +78,7 @@ class Forgotten:
             return False
         if self._digest(conversation.id) in known["id"] or self._is_erased_ticket(conversation):
             return True
-        if known["content"] and not known["content"].isdisjoint(
-            self._content_digests(conversation)
-        ):
+        if known["content"] and known["content"] & self._content_digests(conversation):
             return True
         keys = keys_of(conversation) if known["customer"] else ()
         return any(self._digest(key) in known["customer"] for key in keys)
@@ -97,19 +95,14 @@ class Forgotten:
     ) -> None:
         """Record an erasure as unfinished. Call this once the conversations have been deleted."""
         fields = {"time": now(), "kind": kind, "conversations": count, "before": before}
-        insert = _erasures.insert().values(
-            **fields, is_lifted=False, unfinished=json.dumps(fingerprints)
-        )
+        fields |= {"is_lifted": False, "unfinished": json.dumps(fingerprints)}
+        insert = _erasures.insert().values(fields)
         position = self._connection.scalars(insert.returning(_erasures.c.position)).one()
         if not self._values["salt"]:
             self._insert(0, "salt", {secrets.token_hex(16)})
-        content = {
-            digest for conversation in erased for digest in self._content_digests(conversation)
-        }
+        content = set[str]().union(*map(self._content_digests, erased))
         for other in by_id(self._connection) if content else ():
-            content -= self._content_digests(
-                other
-            )  # What others wrote too, such as a form's wording.
+            content -= self._content_digests(other)  # Others wrote it too, as with a form's text.
         self._insert(position, "content", content)
         self._insert(position, "customer", {*map(self._digest, keys)})
         tickets = [conversation for conversation in erased if conversation.id]
@@ -127,12 +120,10 @@ class Forgotten:
         columns = (_erasures.c[name] for name in ("time", "kind", "conversations", "before"))
         query = sa.select(_erasures.c.position.label("id"), *columns).where(~_erasures.c.is_lifted)
         if matching is not None:
-            given = (
-                {*as_keys(matching), matching, source_id(matching)} if self._values["salt"] else ()
-            )
+            names = {*as_keys(matching), matching, source_id(matching)}
+            digests = [*map(self._digest, names)] if self._values["salt"] else []
             found = sa.select(_digests.c.erasure).where(
-                _digests.c.kind.in_(["customer", "ticket", "id"]),
-                _digests.c.value.in_([*map(self._digest, given)]),
+                _digests.c.kind.in_(["customer", "ticket", "id"]), _digests.c.value.in_(digests)
             )
             query = query.where(_erasures.c.position.in_(found))
         rows = self._connection.execute(query.order_by(_erasures.c.position.desc()))
@@ -166,9 +157,8 @@ class Forgotten:
         )
 
     def _insert(self, erasure: int, kind: str, values: set[str]) -> None:
-        for batch in batches(values):
-            rows = [{"kind": kind, "value": value, "erasure": erasure} for value in batch]
-            self._connection.execute(_digests.insert(), rows)
+        rows = ({"kind": kind, "value": value, "erasure": erasure} for value in values)
+        tables.insert_all(self._connection, _digests, rows)
         self._values[kind] |= values
 
     def _trait_digest(self, conversation: Conversation, sort: str, trait: str) -> str:
@@ -213,20 +203,14 @@ def _traits(conversation: Conversation, *, is_erased: bool) -> dict[str, set[str
     # Either may have been cut short, so the opening of one must begin that of the other.
     parts = [" ".join(starts[:count]) for count in range(1, len(starts[:_OPENING_MESSAGES]) + 1)]
     whole, part = ("=", "<") if is_erased else ("<", "=")
+    timed = zip(substantive, starts, strict=False)
     return {
-        "moment": {
-            f"{m.time} {s}" for m, s in zip(substantive, starts, strict=False) if _is_exact(m)
-        },
+        "moment": {f"{m.time} {start}" for m, start in timed if is_exact(m)},
         "address": {address for s in own for address in s.addresses if is_personal(address)},
         "name": {sender.author for sender in own} - {""},
         "message": {*starts} - {""},
         "opening": {*(whole + text for text in parts[-1:]), *(part + text for text in parts)},
     }
-
-
-def _is_exact(message: Message) -> bool:
-    """Say whether a message is timed to the second, so that two will hardly share the time."""
-    return bool(message.time and not message.time.endswith(":00Z"))
 
 
 def _distinctive_texts(conversation: Conversation) -> Iterator[str]:

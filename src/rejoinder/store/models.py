@@ -71,10 +71,6 @@ class ModelStore:
     def current(self) -> str | None:
         return stamp.version if (stamp := self.stamp()) else None
 
-    def changed(self) -> int:
-        """Return when the current version became so, in nanoseconds, or 0 if there is none."""
-        return stamp.changed if (stamp := self.stamp()) else 0
-
     def stamp(self) -> Stamp | None:
         """Identify the current version, if there is one. Every suggestion pays for this."""
         try:
@@ -121,7 +117,7 @@ class ModelStore:
             shutil.rmtree(draft, ignore_errors=True)  # left by a process that was killed
             draft.mkdir()
             for name, content in files.items():
-                _write_through(draft / name, content)
+                write_through(draft / name, content)
             version = f"{max(map(int, self.versions()), default=0) + 1:04d}"
             draft.rename(self.folder / version)
             # Those after the current one were rolled back, and must not come back with the next.
@@ -145,6 +141,13 @@ class ModelStore:
             self.load(earlier[-1])  # Refuse a damaged one before it becomes current.
             self._point_at(earlier[-1])
         return earlier[-1]
+
+    def load_if_intact(self, version: str | None = None) -> Saved | None:
+        """Load a version, by default the current one. Return None if it is missing or damaged."""
+        try:
+            return self.load(version or self.current() or "")
+        except RejoinderError:
+            return None
 
     def clear(self) -> None:
         """Remove every version."""
@@ -198,7 +201,7 @@ class ModelStore:
             ) from error
 
     def _point_at(self, version: str) -> None:
-        _write_through(self.folder / "next", version.encode())
+        write_through(self.folder / "next", version.encode())
         (self.folder / "next").replace(self._pointer)
 
     def _lock(self, name: str = "lock") -> AbstractContextManager[object]:
@@ -252,6 +255,7 @@ def resumable(folder: Path, inputs: Iterable[object], sources: bytes = b"") -> I
     for item in inputs:
         digest.update(ascii(item).encode())
     own = folder / CHECKPOINTS / digest.hexdigest()[:16]
+    note = own.with_suffix(_SOURCES)
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / "training.lock").acquire(blocking=False)
@@ -259,11 +263,10 @@ def resumable(folder: Path, inputs: Iterable[object], sources: bytes = b"") -> I
         raise InputError(f"Another training is writing to {folder}. Wait for it to end.") from None
     with lock:
         own.parent.mkdir(exist_ok=True)
-        own.with_suffix(_SOURCES).write_bytes(sources)
+        note.write_bytes(sources)
         try:
             yield own
         finally:  # Remove other trainings' checkpoints, but only once this one has its own.
-            note = own.with_suffix(_SOURCES)
             for stale in {*own.parent.glob(f"*{_SOURCES}")} - {note} if own.exists() else {note}:
                 shutil.rmtree(stale.with_suffix(""), ignore_errors=True)
                 stale.unlink(missing_ok=True)
@@ -277,10 +280,9 @@ def is_withdrawn(own: Path) -> bool:
 
 def checkpoint_sources(folder: Path) -> list[bytes] | None:
     """Return the sources of each unfinished training, or None if those of one are unknown."""
+    paths = (folder / CHECKPOINTS).glob("*")
     try:
-        return [
-            path.with_suffix(_SOURCES).read_bytes() for path in (folder / CHECKPOINTS).glob("*")
-        ]
+        return [path.with_suffix(_SOURCES).read_bytes() for path in paths]
     except FileNotFoundError:
         return None
 
@@ -289,7 +291,8 @@ def discard_checkpoints(folder: Path) -> None:
     shutil.rmtree(folder / CHECKPOINTS, ignore_errors=True)
 
 
-def _write_through(path: Path, content: bytes) -> None:
+def write_through(path: Path, content: bytes) -> None:
+    """Write a file, and wait until it is on the disk."""
     with path.open("wb") as file:
         file.write(content)
         file.flush()

@@ -16,19 +16,9 @@ import psycopg
 
 from rejoinder.core.errors import RejoinderError
 from rejoinder.core.template import Curation
-from rejoinder.store import driver
+from rejoinder.store import driver, revisions
 from rejoinder.store.backend import Address, check_postgres, uses_postgres, wrong_database
-from rejoinder.store.revisions import (
-    REVISION_QUERY,
-    Execute,
-    Revision,
-    StoredEvent,
-    StoredToken,
-    read_curation,
-    read_ended_sessions,
-    read_events,
-    read_tokens,
-)
+from rejoinder.store.revisions import REVISION_QUERY, Execute, Revision, StoredEvent, StoredToken
 
 _POLL_SECONDS = 0.2
 _DIGEST = "(SELECT sha256(convert_to(string_agg(digest, '' ORDER BY digest), 'UTF8')) FROM {})"
@@ -59,13 +49,13 @@ class _Snapshot(NamedTuple):
         execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
         new = self._replace(
             version=_read_version(execute),
-            tokens=tuple(read_tokens(execute)),
-            ended_sessions=read_ended_sessions(execute),
+            tokens=tuple(revisions.read_tokens(execute)),
+            ended_sessions=revisions.read_ended_sessions(execute),
         )
         (old_count, known), (count, last_event) = self.revision, new.revision
         if not self.version or count != old_count:
-            new, known = new._replace(curation=read_curation(execute), events=()), 0
-        newer = read_events(execute, known, last_event, max_events)
+            new, known = new._replace(curation=revisions.read_curation(execute), events=()), 0
+        newer = revisions.read_events(execute, known, last_event, max_events)
         execute("COMMIT")
         return new._replace(events=(*newer, *new.events)[:max_events])
 
@@ -177,9 +167,7 @@ class PollingCache:
         return new
 
 
-_caches: weakref.WeakValueDictionary[tuple[Address, Path], PollingCache] = (
-    weakref.WeakValueDictionary()
-)
+_caches = weakref.WeakValueDictionary[tuple[Address, Path], PollingCache]()
 
 
 def refresh_all(address: Address) -> None:

@@ -7,7 +7,7 @@ import hashlib
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache
 from typing import cast
 
@@ -26,7 +26,7 @@ _READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 # Each statement must see what the writer before us committed while we waited for the lock.
 # The keepalives free that lock if our machine vanishes.
 _WRITE = """BEGIN ISOLATION LEVEL READ COMMITTED;
-SET LOCAL lock_timeout = {milliseconds};
+SET LOCAL lock_timeout = %d;
 SET LOCAL tcp_keepalives_idle = 10;
 SET LOCAL tcp_keepalives_interval = 5;
 SET LOCAL tcp_keepalives_count = 3;
@@ -61,21 +61,19 @@ class Postgres:
                 _configure_text_columns(connection)
         return True
 
-    @contextmanager
-    def reading(self) -> Iterator[sa.Connection]:
-        with self._transaction(_READ) as connection:
-            yield connection
+    def reading(self) -> AbstractContextManager[sa.Connection]:
+        return self._transaction(_READ)
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
-        with self._transaction(_begin_write(self._address.lock_timeout)) as connection:
+        with self._transaction(_WRITE % _milliseconds(self._address.lock_timeout)) as connection:
             yield connection
         polling_cache.refresh_all(self._address)
 
     def is_locked(self, seconds_to_wait: float) -> bool:
         """Say whether another writer still holds the lock after this long."""
         try:
-            with self._transaction(_begin_write(seconds_to_wait)):
+            with self._transaction(_WRITE % _milliseconds(seconds_to_wait)):
                 return False
         except BusyError:
             return True
@@ -137,10 +135,6 @@ def _engine(address: Address, process: int) -> sa.Engine:
     return engine
 
 
-def _begin_write(seconds_to_wait: float) -> str:
-    return _WRITE.format(milliseconds=_milliseconds(seconds_to_wait))
-
-
 def _milliseconds(seconds: float) -> int:
     return max(1, round(1000 * seconds))  # To PostgreSQL, 0 means no limit.
 
@@ -176,7 +170,7 @@ def _rewrite(connection: sa.Connection, lock_timeout: float) -> bool:
     files = sa.select(*(sa.func.pg_relation_filenode(sa.literal_column(f"'{n}'")) for n in names))
     before = connection.execute(files).one()
     _set_timeout(connection, None)
-    connection.detach()  # The next setting must not go back to the pool.
+    connection.detach()  # It must not return to the pool with this lock_timeout.
     connection.exec_driver_sql(f"SET lock_timeout = {_milliseconds(lock_timeout)}")
     connection.exec_driver_sql("VACUUM FULL " + ", ".join(f'"{name}"' for name in names))
     return {*before}.isdisjoint(connection.execute(files).one())

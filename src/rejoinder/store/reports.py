@@ -1,9 +1,10 @@
 """The JSON files of a workspace: the last evaluation's report, and the keys of rating sheets."""
 
 import json
-import os
 from collections.abc import Mapping
 from pathlib import Path
+
+from rejoinder.store.models import write_through
 
 _REPORT, _DRAFT = "report.json", "report.draft"
 _COMPARISONS = "comparisons"
@@ -11,10 +12,7 @@ _COMPARISONS = "comparisons"
 
 def save_report(workspace: Path, record: Mapping[str, object]) -> None:
     """Replace the report atomically. Hold the database's write lock: writers share the draft."""
-    with (workspace / _DRAFT).open("w", encoding="utf-8") as file:
-        json.dump(record, file, ensure_ascii=False)
-        file.flush()
-        os.fsync(file.fileno())
+    write_through(workspace / _DRAFT, json.dumps(record, ensure_ascii=False).encode())
     (workspace / _DRAFT).replace(workspace / _REPORT)
 
 

@@ -1,6 +1,6 @@
-"""The database's tables, and helpers that read or delete many rows in bounded memory.
+"""The database's tables, and helpers that read, add or delete many rows in bounded memory.
 
-`migrations.py` creates the tables.
+`migrations.py` creates the tables, and says how to change one.
 """
 
 from collections.abc import Iterable, Iterator
@@ -153,6 +153,11 @@ def batches(values: Iterable[T]) -> Iterator[list[T]]:
     remaining = iter(values)
     while batch := list(islice(remaining, _BATCH_SIZE)):
         yield batch
+
+
+def insert_all(connection: sa.Connection, table: sa.Table, rows: Iterable[dict[str, Any]]) -> None:
+    for batch in batches(rows):
+        connection.execute(table.insert(), batch)
 
 
 def delete_where(

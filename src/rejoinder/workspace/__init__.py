@@ -1,6 +1,6 @@
 """The use cases, one file each, behind `Workspace`.
 
-Most are imported on first use, so that a process that only suggests starts quickly.
+`use_cases.NAME` imports a file on first use, so that a process that only suggests starts quickly.
 """
 
 from __future__ import annotations
@@ -8,9 +8,12 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import rejoinder.workspace as use_cases
 from rejoinder.core.answer import Answers, SearchResults
 from rejoinder.core.conversation import Conversation, Record, Request, Suggestion, candidates_of
 from rejoinder.core.decoders import DEFAULT_DECODER
@@ -18,7 +21,7 @@ from rejoinder.core.draft import DEFAULT_COUNT, Draft, DraftOptions, Summary
 from rejoinder.core.feedback import AnswerFeedback, Feedback, read_feedback
 from rejoinder.core.progress import Progress, unwatched
 from rejoinder.store.backend import VARIABLE, Address
-from rejoinder.workspace.folder import Folder, copy_database
+from rejoinder.workspace.folder import CopySummary, Folder, copy_database
 from rejoinder.workspace.models import DEFAULT_MODEL, kind_named
 from rejoinder.workspace.suggesting import LiveState
 
@@ -29,13 +32,12 @@ if TYPE_CHECKING:
     from rejoinder.evaluation.report import Report
     from rejoinder.evaluation.suggestions import ShadowReport
     from rejoinder.workspace.articles import Articles
-    from rejoinder.workspace.conversations import Conversations
     from rejoinder.workspace.desks import PullSummary
     from rejoinder.workspace.drafting import Drafters, Summarizers
+    from rejoinder.workspace.evaluating import Names
     from rejoinder.workspace.feedback import FeedbackSummary
-    from rejoinder.workspace.folder import CopySummary
     from rejoinder.workspace.forgetting import Erasures, ForgetSummary
-    from rejoinder.workspace.importing import ImportSummary
+    from rejoinder.workspace.importing import Conversations, ImportSummary
     from rejoinder.workspace.rules import RuleBook
     from rejoinder.workspace.status import Status
     from rejoinder.workspace.templates import Templates
@@ -43,6 +45,13 @@ if TYPE_CHECKING:
     from rejoinder.workspace.tokens import Role, Tokens
     from rejoinder.workspace.training import TrainingSummary
     from rejoinder.workspace.watching import WatchSummary
+else:  # Hidden from the type checker, which would take any name for valid.
+
+    def __getattr__(name: str) -> object:
+        if name.isidentifier() and find_spec(f"{__name__}.{name}"):
+            return import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
 
 MAX_COMPARED_CASES = 1000
 POLL_SECONDS = 30.0
@@ -62,15 +71,12 @@ class Workspace:
     ) -> None:
         self.path = Path(path or os.environ.get("REJOINDER_WORKSPACE") or "rejoinder-workspace")
         url = os.environ.get(VARIABLE) if database is None else database
-        self._folder = Folder(
-            self.path.expanduser().absolute(), Address.parse(url) if url else None
-        )
+        address = Address.parse(url) if url else None
+        self._folder = Folder(self.path.expanduser().absolute(), address)
         self._current = LiveState(self._folder)
         self._has_resumed = False
         if self._folder.erasure_markers():  # A `forget` was cut short, or is still at work.
-            from rejoinder.workspace.scrubbing import finish
-
-            self._has_resumed = finish(self._folder)
+            self._has_resumed = use_cases.scrubbing.finish(self._folder)
 
     @property
     def exists(self) -> bool:
@@ -79,49 +85,36 @@ class Workspace:
     @property
     def templates(self) -> Templates:
         """Mine, list, show, add, edit, approve, block, import and export templates."""
-        from rejoinder.workspace.templates import Templates
-
-        return Templates(self._folder, self._current)
+        return use_cases.templates.Templates(self._folder, self._current)
 
     @property
     def rules(self) -> RuleBook:
         """Approved-only mode, blocked phrases and stop topics."""
-        from rejoinder.workspace.rules import RuleBook
-
-        return RuleBook(self._folder)
+        return use_cases.rules.RuleBook(self._folder)
 
     @property
     def conversations(self) -> Conversations:
         """Browse and search the history, and add records to it."""
-        from rejoinder.workspace.conversations import Conversations
-
-        return Conversations(self._folder)
+        return use_cases.importing.Conversations(self._folder)
 
     @property
     def articles(self) -> Articles:
         """Import, list and remove the help centre's articles."""
-        from rejoinder.workspace.articles import Articles
-
-        return Articles(self._folder)
+        return use_cases.articles.Articles(self._folder)
 
     @property
     def tokens(self) -> Tokens:
         """Add, list and revoke the tokens that the server accepts."""
-        from rejoinder.workspace.tokens import Tokens
-
-        return Tokens(self._folder)
+        return use_cases.tokens.Tokens(self._folder)
 
     @property
     def erasures(self) -> Erasures:
         """List and lift what `forget` is keeping out."""
-        from rejoinder.workspace.forgetting import Erasures
-
-        return Erasures(self._folder)
+        return use_cases.forgetting.Erasures(self._folder)
 
     def status(self) -> Status:
-        from rejoinder.workspace.status import status
-
-        return status(self._folder, self._current)
+        """Count what the workspace holds, and name its trained models."""
+        return use_cases.status.status(self._folder, self._current)
 
     def import_files(
         self,
@@ -137,12 +130,11 @@ class Workspace:
     ) -> ImportSummary:
         """Add the conversations in files, folders or archives. Importing again changes nothing."""
         from rejoinder.formats.source import ReadOptions
-        from rejoinder.workspace.importing import Import, import_files
 
         team = (agents,) if isinstance(agents, str) else tuple(agents)
         options = ReadOptions(format, team, mapping or {}, encoding, dates)
-        job = Import([Path(path) for path in paths], options, prefix, dry_run)
-        return import_files(self._folder, job, progress)
+        job = use_cases.importing.Import([Path(path) for path in paths], options, prefix, dry_run)
+        return use_cases.importing.import_files(self._folder, job, progress)
 
     def pull(
         self,
@@ -159,10 +151,10 @@ class Workspace:
     ) -> PullSummary:
         """Fetch a help desk's history and macros, going on from where the last pull stopped."""
         from rejoinder.helpdesks.contract import DeskOptions
-        from rejoinder.workspace.desks import PullOptions, connected, pull
 
-        with connected(desk, url, DeskOptions(account, agents, folders)) as connection:
-            return pull(self._folder, connection, PullOptions(since, again, prefix), progress)
+        with use_cases.desks.connected(desk, url, DeskOptions(account, agents, folders)) as opened:
+            options = use_cases.desks.PullOptions(since, again, prefix)
+            return use_cases.desks.pull(self._folder, opened, options, progress)
 
     def watch(
         self,
@@ -183,31 +175,23 @@ class Workspace:
     ) -> WatchSummary:
         """Post suggestions as private notes, and learn from the answers, until `stop` is set."""
         from rejoinder.helpdesks.contract import DeskOptions
-        from rejoinder.workspace.desks import connected
-        from rejoinder.workspace.ticket_handler import WatchOptions
-        from rejoinder.workspace.watching import Watch, watch
 
-        job = Watch(WatchOptions(dry_run, shadow, always, model), once, every, report, stop)
-        with connected(desk, url, DeskOptions(account, agents, folders)) as connection:
-            return watch(self._folder, self._current, connection, job)
+        options = use_cases.ticket_handler.WatchOptions(dry_run, shadow, always, model)
+        job = use_cases.watching.Watch(options, once, every, report, stop)
+        with use_cases.desks.connected(desk, url, DeskOptions(account, agents, folders)) as opened:
+            return use_cases.watching.watch(self._folder, self._current, opened, job)
 
     def shadow(self) -> ShadowReport:
         """Return how close the suggestions that were kept in the shadow came to what was sent."""
-        from rejoinder.workspace.watching import shadow_report
-
-        return shadow_report(self._folder)
+        return use_cases.watching.shadow_report(self._folder)
 
     def import_sample(self) -> ImportSummary:
         """Add the invented sample, unless the workspace holds real conversations."""
-        from rejoinder.workspace.importing import import_sample
-
-        return import_sample(self._folder)
+        return use_cases.importing.import_sample(self._folder)
 
     def export(self, *, customer: str | None = None, raw: bool = False) -> Iterator[dict[str, Any]]:
         """Yield the stored conversations, or one customer's, as records ordered by id."""
-        from rejoinder.workspace.selection import export
-
-        return export(self._folder, customer, raw)
+        return use_cases.selection.export(self._folder, customer, raw)
 
     def forget(
         self,
@@ -223,13 +207,11 @@ class Workspace:
 
         The rankers that saw them are retrained. `retrain=False` leaves that to a later call.
         """
-        from rejoinder.workspace.forgetting import Target, forget, preview
-
-        target = Target.of(conversation, customer, before)
+        target = use_cases.forgetting.Target.of(conversation, customer, before)
         if dry_run:
-            return preview(self._folder, target)
+            return use_cases.forgetting.preview(self._folder, target)
         was_resumed, self._has_resumed = self._has_resumed, False
-        return forget(self._folder, target, progress, retrain=retrain, was_resumed=was_resumed)
+        return use_cases.forgetting.forget(self._folder, target, progress, retrain, was_resumed)
 
     def copy_database(
         self, url: str | None = None, *, progress: Progress = unwatched
@@ -246,15 +228,11 @@ class Workspace:
         A ranker's training then indexes past answers. The workspace keeps `encoder` for that,
         and a `min_customers` of three or more as its rule.
         """
-        from rejoinder.workspace.training import train
-
-        return train(self._folder, model, options, progress)
+        return use_cases.training.train(self._folder, model, options, progress)
 
     def rollback(self, model: str = DEFAULT_MODEL) -> str:
         """Go back to the model before the current one, and return its version."""
-        from rejoinder.workspace.promotion import roll_back
-
-        return roll_back(self._folder, model)
+        return use_cases.promotion.roll_back(self._folder, model)
 
     def evaluate(
         self, model: str = DEFAULT_MODEL, *, progress: Progress = unwatched, **options: Any
@@ -263,22 +241,15 @@ class Workspace:
 
         `options` are those of a ranker's `train`, but for `force`.
         """
-        from rejoinder.workspace.evaluating import evaluate
-        from rejoinder.workspace.history import options_in
-
-        return evaluate(
-            self._folder, model, options_in(self._folder, "evaluate", options), progress
-        )
+        return use_cases.evaluating.evaluate(self._folder, model, options, progress)
 
     def report(self) -> Report | None:
         """Return the last evaluation's report, with the threshold and the use as they are now."""
-        from rejoinder.workspace.evaluating import saved_report
-
-        return saved_report(self._folder)
+        return use_cases.evaluating.saved_report(self._folder)
 
     def compare(
         self,
-        models: str | Sequence[str] = (),
+        models: Names = (),
         *,
         cases: int = MAX_COMPARED_CASES,
         progress: Progress = unwatched,
@@ -288,28 +259,18 @@ class Workspace:
 
         Each gets those of the training `options` that it takes.
         """
-        from rejoinder.workspace.evaluating import compare
-        from rejoinder.workspace.history import options_in
-
-        shared = options_in(self._folder, "compare", options)
-        return compare(self._folder, models, shared, cases, progress)
+        return use_cases.evaluating.compare(self._folder, models, options, cases, progress)
 
     def write_rating_sheet(self, comparison: Comparison, path: str | os.PathLike[str]) -> int:
         """Write a blind sheet of the models' replies, keep its key, and return how many it has."""
-        from rejoinder.workspace.evaluating import write_sheet
+        return use_cases.evaluating.write_sheet(self._folder, comparison, Path(path))
 
-        return write_sheet(self._folder, comparison, Path(path))
-
-    def read_ratings(
-        self, *sheets: str | os.PathLike[str], models: str | Sequence[str] = ()
-    ) -> Comparison:
+    def read_ratings(self, *sheets: str | os.PathLike[str], models: Names = ()) -> Comparison:
         """Return the comparison that filled sheets came from, with their ratings.
 
         If `models` are named, it must be a comparison of just those.
         """
-        from rejoinder.workspace.evaluating import read_ratings
-
-        return read_ratings(self._folder, [*map(Path, sheets)], models)
+        return use_cases.evaluating.read_ratings(self._folder, [*map(Path, sheets)], models)
 
     def suggest(
         self, request: str | Record | Request, always: bool = False, *, model: str = DEFAULT_MODEL
@@ -339,9 +300,8 @@ class Workspace:
         role: Role = "lead",
     ) -> SearchResults:
         """Search past answers, articles and templates, and return up to `limit` of each."""
-        return self._current.answering.search(
-            words, limit, role, Request((), inbox=inbox, team=team)
-        )
+        scope = Request((), inbox=inbox, team=team)
+        return self._current.answering.search(words, limit, role, scope)
 
     def feedback(
         self, *records: Record | Feedback | AnswerFeedback, model: str = DEFAULT_MODEL
@@ -351,9 +311,8 @@ class Workspace:
         Each is the request, with "outcome", and as they apply "shown", "suggestion" and "text";
         or with "outcome" and the id of an "answer" or an "article".
         """
-        from rejoinder.workspace.feedback import record
-
-        return record(self._folder, self._current, model, [*map(read_feedback, records)])
+        batch = [*map(read_feedback, records)]
+        return use_cases.feedback.record(self._folder, self._current, model, batch)
 
     def rank(
         self,
@@ -413,12 +372,8 @@ class Workspace:
 
     @cached_property
     def _summarizers(self) -> Summarizers:
-        from rejoinder.workspace.drafting import Summarizers
-
-        return Summarizers(self._folder)
+        return use_cases.drafting.Summarizers(self._folder)
 
     @cached_property
     def _drafters(self) -> Drafters:
-        from rejoinder.workspace.drafting import Drafters
-
-        return Drafters(self._folder)
+        return use_cases.drafting.Drafters(self._folder)

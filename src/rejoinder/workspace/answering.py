@@ -37,6 +37,8 @@ _UNENCODED = "Articles are found by words alone, until `rejoinder train` has enc
 
 @dataclass(frozen=True)
 class _Serving:
+    """What answers a request, until a model, an article or a rule changes."""
+
     stamps: list[Stamp | None]  # of the saved parts that the finder was made from
     articles: Sequence[Article]
     policy: Policy
@@ -64,7 +66,7 @@ class Answering:
         self._votes, self._polled = Votes(), -_POLL_SECONDS
 
     def answers(self, request: Request, *, always: bool, role: Role) -> Answers:
-        serving = self._current()
+        serving = self._latest()
         found = serving.finder.answers(request, always, serving.reader(request, role), self._votes)
         return replace(found, notice=serving.notice)
 
@@ -74,7 +76,7 @@ class Answering:
             raise InputError(f"Search for a few words, at most {MAX_SEARCH_LENGTH:,} characters.")
         if not 1 <= limit <= MAX_RESULTS:
             raise InputError(f"The limit is {limit}; use one from 1 to {MAX_RESULTS}.")
-        serving = self._current()
+        serving = self._latest()
         if serving.policy.stop_topics(Request.of(words)):
             return SearchResults(notice=serving.notice)
         search = Search(serving.finder, words, serving.reader(request, role))
@@ -82,7 +84,7 @@ class Answering:
 
     def vote(self, feedback: AnswerFeedback) -> Vote:
         """Check feedback, and reduce it to what is kept."""
-        finder, request, item = self._current().finder, feedback.request, feedback.item
+        finder, request, item = self._latest().finder, feedback.request, feedback.item
         articles = finder.articles.ids if finder.articles else ()
         if not (len(finder.index.rows_of(item)) if feedback.kind == "answer" else item in articles):
             raise InputError(
@@ -97,9 +99,9 @@ class Answering:
 
     def warm_up(self) -> None:
         """Load whatever has changed, before anyone asks."""
-        self._current()
+        self._latest()
 
-    def _current(self) -> _Serving:
+    def _latest(self) -> _Serving:
         with self._lock:
             stamps = [store.stamp() for store in self._stores]
             revision, policy = self._revised()
@@ -112,8 +114,7 @@ class Answering:
             return self._serving
 
     def _refreshed(self, stamps: list[Stamp | None], policy: Policy) -> _Serving:
-        with self._folder.database().reading() as connection:
-            articles = stored_articles.listed(connection)
+        articles = self._folder.read(stored_articles.listed)
         old = self._serving
         if old and (old.stamps, old.articles) == (stamps, articles):
             return old if old.policy is policy else replace(old, policy=policy)
@@ -126,11 +127,8 @@ class Answering:
         with suppress(RejoinderError):
             if self._folder.address and self._folder.reader().outage():
                 return
-            with self._folder.database().reading() as connection:
-                new = stored_feedback.latest_votes(
-                    connection, max(self._vote_rows, default=0), MAX_VOTES
-                )
-            if new:
+            after = max(self._vote_rows, default=0)
+            if new := self._folder.read(stored_feedback.latest_votes, after, MAX_VOTES):
                 self._vote_rows = dict([*(self._vote_rows | new).items()][-MAX_VOTES:])
                 self._votes = Votes(self._vote_rows.values())
 

@@ -76,7 +76,8 @@ class Articles:
         log, options = ReadLog(), ReadOptions(encoding=encoding)
         readers: dict[str, ArticleReader] = {}
         for path in {os.path.realpath(path): Path(path) for path in paths}.values():
-            name = _storable(source or os.path.realpath(path))
+            # PostgreSQL can hold neither a path's undecodable bytes nor a NUL.
+            name = without_surrogates(source or os.path.realpath(path)).replace("\0", "?")
             readers.setdefault(name, ArticleReader(options, log, base_url)).read(path, progress)
         exports = {name: reader.export for name, reader in readers.items()}
         if not any(export.articles for export in exports.values()):
@@ -135,11 +136,8 @@ class Articles:
             before = stored.sources(connection)
             for source, export in exports.items():
                 withdraw = export.is_complete and bool(export.articles)
-                changes.append(
-                    stored.save(
-                        connection, source, export.articles, withdraw=withdraw, keep=export.empty
-                    )
-                )
+                articles, keep = export.articles, export.empty
+                changes += [stored.save(connection, source, articles, withdraw=withdraw, keep=keep)]
                 if not withdraw and source != _ADDED and source in before.values():
                     why = "it holds no article" if export.is_complete else "part was unreadable"
                     log.notice(f"Nothing from {source} was withdrawn, since {why}.")
@@ -152,13 +150,7 @@ class Articles:
 
     def list(self) -> list[Article]:
         """Return every article, by id."""
-        with self._folder.database().reading() as connection:
-            return stored.listed(connection)
-
-
-def _storable(name: str) -> str:
-    """Replace what PostgreSQL cannot hold, such as a path's undecodable bytes."""
-    return without_surrogates(name).replace("\0", "?")
+        return self._folder.read(stored.listed)
 
 
 def _shown(ids: set[str]) -> str:

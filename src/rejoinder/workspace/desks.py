@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import partial
 
 import sqlalchemy as sa
 
@@ -16,12 +15,11 @@ from rejoinder.core.template import Macro
 from rejoinder.formats.source import ReadLog
 from rejoinder.helpdesks import connect
 from rejoinder.helpdesks.contract import Desk, DeskOptions, SkipsTickets, Ticket
-from rejoinder.privacy.masking import tidy
 from rejoinder.store.articles import Changes
 from rejoinder.store.articles import save as save_articles
 from rejoinder.store.desks import recall, remember
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.importing import ImportBatch, ImportSummary
+from rejoinder.workspace.importing import ImportBatch, ImportSummary, tidy_logged
 from rejoinder.workspace.indexing import encode_articles
 from rejoinder.workspace.macros import MacroSummary, add_pulled
 
@@ -75,10 +73,8 @@ def pull(
     folder: Folder, desk: DeskConnection, options: PullOptions, progress: Progress
 ) -> PullSummary:
     """Store each page of changed tickets with its position, then the macros and articles."""
-    since, known = _parse_since(options.since) if options.since else "", {}
-    if folder.exists:
-        with folder.database().reading() as connection:
-            known = desk.recall(connection)
+    since = _parse_since(options.since) if options.since else ""
+    known = folder.read(desk.recall) if folder.exists else {}
     prefix = known.get("prefix", options.prefix or "")
     if options.prefix not in (None, prefix):
         raise InputError(
@@ -96,10 +92,7 @@ def pull(
         desk.client.skip_unreadable(unread.add)
 
     def store(tickets: Sequence[Ticket], **remembered: str) -> None:
-        tidied = [
-            tidy(c, partial(log.skip, "an automatic reply", f"conversation {c.id}"))
-            for c in (ticket.conversation for ticket in tickets)
-        ]
+        tidied = [tidy_logged(ticket.conversation, log) for ticket in tickets]
         with folder.database(create=True).writing() as connection:
             batch.save(connection, tidied, prefix=prefix, desk=desk.key)
             desk.remember(connection, **remembered)

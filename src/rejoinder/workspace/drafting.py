@@ -32,7 +32,7 @@ _EXTRACTIVE = ExtractiveSummarizer()
 
 
 class Drafters:
-    """Threads take turns, since one draft already uses every core."""
+    """Drafts with the workspace's generators. Threads take turns: one draft uses every core."""
 
     def __init__(self, folder: Folder) -> None:
         self._folder, self._lock = folder, threading.Lock()
@@ -65,12 +65,12 @@ class Drafters:
 
 def trained_generators(folder: Folder) -> list[str]:
     """Return the names of the generators that are trained, the latest first."""
-    changed = {name: time for name in GENERATORS if (time := folder.model_store(name).changed())}
-    return sorted(changed, key=lambda name: -changed[name])
+    stamps = {name: stamp for name in GENERATORS if (stamp := folder.model_store(name).stamp())}
+    return sorted(stamps, key=lambda name: -stamps[name].changed)
 
 
 class Summarizers:
-    """A `model` is a lab folder, a published model, or a method. Threads take turns."""
+    """Summarises with a lab folder, a published model or a method. Threads take turns."""
 
     def __init__(self, folder: Folder) -> None:
         self._folder, self._lock = folder, threading.Lock()

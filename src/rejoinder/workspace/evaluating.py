@@ -11,6 +11,7 @@ from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from statistics import mode
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -44,7 +45,7 @@ from rejoinder.store.models import Saved
 from rejoinder.templates.mining import mine
 from rejoinder.text.sameness import reply_id
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.history import ImportedConversations, erasure_guard
+from rejoinder.workspace.history import ImportedConversations, erasure_guard, options_in
 from rejoinder.workspace.indexing import build, choose_encoder
 from rejoinder.workspace.models import (
     BASELINE_MODEL,
@@ -56,13 +57,16 @@ from rejoinder.workspace.models import (
     ranker_kind,
 )
 
+Names = str | Sequence[str]  # of models; a string separates them with commas
+
 _HELD_OUT_SHARE = 0.2
 _MAX_HELD_OUT = 1000
 _MIN_CONVERSATIONS = 10
 _THRESHOLDS = [hundredths / 100 for hundredths in range(101)]
 
 
-def evaluate(folder: Folder, model: str, options: TrainingOptions, progress: Progress) -> Report:
+def evaluate(folder: Folder, model: str, given: dict[str, Any], progress: Progress) -> Report:
+    options = options_in(folder, "evaluate", given)
     check_options(options, [kind := ranker_kind(model)], RANKERS)
     kind.load(kind.learner_class)  # A missing extra shows before the answers are indexed.
     with erasure_guard(folder) as was_erased_from:
@@ -115,11 +119,9 @@ def _measure(
     encoder = choose_encoder(folder, options.encoder).encoder
     finder = build(folder, earlier, encoder, options.privacy, progress).finder
 
-    def tried(
-        kind: ModelKind, options: TrainingOptions
-    ) -> tuple[ReplyModel | None, list[CaseResult]]:
+    def tried(kind: ModelKind, own: TrainingOptions) -> tuple[ReplyModel | None, list[CaseResult]]:
         try:
-            model = learn(history, kind.learner(options), options, progress)
+            model = learn(history, kind.learner(own), own, progress)
         except TooLittleHistoryError:
             if not len(finder.index):
                 raise
@@ -169,29 +171,23 @@ def _replay(
 
 
 def compare(
-    folder: Folder,
-    models: str | Sequence[str],
-    options: TrainingOptions,
-    max_cases: int,
-    progress: Progress,
+    folder: Folder, models: Names, given: dict[str, Any], max_cases: int, progress: Progress
 ) -> Comparison:
+    options = options_in(folder, "compare", given)
     if max_cases < 1:
         raise InputError(f"--cases is {max_cases}; use 1 or more.")
     shared = share_options(models, options)
     progress("Reading conversations", 0)
     earlier, latest = _split(folder)
     history = History.of(earlier, privacy=options.privacy)
-    run = ComparisonRun(
-        earlier, latest, EvaluationSet.of(latest, max_cases, options.seed), options.seed
-    )
+    tested = EvaluationSet.of(latest, max_cases, options.seed)
+    run = ComparisonRun(earlier, latest, tested, options.seed)
     for name, own in shared.items():
         run.add(name, partial(train_compared, name, earlier, history, own, progress), progress)
     return run.comparison()
 
 
-def share_options(
-    models: str | Sequence[str], options: TrainingOptions
-) -> dict[str, TrainingOptions]:
+def share_options(models: Names, options: TrainingOptions) -> dict[str, TrainingOptions]:
     """Return each model's own options, by its name.
 
     An unknown name, a wrong option or a missing extra is refused now, before any training.
@@ -209,7 +205,7 @@ def share_options(
         own = kind.own(options)
         if published and kind.name not in published:  # The base is the published model's.
             own = replace(own, base=None)
-        if kind.generator_class:
+        if kind.generator_class:  # Making the trainer is what checks its options.
             GeneratorTrainer(kind.generator(), own)
         else:
             kind.learner(own)
@@ -277,7 +273,7 @@ def refuse_to_replace_ratings(path: Path) -> None:
         raise InputError(f"{path} exists, and is not a blank rating sheet. Name another file.")
 
 
-def read_ratings(folder: Folder, paths: Sequence[Path], models: str | Sequence[str]) -> Comparison:
+def read_ratings(folder: Folder, paths: Sequence[Path], models: Names) -> Comparison:
     folder.require()
     if not (rows := [row for path in paths for row in ratings.read_sheet(path)]):
         raise InputError("No sheet was named. Name one that has been filled in.")
@@ -306,6 +302,6 @@ def read_ratings(folder: Folder, paths: Sequence[Path], models: str | Sequence[s
     return with_ratings(key, rows)
 
 
-def _names(models: str | Sequence[str]) -> list[str]:
+def _names(models: Names) -> list[str]:
     listed = (models if isinstance(models, str) else ",".join(models)).split(",")
     return list(dict.fromkeys(filter(None, map(str.strip, listed))))

@@ -63,40 +63,37 @@ class FeedbackSummary:
 
 
 def record(
-    folder: Folder, current: LiveState, model: str, batch: Sequence[Feedback | AnswerFeedback]
+    folder: Folder, state: LiveState, model: str, batch: Sequence[Feedback | AnswerFeedback]
 ) -> FeedbackSummary:
     """Store all of a batch, or none of it. Wait for as long as the database is busy."""
     while True:
         with suppress(BusyError):  # Each try waits for a while itself.
-            return _record_all(folder, current, model, batch)
+            return _record_all(folder, state, model, batch)
 
 
 def _record_all(
-    folder: Folder, current: LiveState, model: str, batch: Sequence[Feedback | AnswerFeedback]
+    folder: Folder, state: LiveState, model: str, batch: Sequence[Feedback | AnswerFeedback]
 ) -> FeedbackSummary:
     on_suggestions = [given for given in batch if isinstance(given, Feedback)]
     on_answers = [given for given in batch if isinstance(given, AnswerFeedback)]
-    suggester, known = current.suggester(model) if on_suggestions else None, current.feedback()
-    given_votes = [(current.answering.vote(given), given.request) for given in on_answers]
+    suggester, known = state.suggester(model) if on_suggestions else None, state.feedback()
+    given_votes = [(state.answering.vote(given), given.request) for given in on_answers]
     with folder.database().writing() as connection:
-        results = (
-            record_within(connection, suggester, known, on_suggestions) if suggester else Counter()
-        )
+        results = Counter[Result]()
+        if suggester:
+            results = record_within(connection, suggester, known, on_suggestions)
         if given_votes:
             covers = Forgotten(connection).covers
             kept = [v for v, r in given_votes if not covers(Conversation(r.id or "", r.messages))]
             stored.add_votes(connection, kept)
             results.update(recorded=len(kept), forgotten=len(given_votes) - len(kept))
     if given_votes:
-        current.answering.expire_votes()
+        state.answering.expire_votes()
     return FeedbackSummary(results["recorded"], results["retried"], results["forgotten"])
 
 
 def record_within(
-    connection: sa.Connection,
-    suggester: Suggester,
-    known: RecentFeedback,
-    batch: Sequence[Feedback],
+    connection: sa.Connection, suggester: Suggester, known: RecentFeedback, batch: list[Feedback]
 ) -> Counter[Result]:
     """Store feedback within a transaction, and count what became of it."""
     forgotten = Forgotten(connection)
@@ -115,10 +112,8 @@ def _record(
     def find(key: str | None) -> Reply | None:
         return (reply_set.find(key) or known.find(key, agent)) if key else None
 
-    query, chosen = (
-        Query(replace(feedback.request, typed=None), reply_set),
-        find(feedback.suggestion),
-    )
+    query = Query(replace(feedback.request, typed=None), reply_set)
+    chosen = find(feedback.suggestion)
     if feedback.suggestion and not chosen and not feedback.text:
         raise InputError(
             f"There is no suggestion {feedback.suggestion!r:.40}. Give an id from "
@@ -144,9 +139,8 @@ def _record(
     if sent and (agent or reply_set.find(sent.id)):
         stored.add_event(connection, position, _fields(sent), was_sent=True)
     elif text and not sent and len(text) <= MAX_REPLY_LENGTH:
-        _learn_wording(
-            connection, text, privacy_in(connection, reply_set.policy.templates.values())
-        )
+        privacy = privacy_in(connection, reply_set.policy.templates.values())
+        _learn_wording(connection, text, privacy)
     return "recorded"
 
 

@@ -1,8 +1,9 @@
 """A workspace's folder: where its models are, opening its database, and moving that one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar, TypeVarTuple
 
 from rejoinder.core.errors import InputError, RejoinderError
 from rejoinder.core.progress import Progress
@@ -13,9 +14,14 @@ from rejoinder.store.models import ModelCache, ModelStore
 from rejoinder.store.revisions import RevisionReader
 
 if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
     from rejoinder.store.polling_cache import PollingCache
     from rejoinder.store.postgres import Postgres
     from rejoinder.store.sqlite import Sqlite
+
+T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 
 ANSWERS = "answers"  # the index of past answers
 PASSAGES = "passages"  # the vectors of the articles' passages
@@ -63,6 +69,11 @@ class Folder:
         backend.check_sqlite(self.path)
         self._make()
         return Sqlite(self.database_path)
+
+    def read(self, query: "Callable[[Connection, *Ts], T]", *args: *Ts) -> T:
+        """Return what a function of the store reads, in a transaction of its own."""
+        with self.database().reading() as connection:
+            return query(connection, *args)
 
     def reader(self) -> "RevisionReader | PollingCache":
         """Return a quick reader of what each request needs: curation, feedback and tokens."""

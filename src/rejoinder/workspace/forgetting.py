@@ -18,13 +18,11 @@ from rejoinder.core.progress import Progress, unwatched
 from rejoinder.store import forgotten
 from rejoinder.store.forgotten import Erasure, ErasureKind, Forgotten
 from rejoinder.text.ngrams import fingerprints
-from rejoinder.workspace import scrubbing
+from rejoinder.workspace import scrubbing, training
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.models import RANKERS
 from rejoinder.workspace.scrubbing import STORES, Files, Remaining, Rows
 from rejoinder.workspace.selection import Selection, of_conversation, of_customer, of_period
-from rejoinder.workspace.training import retrain as retrain_rankers
-from rejoinder.workspace.training import stale_rankers
 
 _POSTGRES_CAVEAT = (
     "PostgreSQL's write-ahead log keeps the text until it is recycled, as do its backups."
@@ -148,7 +146,7 @@ class Erasures:
 
     def retrain(self, progress: Progress = unwatched) -> list[str]:
         """Retrain the rankers that an erasure left stale. Return why any could not be."""
-        return retrain_rankers(self._folder, RANKERS, progress)
+        return training.retrain(self._folder, RANKERS, progress)
 
     def list(self, matching: str | None = None) -> list[Erasure]:
         """Return the erasures in force, the latest first. `matching` is an address or an id."""
@@ -175,7 +173,7 @@ def preview(folder: Folder, target: Target) -> ForgetSummary:
 
 
 def forget(
-    folder: Folder, target: Target, progress: Progress, *, retrain: bool, was_resumed: bool
+    folder: Folder, target: Target, progress: Progress, retrain: bool, was_resumed: bool
 ) -> ForgetSummary:
     """Erase a target. `was_resumed` says that opening the workspace finished an earlier erasure."""
     with folder.database().writing() as connection:
@@ -183,7 +181,7 @@ def forget(
         if selection := target.select(connection):
             summary = _delete(folder, connection, target, selection)
         else:
-            stale = stale_rankers(folder)
+            stale = training.stale_rankers(folder)
             was_resumed |= bool(stale)
             is_expected = target.kind == "before" or Forgotten(connection).listed(target.value)
             if not (is_expected or is_unfinished or was_resumed or selection.joined):
@@ -191,18 +189,12 @@ def forget(
             summary = ForgetSummary(0, doubtful=(*map(Listed.of, selection.doubtful),))
     if selection or is_unfinished:
         scrubbing.finish(folder)
-    stale = stale_rankers(folder)
-    notices = (
-        retrain_rankers(folder, stale, progress)
-        if retrain
-        else [f"{name} keeps their trace in its weights until it is trained." for name in stale]
-    )
-    return replace(
-        summary,
-        rankers=(*dict.fromkeys([*summary.rankers, *stale]),),
-        resumed=is_unfinished or was_resumed,
-        notices=(*notices,),
-    )
+    stale = training.stale_rankers(folder)
+    notices = [f"{name} keeps their trace in its weights until it is trained." for name in stale]
+    if retrain:
+        notices = training.retrain(folder, stale, progress)
+    rankers, resumed = (*dict.fromkeys([*summary.rankers, *stale]),), is_unfinished or was_resumed
+    return replace(summary, rankers=rankers, resumed=resumed, notices=(*notices,))
 
 
 def _delete(

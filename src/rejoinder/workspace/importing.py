@@ -1,4 +1,4 @@
-"""Importing conversations, from files or from the invented sample, and the summary of that."""
+"""Importing conversations, from files, records or the invented sample, and browsing them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,12 +12,12 @@ from tempfile import TemporaryDirectory
 import sqlalchemy as sa
 
 from rejoinder.core.answer import Article
-from rejoinder.core.conversation import Conversation
+from rejoinder.core.conversation import Conversation, Record
 from rejoinder.core.errors import InputError
 from rejoinder.core.progress import Progress, unwatched
 from rejoinder.formats.detection import read
 from rejoinder.formats.files import find_sources
-from rejoinder.formats.source import Meter, ReadLog, ReadOptions, Skipped
+from rejoinder.formats.source import Meter, ReadLog, ReadOptions, Skipped, parse_each
 from rejoinder.privacy.masking import tidy
 from rejoinder.sample import (
     ARTICLE_SOURCE,
@@ -81,15 +81,18 @@ def import_files(folder: Folder, job: Import, progress: Progress) -> ImportSumma
         log = ReadLog(meter=Meter(progress, sum(source.size for source in sources)))
         if job.dry_run and not folder.exists:
             folder = Folder(Path(resources.enter_context(TemporaryDirectory())))
-        found = (
-            tidy(c, partial(log.skip, "an automatic reply", f"conversation {c.id or 'without id'}"))
-            for c in read(sources, job.options, log)
-        )
+        found = (tidy_logged(c, log) for c in read(sources, job.options, log))
         summary = add(folder, found, log, job.prefix, job.dry_run, progress)
     if _ERASED not in log.skipped and not summary.conversations:
         causes = "".join(f"\n{skipped}" for skipped in summary.skipped)
         raise InputError(f"No conversation was found. Check the files, or name --format.{causes}")
     return summary
+
+
+def tidy_logged(conversation: Conversation, log: ReadLog, name: str = "") -> Conversation:
+    """Clean and mask a conversation, and log each automatic reply that is left out."""
+    place = f"conversation {name or conversation.id or 'without id'}"
+    return tidy(conversation, partial(log.skip, "an automatic reply", place))
 
 
 def import_sample(folder: Folder) -> ImportSummary:
@@ -201,3 +204,23 @@ class ImportBatch:
 def _listed(ids: Sequence[str]) -> str:
     more = len(ids) - _IDS_SHOWN
     return ", ".join(ids[:_IDS_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+
+
+class Conversations:
+    """The stored conversations, as `workspace.conversations`."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+
+    def newest(self, limit: int = 50, *, search: str = "") -> list[Conversation]:
+        return self._folder.read(stored.newest, search.split(), limit)
+
+    def find(self, id: str) -> Conversation | None:
+        return self._folder.read(stored.find, id)
+
+    def add(self, *records: Record) -> ImportSummary:
+        """Clean, mask and merge them as an import does. One bad record refuses them all."""
+        log = ReadLog()
+        parsed = parse_each(enumerate(records, 1), Conversation.from_record, "Conversation")
+        tidied = [tidy_logged(c, log, str(number)) for number, c in enumerate(parsed, 1)]
+        return add(self._folder, tidied, log)

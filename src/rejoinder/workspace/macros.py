@@ -1,4 +1,4 @@
-"""Bringing a help desk's macros into the library, and taking templates back out."""
+"""Bringing a help desk's macros into the library, from a file or from the desk itself."""
 
 from collections import Counter
 from collections.abc import Container, Sequence
@@ -12,14 +12,12 @@ from rejoinder.core.conversation import now
 from rejoinder.core.errors import InputError
 from rejoinder.core.template import MAX_TEMPLATES, STATES, Macro, Scope, Template
 from rejoinder.formats.files import find_sources
-from rejoinder.formats.macros import read_macros, write_macros
+from rejoinder.formats.macros import read_macros
 from rejoinder.formats.source import ReadLog, ReadOptions, Skipped
 from rejoinder.store import curation as stored
 from rejoinder.templates.editing import checked, new_template, reworded
 from rejoinder.text.sameness import as_wording, reply_id
 from rejoinder.workspace.folder import Folder
-
-_KEEPS_STATE = ("csv", "json")
 
 
 @dataclass(frozen=True)
@@ -78,11 +76,6 @@ def add_pulled(
     return _summary(outcomes, log)
 
 
-def export_macros(templates: Sequence[Template], format: str, *, keep_blocked: bool) -> str:
-    keep_blocked = keep_blocked or format in _KEEPS_STATE
-    return write_macros([t for t in templates if keep_blocked or t.state != "blocked"], format)
-
-
 def _summary(outcomes: Counter[str], log: ReadLog) -> MacroSummary:
     counts = outcomes["added"], outcomes["updated"], outcomes["unchanged"]
     return MacroSummary(*counts, log.all_skipped(), log.notices)
@@ -98,11 +91,11 @@ def _merge(
     """Match macros to templates by any wording that those have had, or else by their titles."""
     by_wording = {as_wording(text).wording_id: t for t in known for text in (*t.former, t.text)}
     in_file = {reply_id(macro.text) for macro in macros}
-    titles = Counter(macro.title for macro in macros)
+    titles, source = Counter(macro.title for macro in macros), job.path.name
     renewed = {
         t.title: t
         for t in known
-        if t.source == job.path.name and in_file.isdisjoint([t.id, as_wording(t.text).wording_id])
+        if t.source == source and in_file.isdisjoint([t.id, as_wording(t.text).wording_id])
     }
     outcomes: Counter[str] = Counter()
     seen: set[str] = set()
@@ -116,9 +109,7 @@ def _merge(
             old = by_wording.get(fresh.id)
             if not old and titles[macro.title] == 1:
                 old = renewed.get(macro.title)
-            fresh = (
-                _renewed(old, fresh, job.path.name) if old else replace(fresh, source=job.path.name)
-            )
+            fresh = _renewed(old, fresh, source) if old else replace(fresh, source=source)
             template = checked(_labelled(fresh, macro, job.approve))
         except InputError as error:
             raise InputError(f"{job.path}, macro {macro.title!r:.60}: {error}") from None

@@ -78,6 +78,13 @@ class ModelKind:
 
 _TUNABLE = "device", "settings"
 _GENERATING = "decoders", "prior", "scheduled_sampling", *_TUNABLE
+_keyword_search = partial(
+    ModelKind,
+    ranker_class="rejoinder.ranking.keyword:KeywordRanker",
+    learner_class="rejoinder.ranking.keyword:KeywordLearner",
+    options=("match",),
+    is_quick=True,
+)
 _generator = partial(
     ModelKind,
     lab_module="rejoinder.lab.generators",
@@ -94,22 +101,8 @@ _ROWS = (
         learner_class="rejoinder.ranking.smart_reply.train:SmartReplyLearner",
         is_quick=True,
     ),
-    ModelKind(
-        "tfidf",
-        ranker_class="rejoinder.ranking.keyword:KeywordRanker",
-        learner_class="rejoinder.ranking.keyword:KeywordLearner",
-        learner_arguments=("tfidf",),
-        options=("match",),
-        is_quick=True,
-    ),
-    ModelKind(
-        "bm25",
-        ranker_class="rejoinder.ranking.keyword:KeywordRanker",
-        learner_class="rejoinder.ranking.keyword:KeywordLearner",
-        learner_arguments=("bm25",),
-        options=("match",),
-        is_quick=True,
-    ),
+    _keyword_search("tfidf", learner_arguments=("tfidf",)),
+    _keyword_search("bm25", learner_arguments=("bm25",)),
     ModelKind(
         "smart-reply-joint",
         ranker_class="rejoinder.ranking.smart_reply_joint:SmartReplyJoint",

@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 
 from rejoinder.core.arrays import Floats, Ints
-from rejoinder.core.conversation import Conversation
-from rejoinder.core.errors import InputError, RejoinderError
+from rejoinder.core.conversation import Conversation, Request
+from rejoinder.core.errors import InputError
 from rejoinder.core.options import TrainingOptions
 from rejoinder.evaluation.suggestions import cases, is_useful
 from rejoinder.examples.turns import Corpus, exchanges
@@ -56,10 +56,9 @@ class Promotion:
 
     def __str__(self) -> str:
         which = "that neither saw" if self.is_held_out else "from the history"
-        text = (
-            f"On {self.conversations:,} conversations {which}, {self._scores} for the model before."
-        )
-        return text + self.has_collapsed * " It has lost most of that model's replies."
+        tried = f"On {self.conversations:,} conversations {which}"
+        collapse = " It has lost most of that model's replies." if self.has_collapsed else ""
+        return f"{tried}, {self._scores} for the model before.{collapse}"
 
 
 class GeneratorPromotion(Promotion):
@@ -84,9 +83,7 @@ class CurrentModel:
     @classmethod
     def of(cls, store: ModelStore, kind: ModelKind, history: Iterable[Conversation]) -> Self | None:
         """Return None if it is missing, damaged, the demo's, or made for templates alone."""
-        try:
-            saved = store.load(store.current() or "")
-        except RejoinderError:
+        if not (saved := store.load_if_intact()):
             return None
         seen = saved.arrays["seen"]
         saw_sample = np.isin(fingerprints(sample_ids()), seen).any()
@@ -127,12 +124,7 @@ class CurrentModel:
             current = replace(current, pool=pool, large_index=None)
         tried = held_out or deque((c for c in taught if any(cases([c]))), _MAX_COMPARED)
         replayed = [list(cases([conversation])) for conversation in tried]
-        ours, theirs = (
-            np.array(
-                [sum(is_useful(suggest(r, True), sent) for r, sent in own) for own in replayed]
-            )
-            for suggest in (Suggester(new).suggest, Suggester(current).suggest)
-        )
+        ours, theirs = _useful_counts(new, replayed), _useful_counts(current, replayed)
         total, allowed = max(1, sum(map(len, replayed))), pool.weights.nonzero()[0]
         uses = {pool.replies[i].id: math.exp(pool.reply_log_counts[i]) for i in allowed}
         return Promotion(
@@ -161,6 +153,12 @@ class CurrentModel:
             p_value=sign_test(ours, theirs),
             has_collapsed=_has_collapsed({*map(reply_id, new.pool)}, uses),
         )
+
+
+def _useful_counts(model: ReplyModel, replayed: Sequence[Sequence[tuple[Request, str]]]) -> Ints:
+    """Count, for each conversation, the cases in which a suggestion was close."""
+    suggest = Suggester(model).suggest
+    return np.array([sum(is_useful(suggest(r, True), sent) for r, sent in own) for own in replayed])
 
 
 def sign_test(ours: Floats | Ints, theirs: Floats | Ints) -> float:

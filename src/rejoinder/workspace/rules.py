@@ -1,7 +1,6 @@
 """The lead's rules: approved-only mode, blocked phrases, stop topics, silence and privacy."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +15,8 @@ from rejoinder.text.phrases import starter_phrases
 from rejoinder.text.tokens import fold, words
 from rejoinder.workspace.folder import Folder
 
+Topics = tuple[StopTopic, ...]
+
 _MAX_PHRASES, _PHRASE_LENGTH = 1000, 500
 _MAX_TOPICS = 50
 _MAX_CUSTOMERS = 1_000_000
@@ -28,8 +29,7 @@ class RuleBook:
         self._folder = folder
 
     def show(self) -> Rules:
-        with self._folder.database().reading() as connection:
-            return stored.rules(connection)
+        return self._folder.read(stored.rules)
 
     def set(
         self,
@@ -41,8 +41,9 @@ class RuleBook:
         never_personal: Sequence[str] | None = None,
         by: str | None = None,
     ) -> Rules:
-        """`least_confidence` is what the confidences must add up to for anything to be shown.
+        """Change the rules that are given.
 
+        `least_confidence` is what the confidences must add up to for anything to be shown.
         `open_inboxes` replaces the list of those whose past answers agents may see.
         `min_customers` and `never_personal` hold for feedback at once, and from the next training.
         """
@@ -52,55 +53,37 @@ class RuleBook:
             )
         if least_confidence is not None and not 0 <= least_confidence <= 1:
             raise InputError(f"The least confidence is {least_confidence}; use one from 0 to 1.")
-        given = {
+        given: dict[str, Any] = {
             "approved_only": approved_only,
             "least_confidence": least_confidence,
             "open_inboxes": None if open_inboxes is None else _inboxes(open_inboxes),
             "min_customers": min_customers,
             "never_personal": None if never_personal is None else _phrases(never_personal),
         }
-        with self._changing(by) as (_, changes):
-            changes |= {key: value for key, value in given.items() if value is not None}
-        return self.show()
+        changes = {key: value for key, value in given.items() if value is not None}
+        return self._change(by, lambda rules: replace(rules, **changes))
 
     def open_inbox(self, inbox: str = ALL_INBOXES, *, by: str | None = None) -> Rules:
         """Let agents and desk notes have past answers from an inbox, or by default from all."""
-        with self._changing(by) as (old, changes):
-            changes["open_inboxes"] = _inboxes([*old.open_inboxes, inbox])
-        return self.show()
+        return self._edit(by, "open_inboxes", lambda old: _inboxes([*old, inbox]))
 
     def close_inbox(self, inbox: str = ALL_INBOXES, *, by: str | None = None) -> Rules:
         """Keep an inbox's past answers, or by default all, for leads alone."""
-        with self._changing(by) as (old, changes):
-            left = tuple(n for n in old.open_inboxes if n.casefold() != inbox.strip().casefold())
-            if inbox != ALL_INBOXES and ALL_INBOXES in left:
-                raise InputError("All inboxes are open. Close them all, then open those you want.")
-            if inbox != ALL_INBOXES and left == old.open_inboxes:
-                raise InputError(f"{inbox!r:.60} is not open. See `rejoinder rules show`.")
-            changes["open_inboxes"] = () if inbox == ALL_INBOXES else left
-        return self.show()
+        return self._edit(by, "open_inboxes", lambda old: _without_inbox(old, inbox))
 
     def mark_public(self, term: str, *, by: str | None = None) -> Rules:
         """Never take a term, or a link to a domain, for a personal detail."""
-        with self._changing(by) as (old, changes):
-            changes["never_personal"] = _phrases([*old.never_personal, term])
-        return self.show()
+        return self._edit(by, "never_personal", lambda old: _phrases([*old, term]))
 
     def unmark_public(self, term: str, *, by: str | None = None) -> Rules:
-        with self._changing(by) as (old, changes):
-            changes["never_personal"] = _without(old.never_personal, term, "marked as public")
-        return self.show()
+        return self._edit(by, "never_personal", lambda old: _without(old, term, "marked as public"))
 
     def block(self, phrase: str, *, by: str | None = None) -> Rules:
         """Suggest no reply that holds the phrase, even an approved one."""
-        with self._changing(by) as (old, changes):
-            changes["blocked_phrases"] = _phrases([*old.blocked_phrases, phrase])
-        return self.show()
+        return self._edit(by, "blocked_phrases", lambda old: _phrases([*old, phrase]))
 
     def unblock(self, phrase: str, *, by: str | None = None) -> Rules:
-        with self._changing(by) as (old, changes):
-            changes["blocked_phrases"] = _without(old.blocked_phrases, phrase, "blocked")
-        return self.show()
+        return self._edit(by, "blocked_phrases", lambda old: _without(old, phrase, "blocked"))
 
     def stop(
         self,
@@ -117,40 +100,36 @@ class RuleBook:
         """
         (name,) = _phrases([topic])
         given = [phrases] if isinstance(phrases, str) else phrases
-        with self._folder.database().reading() as connection:
-            template = stored.template(connection, escalation) if escalation else None
+        template = self._folder.read(stored.template, escalation) if escalation else None
         if escalation and (not template or template.state != "approved"):
             raise InputError(
                 f"There is no approved template {escalation!r:.40}. Make the escalation with "
                 "`rejoinder templates add --approve`."
             )
-        with self._changing(by) as (old, changes):
-            others = [topic for topic in old.stop_topics if fold(topic.name) != fold(name)]
+
+        def with_topic(old: Topics) -> Topics:
+            others = [topic for topic in old if fold(topic.name) != fold(name)]
             if len(others) >= _MAX_TOPICS:
                 raise InputError(f"There are {_MAX_TOPICS} stop topics already; merge some.")
-            known = (topic for topic in old.stop_topics if topic not in others)
+            known = (topic for topic in old if topic not in others)
             base = next(known, StopTopic(name, (name, *starter_phrases(name))))
             new = StopTopic(name, _phrases([*base.phrases, *given]), escalation or base.escalation)
-            changes["stop_topics"] = (*others, new)
-        return self.show()
+            return *others, new
+
+        return self._edit(by, "stop_topics", with_topic)
 
     def unstop(self, topic: str, *, by: str | None = None) -> Rules:
-        with self._changing(by) as (old, changes):
-            left = tuple(t for t in old.stop_topics if fold(t.name) != fold(topic.strip()))
-            if left == old.stop_topics:
-                raise InputError(
-                    f"There is no stop topic {topic!r:.60}. See `rejoinder rules show`."
-                )
-            changes["stop_topics"] = left
-        return self.show()
+        return self._edit(by, "stop_topics", lambda old: _without_topic(old, topic))
 
-    @contextmanager
-    def _changing(self, by: str | None) -> Iterator[tuple[Rules, dict[str, Any]]]:
+    def _edit(self, by: str | None, field: str, edit: Callable[[Any], Any]) -> Rules:
+        """Replace one field of the rules by what `edit` makes of it."""
+        return self._change(by, lambda old: replace(old, **{field: edit(getattr(old, field))}))
+
+    def _change(self, by: str | None, change: Callable[[Rules], Rules]) -> Rules:
         with self._folder.database().writing() as connection:
-            old = stored.rules(connection)
-            changes: dict[str, Any] = {}
-            yield old, changes
-            stored.save_rules(connection, replace(old, **changes, changed_by=by, changed=now()))
+            new = replace(change(stored.rules(connection)), changed_by=by, changed=now())
+            stored.save_rules(connection, new)
+        return self.show()
 
 
 def privacy_in(connection: sa.Connection, templates: Iterable[Template] | None = None) -> Privacy:
@@ -175,6 +154,23 @@ def _without(phrases: tuple[str, ...], phrase: str, state: str) -> tuple[str, ..
     left = tuple(other for other in phrases if fold(other) != fold(phrase.strip()))
     if left == phrases:
         raise InputError(f"{phrase!r:.60} is not {state}. See `rejoinder rules show`.")
+    return left
+
+
+def _without_topic(topics: Topics, name: str) -> Topics:
+    if (left := tuple(t for t in topics if fold(t.name) != fold(name.strip()))) == topics:
+        raise InputError(f"There is no stop topic {name!r:.60}. See `rejoinder rules show`.")
+    return left
+
+
+def _without_inbox(inboxes: tuple[str, ...], inbox: str) -> tuple[str, ...]:
+    if inbox == ALL_INBOXES:
+        return ()
+    left = tuple(name for name in inboxes if name.casefold() != inbox.strip().casefold())
+    if ALL_INBOXES in left:
+        raise InputError("All inboxes are open. Close them all, then open those you want.")
+    if left == inboxes:
+        raise InputError(f"{inbox!r:.60} is not open. See `rejoinder rules show`.")
     return left
 
 

@@ -7,31 +7,24 @@ workspace has made, is in neither.
 import secrets
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 import sqlalchemy as sa
 from filelock import FileLock
 
 from rejoinder.core.arrays import Ints
-from rejoinder.core.errors import RejoinderError
 from rejoinder.core.rules import MIN_CUSTOMERS
 from rejoinder.core.template import Template
+from rejoinder.drafting.summaries import PublishedSummarizer
 from rejoinder.privacy.ownership import EMAIL
 from rejoinder.replies.model import ReplyModel
-from rejoinder.store import backend, curation, desks, feedback, forgotten, reports, tables
+from rejoinder.store import backend, curation, desks, feedback, forgotten, models, reports, tables
 from rejoinder.store import conversations as stored
-from rejoinder.store.models import (
-    CHECKPOINTS,
-    ModelStore,
-    Saved,
-    checkpoint_sources,
-    discard_checkpoints,
-)
+from rejoinder.store.models import CHECKPOINTS, ModelStore, Saved
 from rejoinder.text.ngrams import fingerprints, stable_hash
 from rejoinder.text.tokens import fold, words
 from rejoinder.workspace.drafting import SUMMARIZER
@@ -40,6 +33,8 @@ from rejoinder.workspace.indexing import scrub_index
 from rejoinder.workspace.models import GENERATORS, RANKERS, has_history, summary_method
 from rejoinder.workspace.rules import privacy_in
 from rejoinder.workspace.selection import Selection
+
+_LOCK = "erasing.lock"
 
 
 @dataclass(frozen=True)
@@ -74,12 +69,12 @@ class Remaining:
 
     def saw_erased(self, model_store: ModelStore) -> bool:
         """Say whether any version of a model saw what is gone, or cannot be read to tell."""
-        versions = (_load_if_intact(model_store, version) for version in model_store.versions())
+        versions = map(model_store.load_if_intact, model_store.versions())
         return not all(saved and self._has_all(saved.arrays["seen"]) for saved in versions)
 
     def checkpoints_saw_erased(self, model_store: ModelStore) -> bool:
         """Say whether an unfinished training saw what is gone, or cannot be read to tell."""
-        sources = checkpoint_sources(model_store.folder)
+        sources = models.checkpoint_sources(model_store.folder)
         seen = (np.frombuffer(own, self._fingerprints.dtype) for own in sources or ())
         return sources is None or not all(map(self._has_all, seen))
 
@@ -88,7 +83,7 @@ class Remaining:
 
         If its weights saw them it is stale, and serves only until it has been retrained.
         """
-        if not (saved := _load_if_intact(model_store, model_store.current() or "")):
+        if not (saved := model_store.load_if_intact()):
             model_store.clear()
         elif self._has_all(saved.arrays["seen"]):
             model_store.publish(saved, kept_versions=1, is_stale=model_store.is_stale())
@@ -153,9 +148,7 @@ class Remaining:
         """The ids of the replies that the rankers have, and of those that they will keep."""
         pooled, supported = set[str](), set[str]()
         for model_store in map(self._folder.model_store, RANKERS):
-            if (saved := _load_if_intact(model_store, model_store.current() or "")) and has_history(
-                saved
-            ):
+            if (saved := model_store.load_if_intact()) and has_history(saved):
                 pooled.update(reply.id for reply in _opaque_model(saved).pool.replies)
                 supported.update(reply.id for reply in self._scrubbed_model(saved).pool.replies)
         return pooled, supported
@@ -173,17 +166,8 @@ class Remaining:
         return bool(np.isin(seen, self._fingerprints).all())
 
 
-def _load_if_intact(model_store: ModelStore, version: str) -> Saved | None:
-    """Load a version, or return None if it is damaged and so cannot be shown to be clean."""
-    try:
-        return model_store.load(version)
-    except RejoinderError:
-        return None
-
-
 def _opaque_model(saved: Saved) -> ReplyModel:
-    kind: Any = _OpaqueRanker
-    return ReplyModel.load(saved, kind)
+    return ReplyModel.load(saved, cast(Any, _OpaqueRanker))
 
 
 class Rows(NamedTuple):
@@ -208,13 +192,10 @@ def _delete_feedback(connection: sa.Connection, selection: Selection, _: Remaini
 
 def _trained_summarizers(folder: Folder, _: Remaining) -> list[str]:
     """Name the summariser, unless all its versions are published models that we never trained."""
-
-    def is_clean(version: str) -> bool:
-        saved = _load_if_intact(model_store, version)
-        return saved is not None and summary_method(saved) == "pretrained"
-
     model_store = folder.model_store(SUMMARIZER)
-    return [] if all(map(is_clean, model_store.versions())) else [SUMMARIZER]
+    versions = map(model_store.load_if_intact, model_store.versions())
+    methods = {saved and summary_method(saved) for saved in versions}
+    return [] if methods <= {PublishedSummarizer.method} else [SUMMARIZER]
 
 
 def _present(folder: Folder, pattern: str) -> list[str]:
@@ -258,7 +239,7 @@ STORES: dict[str, Rows | Files] = {
         lambda folder, rest: [
             n for n in GENERATORS if rest.checkpoints_saw_erased(folder.model_store(n))
         ],
-        lambda folder, _, name: discard_checkpoints(folder.model_store(name).folder),
+        lambda folder, _, name: models.discard_checkpoints(folder.model_store(name).folder),
     ),
     "generators": Files(  # Their weights can write text, so they go altogether.
         [f"models/{name}/[0-9]*/*" for name in GENERATORS],
@@ -304,7 +285,7 @@ NOTHING_OF_CUSTOMERS: dict[sa.Table | str, str] = {
 
 def scrub_copies(folder: Folder) -> None:
     """Scrub again after work, such as a training, that saved its result despite a `forget`."""
-    with _lock(folder):
+    with FileLock(folder.path / _LOCK):
         remaining = _scrub_files(folder)
         with folder.database().writing() as connection:
             remaining.scrub_templates(connection, None)
@@ -318,7 +299,7 @@ def mark_unfinished(folder: Folder) -> None:
 def finish(folder: Folder) -> bool:
     """Scrub the files and compact the database, if an erasure needs that. Say whether one did."""
     database = folder.database()
-    with _lock(folder):
+    with FileLock(folder.path / _LOCK):
         with database.writing() as connection:  # Wait for the transaction that made a marker.
             markers, unfinished = folder.erasure_markers(), forgotten.unfinished(connection)
         if unfinished:
@@ -341,7 +322,3 @@ def _scrub_files(folder: Folder) -> Remaining:
             for name in store.affected(folder, remaining):
                 store.scrub(folder, remaining, name)
     return remaining
-
-
-def _lock(folder: Folder) -> AbstractContextManager[object]:
-    return FileLock(folder.path / "erasing.lock")

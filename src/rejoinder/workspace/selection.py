@@ -123,11 +123,8 @@ def of_customer(connection: sa.Connection, who: str) -> Selection:
             joined.setdefault(row.named.id, row.named)
     for row in own:  # They may have said who they are only after the ticket was imported.
         same = stored.find(connection, row.named.id)
-        if (
-            same
-            and _customer_texts([same]) & _customer_texts([row.named])
-            and not are_strangers(same, row.named)
-        ):
+        shares_text = same and _customer_texts([same]) & _customer_texts([row.named])
+        if same and shares_text and not are_strangers(same, row.named):
             found[same.id] = same
     selection = Selection(
         [found[id] for id in sorted(found)],
@@ -164,10 +161,7 @@ def _with_related(
     chosen = {row.position for row in seed.feedback}
     own = [row for row in rows if row.position in chosen or is_part(row.named)]
     rest = [row for row in rows if row.position not in chosen and not is_part(row.named)]
-    owners = [
-        *seed.watched,
-        *(owner for owner in desks.owners(connection) if owner.id in known),
-    ]
+    owners = seed.watched + [owner for owner in desks.owners(connection) if owner.id in known]
     theirs = [*seed.conversations, *(row.named for row in own)]
     copies = [] if seed.before else _copies(connection, theirs, rest)
     imported = _customer_texts(seed.conversations)  # What was both pasted and imported counts once.

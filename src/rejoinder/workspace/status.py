@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 from rejoinder.core.template import STATES, State
 from rejoinder.sample import is_sample
-from rejoinder.store import articles, conversations
+from rejoinder.store import articles, conversations, curation
 from rejoinder.workspace.drafting import trained_generators
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.models import DEFAULT_MODEL
 from rejoinder.workspace.suggesting import LiveState
-from rejoinder.workspace.templates import Templates
 
 
 @dataclass(frozen=True)
@@ -24,13 +23,13 @@ class Status:
     inboxes: list[str]  # that the conversations name; "" if some name none
 
 
-def status(folder: Folder, current: LiveState) -> Status:
+def status(folder: Folder, state: LiveState) -> Status:
     with folder.database().reading() as connection:
         count, article_count = conversations.count(connection), len(articles.sources(connection))
         is_all_sample = all(is_sample(c.id, c.tags) for c in conversations.by_id(connection))
         inboxes = conversations.inboxes(connection)
-    states = Counter(template.state for template in Templates(folder, current).list())
-    by_state = {state: states[state] for state in STATES}
-    version, generators = current.version(DEFAULT_MODEL), trained_generators(folder)
+        states = Counter(t.state for t in curation.templates(connection) if t.is_the_teams)
+    by_state = {name: states[name] for name in STATES}
+    version, generators = state.version(DEFAULT_MODEL), trained_generators(folder)
     is_only_sample = count > 0 and is_all_sample
     return Status(count, is_only_sample, version, by_state, generators, article_count, inboxes)

@@ -1,4 +1,4 @@
-"""Curating templates. Every change is one transaction, and holds from the next suggestion on."""
+"""Mining and curating templates. A change is one transaction, and takes effect at once."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -9,19 +9,29 @@ from pathlib import Path
 from rejoinder.core.conversation import now
 from rejoinder.core.errors import InputError, MissingExtraError
 from rejoinder.core.progress import Progress, unwatched
+from rejoinder.core.rules import Rules
 from rejoinder.core.template import MAX_TEMPLATES, STATES, Scope, State, Template, Usage
+from rejoinder.examples.history import History
+from rejoinder.formats.macros import write_macros
 from rejoinder.privacy.senders import as_name
+from rejoinder.replies.build.long_history import latest
+from rejoinder.replies.model import ReplyModel
 from rejoinder.store import curation as stored
 from rejoinder.templates.editing import checked, new_template, reworded
-from rejoinder.text.sameness import as_wording
+from rejoinder.templates.mining import mine, mine_own
+from rejoinder.templates.usage import covering_macros, usage
+from rejoinder.text.phrases import Phrases
+from rejoinder.text.sameness import NearDuplicateIndex, Wording, as_wording
 from rejoinder.text.tokens import fold
 from rejoinder.workspace import macros
 from rejoinder.workspace.folder import Folder
+from rejoinder.workspace.history import TrainingConversations, erasure_guard, privacy_of
 from rejoinder.workspace.models import DEFAULT_MODEL, RANKERS
 from rejoinder.workspace.suggesting import LiveState
 
 _AGENT_LIST = 20
 _EXAMPLES = 5
+_FORMATS_WITH_STATE = ("csv", "json")
 Listed = list[Template]  # Within the class, `list` is its method.
 
 
@@ -43,12 +53,9 @@ class Templates:
         progress: Progress = unwatched,
     ) -> Listed:
         """Find the team's templates. They replace the mined ones that nobody has touched."""
-        from rejoinder.workspace.history import erasure_guard
-        from rejoinder.workspace.mining import mine_library
-
         trained = self._state.model(model)
         with erasure_guard(self._folder):
-            return mine_library(self._folder, trained, count, seed, progress)
+            return _mine_library(self._folder, trained, count, seed, progress)
 
     def list(
         self, *, state: str | None = None, agent: str | None = None, search: str | None = None
@@ -57,13 +64,12 @@ class Templates:
         if state not in (None, *STATES):
             raise InputError(f"The state is {state!r:.40}; use one of {', '.join(STATES)}.")
         wanted = fold(search or "").split()
-        with self._folder.database().reading() as connection:
-            found = [
-                t
-                for t in stored.templates(connection)
-                if state in (None, t.state)
-                and all(word in fold(" ".join([t.title, t.text, *t.tags])) for word in wanted)
-            ]
+        found = [
+            t
+            for t in self._folder.read(stored.templates)
+            if state in (None, t.state)
+            and all(word in fold(" ".join([t.title, t.text, *t.tags])) for word in wanted)
+        ]
         found.sort(key=lambda template: (-template.usage.count, template.title))
         team = [template for template in found if template.is_the_teams]
         if agent is None:
@@ -74,8 +80,7 @@ class Templates:
         return [t for t in own or team if state or t.state != "blocked"][:_AGENT_LIST]
 
     def show(self, id: str) -> Template:
-        with self._folder.database().reading() as connection:
-            return stored.template(connection, id) or self._from_suggestion(id)
+        return self._folder.read(stored.template, id) or self._from_suggestion(id)
 
     def add(
         self,
@@ -173,7 +178,9 @@ class Templates:
 
     def export(self, format: str = "csv", *, state: str | None = None) -> str:
         """Return a file's text. A help desk gets no blocked template unless `state` asks."""
-        return macros.export_macros(self.list(state=state), format, keep_blocked=bool(state))
+        keeps_blocked = state or format in _FORMATS_WITH_STATE
+        listed = [t for t in self.list(state=state) if keeps_blocked or t.state != "blocked"]
+        return write_macros(listed, format)
 
     def _set_state(self, ids: Sequence[str], state: State, by: str | None) -> Listed:
         return self._change(ids, lambda template: replace(template, state=state), by)
@@ -214,3 +221,37 @@ def _uses_by(template: Template, agent: str) -> int:
 def _names(given: Sequence[str]) -> tuple[str, ...]:
     names = [given] if isinstance(given, str) else given
     return tuple(dict.fromkeys(name.strip() for name in names if name.strip()))
+
+
+def _mine_library(
+    folder: Folder, model: ReplyModel, count: int | None, seed: int, progress: Progress
+) -> list[Template]:
+    """Return the team's templates that were found, as they now stand in the library."""
+    progress("Reading conversations", 0)
+    conversations = latest(TrainingConversations(folder))
+    examples = History.of(conversations, privacy=privacy_of(folder)).examples
+    team = mine(examples, model, count=count, seed=seed, progress=progress)
+    touched = [template for template in folder.read(stored.templates) if template.changed]
+    own = mine_own(examples, model, [*team, *touched], seed=seed)
+    usages = dict(zip((t.id for t in touched), usage(touched, examples), strict=True))
+
+    # Read again, since a lead may have gone on reviewing meanwhile.
+    with folder.database().writing() as connection:
+        old = stored.templates(connection)
+        kept = {t.id: replace(t, usage=usages.get(t.id, t.usage)) for t in old if t.changed}
+        new = _unsettled([*team, *own], list(kept.values()), stored.rules(connection))
+        macros = [t for t in kept.values() if t.origin != "mined" and t.state != "blocked"]
+        covers = zip(new, covering_macros(new, macros), strict=True)
+        library = {t.id: replace(t, covered_by=macro) for t, macro in covers} | kept
+        stored.delete(connection, [template.id for template in old])
+        stored.save(connection, library.values())
+    return [library[template.id] for template in team if template.id in library]
+
+
+def _unsettled(mined: Sequence[Template], kept: Sequence[Template], rules: Rules) -> list[Template]:
+    """Leave out what a lead has already ruled on, in this spelling or another."""
+    ruled = [text for template in kept for text in template.former]
+    ruled += [t.text for t in kept if t.origin == "mined" or t.state == "blocked"]
+    settled = NearDuplicateIndex([*map(Wording, ruled)])
+    phrases = Phrases(rules.blocked_phrases, inflected=False)
+    return [t for t in mined if not settled.find(Wording(t.text)) and not phrases.found_in(t.text)]

@@ -88,9 +88,8 @@ class TicketHandler:
         except InputError:
             if self.options.shadow or self.options.model != DEFAULT_MODEL:
                 raise
-            with self.folder.database().reading() as connection:
-                if not article_sources(connection):
-                    raise
+            if not self.folder.read(article_sources):
+                raise
         return None
 
     def handle(self, ticket: Ticket) -> None:

@@ -74,8 +74,7 @@ class Tokens:
         return NewToken(name, role, token)
 
     def list(self) -> list[Token]:
-        with self._folder.database().reading() as connection:
-            return [_public(token) for token in stored.tokens(connection)]
+        return [_public(token) for token in self._folder.read(stored.tokens)]
 
     def revoke(self, name: str, *, keep_a_lead: bool = False) -> None:
         """Revoke a token. It stops working at once, in a running server too."""

@@ -87,8 +87,7 @@ class Poller:
     def poll(self) -> None:
         overdue = self._handler.overdue()  # first, so that what fails now waits for the next poll
         if self._position is None and not self._handler.options.dry_run:
-            with self._folder.database().reading() as connection:
-                self._position = self._desk.recall(connection).get(self._position_name)
+            self._position = self._folder.read(self._desk.recall).get(self._position_name)
         if self._position is None:
             first = self._desk.client.open_tickets(_MAX_FIRST_TICKETS)
             times = (m.time or "" for t in first.tickets for m in t.conversation.messages)

@@ -18,13 +18,8 @@ import sqlalchemy as sa
 from rejoinder.core.conversation import Conversation
 from rejoinder.store import conversations as stored
 from rejoinder.store.conversations import StoredConversation
-from rejoinder.store.merging.identity import (
-    Match,
-    possible_ids,
-    same_content,
-    same_ticket,
-    source_id,
-)
+from rejoinder.store.merging import identity
+from rejoinder.store.merging.identity import Match, same_content, same_ticket
 from rejoinder.store.merging.lookup import ContentIndex, MailThreads
 from rejoinder.store.merging.messages import merge
 from rejoinder.store.tables import batches
@@ -65,7 +60,7 @@ class Saver:
         self._apart: defaultdict[str, list[str]] = defaultdict(list)  # by the source's own id
         may_be_apart = table.c.id.contains("~") | table.c.id.contains(":")
         for id in connection.scalars(sa.select(table.c.id).where(may_be_apart)):
-            if (own := source_id(id)) != id:
+            if (own := identity.source_id(id)) != id:
                 self._apart[own].append(id)
         # The current batch: what was read or changed, with None for an id that is free.
         self._cache: dict[str, StoredConversation | None] = {}
@@ -161,7 +156,8 @@ class Saver:
         if matches:
             id = matches[0].stored.conversation.id
         else:
-            id = next(id for id in possible_ids(new.id, self._desk) if not self._all([id]))
+            ids = identity.possible_ids(new.id, self._desk)
+            id = next(id for id in ids if not self._all([id]))
         named = new if id == new.id else replace(new, id=id)
         return None if self._is_erased(named) else named
 
@@ -179,10 +175,8 @@ class Saver:
             merged = self._joined(merged, other.stored.conversation)
         if merged != first.stored:
             self._cache[named.id] = self._changed[named.id] = merged
-        is_same = merged.conversation == first.stored.conversation
-        return SaveResult(
-            named, "unchanged" if is_same else "updated", conflicts, first.alignment.shift
-        )
+        is_same, shift = merged.conversation == first.stored.conversation, first.alignment.shift
+        return SaveResult(named, "unchanged" if is_same else "updated", conflicts, shift)
 
     def _joined(self, whole: StoredConversation, part: Conversation) -> StoredConversation:
         """Merge in a part of the ticket that was stored apart, unless that would lose a text."""

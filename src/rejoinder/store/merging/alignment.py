@@ -150,9 +150,7 @@ class _Aligner:
         probes += [[(i, j) for i in self._run] for j in news[:_PROBES]]
         found = []
         for probe in probes:
-            shifts = (
-                (zone_shift(self._old.stamps[i], self._new.stamps[j]), i, j) for i, j in probe
-            )
+            shifts = ((self._zone_shift(i, j), i, j) for i, j in probe)
             found.append({shift for shift, i, j in shifts if shift and self._likeness(i, j)})
         if len(every := set().union(*found)) > _MAX_SHIFTS:  # A text recurs, which proves nothing.
             every = set().union(*(shifts for shifts in found if len(shifts) == 1))
@@ -180,11 +178,8 @@ class _Aligner:
             or stamps[0].seconds < self._old.stamps[i].seconds < stamps[-1].seconds
         )
         may_be_later = self._size == 1 < len(self._run)
-        if (
-            i == j == 0
-            and not may_be_later
-            and content_prefixes(message.text) not in ({"<thanks>"}, {"<agreeing>"})
-        ):
+        is_stock = content_prefixes(message.text) in ({"<thanks>"}, {"<agreeing>"})
+        if i == j == 0 and not (may_be_later or is_stock):
             return bool(trial.evidence) or not trial.disputes
         return is_sure and not trial.disputes
 
@@ -268,8 +263,7 @@ class _Aligner:
 
     def _follows(self, i: int, j: int) -> bool:
         """Say whether two messages next to a pair are copies, even if the clock has changed."""
-        is_zone = zone_shift(self._old.stamps[i], self._new.stamps[j])
-        is_rare = not (self._loops(i, j) if is_zone else self._recurs(i, j))
+        is_rare = not (self._loops(i, j) if self._zone_shift(i, j) else self._recurs(i, j))
         return bool(self._fit(i, j)) or (is_rare and self._likeness(i, j) == Likeness.SURE)
 
     def _same_opening(self) -> Alignment:
@@ -344,12 +338,8 @@ class _Aligner:
 
     def _between(self, increasing: Pairs) -> Iterator[tuple[range, range]]:
         """Yield the old and the new indices that lie before, between and after the pairs."""
-        ends = [
-            (-1, self._run.start - 1),
-            *sorted(increasing.items()),
-            (self._size, self._run.stop),
-        ]
-        for (j, i), (next_j, next_i) in pairwise(ends):
+        first, last = (-1, self._run.start - 1), (self._size, self._run.stop)
+        for (j, i), (next_j, next_i) in pairwise([first, *sorted(increasing.items()), last]):
             yield range(i + 1, next_i), range(j + 1, next_j)
 
     def _fit(self, i: int, j: int) -> Likeness:
@@ -360,18 +350,20 @@ class _Aligner:
         found = message_likeness(old, new)
         if not found or old.role == new.role:
             return found
-        is_same = same_author(old, new)  # Either the role is corrected, or both said "Hello".
-        if is_same or (self._is_long(i, j) and self._precision(i, j) > Precision.DAY):
+        # Either the role is corrected, or both said "Hello".
+        is_same, is_long = same_author(old, new), self._is_long(i, j)
+        if is_same or (is_long and (is_same is None or self._precision(i, j) > Precision.DAY)):
             return found
-        if is_same is None and self._is_long(i, j):
-            return found
-        return Likeness.POSSIBLE if is_same is None or self._is_long(i, j) else Likeness.NONE
+        return Likeness.POSSIBLE if is_same is None or is_long else Likeness.NONE
 
     def _is_same_turn(self, i: int, j: int) -> bool:
         return self._old.messages[i].role == self._new.messages[j].role and self._coincide(i, j)
 
     def _is_edit(self, i: int, j: int) -> bool:
         return self._is_same_turn(i, j) and is_edit(self._old.messages[i], self._new.messages[j])
+
+    def _zone_shift(self, i: int, j: int) -> int:
+        return zone_shift(self._old.stamps[i], self._new.stamps[j])
 
     def _coincide(self, i: int, j: int) -> bool:
         return self._old.stamps[i].coincides(self._new.stamps[j], self._shift)

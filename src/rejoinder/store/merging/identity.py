@@ -72,7 +72,7 @@ def same_ticket(
         return match
     shared = _shared_by_customers(old.messages, new.messages, found)
     if requester is False:
-        is_renamed = any(a.time == b.time and _is_exact(a) for a, b in shared)
+        is_renamed = any(a.time == b.time and is_exact(a) for a, b in shared)
         return match if is_renamed and not (found.disputes or found.conflicts) else None
     if is_whole and not (shared if _has_customer(old) and _has_customer(new) else found.pairs):
         return None
@@ -165,5 +165,6 @@ def _has_customer(conversation: Conversation) -> bool:
     return any(message.role == "customer" for message in conversation.messages)
 
 
-def _is_exact(message: Message) -> bool:
+def is_exact(message: Message) -> bool:
+    """Say whether a message is timed to the second, so that two will hardly share the time."""
     return Timestamp.of(message.time).precision == Precision.SECOND

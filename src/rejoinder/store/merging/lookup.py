@@ -68,9 +68,9 @@ class ContentIndex:
         if not self._similar:
             return
         sketches, own_keys = _sketches_and_keys(conversation.to_record(raw=True))
-        keys = sorted((key for key in own_keys if key in self._similar), key=self._bucket_size)
+        keys = [key for key in own_keys if key in self._similar]
         seen: set[str] = set()
-        for key in keys:
+        for key in sorted(keys, key=lambda key: len(self._similar[key])):
             scanned = islice(self._unclaimed(self._similar, key), _MAX_SCANNED)
             ids = [id for id in scanned if id not in seen]
             seen.update(ids)
@@ -86,9 +86,6 @@ class ContentIndex:
             id = f"{first}-{self._copies[first] + 1}"
         self._ids.add(id)
         return id
-
-    def _bucket_size(self, key: int) -> int:
-        return len(self._similar[key])
 
     def _unclaimed(self, index: dict[int, list[str]], key: int) -> Iterator[str]:
         ids = index.get(key, [])
@@ -141,12 +138,12 @@ class MailThreads:
             theirs = self._customers[id]
             return bool(ours & theirs) or (len(ids) == 1 and bool(ours) != bool(theirs))
 
-        return sorted({self._current(id) for id in ids if is_same_customer(id)})
+        return sorted({self._latest_id(id) for id in ids if is_same_customer(id)})
 
     def rename(self, id: str, joined_to: str) -> None:
         self._joined[id] = joined_to
 
-    def _current(self, id: str) -> str:
+    def _latest_id(self, id: str) -> str:
         while id in self._joined:
             id = self._joined[id]
         return id
