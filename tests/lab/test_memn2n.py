@@ -13,7 +13,7 @@ from rejoinder import Lab
 from rejoinder.core.conversation import Message
 from rejoinder.core.errors import InputError
 from rejoinder.examples.context import Context
-from rejoinder.lab.memn2n_model import ReaderHyperparameters, StoryReader, StoryTask
+from rejoinder.lab.memn2n import ReaderHyperparameters, StoryReader, StoryTask
 from rejoinder.lab.readers.babi import Question, questions_asked, read_questions, task_files
 from rejoinder.neural.models.memn2n import MemoryNetwork
 from rejoinder.neural.weights import weights_of

@@ -15,7 +15,7 @@ from rejoinder import Lab
 from rejoinder.core.errors import InputError
 from rejoinder.core.progress import unwatched
 from rejoinder.examples.turns import Turn
-from rejoinder.lab.classifier_model import (
+from rejoinder.lab.classifier import (
     Classifier,
     ClassifierHyperparameters,
     ClassifierTask,

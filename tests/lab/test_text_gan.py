@@ -11,7 +11,7 @@ from support.helpers import invoke
 
 from rejoinder import Lab
 from rejoinder.core.errors import InputError
-from rejoinder.lab.text_gan_model import (
+from rejoinder.lab.text_gan import (
     END,
     LOSSES,
     UNKNOWN,

@@ -15,18 +15,19 @@ from support.tiny_generators import (
     subwords,
 )
 
+from rejoinder.core.decoders import DECODERS
 from rejoinder.core.draft import MAX_TYPED_LENGTH, DraftOptions
 from rejoinder.core.errors import InputError
 from rejoinder.core.progress import unwatched
 from rejoinder.examples.turns import NO_CONTEXT, Exchange, Turn
 from rejoinder.neural.decoding.decoders import (
-    DECODERS,
     Candidate,
     Settings,
     TrainedGenerator,
     contexts_at_once,
     decode,
     is_prepared,
+    ordered,
     settings_of,
 )
 from rejoinder.neural.models.language_model import LstmLm
@@ -180,13 +181,13 @@ def test_pmi_sums_to_the_kl_divergence_over_all_replies(has_prior):
 
 def test_pmi_keeps_its_order_where_probabilities_underflow():
     own = [Candidate("a", 0, -2000, 1, -2001), Candidate("b", 0, -2001, 1, -2009)]
-    ordered = DECODERS["pmi"].ordered(own, Settings())
-    assert [(each.text, each.score) for each in ordered] == [("b", 8 * math.exp(-1)), ("a", 1)]
+    drafts = ordered(DECODERS["pmi"], own, Settings())
+    assert [(each.text, each.score) for each in drafts] == [("b", 8 * math.exp(-1)), ("a", 1)]
 
 
 def test_repeats_blanks_and_broken_characters_are_left_out():
     own = [Candidate(text, -i, -i, 1) for i, text in enumerate([" ", "a ", "\ufffd", "b", "a"])]
-    assert texts([DECODERS["beam"].ordered(own, Settings())]) == [["a", "b"]]
+    assert texts([ordered(DECODERS["beam"], own, Settings())]) == [["a", "b"]]
 
 
 def test_a_text_that_is_cut_off_stands_only_if_none_is_whole():
@@ -292,7 +293,7 @@ WORDY.generator.tokenizer = Words()
 def test_the_policys_reward_is_the_bleu_of_the_reranked_winner():
     winner = drafts("mmi-rerank", WORDY, rate=1)[0][0].text
     cases = [Exchange(CONTEXTS[0], reply) for reply in (winner, "nothing like it")]
-    assert rewards(WORDY, cases, [1, 1]) == pytest.approx([1, 0])
+    assert rewards(WORDY, "diverse-learned", cases, [1, 1]) == pytest.approx([1, 0])
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,13 @@ import torch
 from safetensors.torch import save_file
 from support.tiny_generators import DIALOGUES, TEXTS, network
 
+from rejoinder.core.decoders import DECODERS
 from rejoinder.core.errors import InputError, RejoinderError
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import unwatched
 from rejoinder.examples.turns import Corpus
 from rejoinder.neural.decoding import decoders
-from rejoinder.neural.decoding.decoders import DECODERS, is_prepared
+from rejoinder.neural.decoding.decoders import is_prepared
 from rejoinder.neural.models.convs2s import ConvS2S
 from rejoinder.neural.models.language_model import LstmLm
 from rejoinder.neural.models.seq2seq import FirstHalf, Seq2BF

@@ -17,7 +17,7 @@ from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import unwatched
 from rejoinder.examples.history import History
 from rejoinder.examples.turns import Corpus, pair
-from rejoinder.lab.classifier_model import Classifier, ClassifierHyperparameters, ClassifierTask
+from rejoinder.lab.classifier import Classifier, ClassifierHyperparameters, ClassifierTask
 from rejoinder.lab.dnc_data import BIT_TASKS
 from rejoinder.lab.dnc_model import DncHyperparameters, EpisodeTask, network_of
 from rejoinder.lab.readers.labelled import Labelled
@@ -84,7 +84,7 @@ def pairs():
     examples = History.of([*map(Conversation.from_record, invent_history(12))]).examples[:9]
     data = dual_encoder.Pairs(examples, dual_encoder.vocabulary_of(examples))
     task = dual_encoder.PairTask(data, None, 2)
-    task.model.word_dropout = 0
+    task.network.word_dropout = 0
     return task
 
 

@@ -2,7 +2,7 @@
 
 generated.py    a drafter that decodes from a token-level generator
 teaching.py     what such a generator is taught, and training it
-filter.py       the policy's hold on any drafter's drafts
+filter.py       which drafts the policy lets through
 summaries.py    the summarisers
 handover.py     the extractive summary
 """

@@ -1,4 +1,4 @@
-"""Holding drafts to the policy, and to the links that the team has sent."""
+"""Filtering drafts: the policy must allow them, and their links must be the team's own."""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass

@@ -48,12 +48,8 @@ class GeneratorDrafter(Drafter):
             )
         typed = [(request.typed or "").strip() for request in requests]
         contexts = [context_of(r.messages, r.subject, self.non_name_words) for r in requests]
-        return [
-            [*islice(self._filter.allowed(request, drafts), options.count)]
-            for request, drafts in zip(
-                requests, decode(model, contexts, options, typed), strict=True
-            )
-        ]
+        lists = map(self._filter.allowed, requests, decode(model, contexts, options, typed))
+        return [[*islice(drafts, options.count)] for drafts in lists]
 
     def rank(self, request: Request, candidates: Sequence[str]) -> list[float]:
         context = context_of(request.messages, request.subject, self.non_name_words)
@@ -61,7 +57,7 @@ class GeneratorDrafter(Drafter):
         return self.model.rank(context, replies)
 
     def _pooled(self) -> TrainedGenerator:
-        """Return the model with only what may be shown in its pool, lest the rest fill the beam."""
+        """Return the model with its pool cut to what may be shown. The rest would fill the beam."""
         if not self._with_allowed_pool:
             self._with_allowed_pool = replace(self.model, pool=self._filter.pool(self.model.pool))
         return self._with_allowed_pool

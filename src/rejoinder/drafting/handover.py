@@ -105,7 +105,7 @@ def _stems(text: str, language: str) -> frozenset[str]:
 def _best(
     candidates: Sequence[_Sentence], weight: Callable[[_Sentence], float], count: int
 ) -> list[_Sentence]:
-    """Return the weightiest in their order, less any that is slight or repeats another."""
+    """Return the top sentences in their order, without those that weigh little or repeat."""
     ranked = sorted(candidates, key=weight, reverse=True)
     chosen, covered = ranked[:1], set(ranked[0].stems if ranked else ())
     for sentence in ranked[1:]:

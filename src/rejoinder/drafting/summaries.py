@@ -36,7 +36,9 @@ class ExtractiveSummarizer:
     method: Method = "extractive"
 
     def summarize(self, conversation: Conversation) -> Summary:
-        return _extracted(conversation, _EXTRACTED)
+        return Summary(
+            extract(conversation.messages, conversation.subject), self.method, _EXTRACTED
+        )
 
 
 class PublishedSummarizer:
@@ -87,14 +89,10 @@ class PointerSummarizer:
         return max(kept, key=len, default="")
 
 
-def _extracted(conversation: Conversation, notice: str) -> Summary:
-    return Summary(extract(conversation.messages, conversation.subject), "extractive", notice)
-
-
 def _written(text: str, method: Method, layout: Layout, conversation: Conversation) -> Summary:
     """Return a model's text as a summary, or an extractive summary if it wrote nothing."""
     if not text:
-        return _extracted(conversation, _NOT_WRITTEN)
+        return replace(ExtractiveSummarizer().summarize(conversation), notice=_NOT_WRITTEN)
     return Summary(layout.with_roles(text, conversation.messages), method, _WRITTEN)
 
 

@@ -28,9 +28,20 @@ _MARKER_FILE = "lab"  # It shows a folder to be ours, since saving clears old ve
 
 
 @dataclass(frozen=True)
-class TestOptions:
+class TrainJob:
+    kind: ModelKind
+    data: Path
+    options: TrainingOptions
+    checkpoints: Path
+    progress: Progress
+
+
+@dataclass(frozen=True)
+class TestJob:
+    data: Path
     drafting: DraftOptions
-    cases: int | None = None  # None takes them all
+    cases: int | None  # None takes them all
+    progress: Progress
 
     def __post_init__(self) -> None:
         if self.cases is not None and self.cases < 1:
@@ -45,14 +56,7 @@ class TestOptions:
 class LabModel(Protocol):
     """The functions that a model's module in this package has."""
 
-    def train(
-        self,
-        kind: ModelKind,
-        data: Path,
-        options: TrainingOptions,
-        checkpoints: Path,
-        progress: Progress,
-    ) -> tuple[Saved, Record]:
+    def train(self, job: TrainJob) -> tuple[Saved, Record]:
         """Return the model, and figures that tell how training went."""
 
     def run(self, saved: Saved, lines: Sequence[str], options: DraftOptions) -> Iterator[Record]:
@@ -61,9 +65,7 @@ class LabModel(Protocol):
     def show(self, answer: Record) -> str:
         """Return an answer as text for a terminal."""
 
-    def test(
-        self, saved: Saved, data: Path, options: TestOptions, progress: Progress
-    ) -> Record: ...
+    def test(self, saved: Saved, job: TestJob) -> Record: ...
 
 
 class Lab:
@@ -93,7 +95,7 @@ class Lab:
         stamps = [*_stamps(data, kind), *_stamps(Path(training.prior or data), kind)]
         with resumable(self._claim(), [model, training.identity, *stamps]) as checkpoints:
             resumed = checkpoints.exists()
-            saved, figures = module.train(kind, data, training, checkpoints, progress)
+            saved, figures = module.train(TrainJob(kind, data, training, checkpoints, progress))
             command = ["lab", "train", model, str(data), "--out", str(self.path)]
             config = {"model": model, "options": training.saved(), "command": command}
             self._store.publish(Saved(config | saved.config, saved.arrays), kept_versions=1)
@@ -136,9 +138,10 @@ class Lab:
         progress: Progress = unwatched,
     ) -> Record:
         """Measure the model on a file, or on a folder's test file."""
-        options = TestOptions(DraftOptions(decoder, 1, None, seed, settings or {}), cases)
+        drafting = DraftOptions(decoder, 1, None, seed, settings or {})
+        job = TestJob(Path(data), drafting, cases, progress)
         kind, saved = self._load()
-        return _module(kind).test(saved, Path(data), options, progress)
+        return _module(kind).test(saved, job)
 
     def _claim(self) -> Path:
         """Mark the folder as the lab's, unless it holds other things."""

@@ -12,10 +12,9 @@ import numpy as np
 from rejoinder.core.decoders import PLAIN_DECODER
 from rejoinder.core.draft import DEFAULT_COUNT, DraftOptions
 from rejoinder.core.errors import InputError, writing
-from rejoinder.core.options import TrainingOptions
-from rejoinder.core.progress import Progress
 from rejoinder.core.settings import changed
-from rejoinder.lab import Record, TestOptions
+from rejoinder.formats.source import parse_each
+from rejoinder.lab import Record, TestJob, TrainJob
 from rejoinder.lab.dnc_data import (
     BIT_TASKS,
     BitTask,
@@ -39,7 +38,6 @@ from rejoinder.lab.dnc_model import (
 from rejoinder.lab.readers.babi import questions_asked, read_questions, task_files
 from rejoinder.neural.weights import load_weights, weights_of
 from rejoinder.store.models import Saved
-from rejoinder.workspace.models import ModelKind
 
 _GENERATED_CASES = 1000
 _ROWS = 50  # tested at once
@@ -78,19 +76,18 @@ _FOR_BIT_TASKS = {
 _FOR_STORIES = DncHyperparameters(slots=16, batch=32, learning_rate=0.006, epochs=60, curriculum=60)
 
 
-def train(
-    kind: ModelKind, data: Path, options: TrainingOptions, checkpoints: Path, progress: Progress
-) -> tuple[Saved, Record]:
+def train(job: TrainJob) -> tuple[Saved, Record]:
     dataset: Dataset
-    hparams = changed(_FOR_BIT_TASKS.get(str(data), _FOR_STORIES), options.settings or {})
+    name = str(job.data)
+    hparams = changed(_FOR_BIT_TASKS.get(name, _FOR_STORIES), job.options.settings or {})
     if isinstance(hparams, _BitHyperparameters):
-        dataset = BIT_TASKS[str(data)](hparams.length)
-        config: dict[str, Any] = {"task": str(data), "length": hparams.length}
+        dataset = BIT_TASKS[name](hparams.length)
+        config: dict[str, Any] = {"task": name, "length": hparams.length}
     else:
-        progress("Reading", 0)
-        dataset = stories = StoryDataset([*map(_examples, task_files(data, "train").values())])
-        config = {"known": stories.lexicon.known, "answers": stories.lexicon.answers}
-    network, figures = learn(dataset, hparams, options, checkpoints, progress)
+        job.progress("Reading", 0)
+        dataset = StoryDataset([*map(_examples, task_files(job.data, "train").values())])
+        config = {"known": dataset.lexicon.known, "answers": dataset.lexicon.answers}
+    network, figures = learn(dataset, hparams, job)
     sizes = {field.name: getattr(hparams, field.name) for field in fields(Sizes)}
     return Saved(config | {"sizes": sizes, "widths": dataset.widths}, weights_of(network)), figures
 
@@ -102,7 +99,7 @@ def run(saved: Saved, lines: Sequence[str], options: DraftOptions) -> Iterator[R
     is_drawn = settings.weightings or settings.svg
     if is_drawn and not isinstance(network, Dnc):
         raise InputError("This model has no memory to draw. Train one without memory=false.")
-    if _task(saved):
+    if "task" in saved.config:
         asked = _bits_asked(saved, lines, settings, options.seed)
     else:
         asked = _questions_asked(_lexicon(saved), lines)
@@ -118,7 +115,8 @@ def run(saved: Saved, lines: Sequence[str], options: DraftOptions) -> Iterator[R
                 labels[step] = f"{labels[step]} → {answer}".lstrip()
             weightings = network.weightings(episode.inputs)[0]
             if settings.svg:
-                _write(settings.svg, as_svg(labels, weightings))
+                with writing(settings.svg):
+                    settings.svg.expanduser().write_text(as_svg(labels, weightings), "utf-8")
             if settings.weightings:
                 write, *reads = weightings.astype(float).round(3).tolist()
                 record |= {"steps": labels, "write": write, "reads": reads}
@@ -133,32 +131,30 @@ def show(answer: Record) -> str:
     return "\n".join(lines)
 
 
-def test(saved: Saved, data: Path, options: TestOptions, progress: Progress) -> Record:
+def test(saved: Saved, job: TestJob) -> Record:
     """Measure the errors, as percentages."""
-    network, settings = _load(saved, options.drafting, _Testing())
-    trained_on = _task(saved)
-    if trained_on != (str(data) if str(data) in BIT_TASKS else None):
+    network, settings = _load(saved, job.drafting, _Testing())
+    trained_on = saved.config.get("task")  # None for stories
+    if trained_on != (str(job.data) if str(job.data) in BIT_TASKS else None):
         raise InputError(f"This model was trained on {trained_on or 'stories'}. Test it on that.")
     if trained_on:
-        return _test_bits(network, _bit_task(saved, settings), options, progress)
+        return _test_bits(network, _bit_task(saved, settings), job)
     lexicon, errors = _lexicon(saved), {}
-    for name, path in task_files(data, "test").items():
-        cases, wrong = options.sample(_examples(path)), 0
+    for name, path in task_files(job.data, "test").items():
+        cases, wrong = job.sample(_examples(path)), 0
         for done, batch in enumerate(lexicon.batches(cases, _ROWS)):
-            progress(f"Testing {name}", done * _ROWS / len(cases))
+            job.progress(f"Testing {name}", done * _ROWS / len(cases))
             wrong += int(batch.mistakes(network.logits(batch.inputs)).sum())
         errors[name] = round(100 * wrong / len(cases), 3)
     mean = {"error": round(fmean(errors.values()), 3)}
     return mean | {"tasks": errors} if len(errors) > 1 else mean
 
 
-def _test_bits(
-    network: SequenceNetwork, task: BitTask, options: TestOptions, progress: Progress
-) -> Record:
-    cases = options.cases or _GENERATED_CASES
+def _test_bits(network: SequenceNetwork, task: BitTask, job: TestJob) -> Record:
+    cases = job.cases or _GENERATED_CASES
     shares: list[float] = []  # of each sequence's bits that are wrong
-    for batch in task.unseen(options.drafting.seed, cases, _ROWS):
-        progress("Testing", len(shares) / cases)
+    for batch in task.unseen(job.drafting.seed, cases, _ROWS):
+        job.progress("Testing", len(shares) / cases)
         wrong = batch.mistakes(network.logits(batch.inputs))
         shares += wrong.reshape(len(batch.inputs), -1).mean(1).tolist()
     return {
@@ -173,12 +169,9 @@ def _bits_asked(
     saved: Saved, lines: Sequence[str], settings: _Running, seed: int
 ) -> Iterator[_Asked]:
     """Yield an episode for each line, or a random one if there is none."""
-    task, episodes = _bit_task(saved, settings), []
-    for number, line in enumerate(lines, 1):
-        try:
-            episodes += [task.parse(line)] if line.strip() else []
-        except InputError as error:
-            raise InputError(f"Line {number}: {error}") from None
+    task = _bit_task(saved, settings)
+    numbered = ((n, line) for n, line in enumerate(lines, 1) if line.strip())
+    episodes = [*parse_each(numbered, task.parse, "Line")]
     if episodes and settings.length is not None:
         raise InputError("The length is for a random example. Leave out either it or the input.")
     for episode in episodes or task.unseen(seed, 1, 1):
@@ -197,7 +190,7 @@ def _load(saved: Saved, options: DraftOptions, defaults: S) -> tuple[SequenceNet
     if options.decoder != PLAIN_DECODER or options.keyword:
         raise InputError("dnc has no decoder. Leave out --decoder and --keyword.")
     settings, sizes = changed(defaults, options.settings), Sizes(**saved.config["sizes"])
-    if settings.length is not None and not _task(saved):
+    if settings.length is not None and "task" not in saved.config:
         raise InputError("The length is for generated tasks. Leave it out.")
     if settings.slots and not sizes.memory:
         raise InputError("This model has no memory. Leave out the slots.")
@@ -205,11 +198,6 @@ def _load(saved: Saved, options: DraftOptions, defaults: S) -> tuple[SequenceNet
     network = network_of(inputs, outputs, replace(sizes, slots=settings.slots or sizes.slots))
     load_weights(network, saved.arrays)
     return network, settings
-
-
-def _task(saved: Saved) -> str | None:
-    """Return the generated task that a model learned, or None if it learned stories."""
-    return saved.config.get("task")
 
 
 def _bit_task(saved: Saved, settings: _Testing) -> BitTask:
@@ -223,8 +211,3 @@ def _lexicon(saved: Saved) -> StoryLexicon:
 
 def _examples(path: Path) -> list[StoryExample]:
     return [StoryExample.of(*question) for question in read_questions(path)]
-
-
-def _write(path: Path, drawing: str) -> None:
-    with writing(path):
-        path.expanduser().write_text(drawing, encoding="utf-8")

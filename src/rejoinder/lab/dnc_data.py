@@ -6,10 +6,10 @@ An episode is a sequence of input vectors, in which only some steps are to be an
 import math
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import ClassVar, NamedTuple, Protocol
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -49,23 +49,6 @@ class Episodes(NamedTuple):
         return np.asarray(self.answers(logits) != self.targets)
 
 
-class Dataset(Protocol):
-    """What a network is trained on."""
-
-    @property
-    def widths(self) -> tuple[int, int]:
-        """The sizes of one step's input and output."""
-
-    @property
-    def max_steps(self) -> int: ...
-
-    def draw(self, rng: np.random.Generator, rows: int, length_share: float) -> Episodes:
-        """Return a random batch, from the shortest `length_share` of the lengths."""
-
-    def held_out(self, rows: int) -> Iterable[Episodes]:
-        """Return the same batches each time."""
-
-
 @dataclass(frozen=True)
 class BitTask(ABC):
     """A generated task on vectors of random bits (Graves, Wayne and Danihelka 2014).
@@ -92,6 +75,7 @@ class BitTask(ABC):
 
     @property
     def widths(self) -> tuple[int, int]:
+        """The sizes of one step's input and output."""
         return self.bits + len(self.markers), self.bits
 
     @property
@@ -99,6 +83,7 @@ class BitTask(ABC):
         return int(next(self.held_out(1)).inputs.shape[1])
 
     def draw(self, rng: np.random.Generator, rows: int, length_share: float) -> Episodes:
+        """Return a random batch, from the shortest `length_share` of the lengths."""
         longest = self.min_length + math.ceil(length_share * (self.length - self.min_length))
         length = int(rng.integers(self.min_length, longest + 1))
         return self.episodes(self.vectors(rng, rows, length))
@@ -261,6 +246,9 @@ class StoryDataset:
 
     def held_out(self, rows: int) -> Iterator[Episodes]:
         return self.lexicon.batches(self._held_out, rows)
+
+
+Dataset = BitTask | StoryDataset  # Both have `widths`, `max_steps`, `draw` and `held_out`.
 
 
 @lru_cache(4096)  # Each question repeats its story.

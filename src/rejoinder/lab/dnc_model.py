@@ -8,8 +8,7 @@ Shapes: B rows of a batch, T steps, N slots of width W, R read heads.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import torch
@@ -19,12 +18,11 @@ from torch.nn import functional
 
 from rejoinder.core.arrays import Floats
 from rejoinder.core.errors import InputError
-from rejoinder.core.options import TrainingOptions
-from rejoinder.core.progress import Progress
 from rejoinder.core.settings import Count, Rate
+from rejoinder.lab import Record, TrainJob
 from rejoinder.lab.dnc_data import Dataset, Episodes
 from rejoinder.neural.training.distributed import SingleProcess
-from rejoinder.neural.training.loop import LoopConfig, device_named, time_limit, train
+from rejoinder.neural.training.loop import LoopConfig, device_named, train
 from rejoinder.neural.weights import AveragedWeights
 
 _EPSILON = 1e-4  # inside the norms, so that an empty slot has a cosine and a gradient
@@ -161,10 +159,8 @@ class Dnc(SequenceNetwork):
         nn.init.uniform_(self.controller.weight_ih[:, :inputs], -_INPUT_SCALE, _INPUT_SCALE)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        hidden, read = zip(
-            *((hidden, read) for hidden, read, _ in self._steps(inputs)), strict=True
-        )
-        logits: Tensor = self.output(torch.cat([torch.stack(hidden, 1), torch.stack(read, 1)], 2))
+        steps = [torch.cat([hidden, read], 1) for hidden, read, _ in self._steps(inputs)]
+        logits: Tensor = self.output(torch.stack(steps, 1))
         return logits
 
     @torch.no_grad()
@@ -269,31 +265,21 @@ class EpisodeTask:
 
 
 def learn(
-    dataset: Dataset,
-    hparams: DncHyperparameters,
-    options: TrainingOptions,
-    checkpoints: Path,
-    progress: Progress,
-) -> tuple[SequenceNetwork, dict[str, Any]]:
+    dataset: Dataset, hparams: DncHyperparameters, job: TrainJob
+) -> tuple[SequenceNetwork, Record]:
     """Return the network of the best epoch, on the CPU, and figures that tell how it went."""
     _check_memory_use(dataset, hparams)
-    device = device_named(options.device)
-    config = LoopConfig(
-        hparams.epochs,
-        options.seed,
-        patience=hparams.epochs,  # The loss may stand still for long before the memory is used.
-        seconds=time_limit(options),
-        checkpoint=checkpoints / "dnc.safetensors",
-    )
+    device, checkpoint = device_named(job.options.device), job.checkpoints / "dnc.safetensors"
+    # It never stops early, since the loss may stand still for long before the memory is used.
+    config = LoopConfig.of(job.options, hparams.epochs, hparams.epochs, checkpoint)
 
     def make_task() -> EpisodeTask:
         return EpisodeTask(network_of(*dataset.widths, hparams).to(device), dataset, hparams)
 
-    task = train(make_task, config, progress).task
+    task = train(make_task, config, job.progress).task
     task.model.swap()
     network = task.network.cpu()
-    figures: dict[str, Any] = {"weights": count_weights(network)}
-    figures["updates"] = int(task.model.updates)
+    figures: Record = {"weights": count_weights(network), "updates": int(task.model.updates)}
     if wrong := [b.mistakes(network.logits(b.inputs)) for b in dataset.held_out(hparams.batch)]:
         figures["held_out_error"] = round(100 * float(np.concatenate(wrong).mean()), 3)
     return network, figures

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from rejoinder.core.conversation import Message, Request
+from rejoinder.core.conversation import Message
 from rejoinder.core.draft import Draft, DraftOptions
 from rejoinder.core.errors import InputError
-from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.drafting.generated import require_prepared
 from rejoinder.drafting.teaching import GeneratorTrainer
@@ -16,46 +15,42 @@ from rejoinder.evaluation.generation import measure_drafts, measure_likelihood, 
 from rejoinder.examples.turns import Corpus, Exchange, Turn, Turns, exchanges
 from rejoinder.formats.files import split_file, split_if_any
 from rejoinder.formats.sequences import Shape, read_input, read_sequences
-from rejoinder.lab import Record, TestOptions
+from rejoinder.formats.source import parse_each
+from rejoinder.lab import Record, TestJob, TrainJob
 from rejoinder.metrics.vectors import WordVectors
 from rejoinder.neural.decoding.decoders import TrainedGenerator, decode
 from rejoinder.neural.models.network import MAX_REPLY_TOKENS
 from rejoinder.store.models import Saved
-from rejoinder.workspace.models import GENERATORS, ModelKind
+from rejoinder.workspace.models import GENERATORS
 
 _MAX_POOLED = 20_000
 _MAX_RANKED = 1000
 
 
-def train(
-    kind: ModelKind, data: Path, options: TrainingOptions, checkpoints: Path, progress: Progress
-) -> tuple[Saved, Record]:
-    trainer = GeneratorTrainer(kind.generator(), options)
-    progress("Reading", 0)
-    shape, items = read_sequences(split_file(data, "train"))
-    valid = split_if_any(data, "valid")
-    corpus = Corpus.of(_taught(items), options.seed, dialogues_in(valid, shape) if valid else ())
+def train(job: TrainJob) -> tuple[Saved, Record]:
+    trainer = GeneratorTrainer(job.kind.generator(), job.options)
+    job.progress("Reading", 0)
+    shape, items = read_sequences(split_file(job.data, "train"))
+    valid = split_if_any(job.data, "valid")
+    held_out = dialogues_in(valid, shape) if valid else ()
+    corpus = Corpus.of(_taught(items), job.options.seed, held_out)
     counts = Counter(case.reply for case in exchanges(corpus.dialogues))
     corpus = replace(corpus, pool=[reply for reply, _ in counts.most_common(_MAX_POOLED)])
-    saved, summary = trainer.train(corpus, {"shape": shape}, checkpoints, progress)
+    saved, summary = trainer.train(corpus, {"shape": shape}, job.checkpoints, job.progress)
     return saved, vars(summary)
 
 
 def run(saved: Saved, lines: Sequence[str], options: DraftOptions) -> Iterator[Record]:
     """Yield an answer for every line, blank ones too, so that the two can lie side by side."""
     model, shape, lines = load(saved, options), saved.config["shape"], lines or [""]
-    requests: dict[int, Request] = {}
-    for i, line in enumerate(lines):
-        try:
-            requests |= {i: read_input(line, shape)} if line.strip() or shape == "lines" else {}
-        except InputError as error:
-            raise InputError(f"Line {i + 1}: {error}") from None
+    asked = {n: line for n, line in enumerate(lines, 1) if line.strip() or shape == "lines"}
+    requests = [*parse_each(asked.items(), lambda line: read_input(line, shape), "Line")]
     if not requests:
         raise InputError("There is nothing to answer. Give a text, or --batch FILE.")
-    contexts = [_turns(request.messages) for request in requests.values()]
-    lists = decode(model, contexts, options, [(r.typed or "").strip() for r in requests.values()])
-    for i in range(len(lines)):
-        best = next(lists)[: options.count] if i in requests else []
+    contexts = [_turns(request.messages) for request in requests]
+    lists = decode(model, contexts, options, [(r.typed or "").strip() for r in requests])
+    for number in range(1, len(lines) + 1):
+        best = next(lists)[: options.count] if number in asked else []
         yield {"drafts": [{"text": d.text, "score": round(d.score, 4)} for d in best]}
 
 
@@ -63,12 +58,12 @@ def show(answer: Record) -> str:
     return "\n".join(f"{draft['score']:8.2f}  {draft['text']}" for draft in answer["drafts"])
 
 
-def test(saved: Saved, data: Path, options: TestOptions, progress: Progress) -> Record:
-    model = load(saved, options.drafting)
-    tested = dialogues_in(split_file(data, "test"), saved.config["shape"])
-    known = dialogues_in(path) if (path := split_if_any(data, "train")) else tested
+def test(saved: Saved, job: TestJob) -> Record:
+    model = load(saved, job.drafting)
+    tested = dialogues_in(split_file(job.data, "test"), saved.config["shape"])
+    known = dialogues_in(path) if (path := split_if_any(job.data, "train")) else tested
     texts = [turn.text for turns in known for turn in turns if turn.is_taught]
-    return measure(model, options.sample([*exchanges(tested)]), texts, options.drafting, progress)
+    return measure(model, job.sample([*exchanges(tested)]), texts, job.drafting, job.progress)
 
 
 def measure(
@@ -91,9 +86,8 @@ def measure(
     lengths = {case: len(model.generator.tokenizer.encode(case.reply)) for case in cases}
     whole = [case for case in cases if lengths[case] <= MAX_REPLY_TOKENS]
     log_probs = model.log_probs([case.context for case in whole], [case.reply for case in whole])
-    predicted = (
-        measure_likelihood(whole, log_probs, sum(lengths[c] + 1 for c in whole)) if whole else {}
-    )
+    tokens = sum(lengths[case] + 1 for case in whole)
+    predicted = measure_likelihood(whole, log_probs, tokens) if whole else {}
     ranked = measure_ranking(cases[:_MAX_RANKED], model.rank, options.seed)
     return {"cases": len(cases)} | predicted | ranked | written
 
@@ -106,10 +100,8 @@ def dialogues_in(path: Path, trained_on: Shape | None = None) -> list[Turns]:
 
 
 def _taught(items: Iterable[Sequence[Message]]) -> list[Turns]:
-    dialogues = (
-        tuple(t._replace(is_taught=t.speaker == "agent") for t in _turns(m)) for m in items
-    )
-    return [turns for turns in dialogues if any(turn.is_taught for turn in turns)]
+    every = (tuple(t._replace(is_taught=t.speaker == "agent") for t in _turns(m)) for m in items)
+    return [turns for turns in every if any(turn.is_taught for turn in turns)]
 
 
 def _turns(messages: Sequence[Message]) -> Turns:

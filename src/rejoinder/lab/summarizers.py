@@ -16,14 +16,14 @@ from rejoinder.evaluation.generation import measure_drafts, measure_likelihood, 
 from rejoinder.examples.turns import Corpus, Exchange, exchanges, prompt
 from rejoinder.formats.files import split_file, split_if_any
 from rejoinder.formats.sequences import read_sequences
-from rejoinder.lab import Record, TestOptions, generators
+from rejoinder.lab import Record, TestJob, TrainJob, generators
 from rejoinder.neural.decoding.decoders import TrainedGenerator, decode
 from rejoinder.neural.models.network import MAX_REPLY_TOKENS
 from rejoinder.neural.training.loop import DEFAULT_MINUTES
 from rejoinder.privacy.recitation import Style
 from rejoinder.store.models import ModelStore, Saved
 from rejoinder.text.transcripts import Layout
-from rejoinder.workspace.models import ModelKind, summary_method
+from rejoinder.workspace.models import summary_method
 
 run, show = generators.run, generators.show
 
@@ -41,16 +41,14 @@ _TUNING_SHARE = 0.06
 _TUNED_AT_ONCE, _MAX_TUNED = 16, 128
 
 
-def train(
-    kind: ModelKind, data: Path, options: TrainingOptions, checkpoints: Path, progress: Progress
-) -> tuple[Saved, Record]:
-    GeneratorTrainer(kind.generator(), options)  # A wrong option is refused before the reading.
-    if not _holds_pairs(path := split_file(data, "train")):
-        return generators.train(kind, data, options, checkpoints, progress)
-    pairs, valid = generators.dialogues_in(path), split_if_any(data, "valid")
-    corpus = Corpus.of(
-        pairs, options.seed, generators.dialogues_in(valid, "pairs") if valid else ()
-    )
+def train(job: TrainJob) -> tuple[Saved, Record]:
+    generator_class, options = job.kind.generator(), job.options
+    GeneratorTrainer(generator_class, options)  # A wrong option is refused before the reading.
+    if not _holds_pairs(path := split_file(job.data, "train")):
+        return generators.train(job)
+    pairs, valid = generators.dialogues_in(path), split_if_any(job.data, "valid")
+    held_out = generators.dialogues_in(valid, "pairs") if valid else ()
+    corpus = Corpus.of(pairs, options.seed, held_out)
     minutes = options.minutes or DEFAULT_MINUTES
     # With fewer pieces than is usual, more words are spelled out, and that teaches copying.
     vocabulary = min(8000, 256 + int(math.sqrt(sum(map(len, corpus.common_text)))))
@@ -60,16 +58,16 @@ def train(
         decoders=options.decoders or ["beam"],
         settings={**_SETTINGS, "vocabulary": vocabulary, **(options.settings or {})},
     )
-    trainer = GeneratorTrainer(kind.generator(), options)
-    saved, summary = trainer.train(corpus, {}, checkpoints, progress)
+    trainer = GeneratorTrainer(generator_class, options)
+    saved, summary = trainer.train(corpus, {}, job.checkpoints, job.progress)
 
-    model = TrainedGenerator.load(saved, kind.generator())
+    model = TrainedGenerator.load(saved, generator_class)
     free = [name for name, decoder in DECODERS.items() if decoder.writes_freely]
     tuned = {name: {**model.tuned.get(name, {}), "whole_numbers": True} for name in free}
     model = replace(model, tuned=tuned)
     tuned["beam"]["beam"] = _BEAM
     cases, seconds = [*exchanges(corpus.held_out)], 60 * _TUNING_SHARE * minutes
-    tuned["beam"]["length"] = _best_length(model, cases, seconds, progress)
+    tuned["beam"]["length"] = _best_length(model, cases, seconds, job.progress)
     saved, layout = model.save(), Layout.of([source.text for source, *_ in pairs])
     config = saved.config | {"shape": "pairs", "layout": asdict(layout)}
     ready = [name for name in summary.decoders if name in free]  # A pool would store summaries.
@@ -86,17 +84,17 @@ def _style(corpus: Corpus, options: TrainingOptions) -> Style:
     return style | earlier if earlier else style
 
 
-def test(saved: Saved, data: Path, options: TestOptions, progress: Progress) -> Record:
+def test(saved: Saved, job: TestJob) -> Record:
     if not summary_method(saved):
-        return generators.test(saved, data, options, progress)
-    model, summaries = generators.load(saved, options.drafting), list[str]()
-    tested = generators.dialogues_in(split_file(data, "test"), "pairs")
-    cases = options.sample([*exchanges(tested)])
+        return generators.test(saved, job)
+    model, summaries = generators.load(saved, job.drafting), list[str]()
+    tested = generators.dialogues_in(split_file(job.data, "test"), "pairs")
+    cases = job.sample([*exchanges(tested)])
     sources, truths = [case.context for case in cases], [case.reply for case in cases]
 
     def drafts() -> Iterator[list[Draft]]:
-        for own in decode(model, sources, options.drafting):
-            progress("Summarising", len(summaries) / len(cases))
+        for own in decode(model, sources, job.drafting):
+            job.progress("Summarising", len(summaries) / len(cases))
             summaries.append(own[0].text if own else "")
             yield own
 

@@ -1,11 +1,12 @@
-"""A module's weights: as arrays for a model folder, and as a running average in training."""
+"""A module's weights: their arrays for a model folder, one update, and their running average."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim import Optimizer
 
 from rejoinder.core.arrays import Arrays
 
@@ -34,6 +35,14 @@ def round_as_saved(module: nn.Module) -> None:
     for tensor in module.state_dict().values():
         if tensor.is_floating_point():
             tensor.copy_(tensor.half())
+
+
+def descend(optimizer: Optimizer, loss: Tensor, only: Sequence[Tensor] | None = None) -> float:
+    """Make one update and return the loss. `only` spares the work of other weights' gradients."""
+    optimizer.zero_grad()
+    torch.autograd.backward(loss, inputs=only)
+    optimizer.step()
+    return loss.item()
 
 
 class AveragedWeights(nn.Module):

@@ -67,10 +67,9 @@ class MemoryRanker:
 
     def _embed(self, sentences: Sentences, table: int) -> Floats:
         """Return [sentences, dimensions]. None is empty, since each has a token for its speaker."""
-        encoding = (1 + sentences.positions[:, None] * self.shape.slopes) * sentences.weights[
-            :, None
-        ]
-        words = encoding * self.weights[f"tables.{table}"][sentences.rows, 0]
+        _, rows, positions, weights = sentences
+        encoding = (1 + positions[:, None] * self.shape.slopes) * weights[:, None]
+        words = encoding * self.weights[f"tables.{table}"][rows, 0]
         return np.asarray(np.add.reduceat(words, sentences.starts))
 
 
@@ -80,9 +79,8 @@ def as_stories(contexts: Iterable[Context], vocabulary: Vocabulary, shape: Shape
 
 
 def as_answers(replies: Iterable[str], vocabulary: Vocabulary, shape: Shape) -> Texts:
-    return Texts(
-        [_numbered(reply_hashes(r), vocabulary) for r in replies], shape, length_normalized=True
-    )
+    sentences = [_numbered(reply_hashes(reply), vocabulary) for reply in replies]
+    return Texts(sentences, shape, length_normalized=True)
 
 
 def turn_hashes(context: Context) -> list[Sentence]:

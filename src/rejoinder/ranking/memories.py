@@ -97,9 +97,8 @@ class Texts:
 
     def take(self, which: Ints) -> Sentences:
         sizes, rows, positions = self._distinct.take(self._numbers[which])
-        return Sentences(
-            sizes, rows, positions, sizes.repeat(sizes).astype(np.float32) ** self._power
-        )
+        weights = sizes.repeat(sizes).astype(np.float32) ** self._power
+        return Sentences(sizes, rows, positions, weights)
 
 
 class Stories:
@@ -109,10 +108,8 @@ class Stories:
         self, stories: Sequence[Sequence[Sentence]], shape: Shape, length_normalized: bool = False
     ) -> None:
         backwards = [story[::-1][: shape.memories + 1] for story in stories]
-        self._texts, self._shape = (
-            Texts([*chain.from_iterable(backwards)], shape, length_normalized),
-            shape,
-        )
+        self._texts = Texts([*chain.from_iterable(backwards)], shape, length_normalized)
+        self._shape = shape
         sizes = np.array([*map(len, backwards)], int)
         self._questions, self._counts = sizes.cumsum() - sizes, sizes - 1
 
@@ -128,7 +125,7 @@ class Stories:
 
 
 def _blanks_since(counts: Ints, noise: float, rng: np.random.Generator) -> Ints:
-    """Random noise: scatter empty memories. Return [B, slots], how many are newer than each."""
+    """Scatter empty memories at random. Return how many are newer than each slot: [B, slots]."""
     owners = np.arange(len(counts)).repeat(rng.integers(np.ceil(noise * counts).astype(int) + 1))
     blanks = np.zeros((len(counts), counts.max() + 1), int)
     np.add.at(blanks, (owners, rng.integers(counts[owners] + 1)), 1)

@@ -58,18 +58,15 @@ class SmartReplyJoint:
     def index(self, examples_by_wording: Sequence[Sequence[Example]]) -> Arrays:
         embedded = self.embed([examples[0].reply for examples in examples_by_wording])
         log_counts = np.log([*map(len, examples_by_wording)], dtype=np.float32)
-        return self.dot_product.index(examples_by_wording) | {
-            "embedded": embedded,
-            "log_counts": log_counts,
-        }
+        own: Arrays = {"embedded": embedded, "log_counts": log_counts}
+        return self.dot_product.index(examples_by_wording) | own
 
     def search(self, context: Context, index: Arrays) -> Floats:
         first = self.dot_product.search(context, index)
         # Suggesting favours common replies, so the shortlist must too.
         best = largest(first + _RESPONSE_BIAS * index["log_counts"], self.shortlist)
-        changes = self.settings.weight * (
-            self.joint(context, index["embedded"][best]) - first[best]
-        )
+        joint = self.joint(context, index["embedded"][best])
+        changes = self.settings.weight * (joint - first[best])
         # The rest move as the shortlist's lower half does, so that their scores stay comparable.
         scores = first + changes[len(best) // 2 :].mean()
         scores[best] = first[best] + changes

@@ -163,10 +163,8 @@ class VectorSearch:
         if len(vectors) < QUANTISED_FROM or not has_faiss():
             return cls(vectors)
         wanted = [cls(vectors).exactly(query)[0] for query in queries]
-        return cls(
-            vectors,
-            QuantisedIndex.of(vectors, queries, seed).tuned(queries, wanted, _TARGET_RECALL),
-        )
+        index = QuantisedIndex.of(vectors, queries, seed)
+        return cls(vectors, index.tuned(queries, wanted, _TARGET_RECALL))
 
     def best(self, query: Floats) -> tuple[Ints, Floats]:
         """Return the indexes of the best vectors, best first, and their exact scores."""

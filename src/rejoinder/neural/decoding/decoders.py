@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -10,22 +10,13 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import Field
 
-from rejoinder.core import decoders as table
+from rejoinder.core.decoders import DECODERS, DecoderKind, Scoring, Search
 from rejoinder.core.draft import MAX_DRAFTS, Draft, DraftOptions
 from rejoinder.core.errors import InputError
 from rejoinder.core.settings import Rate, Weight, changed
 from rejoinder.examples.turns import NO_CONTEXT, Turn, Turns, prompt
-from rejoinder.neural.decoding.processors import (
-    AntiLm,
-    Confined,
-    LengthBonus,
-    LogitsProcessor,
-    NoRepeatedTrigrams,
-    Sampling,
-    Trie,
-    WholeNumbers,
-    trie_of,
-)
+from rejoinder.neural.decoding import processors
+from rejoinder.neural.decoding.processors import LogitsProcessor, Trie, trie_of
 from rejoinder.neural.decoding.search import search
 from rejoinder.neural.generator import Generator
 from rejoinder.neural.models.language_model import LstmLm
@@ -66,14 +57,16 @@ class TrainedGenerator:
 
     def trie(self, typed: str = "") -> Trie:
         """Return the pool's replies that begin with this text, which may end within a token."""
-        if not typed:
-            return self._whole_trie
-        replies = zip(self.pool, self.pool_tokens, strict=True)
-        return _trie(tokens for reply, tokens in replies if reply.startswith(typed))
+        return self._trie(typed) if typed else self._whole_trie
 
     @cached_property
     def _whole_trie(self) -> Trie:
-        return _trie(self.pool_tokens)
+        return self._trie("")
+
+    def _trie(self, typed: str) -> Trie:
+        replies = zip(self.pool, self.pool_tokens, strict=True)
+        # A reply over the limit could not be written whole.
+        return trie_of(t for r, t in replies if r.startswith(typed) and len(t) <= MAX_REPLY_TOKENS)
 
     def save(self) -> Saved:
         own = {"most_tokens": self.most_tokens, "pool": list(self.pool), "tuned": self.tuned}
@@ -84,11 +77,6 @@ class TrainedGenerator:
     def load(cls, saved: Saved, kind: type[Generator]) -> Self:
         helpers = {n: own.load(saved.part(n)) for n, own in _HELPERS.items() if n in saved.config}
         return cls(kind.load(saved.part("generator")), **saved.config["drafter"], **helpers)
-
-
-def _trie(replies: Iterable[Sequence[int]]) -> Trie:
-    """Build a trie of the replies that are short enough to be written whole."""
-    return trie_of(tokens for tokens in replies if len(tokens) <= MAX_REPLY_TOKENS)
 
 
 @dataclass(frozen=True)
@@ -128,25 +116,21 @@ class Candidate(NamedTuple):
 Lists = list[list[Candidate]]
 
 
-def _beam(
-    job: Job,
-    *processors: LogitsProcessor,
-    rates: Sequence[float] | None = None,
-    bonus: float | None = None,
-) -> Lists:
+def _beam(job: Job, *extra: LogitsProcessor, rates: Sequence[float] | None = None) -> Lists:
     generator, settings = job.model.generator, job.settings
     tokenizer = generator.tokenizer
-    wording: list[LogitsProcessor] = [
-        *([WholeNumbers(tokenizer, job.contexts)] if settings.whole_numbers else []),
-        *([NoRepeatedTrigrams(tokenizer, len(job.contexts))] if settings.block_trigrams else []),
-    ]
-    length = LengthBonus(settings.length if bonus is None else bonus, tokenizer.end)
+    wording: list[LogitsProcessor] = []
+    if settings.whole_numbers:
+        wording.append(processors.WholeNumbers(tokenizer, job.contexts))
+    if settings.block_trigrams:
+        wording.append(processors.NoRepeatedTrigrams(tokenizer, len(job.contexts)))
+    length = processors.LengthBonus(settings.length, tokenizer.end)
     found = search(
         generator,
         job.contexts,
         settings.beam,
         settings.most_tokens,
-        [*wording, length, *processors],
+        [*wording, length, *extra],
         prefixes=job.prefixes,
         sibling_penalty=rates or settings.rate,
     )
@@ -166,14 +150,15 @@ def _sampled(job: Job) -> Lists:
     hashes = [zlib.crc32(repr(context).encode()) for context in job.contexts]
     seeds = [(job.seed, hashes[i], draw) for i, draw in draws]
     contexts, prefixes = [job.contexts[i] for i, _ in draws], [job.prefixes[i] for i, _ in draws]
-    sampling = Sampling(seeds, settings.temperature, settings.nucleus)
+    sampling = processors.Sampling(seeds, settings.temperature, settings.nucleus)
     found = _beam(Job(job.model, contexts, prefixes, settings), sampling)
     return [[*chain(*found[start : start + count])] for start in range(0, len(found), count)]
 
 
-def _anti_lm(job: Job, *processors: LogitsProcessor) -> Lists:
+def _anti_lm(job: Job, *extra: LogitsProcessor) -> Lists:
     weight, horizon = job.settings.anti_lm, job.settings.horizon
-    return _beam(job, AntiLm(job.model.generator, len(job.contexts), weight, horizon), *processors)
+    anti_lm = processors.AntiLm(job.model.generator, len(job.contexts), weight, horizon)
+    return _beam(job, anti_lm, *extra)
 
 
 def _pooled(job: Job) -> Lists:
@@ -182,13 +167,14 @@ def _pooled(job: Job) -> Lists:
     longest = min(MAX_REPLY_TOKENS, max(map(len, job.model.pool_tokens)))
     tries = [*map(job.model.trie, map(job.model.generator.tokenizer.decode, job.prefixes))]
     settings = replace(job.settings, most_tokens=longest)
-    return _anti_lm(Job(job.model, job.contexts, [()] * len(tries), settings), Confined(tries))
+    job = job._replace(prefixes=[()] * len(tries), settings=settings)
+    return _anti_lm(job, processors.Confined(tries))
 
 
 def with_backward(job: Job, rates: Sequence[float] | None = None) -> Lists:
     """Search with no length bonus, and score each candidate with the backward model."""
     assert job.model.backward
-    lists = _beam(job, rates=rates, bonus=0)
+    lists = _beam(job._replace(settings=replace(job.settings, length=0)), rates=rates)
     replies = [(Turn("customer", c.text),) for own in lists for c in own]
     answered = [prompt(x) for x, own in zip(job.contexts, lists, strict=True) for _ in own]
     return _with_others(lists, job.model.backward.log_prob(replies, answered).tolist())
@@ -210,27 +196,23 @@ def _with_others(lists: Lists, others: Sequence[float]) -> Lists:
     return [[candidate._replace(other=next(each)) for candidate in own] for own in lists]
 
 
-def _as_searched(own: Sequence[Candidate], settings: Settings) -> list[float]:
-    return [candidate.score for candidate in own]
-
-
 def _bidi(own: Sequence[Candidate], s: Settings) -> list[float]:
-    """Li et al. 2016, "A Diversity-Promoting Objective Function..."."""
+    """Score as in Li et al. 2016, "A Diversity-Promoting Objective Function..."."""
     return [(1 - s.backward) * c.log_prob + s.backward * c.other + s.length * c.length for c in own]
 
 
 def _rerank(own: Sequence[Candidate], s: Settings) -> list[float]:
-    """Li and Jurafsky 2016, "Mutual Information and Diverse Decoding..."."""
+    """Score as in Li and Jurafsky 2016, "Mutual Information and Diverse Decoding..."."""
     return [c.log_prob + s.backward * c.other + s.length * c.length for c in own]
 
 
 def _pmi(own: Sequence[Candidate], settings: Settings) -> list[float]:
-    """p(r|s) (log p(r|s) - log p(r)), in units of the largest p(r|s), lest that underflow."""
+    """Score by p(r|s) (log p(r|s) - log p(r)), divided by the largest p(r|s) against underflow."""
     unit = max((candidate.log_prob for candidate in own), default=0)
     return [math.exp(c.log_prob - unit) * (c.log_prob - c.other) for c in own]
 
 
-_SEARCHES: dict[table.Search, Callable[[Job], Lists]] = {
+_SEARCHES: dict[Search, Callable[[Job], Lists]] = {
     "beam": _beam,
     "sample": _sampled,
     "anti_lm": _anti_lm,
@@ -239,35 +221,31 @@ _SEARCHES: dict[table.Search, Callable[[Job], Lists]] = {
     "learned_rates": _at_learned_rates,
     "prior": _with_prior,
 }
-_SCORINGS: dict[table.Scoring, Callable[[Sequence[Candidate], Settings], list[float]]] = {
-    "search": _as_searched,
+_SCORINGS: dict[Scoring, Callable[[Sequence[Candidate], Settings], list[float]]] = {
+    "search": lambda own, _: [candidate.score for candidate in own],
     "bidi": _bidi,
     "rerank": _rerank,
     "pmi": _pmi,
 }
 
 
-class Decoder(table.DecoderKind):
-    """A row of the table of decoders, ready to run."""
-
-    def propose(self, job: Job) -> Lists:
-        return _SEARCHES[self.search](job)
-
-    def ordered(self, own: Sequence[Candidate], settings: Settings) -> list[Draft]:
-        """Sort candidates into drafts, without repeats or texts that hold a broken character.
-
-        A text that was cut off has no end token in its score, so it stays only if none is whole.
-        """
-        own = [candidate for candidate in own if candidate.is_whole] or own
-        best: dict[str, float] = {}
-        scored = zip(own, _SCORINGS[self.scoring](own, settings), strict=True)
-        for candidate, score in sorted(scored, key=lambda pair: -pair[1]):
-            if (text := candidate.text.strip()) and "\ufffd" not in text:
-                best.setdefault(text, score)
-        return [Draft(text, score) for text, score in best.items()]
+def propose(decoder: DecoderKind, job: Job) -> Lists:
+    """Run the decoder's search."""
+    return _SEARCHES[decoder.search](job)
 
 
-DECODERS = {name: Decoder(**vars(kind)) for name, kind in table.DECODERS.items()}
+def ordered(decoder: DecoderKind, own: Sequence[Candidate], settings: Settings) -> list[Draft]:
+    """Sort candidates into drafts, without repeats or texts that hold a broken character.
+
+    A text that was cut off has no end token in its score, so it stays only if none is whole.
+    """
+    own = [candidate for candidate in own if candidate.is_whole] or own
+    best: dict[str, float] = {}
+    scored = zip(own, _SCORINGS[decoder.scoring](own, settings), strict=True)
+    for candidate, score in sorted(scored, key=lambda pair: -pair[1]):
+        if (text := candidate.text.strip()) and "\ufffd" not in text:
+            best.setdefault(text, score)
+    return [Draft(text, score) for text, score in best.items()]
 
 
 def is_prepared(model: TrainedGenerator, decoder: str) -> bool:
@@ -309,8 +287,8 @@ def decode(
         if decoder.writes_freely and not all(prefixes):
             openings = generator.openings(batch, options.keyword)
             prefixes = [own or opening for own, opening in zip(prefixes, openings, strict=True)]
-        for own in decoder.propose(Job(model, batch, prefixes, settings, options.seed)):
-            yield decoder.ordered(own, settings)
+        for own in propose(decoder, Job(model, batch, prefixes, settings, options.seed)):
+            yield ordered(decoder, own, settings)
 
 
 def contexts_at_once(model: TrainedGenerator, settings: Settings) -> int:

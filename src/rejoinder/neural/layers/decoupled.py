@@ -49,7 +49,7 @@ class DecoupledInterface(nn.Module):
         return Cut(activations, activations.detach().requires_grad_(), self.synthesiser(hidden))
 
 
-def check_synthesiser_settings(gradients: Gradients, given: Iterable[str]) -> None:
+def check_synthesiser(gradients: Gradients, given: Iterable[str]) -> None:
     """Refuse a setting of the synthesiser if none is used."""
     if gradients == "true" and (unused := [n for n in given if n.startswith("synthesiser")]):
         raise InputError(f"{unused[0]} needs a synthesiser. Add --set gradients=synthetic.")

@@ -74,25 +74,19 @@ class ConvS2S(Network):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Support pickling, which distributed training needs and weight normalisation prevents."""
-        return _unpickle, (
-            self.tokenizer,
-            self.hparams,
-            self.state_dict(keep_vars=True),
-            self.training,
-        )
+        weights = self.state_dict(keep_vars=True)
+        return _unpickle, (self.tokenizer, self.hparams, weights, self.training)
 
     def begin(self, contexts: Sequence[Segment]) -> State:
         tokens, mask = self.padded_contexts(contexts)
-        positions = self.from_start.weight[: tokens.shape[1]] + self.from_end(
-            positions_from_end(mask)
-        )
+        from_start = self.from_start.weight[: tokens.shape[1]]
+        positions = from_start + self.from_end(positions_from_end(mask))
         e = self.dropout(self.vocabulary(tokens) + positions * _SQRT_HALF)  # [B, S, D]
         h = self.into_encoder(e)
         for convolution in self.encoder:
             h = h * mask[..., None]
-            h = (
-                h + convolution(pad(self.dropout(h), (0, 0, KERNEL // 2, KERNEL // 2)))
-            ) * _SQRT_HALF
+            padded = pad(self.dropout(h), (0, 0, KERNEL // 2, KERNEL // 2))
+            h = (h + convolution(padded)) * _SQRT_HALF
         z = self.out_of_encoder(h)
         if z.requires_grad:  # Every decoder layer sends the encoder a gradient.
             z.register_hook(lambda gradient: gradient / len(self.decoder))

@@ -69,11 +69,9 @@ class Hred(Network):
 
     def collate(self, segments: Sequence[Segment]) -> TensorBatch:
         """Turn windows into tensors, encoding their turns once for all the taught ones."""
-        turn_indexes = [
-            (row, m) for row, p in enumerate(segments) for m, t in enumerate(p) if t.is_taught
-        ]
-        state = self._decoder_state(self.sessions([p[:-1] for p in segments]), turn_indexes)
-        return self.collate_replies(state, [segments[row][m] for row, m in turn_indexes])
+        taught = [(b, m) for b, s in enumerate(segments) for m, t in enumerate(s) if t.is_taught]
+        state = self._decoder_state(self.sessions([s[:-1] for s in segments]), taught)
+        return self.collate_replies(state, [segments[b][m] for b, m in taught])
 
     def advance(self, state: State, tokens: Tensor) -> tuple[Tensor, State]:
         embedded = self.dropout(self.vocabulary(tokens))  # [B, T, D]

@@ -96,14 +96,6 @@ class TiedVocabulary(nn.Module):
         """[...] -> [..., width]"""
         return nn.functional.embedding(tokens, self.weight)
 
-    @torch.no_grad()
-    def init_bias(self, tokens: Tensor) -> None:
-        """Set the bias to these tokens' log frequencies. Learning them saturates the network."""
-        if self.bias.any():  # It has been trained already.
-            return
-        counts = tokens.bincount(minlength=len(self.bias)) + 0.1
-        self.bias.copy_((counts / counts.sum()).log())
-
     def predict(self, features: Tensor) -> Tensor:
         """[..., width] -> log-probabilities [..., size]"""
         return nn.functional.linear(features, self.weight, self.bias).log_softmax(-1)
@@ -133,9 +125,12 @@ class Network(nn.Module):
     def assemble(cls, networks: "Sequence[Network]", corpus: Corpus) -> Generator:
         return networks[0]
 
+    @torch.no_grad()
     def init_output_bias(self, tokens: Tensor) -> None:
-        """Start from the frequencies of the tokens that are to be learned."""
-        self.vocabulary.init_bias(tokens)
+        """Set the bias to these tokens' log frequencies. Learning them saturates the network."""
+        if not (bias := self.vocabulary.bias).any():  # Otherwise it has been trained already.
+            counts = tokens.bincount(minlength=len(bias)) + 0.1
+            bias.copy_((counts / counts.sum()).log())
 
     def begin(self, contexts: Sequence[Segment]) -> Any:
         """Read the contexts, and return the state."""

@@ -141,9 +141,8 @@ class Pointer(Network):
         states, h, c = self.decoder(self.dropout(self.vocabulary(tokens)), h, c)  # [B, T, D]
         energies, decoder_context = self.to_source(states) @ memory.mT, torch.zeros_like(states)
         if self.hparams.intra_attention:
-            energies, log_sums = temporal_attention(
-                energies, log_sums if written.shape[1] else None
-            )
+            earlier = log_sums if written.shape[1] else None
+            energies, log_sums = temporal_attention(energies, earlier)
             written = torch.cat([written, states], 1)
             decoder_context = decoder_attention(self.to_written(states), written)
         attention = energies.masked_fill(~mask[:, None], -torch.inf).softmax(-1)

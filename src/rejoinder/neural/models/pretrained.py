@@ -70,11 +70,9 @@ class PretrainedNetwork(nn.Module):
         weights = torch.tensor([[field.weight] for field in _TEXT_FIELDS])
         fields = fields.view(len(contexts), len(_TEXT_FIELDS), -1) * weights  # [B, F, D]
         fields = dropout(fields, _DROPOUT, self.training)
-        turns = _sums(
-            [[h % _TURN_BUCKETS for h in turn_hashes(c.turn)] for c in contexts], self.turns
-        )
+        buckets = [[h % _TURN_BUCKETS for h in turn_hashes(c.turn)] for c in contexts]
         mapped = fields.flatten(1) @ self.context_map
-        return normalize((fields * self.gates).sum(1) + mapped + turns / 2)
+        return normalize((fields * self.gates).sum(1) + mapped + _sums(buckets, self.turns) / 2)
 
     def replies(self, vectors: Tensor) -> Tensor:
         """Return h_y [B, D], given the replies' pooled vectors."""
@@ -98,10 +96,8 @@ class Pretrained:
         return self._blend(self.ngrams.score(context, replies), context, index)
 
     def index(self, examples_by_wording: Sequence[Sequence[Example]]) -> Arrays:
-        replies, states = (
-            [own[0].reply for own in examples_by_wording],
-            self.states or self.encoder.states,
-        )
+        replies = [own[0].reply for own in examples_by_wording]
+        states = self.states or self.encoder.states
         chunks = (replies[start : start + _CHUNK] for start in range(0, len(replies), _CHUNK))
         if len(replies) > _CHUNK:
             vectors = torch.cat([pooled(self.network.top, states(chunk)) for chunk in chunks])
@@ -114,10 +110,8 @@ class Pretrained:
 
     def _index(self, vectors: Tensor) -> Arrays:
         h_y = self.network.replies(vectors).numpy()
-        return {
-            "vectors": h_y,
-            "crowding": genericness(h_y, self.sample_contexts, _GENERICNESS_SCALE),
-        }
+        generic = genericness(h_y, self.sample_contexts, _GENERICNESS_SCALE)
+        return {"vectors": h_y, "crowding": generic}
 
     def _blend(self, by_ngrams: Floats, context: Context, index: Arrays) -> Floats:
         fit = index["vectors"] @ self._encoded(context) - index["crowding"]

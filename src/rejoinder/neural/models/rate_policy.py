@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from rejoinder.examples.turns import Exchange, Turns, prompt
-from rejoinder.neural.weights import load_weights, weights_of
+from rejoinder.neural.weights import descend, load_weights, weights_of
 from rejoinder.store.models import Saved
 from rejoinder.text.subwords import Subwords
 
@@ -83,11 +83,7 @@ class PolicyTask:
         drawn = log_probs.exp().multinomial(1)
         rewards = self._reward(batch, [RATES[index] for index in drawn[:, 0].tolist()])
         loss = policy_loss(log_probs.gather(1, drawn)[:, 0], baselines, torch.tensor(rewards))
-        (optimizer,) = self.optimizers
-        optimizer.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
-        optimizer.step()
-        return loss.item()
+        return descend(self.optimizers[0], loss)
 
     def measure(self) -> None:
         """Return no measure: these are the generator's held-out cases, too few to split again."""

@@ -107,8 +107,7 @@ def _by_length(items: Sequence[Sized], run: Callable[[list[Any]], Tensor]) -> li
         by_length.setdefault(len(item), []).append(i)
     rows: dict[int, Tensor] = {}
     for indexes in by_length.values():
-        for batch in (
-            indexes[start : start + _BATCH_SIZE] for start in range(0, len(indexes), _BATCH_SIZE)
-        ):
+        for start in range(0, len(indexes), _BATCH_SIZE):
+            batch = indexes[start : start + _BATCH_SIZE]
             rows.update(zip(batch, run([items[i] for i in batch]), strict=True))
     return [rows[i] for i in range(len(items))]

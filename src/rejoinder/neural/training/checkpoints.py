@@ -44,9 +44,8 @@ class Checkpoint:
                 tensors |= _nest(f"optimizer {number}/{weight}", moments)
         metadata = json.dumps({"position": asdict(state), "rng": self.rng.bit_generator.state})
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        save_file(
-            tensors, self._pending, {"notes": metadata, "checksum": _checksum(metadata, tensors)}
-        )
+        header = {"notes": metadata, "checksum": _checksum(metadata, tensors)}
+        save_file(tensors, self._pending, header)
 
     def commit(self) -> None:
         self._pending.replace(self.path)
@@ -95,10 +94,7 @@ def _shapes(tensors: Mapping[str, Tensor]) -> list[tuple[str, list[int]]]:
 
 def _nest(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     """Put the names under a prefix. Tensors are copied, since safetensors refuses tied ones."""
-    return {
-        f"{prefix}/{name}": tensor.to("cpu", copy=True).contiguous()
-        for name, tensor in tensors.items()
-    }
+    return {f"{prefix}/{name}": t.to("cpu", copy=True).contiguous() for name, t in tensors.items()}
 
 
 def _unnest(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:

@@ -23,6 +23,7 @@ from rejoinder.core.errors import InputError
 
 LossOf = Callable[[slice], Tensor]
 """Given some of a batch's rows, return what they add to its loss."""
+# Followers wait while the leader reads and tunes. A process that dies is noticed at once.
 _TIMEOUT = timedelta(days=7)
 _SEEDS = 2**31
 
@@ -82,9 +83,6 @@ class _Weights(nn.Module):
 
     def forward(self, loss_of: LossOf, rows: slice) -> Tensor:
         return loss_of(rows)
-
-
-# Followers wait while the leader reads and tunes. A process that dies is noticed at once.
 
 
 class Steps(Protocol):

@@ -1,7 +1,6 @@
 """Training the dual encoder on true pairs and sampled false replies."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,11 +11,10 @@ from sklearn.utils.extmath import randomized_svd
 from rejoinder.core.arrays import Floats, Ints
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
-from rejoinder.examples.history import Example, Fold
 from rejoinder.metrics.retrieval import mean_reciprocal_rank
 from rejoinder.neural.models.dual_encoder import DIMENSIONS, DualEncoderNetwork, sampled_loss
 from rejoinder.neural.training.distributed import SingleProcess
-from rejoinder.neural.training.loop import LoopConfig, Trained, train
+from rejoinder.neural.training.loop import EpochLearner, Examples, LoopConfig, train
 from rejoinder.ranking.dual_encoder import (
     DualEncoder,
     DualEncoderSettings,
@@ -24,29 +22,22 @@ from rejoinder.ranking.dual_encoder import (
     context_tokens,
     reply_tokens,
 )
-from rejoinder.ranking.training import (
-    MAX_VALIDATED,
-    limit_epochs,
-    numbered,
-    seconds_allowed,
-    shuffled_batches,
-)
+from rejoinder.ranking.training import numbered, shuffled_batches
 from rejoinder.text.ngrams import Vocabulary
 
-_DEFAULT = DualEncoderSettings(negatives=2, epochs=8)
+_NEGATIVES = 2
+_MAX_EPOCHS = 8
 _BATCH_SIZE = 64
 _RATE = 0.008
 _EMBEDDING_RATE = 0.015
 _MAX_TOKENS = 10_000
-_MAX_SEEN = 300_000  # examples in one training, over all its epochs
 _SPREAD = 0.7  # of the initial embeddings
-_SMALL_HISTORY = 7000  # examples
 
 
 class Pairs:
     """Examples as token numbers."""
 
-    def __init__(self, examples: Sequence[Example], vocabulary: Vocabulary) -> None:
+    def __init__(self, examples: Examples, vocabulary: Vocabulary) -> None:
         self.size, self.vocabulary = len(examples), vocabulary
         self.contexts = Sequences.of([context_tokens(e.context) for e in examples], vocabulary)
         # Both forms, since the pool has slots and the texts given to `rank` have details.
@@ -87,10 +78,10 @@ class PairTask:
     def __init__(self, data: Pairs, held_out: Pairs | None, negatives: int) -> None:
         self.data, self.held_out, self.negatives = data, held_out, negatives
         vectors = torch.from_numpy(data.word_vectors())
-        self._learning = DualEncoderNetwork(vectors, negatives)
+        self.network = DualEncoderNetwork(vectors, negatives)
         groups = [
             {"params": [weight], "lr": _EMBEDDING_RATE if name == "embeddings" else _RATE}
-            for name, weight in self._learning.named_parameters()
+            for name, weight in self.network.named_parameters()
         ]
         self.optimizers, self.split = [torch.optim.Adam(groups, fused=True)], SingleProcess()
         # So few negatives make each step noisy, and a running mean of the weights ranks better.
@@ -109,7 +100,7 @@ class PairTask:
             indexes = np.arange(len(batch))
             order = np.concatenate([indexes[rows], np.delete(indexes, rows)])
             contexts = self.data.contexts.take(batch[rows])
-            logits = self._learning(contexts, self.data.replies.take(forms[order]))
+            logits = self.network(contexts, self.data.replies.take(forms[order]))
             mean = sampled_loss(logits, torch.from_numpy(negatives[rows].take(order, 1)))
             return self.split.weighted(mean, len(logits))
 
@@ -119,7 +110,7 @@ class PairTask:
         optimizer.step()
         self._steps += 1  # The mean is of about the last fifth of them.
         with torch.no_grad():
-            for mean, new in zip(self.model.parameters(), self._learning.parameters(), strict=True):
+            for mean, new in zip(self.model.parameters(), self.network.parameters(), strict=True):
                 mean.lerp_(new, 5 / (4 + self._steps))
 
     @torch.no_grad()
@@ -130,42 +121,23 @@ class PairTask:
         return mean_reciprocal_rank(logits.numpy(), data.wordings)
 
 
-class DualEncoderLearner:
+class DualEncoderLearner(EpochLearner[DualEncoder]):
     def __init__(self, options: TrainingOptions) -> None:
-        self._seed = options.seed
-        self._seconds = seconds_allowed(options)
-        self._settings = replace(_DEFAULT, negatives=options.negatives or _DEFAULT.negatives)
+        super().__init__(options, _MAX_EPOCHS)
 
-    def tune(self, fold: Fold, progress: Progress) -> DualEncoder:
-        data = Pairs(fold.train, vocabulary_of(fold.train))
-        held_out = Pairs(fold.held_out[:MAX_VALIDATED], data.vocabulary)
-        # A small history has more folds to come, each as long as this one.
-        seconds = self._seconds / (8 if data.size < _SMALL_HISTORY else 3)
-        config = LoopConfig(_DEFAULT.epochs, self._seed, 3, 0.001, seconds)
-        task = partial(PairTask, data, held_out, self._settings.negatives)
-        ranker = self._export(train(task, config, progress))
-        self._settings = ranker.settings
-        return ranker
-
-    def fit(self, examples: Sequence[Example], progress: Progress) -> DualEncoder:
-        epochs = limit_epochs(self._settings.epochs, len(examples), _MAX_SEEN)
-        config = LoopConfig(epochs, self._seed, seconds=self._seconds / 2)
-        data = Pairs(examples, vocabulary_of(examples))
-        task = partial(PairTask, data, None, self._settings.negatives)
-        return self._export(train(task, config, progress))
-
-    def _export(self, trained: Trained[PairTask]) -> DualEncoder:
-        network = trained.task.model
-        return DualEncoder(
-            replace(self._settings, epochs=trained.epochs),
-            trained.task.data.vocabulary,
-            network.export(),
-            network.matrix.detach().numpy(),
-            network.bias.detach().numpy(),
-        )
+    def _train(
+        self, examples: Examples, held_out: Examples, config: LoopConfig, progress: Progress
+    ) -> tuple[DualEncoder, int]:
+        vocabulary, negatives = vocabulary_of(examples), self._options.negatives or _NEGATIVES
+        data = Pairs(examples, vocabulary)
+        unseen = Pairs(held_out, vocabulary) if held_out else None
+        trained = train(partial(PairTask, data, unseen, negatives), config, progress)
+        network, settings = trained.task.model, DualEncoderSettings(negatives, trained.epochs)
+        matrix, bias = network.matrix.detach().numpy(), network.bias.detach().numpy()
+        return DualEncoder(settings, vocabulary, network.export(), matrix, bias), trained.epochs
 
 
-def vocabulary_of(examples: Sequence[Example]) -> Vocabulary:
+def vocabulary_of(examples: Examples) -> Vocabulary:
     documents = (
         [*context_tokens(e.context), *reply_tokens(e.reply), *reply_tokens(e.sent)]
         for e in examples

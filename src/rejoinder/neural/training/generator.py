@@ -1,5 +1,6 @@
 """Training a generator, and then whatever its decoders need."""
 
+import copy
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -8,16 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
+from rejoinder.core.decoders import DECODERS
 from rejoinder.core.errors import InputError
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.examples.turns import NO_CONTEXT, Corpus, Turn, Turns, exchanges, pair, prompt
-from rejoinder.neural.decoding.decoders import (
-    DECODERS,
-    TrainedGenerator,
-    contexts_at_once,
-    settings_of,
-)
+from rejoinder.neural.decoding.decoders import TrainedGenerator, contexts_at_once, settings_of
 from rejoinder.neural.generator import Generator, Tokenizer
 from rejoinder.neural.models.language_model import LstmLm
 from rejoinder.neural.models.network import MAX_REPLY_TOKENS, Hyperparameters, Network
@@ -25,7 +22,7 @@ from rejoinder.neural.models.rate_policy import PolicyTask, RatePolicy
 from rejoinder.neural.models.seq2seq import Seq2Seq
 from rejoinder.neural.training.likelihood import SCHEDULES, LikelihoodTask
 from rejoinder.neural.training.loop import LoopConfig, Stages, device_named, time_limit
-from rejoinder.neural.training.self_critical import fine_tune
+from rejoinder.neural.training.self_critical import SelfCriticalTask
 from rejoinder.neural.training.truncation import TruncatedTask, read_settings
 from rejoinder.neural.training.tuning import rewards, tune
 from rejoinder.text.subwords import Subwords
@@ -51,7 +48,9 @@ class GeneratorLearner:
                 f"Use one of: {', '.join(SCHEDULES)}."
             )
         wanted = {*(options.decoders or DECODERS)}
-        wanted |= {"mmi-rerank"} if "diverse-learned" in wanted else set()  # for its weights
+        self._with_policy = next((name for name in wanted if "policy" in DECODERS[name].needs), "")
+        if self._with_policy:
+            wanted.add(_tuned_alike(self._with_policy))
         self._needs = {part for name in wanted for part in DECODERS[name].needs}
         self._tuned = [name for name in DECODERS if name in wanted and DECODERS[name].is_tuned]
 
@@ -76,7 +75,7 @@ class GeneratorLearner:
             shares[_BACKWARD] = 3
         if corpus.prior:
             shares[_PRIOR] = 2
-        if "policy" in self._needs:
+        if self._with_policy:
             shares[_POLICY] = 1
         return shares | {f"Tuning {name}": 1 for name in self._tuned}
 
@@ -98,9 +97,16 @@ class GeneratorLearner:
             fitted.append(self._fit(stages, part.stage, partial(task, part.network_class, hparams)))
         first, _ = fitted[0]
         max_tokens = _max_reply_tokens(first.tokenizer, corpus)
+
+        def self_critical() -> SelfCriticalTask:
+            return SelfCriticalTask(copy.deepcopy(first).to(self._device), *data, max_tokens)
+
         if _SELF_CRITICAL in stages:
-            run = partial(stages.train, _SELF_CRITICAL)
-            fitted[0] = fine_tune(first, corpus, max_tokens, options, run) or fitted[0]
+            config = LoopConfig(first.hparams.epochs, options.seed, _PATIENCE)
+            trained = stages.train(_SELF_CRITICAL, self_critical, config)
+            if trained.task.initial_reward is None or trained.measure > trained.task.initial_reward:
+                likelihood = trained.task.likelihood()
+                fitted[0] = trained.task.finish(), -np.inf if likelihood is None else likelihood
         networks, log_likelihoods = zip(*fitted, strict=True)
         generator = self._generator_class.assemble(networks, corpus)
         return TrainedGenerator(generator, max_tokens, corpus.pool), log_likelihoods[0]
@@ -149,16 +155,23 @@ class GeneratorLearner:
         }
         if _POLICY not in stages:
             return replace(model, tuned=tuned)
-        tuned["diverse-learned"] = {k: v for k, v in tuned["mmi-rerank"].items() if k != "rate"}
+        name, alike = self._with_policy, _tuned_alike(self._with_policy)
+        tuned[name] = {k: v for k, v in tuned[alike].items() if k in DECODERS[name].takes}
         model = replace(model, tuned=tuned)
-        batch = min(_POLICY_BATCH, contexts_at_once(model, settings_of(model, "mmi-rerank", {})))
+        batch = min(_POLICY_BATCH, contexts_at_once(model, settings_of(model, alike, {})))
         cases = cases or [*exchanges(corpus.dialogues)]
 
         def task() -> PolicyTask:
-            return PolicyTask(RatePolicy(subwords), cases, partial(rewards, model), batch)
+            return PolicyTask(RatePolicy(subwords), cases, partial(rewards, model, name), batch)
 
         trained = stages.train(_POLICY, task, LoopConfig(_POLICY_EPOCHS, self._options.seed))
         return replace(model, policy=trained.task.model)
+
+
+def _tuned_alike(decoder: str) -> str:
+    """Return the tuned decoder with the same scoring. One with a policy borrows its weights."""
+    scoring = DECODERS[decoder].scoring
+    return next(name for name, row in DECODERS.items() if row.is_tuned and row.scoring == scoring)
 
 
 def _swapped(dialogues: Sequence[Turns]) -> list[Turns]:

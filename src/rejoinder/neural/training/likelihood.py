@@ -7,12 +7,13 @@ the chance of feeding the true token at update i, which is about one half when i
 
 import math
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from scipy.special import expit, lambertw
 from torch import Tensor
+from torch.optim import AdamW
 
 from rejoinder.examples.turns import NO_CONTEXT, Turns
 from rejoinder.neural.models.network import (
@@ -48,11 +49,7 @@ def inverse_sigmoid(update: float, half_life: float) -> float:
     return float(expit(math.log(k) - update / k))
 
 
-SCHEDULES: dict[str, Callable[[float, float], float]] = {
-    "linear": linear,
-    "exponential": exponential,
-    "inverse-sigmoid": inverse_sigmoid,
-}
+SCHEDULES = {"linear": linear, "exponential": exponential, "inverse-sigmoid": inverse_sigmoid}
 
 
 def sampled_log_probs(network: Network, tensors: TensorBatch, true_share: float) -> Tensor:
@@ -94,11 +91,8 @@ class LikelihoodTask:
         self._updates_per_epoch = 1
         network.init_output_bias(torch.tensor([t for reply in self._replies for t in reply.tokens]))
         self.model, self.split = AveragedWeights(network), SingleProcess()
-        self.optimizers = [
-            torch.optim.AdamW(
-                self.model.weights, betas=(0.9, 0.98), weight_decay=_WEIGHT_DECAY, fused=True
-            )
-        ]
+        adam = AdamW(self.model.weights, betas=(0.9, 0.98), weight_decay=_WEIGHT_DECAY, fused=True)
+        self.optimizers = [adam]
 
     def batches(self, rng: np.random.Generator) -> Sequence[Sequence[Segment]]:
         dropped = np.flatnonzero(rng.random(len(self._replies)) < self._hparams.context_dropout)

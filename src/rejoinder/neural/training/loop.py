@@ -4,10 +4,11 @@ import copy
 import math
 import os
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 import torch
@@ -16,14 +17,19 @@ from torch import nn
 from rejoinder.core.errors import InputError, RejoinderError
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
+from rejoinder.examples.history import Example, Fold
 from rejoinder.neural.training.checkpoints import Checkpoint, LoopState
 from rejoinder.neural.training.distributed import distribute
+from rejoinder.ranking.training import MAX_VALIDATED, limit_epochs, seconds_allowed
 
+Examples = Sequence[Example]
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 
 DEFAULT_MINUTES = 10
 _MIN_CHECKPOINT_SECONDS = 10
+_MAX_SEEN = 300_000  # examples in one training of a ranker, over all its epochs
+_SMALL_HISTORY = 7000  # examples
 _WORK_PER_SAVING = 30  # A large model is saved less often, so that saving stays a small cost.
 
 
@@ -68,6 +74,10 @@ class LoopConfig:
     checkpoint: Path | None = None  # Training goes on from this file, if it exists.
     # Between checkpoints. None suits it to the time that saving takes.
     checkpoint_seconds: float | None = field(default_factory=_checkpoint_seconds)
+
+    @classmethod
+    def of(cls, options: TrainingOptions, epochs: int, patience: int, checkpoint: Path) -> Self:
+        return cls(epochs, options.seed, patience, 0, time_limit(options), checkpoint)
 
 
 T = TypeVar("T", bound=Task)  # type: ignore[type-arg]
@@ -147,11 +157,8 @@ class _Run(Generic[T]):
         measure = self._task.measure()
         if measure is not None and math.isnan(measure):
             raise self._diverged()
-        state.epochs, state.batches, state.epoch_rng = (
-            state.epochs + 1,
-            0,
-            dict(self._rng.bit_generator.state),
-        )
+        state.epochs, state.batches = state.epochs + 1, 0
+        state.epoch_rng = dict(self._rng.bit_generator.state)
         if measure is None:
             state.best_epoch = state.epochs
         elif measure > state.best_measure + self._config.min_gain:
@@ -238,6 +245,32 @@ class Stages:
             return trained
 
         return self.run(stage, work)
+
+
+class EpochLearner(ABC, Generic[Result]):
+    """A ranker's learner, whose tuning chooses the number of epochs by early stopping."""
+
+    def __init__(self, options: TrainingOptions, max_epochs: int) -> None:
+        self._options, self._epochs, self._seconds = options, max_epochs, seconds_allowed(options)
+
+    def tune(self, fold: Fold, progress: Progress) -> Result:
+        # A small history has more folds to come, each as long as this one.
+        seconds = self._seconds / (8 if len(fold.train) < _SMALL_HISTORY else 3)
+        config = LoopConfig(self._epochs, self._options.seed, 3, 0.001, seconds)
+        held_out = fold.held_out[:MAX_VALIDATED]
+        ranker, self._epochs = self._train(fold.train, held_out, config, progress)
+        return ranker
+
+    def fit(self, examples: Examples, progress: Progress) -> Result:
+        epochs = limit_epochs(self._epochs, len(examples), _MAX_SEEN)
+        config = LoopConfig(epochs, self._options.seed, seconds=self._seconds / 2)
+        return self._train(examples, (), config, progress)[0]
+
+    @abstractmethod
+    def _train(
+        self, examples: Examples, held_out: Examples, config: LoopConfig, progress: Progress
+    ) -> tuple[Result, int]:
+        """Return the ranker, and the number of its best epoch."""
 
 
 def device_named(name: str | None) -> torch.device:

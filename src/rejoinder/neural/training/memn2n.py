@@ -1,7 +1,7 @@
 """Training the memory network as a ranker, with a batch's other replies as the wrong answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 
@@ -14,28 +14,18 @@ from rejoinder.core.arrays import Ints
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.core.settings import Count, Rate, Share, changed
-from rejoinder.examples.history import Example, Fold
 from rejoinder.metrics.retrieval import mean_reciprocal_rank
 from rejoinder.neural.models.memn2n import MemoryNetwork
-from rejoinder.neural.training.loop import LoopConfig, device_named, train
-from rejoinder.neural.weights import weights_of
+from rejoinder.neural.training.loop import EpochLearner, Examples, LoopConfig, device_named, train
+from rejoinder.neural.weights import descend, weights_of
 from rejoinder.ranking.memn2n import MemoryRanker, as_answers, as_stories, reply_hashes, turn_hashes
 from rejoinder.ranking.memories import Sentences, Shape
-from rejoinder.ranking.training import (
-    MAX_VALIDATED,
-    in_batch_targets,
-    limit_epochs,
-    numbered,
-    seconds_allowed,
-    shuffled_batches,
-)
+from rejoinder.ranking.training import in_batch_targets, numbered, shuffled_batches
 from rejoinder.text.ngrams import Vocabulary
 
 _BATCH_SIZE = 128
 _SCALE = 10  # from cosines to logits
 _MAX_TOKENS = 10_000
-_MAX_SEEN = 300_000  # examples in one training, over all its epochs
-_SMALL_HISTORY = 7000  # examples
 
 
 @dataclass(frozen=True)
@@ -51,7 +41,7 @@ _DEFAULT = Hyperparameters(hops=2, dimensions=96, memories=24)
 class MemoryData:
     """Examples as stories and their answers."""
 
-    def __init__(self, examples: Sequence[Example], vocabulary: Vocabulary, shape: Shape) -> None:
+    def __init__(self, examples: Examples, vocabulary: Vocabulary, shape: Shape) -> None:
         self.size, self.vocabulary = len(examples), vocabulary
         self.stories = as_stories((e.context for e in examples), vocabulary, shape)
         # Both forms, since the pool has slots and the texts given to `rank` have details.
@@ -65,18 +55,16 @@ class MemoryTask:
         self,
         data: MemoryData,
         held_out: MemoryData | None,
-        hyperparameters: Hyperparameters,
+        hparams: Hyperparameters,
         options: TrainingOptions,
     ) -> None:
-        self._data, self._held_out, self._dropout = data, held_out, hyperparameters.dropout
-        self.model = MemoryNetwork(
-            hyperparameters.shape, len(data.vocabulary.hashes), seed=options.seed
-        )
+        self._data, self._held_out, self._dropout = data, held_out, hparams.dropout
+        self.model = MemoryNetwork(hparams.shape, len(data.vocabulary.hashes), seed=options.seed)
         for table in self.model.tables[1:]:  # A word then matches itself from the start.
             table.data.copy_(self.model.tables[0])
         self.model.to(device_named(options.device))
         self._optimizer = torch.optim.Adam(
-            self.model.parameters(), hyperparameters.learning_rate, fused=True
+            self.model.parameters(), hparams.learning_rate, fused=True
         )
 
     def batches(self, rng: np.random.Generator) -> Sequence[Ints]:
@@ -87,10 +75,7 @@ class MemoryTask:
         cosines = self._cosines(self._data, batch, forms, rng)
         targets = torch.from_numpy(in_batch_targets(self._data.wordings[batch])).to(cosines)
         loss = cross_entropy(_SCALE * cosines, targets)
-        self._optimizer.zero_grad()
-        torch.autograd.backward(loss)
-        self._optimizer.step()
-        return loss.item()
+        return descend(self._optimizer, loss)
 
     @torch.no_grad()
     def measure(self) -> float | None:
@@ -112,50 +97,30 @@ class MemoryTask:
             return sentences._replace(weights=sentences.weights * is_kept / (1 - self._dropout))
 
         batch = data.stories.take(rows)
-        states, _ = self.model(
-            batch._replace(
-                questions=with_dropout(batch.questions), memories=with_dropout(batch.memories)
-            )
-        )
+        questions, memories = with_dropout(batch.questions), with_dropout(batch.memories)
+        states, _ = self.model(batch._replace(questions=questions, memories=memories))
         replies = self.model.sums(with_dropout(data.replies.take(forms)))(self.model.tables[-1])
         return normalize(states[:, 0]) @ normalize(replies[:, 0]).T
 
 
-class MemoryLearner:
+class MemoryLearner(EpochLearner[MemoryRanker]):
     def __init__(self, options: TrainingOptions) -> None:
         device_named(options.device)
-        self._options, self._seconds = options, seconds_allowed(options)
-        self._hyperparameters = changed(_DEFAULT, options.settings or {})
-
-    def tune(self, fold: Fold, progress: Progress) -> MemoryRanker:
-        # A small history has more folds to come, each as long as this one.
-        seconds = self._seconds / (8 if len(fold.train) < _SMALL_HISTORY else 3)
-        config = LoopConfig(self._hyperparameters.epochs, self._options.seed, 3, 0.001, seconds)
-        ranker, epochs = self._train(fold.train, fold.held_out[:MAX_VALIDATED], config, progress)
-        self._hyperparameters = replace(self._hyperparameters, epochs=epochs)
-        return ranker
-
-    def fit(self, examples: Sequence[Example], progress: Progress) -> MemoryRanker:
-        epochs = limit_epochs(self._hyperparameters.epochs, len(examples), _MAX_SEEN)
-        config = LoopConfig(epochs, self._options.seed, seconds=self._seconds / 2)
-        return self._train(examples, (), config, progress)[0]
+        self._hparams = changed(_DEFAULT, options.settings or {})
+        super().__init__(options, self._hparams.epochs)
 
     def _train(
-        self,
-        examples: Sequence[Example],
-        held_out: Sequence[Example],
-        config: LoopConfig,
-        progress: Progress,
+        self, examples: Examples, held_out: Examples, config: LoopConfig, progress: Progress
     ) -> tuple[MemoryRanker, int]:
-        vocabulary, shape = _vocabulary(examples), self._hyperparameters.shape
+        vocabulary, shape = _vocabulary(examples), self._hparams.shape
         data = MemoryData(examples, vocabulary, shape)
         unseen = MemoryData(held_out, vocabulary, shape) if held_out else None
-        task = partial(MemoryTask, data, unseen, self._hyperparameters, self._options)
+        task = partial(MemoryTask, data, unseen, self._hparams, self._options)
         trained = train(task, config, progress)
         return MemoryRanker(shape, vocabulary, weights_of(trained.task.model)), trained.epochs
 
 
-def _vocabulary(examples: Sequence[Example]) -> Vocabulary:
+def _vocabulary(examples: Examples) -> Vocabulary:
     """Keep the words that at least two conversations use."""
     used: dict[str, set[int]] = {}
     for e in examples:

@@ -20,12 +20,12 @@ from torch.nn.functional import cross_entropy
 from rejoinder.core.arrays import Floats, Ints
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
-from rejoinder.examples.history import Example, Fold
+from rejoinder.examples.history import Fold
 from rejoinder.metrics.retrieval import mean_reciprocal_rank
 from rejoinder.neural.models.pretrained import Pretrained, PretrainedNetwork, texts_of
 from rejoinder.neural.models.sentence_encoder import SentenceEncoder, pooled
-from rejoinder.neural.training.loop import LoopConfig, train
-from rejoinder.neural.weights import round_as_saved
+from rejoinder.neural.training.loop import Examples, LoopConfig, train
+from rejoinder.neural.weights import descend, round_as_saved
 from rejoinder.ranking.smart_reply.model import SmartReply
 from rejoinder.ranking.smart_reply.train import SmartReplyLearner
 from rejoinder.ranking.training import in_batch_targets, numbered, score_all_pairs
@@ -46,6 +46,7 @@ _WARM_UP = 8  # steps
 _GATE_RATE = 10  # times the maps' rate
 
 Encode = Callable[[Sequence[str]], Mapping[str, Tensor]]
+Rates = tuple[float, float]  # The towers', and the top layer's, which learns if `Encode` uses it.
 
 
 class PretrainedTask:
@@ -55,12 +56,11 @@ class PretrainedTask:
         self,
         network: PretrainedNetwork,
         encode: Encode,
-        examples: Sequence[Example],
-        held_out: Sequence[Example],
+        examples: Examples,
+        held_out: Examples,
         epochs: int,
-        rates: tuple[float, float],
+        rates: Rates,
     ) -> None:
-        """`rates` are the towers' and the top layer's, which learns only if `encode` uses it."""
         self.model, self._encode = network, encode
         self._examples, self._held_out = examples, held_out
         maps = [network.context_map, network.reply_map, network.turns]
@@ -85,10 +85,8 @@ class PretrainedTask:
         self.model.top.eval()  # The towers' dropout is enough, and this layer's is slow.
         examples = [self._examples[i] for i in batch]
         h_x, h_y = self._towers(examples)
-        self._optimizer.zero_grad()
         targets = torch.from_numpy(in_batch_targets(_wordings(examples)))
-        torch.autograd.backward(cross_entropy(_SCALE * h_x @ h_y.T, targets))
-        self._optimizer.step()
+        descend(self._optimizer, cross_entropy(_SCALE * h_x @ h_y.T, targets))
         self._schedule.step()
 
     def measure(self) -> float | None:
@@ -99,21 +97,21 @@ class PretrainedTask:
         return mean_reciprocal_rank(cosines - cosines.mean(0), _wordings(self._held_out))
 
     @torch.no_grad()
-    def vectors(self, examples: Sequence[Example]) -> tuple[Floats, Floats]:
+    def vectors(self, examples: Examples) -> tuple[Floats, Floats]:
         h_x, h_y = self._towers(examples)
         return h_x.numpy(), h_y.numpy()
 
-    def _towers(self, examples: Sequence[Example]) -> tuple[Tensor, Tensor]:
+    def _towers(self, examples: Examples) -> tuple[Tensor, Tensor]:
         vectors = self._encode(_texts_in(examples))
         h_y = self.model.replies(torch.stack([vectors[example.reply] for example in examples]))
         return self.model.contexts([example.context for example in examples], vectors), h_y
 
 
-def _texts_in(examples: Sequence[Example]) -> list[str]:
+def _texts_in(examples: Examples) -> list[str]:
     return texts_of((e.context for e in examples), (e.reply for e in examples))
 
 
-def _wordings(examples: Sequence[Example]) -> Ints:
+def _wordings(examples: Examples) -> Ints:
     return numbered(example.wording for example in examples)
 
 
@@ -136,7 +134,7 @@ class PretrainedLearner:
         self._share = best_share(score_all_pairs(ngrams, held_out), by_encoder, _wordings(held_out))
         return replace(ranker, share=self._share)
 
-    def fit(self, examples: Sequence[Example], progress: Progress) -> Pretrained:
+    def fit(self, examples: Examples, progress: Progress) -> Pretrained:
         ngrams = self._ngrams.fit(examples, progress)
         if len(examples) < self._tuned_on:
             return self._train(ngrams, examples, [], 0, 0.1, progress)
@@ -145,8 +143,8 @@ class PretrainedLearner:
     def _train(
         self,
         ngrams: SmartReply,
-        examples: Sequence[Example],
-        held_out: Sequence[Example],
+        examples: Examples,
+        held_out: Examples,
         top_epochs: int,
         share_of_time: float,
         progress: Progress,
@@ -160,9 +158,7 @@ class PretrainedLearner:
         def through_top(texts: Sequence[str]) -> dict[str, Tensor]:
             return dict(zip(texts, pooled(network.top, self._states(texts)), strict=True))
 
-        def run(
-            encode: Encode, checked: Sequence[Example], epochs: int, rates: tuple[float, float]
-        ) -> PretrainedTask:
+        def run(encode: Encode, checked: Examples, epochs: int, rates: Rates) -> PretrainedTask:
             task = partial(PretrainedTask, network, encode, examples, checked, epochs, rates)
             config = LoopConfig(epochs, self._seed, seconds=start + seconds - time.monotonic())
             return train(task, config, progress).task
@@ -177,9 +173,7 @@ class PretrainedLearner:
         self._seconds -= time.monotonic() - start
         return Pretrained(ngrams, self._encoder, network, sample, self._share, self._states)
 
-    def _read_newest(
-        self, examples: Sequence[Example], deadline: float, progress: Progress
-    ) -> Sequence[Example]:
+    def _read_newest(self, examples: Examples, deadline: float, progress: Progress) -> Examples:
         """Encode the newest examples' texts until the budget is spent. Return those examples."""
         tokens: dict[str, int] = {}
         first = len(examples)

@@ -4,25 +4,20 @@ Rennie et al. 2017, "Self-critical Sequence Training for Image Captioning", mixe
 as in Paulus, Xiong and Socher 2017. The reward is ROUGE-L. Shapes: B sources, T tokens.
 """
 
-import copy
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rejoinder.core.options import TrainingOptions
-from rejoinder.examples.turns import Corpus, Turns
+from rejoinder.examples.turns import Turns
 from rejoinder.metrics.word_overlap import longest_common_subsequence
 from rejoinder.neural.models.network import EncodedTurn, Network, Segment, State
 from rejoinder.neural.training.likelihood import LikelihoodTask
-from rejoinder.neural.training.loop import LoopConfig, Trained, device_named
 from rejoinder.text.tokens import words
 
 _BATCHES_PER_EPOCH = 100  # Rewards drift quickly, so they are checked often.
-_PATIENCE = 4
 _BATCH_GROWTH = 2  # The gradient is noisier than the likelihood's.
 
 
@@ -103,26 +98,6 @@ class SelfCriticalTask(LikelihoodTask):
         decode = self.network.tokenizer.decode
         pairs = zip(outputs, truths, strict=True)
         return [reward(decode(output.tokens), decode(truth.tokens)) for output, truth in pairs]
-
-
-def fine_tune(
-    start: Network,
-    corpus: Corpus,
-    max_tokens: int,
-    options: TrainingOptions,
-    train: Callable[[Callable[[], SelfCriticalTask], LoopConfig], Trained[SelfCriticalTask]],
-) -> tuple[Network, float] | None:
-    """Train a copy. Return it and its held-out log-likelihood, or None if it is no better."""
-
-    def task() -> SelfCriticalTask:
-        network = copy.deepcopy(start).to(device_named(options.device))
-        return SelfCriticalTask(network, corpus.dialogues, corpus.held_out, max_tokens)
-
-    trained = train(task, LoopConfig(start.hparams.epochs, options.seed, _PATIENCE))
-    if trained.task.initial_reward is not None and trained.measure <= trained.task.initial_reward:
-        return None
-    likelihood = trained.task.likelihood()
-    return trained.task.finish(), -math.inf if likelihood is None else likelihood
 
 
 def self_critical_loss(

@@ -13,18 +13,14 @@ import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor
+from torch.optim import AdamW
 
 from rejoinder.core.errors import InputError
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.settings import Count, Rate, Size, changed
 from rejoinder.core.torchrun import require_one_process
 from rejoinder.examples.turns import Turns
-from rejoinder.neural.layers.decoupled import (
-    Cut,
-    DecoupledInterface,
-    Gradients,
-    check_synthesiser_settings,
-)
+from rejoinder.neural.layers.decoupled import DecoupledInterface, Gradients, check_synthesiser
 from rejoinder.neural.models.network import IGNORE_INDEX, Hyperparameters, Network, Segment, State
 from rejoinder.neural.training.likelihood import LikelihoodTask
 
@@ -55,7 +51,7 @@ def read_settings(
         return changed(network_class.defaults, settings), Truncation()
     chosen = asdict(changed(_Settings(**asdict(network_class.defaults)), settings))
     truncation = Truncation(**{name: chosen.pop(name) for name in names})
-    check_synthesiser_settings(truncation.gradients, given)
+    check_synthesiser(truncation.gradients, given)
     if truncation.gradients != "true" and not truncation.truncation:
         raise InputError("Synthetic gradients bridge a truncation. Add --set truncation=TOKENS.")
     if truncation.truncation and options.scheduled_sampling:
@@ -85,9 +81,7 @@ class TruncatedTask(LikelihoodTask):
                 interface = DecoupledInterface(width, settings.synthesiser_width, classes)
             self.model.interface = self.interface = interface.to(network.device)
             rate = settings.synthesiser_rate
-            self.optimizers += [
-                torch.optim.AdamW(interface.parameters(), rate, weight_decay=0, fused=True)
-            ]
+            self.optimizers += [AdamW(interface.parameters(), rate, weight_decay=0, fused=True)]
 
     def step(self, batch: Sequence[Segment], rng: np.random.Generator) -> float:
         loss = super().step(batch, rng)
@@ -100,7 +94,7 @@ class TruncatedTask(LikelihoodTask):
         network, length = self.network, self._settings.truncation
         state, inputs, targets = network.collate(batch)
         scored, total = int((targets != IGNORE_INDEX).sum()), 0.0
-        previous_cut: Cut | None = None
+        previous_cut = None
         while len(inputs):
             features, state = network.advance(state, inputs[:, :length])
             loss = -network.target_log_probs(features, targets[:, :length]).sum()
@@ -114,7 +108,7 @@ class TruncatedTask(LikelihoodTask):
                 loss = loss + self._settings.synthesiser_scale * cut.stand_in()
             loss.backward()  # type: ignore[no-untyped-call]
             if previous_cut:
-                previous_cut.error().backward()  # type: ignore[no-untyped-call]
+                torch.autograd.backward(previous_cut.error())
             passed: Tensor = cut.above.view_as(carried) if cut else carried.detach()
             state, previous_cut = State(passed.unbind(1)), cut
         for weight in self.model.weights:

@@ -7,19 +7,20 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
 
+from rejoinder.core.decoders import DECODERS, DecoderKind
 from rejoinder.core.progress import Progress
 from rejoinder.core.settings import changed
 from rejoinder.examples.turns import Exchange
 from rejoinder.metrics.scoring import MAX_TOKENS, Scored, score
 from rejoinder.metrics.settings import Settings as MetricSettings
 from rejoinder.neural.decoding.decoders import (
-    DECODERS,
-    Decoder,
     Job,
     Lists,
     Settings,
     TrainedGenerator,
     contexts_at_once,
+    ordered,
+    propose,
     settings_of,
     with_backward,
 )
@@ -47,21 +48,18 @@ def tune(
     decoder, defaults, start = DECODERS[name], settings_of(model, name, {}), time.monotonic()
     cases, done = cases[:_MAX_CASES], 0
     points: list[list[Any]] = [[{**s, **o} for o in decoder.orders] for s in decoder.searches]
-    trials = [
-        [_Trial(point, replace(defaults, **point), []) for point in group] for group in points
-    ]
+    trials = [[_Trial(p, replace(defaults, **p), []) for p in group] for group in points]
     while len(cases) >= _MIN_CASES and done < len(cases):
         spent = max(time.monotonic() - start, _MIN_SECONDS)
         affordable = int(done * (seconds - spent) / spent) if done else int(seconds > 0)
         if affordable < 1 or (done > 1 and done + affordable < _MIN_CASES):
             break
         progress("Training", max(done / len(cases), spent / seconds))
-        batch = cases[
-            done : done + min(affordable, 2 * done + 1, contexts_at_once(model, defaults))
-        ]
+        size = min(affordable, 2 * done + 1, contexts_at_once(model, defaults))
+        batch = cases[done : done + size]
         job = _job(model, batch, defaults)
         for search, group in zip(decoder.searches, trials, strict=True):
-            lists = decoder.propose(job._replace(settings=changed(defaults, search)))
+            lists = propose(decoder, job._replace(settings=changed(defaults, search)))
             for trial in group:
                 trial.winners.extend(_winners(decoder, lists, trial.settings))
         done += len(batch)
@@ -76,12 +74,12 @@ def tune(
 
 
 def rewards(
-    model: TrainedGenerator, cases: Sequence[Exchange], rates: Sequence[float]
+    model: TrainedGenerator, name: str, cases: Sequence[Exchange], rates: Sequence[float]
 ) -> Sequence[float]:
     """Decode each case at its rate and rerank. Return the winner's smoothed BLEU."""
-    settings = settings_of(model, "diverse-learned", {})
+    settings = settings_of(model, name, {})
     lists = with_backward(_job(model, cases, settings), rates)
-    winners = _winners(DECODERS["diverse-learned"], lists, settings)
+    winners = _winners(DECODERS[name], lists, settings)
     return _score(winners, cases, ["bleu-2"])["bleu-2"].items
 
 
@@ -90,9 +88,9 @@ def _job(model: TrainedGenerator, cases: Sequence[Exchange], settings: Settings)
     return Job(model, contexts, model.generator.openings(contexts), settings)
 
 
-def _winners(decoder: Decoder, lists: Lists, settings: Settings) -> list[str]:
-    ordered = (decoder.ordered(candidates, settings) for candidates in lists)
-    return [clip(drafts[0].text, MAX_TOKENS // 2) if drafts else "" for drafts in ordered]
+def _winners(decoder: DecoderKind, lists: Lists, settings: Settings) -> list[str]:
+    drafted = (ordered(decoder, candidates, settings) for candidates in lists)
+    return [clip(drafts[0].text, MAX_TOKENS // 2) if drafts else "" for drafts in drafted]
 
 
 def _score(
