@@ -215,7 +215,7 @@ def test_sampled_texts_are_as_common_as_the_model_says():
 def gpt2(tmp_path_factory):
     """Its end is made likelier, so that some hypotheses end and some reach the limit."""
     net = PretrainedLm.fresh(
-        None, PretrainedLm.anywhere, write_language_model(tmp_path_factory.mktemp("lm"))
+        None, PretrainedLm.defaults, write_language_model(tmp_path_factory.mktemp("lm"))
     )
     end = net.model.lm_head.weight[net.tokenizer.end]
     net.model.transformer.ln_f.bias += 3 * end / end.square().sum()
