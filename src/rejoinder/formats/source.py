@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 MAX_PLACES = 20  # listed for each reason to skip
 SPOOL_BYTES_IN_MEMORY = 32_000_000
+_NOT_FOR_FILES = {"unicodeescape", "rawunicodeescape", "idna", "punycode"}  # yet Python knows them
 
 
 def watched(stream: BinaryIO, read: Callable[[int], bytes], *under: BinaryIO) -> BinaryIO:
@@ -113,7 +114,9 @@ class ReadOptions:
         if self.dates not in (None, "day-first", "month-first"):
             raise InputError(f"--dates is {self.dates!r}; use day-first or month-first.")
         try:
-            "".encode(self.encoding or "utf-8")
+            "".encode(name := self.encoding or "utf-8")
+            if "".join(filter(str.isalnum, name.lower())) in _NOT_FOR_FILES:
+                raise LookupError(name)
         except (LookupError, ValueError):
             raise InputError(f"--encoding is {self.encoding!r}; use one such as cp1252.") from None
 
