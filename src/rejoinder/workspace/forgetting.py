@@ -18,7 +18,7 @@ from rejoinder.core.progress import Progress, unwatched
 from rejoinder.store import forgotten
 from rejoinder.store.forgotten import Erasure, ErasureKind, Forgotten
 from rejoinder.text.ngrams import fingerprints
-from rejoinder.workspace import scrubbing, training
+from rejoinder.workspace import scrubbing
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.models import RANKERS
 from rejoinder.workspace.scrubbing import STORES, Files, Remaining, Rows
@@ -146,6 +146,8 @@ class Erasures:
 
     def retrain(self, progress: Progress = unwatched) -> list[str]:
         """Retrain the rankers that an erasure left stale. Return why any could not be."""
+        from rejoinder.workspace import training  # It loads SciPy, which a server must not.
+
         return training.retrain(self._folder, RANKERS, progress)
 
     def list(self, matching: str | None = None) -> list[Erasure]:
@@ -176,6 +178,8 @@ def forget(
     folder: Folder, target: Target, progress: Progress, retrain: bool, was_resumed: bool
 ) -> ForgetSummary:
     """Erase a target. `was_resumed` says that opening the workspace finished an earlier erasure."""
+    from rejoinder.workspace import training
+
     with folder.database().writing() as connection:
         is_unfinished = bool(forgotten.unfinished(connection))
         if selection := target.select(connection):
