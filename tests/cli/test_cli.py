@@ -74,6 +74,7 @@ def commands(command, *path):
         yield from commands(below, *path, name)
 
 
+@pytest.mark.slow
 def test_help_explains_every_option_without_python_types():
     for path, command in commands(get_command(app)):
         assert all(param.help for param in command.params), path

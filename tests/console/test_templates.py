@@ -143,7 +143,8 @@ def test_macros_are_previewed_imported_and_exported(page, workspace):
 
 
 def test_a_template_that_a_macro_covers_says_so(page, workspace, queue):
-    long = next(template for template in queue if len(template.text) > 100)
+    # Mining leaves alone any that an earlier test has changed.
+    long = next(template for template in queue if len(template.text) > 100 and not template.changed)
     macro = workspace.templates.add(f"{long.text} Thanks!", title="The old macro")
     covered = next(t for t in workspace.templates.mine() if t.covered_by == macro.id)
     page.reload()

@@ -65,7 +65,7 @@ def test_a_trained_model_takes_over_with_no_dropped_request(workspace):
         assert (started.status_code, client.post("/v1/templates/mine").status_code) == (202, 409)
         job = ended(client, started)
         assert (job["state"], job["result"]["version"], model(client)) == ("done", "0002", "0002")
-        assert client.get("/v1/jobs").json() == {"jobs": [job]}
+        assert client.get("/v1/jobs").json() == {"jobs": [job], "default_generator": "lstm-lm"}
         workspace.rollback()
         eventually(lambda: model(client) == "0001")
 
