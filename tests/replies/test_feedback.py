@@ -51,6 +51,7 @@ def change_the_answer(workspace, agents, uses=10):
 
 
 @pytest.mark.parametrize("agents", [["Ana", "Ben"], ["Ana", "Ben", "Cy", "Di", "Ed"]])
+@pytest.mark.slow
 def test_a_changed_answer_comes_first_within_ten_uses(team, agents):
     for agent in agents * 10:  # The old answer has its own feedback to overcome.
         send(team, ASKED[0], agent, OLD)
@@ -145,6 +146,7 @@ def test_curation_binds_what_was_learned(team):
     assert {NEW, "Returns take 90 days."}.isdisjoint(texts(team.suggest(ASKED[0], always=True)))
 
 
+@pytest.mark.slow
 def test_no_customers_text_or_details_are_learned(team):
     for i, name in enumerate(["Zelda Quarr", "Yusuf Pell", "Xena Ortiz", "Wim Nagel"] * 2):
         question, agent = f"{ASKED[0]} My card is 4111 1111 1111 1111", "AB"[i % 2]
@@ -191,6 +193,7 @@ def test_bad_feedback_stores_none_of_the_batch(team):
 
 @pytest.mark.parametrize("what", [{"customer": "Zelda Quarr"}, {"conversation": "t-zq"}], ids=str)
 @on_both
+@pytest.mark.slow
 def test_forgetting_reaches_feedback_and_templates(team, tmp_path, what):
     hers = chat("My theremin broke", "We mend theremins.", customer="Zelda Quarr", id="t-zq")
     team.import_files(write(tmp_path / "hers.jsonl", [hers]))
@@ -213,6 +216,7 @@ def test_the_first_model_after_the_demos_learns_from_everything(tmp_path):
     assert (summary.conversations, summary.comparison) == (40, None)
 
 
+@pytest.mark.slow
 def test_a_worse_model_does_not_take_over_and_can_be_rolled_back(tmp_path):
     history = invent_history(260)
     workspace = trained(tmp_path, history[:200], model="bm25")

@@ -13,6 +13,7 @@ from rejoinder.replies.build import long_history
 from rejoinder.replies.build.long_history import LongHistory
 from rejoinder.text.sameness import reply_id
 
+pytestmark = pytest.mark.slow
 PART = 200
 RNG = random.Random(0)
 

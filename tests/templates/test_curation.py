@@ -294,6 +294,7 @@ def test_a_mistake_changes_nothing(lead, tmp_path):
     assert (lead.templates.list(), lead.rules.show()) == before
 
 
+@pytest.mark.slow
 def test_the_commands(lead):
     added = json.loads(run(lead, "templates", "add", WRAP, "--tag", "gifts", "--json").stdout)
     assert run(lead, "templates", "block", best_id(lead, RETURN)).returncode == 0

@@ -93,6 +93,9 @@ class MacroSource:
             if _is_known_subject(query, query.reply_set.policy.templates[reply.id]):
                 chance *= _KNOWN_SUBJECT
             added += [Candidate(reply, chance)] if chance >= threshold else []
+        if added and not query.is_on_topic:  # The history knows less here, so it gets what is left.
+            left = 1 - sum(candidate.confidence for candidate in added)
+            found = [c._replace(confidence=left * c.confidence) for c in found]
         return found + added
 
 
