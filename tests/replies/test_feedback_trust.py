@@ -158,7 +158,7 @@ def test_only_a_true_retry_is_dropped_and_the_summary_says_what_was(team):
     others += [chat("Hello", "Hi", PAY), {"text": None}, {"text": None, "agent": None}]
     team.forget(conversation="c0")
     batch = [first | other for other in [{}, *others] * 2] + [first | {"id": "c0"}]
-    summary = record(team._folder, team._current, MODEL, [*map(read_feedback, batch)])
+    summary = record(team._folder, team._state, MODEL, [*map(read_feedback, batch)])
     assert (summary.recorded, summary.retried, summary.forgotten) == (8, 8, 1)
     assert "`forget` keeps them out: 1" in str(summary)
     assert len(rows(team)) == 8 and rows(team)[3].messages[-1].text == automatic

@@ -6,7 +6,7 @@ import pytest
 from support.helpers import changeable, chat, on_both, write
 
 from rejoinder import Workspace
-from rejoinder.core.incremental import MAX_SHARD, Memo, shards
+from rejoinder.replies.incremental import MAX_SHARD, Memo, shards
 from rejoinder.sample import NEW_MESSAGES, sample_articles, sample_ids
 
 

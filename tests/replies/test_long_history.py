@@ -70,7 +70,7 @@ def own(long, tmp_path):
 
 
 def model_of(workspace):
-    return workspace._current.model("smart-reply")
+    return workspace._state.model("smart-reply")
 
 
 @pytest.fixture(scope="module")
@@ -153,7 +153,7 @@ def test_the_rules_bind_the_large_index(own, rare, rule):
 
 def test_feedback_may_name_a_reply_of_the_large_index(own, rare):
     own.feedback(chat(rare[0], outcome="used", suggestion=reply_id(rare[1])))
-    assert [p.reply.text for p in own._current.feedback().events] == [rare[1]]
+    assert [p.reply.text for p in own._state.feedback().events] == [rare[1]]
 
 
 def test_forgetting_takes_a_reply_out_of_the_large_index_and_leaves_the_rest(own, rare):

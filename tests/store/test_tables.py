@@ -146,14 +146,14 @@ def test_feedback_is_counted_by_day_and_learned_after_an_erasure(empty, store):
 
     for id in "aab":  # A retry is recorded once.
         use(id)
-    assert len(empty._current.feedback().events) == 2
+    assert len(empty._state.feedback().events) == 2
     with store.reading() as connection:
         assert sum(day["used"] for day in feedback.outcomes_by_day(connection).values()) == 2
         assert [sent.agent for sent in feedback.sent_events(connection)] == ["A\0na"] * 2
     assert empty.forget(conversation="b").erased == 1
-    assert not empty._current.feedback().events
+    assert not empty._state.feedback().events
     use("c")
-    assert len(empty._current.feedback().events) == 1
+    assert len(empty._state.feedback().events) == 1
     assert texts(empty.suggest(asked, True)) == [WRAP]
 
 

@@ -9,16 +9,14 @@ from typing import Annotated
 import typer
 
 from rejoinder.cli import articles, erasures, lab, rules, templates, tokens
-from rejoinder.cli.answering import answers, search
-from rejoinder.cli.conversations import export, forget, import_
-from rejoinder.cli.database import copy_database
+from rejoinder.cli.conversations import copy_database, export, forget, import_
 from rejoinder.cli.desks import pull, shadow, watch
 from rejoinder.cli.drafting import draft, summarize
 from rejoinder.cli.options import App, WorkspacePath
 from rejoinder.cli.output import notice
 from rejoinder.cli.scoring import score
 from rejoinder.cli.serve import demo, serve
-from rejoinder.cli.suggesting import feedback, rank, suggest
+from rejoinder.cli.suggesting import answers, feedback, rank, search, suggest
 from rejoinder.cli.training import compare, evaluate, rollback, train
 from rejoinder.core import torchrun
 from rejoinder.core.errors import InputError, RejoinderError

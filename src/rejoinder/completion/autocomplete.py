@@ -10,7 +10,7 @@ from rejoinder.completion.word_index import WordMemo, WordShard
 from rejoinder.core.answer import SHOWN
 from rejoinder.core.arrays import Floats, softmax
 from rejoinder.core.conversation import Request, Suggestion
-from rejoinder.core.incremental import Memo
+from rejoinder.replies.incremental import Memo
 from rejoinder.replies.query import Query
 from rejoinder.replies.sources import Source
 from rejoinder.replies.sources.feedback import NO_FEEDBACK

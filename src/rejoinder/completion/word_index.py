@@ -9,7 +9,7 @@ import numpy as np
 import regex
 
 from rejoinder.core.arrays import Ints
-from rejoinder.core.incremental import Memo, shards
+from rejoinder.replies.incremental import Memo, shards
 from rejoinder.text.slots import SLOT
 from rejoinder.text.tokens import UNSPACED, WORDLIKE, fold
 

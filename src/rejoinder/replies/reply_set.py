@@ -16,11 +16,11 @@ import numpy as np
 
 from rejoinder.core.arrays import Arrays
 from rejoinder.core.conversation import Message
-from rejoinder.core.incremental import Memo, shards
 from rejoinder.core.template import CACHED_TEMPLATES, EVERYWHERE, Template
 from rejoinder.examples.context import Context
 from rejoinder.examples.history import Example
 from rejoinder.policy import Policy
+from rejoinder.replies.incremental import Memo, shards
 from rejoinder.replies.model import ReplyModel
 from rejoinder.reply import Reply, as_reply
 from rejoinder.text.overlap import CLOSE, f1

@@ -73,7 +73,7 @@ class Workspace:
         url = os.environ.get(VARIABLE) if database is None else database
         address = Address.parse(url) if url else None
         self._folder = Folder(self.path.expanduser().absolute(), address)
-        self._current = LiveState(self._folder)
+        self._state = LiveState(self._folder)
         self._has_resumed = False
         if self._folder.erasure_markers():  # A `forget` was cut short, or is still at work.
             self._has_resumed = use_cases.scrubbing.finish(self._folder)
@@ -85,7 +85,7 @@ class Workspace:
     @property
     def templates(self) -> Templates:
         """Mine, list, show, add, edit, approve, block, import and export templates."""
-        return use_cases.templates.Templates(self._folder, self._current)
+        return use_cases.templates.Templates(self._folder, self._state)
 
     @property
     def rules(self) -> RuleBook:
@@ -114,7 +114,7 @@ class Workspace:
 
     def status(self) -> Status:
         """Count what the workspace holds, and name its trained models."""
-        return use_cases.status.status(self._folder, self._current)
+        return use_cases.status.status(self._folder, self._state)
 
     def import_files(
         self,
@@ -179,7 +179,7 @@ class Workspace:
         options = use_cases.ticket_handler.WatchOptions(dry_run, shadow, always, model)
         job = use_cases.watching.Watch(options, once, every, report, stop)
         with use_cases.desks.connected(desk, url, DeskOptions(account, agents, folders)) as opened:
-            return use_cases.watching.watch(self._folder, self._current, opened, job)
+            return use_cases.watching.watch(self._folder, self._state, opened, job)
 
     def shadow(self) -> ShadowReport:
         """Return how close the suggestions that were kept in the shadow came to what was sent."""
@@ -279,7 +279,7 @@ class Workspace:
 
         `always` turns off staying silent.
         """
-        return self._current.suggest(Request.of(request), always, model)
+        return self._state.suggest(Request.of(request), always, model)
 
     def answers(
         self, request: str | Record | Request, always: bool = False, *, role: Role = "lead"
@@ -288,7 +288,7 @@ class Workspace:
 
         `always` turns off staying silent. An "agent" gets past answers only from open inboxes.
         """
-        return self._current.answering.answers(Request.of(request), always=always, role=role)
+        return self._state.answering.answers(Request.of(request), always=always, role=role)
 
     def search(
         self,
@@ -301,7 +301,7 @@ class Workspace:
     ) -> SearchResults:
         """Search past answers, articles and templates, and return up to `limit` of each."""
         scope = Request((), inbox=inbox, team=team)
-        return self._current.answering.search(words, limit, role, scope)
+        return self._state.answering.search(words, limit, role, scope)
 
     def feedback(
         self, *records: Record | Feedback | AnswerFeedback, model: str = DEFAULT_MODEL
@@ -312,7 +312,7 @@ class Workspace:
         or with "outcome" and the id of an "answer" or an "article".
         """
         batch = [*map(read_feedback, records)]
-        return use_cases.feedback.record(self._folder, self._current, model, batch)
+        return use_cases.feedback.record(self._folder, self._state, model, batch)
 
     def rank(
         self,
@@ -325,7 +325,7 @@ class Workspace:
         texts = candidates_of(request if candidates is None else {"candidates": candidates})
         if kind_named(model).generator_class:
             return self._drafters.rank(model, Request.of(request), texts)
-        return self._current.model(model).rank(Request.of(request), texts)
+        return self._state.model(model).rank(Request.of(request), texts)
 
     def draft(
         self,
@@ -352,7 +352,7 @@ class Workspace:
     ) -> list[list[Draft]]:
         """Return what `draft` would for each request, with the same options, in less time."""
         read, asked = [*map(Request.of, requests)], DraftOptions(decoder, **options)
-        return self._drafters.draft(model, read, asked, self._current.policy())
+        return self._drafters.draft(model, read, asked, self._state.policy())
 
     def summarize(
         self,

@@ -44,6 +44,7 @@ class _Serving:
     policy: Policy
     finder: Finder
     notice: str | None
+    damage: str | None  # why a saved part was left out
 
     @cached_property
     def templates(self) -> TemplateIndex:
@@ -93,6 +94,10 @@ class Answering:
         terms = finder.vote_terms(Question.of(request.messages, request.subject))
         return Vote(request.agent, request.id, feedback.kind, item, feedback.outcome, terms)
 
+    def damage(self) -> str | None:
+        """Return the error for a saved part that is damaged, and that answers go without."""
+        return self._latest().damage
+
     def expire_votes(self) -> None:
         """Read the votes afresh at the next call, as after storing some."""
         self._polled = -_POLL_SECONDS
@@ -133,8 +138,10 @@ class Answering:
                 self._votes = Votes(self._vote_rows.values())
 
 
-def _load_finder(folder: Folder, articles: Sequence[Article]) -> tuple[Finder, str | None]:
-    """Return a finder, and a notice if anything limits it.
+def _load_finder(
+    folder: Folder, articles: Sequence[Article]
+) -> tuple[Finder, str | None, str | None]:
+    """Return a finder, a notice if anything limits it, and the error if that is damage.
 
     A damaged part is left out, unless there would then be nothing to find.
     """
@@ -163,4 +170,4 @@ def _load_finder(folder: Folder, articles: Sequence[Article]) -> tuple[Finder, s
         None if encoder else _NO_ENCODER,
         None if not article_index or article_index.has_vectors else _UNENCODED,
     ]
-    return finder, next(filter(None, notices), None)
+    return finder, next(filter(None, notices), None), str(errors[0]) if errors else None

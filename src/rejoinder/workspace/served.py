@@ -48,11 +48,11 @@ class ServedWorkspace(Workspace):
 
         After the first call, a new version answers only once this has taken it up.
         """
-        return self._current.warm_up(DEFAULT_MODEL)
+        return self._state.warm_up(DEFAULT_MODEL)
 
     def warm_up_answers(self) -> None:
         """Load the indexes of past answers and articles, if they have changed."""
-        self._current.answering.warm_up()
+        self._state.answering.warm_up()
 
     def finish_erasure(self) -> bool:
         """Scrub the files after a `forget` that was cut short. Say whether there was one."""
@@ -65,8 +65,8 @@ class ServedWorkspace(Workspace):
         report: Callable[[Event], None],
         clock: Callable[[], float] = time.time,
     ) -> TicketHandler:
-        return TicketHandler(self._folder, self._current, desk, options, report, clock)
+        return TicketHandler(self._folder, self._state, desk, options, report, clock)
 
     def is_warm(self) -> bool:
         """Say whether `suggest` would answer without first loading or waiting for anything."""
-        return self._current.is_warm(DEFAULT_MODEL)
+        return self._state.is_warm(DEFAULT_MODEL)

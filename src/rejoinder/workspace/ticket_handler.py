@@ -286,13 +286,16 @@ class TicketHandler:
         return Note.of(suggestions, answers, is_draft=self.desk.client.notes_are_drafts)
 
     def _answers(self, cleaned: CleanedTicket, exchange: Exchange) -> Answers:
-        """Find what any agent may see. A damaged index is reported, and gives nothing."""
-        request = cleaned.request(exchange)
+        """Find what any agent may see. A damaged index is reported."""
+        request, answering = cleaned.request(exchange), self._state.answering
         try:
-            return self._state.answering.answers(request, always=self.options.always, role="agent")
+            found = answering.answers(request, always=self.options.always, role="agent")
+            damage = answering.damage()
         except RejoinderError as error:
-            self.report(Event("failed", cleaned.ticket.key, problem=str(error)))
-            return Answers()
+            found, damage = Answers(), str(error)
+        if damage:
+            self.report(Event("failed", cleaned.ticket.key, problem=damage))
+        return found
 
     def _suggest(
         self, cleaned: CleanedTicket, exchange: Exchange, always: bool

@@ -11,10 +11,10 @@ import numpy as np
 
 from rejoinder.core.answer import SHOWN
 from rejoinder.core.arrays import Floats, Ints, largest
-from rejoinder.core.incremental import Memo, shards
 from rejoinder.core.template import CACHED_TEMPLATES, Template
 from rejoinder.examples.context import Context
 from rejoinder.ranking.contract import Encoder
+from rejoinder.replies.incremental import Memo, shards
 from rejoinder.replies.query import Query
 from rejoinder.replies.reply_set import ReplySet
 from rejoinder.reply import Candidate, Reply
