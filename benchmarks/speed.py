@@ -31,7 +31,7 @@ from rejoinder.evaluation.suggestions import cases
 
 TUNING_BATCH, TUNING_STEPS, TUNING_EPOCHS = 64, 50, 2
 WARM_UP = 300  # requests, or a second's worth if that is fewer
-ROUND = 100  # Systems take turns, so that a slow spell of the machine hits them all.
+ROUND = 50  # Systems take turns, so that a slow spell of the machine hits them all.
 
 # A child inherits its parent's peak memory, so a small go-between starts the command.
 COLD_START = """

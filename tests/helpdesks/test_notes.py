@@ -67,6 +67,7 @@ def desk(monkeypatch):
 def answering(monkeypatch):
     """Give `answering.found` for every request."""
     stub = SimpleNamespace(found=Answers(TICKETS, ARTICLES), answers=lambda *_, **__: stub.found)
+    stub.damage = lambda: None
     monkeypatch.setattr(LiveState, "answering", stub)
     return stub
 
@@ -133,6 +134,13 @@ def test_a_damaged_index_is_reported_and_suggestions_are_posted(workspace, desk,
     desk.add(QUESTION)
     assert watch(workspace, report=events.append) == WatchSummary(noted=1, failed=1)
     assert events[0].problem == "The index is damaged." and desk.notes[0][1].suggestions
+
+
+def test_a_damaged_part_is_reported_and_the_rest_is_posted(workspace, desk, answering):
+    answering.damage, events = lambda: "The index is damaged.", []
+    desk.add(QUESTION)
+    assert watch(workspace, report=events.append) == WatchSummary(noted=1, failed=1)
+    assert events[0].problem == "The index is damaged." and desk.notes[0][1].answers.articles
 
 
 def test_the_shadow_measures_suggestions_only(workspace, desk, answering):

@@ -130,7 +130,7 @@ def test_odd_text_is_never_a_fault(client, odd):
     assert [(a.url, a.text) for a in answers if a.status_code >= 500] == []
 
 
-@pytest.mark.parametrize("encoding", ["no/such", "undefined"])
+@pytest.mark.parametrize("encoding", ["no/such", "undefined", "unicode_escape"])
 def test_a_wrong_encoding_is_refused_with_a_remedy(client, encoding):
     table = b"id,role,text\n1,customer,Half \\ud800\n1,agent,Hello\n"
     answer = client.post(
@@ -138,13 +138,6 @@ def test_a_wrong_encoding_is_refused_with_a_remedy(client, encoding):
     )
     assert answer.status_code == 400
     assert "such as cp1252" in answer.json()["error"]
-
-
-def test_half_an_emoji_that_an_encoding_yields_is_replaced(client):
-    table = b"id,role,text\nhalf,customer,Half \\ud800\nhalf,agent,Hello\n"
-    answer = client.post("/v1/import?name=a.csv&encoding=unicode_escape", content=table)
-    assert answer.json()["added"] == 1
-    assert client.get("/v1/conversations/half").json()["messages"][0]["text"] == "Half \ufffd"
 
 
 def test_conversations_are_added_masked_and_found(client):

@@ -41,9 +41,8 @@ def choose(
     likelihoods = np.exp(own_logits)
     appeal = weights * np.exp(_OWN_FIT * (own_logits - pool.reply_log_counts))
     count = np.count_nonzero(chances > _NEGLIGIBLE * total)
-    sizes, reply, closeness = pool.closeness.take(likely[:count])
-    # These are the types that `bincount` would otherwise convert to at every pick.
-    reply, shares = reply.astype(np.intp), (chances[:count] / total).repeat(sizes) * closeness
+    sizes, reply, closeness = pool.closest.take(likely[:count])
+    shares = (chances[:count] / total).repeat(sizes) * closeness
     covered = gains = np.bincount(reply, shares, len(appeal))
 
     ends, own_score = sizes.cumsum(), _OWN_LIKELIHOOD * likelihoods + 1e-30
@@ -59,11 +58,11 @@ def choose(
         if (best := _best_new(pool, (gains + own_score) * appeal, chosen, said)) is None:
             break
         chosen.append(best)
-    is_one_sided = len({*pool.polarities[chosen].tolist()} - {0}) == 1
+    is_one_sided = len({pool.polarities.item(i) for i in chosen} - {0}) == 1
     if is_one_sided and context.awaits_reply and asks_yes_or_no("\n".join(context.latest)):
         chosen = _with_both_answers(pool, chosen, likelihoods * (appeal > 0), said)
     features = [
-        _features(pool.replies[i], float(covered[i]), float(likelihoods[i]), is_first=not rank)
+        _features(pool.replies[i], covered.item(i), likelihoods.item(i), is_first=not rank)
         for rank, i in enumerate(chosen)
     ]
     return [pool.replies[i] for i in chosen], features

@@ -17,6 +17,8 @@ from rejoinder.store.models import Saved
 
 _PLEASANTRY_WEIGHT = 0.9
 _LENGTH_POWER = 0.12  # Twice the words weigh 9% more.
+_MAX_CLOSE = 24  # replies for each wording. A courtesy has hundreds, and more gain nothing.
+_POPULARITY_WEIGHT = 0.1  # of a log count, beside closeness
 _SAVED_AS = {
     "wording_of": "witness_of",
     "weights": "worth",
@@ -55,6 +57,25 @@ class Pool:
     @cached_property
     def total_count(self) -> float:
         return float(np.exp(self.log_counts).sum())
+
+    @cached_property
+    def closest(self) -> SparseRows:
+        """`closeness`, cut down to each wording's closest and commonest replies, and templates."""
+        starts, replies, closeness = (
+            self.closeness.starts,
+            self.closeness.columns,
+            self.closeness.values,
+        )
+        wordings = np.arange(len(starts) - 1).repeat(np.diff(starts))
+        merits = closeness + _POPULARITY_WEIGHT * self.reply_log_counts[replies]
+        best_first = np.argsort(wordings * 16.0 - merits)  # No merit reaches 16.
+        is_kept = np.array([bool(reply.template) for reply in self.replies], bool)[replies]
+        is_kept[best_first[np.arange(len(replies)) - starts[wordings] < _MAX_CLOSE]] = True
+        kept = np.flatnonzero(is_kept)
+        # These are the types that `bincount` would otherwise convert to at every pick.
+        return SparseRows(
+            kept.searchsorted(starts), replies[kept].astype(np.intp), closeness[kept].astype(float)
+        )
 
     def extended(
         self, replies: Sequence[Reply], log_counts: Sequence[float], languages: Sequence[int]

@@ -62,7 +62,7 @@ def word_ngrams(found: list[str]) -> tuple[list[int], list[int]]:
     return unigrams, [(a * 0x9E3779B1 + b) & _MASK for a, b in pairwise([1, *unigrams, 2])]
 
 
-def features(text: str, *, pieces: bool) -> "array[int]":
+def features(text: str, pieces: bool) -> "array[int]":
     """Return the hashes of unigrams, bigrams and habits, and perhaps of pieces of words.
 
     Pieces bridge typos and inflections. In unspaced scripts they are character trigrams.

@@ -50,7 +50,7 @@ _MIN_KEYWORD_IDF = 4.5
 _KEYWORD_PADDING = 1000.0  # so that a one-word "ok" does not simply fetch an "ok"
 _REPLY_LENGTH = 2000  # characters
 
-Hasher = Callable[..., Sequence[int]]
+Hasher = Callable[[str, bool], Sequence[int]]
 """A cached version of `features`, since one message is in several fields and many contexts."""
 
 _recent_features = lru_cache(maxsize=8192)(features)
@@ -124,12 +124,15 @@ def field_hashes(field: int, texts: Sequence[str], hasher: Hasher) -> Sequence[i
     if field == TURN:
         return turn_hashes(texts)
     if field == REPLY:
-        return hasher(clip(texts[0], _REPLY_LENGTH), pieces=True)
+        return hasher(clip(texts[0], _REPLY_LENGTH), True)
+    if len(texts) == 1:
+        return hasher(texts[0], FIELDS[field].with_pieces)
     hashes = array("I")
     for text in texts:
-        hashes.extend(hasher(text, pieces=FIELDS[field].with_pieces))
+        hashes.extend(hasher(text, FIELDS[field].with_pieces))
     return hashes
 
 
-def turn_hashes(labels: Sequence[str]) -> list[int]:
-    return [stable_hash(f"={label}") for label in labels]
+@lru_cache(maxsize=4096)
+def turn_hashes(labels: Sequence[str]) -> Sequence[int]:
+    return array("I", [stable_hash(f"={label}") for label in labels])

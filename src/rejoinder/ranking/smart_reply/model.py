@@ -24,7 +24,7 @@ from rejoinder.store.models import Saved
 from rejoinder.text.ngrams import Vocabulary
 
 _MAX_EXACT_REPLIES = 3000  # A larger index keeps only the main directions of the vectors.
-_SEARCHED_DIMENSIONS = 80
+_SEARCHED_DIMENSIONS = 64
 _BLOCK = 4096  # replies; a larger product would wake BLAS's threads, and be slower for it
 
 
