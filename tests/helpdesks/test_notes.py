@@ -140,7 +140,7 @@ def test_a_damaged_part_is_reported_and_the_rest_is_posted(workspace, desk, answ
     answering.damage, events = lambda: "The index is damaged.", []
     desk.add(QUESTION)
     assert watch(workspace, report=events.append) == WatchSummary(noted=1, failed=1)
-    assert events[0].problem == "The index is damaged." and desk.notes[0][1].answers.articles
+    assert events[0].problem == "The index is damaged." and desk.notes[0][1].articles
 
 
 def test_the_shadow_measures_suggestions_only(workspace, desk, answering):
