@@ -9,9 +9,9 @@ from typing import Any, Literal, Self, get_args
 
 from rejoinder.core.rules import Rules, with_tuples
 
-State = Literal["unreviewed", "approved", "blocked"]
+State = Literal["unreviewed", "approved", "blocked", "proposed"]
 STATES: tuple[State, ...] = get_args(State)
-Origin = Literal["mined", "added", "imported"]
+Origin = Literal["mined", "added", "imported", "answer"]  # The last is one ticket's answer.
 
 MAX_TEMPLATE_LENGTH = 20_000
 MAX_TEMPLATES = 20_000
@@ -56,6 +56,33 @@ class Usage:
 
 
 @dataclass(frozen=True)
+class Disagreement:
+    """A past answer to the same problem that says something else."""
+
+    text: str
+    conversation: str
+    date: str | None = None  # such as 2026-03-02
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What customers asked, in tickets that one template answers. Every text has details cut."""
+
+    question: str
+    sources: tuple[str, ...]  # the ids of some of those tickets, that of the answer first
+    wordings: tuple[str, ...] = ()  # other ways in which it was asked
+    asked: int = 1  # in how many tickets
+    asked_lately: int = 1
+    article: str | None = None  # the id of one that already covers it
+    disagreements: tuple[Disagreement, ...] = ()
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        others = tuple(Disagreement(**other) for other in record["disagreements"])
+        return cls(**with_tuples(record) | {"disagreements": others})
+
+
+@dataclass(frozen=True)
 class Macro:
     """A canned reply as a file or a help desk holds it, with its placeholders as our slots."""
 
@@ -83,6 +110,7 @@ class Template:
     source: str | None = None  # the file that gave its text and title, until a lead edits them
     changed_by: str | None = None
     changed: str | None = None  # when a person last changed it
+    problem: Problem | None = None  # if it began as a past answer
 
     @property
     def count(self) -> int:
@@ -96,6 +124,8 @@ class Template:
     @property
     def is_curated(self) -> bool:
         """Say whether it changes what is suggested. One that was only mined is a reply already."""
+        if self.origin == "answer":  # It may rest on one ticket, so only a lead's word counts.
+            return self.state in ("approved", "blocked")
         if self.origin != "mined" or self.state != "unreviewed":
             return True
         return bool(self.former) or self.scope != EVERYWHERE
@@ -127,6 +157,8 @@ class Template:
             "owner": self.owner,
             "changed_by": self.changed_by,
             "changed": self.changed,
+            "question": self.problem and self.problem.question,
+            "problem": self.problem and asdict(self.problem),
         }
 
     def to_record(self) -> dict[str, Any]:
@@ -137,6 +169,7 @@ class Template:
         parts: dict[str, Any] = {
             "scope": Scope(**with_tuples(record["scope"])),
             "usage": Usage(**with_tuples(record["usage"])),
+            "problem": record.get("problem") and Problem.from_record(record["problem"]),
         }
         return cls(**with_tuples(record) | parts)
 
