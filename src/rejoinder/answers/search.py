@@ -26,7 +26,7 @@ _MAX_CONSIDERED = 100
 
 
 class TemplateIndex:
-    """The templates that a search may show: the team's own, unless they are blocked."""
+    """The templates that a search may show: the team's library, unless they are blocked."""
 
     def __init__(self, templates: Sequence[Template], encoder: OnnxEncoder | None) -> None:
         self.templates = [t for t in templates if t.state != "blocked" and t.is_the_teams]

@@ -27,7 +27,7 @@ from rejoinder.cli.output import (
     write_file,
 )
 from rejoinder.core.errors import InputError
-from rejoinder.core.template import Template
+from rejoinder.core.template import STATES, Problem, Template
 from rejoinder.workspace import Workspace
 from rejoinder.workspace.models import DEFAULT_MODEL
 
@@ -35,10 +35,11 @@ app = App(help="Mine, review and exchange the team's canned replies.")
 
 Id = Annotated[str, typer.Argument(help="A template's or a suggestion's id.")]
 Ids = Annotated[list[str], typer.Argument(help="Templates' or suggestions' ids.")]
-State = Annotated[str | None, option("unreviewed|approved|blocked", "Only those in this state.")]
+State = Annotated[str | None, option("|".join(STATES), "Only those in this state.")]
 Only = Annotated[list[str] | None, typer.Option(help='Offer it only there. Repeats; "" clears.')]
 Approve = Annotated[bool, typer.Option("--approve", help="Approve at once.")]
 _FORMATS = "csv|json|zendesk|chatwoot|zammad"
+_BY_ENDING = {".json": "json", ".md": "markdown", ".markdown": "markdown"}
 _SHOWN_LENGTH = 90
 
 
@@ -62,16 +63,25 @@ def mine(
     count: Annotated[
         int | None, typer.Option(help="By default, as many as are worth keeping.")
     ] = None,
+    proposals: Annotated[
+        int | None, typer.Option(help="How many answers to propose. By default, the same.")
+    ] = None,
     model: Ranker = DEFAULT_MODEL,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Find templates in the history. What people have reviewed or edited stays."""
+    """Find recurring replies, and propose answers. What people have reviewed or edited stays."""
     with progress_bar() as progress:
-        found = workspace.templates.mine(count, model=model, seed=seed, progress=progress)
+        found = workspace.templates.mine(
+            count, proposals=proposals, model=model, seed=seed, progress=progress
+        )
     _print_list(found, as_json)
     covered = sum(bool(template.covered_by) for template in found)
     notice(f"Templates found: {len(found):,}. Already covered by a macro: {covered:,}.")
+    if proposed := len(workspace.templates.list(state="proposed")):
+        notice(f"Answers proposed: {proposed:,}. See `rejoinder templates list --state proposed`.")
+    elif proposals != 0:
+        notice("There is no new answer to propose.")
 
 
 @app.command("list")
@@ -82,13 +92,15 @@ def list_(
     search: Annotated[str | None, option("WORDS", "Only those with all these words.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the templates, most used first."""
+    """List the templates, most used first. Only --state proposed lists proposals."""
     found = workspace.templates.list(state=state, agent=agent, search=search)
     _print_list(found, as_json)
     if found or as_json:
         return
     if (state or search) and workspace.templates.list():
         notice("None matches. Leave out --state and --search to list them all.")
+    elif state != "proposed" and workspace.templates.list(state="proposed"):
+        notice("There are only proposals. List them with --state proposed.")
     else:
         notice("There are none. Get some with `rejoinder templates mine`, `add` or `import`.")
 
@@ -112,6 +124,19 @@ def add(
     added = workspace.templates.add(text, **options, approve=approve, by=user())
     _print_one(added, as_json)
     _point_out_slots(added)
+
+
+@app.command("from-answer")
+def from_answer(
+    workspace: Workspace,
+    answer: Annotated[str, typer.Argument(help="An id from `answers --json` or `search --json`.")],
+    as_json: AsJson = False,
+) -> None:
+    """Make a past answer a proposal, to be edited and approved."""
+    template = workspace.templates.from_answer(answer, by=user())
+    _print_one(template, as_json)
+    if template.state == "proposed":
+        notice(f"To have it suggested, run `rejoinder templates approve {template.id}`.")
 
 
 @app.command()
@@ -148,8 +173,19 @@ def block(workspace: Workspace, ids: Ids, as_json: AsJson = False) -> None:
 
 @app.command()
 def reset(workspace: Workspace, ids: Ids, as_json: AsJson = False) -> None:
-    """Make templates unreviewed again."""
+    """Make templates unreviewed again, or proposed if they began so."""
     _print_list(workspace.templates.reset(*ids, by=user()), as_json)
+
+
+@app.command()
+def merge(
+    workspace: Workspace,
+    kept: Annotated[str, typer.Argument(help="The id of the one to keep.")],
+    ids: Ids,
+    as_json: AsJson = False,
+) -> None:
+    """Replace templates by the first, which takes over their wordings and questions."""
+    _print_one(workspace.templates.merge(kept, *ids, by=user()), as_json)
 
 
 @app.command()
@@ -182,7 +218,7 @@ def import_(
 def export(
     workspace: Workspace,
     format: Annotated[
-        str | None, option(_FORMATS, "By default csv, or json for a .json file.")
+        str | None, option(f"{_FORMATS}|markdown", "By default csv, or what a file's ending says.")
     ] = None,
     state: State = None,
     output: Annotated[
@@ -190,10 +226,10 @@ def export(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print the templates as a file for a spreadsheet or a help desk. The default is CSV."""
+    """Print the templates as a file for a spreadsheet, a help desk or a help centre."""
     if output and output.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise InputError("Workbooks are not written. Name a .csv file, which Excel opens too.")
-    usual = "json" if as_json or (output and output.suffix.lower() == ".json") else "csv"
+    usual = "json" if as_json else _BY_ENDING.get(output.suffix.lower() if output else "", "csv")
     text = workspace.templates.export(format or usual, state=state)
     if output:
         is_for_excel = (format or usual) == "csv"  # which needs the mark to show accents
@@ -217,10 +253,19 @@ def _print_list(templates: Sequence[Template], as_json: bool) -> None:
         print_json([template.summary() for template in templates])
         return
     for t in templates:
-        text = " ".join(t.text.split())
-        text = text if len(text) <= _SHOWN_LENGTH else text[: _SHOWN_LENGTH - 1] + "…"
         macro = f"  (covered by macro {t.covered_by})" if t.covered_by else ""
-        print_text(f"{t.id}  {t.state:10}  {t.count:6,}  {text}{macro}")
+        if t.state != "proposed" or not t.problem:
+            print_text(f"{t.id}  {t.state:10}  {t.count:6,}  {_one_line(t.text)}{macro}")
+            continue
+        article = f"  (covered by article {t.problem.article})" if t.problem.article else ""
+        marks = macro + article + "  (past answers disagree)" * bool(t.problem.disagreements)
+        print_text(f"{t.id}  {t.state:10}  {t.problem.asked:6,}  {_one_line(t.problem.question)}")
+        print_text(f"{'':34}{_one_line(t.text)}{marks}")
+
+
+def _one_line(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= _SHOWN_LENGTH else text[: _SHOWN_LENGTH - 1] + "…"
 
 
 def _print_one(template: Template, as_json: bool) -> None:
@@ -229,7 +274,24 @@ def _print_one(template: Template, as_json: bool) -> None:
         print_json(summary)
         return
     for key, value in summary.items():
-        if value and key not in ("text", "by_agent"):
+        if value and key not in ("text", "by_agent", "problem"):
             shown = ", ".join(value) if isinstance(value, list) else value
             print_text(f"{key.replace('_', ' ').capitalize():13}{shown}")
+    if template.problem:
+        _print_problem(template.problem)
     print_text(f"\n{template.text}")
+    for other in template.problem.disagreements if template.problem else ():
+        source = ", ".join(filter(None, [other.conversation, other.date]))
+        print_text(f"\nA past answer disagrees ({source}):\n{other.text}")
+
+
+def _print_problem(problem: Problem) -> None:
+    lines = [
+        *(("Also asked", _one_line(wording)) for wording in problem.wordings),
+        ("Tickets", f"{problem.asked:,}, and lately {problem.asked_lately:,}"),
+        ("Sources", ", ".join(problem.sources)),
+        ("Article", problem.article),
+    ]
+    for label, value in lines:
+        if value:
+            print_text(f"{label:13}{value}")

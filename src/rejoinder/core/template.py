@@ -11,6 +11,7 @@ from rejoinder.core.rules import Rules, with_tuples
 
 State = Literal["unreviewed", "approved", "blocked", "proposed"]
 STATES: tuple[State, ...] = get_args(State)
+MACRO_STATES: tuple[State, ...] = ("unreviewed", "approved", "blocked")  # Only we may propose.
 Origin = Literal["mined", "added", "imported", "answer"]  # The last is one ticket's answer.
 
 MAX_TEMPLATE_LENGTH = 20_000
@@ -76,6 +77,11 @@ class Problem:
     article: str | None = None  # the id of one that already covers it
     disagreements: tuple[Disagreement, ...] = ()
 
+    @property
+    def questions(self) -> tuple[str, ...]:
+        """Its question, and then the other wordings."""
+        return self.question, *self.wordings
+
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
         others = tuple(Disagreement(**other) for other in record["disagreements"])
@@ -102,7 +108,7 @@ class Template:
     origin: Origin = "mined"
     tags: tuple[str, ...] = ()
     scope: Scope = Scope()
-    former: tuple[str, ...] = ()  # the wordings that edits replaced
+    former: tuple[str, ...] = ()  # the wordings that edits and merges replaced
     usage: Usage = field(default_factory=Usage)
     covered_by: str | None = None  # the id of a macro that already says this
     is_paragraph: bool = False  # mostly a part of longer replies
@@ -110,16 +116,21 @@ class Template:
     source: str | None = None  # the file that gave its text and title, until a lead edits them
     changed_by: str | None = None
     changed: str | None = None  # when a person last changed it
-    problem: Problem | None = None  # if it began as a past answer
+    problem: Problem | None = None  # if it began as a past answer, or one was merged into it
 
     @property
     def count(self) -> int:
         return self.usage.count
 
     @property
+    def asked(self) -> tuple[int, int]:
+        """In how many tickets its problem was asked about: in all, and lately."""
+        return (self.problem.asked, self.problem.asked_lately) if self.problem else (0, 0)
+
+    @property
     def is_the_teams(self) -> bool:
-        """Whether it is in the team's library. An agent's own is, once a lead has reviewed it."""
-        return not self.owner or bool(self.changed)
+        """Whether it is in the team's library. A proposal or an agent's own is, once reviewed."""
+        return self.state != "proposed" and (not self.owner or bool(self.changed))
 
     @property
     def is_curated(self) -> bool:

@@ -114,6 +114,8 @@ class _PoolExtender:
         reserved = set(exacts)
         for template, exact in zip(templates, exacts, strict=True):
             reply = as_reply(template)
+            if exact is not None and replies[exact].template:  # Another has the same words.
+                exact = None
             if exact is not None and template.origin == "mined":  # The history knows what to fill.
                 reply = replace(reply, fills=replies[exact].fills)
             for wording in dict.fromkeys(template.wordings):

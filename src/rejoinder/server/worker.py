@@ -28,7 +28,9 @@ def _work(workspace: Workspace, kind: str, options: Any) -> dict[str, Any]:
         return {"message": str(summary), "result": asdict(summary)}
     if kind == "mine":
         count = len(workspace.templates.mine(**options))
-        return {"message": f"Templates found: {count:,}.", "result": {"templates": count}}
+        proposed = len(workspace.templates.list(state="proposed"))
+        message = f"Templates found: {count:,}. Answers proposed: {proposed:,}."
+        return {"message": message, "result": {"templates": count, "proposals": proposed}}
     workspace.evaluate(**options)
     return {"message": "The report is ready.", "result": {}}
 

@@ -1,17 +1,19 @@
-"""Making and rewording templates, within their limits."""
+"""Making, rewording and merging templates, within their limits."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 from rejoinder.core.conversation import as_text
 from rejoinder.core.errors import InputError
-from rejoinder.core.template import MAX_TEMPLATE_LENGTH, Origin, Template
+from rejoinder.core.template import MAX_TEMPLATE_LENGTH, Origin, Problem, Template, Usage
 from rejoinder.templates.titles import titles
 from rejoinder.text.language_id import language_code
 from rejoinder.text.sameness import reply_id
 from rejoinder.text.tokens import words
 
-_MAX_FORMER = 20
+_MAX_FORMER = 100
 _MAX_LABELS, _LABEL_LENGTH = 100, 500
 
 
@@ -27,6 +29,31 @@ def reworded(template: Template, text: str) -> Template:
     former = [old for old in earlier if reply_id(old) != reply_id(text)]
     # The first wording is the one that the history knows, so it always stays.
     return replace(template, text=text, former=(*former[:1], *former[1:][-_MAX_FORMER:]))
+
+
+def merged(kept: Template, others: Sequence[Template]) -> Template:
+    """Give a template the others' wordings, tags, uses and questions. The rest stays its own."""
+    if kept.state == "proposed" and (ruled := [t.id for t in others if t.is_curated]):
+        raise InputError(
+            f"{kept.id} is only proposed, so it cannot take the place of {ruled[0]}. Approve it "
+            "first, or keep the other."
+        )
+    every = kept, *others
+    wordings = {reply_id(text): text for t in every for text in (*t.former, t.text)}
+    del wordings[reply_id(kept.text)]
+    if len(wordings) > _MAX_FORMER:
+        raise InputError(f"A template may stand for {_MAX_FORMER} other wordings. Merge fewer.")
+    # A macro is found by its title, so that must live on.
+    titles = [t.title for t in others if t.origin in ("added", "imported") and _is_named(t)]
+    problems = [t.problem for t in every if t.problem]
+    return replace(
+        kept,
+        former=(*wordings.values(),),
+        tags=(*dict.fromkeys([*(tag for t in every for tag in t.tags), *titles]),),
+        usage=_total_usage([t.usage for t in every]),
+        problem=_joined_problem(problems) if problems else None,
+        source=None,  # Importing its file again must not undo this.
+    )
 
 
 def checked(template: Template) -> Template:
@@ -45,6 +72,32 @@ def checked(template: Template) -> Template:
         if not re.fullmatch("[a-z]{2,3}", code):
             raise InputError(f"The language is {code!r:.40}; use a code such as en or de.")
     return replace(template, scope=replace(scope, languages=languages))
+
+
+def _is_named(template: Template) -> bool:
+    return not {*words(template.title)} <= {*words(template.text)}
+
+
+def _total_usage(usages: Sequence[Usage]) -> Usage:
+    return Usage(
+        count=sum(usage.count for usage in usages),
+        by_agent=dict(sum((Counter(usage.by_agent) for usage in usages), Counter()).most_common()),
+        last_used=max(filter(None, (usage.last_used for usage in usages)), default=None),
+        examples=(*dict.fromkeys(key for usage in usages for key in usage.examples),),
+    )
+
+
+def _joined_problem(problems: Sequence[Problem]) -> Problem:
+    question, *wordings = dict.fromkeys(text for p in problems for text in p.questions)
+    return Problem(
+        question,
+        sources=(*dict.fromkeys(key for p in problems for key in p.sources),),
+        wordings=(*wordings,),
+        asked=sum(p.asked for p in problems),
+        asked_lately=sum(p.asked_lately for p in problems),
+        article=next((p.article for p in problems if p.article), None),
+        disagreements=(*dict.fromkeys(other for p in problems for other in p.disagreements),),
+    )
 
 
 def _wording(text: str) -> str:

@@ -10,6 +10,7 @@ from rejoinder.text.overlap import f1
 from rejoinder.text.sameness import NearDuplicateIndex, Wording, as_wording
 
 _EXAMPLES_SHOWN = 5
+_SAME_ANSWER = 0.5  # the F1 of the content stems from which a macro gives a proposal's answer
 
 
 def said_by(templates: Sequence[Template], wordings: Sequence[Wording]) -> list[set[int]]:
@@ -27,6 +28,17 @@ def covering_macros(mined: Sequence[Template], macros: Sequence[Template]) -> li
         for i in indexes:
             found[i][macro.id] = f1(own.words, wordings[i].words)
     return [max(scores, key=scores.__getitem__, default=None) for scores in found]
+
+
+def answering_macros(proposals: Sequence[Template], macros: Sequence[Template]) -> list[str | None]:
+    """Return, for each proposal, the id of the closest macro that says much the same, if any."""
+    stems = [(macro.id, as_wording(macro.text).content_stems) for macro in macros]
+    found = []
+    for proposal in proposals:
+        own = Wording(proposal.text).content_stems
+        scores = {key: score for key, other in stems if (score := f1(own, other)) >= _SAME_ANSWER}
+        found.append(max(scores, key=scores.__getitem__, default=None))
+    return found
 
 
 def usage(templates: Sequence[Template], examples: Sequence[Example]) -> list[Usage]:

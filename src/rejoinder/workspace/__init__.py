@@ -84,7 +84,7 @@ class Workspace:
 
     @property
     def templates(self) -> Templates:
-        """Mine, list, show, add, edit, approve, block, import and export templates."""
+        """Mine, list, show, add, edit, approve, block, merge, import and export templates."""
         return use_cases.templates.Templates(self._folder, self._state)
 
     @property

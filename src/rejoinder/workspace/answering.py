@@ -94,6 +94,10 @@ class Answering:
         terms = finder.vote_terms(Question.of(request.messages, request.subject))
         return Vote(request.agent, request.id, feedback.kind, item, feedback.outcome, terms)
 
+    def finder(self) -> Finder:
+        """Return the indexes as they are now, under no rule."""
+        return self._latest().finder
+
     def damage(self) -> str | None:
         """Return the error for a saved part that is damaged, and that answers go without."""
         return self._latest().damage

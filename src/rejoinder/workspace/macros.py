@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from rejoinder.core.conversation import now
 from rejoinder.core.errors import InputError
-from rejoinder.core.template import MAX_TEMPLATES, STATES, Macro, Scope, Template
+from rejoinder.core.template import MACRO_STATES, MAX_TEMPLATES, Macro, Scope, Template
 from rejoinder.formats.files import find_sources
 from rejoinder.formats.macros import read_macros
 from rejoinder.formats.source import ReadLog, ReadOptions, Skipped
@@ -89,7 +89,8 @@ def _merge(
     taken: Container[Macro] = (),
 ) -> tuple[Counter[str], list[Template]]:
     """Match macros to templates by any wording that those have had, or else by their titles."""
-    by_wording = {as_wording(text).wording_id: t for t in known for text in (*t.former, t.text)}
+    listed = [t for t in known if t.state != "proposed"]  # No file may approve a proposal.
+    by_wording = {as_wording(text).wording_id: t for t in listed for text in (*t.former, t.text)}
     in_file = {reply_id(macro.text) for macro in macros}
     titles, source = Counter(macro.title for macro in macros), job.path.name
     renewed = {
@@ -137,7 +138,7 @@ def _renewed(old: Template, fresh: Template, source: str) -> Template:
 def _labelled(template: Template, macro: Macro, approve: bool) -> Template:
     """Apply a macro's tags, scope and state. What it leaves out stays, and so does a block."""
     said = {template.state, macro.state, "approved" if approve else None}
-    state = max((state for state in STATES if state in said), key=STATES.index)
+    state = max((state for state in MACRO_STATES if state in said), key=MACRO_STATES.index)
     return replace(
         template,
         tags=macro.tags or template.tags,

@@ -136,7 +136,8 @@ def privacy_in(connection: sa.Connection, templates: Iterable[Template] | None =
     """Return the privacy rules. Give the `templates` if at hand, since reading them is slow."""
     rules = stored.rules(connection)
     templates = stored.templates(connection) if templates is None else templates
-    approved = (template.text for template in templates if template.state == "approved")
+    # A detail that was left in a past answer is still that customer's, approved or not.
+    approved = (t.text for t in templates if t.state == "approved" and t.origin != "answer")
     return Privacy(rules.min_customers, rules.never_personal, tuple(approved))
 
 

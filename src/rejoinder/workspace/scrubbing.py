@@ -18,13 +18,15 @@ from filelock import FileLock
 
 from rejoinder.core.arrays import Ints
 from rejoinder.core.rules import MIN_CUSTOMERS
-from rejoinder.core.template import Template
+from rejoinder.core.template import Problem, Template
 from rejoinder.drafting.summaries import PublishedSummarizer
 from rejoinder.privacy.ownership import EMAIL
 from rejoinder.replies.model import ReplyModel
 from rejoinder.store import backend, curation, desks, feedback, forgotten, models, reports, tables
 from rejoinder.store import conversations as stored
 from rejoinder.store.models import CHECKPOINTS, ModelStore, Saved
+from rejoinder.templates.quotations import Quotations
+from rejoinder.templates.titles import titles
 from rejoinder.text.ngrams import fingerprints, stable_hash
 from rejoinder.text.tokens import fold, words
 from rejoinder.workspace.drafting import SUMMARIZER
@@ -59,13 +61,15 @@ class Remaining:
         self._folder, gone = folder, {*erased}
         self.ids: set[str] = set()  # of the conversations that stay, in feedback too
         self._word_counts: Counter[str] = Counter()  # how many conversations have each word
-        if not ((folder.path / "models").exists() or curation.templates(connection)):
+        self._quoted = Quotations(templates := curation.templates(connection))
+        if not ((folder.path / "models").exists() or templates):
             return
         from_feedback = [row.named for row in feedback.recorded(connection)]
         for conversation in chain(stored.by_id(connection), from_feedback):
             if stable_hash(conversation.id) not in gone:
                 self.ids.add(conversation.id)
                 self._word_counts.update({w for m in conversation.messages for w in words(m.text)})
+                self._quoted.look_in(conversation)
 
     def saw_erased(self, model_store: ModelStore) -> bool:
         """Say whether any version of a model saw what is gone, or cannot be read to tell."""
@@ -119,8 +123,9 @@ class Remaining:
     ) -> Template | None:
         """Return a template without what only the erased customer wrote, or None if it must go."""
         is_mined, (pooled, supported) = template.origin == "mined", self._reply_ids
+        is_from_history = is_mined or template.origin == "answer"
 
-        def is_theirs(text: str, *, by_words: bool = is_mined) -> bool:
+        def is_theirs(text: str, *, by_words: bool = is_from_history) -> bool:
             has_address = any(address in addresses for address in EMAIL.findall(fold(text)))
             return has_address or (by_words and not private.isdisjoint(words(text)))
 
@@ -131,6 +136,10 @@ class Remaining:
             was_only_theirs = is_personal and lost_all and not template.former
             if not template.changed or (was_only_theirs and template.state != "blocked"):
                 return None
+        if problem := template.problem:
+            if self._was_their_answer(template, problem, is_personal):
+                return None
+            template = self._with_scrubbed_problem(template, problem)
         if is_theirs(template.text):
             rest = " ".join(part for part in template.text.split() if not is_theirs(part))
             if template.state != "blocked" or not rest:
@@ -142,6 +151,39 @@ class Remaining:
             former=tuple(text for text in template.former if not is_theirs(text, by_words=True)),
             usage=replace(template.usage, examples=examples),
         )
+
+    def _was_their_answer(self, template: Template, problem: Problem, is_personal: bool) -> bool:
+        """Say whether a template must go with the ticket that its answer came from."""
+        if template.origin != "answer" or self.ids.issuperset(problem.sources[:1]):
+            return False
+        if template.state == "proposed":
+            return True
+        if not is_personal or template.text in self._quoted:
+            return False
+        was_only_theirs = self.ids.isdisjoint(problem.sources) and not template.former
+        return was_only_theirs or template.state == "blocked"  # No ticket is left to offer it.
+
+    def _with_scrubbed_problem(self, template: Template, problem: Problem) -> Template:
+        """Keep only the sources that remain, and the texts that a remaining ticket holds."""
+        questions = [text for text in problem.questions if text in self._quoted]
+        sources = tuple(key for key in problem.sources if key in self.ids)
+        if sources != problem.sources:
+            former = tuple(text for text in template.former if text in self._quoted)
+            template = replace(template, former=former)
+        (own_words,) = titles([template.text])
+        question, *wordings = questions or [own_words]
+        if template.title == problem.question != question:
+            # Agents see the title, so it may not become a wording that no lead has approved.
+            is_unseen = template.state == "proposed"
+            template = replace(template, title=question if is_unseen else own_words)
+        scrubbed = replace(
+            problem,
+            question=question,
+            sources=sources,
+            wordings=(*wordings,),
+            disagreements=tuple(d for d in problem.disagreements if d.conversation in self.ids),
+        )
+        return replace(template, problem=scrubbed)
 
     @cached_property
     def _reply_ids(self) -> tuple[set[str], set[str]]:

@@ -28,7 +28,9 @@ def status(folder: Folder, state: LiveState) -> Status:
         count, article_count = conversations.count(connection), len(articles.sources(connection))
         is_all_sample = all(is_sample(c.id, c.tags) for c in conversations.by_id(connection))
         inboxes = conversations.inboxes(connection)
-        states = Counter(t.state for t in curation.templates(connection) if t.is_the_teams)
+        states = Counter(
+            t.state for t in curation.templates(connection) if t.is_the_teams or t.problem
+        )
     by_state = {name: states[name] for name in STATES}
     version, generators = state.version(DEFAULT_MODEL), trained_generators(folder)
     is_only_sample = count > 0 and is_all_sample

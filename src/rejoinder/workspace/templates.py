@@ -1,4 +1,4 @@
-"""Mining and curating templates. A change is one transaction, and takes effect at once."""
+"""Curating templates. A change is one transaction, and takes effect at once."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -6,26 +6,21 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import sqlalchemy as sa
+
 from rejoinder.core.conversation import now
 from rejoinder.core.errors import InputError, MissingExtraError
 from rejoinder.core.progress import Progress, unwatched
-from rejoinder.core.rules import Rules
 from rejoinder.core.template import MAX_TEMPLATES, STATES, Scope, State, Template, Usage
-from rejoinder.examples.history import History
-from rejoinder.formats.macros import write_macros
+from rejoinder.formats.macros import DESKS, write_macros
 from rejoinder.privacy.senders import as_name
-from rejoinder.replies.build.long_history import latest
-from rejoinder.replies.model import ReplyModel
 from rejoinder.store import curation as stored
-from rejoinder.templates.editing import checked, new_template, reworded
-from rejoinder.templates.mining import mine, mine_own
-from rejoinder.templates.usage import covering_macros, usage
-from rejoinder.text.phrases import Phrases
-from rejoinder.text.sameness import NearDuplicateIndex, Wording, as_wording
+from rejoinder.templates.editing import checked, merged, new_template, reworded
+from rejoinder.text.sameness import as_wording
 from rejoinder.text.tokens import fold
-from rejoinder.workspace import macros
+from rejoinder.workspace import macros, mining
 from rejoinder.workspace.folder import Folder
-from rejoinder.workspace.history import TrainingConversations, erasure_guard, privacy_of
+from rejoinder.workspace.history import erasure_guard
 from rejoinder.workspace.models import DEFAULT_MODEL, RANKERS
 from rejoinder.workspace.suggesting import LiveState
 
@@ -48,19 +43,31 @@ class Templates:
         self,
         count: int | None = None,
         *,
+        proposals: int | None = None,
         model: str = DEFAULT_MODEL,
         seed: int = 0,
         progress: Progress = unwatched,
     ) -> Listed:
-        """Find the team's templates. They replace the mined ones that nobody has touched."""
-        trained = self._state.model(model)
+        """Find recurring replies, and propose an answer to each problem that customers ask about.
+
+        They replace the mined and proposed ones that nobody has touched. Only the replies are
+        returned; `list(state="proposed")` gives the proposals.
+        """
+        options = mining.MiningOptions(count, proposals, seed)
+        self._folder.require()
         with erasure_guard(self._folder):
-            return _mine_library(self._folder, trained, count, seed, progress)
+            finder = self._state.answering.finder()
+            is_optional = len(finder.index) and model == DEFAULT_MODEL
+            trained = self._state.model_if_any(model) if is_optional else self._state.model(model)
+            return mining.mine_library(self._folder, trained, finder, options, progress)
 
     def list(
         self, *, state: str | None = None, agent: str | None = None, search: str | None = None
     ) -> Listed:
-        """Return the team's templates, most used first, or one agent's short list."""
+        """Return the team's templates, most used first, or one agent's short list.
+
+        Proposals are listed only if `state` asks for them, most asked first.
+        """
         if state not in (None, *STATES):
             raise InputError(f"The state is {state!r:.40}; use one of {', '.join(STATES)}.")
         wanted = fold(search or "").split()
@@ -71,13 +78,11 @@ class Templates:
             and all(word in fold(" ".join([t.title, t.text, *t.tags])) for word in wanted)
         ]
         found.sort(key=lambda template: (-template.usage.count, template.title))
-        team = [template for template in found if template.is_the_teams]
-        if agent is None:
-            return team
-        uses = {t.id: _uses_by(t, agent) for t in found}
-        own = [t for t in found if uses[t.id] and as_name(t.owner or agent) == as_name(agent)]
-        own.sort(key=lambda template: -uses[template.id])
-        return [t for t in own or team if state or t.state != "blocked"][:_AGENT_LIST]
+        if agent is not None:
+            return _short_list([t for t in found if t.state != "proposed"], agent, bool(state))
+        if state == "proposed":
+            return sorted(found, key=lambda template: template.asked, reverse=True)
+        return [template for template in found if template.is_the_teams]
 
     def show(self, id: str) -> Template:
         return self._folder.read(stored.template, id) or self._from_suggestion(id)
@@ -98,15 +103,31 @@ class Templates:
         template = replace(new_template(text, title, "added"), tags=_names(tags), scope=scope)
         template = checked(replace(template, state="approved" if approve else "unreviewed"))
         with self._folder.database(create=True).writing() as connection:
-            known = stored.templates(connection)
-            if len(known) >= MAX_TEMPLATES:
-                raise InputError(f"There are {MAX_TEMPLATES:,} templates already; remove some.")
-            for same in (t for t in known if template.id in (t.id, as_wording(t.text).wording_id)):
+            _require_room(known := stored.templates(connection))
+            listed = (t for t in known if t.state != "proposed")
+            for same in (t for t in listed if template.id in (t.id, as_wording(t.text).wording_id)):
                 if same.changed:
                     raise InputError(f"Template {same.id} has or had this wording. Edit that one.")
                 template = replace(template, usage=same.usage)
             template = replace(template, changed_by=by, changed=now())
             stored.save(connection, [template])
+        return template
+
+    def from_answer(self, answer: str, *, by: str | None = None) -> Template:
+        """Propose a past answer, by its id from `answers` or `search`. Mining again keeps it.
+
+        If a template has come from its words before, that is returned.
+        """
+        self._folder.require()
+        with erasure_guard(self._folder):
+            proposal = mining.proposal_of(self._state.answering.finder(), answer)
+            with self._folder.database().writing() as connection:
+                if not (known := stored.template(connection, proposal.id)):
+                    _require_room(stored.templates(connection))
+                elif known.changed:
+                    return known
+                template = replace(checked(known or proposal), changed_by=by, changed=now())
+                stored.save(connection, [template])
         return template
 
     def edit(
@@ -146,8 +167,26 @@ class Templates:
         return self._set_state(ids, "blocked", by)
 
     def reset(self, *ids: str, by: str | None = None) -> Listed:
-        """Make them unreviewed again."""
-        return self._set_state(ids, "unreviewed", by)
+        """Make them unreviewed again. One that began as a past answer is proposed again."""
+
+        def unreviewed(template: Template) -> Template:
+            return replace(
+                template, state="proposed" if template.origin == "answer" else "unreviewed"
+            )
+
+        return self._change(ids, unreviewed, by)
+
+    def merge(self, kept: str, *others: str, by: str | None = None) -> Template:
+        """Delete the others. The kept one takes over their wordings, situations and questions."""
+        if not (gone := [key for key in dict.fromkeys(others) if key != kept]):
+            raise InputError("Name two different templates or more, the one to keep first.")
+        with self._folder.database().writing() as connection:
+            _refuse_escalations(connection, gone)
+            first, *rest = (self._found(connection, key) for key in (kept, *gone))
+            template = replace(checked(merged(first, rest)), changed_by=by, changed=now())
+            stored.delete(connection, gone)
+            stored.save(connection, [template])
+        return template
 
     def remove(self, *ids: str) -> None:
         """Delete templates, and with them their edits, scopes and blocks."""
@@ -155,11 +194,7 @@ class Templates:
             for key in ids:
                 if not stored.template(connection, key):
                     raise _unknown(key)
-            for topic in (t for t in stored.rules(connection).stop_topics if t.escalation in ids):
-                raise InputError(
-                    f"{topic.escalation} is the escalation for {topic.name!r}. Give that stop "
-                    "topic another, or remove it, first."
-                )
+            _refuse_escalations(connection, ids)
             stored.delete(connection, ids)
 
     def import_file(
@@ -177,7 +212,9 @@ class Templates:
         return macros.import_macros(self._folder, job)
 
     def export(self, format: str = "csv", *, state: str | None = None) -> str:
-        """Return a file's text. A help desk gets no blocked template unless `state` asks."""
+        """Return a file's text. A help desk gets no proposal, nor a blocked one unless asked."""
+        if state == "proposed" and format in DESKS:
+            raise InputError("Proposals are not exported to a help desk. Approve them first.")
         keeps_blocked = state or format in _FORMATS_WITH_STATE
         listed = [t for t in self.list(state=state) if keeps_blocked or t.state != "blocked"]
         return write_macros(listed, format)
@@ -189,10 +226,13 @@ class Templates:
         self, ids: Sequence[str], change: Callable[[Template], Template], by: str | None
     ) -> Listed:
         with self._folder.database().writing() as connection:
-            old = [stored.template(connection, key) or self._from_suggestion(key) for key in ids]
+            old = [self._found(connection, key) for key in ids]
             new = [replace(checked(change(t)), changed_by=by, changed=now()) for t in old]
             stored.save(connection, new)
         return new
+
+    def _found(self, connection: sa.Connection, key: str) -> Template:
+        return stored.template(connection, key) or self._from_suggestion(key)
 
     def _from_suggestion(self, key: str) -> Template:
         for name in RANKERS:
@@ -214,6 +254,29 @@ def _unknown(key: str) -> InputError:
     )
 
 
+def _require_room(known: Sequence[Template]) -> None:
+    if len(known) >= MAX_TEMPLATES:
+        raise InputError(f"There are {MAX_TEMPLATES:,} templates already; remove some.")
+
+
+def _refuse_escalations(connection: sa.Connection, ids: Sequence[str]) -> None:
+    for topic in (t for t in stored.rules(connection).stop_topics if t.escalation in ids):
+        raise InputError(
+            f"{topic.escalation} is the escalation for {topic.name!r}. Give that stop "
+            "topic another, or remove it, first."
+        )
+
+
+def _short_list(found: Sequence[Template], agent: str, with_blocked: bool) -> list[Template]:
+    """Return what an agent uses most, without what other customers asked."""
+    uses = {t.id: _uses_by(t, agent) for t in found}
+    own = [t for t in found if uses[t.id] and as_name(t.owner or agent) == as_name(agent)]
+    own.sort(key=lambda template: -uses[template.id])
+    listed = own or [template for template in found if template.is_the_teams]
+    usable = [t for t in listed if with_blocked or t.state != "blocked"]
+    return [replace(template, problem=None) for template in usable[:_AGENT_LIST]]
+
+
 def _uses_by(template: Template, agent: str) -> int:
     return sum(n for name, n in template.usage.by_agent.items() if as_name(name) == as_name(agent))
 
@@ -221,37 +284,3 @@ def _uses_by(template: Template, agent: str) -> int:
 def _names(given: Sequence[str]) -> tuple[str, ...]:
     names = [given] if isinstance(given, str) else given
     return tuple(dict.fromkeys(name.strip() for name in names if name.strip()))
-
-
-def _mine_library(
-    folder: Folder, model: ReplyModel, count: int | None, seed: int, progress: Progress
-) -> list[Template]:
-    """Return the team's templates that were found, as they now stand in the library."""
-    progress("Reading conversations", 0)
-    conversations = latest(TrainingConversations(folder))
-    examples = History.of(conversations, privacy=privacy_of(folder)).examples
-    team = mine(examples, model, count=count, seed=seed, progress=progress)
-    touched = [template for template in folder.read(stored.templates) if template.changed]
-    own = mine_own(examples, model, [*team, *touched], seed=seed)
-    usages = dict(zip((t.id for t in touched), usage(touched, examples), strict=True))
-
-    # Read again, since a lead may have gone on reviewing meanwhile.
-    with folder.database().writing() as connection:
-        old = stored.templates(connection)
-        kept = {t.id: replace(t, usage=usages.get(t.id, t.usage)) for t in old if t.changed}
-        new = _unsettled([*team, *own], list(kept.values()), stored.rules(connection))
-        macros = [t for t in kept.values() if t.origin != "mined" and t.state != "blocked"]
-        covers = zip(new, covering_macros(new, macros), strict=True)
-        library = {t.id: replace(t, covered_by=macro) for t, macro in covers} | kept
-        stored.delete(connection, [template.id for template in old])
-        stored.save(connection, library.values())
-    return [library[template.id] for template in team if template.id in library]
-
-
-def _unsettled(mined: Sequence[Template], kept: Sequence[Template], rules: Rules) -> list[Template]:
-    """Leave out what a lead has already ruled on, in this spelling or another."""
-    ruled = [text for template in kept for text in template.former]
-    ruled += [t.text for t in kept if t.origin == "mined" or t.state == "blocked"]
-    settled = NearDuplicateIndex([*map(Wording, ruled)])
-    phrases = Phrases(rules.blocked_phrases, inflected=False)
-    return [t for t in mined if not settled.find(Wording(t.text)) and not phrases.found_in(t.text)]

@@ -7,11 +7,17 @@ from rejoinder.core.template import MAX_TEMPLATES, Macro
 from rejoinder.formats.cells import fold_name, is_history_column, unescape_formula
 from rejoinder.formats.json_files import is_json, read_json
 from rejoinder.formats.macros.entries import FIELDS, MacroEntry, macro_of, names_of
-from rejoinder.formats.macros.writing import FORMATS, check_format, write_macros
+from rejoinder.formats.macros.writing import (
+    DESKS,
+    EXPORT_FORMATS,
+    FORMATS,
+    check_format,
+    write_macros,
+)
 from rejoinder.formats.sheets import Sheet, read_sheets
 from rejoinder.formats.source import ReadLog, ReadOptions, SkippedError, Source, StrictLog
 
-__all__ = ["FORMATS", "read_macros", "write_macros"]
+__all__ = ["DESKS", "EXPORT_FORMATS", "FORMATS", "read_macros", "write_macros"]
 
 _WRAPPERS = (
     *("macros", "macro", "templates", "cannedresponses", "cannedresponse", "textmodules"),

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from rejoinder.core.errors import InputError
-from rejoinder.core.template import MAX_TEMPLATE_LENGTH, STATES, Macro, Scope, State
+from rejoinder.core.template import MACRO_STATES, MAX_TEMPLATE_LENGTH, Macro, Scope, State
 from rejoinder.formats.cells import flag, known_names, split_items
 from rejoinder.formats.macros.placeholders import has_logic, to_slots
 from rejoinder.formats.records import fields
@@ -146,6 +146,10 @@ def _languages(entry: MacroEntry) -> tuple[str, ...]:
 
 def _state(entry: MacroEntry) -> State | None:
     word = _short_text(entry.get("state"), "state").lower()
-    if word and word not in STATES:
-        raise InputError(f"The state is {word!r:.40}. Use one of {', '.join(STATES)}.")
-    return next((state for state in STATES if state == word), None)
+    if word == "proposed":
+        raise InputError(
+            "This is a proposal. Approve it with `rejoinder templates approve` instead."
+        )
+    if word and word not in MACRO_STATES:
+        raise InputError(f"The state is {word!r:.40}. Use one of {', '.join(MACRO_STATES)}.")
+    return next((state for state in MACRO_STATES if state == word), None)

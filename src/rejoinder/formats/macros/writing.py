@@ -1,4 +1,4 @@
-"""Templates as a file that we, a spreadsheet or a help desk can read."""
+"""Templates as a file that we, a spreadsheet, a help desk or a help centre can read."""
 
 import csv
 import io
@@ -9,8 +9,12 @@ from html import escape
 from rejoinder.core.errors import InputError
 from rejoinder.core.template import Template
 from rejoinder.formats.cells import escape_formula, join_items
+from rejoinder.formats.macros.markdown import help_centre_draft
 from rejoinder.formats.macros.placeholders import to_placeholders
 from rejoinder.text.tokens import words
+
+DESKS = ("zendesk", "chatwoot", "zammad")
+FORMATS = ("csv", "json", *DESKS)  # These are read too.
 
 _OUR_FIELDS = ("title", "text", "tags", "inboxes", "teams", "languages", "state")
 _ZAMMAD_COLUMNS = ("id", "name", "keywords", "content", "note", "active")
@@ -19,13 +23,13 @@ _SHORT_CODE_LENGTH = 40
 
 
 def write_macros(templates: Sequence[Template], format: str) -> str:
-    check_format(format)
+    check_format(format, EXPORT_FORMATS)
     return _WRITERS[format](templates)
 
 
-def check_format(format: str) -> None:
-    if format not in FORMATS:
-        raise InputError(f"--format is {format!r}; use one of {', '.join(FORMATS)}.")
+def check_format(format: str, known: Sequence[str] = FORMATS) -> None:
+    if format not in known:
+        raise InputError(f"--format is {format!r}; use one of {', '.join(known)}.")
 
 
 def _our_values(t: Template) -> tuple[str | tuple[str, ...], ...]:
@@ -106,5 +110,6 @@ _WRITERS: dict[str, Callable[[Sequence[Template]], str]] = {
     "zendesk": _zendesk,
     "chatwoot": _chatwoot,
     "zammad": _zammad,
+    "markdown": help_centre_draft,
 }
-FORMATS = tuple(_WRITERS)
+EXPORT_FORMATS = tuple(_WRITERS)

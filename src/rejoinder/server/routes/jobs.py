@@ -36,6 +36,7 @@ Training = create_model("Training", __base__=Strict, model=(str, _MODEL), **_OPT
 
 class Mining(Strict):
     count: Annotated[int | None, Field(ge=1, le=MAX_TEMPLATES)] = None
+    proposals: Annotated[int | None, Field(ge=0, le=MAX_TEMPLATES)] = None
 
 
 class Jobs(TypedDict):
@@ -55,7 +56,7 @@ async def train(service: Served, body: Training | None = None) -> Job:  # type: 
 
 @router.post("/templates/mine", status_code=202)
 async def mine_templates(service: Served, body: Mining | None = None) -> Job:
-    """Start finding templates. What people have reviewed or edited stays."""
+    """Start finding templates and proposals. What people have reviewed or edited stays."""
     return service.jobs.start("mine", (body or Mining()).model_dump())
 
 

@@ -4,12 +4,12 @@ from functools import partial
 from typing import Annotated, Any, Literal, get_type_hints
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
-from pydantic import with_config
+from pydantic import Field, with_config
 from typing_extensions import TypedDict
 
 from rejoinder.core.errors import InputError
 from rejoinder.core.template import Scope, State, Template, Usage
-from rejoinder.formats.macros import FORMATS
+from rejoinder.formats.macros import EXPORT_FORMATS
 from rejoinder.server.access import Asker
 from rejoinder.server.bodies import FILE_BODY, Encoding, FileName, JsonRoute, import_upload
 from rejoinder.server.service import Served
@@ -19,13 +19,18 @@ from rejoinder.workspace.macros import MacroSummary
 router = APIRouter(prefix="/v1/templates", tags=["Templates"], route_class=JsonRoute)
 
 MAX_FILE_BYTES = 50 * 10**6
+_FILES = {  # each export's ending and media type, unless it is JSON
+    "csv": ("csv", "text/csv"),
+    "zammad": ("csv", "text/csv"),
+    "markdown": ("md", "text/markdown"),
+}
 StateFilter = State | Literal[""] | None
 
 
 def _summary_fields() -> dict[str, Any]:
     """Return the keys of `Template.summary`, with the types of the fields that they come from."""
     types = get_type_hints(Template) | get_type_hints(Scope) | get_type_hints(Usage)
-    types |= {"slots": list[str], "agents": int}
+    types |= {"slots": list[str], "agents": int, "question": str | None}
     return {key: types[key] for key in Template("", "", "").summary()}
 
 
@@ -55,6 +60,14 @@ class TemplateChange(_Labels):
     state: State | None = None
 
 
+class Merge(Strict):
+    ids: Annotated[Names, Field(description="The one to keep, and then the others.", min_length=2)]
+
+
+class FromAnswer(Strict):
+    answer: Annotated[str, Field(max_length=200, description="An id from `answers` or `search`.")]
+
+
 def _found(id: str, service: Served) -> Template:
     try:
         return service.workspace.templates.show(id)
@@ -72,7 +85,7 @@ def list_templates(
     search: Annotated[str, Query(max_length=500)] = "",
     agent: Annotated[str, Query(max_length=500, description="Give their own short list.")] = "",
 ) -> Any:
-    """The most used come first."""
+    """The most used come first. Only `state=proposed` lists proposals, the most asked first."""
     library = service.workspace.templates
     found = library.list(state=state or None, search=search, agent=agent or None)
     return {"templates": [template.summary() for template in found]}
@@ -84,16 +97,15 @@ async def add_template(body: NewTemplate, service: Served, asker: Asker) -> Any:
     return (await service.write(lambda: add(by=asker.by))).summary()
 
 
-@router.get("/export", responses={200: {"content": {"text/csv": {}}}})
+@router.get("/export", responses={200: {"content": {"text/csv": {}, "text/markdown": {}}}})
 def export_templates(
     service: Served,
-    format: Annotated[str, Query(json_schema_extra={"enum": [*FORMATS]})] = "csv",
+    format: Annotated[str, Query(json_schema_extra={"enum": [*EXPORT_FORMATS]})] = "csv",
     state: StateFilter = None,
 ) -> Response:
-    """A file for a spreadsheet or a help desk."""
+    """A file for a spreadsheet or a help desk, or the draft of a help centre."""
     text = service.workspace.templates.export(format, state=state or None)
-    is_table = format in ("csv", "zammad")
-    ending, kind = ("csv", "text/csv") if is_table else ("json", "application/json")
+    ending, kind = _FILES.get(format, ("json", "application/json"))
     mark = "\ufeff" if format == "csv" else ""  # Excel needs it to show accents.
     headers = {"Content-Disposition": f'attachment; filename="templates.{ending}"'}
     return Response(mark + text, headers=headers, media_type=kind)
@@ -122,6 +134,20 @@ async def import_templates(
     return await import_upload(request, name, MAX_FILE_BYTES, importer)
 
 
+@router.post("/merge", response_model=Summary)
+async def merge_templates(body: Merge, service: Served, asker: Asker) -> Any:
+    """Delete all but the first, which takes over their wordings, situations and questions."""
+    library = service.workspace.templates
+    return (await service.write(lambda: library.merge(*body.ids, by=asker.by))).summary()
+
+
+@router.post("/from-answer", response_model=Summary)
+async def propose_answer(body: FromAnswer, service: Served, asker: Asker) -> Any:
+    """Make a past answer a proposal, to be edited and approved."""
+    library = service.workspace.templates
+    return (await service.write(lambda: library.from_answer(body.answer, by=asker.by))).summary()
+
+
 @router.get("/{id}", response_model=Summary)
 def show_template(template: Found) -> Any:
     """The id may be a suggestion's. `examples` are the ids of past conversations behind it."""
@@ -134,8 +160,10 @@ async def change_template(
 ) -> Any:
     """Change what is given. A new text takes over wherever the old one was suggested."""
     library, edits = service.workspace.templates, body.model_dump(exclude_none=True)
-    moves = {"approved": library.approve, "blocked": library.block, "unreviewed": library.reset}
-    move = moves.get(edits.pop("state", None))
+    if (state := edits.pop("state", None)) == "proposed" and template.origin != "answer":
+        raise InputError('Only a past answer can be proposed. Use "unreviewed".')
+    moves = {"approved": library.approve, "blocked": library.block}
+    move = moves.get(state, library.reset) if state else None
 
     def change() -> Template:
         edited = library.edit(template.id, **edits, by=asker.by) if edits or not move else template

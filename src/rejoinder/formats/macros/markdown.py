@@ -1,0 +1,35 @@
+"""Templates as the draft of a help centre, in Markdown. Of their text, only lists become markup."""
+
+import re
+from collections.abc import Sequence
+
+from rejoinder.core.template import Template
+
+_LIST_MARKER = re.compile(r"(?:[-*+]|\d{1,9}[.)]) +(?=[^\s*+-])")
+_LINK = r"https?://[\w.~:/?#@!$&*+,;=%-]*[\w/#=]"
+_LINK_OR_MARKUP = re.compile(rf"({_LINK})|[\\`*_\[\]<>#|~{{}}]|&(?=#?\w+;)")
+_BLOCK_START = re.compile(r"^[-+=:]|(?<=\d)[.)](?= |$)")  # a list, a rule or an underline
+
+
+def help_centre_draft(templates: Sequence[Template]) -> str:
+    """Write a section for each template, under its title. The most asked for come first."""
+    sections = (
+        f"## {_inline(' '.join(t.title.split()))}\n\n{_body(t.text)}"
+        for t in sorted(templates, key=lambda template: template.asked, reverse=True)
+    )
+    return "\n\n".join(["# Help centre", *sections]) + "\n"
+
+
+def _body(text: str) -> str:
+    lines = "\n".join(_line(line.strip()) for line in text.splitlines())
+    return re.sub(r"(?<=.)\n(?=.)", "  \n", lines)  # Two spaces keep a line break.
+
+
+def _line(line: str) -> str:
+    start = marker.end() if (marker := _LIST_MARKER.match(line)) else 0
+    first, space, rest = _inline(line[start:]).partition(" ")
+    return line[:start] + _BLOCK_START.sub(r"\\\g<0>", first) + space + rest
+
+
+def _inline(text: str) -> str:
+    return _LINK_OR_MARKUP.sub(lambda found: f"<{found[1]}>" if found[1] else "\\" + found[0], text)
