@@ -82,17 +82,13 @@ class Policy:
 
     def resolve(self, reply: Reply, audience: Audience | None = None) -> Reply | None:
         """Return what may be shown for a reply: itself, the template that replaced it, or None."""
-        if template := self._template_for(reply):
-            if audience and not template.scope.admits(*audience):
-                return None
-            reply = as_reply(template)
-        elif reply.template:  # It has been removed or blocked since.
-            return None
-        return reply if self._weight(reply) and not self.has_blocked_phrase(reply.text) else None
+        shown = self._by_the_rules(reply, audience)
+        return shown if shown and self._is_whole(shown) else None
 
     def weigh(self, replies: Sequence[Reply], base: Floats) -> Callable[[Audience], Floats]:
         """Return a function from an audience to each reply's weight: 0 if it may not be shown."""
-        weights = base * np.array([*map(self._weight, replies)], base.dtype)
+        reviewed = [self._is_whole(reply) and self._weight(reply) for reply in replies]
+        weights = base * np.array(reviewed, base.dtype)
         if self.rules.blocked_phrases:
             weights[self._blocked_phrases.indexes_in(reply.text for reply in replies)] = 0
         scoped: dict[Scope, list[int]] = {}
@@ -117,7 +113,7 @@ class Policy:
         """
 
         def unchanged(part: str) -> Reply | None:
-            shown = self.resolve(reply := Reply(part), audience)
+            shown = self._by_the_rules(reply := Reply(part), audience)
             return shown if shown and shown.wording_id == reply.wording_id else None
 
         if not self._restricts:
@@ -134,6 +130,15 @@ class Policy:
     def has_blocked_phrase(self, text: str) -> bool:
         return bool(self.rules.blocked_phrases) and self._blocked_phrases.found_in(text)
 
+    def _by_the_rules(self, reply: Reply, audience: Audience | None) -> Reply | None:
+        if template := self._template_for(reply):
+            if audience and not template.scope.admits(*audience):
+                return None
+            reply = as_reply(template)
+        elif reply.template:  # It has been removed or blocked since.
+            return None
+        return reply if self._weight(reply) and not self.has_blocked_phrase(reply.text) else None
+
     def _weight(self, reply: Reply) -> float:
         """Weigh a reply by the lead's review of it, leaving scopes and blocked phrases aside."""
         template = self.templates.get(reply.template or "")
@@ -142,6 +147,10 @@ class Policy:
         if self._is_approved(reply):
             return _APPROVED_WEIGHT
         return not (self.rules.approved_only or reply.asks_secret or self._blocked.find(reply))
+
+    def _is_whole(self, reply: Reply) -> bool:
+        """Say whether a reply is no fragment. Older models and stored feedback hold some."""
+        return not reply.is_fragment or self._is_approved(reply)
 
     def _is_approved(self, reply: Reply) -> bool:
         template = self.templates.get(reply.template or "")

@@ -5,7 +5,9 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from rejoinder.core.template import CACHED_TEMPLATES, Template
+from rejoinder.text.fragments import is_fragment
 from rejoinder.text.guard_rails import commits, secrets_asked_for
+from rejoinder.text.procedures import deletes
 from rejoinder.text.sameness import Wording
 from rejoinder.text.slots import IDENTIFIERS, NAMES, SLOT
 
@@ -16,13 +18,17 @@ class Reply(Wording):
 
     fills: list[str] = field(default_factory=list)  # the slots that may be filled in
     sources: list[int] = field(default_factory=list)  # where it was sent, in `Pool.sources`
-    check: bool = False  # it asserts or promises something, and is not approved
+    check: bool = False  # it asserts, promises or deletes something, and is not approved
     asks_secret: bool = False  # it asks for a card number or a password, and is not approved
     template: str | None = None  # the id of the template that it stands for
 
     @cached_property
     def id(self) -> str:
         return self.template or self.wording_id
+
+    @cached_property
+    def is_fragment(self) -> bool:
+        return is_fragment(self.text)
 
 
 class Candidate(NamedTuple):
@@ -51,4 +57,4 @@ def _as_reply(id: str, text: str, is_approved: bool) -> Reply:
 def _marks(text: str) -> tuple[bool, bool]:
     """Return `check` and `asks_secret`. Asking for a support PIN is usual, so is only checked."""
     secrets = secrets_asked_for(text)
-    return commits(text) or "pin" in secrets, bool(secrets - {"pin"})
+    return commits(text) or deletes(text) or "pin" in secrets, bool(secrets - {"pin"})

@@ -20,6 +20,8 @@ from rejoinder.core.conversation import Request
 from rejoinder.core.rules import ALL_INBOXES
 from rejoinder.policy import Audience, Policy
 from rejoinder.store.models import Saved
+from rejoinder.text.fragments import is_fragment
+from rejoinder.text.tokens import links_in
 
 # About nineteen in twenty of a team's own questions get this near, and few of another trade's.
 _NEAR, _OVERLAP_WEIGHT = 0.52, 0.15
@@ -63,6 +65,8 @@ class Reader(NamedTuple):
         return ~index.in_inboxes(opened)
 
     def may_see_answer(self, question: str, answer: str) -> bool:
+        if is_fragment(answer) and not links_in(answer):  # A link is worth an agent's look.
+            return False
         is_allowed = self.policy.allows(answer, self.audience)
         return is_allowed and not self.policy.stop_topics(Request.of(question))
 

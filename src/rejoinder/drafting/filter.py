@@ -9,8 +9,8 @@ from rejoinder.core.draft import Draft
 from rejoinder.policy import Policy
 from rejoinder.privacy.filling import slot_values
 from rejoinder.reply import as_reply, unapproved
-from rejoinder.text.slots import SLOT, fill_slots, slot_phrases
-from rejoinder.text.tokens import links_in, sentences, words
+from rejoinder.text.slots import fill_slots, slot_phrases
+from rejoinder.text.tokens import links_in, sentences
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class DraftFilter:
             if new_links and not new_links <= self._template_links:
                 continue
             reply = self.policy.resolve(unapproved(text, self._fillable(text)), audience)
-            if not reply or not words(SLOT.sub(" ", text)) or reply.wording_id in shown:
+            if not reply or reply.wording_id in shown:
                 continue
             if all(self.policy.allows_part(part, reply) for part in {written, *sentences(written)}):
                 shown.add(reply.wording_id)
