@@ -1,19 +1,36 @@
 """Proposing a whole answer to each problem that customers ask about."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
 from rejoinder.answers.articles import ArticleIndex
-from rejoinder.answers.index import AnswerIndex
+from rejoinder.answers.index import AnswerIndex, EncodedQuestion
 from rejoinder.answers.lexical import hashed_terms
-from rejoinder.answers.question import shortened
+from rejoinder.core.answer import PastAnswer
+from rejoinder.core.arrays import Flags, Floats, Ints, largest
 from rejoinder.core.errors import InputError
 from rejoinder.core.progress import Progress, unwatched
-from rejoinder.core.template import Problem, Template
+from rejoinder.core.template import Disagreement, Problem, Template
+from rejoinder.templates.disagreements import are_about_different_things, disagree
 from rejoinder.templates.editing import new_template
+from rejoinder.templates.problems import Group, Problems
+from rejoinder.templates.standalone import shortcomings, trimmed
+from rejoinder.templates.wordings import wordings
+from rejoinder.text.tokens import words
 
-_MAX_PROPOSED = 300
+MAX_PROPOSED = 300  # unless a count is given
+MAX_ANSWERS = 20_000  # the latest; each is compared with every other
+
+_GROUPS_PER_PROPOSAL = 3  # They are formed best answer first, but listed most asked first.
+_MAX_SHORTCOMINGS, _MIN_QUALITY = 1.5, -0.2
+_MAX_SOURCES, _MAX_DISAGREEMENTS, _MAX_COMPARED = 10, 3, 200
+_LATELY_DAYS, _LATELY_SHARE = 90, 0.25
+_FULL = 50  # words, up to which a longer answer is likelier to be whole
+_CHANGE = 2  # So many answers in a row show a change of policy, where one may be a slip.
+_COVERS_BY_MEANING, _COVERS_BY_WORDS = 0.7, 2.5
 
 
 def propose(
@@ -23,30 +40,161 @@ def propose(
     seed: int = 0,
     progress: Progress = unwatched,
 ) -> list[Template]:
-    """Return an answer to each problem, most asked first."""
-    is_free = index.facts["merit"] >= 0
-    found: dict[str, Template] = {}
-    for row in np.flatnonzero(is_free)[::-1]:
-        if is_free[row] and len(found) < (count or _MAX_PROPOSED):
-            scores = index.question_words.scores(hashed_terms(index.texts(row)[0]))
-            rows = np.flatnonzero(is_free & (scores >= 0.6 * scores[row]))[::-1].tolist()
-            is_free[rows] = False
-            template = _proposal(index, rows)
-            found.setdefault(template.id, template)
-    return sorted(found.values(), key=lambda t: -t.problem.asked if t.problem else 0)
+    """Return an answer to each problem that has a good one, most asked first."""
+    progress("Reading answers", 0)
+    rows, count = np.arange(len(index))[-MAX_ANSWERS:], MAX_PROPOSED if count is None else count
+    answers = [_answer(index, row) for row in rows]
+    faults = shortcomings([answer.text for answer in answers])
+    if not len(usable := np.flatnonzero(faults <= _MAX_SHORTCOMINGS)):
+        return []
+    problems = Problems(index, rows, answers)
+    support = problems.support(usable, progress)
+    # A later answer builds on the earlier ones, unless other tickets got it too.
+    stage, merit = index.facts["stage"][rows], index.facts["merit"][rows]
+    quality = 0.4 * np.log1p(support) - faults + merit - 1.3 * stage / (1 + support) ** 0.4
+    fullness = np.log(index.bags.sizes(rows).clip(1, _FULL))
+    scores = quality + 0.6 * np.log1p(support) + 0.5 * fullness - 0.1 * index.ages[rows]
+    scores[(quality < _MIN_QUALITY) | (faults > _MAX_SHORTCOMINGS)] = -np.inf
+    progress("Grouping problems", 0)
+    ranked = largest(scores, len(scores))[: np.isfinite(scores).sum()]
+    formed = problems.groups(ranked, support, _GROUPS_PER_PROPOSAL * count)
+    groups = [part for group in formed for part in _split(group, answers, scores)]
+    groups.sort(key=lambda group: -len(_tickets(answers[i] for i in group.members)))
+    proposer = _Proposer(index, rows, answers, articles)
+    found = (proposer.proposal(_settled(g, answers, scores)) for g in groups)
+    return [*islice(_distinct(filter(None, found)), count)]
 
 
 def from_answer(index: AnswerIndex, answer_id: str) -> Template:
     """Return one past answer as a proposal."""
-    if not len(rows := index.rows_of(answer_id)):
+    if not len(rows := index.rows_of(answer_id)[:1]):
         raise InputError(f"No past answer has the id {answer_id!r:.40}. Search for it again.")
-    return _proposal(index, [rows[0]])
-
-
-def _proposal(index: AnswerIndex, rows: list[int]) -> Template:
-    answers = [index.answer(row, 1) for row in rows]
-    question, *others = dict.fromkeys(shortened(" ".join(a.question.split()), 120) for a in answers)
-    sources = (*dict.fromkeys(answer.conversation for answer in answers),)
-    problem = Problem(question, sources[:10], (*others[:8],), len(sources), len(sources))
-    template = new_template(answers[0].text, question, "answer")
+    answer = _answer(index, rows[0])
+    if not words(answer.text):  # The lead chose it, though it only asks.
+        answer = replace(answer, text=index.texts(rows[0])[1])
+    if proposal := _Proposer(index, rows, [answer], None).proposal(Group([0], [])):
+        return proposal
+    template = new_template(answer.text, None, "answer")
+    problem = Problem(
+        template.title, (answer.conversation,), asked_lately=int(_lately(index)[rows[0]])
+    )
     return replace(template, state="proposed", problem=problem)
+
+
+class _Proposer:
+    """Describes groups of some of an index's answers as templates."""
+
+    def __init__(
+        self,
+        index: AnswerIndex,
+        rows: Ints,
+        answers: list[PastAnswer],
+        articles: ArticleIndex | None,
+    ) -> None:
+        self._index, self._rows, self._answers, self._articles = index, rows, answers, articles
+        self._is_recent = _lately(index)[rows]
+
+    def proposal(self, group: Group) -> Template | None:
+        """Return the group's best answer, or None if no customer put the question readably."""
+        answers, members = self._answers, group.members
+        best = answers[members[0]]
+        agreeing, others = ([answers[i].question for i in part] for part in group)
+        if not (asked := wordings(best.text, agreeing, others, self._index.question_words)):
+            return None
+        tickets, against = _tickets(answers[i] for i in members), _against(group, answers)
+        different = {answers[i].text: answers[i] for i in against}.values()
+        problem = Problem(
+            question=asked[0],
+            sources=(*tickets[:_MAX_SOURCES],),
+            wordings=(*asked[1:],),
+            asked=len(tickets),
+            asked_lately=len(_tickets(answers[i] for i in members if self._is_recent[i])),
+            article=self._article(group, asked[0]),
+            disagreements=tuple(
+                Disagreement(answer.text, answer.conversation, answer.date)
+                for answer in [*different][::-1][:_MAX_DISAGREEMENTS]
+            ),
+        )
+        template = new_template(best.text, asked[0], "answer")
+        return replace(template, state="proposed", problem=problem)
+
+    def _article(self, group: Group, question: str) -> str | None:
+        """Return the article that says what the answer says, or that such answers link to."""
+        if not (articles := self._articles):
+            return None
+        rows, vectors = self._rows[group.agreeing], self._index.answer_vectors
+        terms = hashed_terms(f"{question}\n{self._answers[group.agreeing[0]].text}")
+        vector = vectors.unit(rows[:1])[0] if vectors.rows.size and articles.has_vectors else None
+        matches = articles.match(EncodedQuestion(terms, vector))
+        is_linked = np.array([np.isin(articles.keys, self._index.links.row(row)) for row in rows])
+        fits = matches.overlaps / _COVERS_BY_WORDS
+        if vector is not None:
+            fits = 0.25 * fits.clip(0, 1.3) + 0.75 * matches.cosines / _COVERS_BY_MEANING
+        fits = fits + 0.4 * is_linked[0] + 0.5 * is_linked.mean(0)
+        return str(articles.ids[fits.argmax()]) if fits.max() >= 1 else None
+
+
+def _answer(index: AnswerIndex, row: int) -> PastAnswer:
+    question, text = index.texts(row)
+    return replace(index.answer(row, 1), question=question, text=trimmed(text))
+
+
+def _split(group: Group, answers: Sequence[PastAnswer], scores: Floats) -> Iterator[Group]:
+    """Yield a group for each thing that its answers state a different fact about."""
+    while True:
+        best = answers[group.agreeing[0]]
+        compared = group.agreeing[:_MAX_COMPARED]
+        apart = [i for i in compared if are_about_different_things(best, answers[i])]
+        yield Group([i for i in group.agreeing if i not in apart], group.others)
+        if not np.isfinite(scores[apart]).any():
+            return
+        group = Group(sorted(apart, key=lambda i: -scores[i]), [])
+
+
+def _settled(group: Group, answers: Sequence[PastAnswer], scores: Floats) -> Group:
+    """Where answers disagree, put the newer side first; or the larger, if neither is newer."""
+    against = _against(group, answers)
+    if not (rivals := [i for i in against if np.isfinite(scores[i])]):
+        return group
+    # There may be more than two sides, so take that of the latest.
+    theirs = [i for i in against if not disagree(answers[i], answers[rivals[-1]])]
+    ours = [i for i in group.agreeing if i not in against]
+
+    def standing(side: list[int], other: list[int]) -> tuple[bool, int]:
+        later = _tickets(answers[i] for i in side if i > max(other))
+        return len(later) >= min(_CHANGE, len(other)), len(side)
+
+    if standing(theirs, ours) <= standing(ours, theirs):
+        return group
+    theirs.sort(key=lambda i: -scores[i])
+    agreeing = [*dict.fromkeys(theirs + group.agreeing)]
+    return Group(agreeing, [i for i in group.others if i not in theirs])
+
+
+def _against(group: Group, answers: Sequence[PastAnswer]) -> list[int]:
+    """Return the answers that disagree with a group's best, oldest first."""
+    best, *others = group.members
+    compared = {*others[:_MAX_COMPARED], *sorted(others)[-_MAX_COMPARED:]}
+    others = [i for i in sorted(compared) if answers[i].conversation != answers[best].conversation]
+    return [i for i in others if disagree(answers[best], answers[i])]
+
+
+def _distinct(proposals: Iterable[Template]) -> Iterator[Template]:
+    """Leave out those that repeat an earlier one's text or question."""
+    seen: set[str] = set()
+    for proposal in proposals:
+        if seen.isdisjoint(keys := (proposal.id, " ".join(words(proposal.title)))):
+            seen.update(keys)
+            yield proposal
+
+
+def _tickets(answers: Iterable[PastAnswer]) -> list[str]:
+    return [*dict.fromkeys(answer.conversation for answer in answers)]
+
+
+def _lately(index: AnswerIndex) -> Flags:
+    """Return which answers are of the history's last 90 days or, if undated, its last quarter."""
+    is_dated = ~np.isnan(index.facts["day"])
+    if not is_dated.any():
+        return np.arange(len(index)) >= int((1 - _LATELY_SHARE) * len(index))
+    return is_dated & (index.ages <= np.log1p(_LATELY_DAYS / 30))

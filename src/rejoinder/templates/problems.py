@@ -1,0 +1,117 @@
+"""Grouping past answers by the problem that was asked, and finding the best answer to each."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from rejoinder.answers.encoder import Vectors, unit
+from rejoinder.answers.index import AnswerIndex
+from rejoinder.answers.lexical import hashed_terms
+from rejoinder.answers.ranking import sigmoid
+from rejoinder.core.answer import PastAnswer
+from rejoinder.core.arrays import Floats, Ints, Ragged
+from rejoinder.core.progress import Progress
+
+_NEIGHBOURS = 40
+_CELLS_AT_ONCE = 2_000_000
+_RECURRING = 0.8  # the support that one other ticket gives
+_MEANING = 0.5  # its share of a likeness, beside the words'
+
+
+class Levels(NamedTuple):
+    """The likenesses from which two texts count as alike."""
+
+    related: float  # questions, which are one problem if their answers agree
+    same_problem: float  # questions, whatever their answers, unless those recur
+    same_question: float
+    agreeing: float  # answers
+    same_answer: float
+
+
+_BY_WORDS, _BY_BOTH = Levels(0.12, 0.3, 0.85, 0.25, 0.45), Levels(0.25, 0.45, 0.8, 0.38, 0.55)
+
+
+class Group(NamedTuple):
+    """The answers to one problem, by their positions."""
+
+    agreeing: list[int]  # the best, then those that say much the same
+    others: list[int]  # nearest question first
+
+    @property
+    def members(self) -> list[int]:
+        return self.agreeing + self.others
+
+
+class Likeness:
+    """How alike some texts are: the cosine of their words by tf-idf, and of their vectors."""
+
+    def __init__(self, texts: Sequence[str], vectors: Vectors, rows: Ints) -> None:
+        from scipy import sparse  # Suggesting must not pay for this import.
+
+        terms = Ragged.of([*map(hashed_terms, texts)], np.uint32)
+        distinct, columns = np.unique(terms.items, return_inverse=True)
+        entries = np.ones(len(columns), np.float32), columns, terms.starts
+        words = sparse.csr_array(entries, shape=(len(texts), len(distinct) + 1))
+        words.sum_duplicates()
+        idfs = np.log1p(len(texts) / np.bincount(words.indices).clip(1), dtype=np.float32)
+        words.data = np.sqrt(words.data) * idfs[words.indices]
+        words.data /= np.sqrt((words**2).sum(1)).repeat(np.diff(words.indptr))
+        self._words, self._by_word = words, words.T.tocsr()
+        self._vectors = unit(vectors.unit(rows) - vectors.mean) if vectors.rows.size else None
+
+    def to_all(self, some: Ints | list[int]) -> Floats:
+        """Return the likeness of some of the texts to each: [some, all]."""
+        by_words: Floats = (self._words[some] @ self._by_word).toarray()
+        if self._vectors is None:
+            return by_words
+        return (1 - _MEANING) * by_words + _MEANING * (self._vectors[some] @ self._vectors.T)
+
+
+class Problems:
+    """Some of an index's answers, compared by what was asked and by what they say."""
+
+    def __init__(self, index: AnswerIndex, rows: Ints, answers: Sequence[PastAnswer]) -> None:
+        self._tickets = index.facts["conversation"][rows]
+        # A subject says more than the details that follow it.
+        asked = ["\n".join([a.question.partition("\n")[0], a.question]) for a in answers]
+        self._questions = Likeness(asked, index.question_vectors, rows)
+        self._answers = Likeness([a.text for a in answers], index.answer_vectors, rows)
+        self._levels = _BY_BOTH if index.question_vectors.rows.size else _BY_WORDS
+
+    def support(self, some: Ints, progress: Progress) -> Floats:
+        """Return, for each answer, about how many other tickets bear it out; 0 unless in `some`."""
+        support, levels = np.zeros(len(self._tickets)), self._levels
+        step, count = _CELLS_AT_ONCE // len(self._tickets), min(_NEIGHBOURS, len(self._tickets))
+        for start in range(0, len(some), step):
+            progress("Comparing answers", start / len(some))
+            block = some[start : start + step]
+            asked = self._questions.to_all(block) * (self._tickets[block, None] != self._tickets)
+            nearest = np.argpartition(-asked, count - 1)[:, :count]
+            asked = np.take_along_axis(asked, nearest, 1)
+            said = np.take_along_axis(self._answers.to_all(block), nearest, 1)
+            agreement = sigmoid(15 * (said - levels.agreeing)) * (asked > levels.related)
+            support[block] = (agreement * asked / levels.same_problem).sum(1)
+        return support
+
+    def groups(self, ranked: Ints, support: Floats, count: int) -> list[Group]:
+        """Form a group around each of these answers in turn, unless an earlier one has taken it."""
+        size, levels = len(self._tickets), self._levels
+        owners, fits = np.full(size, -1), np.zeros(size)
+        agrees, is_taken = np.zeros(size, bool), np.zeros(size, bool)
+        leaders = []
+        for leader in islice((i for i in ranked.tolist() if not is_taken[i]), count):
+            (asked,), (said,) = self._questions.to_all([leader]), self._answers.to_all([leader])
+            is_borne_out = (asked >= levels.related) & (said >= levels.agreeing)
+            is_member, fit = is_borne_out | (asked >= levels.same_problem), asked + said
+            # Paint on a boot and gum on a boot read alike, but each has its own recurring answer.
+            is_apart = ~is_borne_out & (support >= _RECURRING) & (asked < levels.same_question)
+            is_taken |= (is_member & ~is_apart) | (said >= levels.same_answer)
+            is_member[leader], is_borne_out[leader], fit[leader] = True, True, np.inf
+            moves = is_member & (fit > fits)
+            owners[moves], fits[moves], agrees[moves] = leader, fit[moves], is_borne_out[moves]
+            leaders.append(leader)
+        order = np.argsort(-fits, kind="stable")
+        members = (order[owners[order] == leader] for leader in leaders)
+        return [Group(own[agrees[own]].tolist(), own[~agrees[own]].tolist()) for own in members]

@@ -1,0 +1,85 @@
+"""The ways in which customers put a problem: one as its title, and others to match it by."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from rejoinder.answers.lexical import Bm25, hashed_terms
+from rejoinder.answers.question import shortened
+from rejoinder.text.languages import pattern
+from rejoinder.text.lexicon import EVERYDAY_WORDS
+from rejoinder.text.meaning import is_pleasantry, without_courtesy
+from rejoinder.text.tokens import sentences
+
+_MAX_WORDINGS = 9  # with the title
+_MAX_LENGTH, _USUAL_LENGTH = 160, 70
+_MAX_READ = 25  # tickets of each kind
+_OWN, _OTHERWISE_ANSWERED = 1.5, 0.3  # a ticket's weight, if it is not 1
+_REPEATS = 0.8  # the share of their terms from which two wordings are one
+_ON_THE_POINT = 0.4  # of the best wording's score
+_PREFIX = pattern(r"(?i)^(?:<mail.subject_prefixes>: *)+|^[-*•#>\s]+|^\[[^\]]*\]:? ")
+_FIRST_CLAUSE = re.compile(r"([^,.!;—–，、！]{1,30})(?:[,.!;—–，、！]+| - )\s*")
+_LEAD_IN = pattern(r"(?i)^(?:(?:<meaning.lead_ins>|<meaning.yes>),? )+(?=\w+\W+\w+\W+\w)")
+_ASKS = re.compile(r"[?？؟]$")
+_UNREADABLE = re.compile(r"\w/\S*/|[\[\]{}<>=|\\…]|://|^[$/]| --?\w")
+
+
+def wordings(answer: str, agreeing: Sequence[str], others: Sequence[str], known: Bm25) -> list[str]:
+    """Return the sentence of each question that best states the problem, the best first.
+
+    The `agreeing` questions got this answer, or much the same; the first is its own. The `others`
+    got another. `known` has all the history's questions, and tells which words are rare.
+    """
+    questions = [(q, 1 if i else _OWN) for i, q in enumerate(agreeing[:_MAX_READ])]
+    questions += [(q, _OTHERWISE_ANSWERED) for q in others[:_MAX_READ]]
+    shared: Counter[int] = Counter()
+    for question, weight in questions:
+        shared.update(dict.fromkeys(_terms(question), weight))
+    said, counts = _terms(answer), known.counts([*shared]).clip(1)
+    worth = {
+        term: (weight - 0.75 * min(weight, _OWN))
+        * math.log1p(known.size / count)
+        * (1 + (term in said))
+        for (term, weight), count in zip(shared.items(), counts, strict=True)
+    }
+
+    def score(sentence: str, place: int) -> float:
+        terms = _terms(sentence)
+        on_point = sum(worth.get(term, 0) for term in terms) / math.sqrt(max(len(terms), 3))
+        form = (1.2 if _ASKS.search(sentence) else 1) * (
+            1 if place else 1.6
+        )  # It may be a subject.
+        return on_point * form * min(1, _USUAL_LENGTH / len(sentence)) ** 0.5
+
+    best: list[tuple[float, str]] = []
+    for question, weight in questions:
+        own = [(score(s, place) * weight**0.6, s) for place, s in _readable(question)]
+        best += sorted(own)[-1:]
+    best.sort(reverse=True)
+    chosen: list[str] = []
+    for value, sentence in best:
+        terms = _terms(sentence)
+        repeats = any(len(terms & _terms(c)) >= _REPEATS * len(terms | _terms(c)) for c in chosen)
+        if value >= _ON_THE_POINT * best[0][0] and not repeats:
+            chosen.append(sentence)
+    return chosen[:_MAX_WORDINGS]
+
+
+def _readable(question: str) -> Iterator[tuple[int, str]]:
+    """Yield the sentences that hold no details or code, without greetings, each after its place."""
+    for place, sentence in enumerate(sentences(question)):
+        sentence = " ".join(_PREFIX.sub("", sentence).split())
+        while (opening := _FIRST_CLAUSE.match(sentence)) and is_pleasantry(opening[1]):
+            sentence = sentence[opening.end() :]
+        sentence = _LEAD_IN.sub("", sentence)
+        if not _UNREADABLE.search(sentence) and _terms(sentence):
+            sentence = shortened(sentence, _MAX_LENGTH).rstrip(".,;:!。！ ")
+            yield place, sentence[0].upper() + sentence[1:]
+
+
+@lru_cache(10_000)
+def _terms(text: str) -> frozenset[int]:
+    kept = (w for w in without_courtesy(text) if w not in EVERYDAY_WORDS and w[0] != "[")
+    return frozenset(hashed_terms(" ".join(kept)))
