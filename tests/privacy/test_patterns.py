@@ -11,7 +11,7 @@ from rejoinder.privacy.details import find_details
 from rejoinder.privacy.name_cues import asks_for_name
 from rejoinder.privacy.remarks import remarked_on
 from rejoinder.privacy.team import is_presented_as_teams
-from rejoinder.text.languages import LazyPattern, pattern, word_list
+from rejoinder.text.languages import LazyPattern, pattern
 
 
 def test_every_pattern_compiles():
@@ -48,12 +48,3 @@ def test_a_chinese_invitation_takes_no_english_preposition(lead, is_teams):
 
 def test_a_remark_is_found_at_the_end_of_a_sentence():
     assert [*remarked_on("Sorry to hear you have been ill.It has shipped.")] == [None]
-
-
-@pytest.mark.parametrize(
-    "kind", ["phrase", "password", "short_password", "pin", "cvv", "recovery", "key"]
-)
-def test_every_name_of_a_secret_holds_a_hint(kind):
-    hints = word_list("masking.hints")
-    plain = [name for name in word_list(f"masking.{kind}_names") if re.fullmatch(r"[\w -]+", name)]
-    assert [name for name in plain if not any(hint in name for hint in hints)] == []

@@ -34,7 +34,8 @@ def needs_extra(extra: str | None, subject: str) -> Iterator[None]:
         if not extra or (error.name or "").startswith("rejoinder"):
             raise
         raise MissingExtraError(
-            f"{subject} needs an extra. In the clone, run `pip install '.[{extra}]'`."
+            f"{subject} needs an extra. In the clone, run `pip install '.[{extra}]'`, or "
+            f"without a clone `pip install 'rejoinder[{extra}] @ git+URL'`."
         ) from error
 
 

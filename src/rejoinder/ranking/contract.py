@@ -2,12 +2,17 @@
 
 To add a ranker:
 
-1. Write a `Ranker` and a `Learner`. They are protocols, so inherit nothing. `keyword.py` is the
-   shortest example, and `training.py` has helpers for learners.
+1. Write a `Ranker` and a `Learner`. They are protocols, so inherit nothing. `keyword.py` is an
+   example, and `training.py` has helpers for learners. `context.recent` gives the last few
+   messages as texts, and `text/ngrams.py` hashes them. With nothing to save, save `Saved({}, {})`.
 2. Keep the ranker in this package, and let its module import no SciPy, scikit-learn or PyTorch,
    so that serving starts quickly. A learner that needs PyTorch goes in `neural/training/`.
-3. Add a row for it to the table in `workspace/models.py`. Every command then takes its name as
+3. Add a row to the table in `workspace/models.py`. Every command then takes its name as
    `--model`, and `tests/contracts/test_rankers.py` tests it.
+
+       ModelKind("mine", ranker_class="rejoinder.ranking.mine:MyRanker", learner_class="...")
+
+4. List it in docs/rankers.md.
 
 A ranker only scores. Privacy, slots, popularity, calibration and the choice of three suggestions
 are the same for every ranker, and happen outside it. Training calls it in this order:
@@ -61,7 +66,7 @@ class Ranker(Protocol):
 
 
 class Learner(Protocol):
-    """Trains one kind of ranker. It is made from a `TrainingOptions`, for a single training.
+    """Trains one kind of ranker. It is made as `MyLearner(options)`, for a single training.
 
     The same examples and `options.seed` give the same ranker. There may be only one example.
     """

@@ -51,6 +51,7 @@ class Drafters:
     def _latest(self) -> str:
         if not (names := trained_generators(self._folder)):
             self._folder.require()
+            generator_kind(DEFAULT_GENERATOR).generator()  # A missing extra is the first obstacle.
             command = f"rejoinder train --model {DEFAULT_GENERATOR}"
             raise InputError(f"No generator is trained yet. Run `{command}`.")
         return names[0]
@@ -60,6 +61,7 @@ class Drafters:
         if loaded := self._folder.cache.get(self._folder.model_store(name), kind.drafter):
             return loaded.model
         self._folder.require()
+        kind.generator()  # A missing extra is the first obstacle.
         raise InputError(f"There is no {name} model yet. Run `rejoinder train --model {name}`.")
 
 
