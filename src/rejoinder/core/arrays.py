@@ -141,12 +141,19 @@ class Logistic:
 
     @classmethod
     def fit(cls, features: Floats, targets: Floats) -> Self:
-        """Fit to targets that may lie anywhere from 0 to 1."""
-        from sklearn.linear_model import LogisticRegression  # Slow to import.
+        """Fit to targets that may lie anywhere from 0 to 1, with a unit prior on the weights."""
+        from scipy.optimize import minimize  # Slow to import.
+        from scipy.special import expit
 
-        fitted = LogisticRegression(solver="newton-cholesky").fit(
-            np.vstack([features, features]),
-            np.repeat([1, 0], len(features)),
-            np.concatenate([targets, 1 - targets]),
-        )
-        return cls(fitted.coef_[0].tolist(), float(fitted.intercept_[0]))
+        x = np.column_stack([features, np.ones(len(features))])
+        prior = np.diag([1.0] * features.shape[1] + [0.0])
+
+        def loss(w: Floats) -> tuple[float, Floats]:
+            value = (np.logaddexp(0, x @ w) - targets * (x @ w)).sum() + w @ prior @ w / 2
+            return value, (expit(x @ w) - targets) @ x + prior @ w
+
+        def hessian(w: Floats) -> Floats:
+            return np.asarray(x.T * (expit(x @ w) * expit(-x @ w)) @ x + prior)
+
+        best = minimize(loss, np.zeros(len(prior)), method="trust-exact", jac=True, hess=hessian).x
+        return cls(best[:-1].tolist(), float(best[-1]))

@@ -28,7 +28,10 @@ _TOKEN = regex.compile(
 _ASCII_TOKEN = re.compile(rf"{SLOT.pattern.lower().replace('(', '(?:')}|[a-z0-9]+|[?!$]")
 _ASCII_TOKENS = bytes(c if bytes([c]).isalnum() or c in b"?!$" else ord(" ") for c in range(256))
 # Habits that tell one agent's voice from another's: spacing, punctuation, capitals.
-_HABIT = re.compile(r"[^\w\s\[\]]{1,3} {0,2}(?=\w)|  | i | [?!.,]|(?<=[\w,] )[A-Z]\w+|^\w+\W")
+# Most branches begin with a single character, by which a search is quick to rule them out.
+_HABIT = re.compile(
+    r"[^\w\s\[\]][^\w\s\[\]]{0,2} {0,2}(?=\w)| (?: |i |[?!.,])|[A-Z](?<=[\w,] .)\w+|^\w+\W"
+)
 _LONG_NUMBER = re.compile(r"\d\d\d+")
 _PIECE_LENGTH = 4
 _MASK = 0xFFFFFFFF
@@ -162,13 +165,12 @@ class Vocabulary:
     def fit(
         cls, documents: Iterable[Sequence[int]], min_count: int = 1, max_size: int = 500_000
     ) -> "Vocabulary":
-        distinct = [np.fromiter(set(document), np.uint32) for document in documents]
-        every = np.concatenate([*distinct, np.empty(0, np.uint32)])
-        hashes, counts = np.unique(every, return_counts=True)
+        listed = list(documents)
+        hashes, counts = np.unique(Bags.of(listed).hashes.astype(np.uint32), return_counts=True)
         kept = np.sort(np.argsort(-counts, kind="stable")[:max_size])
         kept = kept[counts[kept] >= min_count]
         counts = np.append(counts[kept], 0).astype(np.int32)
-        idf = np.log((len(distinct) + 2) / (counts + 1)).astype(np.float32)
+        idf = np.log((len(listed) + 2) / (counts + 1)).astype(np.float32)
         return cls(np.append(hashes[kept].astype(np.int64), 1 << 32), counts, idf)
 
     @property

@@ -12,8 +12,8 @@ from rejoinder.text.tokens import words
 CLOSE = 0.6
 """From this F1 up, an agent could probably have sent the one in place of the other."""
 
-_DENSE_WORDS = 192
-_CELLS_AT_ONCE = 4_000_000
+_DENSE_WORDS = 96
+_CELLS_AT_ONCE = 1_000_000
 
 
 def word_f1(suggestion: str, reply: str) -> float:

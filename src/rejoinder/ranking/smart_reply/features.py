@@ -49,6 +49,7 @@ _KEYWORD_WEIGHTS = np.array([*(field.keyword_weight for field in FIELDS), 1], np
 _MIN_KEYWORD_IDF = 4.5
 _KEYWORD_PADDING = 1000.0  # so that a one-word "ok" does not simply fetch an "ok"
 _REPLY_LENGTH = 2000  # characters
+_HASH_TABLE_SIZE = 1 << 17
 
 Hasher = Callable[[str, bool], Sequence[int]]
 """A cached version of `features`, since one message is in several fields and many contexts."""
@@ -106,12 +107,26 @@ class Featurizer:
         return self._weigh(bags, bags.bag, np.full(len(bags.bag), field))
 
     def _weigh(self, bags: Bags, owners: Ints, fields: Ints) -> Input:
-        ids = self.vocabulary.find(bags.hashes)
+        ids = self._find(bags.hashes)
         idf, weights = self.vocabulary.idf.take(ids), self._ngram_weights.take(ids)
         weights = bags.unit(weights * (1 + np.log(bags.counts, dtype=np.float32)))
         (rare,) = (ids == self.vocabulary.unknown).nonzero()
         ids[rare] += bags.hashes[rare] % RARE_BUCKETS
         return Input(bags, owners, fields, ids, weights * _WEIGHTS.take(fields), idf)
+
+    def _find(self, hashes: Ints) -> Ints:
+        """Return what `Vocabulary.find` does. A hash table spares most n-grams its search."""
+        ids = self._hash_table.take(hashes & (_HASH_TABLE_SIZE - 1))
+        (missed,) = (self.vocabulary.hashes.take(ids) != hashes).nonzero()
+        ids[missed] = self.vocabulary.find(hashes[missed])
+        return ids
+
+    @cached_property
+    def _hash_table(self) -> Ints:
+        """The id of one n-gram for each ending of a hash."""
+        table, known = np.zeros(_HASH_TABLE_SIZE, np.intp), self.vocabulary.hashes
+        table[known & (_HASH_TABLE_SIZE - 1)] = np.arange(len(known))
+        return table
 
     @cached_property
     def _ngram_weights(self) -> Floats:

@@ -153,4 +153,5 @@ class SmartReply:
 
 def genericness(vectors: Floats, contexts: Floats, scale: float) -> Floats:
     """Return how well each reply fits any context: a soft maximum of its cosines with a sample."""
-    return np.asarray(np.log(np.exp(scale * vectors @ contexts.T).mean(1)) / scale)
+    logits = scale * vectors @ contexts.T
+    return np.asarray(np.log(np.exp(logits, out=logits).mean(1)) / scale)

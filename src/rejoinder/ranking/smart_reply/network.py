@@ -172,8 +172,9 @@ class Network:
         """Join the tables, add the shared rows into the fields' own, and round to 8 bits."""
         shared, own = (table.weights for table in self.tables)
         has_own = self.own_rows >= 0
-        table = np.vstack([shared, own + shared[has_own.nonzero()[1]]])
-        steps = np.abs(table).max(1) / 127
+        table = shared.take(np.append(np.arange(len(shared)), has_own.nonzero()[1]), axis=0)
+        table[len(shared) :] += own
+        steps = np.maximum(table.max(1), -table.min(1)) / 127
         table /= steps[:, None]
         rows = np.where(has_own, len(shared) + self.own_rows, np.arange(len(shared)))
         return Towers(rows.astype(np.int32), table.round(out=table).astype(np.int8), steps)

@@ -3,11 +3,11 @@
 import copy
 import math
 import time
+from array import array
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -173,8 +173,9 @@ class SmartReplyLearner:
             context, texts = example.context, {example.reply, example.sent}
             texts.update(() if context.begun else context.latest)
             texts.update(() if context.said else context.subject)
-            hashes = (field_hashes(REPLY, (text,), self._hasher) for text in texts)
-            documents.append([*chain(turn_hashes(context.turn), *hashes)])
+            documents.append(hashes := array("I", turn_hashes(context.turn)))
+            for text in texts:
+                hashes.extend(field_hashes(REPLY, (text,), self._hasher))
         vocabulary = Vocabulary.fit(documents, min_count=3, max_size=_MAX_NGRAMS)
         return Featurizer(vocabulary, self._hasher)
 
