@@ -10,7 +10,7 @@ from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +35,7 @@ _HABIT = re.compile(
 _LONG_NUMBER = re.compile(r"\d\d\d+")
 _PIECE_LENGTH = 4
 _MASK = 0xFFFFFFFF
+_DOCUMENTS_AT_ONCE = 2000
 
 
 def tokens(text: str) -> list[str]:
@@ -165,12 +166,15 @@ class Vocabulary:
     def fit(
         cls, documents: Iterable[Sequence[int]], min_count: int = 1, max_size: int = 500_000
     ) -> "Vocabulary":
-        listed = list(documents)
-        hashes, counts = np.unique(Bags.of(listed).hashes.astype(np.uint32), return_counts=True)
+        unread, total, distinct = iter(documents), 0, [np.empty(0, np.uint32)]
+        while chunk := [*islice(unread, _DOCUMENTS_AT_ONCE)]:
+            distinct.append(Bags.of(chunk).hashes.astype(np.uint32))
+            total += len(chunk)
+        hashes, counts = np.unique(np.concatenate(distinct), return_counts=True)
         kept = np.sort(np.argsort(-counts, kind="stable")[:max_size])
         kept = kept[counts[kept] >= min_count]
         counts = np.append(counts[kept], 0).astype(np.int32)
-        idf = np.log((len(listed) + 2) / (counts + 1)).astype(np.float32)
+        idf = np.log((total + 2) / (counts + 1)).astype(np.float32)
         return cls(np.append(hashes[kept].astype(np.int64), 1 << 32), counts, idf)
 
     @property
