@@ -27,7 +27,8 @@ from rejoinder.text.overlap import CLOSE, f1
 from rejoinder.text.sameness import NearDuplicateIndex, Wording, as_wording
 from rejoinder.text.slots import slotted_words
 
-_NEW_SHARE = 0.005  # A wording that nobody has sent yet counts as this share of the history.
+_NEW_SHARE = 0.005  # A macro that nobody has sent yet counts as this share of the history.
+_ANSWER_COUNT = 0.05  # and a past answer as this many messages
 _LANGUAGE_LENGTH = 150  # characters that tell a template's language
 _MIN_SHARED_STEMS = 0.4  # of a wording's, for a reply to be worth comparing with it
 
@@ -39,7 +40,7 @@ class ReplySet:
         self, model: ReplyModel | None, policy: Policy, previous: "ReplySet | None" = None
     ) -> None:
         """`previous` lends what it has indexed, so that only what changed is indexed again."""
-        self.policy = policy
+        self.trained, self.policy = model, policy
         is_same_model = previous and previous._overlay.trained is model
         self._overlay: _Overlay = (
             previous._overlay if previous and is_same_model else _Overlay(model)
@@ -88,6 +89,7 @@ class _NewWording(NamedTuple):
     title: str
     wording: str  # the template's text, or one that it had before
     text: str  # what is suggested for it
+    is_answer: bool
 
 
 class _Described(NamedTuple):
@@ -118,6 +120,7 @@ class _PoolExtender:
                 exact = None
             if exact is not None and template.origin == "mined":  # The history knows what to fill.
                 reply = replace(reply, fills=replies[exact].fills)
+            is_answer = template.origin == "answer"
             for wording in dict.fromkeys(template.wordings):
                 near = self._near_duplicates(as_wording(wording))
                 free = [i for i in near if i not in reserved and not replies[i].template]
@@ -126,7 +129,7 @@ class _PoolExtender:
                     replies[i] = replace(reply, sources=replies[i].sources)
                 if not replaced:
                     added.append(reply)
-                    new.append(_NewWording(template.title, wording, template.text))
+                    new.append(_NewWording(template.title, wording, template.text, is_answer))
         pool, indexes = replace(self._model.pool, replies=replies), []
         if added:
             examples, log_counts, languages = zip(*self._described(new), strict=True)
@@ -143,6 +146,8 @@ class _PoolExtender:
         close = self._close_to(as_wording(new.text))
         count = float(np.exp(pool.reply_log_counts[close]).sum()) if close else 0
         log_count = math.log(max(1.0, _NEW_SHARE * pool.total_count, count))
+        if new.is_answer:  # Its questions bring it up, so it need take nothing from the history.
+            log_count = math.log(_ANSWER_COUNT)
         start = example.context._replace(
             latest=(new.wording[:_LANGUAGE_LENGTH], new.title), opening=()
         )

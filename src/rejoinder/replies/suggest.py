@@ -11,6 +11,7 @@ from rejoinder.replies.sources import Source
 from rejoinder.replies.sources.feedback import NO_FEEDBACK
 from rejoinder.replies.sources.history import history_sources
 from rejoinder.replies.sources.macros import MacroSource
+from rejoinder.replies.sources.problems import ProblemSource
 from rejoinder.reply import Candidate
 
 
@@ -34,7 +35,10 @@ class Suggester:
         self.macros: MacroSource = MacroSource(
             self.reply_set, encoder, previous.macros if previous else None
         )
-        self._sources = [*history_sources(self.reply_set.model), self.macros]
+        self._problems: ProblemSource = ProblemSource(
+            self.reply_set, previous._problems if previous else None
+        )
+        self._sources = [*history_sources(self.reply_set.model), self.macros, self._problems]
 
     def suggest(
         self, request: Request, always: bool = False, feedback: Source = NO_FEEDBACK

@@ -103,7 +103,7 @@ def _index_new(
     reply_set: ReplySet, encoder: Encoder | None, memo: "MacroMemo"
 ) -> "tuple[Ints, MacroSearch]":
     """Return the unsent macros' indexes among the replies, and a search of them."""
-    macros = [t for t in reply_set.policy.templates.values() if t.origin != "mined"]
+    macros = [t for t in reply_set.policy.templates.values() if t.origin in ("added", "imported")]
     new = [t for t in macros if not reply_set.replies[reply_set.indexes[t.id]].sources]
     return np.array([reply_set.indexes[t.id] for t in new], int), MacroSearch(new, encoder, memo)
 
@@ -192,7 +192,7 @@ class MacroSearch:
                     strengths[start + i] = max(like[term] * strength, strengths.get(start + i, 0))
         values = np.fromiter(strengths.values(), float)
         total = self._count + _IDF_SMOOTHING
-        weight = _specificity(word) * math.log(total / max(1, math.fsum(values))) / math.log(total)
+        weight = specificity(word) * math.log(total / max(1, math.fsum(values))) / math.log(total)
         return _Matches(np.fromiter(strengths, np.intp), values * weight, weight)
 
 
@@ -226,7 +226,7 @@ def _has_title(macro: _Macro) -> bool:
 
 def _dilution(found: Mapping[str, object], usual: int) -> float:
     """Return how much each term counts in a text that has more than the usual number."""
-    return float((usual / max(usual, sum(map(_specificity, found)))) ** 0.3)
+    return float((usual / max(usual, sum(map(specificity, found)))) ** 0.3)
 
 
 def _asked(context: Context) -> dict[str, float]:
@@ -248,7 +248,7 @@ def _courtesy(text: str) -> str:
 
 
 @lru_cache(_WORDS_REMEMBERED)
-def _specificity(term: str) -> float:
+def specificity(term: str) -> float:
     """Guess how much a term says of the subject. In any language, short words say less."""
     if is_unspaced(term):
         return 0.2 if len(term) == 1 else 0.8 if term[0] >= "\u3400" else 0.35

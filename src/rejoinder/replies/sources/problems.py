@@ -1,0 +1,276 @@
+"""Candidates from the templates that answer a problem, whenever a customer asks about it.
+
+A question is compared with each way in which the problem was asked, and with the answer. Both
+comparisons are made twice: by words, and by the vectors that the ranker has anyway. In mid-chat an
+answer competes for its place with the history's replies, such as a request for the order's number.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, lru_cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from rejoinder.core.answer import SHOWN
+from rejoinder.core.arrays import Floats, Ints, largest
+from rejoinder.core.conversation import Message
+from rejoinder.core.template import Template
+from rejoinder.examples.context import Context
+from rejoinder.ranking.contract import DotProduct
+from rejoinder.replies.incremental import Memo
+from rejoinder.replies.model import ReplyModel
+from rejoinder.replies.query import Query
+from rejoinder.replies.reply_set import ReplySet
+from rejoinder.replies.sources.macros import specificity
+from rejoinder.reply import Candidate, Reply
+from rejoinder.text.lexicon import Lexicon, similar_words, terms
+from rejoinder.text.meaning import without_courtesy
+from rejoinder.text.ngrams import stable_hash
+from rejoinder.text.sameness import are_paraphrases
+from rejoinder.text.slots import SLOT
+from rejoinder.text.tokens import clip, sentences
+
+# A fit is the sum of the four cosines.
+_MIN_BY_WORDS = 0.1  # Vectors find something near to any message, even one on another subject.
+_WORDS_ALONE = 2.0  # what words count for where vectors add less, as on a subject that is new
+_ONE_WORDING = 0.8  # One may be a stray, so it counts for less than all of them together.
+_EVEN, _STEEPNESS = 1.55, 4.5  # the fit at which an answer has half its greatest chance
+_CERTAINTY = 0.5  # An agent may well ask something first.
+_RIVALRY = 6.0  # how quickly a chance falls with the distance from the best fit
+_MIN_CHANCE, _TINY = 0.05, 1e-9
+
+_SETTLING = 0.12  # how much each term that the agent has stated since closes a question
+_UNTIMELY = 0.05  # what is left of a chance where the history says that other things come first
+_SENT = 0.7  # An answer has been sent once the agent has used this share of its terms.
+_MAX_SAID, _MAX_SAID_LENGTH = 50, 4000
+_REMEMBERED = 2000
+
+
+class ProblemSource:
+    """Adds the answers to the questions that are still open, and withdraws those already sent."""
+
+    def __init__(self, reply_set: ReplySet, previous: "ProblemSource | None" = None) -> None:
+        """`previous` lends what it has indexed. The rest is indexed on first use."""
+        self._templates: list[Template] = [
+            template for template in reply_set.policy.templates.values() if template.problem
+        ]
+        self._indexes = np.array([reply_set.indexes[t.id] for t in self._templates], int)
+        is_same_model = previous and previous._reader.model is reply_set.trained
+        self._reader: _Reader = (
+            previous._reader if previous and is_same_model else _Reader(reply_set.trained)
+        )
+        self._search: Callable[[], _Search] = cache(partial(_Search, self._templates, self._reader))
+        if previous and is_same_model and previous._templates == self._templates:
+            self._search = previous._search
+
+    def candidates(self, query: Query, found: list[Candidate]) -> list[Candidate]:
+        if not self._templates:
+            return found
+        search, is_allowed = self._search(), query.weights[self._indexes] > 0
+        chances, threshold = (
+            np.zeros(len(is_allowed)),
+            _TINY if query.always and not found else _MIN_CHANCE,
+        )
+        is_contested = (
+            sum(c.confidence for c in found) >= query.reply_set.policy.rules.least_confidence
+        )
+        for question, openness, is_pressing in _questions(query.context):
+            if (
+                openness * _CERTAINTY < threshold
+                or not (fits := search.fits(question) * is_allowed).any()
+            ):
+                continue
+            own = openness * _chances(fits)
+            own[own < threshold] = 0
+            if found and is_contested and query.context.said and own.any():
+                weights = _timeliness(query, self._indexes)
+                if is_pressing:
+                    weights[own.argmax()] = 1
+                own *= weights
+            chances = np.maximum(chances, own)
+        for i in (i for i in largest(chances, SHOWN) if chances[i]):
+            answer = Candidate(query.reply_set.replies[self._indexes[i]], float(chances[i]))
+            found = _with_answer(found, answer)
+        return [candidate for candidate in found if not _was_sent(candidate.reply, query)]
+
+
+class _Question(NamedTuple):
+    text: str
+    openness: float  # the chance that it is still open
+    is_pressing: bool  # It has just been put, with a question mark.
+
+
+def _questions(context: Context) -> Iterator[_Question]:
+    """Yield the customer's latest run, the one before it, and their opening."""
+    asked = [(context.subject * (not context.earlier) + context.latest, context.begun)]
+    if context.earlier:
+        asked += [(context.earlier, context.just_said)]
+        asked += [(context.subject + context.opening, context.said)]
+    for texts, since in asked:
+        text, openness = "\n".join(texts), math.exp(-_SETTLING * sum(map(_stated, since)))
+        yield _Question(text, openness, not since and _has_question(text))
+
+
+def _timeliness(query: Query, indexes: Ints) -> Floats:
+    """Return how well these replies fit this turn, as a share of the best that any wording does."""
+    if not (model := query.model):
+        return np.ones(len(indexes))
+    fits = query.logits - model.calibration.response_bias * model.pool.log_counts
+    return np.maximum(np.exp(fits[model.pool.wording_of[indexes]] - fits.max()), _UNTIMELY)
+
+
+def _chances(fits: Floats) -> Floats:
+    """Return each answer's chance of being wanted. One that is second best has little."""
+    own = _CERTAINTY / (1 + np.exp(_STEEPNESS * (_EVEN - fits)))
+    rivalry = np.exp(_RIVALRY * (fits - fits.max()))
+    return np.where(fits > 0, own * rivalry, 0)
+
+
+def _with_answer(found: list[Candidate], answer: Candidate) -> list[Candidate]:
+    """Add an answer, in place of the history's replies that say the same."""
+    same = [c for c in found if not c.reply.template and are_paraphrases(c.reply, answer.reply)]
+    confidence = max(candidate.confidence for candidate in (answer, *same))
+    return [*(c for c in found if c not in same), answer._replace(confidence=confidence)]
+
+
+def _was_sent(reply: Reply, query: Query) -> bool:
+    """Say whether this is a problem's answer that the agent has given, in one message or several."""
+    if not (reply.template and query.reply_set.policy.templates[reply.template].problem):
+        return False
+    said = [m.text for m in query.request.messages if m.role in ("agent", "bot")][-_MAX_SAID:]
+    texts = [*(clip(text, _MAX_SAID_LENGTH) for text in said), *query.context.begun]
+    own = _terms(clip(reply.text, _MAX_SAID_LENGTH))
+    return bool(own) and len({*own}.difference(*map(_terms, texts))) <= (1 - _SENT) * len(own)
+
+
+@lru_cache(_REMEMBERED)
+def _terms(text: str) -> tuple[str, ...]:
+    return (*dict.fromkeys(terms(" ".join(without_courtesy(SLOT.sub(" ", text))))),)
+
+
+@lru_cache(_REMEMBERED)
+def _stated(text: str) -> int:
+    """Count the terms of an agent's message, other than those in its questions."""
+    return sum(len(_terms(part)) for part in sentences(text) if not _has_question(part))
+
+
+def _has_question(text: str) -> bool:
+    return any(mark in text for mark in "?？؟")
+
+
+class _Texts(NamedTuple):
+    answer: str
+    questions: tuple[str, ...]
+
+
+class _Rows(NamedTuple):
+    """A template's texts: first its answer, then all its questions together, then each alone."""
+
+    bags: list[dict[str, float]]
+    vectors: Floats
+
+
+class _Reader:
+    """Turns texts into bags of words and vectors, both of length one, with one model or none."""
+
+    def __init__(self, model: ReplyModel | None) -> None:
+        self.model = model
+        self._ranker = model.ranker if model and isinstance(model.ranker, DotProduct) else None
+        self._weight = lru_cache(10 * _REMEMBERED)(self._weigh)
+        self._usual = _unit(self._encode("?"))  # what any first message has, whatever it is about
+        self.rows = Memo(self._rows)
+
+    def bag(self, *texts: str) -> dict[str, float]:
+        counts = Counter(term for text in texts for term in _terms(text))
+        weights = {term: count * self._weight(term) for term, count in counts.items()}
+        length = math.hypot(*weights.values())
+        return {term: weight / length for term, weight in weights.items()}
+
+    def vector(self, question: str) -> Floats:
+        return self._on_subject(self._encode(question))
+
+    def _rows(self, texts: _Texts) -> _Rows:
+        answer, questions = texts
+        bags = [self.bag(answer), self.bag(*questions), *map(self.bag, questions)]
+        each = [*map(self.vector, questions)]
+        point = self._usual
+        if self._ranker and self.model:
+            point = self._on_subject(self._ranker.points([answer], self.model.index)[0, :-1])
+        return _Rows(bags, np.array([point, _unit(np.sum(each, axis=0)), *each]))
+
+    def _weigh(self, term: str) -> float:
+        """Weigh a term by its form, and by how few past customers used it."""
+        if not self.model:
+            return specificity(term)
+        known = self.model.on_topic.familiarity.vocabulary
+        (index,) = known.find(np.array([stable_hash(term)], np.int64))
+        return specificity(term) * math.sqrt(known.idf[index] / known.idf[known.unknown])
+
+    def _encode(self, question: str) -> Floats:
+        """Encode a question as a first message. Without vectors, the result has no dimension."""
+        if not (self._ranker and self.model):
+            return np.zeros(0, np.float32)
+        context = Context.of([Message("customer", question)])
+        return self._ranker.query(context, self.model.index)[:-1]
+
+    def _on_subject(self, vector: Floats) -> Floats:
+        return _unit(vector - (vector @ self._usual) * self._usual)
+
+
+class _Search:
+    def __init__(self, templates: Sequence[Template], reader: _Reader) -> None:
+        self._reader = reader
+        rows = reader.rows(map(_texts, templates))
+        self._vectors = np.concatenate([own.vectors for own in rows])
+        self._sizes = np.array([len(own.bags) for own in rows])
+        self._starts = self._sizes.cumsum() - self._sizes
+        self._holders: dict[str, dict[int, float]] = {}
+        for row, bag in enumerate(bag for own in rows for bag in own.bags):
+            for term, weight in bag.items():
+                self._holders.setdefault(term, {})[row] = weight
+        self._lexicon = Lexicon(self._holders)
+        self._matches = lru_cache(10 * _REMEMBERED)(partial(_matches, self._holders, self._lexicon))
+        self.fits = lru_cache(64)(self._fits)  # A question comes again at every turn and keystroke.
+
+    def _fits(self, question: str) -> Floats:
+        """Return how well each template fits a question, or 0 if they share next to no word."""
+        if not (bag := self._reader.bag(question)):
+            return np.zeros(len(self._starts))
+        rows, weights = zip(*map(self._matches, bag), strict=True)
+        each = np.concatenate(weights) * np.repeat([*bag.values()], [*map(len, rows)])
+        cosines = np.bincount(np.concatenate(rows), each, len(self._vectors))
+        by_words = self._summed(cosines)
+        if by_words.max() < _MIN_BY_WORDS:
+            return np.zeros_like(by_words)
+        by_both = self._summed(cosines + self._vectors @ self._reader.vector(question))
+        return np.maximum(by_both, _WORDS_ALONE * by_words) * (by_words >= _MIN_BY_WORDS)
+
+    def _summed(self, scores: Floats) -> Floats:
+        """Return, for each template, its answer's score plus that of its nearest question."""
+        asked = _ONE_WORDING * scores
+        asked[self._starts], asked[self._starts + 1] = -np.inf, scores[self._starts + 1]
+        return np.asarray(scores[self._starts] + np.maximum.reduceat(asked, self._starts))
+
+
+def _texts(template: Template) -> _Texts:
+    """Return what a template is found by. A title that a lead wrote is one more wording."""
+    assert template.problem
+    questions = *template.problem.questions, template.title, " ".join(template.tags)
+    return _Texts(template.text, (*filter(None, dict.fromkeys(questions)),))
+
+
+def _matches(
+    holders: Mapping[str, Mapping[int, float]], lexicon: Lexicon, word: str
+) -> tuple[Ints, Floats]:
+    """Return the rows that hold a word or its like, and its weight in each."""
+    found: dict[int, float] = {}
+    for term, similarity in similar_words(word, [lexicon]).items():
+        for row, weight in holders[term].items():
+            found[row] = max(similarity * weight, found.get(row, 0))
+    return np.fromiter(found, np.intp), np.fromiter(found.values(), float)
+
+
+def _unit(vector: Floats) -> Floats:
+    return np.asarray(vector / (math.sqrt(vector @ vector) or 1))
