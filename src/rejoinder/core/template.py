@@ -85,7 +85,8 @@ class Problem:
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
         others = tuple(Disagreement(**other) for other in record["disagreements"])
-        return cls(**with_tuples(record) | {"disagreements": others})
+        fields: dict[str, Any] = with_tuples(record) | {"disagreements": others}
+        return cls(**fields)
 
 
 @dataclass(frozen=True)

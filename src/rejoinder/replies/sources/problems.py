@@ -34,7 +34,8 @@ from rejoinder.text.tokens import clip, sentences
 
 # A fit is the sum of the four cosines.
 _MIN_BY_WORDS = 0.1  # Vectors find something near to any message, even one on another subject.
-_WORDS_ALONE = 2.0  # what words count for where vectors add less, as on a subject that is new
+_WORDS_ALONE = 3.0  # what a word counts for if the vectors cannot know it
+_KNOWN = 3  # They know one that so many past customers used.
 _ONE_WORDING = 0.8  # One may be a stray, so it counts for less than all of them together.
 _EVEN, _STEEPNESS = 1.55, 4.5  # the fit at which an answer has half its greatest chance
 _CERTAINTY = 0.5  # An agent may well ask something first.
@@ -118,7 +119,7 @@ def _timeliness(query: Query, indexes: Ints) -> Floats:
     if not (model := query.model):
         return np.ones(len(indexes))
     fits = query.logits - model.calibration.response_bias * model.pool.log_counts
-    return np.maximum(np.exp(fits[model.pool.wording_of[indexes]] - fits.max()), _UNTIMELY)
+    return np.asarray(np.exp(fits[model.pool.wording_of[indexes]] - fits.max()).clip(_UNTIMELY))
 
 
 def _chances(fits: Floats) -> Floats:
@@ -136,7 +137,7 @@ def _with_answer(found: list[Candidate], answer: Candidate) -> list[Candidate]:
 
 
 def _was_sent(reply: Reply, query: Query) -> bool:
-    """Say whether this is a problem's answer that the agent has given, in one message or several."""
+    """Say whether this is a problem's answer that the agent has given, even bit by bit."""
     if not (reply.template and query.reply_set.policy.templates[reply.template].problem):
         return False
     said = [m.text for m in query.request.messages if m.role in ("agent", "bot")][-_MAX_SAID:]
@@ -178,13 +179,13 @@ class _Reader:
     def __init__(self, model: ReplyModel | None) -> None:
         self.model = model
         self._ranker = model.ranker if model and isinstance(model.ranker, DotProduct) else None
-        self._weight = lru_cache(10 * _REMEMBERED)(self._weigh)
+        self._rarity = lru_cache(10 * _REMEMBERED)(self._look_up)
         self._usual = _unit(self._encode("?"))  # what any first message has, whatever it is about
         self.rows = Memo(self._rows)
 
     def bag(self, *texts: str) -> dict[str, float]:
         counts = Counter(term for text in texts for term in _terms(text))
-        weights = {term: count * self._weight(term) for term, count in counts.items()}
+        weights = {t: n * specificity(t) * math.sqrt(self._rarity(t)[1]) for t, n in counts.items()}
         length = math.hypot(*weights.values())
         return {term: weight / length for term, weight in weights.items()}
 
@@ -200,13 +201,16 @@ class _Reader:
             point = self._on_subject(self._ranker.points([answer], self.model.index)[0, :-1])
         return _Rows(bags, np.array([point, _unit(np.sum(each, axis=0)), *each]))
 
-    def _weigh(self, term: str) -> float:
-        """Weigh a term by its form, and by how few past customers used it."""
+    def emphasis(self, term: str) -> float:
+        return 1 if self._ranker and self._rarity(term)[0] >= _KNOWN else _WORDS_ALONE
+
+    def _look_up(self, term: str) -> tuple[int, float]:
+        """Return how many past customers used a term, and its idf as a share of the greatest."""
         if not self.model:
-            return specificity(term)
+            return 0, 1
         known = self.model.on_topic.familiarity.vocabulary
         (index,) = known.find(np.array([stable_hash(term)], np.int64))
-        return specificity(term) * math.sqrt(known.idf[index] / known.idf[known.unknown])
+        return known.counts.item(index), known.idf.item(index) / known.idf.item(known.unknown)
 
     def _encode(self, question: str) -> Floats:
         """Encode a question as a first message. Without vectors, the result has no dimension."""
@@ -239,13 +243,13 @@ class _Search:
         if not (bag := self._reader.bag(question)):
             return np.zeros(len(self._starts))
         rows, weights = zip(*map(self._matches, bag), strict=True)
-        each = np.concatenate(weights) * np.repeat([*bag.values()], [*map(len, rows)])
-        cosines = np.bincount(np.concatenate(rows), each, len(self._vectors))
-        by_words = self._summed(cosines)
-        if by_words.max() < _MIN_BY_WORDS:
+        asked = [weight * self._reader.emphasis(term) for term, weight in bag.items()]
+        each = np.concatenate(weights) * np.repeat(asked, [*map(len, rows)])
+        cosines = np.bincount(np.concatenate(rows), each, len(self._vectors)).astype(float)
+        if (by_words := self._summed(cosines)).max() < _MIN_BY_WORDS:
             return np.zeros_like(by_words)
         by_both = self._summed(cosines + self._vectors @ self._reader.vector(question))
-        return np.maximum(by_both, _WORDS_ALONE * by_words) * (by_words >= _MIN_BY_WORDS)
+        return np.where(by_words >= _MIN_BY_WORDS, np.maximum(by_both, by_words), 0)
 
     def _summed(self, scores: Floats) -> Floats:
         """Return, for each template, its answer's score plus that of its nearest question."""
