@@ -1,13 +1,20 @@
-"""Telling whether two answers make the same statement with another number, or negated."""
+"""Answers that make the same statement with another number, or negated, and which to propose.
+
+Answers go by their positions, oldest first. A score of minus infinity rules one out.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
+import numpy as np
+
 from rejoinder.answers.lexical import hashed_terms
 from rejoinder.core.answer import PastAnswer
+from rejoinder.core.arrays import Floats
+from rejoinder.templates.problems import Group, tickets_of
 from rejoinder.text.languages import pattern
 from rejoinder.text.meaning import negations_and_numbers
 from rejoinder.text.tokens import sentences
@@ -20,7 +27,8 @@ _CONTRAST = pattern(r"(?i)\b<secrets.contrasts>\b")  # A negation does not reach
 _ASKS = re.compile(r"[?？؟]")
 _MIN_TERMS = 2
 _SAME_BUT_FOR_NUMBER, _SAME_BUT_FOR_NEGATION = 0.7, 0.8  # F1 of two statements' terms
-_MAX_SENTENCES = 40
+_MAX_SENTENCES, _MAX_COMPARED = 40, 200
+_CHANGE = 2  # So many answers in a row show a change of policy, where one may be a slip.
 
 
 class _Statement(NamedTuple):
@@ -36,12 +44,52 @@ class _Statement(NamedTuple):
         return bool(differ) and overlap >= _SAME_BUT_FOR_NUMBER
 
 
-def disagree(one: PastAnswer, other: PastAnswer) -> bool:
+def split(group: Group, answers: Sequence[PastAnswer], scores: Floats) -> Iterator[Group]:
+    """Yield a group for each thing that its answers state a different fact about."""
+    while True:
+        best = answers[group.agreeing[0]]
+        compared = group.agreeing[:_MAX_COMPARED]
+        apart = [i for i in compared if _are_about_different_things(best, answers[i])]
+        yield Group([i for i in group.agreeing if i not in apart], group.others)
+        if not np.isfinite(scores[apart]).any():
+            return
+        group = Group(sorted(apart, key=lambda i: -scores[i]), [])
+
+
+def settled(group: Group, answers: Sequence[PastAnswer], scores: Floats) -> Group:
+    """Where answers disagree, put the newer side first; or the larger, if neither is newer."""
+    against = dissenters(group, answers)
+    if not (rivals := [i for i in against if np.isfinite(scores[i])]):
+        return group
+    # There may be more than two sides, so take that of the latest.
+    theirs = [i for i in against if not _disagree(answers[i], answers[rivals[-1]])]
+    ours = [i for i in group.agreeing if i not in against]
+
+    def standing(side: list[int], other: list[int]) -> tuple[bool, int]:
+        later = tickets_of(answers[i] for i in side if i > max(other))
+        return len(later) >= min(_CHANGE, len(other)), len(side)
+
+    if standing(theirs, ours) <= standing(ours, theirs):
+        return group
+    theirs.sort(key=lambda i: -scores[i])
+    agreeing = [*dict.fromkeys(theirs + group.agreeing)]
+    return Group(agreeing, [i for i in group.others if i not in theirs])
+
+
+def dissenters(group: Group, answers: Sequence[PastAnswer]) -> list[int]:
+    """Return the answers that disagree with a group's best, oldest first."""
+    best, *others = group.members
+    compared = {*others[:_MAX_COMPARED], *sorted(others)[-_MAX_COMPARED:]}
+    others = [i for i in sorted(compared) if answers[i].conversation != answers[best].conversation]
+    return [i for i in others if _disagree(answers[best], answers[i])]
+
+
+def _disagree(one: PastAnswer, other: PastAnswer) -> bool:
     """Say whether a statement in one answer is contradicted in the other, and not also made."""
     return not all(_conflicts(one, other))
 
 
-def are_about_different_things(one: PastAnswer, other: PastAnswer) -> bool:
+def _are_about_different_things(one: PastAnswer, other: PastAnswer) -> bool:
     """Say whether answers differ only as their questions do, as on standard and express post."""
     return any(_conflicts(one, other))
 

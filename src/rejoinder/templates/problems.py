@@ -1,6 +1,6 @@
 """Grouping past answers by the problem that was asked, and finding the best answer to each."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -115,3 +115,7 @@ class Problems:
         order = np.argsort(-fits, kind="stable")
         members = (order[owners[order] == leader] for leader in leaders)
         return [Group(own[agrees[own]].tolist(), own[~agrees[own]].tolist()) for own in members]
+
+
+def tickets_of(answers: Iterable[PastAnswer]) -> list[str]:
+    return [*dict.fromkeys(answer.conversation for answer in answers)]

@@ -1,6 +1,6 @@
 """Proposing a whole answer to each problem that customers ask about."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
@@ -14,9 +14,9 @@ from rejoinder.core.arrays import Flags, Floats, Ints, largest
 from rejoinder.core.errors import InputError
 from rejoinder.core.progress import Progress, unwatched
 from rejoinder.core.template import Disagreement, Problem, Template
-from rejoinder.templates.disagreements import are_about_different_things, disagree
+from rejoinder.templates.disagreements import dissenters, settled, split
 from rejoinder.templates.editing import new_template
-from rejoinder.templates.problems import Group, Problems
+from rejoinder.templates.problems import Group, Problems, tickets_of
 from rejoinder.templates.standalone import shortcomings, trimmed
 from rejoinder.templates.wordings import wordings
 from rejoinder.text.tokens import words
@@ -26,10 +26,9 @@ MAX_ANSWERS = 20_000  # the latest; each is compared with every other
 
 _GROUPS_PER_PROPOSAL = 3  # They are formed best answer first, but listed most asked first.
 _MAX_SHORTCOMINGS, _MIN_QUALITY = 1.5, -0.2
-_MAX_SOURCES, _MAX_DISAGREEMENTS, _MAX_COMPARED = 10, 3, 200
+_MAX_SOURCES, _MAX_DISAGREEMENTS = 10, 3
 _LATELY_DAYS, _LATELY_SHARE = 90, 0.25
 _FULL = 50  # words, up to which a longer answer is likelier to be whole
-_CHANGE = 2  # So many answers in a row show a change of policy, where one may be a slip.
 _COVERS_BY_MEANING, _COVERS_BY_WORDS = 0.7, 2.5
 
 
@@ -40,7 +39,10 @@ def propose(
     seed: int = 0,
     progress: Progress = unwatched,
 ) -> list[Template]:
-    """Return an answer to each problem that has a good one, most asked first."""
+    """Return an answer to each problem that has a good one, most asked first.
+
+    Nothing in it is random, so every `seed` gives the same.
+    """
     progress("Reading answers", 0)
     rows, count = np.arange(len(index))[-MAX_ANSWERS:], MAX_PROPOSED if count is None else count
     answers = [_answer(index, row) for row in rows]
@@ -49,19 +51,14 @@ def propose(
         return []
     problems = Problems(index, rows, answers)
     support = problems.support(usable, progress)
-    # A later answer builds on the earlier ones, unless other tickets got it too.
-    stage, merit = index.facts["stage"][rows], index.facts["merit"][rows]
-    quality = 0.4 * np.log1p(support) - faults + merit - 1.3 * stage / (1 + support) ** 0.4
-    fullness = np.log(index.bags.sizes(rows).clip(1, _FULL))
-    scores = quality + 0.6 * np.log1p(support) + 0.5 * fullness - 0.1 * index.ages[rows]
-    scores[(quality < _MIN_QUALITY) | (faults > _MAX_SHORTCOMINGS)] = -np.inf
+    scores = _scores(index, rows, faults, support)
     progress("Grouping problems", 0)
     ranked = largest(scores, len(scores))[: np.isfinite(scores).sum()]
-    formed = problems.groups(ranked, support, _GROUPS_PER_PROPOSAL * count)
-    groups = [part for group in formed for part in _split(group, answers, scores)]
-    groups.sort(key=lambda group: -len(_tickets(answers[i] for i in group.members)))
+    formed = problems.groups(ranked, support, _GROUPS_PER_PROPOSAL * max(count, MAX_PROPOSED))
+    groups = [part for group in formed for part in split(group, answers, scores)]
+    groups.sort(key=lambda group: -len(tickets_of(answers[i] for i in group.members)))
     proposer = _Proposer(index, rows, answers, articles)
-    found = (proposer.proposal(_settled(g, answers, scores)) for g in groups)
+    found = (proposer.proposal(settled(g, answers, scores)) for g in groups)
     return [*islice(_distinct(filter(None, found)), count)]
 
 
@@ -101,14 +98,14 @@ class _Proposer:
         agreeing, others = ([answers[i].question for i in part] for part in group)
         if not (asked := wordings(best.text, agreeing, others, self._index.question_words)):
             return None
-        tickets, against = _tickets(answers[i] for i in members), _against(group, answers)
+        tickets, against = tickets_of(answers[i] for i in members), dissenters(group, answers)
         different = {answers[i].text: answers[i] for i in against}.values()
         problem = Problem(
             question=asked[0],
             sources=(*tickets[:_MAX_SOURCES],),
             wordings=(*asked[1:],),
             asked=len(tickets),
-            asked_lately=len(_tickets(answers[i] for i in members if self._is_recent[i])),
+            asked_lately=len(tickets_of(answers[i] for i in members if self._is_recent[i])),
             article=self._article(group, asked[0]),
             disagreements=tuple(
                 Disagreement(answer.text, answer.conversation, answer.date)
@@ -139,44 +136,14 @@ def _answer(index: AnswerIndex, row: int) -> PastAnswer:
     return replace(index.answer(row, 1), question=question, text=trimmed(text))
 
 
-def _split(group: Group, answers: Sequence[PastAnswer], scores: Floats) -> Iterator[Group]:
-    """Yield a group for each thing that its answers state a different fact about."""
-    while True:
-        best = answers[group.agreeing[0]]
-        compared = group.agreeing[:_MAX_COMPARED]
-        apart = [i for i in compared if are_about_different_things(best, answers[i])]
-        yield Group([i for i in group.agreeing if i not in apart], group.others)
-        if not np.isfinite(scores[apart]).any():
-            return
-        group = Group(sorted(apart, key=lambda i: -scores[i]), [])
-
-
-def _settled(group: Group, answers: Sequence[PastAnswer], scores: Floats) -> Group:
-    """Where answers disagree, put the newer side first; or the larger, if neither is newer."""
-    against = _against(group, answers)
-    if not (rivals := [i for i in against if np.isfinite(scores[i])]):
-        return group
-    # There may be more than two sides, so take that of the latest.
-    theirs = [i for i in against if not disagree(answers[i], answers[rivals[-1]])]
-    ours = [i for i in group.agreeing if i not in against]
-
-    def standing(side: list[int], other: list[int]) -> tuple[bool, int]:
-        later = _tickets(answers[i] for i in side if i > max(other))
-        return len(later) >= min(_CHANGE, len(other)), len(side)
-
-    if standing(theirs, ours) <= standing(ours, theirs):
-        return group
-    theirs.sort(key=lambda i: -scores[i])
-    agreeing = [*dict.fromkeys(theirs + group.agreeing)]
-    return Group(agreeing, [i for i in group.others if i not in theirs])
-
-
-def _against(group: Group, answers: Sequence[PastAnswer]) -> list[int]:
-    """Return the answers that disagree with a group's best, oldest first."""
-    best, *others = group.members
-    compared = {*others[:_MAX_COMPARED], *sorted(others)[-_MAX_COMPARED:]}
-    others = [i for i in sorted(compared) if answers[i].conversation != answers[best].conversation]
-    return [i for i in others if disagree(answers[best], answers[i])]
+def _scores(index: AnswerIndex, rows: Ints, faults: Floats, support: Floats) -> Floats:
+    """Rank answers as proposals. One that is not good enough gets minus infinity."""
+    # A later answer builds on the earlier ones, unless other tickets got it too.
+    dependence = 1.3 * index.facts["stage"][rows] / (1 + support) ** 0.4
+    quality = 0.4 * np.log1p(support) + index.facts["merit"][rows] - faults - dependence
+    fullness = np.log(index.bags.sizes(rows).clip(1, _FULL))
+    scores = quality + 0.6 * np.log1p(support) + 0.5 * fullness - 0.1 * index.ages[rows]
+    return np.where((quality >= _MIN_QUALITY) & (faults <= _MAX_SHORTCOMINGS), scores, -np.inf)
 
 
 def _distinct(proposals: Iterable[Template]) -> Iterator[Template]:
@@ -186,10 +153,6 @@ def _distinct(proposals: Iterable[Template]) -> Iterator[Template]:
         if seen.isdisjoint(keys := (proposal.id, " ".join(words(proposal.title)))):
             seen.update(keys)
             yield proposal
-
-
-def _tickets(answers: Iterable[PastAnswer]) -> list[str]:
-    return [*dict.fromkeys(answer.conversation for answer in answers)]
 
 
 def _lately(index: AnswerIndex) -> Flags:

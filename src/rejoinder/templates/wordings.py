@@ -23,7 +23,7 @@ _PREFIX = pattern(r"(?i)^(?:<mail.subject_prefixes>: *)+|^[-*•#>\s]+|^\[[^\]]*
 _FIRST_CLAUSE = re.compile(r"([^,.!;—–，、！]{1,30})(?:[,.!;—–，、！]+| - )\s*")
 _LEAD_IN = pattern(r"(?i)^(?:(?:<meaning.lead_ins>|<meaning.yes>),? )+(?=\w+\W+\w+\W+\w)")
 _ASKS = re.compile(r"[?？؟]$")
-_UNREADABLE = re.compile(r"\w/\S*/|[\[\]{}<>=|\\…]|://|^[$/]| --?\w")
+_UNREADABLE = re.compile(r"\w/\S*/|[\[\]{}<>=|\\…]|://|^[$/]| --?\w|\w\(.+\)")
 
 
 def wordings(answer: str, agreeing: Sequence[str], others: Sequence[str], known: Bm25) -> list[str]:
