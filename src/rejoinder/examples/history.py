@@ -6,8 +6,9 @@ Examples are weighted by their age, and held out a whole conversation at a time.
 import math
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +19,8 @@ from rejoinder.core.conversation import Conversation
 from rejoinder.core.rules import DEFAULT_PRIVACY, MIN_CUSTOMERS, Privacy
 from rejoinder.examples.context import Context
 from rejoinder.privacy.redaction import FinderCache, Redaction
-from rejoinder.text.meaning import is_pleasantry
+from rejoinder.text.procedures import has_steps, joined_up, stands_alone, whole_paragraphs
 from rejoinder.text.slots import SLOT, slotted_words
-from rejoinder.text.tokens import paragraphs
 
 _MAX_PAST = 200  # messages; keeps the cost of an endless thread linear
 _MAX_FOLDS = 5
@@ -141,22 +141,48 @@ def _with_paragraphs(examples: Sequence[Example]) -> Iterator[Example]:
     A paragraph's context has the ones before it, as if they had been sent one by one.
     """
     repeats = Counter(example.wording for example in examples)
-    parts = [_paragraphs(e) if repeats[e.wording] < MIN_CUSTOMERS else [] for e in examples]
+    split = [
+        whole_paragraphs(e.reply) if repeats[e.wording] < MIN_CUSTOMERS else [] for e in examples
+    ]
+    joins = _joins(split)
+    parts = [_paragraphs(e, own, joins) for e, own in zip(examples, split, strict=True)]
     repeats.update(part.wording for own in parts for part in own)
     for example, own in zip(examples, parts, strict=True):
         yield example
         context = example.context
         for part in own:
-            if repeats[part.wording] > 1 and not is_pleasantry(part.reply):
+            if repeats[part.wording] > 1 and stands_alone(part.reply):
                 yield replace(part, context=context)
                 context = context.followed_by(part.sent)
 
 
-def _paragraphs(example: Example) -> list[Example]:
-    if len(replies := paragraphs(example.reply)) < 2:
+def _joins(split: Sequence[Sequence[str]]) -> set[tuple[str, str]]:
+    """Return the neighbours of which one has steps, and the other is never sent without them.
+
+    That finds a warning in any language and in any words.
+    """
+    counts = Counter(part for parts in split for part in parts)
+    pairs = Counter(pair for parts in split for pair in pairwise(parts))
+    return {
+        pair
+        for pair, count in pairs.items()
+        if count > 1
+        for steps, other in (pair, pair[::-1])
+        if counts[other] == count and has_steps(steps) and stands_alone(other)
+    }
+
+
+def _paragraphs(
+    example: Example, replies: list[str], joins: Collection[tuple[str, str]]
+) -> list[Example]:
+    is_joined = [False, *(pair in joins for pair in pairwise(replies))]
+    if is_joined.count(False) < 2:
         return []
-    if len(sent := paragraphs(example.sent)) != len(replies):  # A slot spans two of them.
-        sent = replies
+    is_verbatim = example.sent == example.reply
+    sent = replies if is_verbatim else whole_paragraphs(example.sent)
+    is_aligned = len(sent) == len(replies)  # A slot may span two of them.
+    replies = joined_up(example.reply, replies, is_joined)
+    sent = joined_up(example.sent, sent, is_joined) if is_aligned else replies
     return [
         replace(
             example,

@@ -4,7 +4,7 @@ Every distinct *wording* in the history is evidence of what an agent may say nex
 are safe to show anyone become *replies*. Of the other wordings a model keeps no text.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -14,6 +14,8 @@ import numpy as np
 from rejoinder.core.arrays import Floats, Ints, SparseRows, nest
 from rejoinder.reply import Reply
 from rejoinder.store.models import Saved
+from rejoinder.text.fragments import ITEM
+from rejoinder.text.procedures import deletes, has_warning
 
 _PLEASANTRY_WEIGHT = 0.9
 _LENGTH_POWER = 0.12  # Twice the words weigh 9% more.
@@ -96,31 +98,49 @@ class Pool:
         )
 
     def supported_by(self, ids: Collection[str], min_customers: int) -> Self:
-        """Keep the replies that these conversations support.
-
-        One that goes stays in the list, empty and with no weight, so that no index has to move.
-        """
+        """Keep the replies that these conversations support."""
         sources = [source if source in ids else "" for source in self.sources]
-        replies, weights = [], self.weights.copy()
+        replies, gone = [], []
         for i, reply in enumerate(self.replies):
             left = [source for source in reply.sources if sources[source]]
+            replies.append(replace(reply, sources=left))
             if len(left) < min(len(reply.sources), min_customers):
-                replies.append(Reply(""))
-                weights[i] = 0
-            else:
-                replies.append(replace(reply, sources=left))
-        return replace(self, replies=replies, sources=sources, weights=weights)
+                gone.append(i)
+        return replace(self, replies=replies, sources=sources).without(gone)
+
+    def without(self, indexes: Iterable[int]) -> Self:
+        """Take replies out. Each stays in the list, empty and weightless, so no index moves."""
+        replies, weights = [*self.replies], self.weights.copy()
+        for i in indexes:
+            replies[i], weights[i] = Reply(""), 0
+        return replace(self, replies=replies, weights=weights)
 
     def save(self) -> Saved:
         arrays = {key: getattr(self, name) for name, key in _SAVED_AS.items()}
         config = {"replies": [asdict(reply) for reply in self.replies], "sources": self.sources}
         for name in _GRAPHS:
             arrays |= nest(name, vars(getattr(self, name)))
-        return Saved(config, arrays)
+        return Saved(config | {"has_whole_procedures": True}, arrays)
 
     @classmethod
     def load(cls, saved: Saved) -> Self:
         parts: dict[str, Any] = {name: saved.arrays[key] for name, key in _SAVED_AS.items()}
         parts |= {name: SparseRows.within(saved.arrays, name) for name in _GRAPHS}
         replies = [Reply(**reply) for reply in saved.config["replies"]]
-        return cls(replies, saved.config["sources"], **parts)
+        pool = cls(replies, saved.config["sources"], **parts)
+        return pool if saved.config.get("has_whole_procedures") else pool._upgraded()
+
+    def _upgraded(self) -> Self:
+        """Mend a pool that was saved when procedures were cut at every blank line.
+
+        Steps that delete get their mark. A bare list of them may have lost its warning, and goes.
+        """
+        replies, gone = [*self.replies], []
+        for i, reply in enumerate(self.replies):
+            if reply.is_fragment:
+                gone.append(i)
+            elif deletes(reply.text):
+                replies[i] = replace(reply, check=True)
+                if ITEM.match(reply.text) and not has_warning(reply.text):
+                    gone.append(i)
+        return replace(self, replies=replies).without(gone)

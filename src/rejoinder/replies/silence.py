@@ -7,13 +7,14 @@ triggering model of Kannan et al. 2016, on features of how familiar the message'
 import math
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from rejoinder.core.arrays import Floats, Logistic, SparseRows, nest, unnest
 from rejoinder.examples.context import Context
 from rejoinder.privacy.name_cues import answers_with_name
+from rejoinder.replies.greetings import Greetings, first_request
 from rejoinder.store.models import Saved
 from rejoinder.text.ngrams import Vocabulary, tokens, word_ngrams
 
@@ -89,6 +90,7 @@ class OnTopicClassifier:
     familiarity: Familiarity
     model: Logistic
     thresholds: list[float]  # for openings, and for later messages
+    greetings: Greetings | None = None  # None in an older model, or after few conversations
 
     def accepts(self, context: Context) -> bool:
         if not context.latest:  # Unless the agent has opened, there is nothing to answer.
@@ -97,7 +99,8 @@ class OnTopicClassifier:
         if not any(token[0].isalnum() or token[0] == "<" for token in found):
             return False
         # A later message is often a name or a number, but a new question is judged as an opening.
-        threshold = self.thresholds[bool(context.earlier) and "?" not in found]
+        is_later = bool(context.earlier) and "?" not in found and not first_request(context)
+        threshold = self.thresholds[is_later]
         if self.model.of([self.familiarity.features(found)])[0] >= threshold:
             return True
         if context.earlier and "?" not in found and any(token[0] == "<" for token in found):
@@ -106,7 +109,8 @@ class OnTopicClassifier:
         return is_name or self.familiarity.was_asked_before(found)
 
     def save(self) -> Saved:
-        config = {"model": asdict(self.model), "thresholds": self.thresholds}
+        config: dict[str, Any] = {"model": asdict(self.model), "thresholds": self.thresholds}
+        config["greetings"] = self.greetings and asdict(self.greetings)
         arrays = nest("vocabulary", vars(self.familiarity.vocabulary))
         arrays |= nest("postings", vars(self.familiarity.postings))
         return Saved(config, arrays | {"topicality": self.familiarity.topicality})
@@ -116,8 +120,10 @@ class OnTopicClassifier:
         vocabulary = Vocabulary(**unnest("vocabulary", saved.arrays))
         postings = SparseRows.within(saved.arrays, "postings")
         familiarity = Familiarity(vocabulary, saved.arrays["topicality"], postings)
-        return cls(familiarity, Logistic(**saved.config["model"]), saved.config["thresholds"])
+        config = saved.config
+        greetings = Greetings(**config["greetings"]) if config.get("greetings") else None
+        return cls(familiarity, Logistic(**config["model"]), config["thresholds"], greetings)
 
 
 def customer_tokens(context: Context) -> list[str]:
-    return tokens(" ".join(context.latest))
+    return tokens(" ".join(first_request(context) or context.latest))

@@ -5,13 +5,24 @@ Lists, lead-ins and headings are told by form. Unmarked steps and warnings need 
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
-from rejoinder.text.fragments import ITEM, is_bare_link, is_heading, is_lead_in, length_of
+from rejoinder.text.fragments import (
+    ITEM,
+    is_bare_link,
+    is_fragment,
+    is_heading,
+    is_lead_in,
+    length_of,
+)
 from rejoinder.text.languages import pattern
 from rejoinder.text.meaning import is_pleasantry
+from rejoinder.text.slots import SLOT
 from rejoinder.text.tokens import fold, paragraphs, sentences
 
-_WARNING = pattern(r"[⚠❗‼🚨]|\b<procedures.warnings>\b|^\W*<procedures.warning_labels>\b")
+_WARNING = pattern(
+    r"[⚠❗‼🚨]|\b<procedures.warnings>\b|(?:^|[.!?。\n])\W{0,6}<procedures.warning_labels>\b"
+)
 _NOTE = pattern(r"^\W*<procedures.notes>\b")
 _SEQUEL = pattern(r"\W*<procedures.sequels>\b")
 _OPENING = pattern(r"\W*<procedures.openings>\b")
@@ -19,7 +30,8 @@ _DELETION = pattern(r"\b<procedures.deletions>\b")
 _NO_STEP = pattern(r"\b<procedures.not_steps> (?:\w+ )?$")
 _CODE = re.compile(r"```|`[^`]+`$|\$ \w")
 _ENDS_SENTENCE = re.compile(r"[.!?؟।。！？,，)…]\W*$")
-_MAX_TITLE, _MAX_INTRODUCTION = 6, 12  # words
+_MAX_SIGNATURE, _MAX_TITLE, _MAX_INTRODUCTION = 2, 6, 12  # words
+_CACHED_TEXTS = 50_000  # A training asks again for each fold.
 _REACH = 40  # characters before a verb
 
 
@@ -44,23 +56,40 @@ def joined_up(text: str, parts: Sequence[str], is_joined: Sequence[bool]) -> lis
     return [text[start:end] for start, end in spans]
 
 
+def stands_alone(paragraph: str) -> bool:
+    """Say whether a paragraph could be a reply, unlike a fragment, a salutation or a signature."""
+    if is_pleasantry(paragraph) or is_fragment(paragraph):
+        return False
+    is_name = SLOT.search(paragraph) or _is_title(paragraph)
+    return not is_name or length_of(SLOT.sub(" ", paragraph)) > _MAX_SIGNATURE
+
+
 def has_steps(text: str) -> bool:
     """Say whether a text holds a list or code, or tells its reader to delete something."""
     return bool(ITEM.search(text) or _CODE.search(text)) or _tells_to_delete(text)
 
 
+@lru_cache(_CACHED_TEXTS)
 def has_warning(text: str) -> bool:
     """Say whether a text warns, as "This erases all passwords" and "Caution: …" do."""
-    return any(_WARNING.search(fold(sentence)) for sentence in sentences(text))
+    return bool(_WARNING.search(fold(text)))
 
 
-def without_warnings(text: str) -> str:
-    return "".join(sentence for sentence in sentences(text) if not has_warning(sentence))
+def steps_of(text: str) -> str:
+    """Return the paragraphs from a text's first step to its last, less their warnings."""
+    parts = paragraphs(text)
+    found = [i for i, part in enumerate(parts) if has_steps(part) and _unwarned(part).strip()]
+    kept = parts[found[0] : found[-1] + 1] if found else parts
+    return "\n".join(map(_unwarned, kept))
 
 
 def deletes(text: str) -> bool:
     """Say whether a reply's steps delete or overwrite something, or come with a warning."""
     return _tells_to_delete(text) or (has_warning(text) and has_steps(text))
+
+
+def _unwarned(text: str) -> str:
+    return "".join(sentence for sentence in sentences(text) if not has_warning(sentence))
 
 
 def _tells_to_delete(text: str) -> bool:
@@ -98,4 +127,4 @@ def _belongs_to(before: str, part: str) -> bool:
 def _is_title(part: str) -> bool:
     """Say whether a paragraph is a few words with no stop, such as "On the new computer"."""
     is_short = length_of(part) <= _MAX_TITLE and not _ENDS_SENTENCE.search(part[-8:])
-    return is_short and not ITEM.search(part) and not is_bare_link(part)
+    return is_short and not (ITEM.search(part) or SLOT.search(part) or is_bare_link(part))

@@ -14,6 +14,7 @@ from rejoinder.core.arrays import Floats, Ints, Logistic
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.examples.history import Example, times_of, weights_by_age
+from rejoinder.examples.withheld import Withheld
 from rejoinder.privacy.remarks import remarked_on
 from rejoinder.ranking.contract import DotProduct
 from rejoinder.ranking.vector_search import VectorSearch
@@ -47,7 +48,8 @@ def build_large_index(
 ) -> LargeReplyIndex | None:
     assert isinstance(model.ranker, DotProduct)
     progress("Counting replies", 0)
-    counted = _count(history, options.min_customers)
+    withheld = Withheld()
+    counted = _count(history, options.min_customers, withheld)
     cases = [case for case in history.held_out if case.context.awaits_reply] or history.held_out
     if not cases or not len(counted.ids):
         return None
@@ -60,8 +62,9 @@ def build_large_index(
         progress("Encoding replies", done / len(vectors))
         replies, bits = [e.reply for e in examples], model.languages.of_replies(examples)
         vectors[done : done + len(replies)] = model.ranker.points(replies, model.index)
-        for example in examples:
-            is_safe.append(_is_safe(example, options.min_customers))
+        left_out = withheld.among(replies)
+        for i, example in enumerate(examples):
+            is_safe.append(i not in left_out and _is_safe(example, options.min_customers))
             if is_safe[-1]:
                 text += (encoded := example.reply.encode())
                 lengths.append(len(encoded))
@@ -86,9 +89,13 @@ def build_large_index(
     return replace(index, confidence=_calibrated(index, model, cases))
 
 
-def _count(history: LongHistory, min_customers: int) -> _Counts:
-    parts = map(history.part, range(len(history.sizes)))
-    uses = np.concatenate([*map(_as_uses, parts)])
+def _count(history: LongHistory, min_customers: int, withheld: Withheld) -> _Counts:
+    """Count the wordings. `withheld` reads each part while it is in memory."""
+    by_part = []
+    for part in map(history.part, range(len(history.sizes))):
+        withheld.read(part)
+        by_part.append(_as_uses(part))
+    uses = np.concatenate(by_part)
     ids, from_end, wording = np.unique(uses["id"][::-1], return_index=True, return_inverse=True)
     latest, wording = len(uses) - 1 - from_end, wording[::-1]
     counts = np.bincount(wording)
@@ -131,8 +138,7 @@ def _examples_at(history: LongHistory, indexes: Ints) -> Iterator[list[Example]]
 
 
 def _is_safe(example: Example, min_customers: int) -> bool:
-    has_remarks = min_customers > 1 and bool([*remarked_on(example.reply)])
-    return not has_remarks and any(word[0] != "[" for word in example.wording)
+    return min_customers <= 1 or not [*remarked_on(example.reply)]
 
 
 def _calibrated(index: LargeReplyIndex, model: ReplyModel, cases: list[Example]) -> Logistic:

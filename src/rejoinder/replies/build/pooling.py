@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from rejoinder.core.arrays import Floats, SparseRows
 from rejoinder.core.conversation import Conversation
 from rejoinder.core.rules import Privacy
 from rejoinder.examples.history import Example, History, recency
+from rejoinder.examples.withheld import Withheld
 from rejoinder.privacy.admission import admitted_wordings
 from rejoinder.privacy.customers import identify_customers
 from rejoinder.privacy.remarks import remarked_on
@@ -32,10 +34,22 @@ def build_pool(
     languages: Mapping[str, int],
     vectors: Floats | None,
 ) -> Pool:
-    """Make a pool of the `admitted` wordings. Each wording is given as the examples that used it.
+    """Make a pool of the `admitted` wordings, less those withheld. Each is given as its examples.
 
     `languages` gives each reply's languages, as bits. `vectors` has a row for each wording.
     """
+    withheld = Withheld(chain(*uses)).among([uses[i][0].reply for i in admitted])
+    offered = [i for number, i in enumerate(admitted) if number not in withheld]
+    pool = _pool_of(uses, offered or admitted, languages, vectors)
+    return pool if offered else pool.without(withheld)  # No search could run on an empty list.
+
+
+def _pool_of(
+    uses: Sequence[Sequence[Example]],
+    admitted: Sequence[int],
+    languages: Mapping[str, int],
+    vectors: Floats | None,
+) -> Pool:
     sources: dict[str, int] = {}
     replies = []
     for examples in (uses[i] for i in admitted):
@@ -91,8 +105,10 @@ def admit_new(conversations: Sequence[Conversation], privacy: Privacy) -> list[R
     examples = History.of(renumbered, identify_customers(conversations), privacy).examples
     admitted = admitted_wordings(examples, privacy.min_customers)
     found: dict[str, Reply] = {}
-    for example in examples:  # A whole reply comes before its paragraphs.
-        if example.wording in admitted and not any(remarked_on(example.reply)):
+    kept = [example for example in examples if example.wording in admitted]
+    withheld = Withheld(examples).among([example.reply for example in kept])
+    for i, example in enumerate(kept):  # A whole reply comes before its paragraphs.
+        if i not in withheld and not any(remarked_on(example.reply)):
             found.setdefault(example.conversation, unapproved(example.reply, sorted(example.fills)))
     return [found.get(conversation.id) for conversation in renumbered]
 

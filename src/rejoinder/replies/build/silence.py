@@ -15,8 +15,10 @@ from scipy.sparse import csr_array
 from rejoinder.core.arrays import Logistic, SparseRows
 from rejoinder.examples.history import Example, folds
 from rejoinder.privacy.name_cues import answers_with_name
+from rejoinder.replies.greetings import Greetings, first_request
 from rejoinder.replies.silence import SMALL_HISTORY, Familiarity, OnTopicClassifier, customer_tokens
 from rejoinder.text.ngrams import Bags, Vocabulary, tokens, word_ngrams
+from rejoinder.text.tokens import words
 
 _MAX_EXAMPLES = 20_000
 _HELD_OUT = 2500  # real messages to learn from
@@ -31,6 +33,7 @@ _LOANED = 0.15  # the share of words that another language has in common
 _UNKNOWN_SHARE = 0.2  # of the words swapped in
 _SHORTENED_SHARE = 0.3
 _MAX_REWORDED = 0.15
+_MIN_GREETED, _MIN_GREETED_SHARE = 10, 0.2  # of customers, for a word to be kept in a greeting
 _SMOOTHING = 6  # conversations' worth of the prior, in a word's topicality
 
 
@@ -48,10 +51,10 @@ def learn_on_topic(examples: Sequence[Example], seed: int) -> OnTopicClassifier:
                 is_later.append(bool(context.earlier))
                 if (changed := rewriter.make_negative(found)) != found:
                     negatives.append(familiarity.features(changed))
-    familiarity = _count_words(examples)
+    familiarity, greetings = _count_words(examples), _usual_greetings(examples)
     if not negatives:  # Too little to learn from: ask that half of the words be known.
         others = [0.0] * (len(familiarity.features([])) - 1)
-        return OnTopicClassifier(familiarity, Logistic([-8.0, *others], 4.0), [0.5, 0.5])
+        return OnTopicClassifier(familiarity, Logistic([-8.0, *others], 4.0), [0.5, 0.5], greetings)
     targets = np.repeat([1.0, 0.0], [len(positives), len(negatives)])
     model = Logistic.fit(np.array(positives + negatives), targets)
     # A repetitive history makes any new phrasing look off-topic, so it earns no high threshold.
@@ -59,8 +62,29 @@ def learn_on_topic(examples: Sequence[Example], seed: int) -> OnTopicClassifier:
     groups = (model(positives)[np.equal(is_later, later)] for later in (False, True))
     thresholds = [np.quantile(group, 1 - _PASSED) if len(group) else 0 for group in groups]
     return OnTopicClassifier(
-        familiarity, model, np.array(thresholds).clip(_MIN_THRESHOLD, ceiling).tolist()
+        familiarity, model, np.array(thresholds).clip(_MIN_THRESHOLD, ceiling).tolist(), greetings
     )
+
+
+def _usual_greetings(examples: Sequence[Example]) -> Greetings | None:
+    """Return what most often stands before a customer's first request."""
+    opened = {e.customer: e.context for e in examples if first_request(e.context)}
+    if len(opened) < _MIN_GREETED:
+        return None
+    greeted = [("".join(c.earlier[-1:]), "".join(c.asked[-1:])) for c in opened.values()]
+    (usual, _), *_ = Counter((bool(hello), bool(own)) for hello, own in greeted).most_common()
+    alike = [(hello, own) for hello, own in greeted if (bool(hello), bool(own)) == usual]
+    return Greetings(*map(_commonest, zip(*alike, strict=True)))
+
+
+def _commonest(greetings: Sequence[str]) -> str:
+    """Return the commonest greeting, in words so widely used that they are no one's details."""
+    counts = Counter(word for greeting in greetings for word in {*words(greeting)})
+    least = max(_MIN_GREETED, _MIN_GREETED_SHARE * len(greetings))
+    common = {word for word, count in counts.items() if count >= least}
+    cut = (" ".join(run for run in g.split() if common.issuperset(words(run))) for g in greetings)
+    kept = Counter(filter(words, cut))
+    return max(kept, key=kept.__getitem__, default="")
 
 
 def _count_words(examples: Sequence[Example]) -> Familiarity:
@@ -107,14 +131,14 @@ class _Rewriter:
         self, examples: Sequence[Example], familiarity: Familiarity, rng: random.Random
     ) -> None:
         counts = Counter(token for e in examples for token in customer_tokens(e.context))
-        words = [word for word, _ in counts.most_common()]
-        running = np.cumsum([0, *(counts[word] for word in words)])
-        common = words[: running.searchsorted(running[-1] * _GRAMMAR_SHARE)]
+        known = [word for word, _ in counts.most_common()]
+        running = np.cumsum([0, *(counts[word] for word in known)])
+        common = known[: running.searchsorted(running[-1] * _GRAMMAR_SHARE)]
         self._topical = {
-            w for w, t in zip(words, familiarity.is_topical(words, _TOPICAL), strict=True) if t
+            w for w, t in zip(known, familiarity.is_topical(known, _TOPICAL), strict=True) if t
         }
         self._grammar = set(common) - self._topical
-        self._neutral = [word for word in words if word not in self._topical] or [_UNKNOWN]
+        self._neutral = [word for word in known if word not in self._topical] or [_UNKNOWN]
         self._rng = rng
 
     def shorten(self, found: list[str]) -> list[str]:

@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 
 from rejoinder.core.answer import SHOWN
+from rejoinder.core.arrays import Floats
+from rejoinder.examples.context import Context
 from rejoinder.replies.choosing import choose
+from rejoinder.replies.greetings import first_request
 from rejoinder.replies.large_index import LargeReplyIndex
 from rejoinder.replies.model import ReplyModel
 from rejoinder.replies.query import Query
@@ -21,15 +24,29 @@ def history_sources(model: ReplyModel | None) -> list[Source]:
 
 @dataclass(frozen=True)
 class PoolSource:
-    """Adds the three replies of the pool that together cover most of what may be sent."""
+    """Adds the three replies of the pool that together cover most of what may be sent.
+
+    A first request is also read behind the team's usual greetings, and the surer reading counts.
+    """
 
     model: ReplyModel
 
     def candidates(self, query: Query, found: list[Candidate]) -> list[Candidate]:
         if not (query.always or query.is_on_topic):
             return found
-        replies, features = choose(self.model.pool, query.context, query.logits, query.weights)
-        return [*found, *map(Candidate, replies, self.model.calibration.confidence.of(features))]
+        own = self._chosen(query, query.logits)
+        usual = _as_usual(self.model, query.context)
+        is_sure = _sureness(own) >= query.reply_set.policy.rules.least_confidence
+        # At the usual turn, the agent's own greeting is the better one: it has their voice.
+        if not usual or (is_sure and usual.turn == query.context.turn):
+            return found + own
+        scores = self.model.scores(usual)
+        logits = self.model.logits(scores, query.request.agent, query.language_index)
+        return found + max(own, self._chosen(query, logits), key=_sureness)
+
+    def _chosen(self, query: Query, logits: Floats) -> list[Candidate]:
+        replies, features = choose(self.model.pool, query.context, logits, query.weights)
+        return [*map(Candidate, replies, self.model.calibration.confidence.of(features))]
 
 
 @dataclass(frozen=True)
@@ -55,3 +72,15 @@ class LargeIndexSource:
                 if query.resolve(marked) is marked:
                     added.append(Candidate(marked, confidence))
         return found + added
+
+
+def _as_usual(model: ReplyModel, context: Context) -> Context | None:
+    """Return a first request's context with the team's usual greetings, if it has others."""
+    if not (greetings := model.on_topic.greetings) or not (request := first_request(context)):
+        return None
+    usual = greetings.before(request, context)
+    return None if usual == context else usual
+
+
+def _sureness(candidates: list[Candidate]) -> float:
+    return sum(candidate.confidence for candidate in candidates)
