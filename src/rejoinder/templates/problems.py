@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from rejoinder.core.progress import Progress
 _NEIGHBOURS = 40
 _CELLS_AT_ONCE = 2_000_000
 _RECURRING = 0.8  # the support that one other ticket gives
+_WELL_BORNE_OUT = 6
 _MEANING = 0.5  # its share of a likeness, beside the words'
 
 
@@ -28,9 +29,11 @@ class Levels(NamedTuple):
     same_question: float
     agreeing: float  # answers
     same_answer: float
+    same_group: float  # the centres of two groups, by their questions and answers together
 
 
-_BY_WORDS, _BY_BOTH = Levels(0.12, 0.3, 0.85, 0.25, 0.45), Levels(0.25, 0.45, 0.8, 0.38, 0.55)
+_BY_WORDS = Levels(0.12, 0.3, 0.85, 0.25, 0.45, 0.94)
+_BY_BOTH = Levels(0.25, 0.45, 0.8, 0.38, 0.55, 1.04)
 
 
 class Group(NamedTuple):
@@ -47,19 +50,26 @@ class Group(NamedTuple):
 class Likeness:
     """How alike some texts are: the cosine of their words by tf-idf, and of their vectors."""
 
-    def __init__(self, texts: Sequence[str], vectors: Vectors, rows: Ints) -> None:
-        from scipy import sparse  # Suggesting must not pay for this import.
-
-        terms = Ragged.of([*map(hashed_terms, texts)], np.uint32)
-        distinct, columns = np.unique(terms.items, return_inverse=True)
-        entries = np.ones(len(columns), np.float32), columns, terms.starts
-        words = sparse.csr_array(entries, shape=(len(texts), len(distinct) + 1))
-        words.sum_duplicates()
-        idfs = np.log1p(len(texts) / np.bincount(words.indices).clip(1), dtype=np.float32)
-        words.data = np.sqrt(words.data) * idfs[words.indices]
+    def __init__(self, words: Any, vectors: Floats | None) -> None:
+        """`words` is a SciPy matrix. Each part has a row for each text."""
         words.data /= np.sqrt((words**2).sum(1)).repeat(np.diff(words.indptr))
         self._words, self._by_word = words, words.T.tocsr()
-        self._vectors = unit(vectors.unit(rows) - vectors.mean) if vectors.rows.size else None
+        self._vectors = None if vectors is None else unit(vectors)
+
+    @classmethod
+    def of(cls, texts: Sequence[str], vectors: Vectors, rows: Ints) -> Self:
+        terms = Ragged.of([*map(hashed_terms, texts)], np.uint32)
+        distinct, columns = np.unique(terms.items, return_inverse=True)
+        words = _counts(Ragged(terms.starts, columns), len(distinct) + 1)
+        idfs = np.log1p(len(texts) / np.bincount(words.indices).clip(1), dtype=np.float32)
+        words.data = np.sqrt(words.data) * idfs[words.indices]
+        return cls(words, vectors.unit(rows) - vectors.mean if vectors.rows.size else None)
+
+    def centres(self, sets: Sequence[list[int]]) -> "Likeness":
+        """Return the likeness of sets of these texts, each taken as one."""
+        summing = _counts(Ragged.of(sets, np.int32), self._words.shape[0])
+        vectors = None if self._vectors is None else summing @ self._vectors
+        return Likeness(summing @ self._words, vectors)
 
     def to_all(self, some: Ints | list[int]) -> Floats:
         """Return the likeness of some of the texts to each: [some, all]."""
@@ -76,8 +86,8 @@ class Problems:
         self._tickets = index.facts["conversation"][rows]
         # A subject says more than the details that follow it.
         asked = ["\n".join([a.question.partition("\n")[0], a.question]) for a in answers]
-        self._questions = Likeness(asked, index.question_vectors, rows)
-        self._answers = Likeness([a.text for a in answers], index.answer_vectors, rows)
+        self._questions = Likeness.of(asked, index.question_vectors, rows)
+        self._answers = Likeness.of([a.text for a in answers], index.answer_vectors, rows)
         self._levels = _BY_BOTH if index.question_vectors.rows.size else _BY_WORDS
 
     def support(self, some: Ints, progress: Progress) -> Floats:
@@ -100,11 +110,13 @@ class Problems:
         size, levels = len(self._tickets), self._levels
         owners, fits = np.full(size, -1), np.zeros(size)
         agrees, is_taken = np.zeros(size, bool), np.zeros(size, bool)
-        leaders = []
+        leaders, reach = [], [1.35 * levels.same_problem, levels.same_problem]
         for leader in islice((i for i in ranked.tolist() if not is_taken[i]), count):
             (asked,), (said,) = self._questions.to_all([leader]), self._answers.to_all([leader])
             is_borne_out = (asked >= levels.related) & (said >= levels.agreeing)
-            is_member, fit = is_borne_out | (asked >= levels.same_problem), asked + said
+            # The fewer tickets bear an answer out, the closer another's question must be.
+            least = np.interp(support[leader], [0, _WELL_BORNE_OUT], reach)
+            is_member, fit = is_borne_out | (asked >= least), asked + said
             # Paint on a boot and gum on a boot read alike, but each has its own recurring answer.
             is_apart = ~is_borne_out & (support >= _RECURRING) & (asked < levels.same_question)
             is_taken |= (is_member & ~is_apart) | (said >= levels.same_answer)
@@ -116,6 +128,32 @@ class Problems:
         members = (order[owners[order] == leader] for leader in leaders)
         return [Group(own[agrees[own]].tolist(), own[~agrees[own]].tolist()) for own in members]
 
+    def merged(self, groups: Sequence[Group]) -> list[Group]:
+        """Let each group take in the later ones on its problem, which single texts did not show."""
+        questions = self._questions.centres([group.members for group in groups])
+        answers = self._answers.centres([group.agreeing for group in groups])
+        is_left, merged = np.ones(len(groups), bool), []
+        for i in (i for i in range(len(groups)) if is_left[i]):
+            (asked,), (said,) = questions.to_all([i]), answers.to_all([i])
+            fits = np.maximum.reduce([asked + said / 2, 1.18 * asked, 1.35 * said])
+            fits[i] = np.inf
+            merged.append(whole := Group([], []))
+            for j in np.flatnonzero(is_left & (fits >= self._levels.same_group)):
+                agrees, is_left[j] = j == i or said[j] >= self._levels.same_answer, False
+                (whole.agreeing if agrees else whole.others).extend(groups[j].agreeing)
+                whole.others.extend(groups[j].others)
+        return merged
+
 
 def tickets_of(answers: Iterable[PastAnswer]) -> list[str]:
     return [*dict.fromkeys(answer.conversation for answer in answers)]
+
+
+def _counts(rows: Ragged, width: int) -> Any:
+    """Return a SciPy matrix of how often each row holds each number."""
+    from scipy import sparse  # Suggesting must not pay for this import.
+
+    entries = np.ones(len(rows.items), np.float32), rows.items, rows.starts
+    counts = sparse.csr_array(entries, shape=(len(rows.starts) - 1, width))
+    counts.sum_duplicates()
+    return counts

@@ -25,7 +25,7 @@ MAX_PROPOSED = 300  # unless a count is given
 MAX_ANSWERS = 20_000  # the latest; each is compared with every other
 
 _GROUPS_PER_PROPOSAL = 3  # They are formed best answer first, but listed most asked first.
-_MAX_SHORTCOMINGS, _MIN_QUALITY = 1.5, -0.2
+_MAX_SHORTCOMINGS, _MIN_QUALITY = 0.95, -0.2
 _MAX_SOURCES, _MAX_DISAGREEMENTS = 10, 3
 _LATELY_DAYS, _LATELY_SHARE = 90, 0.25
 _FULL = 50  # words, up to which a longer answer is likelier to be whole
@@ -55,7 +55,7 @@ def propose(
     progress("Grouping problems", 0)
     ranked = largest(scores, len(scores))[: np.isfinite(scores).sum()]
     formed = problems.groups(ranked, support, _GROUPS_PER_PROPOSAL * max(count, MAX_PROPOSED))
-    groups = [part for group in formed for part in split(group, answers, scores)]
+    groups = [part for group in problems.merged(formed) for part in split(group, answers, scores)]
     groups.sort(key=lambda group: -len(tickets_of(answers[i] for i in group.members)))
     proposer = _Proposer(index, rows, answers, articles)
     found = (proposer.proposal(settled(g, answers, scores)) for g in groups)

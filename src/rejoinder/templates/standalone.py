@@ -26,7 +26,7 @@ _ASKS = pattern(
 )
 _LEADS_NOWHERE = re.compile(r"[:：]\s*\Z")
 _MAY_LEAD_NOWHERE = re.compile(r":\n\n[A-Z][a-z]* [a-z]")  # A picture or a link may have gone.
-_ENOUGH_WORDS, _MANY_WORDS = 18, 90  # distinct content words
+_FEW_WORDS, _ENOUGH_WORDS, _MANY_WORDS = 2, 18, 90  # distinct content words
 _SIGNS = (
     (_LEADS_NOWHERE, 1.5),
     (_MAY_LEAD_NOWHERE, 0.4),
@@ -84,6 +84,8 @@ def _says_nothing(sentence: str) -> bool:
         return False
     if bare == OMISSION or is_formality(bare) or asks_for_details(bare):
         return True
+    if len(_words(bare)) <= _FEW_WORDS and "://" not in bare and _of_wording(bare) >= 1:
+        return not is_lead_in(bare) and "[" not in bare  # "Let me look that up."
     is_chatter = _words(bare) <= EVERYDAY_WORDS and negations_and_numbers(bare) == (0, ())
     return is_chatter and not is_lead_in(bare) and not SLOT.search(without_name_slots(bare))
 

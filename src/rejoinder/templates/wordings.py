@@ -29,10 +29,10 @@ _UNREADABLE = re.compile(r"\w/\S*/|[\[\]{}<>=|\\…]|://|^[$/]| --?\w|\w\(.+\)")
 def wordings(answer: str, agreeing: Sequence[str], others: Sequence[str], known: Bm25) -> list[str]:
     """Return the sentence of each question that best states the problem, the best first.
 
-    The `agreeing` questions got this answer, or much the same; the first is its own. The `others`
-    got another. `known` has all the history's questions, and tells which words are rare.
+    The `agreeing` questions got this answer or much the same: its own, and then the nearest. The
+    `others` got another. `known` has all the history's questions, and tells which words are rare.
     """
-    questions = [(q, 1 if i else _OWN) for i, q in enumerate(agreeing[:_MAX_READ])]
+    questions = [(q, i**-0.15 if i else _OWN) for i, q in enumerate(agreeing[:_MAX_READ])]
     questions += [(q, _OTHERWISE_ANSWERED) for q in others[:_MAX_READ]]
     shared: Counter[int] = Counter()
     for question, weight in questions:
