@@ -12,12 +12,14 @@ FRAGMENTS = [
     *("- restart the app", "1. Open Settings.", "Step 2: Open Settings", "• Close the window"),
     *("3. Press Reset.\n4. Restart.", "1. Open the console\n2. Paste this:"),
     *("https://example.com/kb/reset", "- https://example.com/kb/reset"),
+    *("Kind regards,\n[agent name]", "Greetings [agent name]."),
     *("Siehe [link]", "Katso lisää täältä: [link]", "Kokeile tätä:", "请参阅[link]"),
     *("詳しくはこちらをご覧ください [link]", "次の手順をお試しください：", "・アプリを再起動する"),
 ]
 WHOLE = [
     *("Yes.", "ok", "OK", "YES", "NO", "THANK YOU", "Done", "one moment please", "Kiitos", "好的"),
     *("Your order number is [order number]", "The total is [amount].", "Is it [date]?"),
+    "This is [agent name].",
     *("Thanks [name]", "Yhteensä [amount].", "You can track your parcel at [link]"),
     *("See https://example.com/kb/reset", "It opens at 9:30", "Glad to help :)", "2.5 kg at most"),
     *("Try this:\n\n- restart the app", "- open Settings\n- press Sync", "**Yes, it is free.**"),

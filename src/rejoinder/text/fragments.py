@@ -21,6 +21,7 @@ _ITEM_IN_LINE = re.compile(r"\s(?:[-•]|\d{1,2}[.)])\s")
 _LATER_NUMBER = re.compile(r"\W?(?:[2-9]|1\d)[.)、．）]")
 _HEADING = re.compile(r"#{1,6}\s.*|(\*\*|__|==+|--+)[^*_]*[^*_.!?。！？]\1:?|[-=*_]{3,}|【.*】")
 _LEAD_IN_END = re.compile(r"[:：][*_\s]*\Z")
+_SIGNATURE = re.compile(r"\w+(?:(?: \w+){0,2},)?\s+\[agent name\]\W*")
 _URL = re.compile(r"(?<![!-~])[!-~]*?(?:://|www\.)[!-~]*")
 _QUESTION_MARK = re.compile("[?？؟]")
 _ANSWER = pattern(r"(?i)<meaning.yes>|<meaning.negations>")
@@ -43,6 +44,8 @@ def is_fragment(text: str) -> bool:
     if is_lead_in(text) and length_of("".join(sentences(text)[:-1])) <= _MAX_BEFORE_LEAD_IN:
         return True
     if text.endswith((",", "，", "、")) and length_of(text) <= _MAX_SALUTATION:
+        return True
+    if _SIGNATURE.fullmatch(text):
         return True
     lines = [line.strip() for line in text.split("\n")]
     body = "\n".join(line for line in lines if not is_heading(line))

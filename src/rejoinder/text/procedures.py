@@ -6,6 +6,7 @@ Lists, lead-ins and headings are told by form. Unmarked steps and warnings need 
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 from rejoinder.text.fragments import (
     ITEM,
@@ -104,8 +105,10 @@ def _procedure_in(parts: Sequence[str]) -> tuple[int, int]:
     """Return the first and the last paragraph of the steps and warnings. All between is theirs."""
     said = [i for i, part in enumerate(parts) if not is_pleasantry(part)]
     warnings = [i for i in said if has_warning(parts[i]) or _NOTE.match(fold(parts[i]))]
-    steps = [i for i in said if has_steps(parts[i]) or _OPENING.match(fold(parts[i]))]
-    steps += [i - 1 for i in said[1:] if _SEQUEL.match(fold(parts[i]))]
+    steps = [i for i in said if has_steps(parts[i])]
+    if steps or warnings:  # By itself, "Then …" is just the next paragraph.
+        steps += [i for i in said if _OPENING.match(fold(parts[i]))]
+        steps += [i for pair in pairwise(said) if _SEQUEL.match(fold(parts[pair[1]])) for i in pair]
     if warnings and set(steps) <= set(warnings):  # It warns of what stands beside it.
         at = said.index(warnings[0])
         steps += said[max(0, at - 1) : at + 2]
@@ -119,7 +122,7 @@ def _belongs_to(before: str, part: str) -> bool:
         return True
     if is_pleasantry(before) or is_pleasantry(part):
         return False
-    if _is_title(before) or is_bare_link(part) or _SEQUEL.match(fold(part)):
+    if _is_title(before) or is_bare_link(part):
         return True
     return bool(ITEM.match(part)) and length_of(before) <= _MAX_INTRODUCTION
 
