@@ -1,11 +1,15 @@
 """Suggestions for an agent who has begun to type."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from dataclasses import replace
+from functools import cache, cached_property, lru_cache, partial
 
 import numpy as np
 
 from rejoinder.completion.completer import Completer
+from rejoinder.completion.model import PhraseModel
+from rejoinder.completion.predicting import Continuation, Predictor, Typed
+from rejoinder.completion.withholding import Withheld
 from rejoinder.completion.word_index import WordMemo, WordShard
 from rejoinder.core.answer import SHOWN
 from rejoinder.core.arrays import Floats, softmax
@@ -15,16 +19,55 @@ from rejoinder.replies.query import Query
 from rejoinder.replies.sources import Source
 from rejoinder.replies.sources.feedback import NO_FEEDBACK
 from rejoinder.replies.suggest import Suggester
-from rejoinder.reply import Candidate
+from rejoinder.reply import Candidate, unapproved
+from rejoinder.text.slots import IDENTIFIERS, NAMES
+from rejoinder.text.tokens import sentences
 
+PHRASE_ID = "phrase-"  # begins the id of a completion that is from no whole reply
+_CONVERSATIONS = 64  # that are being typed in at once
+_SENTENCE_LENGTH = 300
 _TEMPLATE_CHANCE = 0.01  # An agent who begins a template means it, however ill it seems to fit.
 _UNTRAINED_CHANCE = 0.1  # of sending any template, where no model says
+
+
+class _Conversation:
+    """What stays the same while an agent types one paragraph."""
+
+    def __init__(self, suggester: Suggester, phrases: PhraseModel | None, request: Request) -> None:
+        self.is_stopped = bool(suggester.policy.stop_topics(request))
+        self.query = Query(request, suggester.reply_set, always=True)
+        self._suggester, self._phrases = suggester, phrases
+
+    @cached_property
+    def chances(self) -> Floats:
+        """Each reply's chance of being sent word for word."""
+        query = self.query
+        if not query.model:
+            return np.full(len(query.weights), _UNTRAINED_CHANCE / max(1, len(query.weights)))
+        return softmax(query.logits).take(query.model.pool.wording_of)
+
+    @cached_property
+    def macros(self) -> list[Candidate]:
+        return self._suggester.macros.candidates(self.query, [])
+
+    @cached_property
+    def predictor(self) -> Predictor | None:
+        if not self._phrases or self._suggester.policy.rules.approved_only:
+            return None
+        query = self.query
+        values = query.values_of(NAMES) | query.values_of(IDENTIFIERS)
+        return Predictor(self._phrases, query.context, query.logits, query.request.agent, values)
 
 
 class Autocomplete:
     """Completes what is typed, and hands all other requests to its suggester."""
 
-    def __init__(self, suggester: Suggester, previous: "Autocomplete | None" = None) -> None:
+    def __init__(
+        self,
+        suggester: Suggester,
+        phrases: PhraseModel | None = None,
+        previous: "Autocomplete | None" = None,
+    ) -> None:
         """`previous` lends what it has indexed. The rest is indexed on first use."""
         self.suggester: Suggester = suggester
         replies = suggester.reply_set.replies
@@ -33,24 +76,65 @@ class Autocomplete:
         if previous and previous.suggester.reply_set.replies is replies:
             self._completer = previous._completer
         self._min_chances = _TEMPLATE_CHANCE * np.array([bool(r.template) for r in replies])
+        self._conversation = lru_cache(_CONVERSATIONS)(partial(_Conversation, suggester, phrases))
+        self._withheld = Withheld(suggester.reply_set)
 
     def suggest(
         self, request: Request, always: bool = False, feedback: Source = NO_FEEDBACK
     ) -> list[Suggestion]:
-        typed = request.typed or ""
-        if not typed.strip() or self.suggester.policy.stop_topics(request):
+        if not (typed := request.typed or "").strip():
             return self.suggester.suggest(request, always, feedback)
-        query = Query(request, self.suggester.reply_set, always=True)
-        found = self._completions(query, typed, feedback)
+        conversation = self._conversation(replace(request, typed=typed[: typed.rfind("\n") + 1]))
+        if conversation.is_stopped:
+            return self.suggester.suggest(request, always, feedback)
+        query, found = conversation.query, self._completions(conversation, typed, feedback)
         if typed.rstrip(" ").endswith("\n"):
             found = [c for c in found if (c.text or "").startswith(typed.rstrip())]
             found = _best([*found, *self._next_paragraphs(query, typed, feedback, found)])
+        if predictor := conversation.predictor:
+            return self._blended(predictor, query, Typed.of(typed), found)
         return [query.show(candidate) for candidate in found]
 
-    def _completions(self, query: Query, typed: str, feedback: Source) -> list[Candidate]:
-        chances = np.maximum(_chances(query), self._min_chances) * (query.weights > 0)
+    def _blended(
+        self, predictor: Predictor, query: Query, typed: Typed, matches: list[Candidate]
+    ) -> list[Suggestion]:
+        """Choose among the matches with whole replies, the phrases and the conversation's words."""
+        going_on = [c for c in matches if (c.text or "").startswith(typed.text)]
+        end = typed.text[-_SENTENCE_LENGTH:]
+        sentence = sentences(end + "_")[-1][:-1]  # as far as it is typed
+
+        def allows(own: Continuation) -> bool:
+            return bool(own.reply) or self._allows(query, sentence, own.text)
+
+        shown = []
+        for own in predictor.choose(typed, predictor.continuations(typed, going_on), allows):
+            reply = own.reply or unapproved(sentence + own.text, [])
+            id = reply.id if own.reply else PHRASE_ID + reply.id
+            shown.append(Suggestion(id, typed.text + own.text, round(own.chance, 4), reply.check))
+        # Keywords and typos bring up replies that replace the typed text.
+        others = [query.show(c) for c in matches if c not in going_on]
+        if others and not predictor.opens_reply(typed):
+            lead = not shown or others[0].confidence > shown[0].confidence
+            shown.insert(0 if lead else SHOWN - 1, others.pop(0))
+        return (shown + others)[:SHOWN]
+
+    def _allows(self, query: Query, sentence: str, added: str) -> bool:
+        """Say whether a sentence may be continued so, by the rules that bind a reply."""
+        policy, reply = self.suggester.policy, unapproved(sentence + added, [])
+        return not (
+            reply.asks_secret
+            or policy.has_blocked_phrase(reply.text)
+            or self._withheld.is_continued(sentence, added, query.audience)
+            or not all(policy.allows_part(part, reply) for part in sentences(reply.text))
+        )
+
+    def _completions(
+        self, conversation: _Conversation, typed: str, feedback: Source
+    ) -> list[Candidate]:
+        query = conversation.query
+        chances = np.maximum(conversation.chances, self._min_chances) * (query.weights > 0)
         outside = []  # of the reply set: new wordings that feedback brings
-        for candidate in feedback.candidates(query, self.suggester.macros.candidates(query, [])):
+        for candidate in feedback.candidates(query, [*conversation.macros]):
             if (index := query.reply_set.indexes.get(candidate.reply.id)) is None:
                 outside.append(candidate)
             else:
@@ -74,13 +158,6 @@ class Autocomplete:
             for candidate in self.suggester.choose(query, feedback)
             if "\n\n" not in candidate.reply.text and candidate.reply.id not in taken
         ]
-
-
-def _chances(query: Query) -> Floats:
-    """Return each reply's chance of being sent word for word."""
-    if not query.model:
-        return np.full(len(query.weights), _UNTRAINED_CHANCE / max(1, len(query.weights)))
-    return softmax(query.logits).take(query.model.pool.wording_of)
 
 
 def _best(candidates: Sequence[Candidate]) -> list[Candidate]:

@@ -61,14 +61,15 @@ class Query:
         values: dict[str, str] = {}
         for labels in (NAMES, IDENTIFIERS):
             if not labels.isdisjoint(reply.fills):
-                values |= self._values_of(labels)
+                values |= self.values_of(labels)
         return fill_slots(reply.text, {k: values[k] for k in reply.fills if k in values})
 
     def show(self, candidate: Candidate) -> Suggestion:
         reply, confidence, text = candidate
         return Suggestion(reply.id, text or self.fill(reply), round(confidence, 4), reply.check)
 
-    def _values_of(self, labels: frozenset[str]) -> dict[str, str]:
+    def values_of(self, labels: frozenset[str]) -> dict[str, str]:
+        """Return the values that this conversation gives for these slots."""
         if labels not in self._slot_values:
             non_name_words = self.model.non_name_words if self.model else ()
             self._slot_values[labels] = slot_values(self.request, labels, non_name_words)

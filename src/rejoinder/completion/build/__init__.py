@@ -1,0 +1,1 @@
+"""Learning the phrase model. Nothing that answers imports this."""

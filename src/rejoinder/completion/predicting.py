@@ -1,0 +1,255 @@
+"""The next words in one conversation: from phrases, the conversation itself and whole replies.
+
+Each source proposes continuations. One logistic model turns all that speaks for a continuation
+into its chance of being right, and three are picked to save the most keys between them.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from rejoinder.completion.copying import Transcript
+from rejoinder.completion.model import PhraseModel
+from rejoinder.completion.phrases import ORDER
+from rejoinder.completion.words import BREAK, START, pieces, read, spelt
+from rejoinder.core.answer import SHOWN
+from rejoinder.core.arrays import Floats, largest
+from rejoinder.examples.context import Context
+from rejoinder.reply import Candidate, Reply
+from rejoinder.text.slots import SLOT, fill_slots
+from rejoinder.text.tokens import is_unspaced, words
+
+KEYS_TO_TAKE = 3  # what looking at a completion and taking it costs
+_READ_LENGTH = 300
+_PROPOSED = 14  # phrases
+_CONTINUES = 0.85  # the chance, for each word, that the agent doesn't word it anew
+_LATER = 0.8  # what the words after the first are worth, since they could be offered later
+_MIN_LIFT = 0.6  # how common a fact must be in the nearest answers, beside all answers
+_UNSPACED_KEYS = 3  # to a character
+_FLOOR = 1e-3
+
+
+class Typed(NamedTuple):
+    """The end of what was typed."""
+
+    text: str
+    before: list[str]  # the spellings of the finished words
+    prefix: str  # the unfinished word, as it was typed
+    gap: str  # what follows the last word, if that is finished
+
+    @classmethod
+    def of(cls, text: str) -> "Typed":
+        end = text[-_READ_LENGTH:]
+        *parts, gap = pieces(end)
+        prefix = parts[-1] if parts and gap in ("", "'", "’") else ""
+        before = read(end, is_whole=False)[0][: -1 if prefix else None]
+        return cls(text, [START, BREAK, *before], *((prefix + gap, "") if prefix else ("", gap)))
+
+
+@dataclass(slots=True)
+class Continuation:
+    words: tuple[str, ...]  # spellings, from the unfinished word on
+    text: str  # what it adds to the typed text
+    reply: Reply | None = None  # the whole reply that it is from, if any
+    phrase: Sequence[float] = ()  # its chance for the team, the nearest answers and the agent
+    order: float = 0.0  # the most typed words that it has followed, as a phrase
+    copied: float = 0.0  # its share of the matches in the conversation
+    matched: int = 0  # the most typed words that it has followed there
+    whole: float = 0.0  # the confidence of the match with a whole reply
+    chance: float = 0.0
+    keys: float = field(init=False)  # that it saves
+
+    def __post_init__(self) -> None:
+        text = SLOT.sub("", self.text) if "[" in self.text else self.text
+        first = len(text.partition(" ")[0]) + 1
+        keys = first + _LATER * (len(text) + 1 - first)
+        self.keys = max(0.1, keys * (_UNSPACED_KEYS if is_unspaced(text) else 1) - KEYS_TO_TAKE)
+
+
+class Predictor:
+    """Holds what stays the same from one keystroke to the next."""
+
+    def __init__(
+        self,
+        model: PhraseModel,
+        context: Context,
+        logits: Floats,
+        agent: str | None,
+        values: dict[str, str],
+    ) -> None:
+        """`logits` are the reply model's, and `values` fill the slots."""
+        self._model, self._values = model, values
+        self._weights = model.weights(logits, agent)
+        self._nearness = self._weights[:, 0].mean()
+        self._transcript = Transcript(context)
+        self._slots = {spelt(value): f"[{label}]" for label, value in values.items()}
+        self._phrase = lru_cache(maxsize=2000)(self._written)
+        self._is_near = lru_cache(maxsize=2000)(self._is_in_nearest_answers)
+        self._salience = lru_cache(maxsize=2000)(self._salience_of)
+
+    def continuations(self, typed: Typed, matches: Sequence[Candidate]) -> list[Continuation]:
+        """Return all that may follow, given the whole replies that go on from the typed text."""
+        found: dict[tuple[str, ...], Continuation] = {}
+
+        def entry(spellings: Sequence[str], text: str | None) -> Continuation | None:
+            key = tuple(spelling for spelling in spellings if spelling != BREAK)
+            if key not in found and text and text.strip():
+                found[key] = Continuation(key, text)
+            return found.get(key)
+
+        for reply, confidence, text in matches:
+            added = (text or "")[len(typed.text) :]
+            if own := entry(read(typed.prefix + added)[0], added):
+                own.reply, own.whole = own.reply or reply, max(own.whole, confidence)
+        for spellings, text, chances, order in self._phrases(typed):
+            if own := entry(spellings, _joined(typed, text)):
+                own.phrase = max(own.phrase, chances, key=sum)
+                own.order = max(own.order, order)
+        for copy in self._transcript.following(typed.before, spelt(typed.prefix)):
+            if own := entry(copy.spellings, _joined(typed, "".join(copy.written))):
+                own.copied += copy.share
+                own.matched = max(own.matched, copy.matched)
+        return [*found.values()]
+
+    def features(self, typed: Typed, found: Sequence[Continuation]) -> Floats:
+        """Describe each continuation to the model of confidence."""
+        said, is_begun = {*typed.before}, float(bool(typed.prefix))
+        rows = [
+            (
+                *(c.phrase or (0, 0, 0)),
+                c.copied,
+                c.whole,
+                c.order,
+                c.matched,
+                len(c.words),
+                self._salience(c.words[0]),
+                sum(map(self._salience, c.words[1:3])),
+                c.words[0] in said and len(c.words[0]) > KEYS_TO_TAKE,
+            )
+            for c in found
+        ]
+        columns = np.array(rows, float).reshape(-1, 11).T
+        odds, (order, matched, size), rest = columns[:5], columns[5:8], columns[8:]
+        best = odds.max(axis=0, keepdims=True)
+        odds = np.vstack([odds, odds[:3].mean(axis=0), best]).clip(0, 0.99)
+        has = odds[[0, 3, 4]] > 0
+        odds = np.log((odds + _FLOOR) / (1 - odds) / _FLOOR)
+        size, matched = np.log(size), np.log1p(matched)
+        alone = has[1] & ~has[0]
+        crossed = [size, *(has * size), matched, matched * size, matched * alone, alone, order]
+        crossed += [order * size, rest[0] * has[1], size * 0 + is_begun, has[1] * is_begun]
+        return np.vstack([odds, has, rest, *crossed]).T
+
+    def choose(
+        self, typed: Typed, found: list[Continuation], allows: Callable[[Continuation], bool]
+    ) -> list[Continuation]:
+        """Pick up to three that are allowed, each adding the most to the keys expected saved."""
+        for own, chance in zip(
+            found, self._model.confidence(self.features(typed, found)).tolist(), strict=True
+        ):
+            own.chance = chance
+        chosen: list[Continuation] = []
+        while found and len(chosen) < SHOWN:
+            found = sorted(found, key=lambda own: _gain(own, chosen))
+            while found:
+                if self._has_own_facts(best := found.pop(), typed) and allows(best):
+                    chosen.append(best)
+                    break
+        return chosen
+
+    def opens_reply(self, typed: Typed) -> bool:
+        """Say whether the team begins replies with the words that are finished."""
+        return bool(self._model.phrases.find(self._numbers(typed.before)))
+
+    def _numbers(self, spellings: Sequence[str]) -> list[int]:
+        return [self._model.phrases.number(self._slots.get(s, s)) for s in spellings]
+
+    def _phrases(self, typed: Typed) -> Iterator[tuple[list[str], str, list[float], float]]:
+        """Yield the phrases that promise the most: their words, text, chances and order."""
+        phrases, before = self._model.phrases, self._numbers(typed.before[-ORDER:])
+        if not (found := phrases.following(before, spelt(typed.prefix), self._weights)):
+            return
+        own, context = found.phrases, found.context
+        keys = phrases.lengths[own] - (phrases.lengths[context] + len(typed.prefix) + KEYS_TO_TAKE)
+        promise = found.chances.sum(axis=0) * keys.clip(0.3) * _CONTINUES ** phrases.depths[own]
+        best = largest(promise, _PROPOSED)
+        chances, orders = found.chances[:, best].T.tolist(), found.orders[best].tolist()
+        for i, chance, order in zip(best.tolist(), chances, orders, strict=True):
+            if phrase := self._phrase(own.start + i, context):
+                yield *phrase, chance, order
+
+    def _written(self, phrase: int, context: int) -> tuple[list[str], str] | None:
+        """Return what a phrase adds to its context, unless it is only of another language."""
+        phrases = self._model.phrases
+        if not self._weights[phrases.uses(phrase)[:100], 0].any():
+            return None
+        path = phrases.path(phrase, context)
+        text = "".join(phrases.forms[phrases.written.item(step)] for step in path)
+        if "[" not in text:
+            return [phrases.vocabulary[phrases.words.item(step)] for step in path], text
+        text = fill_slots(text, self._values)
+        # An open slot is no help at either end.
+        spellings = read(text)[0]
+        return None if "[" in (spellings[0][0], spellings[-2][0]) else (spellings, text)
+
+    def _salience_of(self, spelling: str) -> float:
+        """Say how much commoner a word is in this conversation than in the team's replies."""
+        if not (count := self._transcript.count(spelling)):
+            return 0.0
+        phrases = self._model.phrases
+        number = phrases.number(spelling)
+        uses = phrases.counts.item(phrases.find([number])) if number else 0
+        return math.log1p(count * len(phrases.messages) / (uses + 10) / 300)
+
+    def _has_own_facts(self, found: Continuation, typed: Typed) -> bool:
+        """Say whether this conversation, or the nearest answers, bear out each of its facts."""
+        if found.reply and found.reply.template:
+            return True
+        for word in found.words:
+            if self._transcript.count(word) or word in self._slots or word in typed.before:
+                continue
+            subjects = self._model.subjects.intersection(words(word)) - self._transcript.words
+            if subjects and not subjects.issubset(words(typed.text[-10 * _READ_LENGTH :])):
+                # The agent may bring up a subject by beginning its name.
+                begun = spelt(typed.prefix)
+                if len(begun) < KEYS_TO_TAKE or not all(s.startswith(begun) for s in subjects):
+                    return False
+            elif word in self._model.facts and not found.reply and not self._is_near(word):
+                return False
+        return True
+
+    def _is_in_nearest_answers(self, spelling: str) -> bool:
+        phrases = self._model.phrases
+        uses = phrases.uses(phrases.find([phrases.number(spelling)]))
+        return bool(self._weights[uses, 0].mean() >= _MIN_LIFT * self._nearness)
+
+
+def _joined(typed: Typed, written: str) -> str | None:
+    """Return what some words add to the typed text, whose own gap or first letters stand."""
+    gap, first, *_ = pieces(written)
+    rest = written[len(gap) :]
+    if prefix := typed.prefix:
+        cuts = range(len(prefix) - 1, len(first) + 1)
+        fits = [cut for cut in cuts if spelt(first[:cut]) == spelt(prefix)]
+        return rest[fits[-1 if prefix[-1] in "'’" else 0] :] if fits else None
+    if typed.before[-1] == BREAK and first.isalpha():
+        rest = rest[0].upper() + rest[1:]
+    if typed.gap[-1:].isspace():  # A sign, as in "Tools > Options", is kept.
+        sign = gap.strip()
+        return f"{sign} {rest}" if gap[:1] == gap[-1:] == " " and sign not in typed.gap else rest
+    return rest if is_unspaced(rest) or typed.gap[-1:] in '(["“¿¡/-' else " " + rest
+
+
+def _gain(own: Continuation, chosen: Sequence[Continuation]) -> float:
+    """Return the keys that it is expected to save, where the longest right offer is taken."""
+    chance, keys = own.chance, own.keys
+    for other in chosen:
+        if own.words[: len(other.words)] == other.words:
+            keys = min(keys, own.keys - other.keys)
+        elif other.words[: len(own.words)] == own.words:
+            chance -= other.chance
+    return max(chance, 0) * keys
