@@ -99,7 +99,6 @@ class Autocomplete:
         self, predictor: Predictor, query: Query, typed: Typed, matches: list[Candidate]
     ) -> list[Suggestion]:
         """Choose among the matches with whole replies, the phrases and the conversation's words."""
-        going_on = [c for c in matches if (c.text or "").startswith(typed.text)]
         end = typed.text[-_SENTENCE_LENGTH:]
         sentence = sentences(end + "_")[-1][:-1]  # as far as it is typed
 
@@ -107,12 +106,12 @@ class Autocomplete:
             return bool(own.reply) or self._allows(query, sentence, own.text)
 
         shown = []
-        for own in predictor.choose(typed, predictor.continuations(typed, going_on), allows):
+        for own in predictor.choose(typed, predictor.continuations(typed, matches), allows):
             reply = own.reply or unapproved(sentence + own.text, [])
             id = reply.id if own.reply else PHRASE_ID + reply.id
             shown.append(Suggestion(id, typed.text + own.text, round(own.chance, 4), reply.check))
         # Keywords and typos bring up replies that replace the typed text.
-        others = [query.show(c) for c in matches if c not in going_on]
+        others = [query.show(c) for c in matches if not typed.is_continued_by(c)]
         if others and not predictor.opens_reply(typed):
             lead = not shown or others[0].confidence > shown[0].confidence
             shown.insert(0 if lead else SHOWN - 1, others.pop(0))

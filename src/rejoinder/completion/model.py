@@ -25,6 +25,10 @@ class PhraseModel:
     subjects: frozenset[str]  # facts that agents mostly take from the conversation, like "Gmail"
     confidence: Logistic
 
+    @property
+    def size(self) -> int:
+        return len(self.phrases.counts)
+
     def weights(self, logits: Floats, agent: str | None) -> Floats:
         """Weight each past message by how near it is to the conversation, and by its author."""
         own = logits.take(self.wordings)

@@ -49,6 +49,9 @@ class Typed(NamedTuple):
         before = read(end, is_whole=False)[0][: -1 if prefix else None]
         return cls(text, [START, BREAK, *before], *((prefix + gap, "") if prefix else ("", gap)))
 
+    def is_continued_by(self, match: Candidate) -> bool:
+        return (match.text or "").startswith(self.text)
+
 
 @dataclass(slots=True)
 class Continuation:
@@ -92,7 +95,7 @@ class Predictor:
         self._salience = lru_cache(maxsize=2000)(self._salience_of)
 
     def continuations(self, typed: Typed, matches: Sequence[Candidate]) -> list[Continuation]:
-        """Return all that may follow, given the whole replies that go on from the typed text."""
+        """Return all that may follow, given the matches with whole replies."""
         found: dict[tuple[str, ...], Continuation] = {}
 
         def entry(spellings: Sequence[str], text: str | None) -> Continuation | None:
@@ -101,7 +104,7 @@ class Predictor:
                 found[key] = Continuation(key, text)
             return found.get(key)
 
-        for reply, confidence, text in matches:
+        for reply, confidence, text in filter(typed.is_continued_by, matches):
             added = (text or "")[len(typed.text) :]
             if own := entry(read(typed.prefix + added)[0], added):
                 own.reply, own.whole = own.reply or reply, max(own.whole, confidence)

@@ -10,6 +10,7 @@ from rejoinder.core.feedback import OUTCOMES
 from rejoinder.core.template import Template
 from rejoinder.evaluation.questions import FrequentQuestion
 from rejoinder.evaluation.suggestions import FEW_CASES, Measures, Share, Threshold
+from rejoinder.evaluation.typing_saved import TypingSaved
 from rejoinder.text.overlap import CLOSE, numbered, similar_pairs
 from rejoinder.text.slots import SLOT
 from rejoinder.text.tokens import words
@@ -94,6 +95,7 @@ class Report:
     use: Use
     questions: tuple[FrequentQuestion, ...]
     answers: AnswerMeasures | None = None  # None if there is no past answer and no article
+    typing: TypingSaved | None = None  # None if there is no model, or the report is older
 
     @property
     def current(self) -> Threshold:
@@ -124,6 +126,8 @@ class Report:
                 f"A library of {len(mined):,} mined from the earlier conversations had a close "
                 f"template for {mined[-1]} of the replies."
             )
+        if self.typing:
+            lines += ["", str(self.typing)]
         if self.answers:
             lines += ["", *self.answers.lines()]
         if self.questions:

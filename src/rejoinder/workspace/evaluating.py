@@ -5,6 +5,7 @@
 
 import json
 import math
+import random
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -16,6 +17,8 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from rejoinder.answers.measuring import measure
+from rejoinder.completion.autocomplete import Autocomplete
+from rejoinder.completion.build.learning import learn_phrases
 from rejoinder.core.conversation import Conversation, Request, Suggestion, now
 from rejoinder.core.decoders import DEFAULT_DECODER
 from rejoinder.core.draft import DraftOptions
@@ -32,11 +35,12 @@ from rejoinder.evaluation.comparison.run import ComparedModel, ComparisonRun, Ev
 from rejoinder.evaluation.questions import unanswered
 from rejoinder.evaluation.report import Report, coverage, use_over_time
 from rejoinder.evaluation.suggestions import CaseResult, at_threshold, cases, replay_case, summarise
+from rejoinder.evaluation.typing_saved import TypingSaved, typing_saved
 from rejoinder.examples.history import History
 from rejoinder.formats import ratings
 from rejoinder.policy import Policy
 from rejoinder.replies.build import long_history
-from rejoinder.replies.build.learning import learn
+from rejoinder.replies.build.learning import Learned, learn, learn_with_fold
 from rejoinder.replies.model import ReplyModel
 from rejoinder.replies.suggest import Suggester
 from rejoinder.sample import is_sample
@@ -119,16 +123,17 @@ def _measure(
     encoder = choose_encoder(folder, options.encoder).encoder
     finder = build(folder, earlier, encoder, options.privacy, progress).finder
 
-    def tried(kind: ModelKind, own: TrainingOptions) -> tuple[ReplyModel | None, list[CaseResult]]:
+    def tried(kind: ModelKind, own: TrainingOptions) -> tuple[Learned | None, list[CaseResult]]:
         try:
-            model = learn(history, kind.learner(own), own, progress)
+            learned = learn_with_fold(history, kind.learner(own), own, progress)
         except TooLittleHistoryError:
             if not len(finder.index):
                 raise
-            model = None
-        return model, _replay(kind.name, model, replayed, progress)
+            return None, _replay(kind.name, None, replayed, progress)
+        return learned, _replay(kind.name, learned.model, replayed, progress)
 
-    model, ours = tried(kind, options)
+    learned, ours = tried(kind, options)
+    model = learned.model if learned else None
     _, theirs = tried(RANKERS[BASELINE_MODEL], replace(options, match=None))
     mined = None
     if not model:
@@ -154,6 +159,7 @@ def _measure(
         use=use_over_time(days),
         questions=unanswered(latest, ours, threshold, history.non_name_words),
         answers=measure(finder, latest, progress) if len(finder.index) or finder.articles else None,
+        typing=_retype(learned, history, replayed, options, progress) if learned else None,
     )
 
 
@@ -168,6 +174,19 @@ def _replay(
             progress(f"Trying {name}", done / len(replayed))
         results.append(replay_case(suggester.suggest, request, sent))
     return results
+
+
+def _retype(
+    learned: Learned,
+    history: History,
+    replayed: Sequence[tuple[Request, str]],
+    options: TrainingOptions,
+    progress: Progress,
+) -> TypingSaved:
+    progress("Learning phrases", 0)
+    phrases = learn_phrases(history.examples, learned.fold, options.min_customers, options.seed)
+    shuffled = random.Random(options.seed).sample(replayed, len(replayed))
+    return typing_saved(Autocomplete(Suggester(learned.model), phrases).suggest, shuffled, progress)
 
 
 def compare(

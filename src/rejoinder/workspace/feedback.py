@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import sqlalchemy as sa
 
+from rejoinder.completion.autocomplete import PHRASE_ID
 from rejoinder.core.conversation import Conversation, Message, Request, now
 from rejoinder.core.errors import BusyError, InputError
 from rejoinder.core.feedback import AnswerFeedback, Feedback
@@ -114,7 +115,8 @@ def _record(
 
     query = Query(replace(feedback.request, typed=None), reply_set)
     chosen = find(feedback.suggestion)
-    if feedback.suggestion and not chosen and not feedback.text:
+    is_phrase = (feedback.suggestion or "").startswith(PHRASE_ID)
+    if feedback.suggestion and not (chosen or is_phrase or feedback.text):
         raise InputError(
             f"There is no suggestion {feedback.suggestion!r:.40}. Give an id from "
             '`suggest`, or the reply as it was sent as "text".'
@@ -132,7 +134,7 @@ def _record(
     if stored.is_retry(connection, feedback, conversation, vector):
         return "retried"
     position = stored.add(connection, feedback, conversation, now(), vector)
-    if feedback.outcome == "dismissed":
+    if feedback.outcome == "dismissed" and not is_phrase:
         for reply in filter(None, [chosen] if chosen else map(find, feedback.shown)):
             stored.add_event(connection, position, _fields(reply), was_sent=False)
     # Unnamed agents share their events, so theirs count only for what anyone may be offered.

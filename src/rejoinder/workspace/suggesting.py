@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from rejoinder.completion.autocomplete import Autocomplete
+from rejoinder.completion.model import PhraseModel
 from rejoinder.core.conversation import Request, Suggestion
 from rejoinder.core.errors import InputError, RejoinderError
 from rejoinder.policy import Policy
@@ -42,6 +43,7 @@ class _Version(NamedTuple):
     stamp: Stamp | None = None
     model: ReplyModel | None = None
     encoder: Encoder | None = None
+    phrases: PhraseModel | None = None
 
 
 class _Serving(NamedTuple):
@@ -166,7 +168,7 @@ class LiveState:
         suggester = Suggester(
             version.model, self._policy, version.encoder, old.suggester if old else None
         )
-        return _Serving(version, Autocomplete(suggester, old))
+        return _Serving(version, Autocomplete(suggester, version.phrases, old))
 
     def _exercised(self, serving: _Serving) -> _Serving:
         """Make it build the indexes that it would leave until they are first needed."""
@@ -207,7 +209,9 @@ class LiveState:
         return InputError(f"There is no {name} model yet. Run `rejoinder train{option}`.")
 
 
-def _opened(kind: ModelKind, saved: Saved) -> tuple[ReplyModel | None, Encoder | None]:
+def _opened(
+    kind: ModelKind, saved: Saved
+) -> tuple[ReplyModel | None, Encoder | None, PhraseModel | None]:
     if has_history(saved):
-        return ReplyModel.load(saved, kind.ranker()), None
-    return None, kind.encoder().load(saved.part("encoder"))
+        return ReplyModel.load(saved, kind.ranker()), None, PhraseModel.within(saved)
+    return None, kind.encoder().load(saved.part("encoder")), None

@@ -9,18 +9,20 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from rejoinder.completion.build.learning import MIN_WORDS, learn_phrases
+from rejoinder.completion.model import PhraseModel
 from rejoinder.core.arrays import Ints
 from rejoinder.core.conversation import Conversation
 from rejoinder.core.errors import InputError, RejoinderError, TooLittleHistoryError
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
 from rejoinder.core.rules import MIN_CUSTOMERS
-from rejoinder.examples.history import History
+from rejoinder.examples.history import Example, History
 from rejoinder.privacy.admission import admit, group_by_wording
 from rejoinder.privacy.redaction import FinderCache
 from rejoinder.ranking.contract import Learner, StreamingLearner
 from rejoinder.ranking.vector_search import QUANTISED_FROM, has_faiss
-from rejoinder.replies.build.learning import learn, learn_long
+from rejoinder.replies.build.learning import Learned, learn_long, learn_with_fold
 from rejoinder.replies.build.long_history import LongHistory, is_long, latest
 from rejoinder.replies.model import ReplyModel
 from rejoinder.store import curation, feedback
@@ -55,6 +57,7 @@ class TrainingSummary:
     generator: "GeneratorSummary | None" = None
     index: IndexSummary | None = None
     refusal: str | None = None  # why no model could be trained, although there are answers
+    phrases: int = 0  # that it can complete a sentence with
 
     def __str__(self) -> str:
         return f"{self._about_model()}\n{self.index}" if self.index else self._about_model()
@@ -74,6 +77,13 @@ class TrainingSummary:
             if self.generator
             else f"Replies that it can suggest: {self.replies:,} ({', '.join(self.languages)}).",
         ]
+        if self.phrases:
+            lines.append(f"Phrases that it can complete a sentence with: {self.phrases:,}.")
+        elif not self.generator:
+            lines.append(
+                f"The history is too small for phrases, which need {MIN_WORDS:,} words from "
+                "agents, so only whole replies are completed."
+            )
         if self.replies >= QUANTISED_FROM and not has_faiss():
             lines.append("For a quicker search: `pip install '.[large]'`, and train again.")
         if self.comparison:
@@ -107,8 +117,12 @@ def _keep_rule(folder: Folder, min_customers: int | None) -> None:
 
 class _Learned(NamedTuple):
     model: ReplyModel
+    phrases: PhraseModel | None
     ids: list[str]  # of the conversations that it learned from
     examples: int
+
+    def save(self) -> Saved:
+        return self.phrases.added_to(self.model.save()) if self.phrases else self.model.save()
 
 
 class _Training:
@@ -153,18 +167,19 @@ class _Training:
             current = None
         held_out = current.hold_out(latest(history.imported), options.seed) if current else []
         taught = history.without({conversation.id for conversation in held_out})
-        model, ids, examples = self._learn(kind.learner(options), taught)
+        model, phrases, ids, examples = learned = self._learn(kind.learner(options), taught)
         comparison = version = None
         if current:
             self._progress("Comparing with the current model", 0)
             comparison = current.compare_ranker(model, held_out, taught, is_stricter)
         del current  # Saving is when a long history needs the most memory.
         if not (comparison and comparison.is_worse):
-            version = self._publish(model.save(), ids)
+            version = self._publish(learned.save(), learned.ids)
             if is_stricter:
                 self._withdraw_feedback()
         counts, languages = (len(ids), examples, model.size), model.languages.codes
-        return TrainingSummary(kind.name, version, *counts, languages, self._seconds(), comparison)
+        summary = TrainingSummary(kind.name, version, *counts, languages, self._seconds())
+        return replace(summary, comparison=comparison, phrases=phrases.size if phrases else 0)
 
     def _train_encoder_alone(self, history: TrainingConversations) -> TrainingSummary | None:
         """Save a ranker's encoder, if there are templates for it and no reply is safe to learn."""
@@ -192,9 +207,9 @@ class _Training:
         learner, history = kind.learner(options), self._read()
         ids = [conversation.id for conversation in history]
         unseen = {ids[i] for i in np.flatnonzero(~np.isin(fingerprints(ids), seen))}
-        model, ids, _ = self._learn(learner, history.without(unseen))
+        learned = self._learn(learner, history.without(unseen))
         if self._store.current() == version:  # Otherwise a training or an erasure came first.
-            self._publish(model.save(), ids, kept_versions=1)
+            self._publish(learned.save(), learned.ids, kept_versions=1)
         if is_stricter:
             self._withdraw_feedback()
 
@@ -252,13 +267,21 @@ class _Training:
         if isinstance(learner, StreamingLearner) and is_long(taught):
             with closing(LongHistory(options.privacy)) as long:
                 long.read(taught, options.seed, progress)
-                model = learn_long(long, learner, options, progress)
-                return _Learned(model, long.ids, sum(long.sizes))
+                learned = learn_long(long, learner, options, progress)
+                phrases = self._learn_phrases(long.sample.examples, learned)
+                return _Learned(learned.model, phrases, long.ids, sum(long.sizes))
         history = History.of(
             conversations := taught.listed(), privacy=options.privacy, finders=self._finders
         )
-        model = learn(history, learner, options, progress)
-        return _Learned(model, [c.id for c in conversations], len(history.examples))
+        learned = learn_with_fold(history, learner, options, progress)
+        phrases = self._learn_phrases(history.examples, learned)
+        ids = [conversation.id for conversation in conversations]
+        return _Learned(learned.model, phrases, ids, len(history.examples))
+
+    def _learn_phrases(self, examples: list[Example], learned: Learned) -> PhraseModel | None:
+        self._progress("Learning phrases", 0)
+        options = self._options
+        return learn_phrases(examples, learned.fold, options.min_customers, options.seed)
 
     def _publish(self, saved: Saved, ids: list[str], kept_versions: int = KEPT_VERSIONS) -> str:
         """Save a model with its options and what it learned from, and make it current."""

@@ -20,7 +20,7 @@ _MAX_DEPTH = 24
 _PLAIN_GAP = re.compile(r"""[\s.,;:!?'"()>→»«“”‘’¿¡…—–/&*=+؟،।。！？，、；：「」（）-]{0,5}""")
 _LITERAL = re.compile(r"\d|\w[.@:]\S*\w\w")  # a number, a link or an address
 _HOST = re.compile(r"([\w-]+)\.(?:com?\.)?[a-z]{2,6}(?:[/:]|$)")
-_MIN_CAPITALISED = 0.3  # of a name's uses within a sentence
+_MIN_CAPITALISED = 0.5  # of a name's uses within a sentence
 _MIN_TAKEN_UP = 0.5  # of a subject's uses, in which the conversation had it already
 _OWN_NAME = 0.2  # A name in this share of all messages is the team's own, or its product's.
 

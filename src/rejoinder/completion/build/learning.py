@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, islice
 
 import numpy as np
 
@@ -12,22 +12,52 @@ from rejoinder.completion.build.counting import Message, count_phrases, find_fac
 from rejoinder.completion.completer import Completer
 from rejoinder.completion.model import PhraseModel
 from rejoinder.completion.predicting import Predictor, Typed
-from rejoinder.completion.words import BREAK, pieces, read
+from rejoinder.completion.words import pieces, spelt
 from rejoinder.core.arrays import Flags, Floats, Logistic, softmax
 from rejoinder.examples.history import Example
 from rejoinder.privacy.admission import group_by_wording
 from rejoinder.privacy.remarks import business_of, remarked_on
 from rejoinder.replies.build.calibrating import FoldModel
-from rejoinder.replies.model import agent_hashes
+from rejoinder.replies.model import ReplyModel, agent_hashes
 from rejoinder.text.slots import fill_slots
 from rejoinder.text.tokens import sentences
 
 MIN_WORDS = 5000  # in the agents' messages
 _MAX_WORDS = 1_500_000  # of the latest; bounds the memory, and the time that a keystroke takes
-_WORDS_A_TRIAL, _MAX_TRIALS, _TRIALS_A_CASE = 150, 2000, 8
+_WORDS_A_TRIAL, _MAX_TRIALS, _TRIALS_A_CASE = 100, 1500, 20
 _MID_WORD = 0.25  # of the trials
 _PRIOR_ROWS = 1000  # Until there are many more than this, the usual confidence has a say.
-_USUAL = Logistic([0.0] * 26, 0.0)
+_USUAL = Logistic(
+    [
+        0.3,
+        1.0,
+        0.3,
+        -0.4,
+        0.15,
+        -1.2,
+        0.6,
+        -0.8,
+        1.25,
+        -0.6,
+        0.2,
+        0.08,
+        0.17,
+        0.1,
+        -0.95,
+        -2.5,
+        0.2,
+        1.2,
+        0.35,
+        0.6,
+        -0.7,
+        0.12,
+        0.11,
+        -0.28,
+        0.06,
+        1.8,
+    ],
+    -6.1,
+)
 
 
 def learn_phrases(
@@ -41,11 +71,11 @@ def learn_phrases(
     model = _counted(messages, group_by_wording(examples), min_customers)
     if not fold:
         return model
-    trials = min(size // _WORDS_A_TRIAL, _MAX_TRIALS)
     tried = _counted(messages, fold.uses, min_customers, model)
-    features, outcomes = map(np.concatenate, zip(*_trials(tried, fold, trials, seed), strict=True))
-    if not outcomes.any():
+    trials = [*islice(_trials(tried, fold, seed), min(size // _WORDS_A_TRIAL, _MAX_TRIALS))]
+    if not any(right.any() for _, right in trials):
         return model
+    features, outcomes = map(np.concatenate, zip(*trials, strict=True))
     trust = len(outcomes) / (len(outcomes) + _PRIOR_ROWS)
     targets = trust * outcomes + (1 - trust) * _USUAL(features)
     return replace(model, confidence=Logistic.fit(features, targets))
@@ -91,33 +121,36 @@ def _counted(
     )
 
 
-def _trials(
-    model: PhraseModel, fold: FoldModel, count: int, seed: int
+def _trials(model: PhraseModel, fold: FoldModel, seed: int) -> Iterator[tuple[Floats, Flags]]:
+    """Type held-out replies. At each stop, yield the continuations' features and which are right.
+
+    The typist takes a first offer that is right, as an agent does, and so skips the easy words.
+    """
+    rng, completer = random.Random(seed), Completer(fold.model.pool.replies)
+    cases = [case for case in fold.cases if not case.is_paragraph]
+    for case in rng.sample(cases, len(cases)):
+        yield from islice(_typing(model, fold.model, completer, case, rng), _TRIALS_A_CASE)
+
+
+def _typing(
+    model: PhraseModel, replies: ReplyModel, completer: Completer, case: Example, rng: random.Random
 ) -> Iterator[tuple[Floats, Flags]]:
-    """Stop held-out replies at random. Yield the continuations' features, and which were right."""
-    rng, pool = random.Random(seed), fold.model.pool
-    completer = Completer(pool.replies)
-    sizes = [len(case.wording) * (not case.is_paragraph) + 1e-9 for case in fold.cases]
-    for case in rng.choices(fold.cases, sizes, k=1 + count // _TRIALS_A_CASE):
-        language = fold.model.languages.of_request(case.context, None)
-        logits = fold.model.logits(fold.model.scores(case.context), case.agent, language)
-        values = {label: label.title().replace(" ", "") for label in case.fills}
-        predictor = Predictor(model, case.context, logits, case.agent, values)
-        chances = softmax(logits).take(pool.wording_of) * (pool.weights > 0)
-        sent = fill_slots(case.reply, values)
-        ends = [*accumulate(map(len, pieces(sent)))]
-        starts = [*zip(ends[2::2], ends[3::2], strict=False)]
-        yield predictor.features(Typed.of(""), []), np.zeros(0, bool)
-        for start, end in rng.choices(starts, k=_TRIALS_A_CASE) if starts else ():
-            typed = Typed.of(sent[: rng.randint(start, end) if rng.random() < _MID_WORD else start])
-            whole = completer.complete(
-                typed.text,
-                chances,
-                lambda reply: fill_slots(reply.text, values),  # noqa: B023
-            )
-            found = predictor.continuations(
-                typed, [c for c in whole if (c.text or "").startswith(typed.text)]
-            )
-            real = tuple(word for word in read(sent[start:][:1000])[0] if word != BREAK)
-            is_right = [c.words == real[: len(c.words)] for c in found]
-            yield predictor.features(typed, found), np.array(is_right, bool)
+    language = replies.languages.of_request(case.context, None)
+    logits = replies.logits(replies.scores(case.context), case.agent, language)
+    chances = softmax(logits).take(replies.pool.wording_of) * (replies.pool.weights > 0)
+    values = {label: label.title().replace(" ", "") for label in case.fills}
+    predictor = Predictor(model, case.context, logits, case.agent, values)
+    parts = pieces(fill_slots(case.reply, values))
+    real, at = tuple(map(spelt, parts[1::2])), 1
+    while at < len(real):
+        word = parts[2 * at + 1]
+        begun = word[: rng.randint(1, len(word))] if rng.random() < _MID_WORD else ""
+        typed = Typed.of("".join(parts[: 2 * at + 1]) + begun)
+        whole = completer.complete(typed.text, chances, lambda r: fill_slots(r.text, values))
+        if not (found := predictor.continuations(typed, whole)):
+            at += 1
+            continue
+        right = [own.words == real[at : at + len(own.words)] for own in found]
+        yield predictor.features(typed, found), np.array(right)
+        taken = [own.words for own in predictor.choose(typed, found, lambda _: True)[:1]]
+        at += len(taken[0]) if taken and taken[0] == real[at : at + len(taken[0])] else 1

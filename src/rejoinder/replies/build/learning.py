@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from rejoinder.core.errors import TooLittleHistoryError
 from rejoinder.core.options import TrainingOptions
@@ -22,20 +23,33 @@ _HELD_OUT = 2000
 _MAX_TUNED = 16_000  # examples; beyond this, settings hardly change and tuning only takes longer
 
 
+class Learned(NamedTuple):
+    model: ReplyModel
+    fold: FoldModel | None  # calibrated like the model, for whatever else needs held-out cases
+
+
 def learn(
     history: History, learner: Learner, options: TrainingOptions, progress: Progress
 ) -> ReplyModel:
+    return learn_with_fold(history, learner, options, progress).model
+
+
+def learn_with_fold(
+    history: History, learner: Learner, options: TrainingOptions, progress: Progress
+) -> Learned:
     """Tune and calibrate on held-out conversations, then train on them all."""
     return _learn(history, learner, learner.fit, options, progress)
 
 
 def learn_long(
     history: LongHistory, learner: Learner, options: TrainingOptions, progress: Progress
-) -> ReplyModel:
+) -> Learned:
     """Train the ranker and the large index on everything, and all else on the sample."""
     assert isinstance(learner, StreamingLearner)
-    model = _learn(history.sample, learner, partial(learner.fit_parts, history), options, progress)
-    return replace(model, large_index=build_large_index(history, model, options, progress))
+    fit = partial(learner.fit_parts, history)
+    model, fold = _learn(history.sample, learner, fit, options, progress)
+    large_index = build_large_index(history, model, options, progress)
+    return Learned(replace(model, large_index=large_index), fold)
 
 
 def _learn(
@@ -44,7 +58,7 @@ def _learn(
     fit: Callable[[Sequence[Example], Progress], Ranker],
     options: TrainingOptions,
     progress: Progress,
-) -> ReplyModel:
+) -> Learned:
     examples = history.examples
     if not examples:
         raise TooLittleHistoryError(
@@ -88,4 +102,5 @@ def _learn(
     model = assemble(fit(examples, progress), all_uses, all_admitted)
     # The held-out cases were of every age, so only now may the old ones fade.
     pool = replace(model.pool, log_recency=log_recency(all_uses))
-    return replace(model, pool=pool, calibration=calibration)
+    calibrated = (replace(f, model=replace(f.model, calibration=calibration)) for f in fold_models)
+    return Learned(replace(model, pool=pool, calibration=calibration), next(calibrated, None))
