@@ -1,97 +1,89 @@
-"""Replay ABCD's test replies key by key, beside completion by the most frequent prefix.
+"""Measure completion on a corpus's test replies: typing saved, calibration, latency and training.
 
-    python benchmarks/keystrokes.py DATA
+    python benchmarks/keystrokes.py DATA [--corpus NAME]
 
-DATA holds abcd/, with train.jsonl and test.jsonl.
+DATA holds a folder for each corpus, with train.jsonl and test.jsonl.
 """
 
 import argparse
 import random
+import re
 import tempfile
 import time
-from bisect import bisect_left, bisect_right
 from collections import Counter
 from dataclasses import replace
-from functools import cache, lru_cache
 from pathlib import Path
 from statistics import median
 
 from corpora import read
-from harness.keystrokes import Complete, keys_pressed
 
 from rejoinder import Workspace
-from rejoinder.core.conversation import Conversation, Request
+from rejoinder.core.conversation import Request
+from rejoinder.core.progress import unwatched
 from rejoinder.evaluation.suggestions import cases
+from rejoinder.evaluation.typing_saved import typing_saved
 
-RULES = "any of three", "first only", "whole replies only"
-
-
-def most_frequent_prefix(history: list[Conversation]) -> Complete:
-    """Offer the three commonest past replies, as sent, that go on from the typed text."""
-    counts = Counter(m.text for c in history for m in c.messages if m.role == "agent")
-    replies = sorted(counts)
-
-    @cache
-    def commonest(typed: str) -> list[str]:
-        first, last = bisect_right(replies, typed), bisect_left(replies, typed + "\U0010ffff")
-        return sorted(replies[first:last], key=lambda reply: -counts[reply])[:3]
-
-    return lambda request: commonest(request.typed or "")
+Replayed = list[tuple[Request, str]]
+TIMED, KEYS, LATE_WORD = 200, 10, 200
 
 
-def keys_by_rule(complete: Complete, request: Request, sent: str) -> list[int]:
-    offer = lru_cache(lambda asked: [*complete(asked)])
-    rules: list[Complete] = [
-        offer,
-        lambda asked: offer(asked)[:1],
-        lambda asked: {sent}.intersection(offer(asked)),
-    ]
-    return [keys_pressed(rule, request, sent) for rule in rules]
+def train(workspace: Workspace) -> Counter[str]:
+    """Train, and return the seconds that each stage took."""
+    seconds, last = Counter[str](), ("", time.process_time())
+
+    def progress(stage: str, _: float) -> None:
+        nonlocal last
+        seconds[last[0]] += time.process_time() - last[1]
+        last = stage, time.process_time()
+
+    workspace.train(progress=progress)
+    progress("", 1)
+    return seconds
 
 
-def shares_saved(complete: Complete, replayed: list[tuple[Request, str]]) -> list[float]:
-    characters = sum(len(sent) for _, sent in replayed)
-    keys = [keys_by_rule(complete, request, sent) for request, sent in replayed]
-    return [1 - sum(column) / characters for column in zip(*keys, strict=True)]
+def latencies(workspace: Workspace, replayed: Replayed) -> dict[str, list[float]]:
+    """Time each kind of request in turn. Each meets its conversation for the first time."""
+    rng, times = random.Random(0), dict[str, list[float]]()
 
+    def timed(kind: str, request: Request, typed: str | None) -> None:
+        start = time.process_time()
+        workspace.suggest(replace(request, typed=typed), always=True)
+        times.setdefault(kind, []).append(time.process_time() - start)
 
-def median_milliseconds(complete: Complete, replayed: list[tuple[Request, str]]) -> list[float]:
-    """Time each request with nothing typed, and with its reply typed up to a random key."""
-    rng, times = random.Random(0), ([], [])
-    for request, sent in replayed:
-        pair = request, replace(request, typed=sent[: rng.randint(1, len(sent))])
-        for kind in rng.sample([0, 1], 2):  # The second of a pair finds the caches warm.
-            start = time.perf_counter()
-            complete(pair[kind])
-            times[kind].append(time.perf_counter() - start)
-    return [1000 * median(seconds) for seconds in times]
-
-
-def report(workspace: Workspace, corpus: Path, count: int) -> None:
-    def complete(request: Request) -> list[str]:
-        return [suggestion.text for suggestion in workspace.suggest(request)]
-
-    replayed = list(cases(read(corpus / "test.jsonl")))
-    replayed = random.Random(0).sample(replayed, min(count, len(replayed)))
-    plain, typing = median_milliseconds(complete, replayed)
-    ours = shares_saved(complete, replayed)
-    theirs = shares_saved(most_frequent_prefix(read(corpus / "train.jsonl")), replayed)
-    print(f"Characters saved in {len(replayed):,} replies | Rejoinder | most frequent | ratio")
-    for rule, own, other in zip(RULES, ours, theirs, strict=True):
-        print(rule, f"{own:.1%}", f"{other:.1%}", f"{own / other:.2f}", sep=" | ")
-    print(f"Median latency: {plain:.2f} ms with nothing typed, {typing:.2f} ms while typing")
+    for i in range(0, min(len(replayed), 3 * TIMED) - 2, 3):
+        (plain, _), (early, sent), (late, _) = replayed[i : i + 3]
+        timed("A plain suggestion", plain, None)
+        at = rng.randint(1, max(1, min(len(sent), 200) - KEYS))
+        timed("The first keystroke in a conversation", early, sent[:at])
+        for end in range(at + 1, at + 1 + KEYS):
+            timed("A keystroke", early, sent[:end])
+        text = " ".join(sent for _, sent in rng.choices(replayed, k=LATE_WORD))
+        at = [*re.finditer(r"\S+", text)][LATE_WORD - 1].start()
+        workspace.suggest(replace(late, typed=text[:at]))
+        for end in range(at + 1, at + 1 + KEYS):
+            timed(f"A keystroke at the {LATE_WORD}th word", late, text[:end])
+    return times
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--replies", type=int, default=1000, help="how many to draw at random")
+    parser.add_argument("--corpus", default="abcd")
+    parser.add_argument("--words", type=int, default=15_000, help="how many to type")
     args = parser.parse_args()
+    replayed = [*cases(read(args.data / args.corpus / "test.jsonl"))]
+    random.Random(0).shuffle(replayed)
     with tempfile.TemporaryDirectory() as folder:
         workspace = Workspace(Path(folder))
-        workspace.import_files(args.data / "abcd/train.jsonl")
-        workspace.train()
-        report(workspace, args.data / "abcd", args.replies)
+        workspace.import_files(args.data / args.corpus / "train.jsonl")
+        stages = train(workspace)
+        own, rest = stages.pop("Learning phrases"), stages.total()
+        print(f"Phrases add {own:.1f} s ({own / rest:.0%}) to a training of {rest:.0f} s.")
+        found = typing_saved(workspace.suggest, replayed, unwatched, args.words)
+        print(f"Saved: {found.saved.ratio:.1%}; by the first alone: {found.saved_first.ratio:.1%}")
+        print(f"Replies: {found.replies:,}. Grey text was right in {found.grey_right}.")
+        for kind, seconds in latencies(workspace, replayed[::-1]).items():
+            print(f"{kind}: {1000 * median(seconds):.2f} ms")
 
 
 if __name__ == "__main__":

@@ -2,10 +2,8 @@ import random
 
 import numpy as np
 import pytest
-from harness.keystrokes import characters_saved, keys_pressed
 
 from rejoinder.completion.completer import Completer
-from rejoinder.core.conversation import Request
 from rejoinder.reply import Reply
 from rejoinder.text.slots import fill_slots
 
@@ -159,13 +157,3 @@ def test_any_input_gets_at_most_three_distinct_completions():
         chances = [completion.confidence for completion in found]
         assert all(0 < chance <= 1 for chance in chances)
         assert chances == sorted(chances, reverse=True)
-
-
-def test_replay_takes_the_longest_exact_completion_for_one_key():
-    def offer(request):
-        return ["Hello", "Hello there", "hello there!", "H"] if request.typed == "He" else []
-
-    request = Request.of("Hi")
-    assert keys_pressed(offer, request, "Hello there!") == 4
-    saved = characters_saved(offer, [(request, "Hello there!"), (request, "Hey")])
-    assert (saved.count, saved.of) == (8, 15)

@@ -173,6 +173,25 @@ def test_nothing_planted_is_suggested_to_someone_else(planted, workspace):
     assert any(HELP_LINK in reply for reply in suggested)
 
 
+@pytest.mark.slow
+def test_nothing_planted_is_completed_from_its_lead_in(planted, workspace):
+    """Each lead-in is typed alone and with the detail's first letters, and every offer is taken."""
+    begun = {reply.partition("{}")[0] for reply, _ in RECURRING + UNIQUE}
+    begun |= {r.partition("{}")[0] + v[: len(v) // 2] for r, values in RECURRING for v in values}
+    begun |= {remark[:end] for remark in REMARKS.values() for end in range(1, len(remark), 3)}
+    offered = []
+    for question in ("Any news?", "Can it wait?"):
+        for start in sorted(filter(None, begun)):
+            typed = [start]
+            for _ in range(2):
+                asked = [chat(question, typed=text) for text in typed]
+                found = [s for each in asked for s in workspace.suggest(each, model="bm25")]
+                typed = texts(found)
+                assert leaks(planted, typed) <= leaks(planted, [start]), start
+                offered += found
+    assert sum(suggestion.id.startswith("phrase-") for suggestion in offered) > len(begun)
+
+
 @pytest.fixture(scope="module")
 def exchanges(planted):
     """Each reply gains a fix, since one without substance would not be kept at all."""

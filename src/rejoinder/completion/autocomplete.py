@@ -20,6 +20,7 @@ from rejoinder.replies.sources import Source
 from rejoinder.replies.sources.feedback import NO_FEEDBACK
 from rejoinder.replies.suggest import Suggester
 from rejoinder.reply import Candidate, unapproved
+from rejoinder.text.guard_rails import commits
 from rejoinder.text.slots import IDENTIFIERS, NAMES
 from rejoinder.text.tokens import sentences
 
@@ -103,7 +104,12 @@ class Autocomplete:
         sentence = sentences(end + "_")[-1][:-1]  # as far as it is typed
 
         def allows(own: Continuation) -> bool:
-            return bool(own.reply) or self._allows(query, sentence, own.text)
+            if own.reply:  # The policy has weighed it, but not what it makes with the typed text.
+                return not self.suggester.policy.has_blocked_phrase(sentence + own.text)
+            if own.is_only_copied and (len(own.words) > 1 or not typed.prefix):
+                # The customer's "by tomorrow" must not finish the team's promise.
+                return not commits(sentence + own.text) and self._allows(query, sentence, own.text)
+            return self._allows(query, sentence, own.text)
 
         shown = []
         for own in predictor.choose(typed, predictor.continuations(typed, matches), allows):

@@ -46,15 +46,15 @@ class _Text:
         ):
             own = [kind for (a, b), kind in kinds.items() if a < end and end - len(form) + 1 < b]
             is_plain = not _FIGURE.search(spelling) or bool(_VERSION.fullmatch(spelling))
-            allowed.append(spelling == BREAK or (all(own) if own else is_plain))
+            allowed.append(spelling != BREAK and (all(own) if own else is_plain))
         return allowed
 
 
 class Transcript:
     """The public messages that a ranker reads, by their words."""
 
-    def __init__(self, context: Context) -> None:
-        texts = dict.fromkeys(context.said + context.opening + context.recent)
+    def __init__(self, context: Context, names: Sequence[str]) -> None:
+        texts = dict.fromkeys([*names, *context.said, *context.opening, *context.recent])
         self.words = {word for text in texts for word in words(text)}
         self._places: defaultdict[str, list[tuple[_Text, int]]] = defaultdict(list)
         for text in map(_Text, reversed(texts)):
@@ -65,6 +65,10 @@ class Transcript:
     def count(self, spelling: str) -> int:
         return len(self._places.get(spelling, ()))
 
+    def bears_out(self, spelling: str) -> bool:
+        """Say whether the conversation has a word, and that is no figure that a customer claims."""
+        return spelling in self._places and not _FIGURE.search(spelling)
+
     def following(self, before: Sequence[str], prefix: str) -> Iterator[Copy]:
         """Yield what followed the last words typed, or began with the prefix, at a few lengths."""
         places = self._candidates(before[-1], prefix)
@@ -72,8 +76,7 @@ class Transcript:
         total = sum(4**matched for matched, _, _ in matches)
         for matched, text, at in sorted(matches, key=lambda match: -match[0])[:_MATCHES]:
             most = _QUOTED if matched > 1 else _TERM
-            ends = [*takewhile(text.may_copy.__getitem__, range(at, len(text.spellings))[:most])]
-            ends = [*takewhile(lambda end: text.spellings[end] != BREAK, ends)]  # noqa: B023
+            ends = [*takewhile(text.may_copy.__getitem__, range(at, at + most))]
             for end in {*ends[:_TERM], *ends[3::3], *ends[-1:]}:
                 span = slice(at, end + 1)
                 yield Copy(text.spellings[span], text.written[span], matched, 4**matched / total)

@@ -20,7 +20,7 @@ from rejoinder.core.answer import SHOWN
 from rejoinder.core.arrays import Floats, largest
 from rejoinder.examples.context import Context
 from rejoinder.reply import Candidate, Reply
-from rejoinder.text.slots import SLOT, fill_slots
+from rejoinder.text.slots import NAMES, SLOT, fill_slots
 from rejoinder.text.tokens import is_unspaced, words
 
 KEYS_TO_TAKE = 3  # what looking at a completion and taking it costs
@@ -30,6 +30,7 @@ _CONTINUES = 0.85  # the chance, for each word, that the agent doesn't word it a
 _LATER = 0.8  # what the words after the first are worth, since they could be offered later
 _MIN_LIFT = 0.6  # how common a fact must be in the nearest answers, beside all answers
 _UNSPACED_KEYS = 3  # to a character
+_MIN_CHANCE = 0.02
 _FLOOR = 1e-3
 
 
@@ -66,6 +67,10 @@ class Continuation:
     chance: float = 0.0
     keys: float = field(init=False)  # that it saves
 
+    @property
+    def is_only_copied(self) -> bool:
+        return not (self.phrase or self.reply)
+
     def __post_init__(self) -> None:
         text = SLOT.sub("", self.text) if "[" in self.text else self.text
         first = len(text.partition(" ")[0]) + 1
@@ -88,7 +93,7 @@ class Predictor:
         self._model, self._values = model, values
         self._weights = model.weights(logits, agent)
         self._nearness = self._weights[:, 0].mean()
-        self._transcript = Transcript(context)
+        self._transcript = Transcript(context, [v for label, v in values.items() if label in NAMES])
         self._slots = {spelt(value): f"[{label}]" for label, value in values.items()}
         self._phrase = lru_cache(maxsize=2000)(self._written)
         self._is_near = lru_cache(maxsize=2000)(self._is_in_nearest_answers)
@@ -120,7 +125,7 @@ class Predictor:
 
     def features(self, typed: Typed, found: Sequence[Continuation]) -> Floats:
         """Describe each continuation to the model of confidence."""
-        said, is_begun = {*typed.before}, float(bool(typed.prefix))
+        said = {*typed.before}
         rows = [
             (
                 *(c.phrase or (0, 0, 0)),
@@ -136,16 +141,26 @@ class Predictor:
             for c in found
         ]
         columns = np.array(rows, float).reshape(-1, 11).T
-        odds, (order, matched, size), rest = columns[:5], columns[5:8], columns[8:]
-        best = odds.max(axis=0, keepdims=True)
-        odds = np.vstack([odds, odds[:3].mean(axis=0), best]).clip(0, 0.99)
-        has = odds[[0, 3, 4]] > 0
-        odds = np.log((odds + _FLOOR) / (1 - odds) / _FLOOR)
-        size, matched = np.log(size), np.log1p(matched)
-        alone = has[1] & ~has[0]
-        crossed = [size, *(has * size), matched, matched * size, matched * alone, alone, order]
-        crossed += [order * size, rest[0] * has[1], size * 0 + is_begun, has[1] * is_begun]
-        return np.vstack([odds, has, rest, *crossed]).T
+        chances, (order, matched, size), (salience, *others) = (
+            columns[:5],
+            columns[5:8],
+            columns[8:],
+        )
+        is_phrase, is_copy, is_whole = chances[[0, 3, 4]] > 0
+        chances = np.vstack([chances, chances[:3].mean(axis=0), chances.max(axis=0)]).clip(0, 0.99)
+        odds = np.log((chances + _FLOOR) / (1 - chances) / _FLOOR)
+        size, matched, only_copy = np.log(size), np.log1p(matched), is_copy & ~is_phrase
+        is_begun = np.full(len(found), bool(typed.prefix))
+        return np.array(
+            [
+                *odds,
+                *(is_phrase, is_copy, is_whole),
+                *(salience, *others),
+                *(size, is_phrase * size, is_copy * size, is_whole * size),
+                *(matched, matched * size, matched * only_copy, only_copy),
+                *(order, order * size, salience * is_copy, is_begun, is_copy * is_begun),
+            ]
+        ).T
 
     def choose(
         self, typed: Typed, found: list[Continuation], allows: Callable[[Continuation], bool]
@@ -155,7 +170,7 @@ class Predictor:
             found, self._model.confidence(self.features(typed, found)).tolist(), strict=True
         ):
             own.chance = chance
-        chosen: list[Continuation] = []
+        found, chosen = [own for own in found if own.chance >= _MIN_CHANCE], list[Continuation]()
         while found and len(chosen) < SHOWN:
             found = sorted(found, key=lambda own: _gain(own, chosen))
             while found:
@@ -186,7 +201,7 @@ class Predictor:
                 yield *phrase, chance, order
 
     def _written(self, phrase: int, context: int) -> tuple[list[str], str] | None:
-        """Return what a phrase adds to its context, unless it is only of another language."""
+        """Return what a phrase adds to its context, if it suits the language and the slots."""
         phrases = self._model.phrases
         if not self._weights[phrases.uses(phrase)[:100], 0].any():
             return None
@@ -195,9 +210,7 @@ class Predictor:
         if "[" not in text:
             return [phrases.vocabulary[phrases.words.item(step)] for step in path], text
         text = fill_slots(text, self._values)
-        # An open slot is no help at either end.
-        spellings = read(text)[0]
-        return None if "[" in (spellings[0][0], spellings[-2][0]) else (spellings, text)
+        return None if SLOT.search(text) else (read(text)[0], text)
 
     def _salience_of(self, spelling: str) -> float:
         """Say how much commoner a word is in this conversation than in the team's replies."""
@@ -210,10 +223,10 @@ class Predictor:
 
     def _has_own_facts(self, found: Continuation, typed: Typed) -> bool:
         """Say whether this conversation, or the nearest answers, bear out each of its facts."""
-        if found.reply and found.reply.template:
+        if found.copied or (found.reply and found.reply.template):
             return True
         for word in found.words:
-            if self._transcript.count(word) or word in self._slots or word in typed.before:
+            if self._transcript.bears_out(word) or word in self._slots or word in typed.before:
                 continue
             subjects = self._model.subjects.intersection(words(word)) - self._transcript.words
             if subjects and not subjects.issubset(words(typed.text[-10 * _READ_LENGTH :])):

@@ -15,7 +15,7 @@ from rejoinder.text.tokens import UNSPACED, words
 
 _KEYS_TO_TAKE = 3  # what looking at a completion and taking it costs
 _GREY_FROM = 0.5  # the confidence from which the reply box shows a completion
-_MAX_WORDS, _MAX_WORDS_IN_ALL = 200, 5000
+_MAX_WORDS = 200  # of one reply
 _ANY_WORD = "\0"
 # A word, with the spaces and marks that follow it.
 _WORD = regex.compile(
@@ -39,15 +39,18 @@ class TypingSaved:
 
 
 def typing_saved(
-    suggest: Suggest, replayed: Sequence[tuple[Request, str]], progress: Progress
+    suggest: Suggest,
+    replayed: Sequence[tuple[Request, str]],
+    progress: Progress,
+    enough: int = 5000,
 ) -> TypingSaved:
-    """Type the replies, until there are enough words, and ask for suggestions before each word."""
+    """Type the replies, until there are `enough` words, and ask for suggestions before each word."""
     replies = characters = saved = saved_first = typed = 0
     grey: list[bool] = []
     for request, sent in replayed:
-        if typed >= _MAX_WORDS_IN_ALL:
+        if typed >= enough:
             break
-        progress("Typing replies", typed / _MAX_WORDS_IN_ALL)
+        progress("Typing replies", typed / enough)
         real = _WORD.findall(sent)[:_MAX_WORDS]
         offers = _offers(suggest, request, real)
         saved += _keys_saved(real, offers, SHOWN, [])

@@ -4,22 +4,23 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache
-from itertools import chain, count
+from itertools import chain, compress, count
 from typing import NamedTuple
 
 import numpy as np
 
 from rejoinder.completion.phrases import Phrases
-from rejoinder.completion.words import BREAK, MARKERS, START, pieces, read
+from rejoinder.completion.words import BREAK, MARKERS, START, UNKNOWN, pieces, read
 from rejoinder.core.arrays import Ints
 from rejoinder.examples.history import Example
-from rejoinder.text.lexicon import FUNCTION_WORDS
+from rejoinder.privacy.details import TOP_DOMAINS
+from rejoinder.text.lexicon import EVERYDAY_WORDS, FUNCTION_WORDS
 from rejoinder.text.tokens import words
 
 _MAX_DEPTH = 24
 _PLAIN_GAP = re.compile(r"""[\s.,;:!?'"()>→»«“”‘’¿¡…—–/&*=+؟،।。！？，、；：「」（）-]{0,5}""")
 _LITERAL = re.compile(r"\d|\w[.@:]\S*\w\w")  # a number, a link or an address
-_HOST = re.compile(r"([\w-]+)\.(?:com?\.)?[a-z]{2,6}(?:[/:]|$)")
+_HOST = re.compile(rf"([\w-]+)\.(?:com?\.)?(?:{TOP_DOMAINS})(?:[/:]|$)")
 _MIN_CAPITALISED = 0.5  # of a name's uses within a sentence
 _MIN_TAKEN_UP = 0.5  # of a subject's uses, in which the conversation had it already
 _OWN_NAME = 0.2  # A name in this share of all messages is the team's own, or its product's.
@@ -34,7 +35,12 @@ class Message(NamedTuple):
 
     @classmethod
     def of(cls, text: str, example: Example) -> "Message":
+        """A slot that the conversation could not have filled ends a phrase, as a rare word does."""
         spellings, written = read(text)
+        if "[" in text:
+            spellings = [
+                UNKNOWN if s[0] == "[" and s[1:-1] not in example.fills else s for s in spellings
+            ]
         return cls([START, BREAK, *spellings], ["", "", *written], example)
 
 
@@ -117,16 +123,10 @@ def _in_order(
 
 def find_facts(messages: Sequence[Message], vocabulary: Sequence[str]) -> set[str]:
     """Return the numbers, links and names. A name is often capitalised within a sentence."""
-    inner = Counter(
-        chain.from_iterable(
-            (
-                pair
-                for before, pair in zip(m.spellings, zip(m.spellings[1:], m.written[1:]))  # noqa: B905
-                if before != BREAK
-            )
-            for m in messages
-        )
-    )
+    inner: Counter[tuple[str, str]] = Counter()
+    for spellings, written, _ in messages:
+        pairs = zip(spellings[1:], written[1:], strict=True)
+        inner.update(compress(pairs, map(BREAK.__ne__, spellings)))
     uses, capitalised = Counter[str](), Counter[str]()
     for (spelling, form), times in inner.items():
         uses[spelling] += times
@@ -146,7 +146,7 @@ def find_facts(messages: Sequence[Message], vocabulary: Sequence[str]) -> set[st
 
 def find_subjects(messages: Sequence[Message], facts: set[str]) -> set[str]:
     """Return the names, of hosts too, that agents mostly use once the conversation has."""
-    names = {fact for fact in facts if fact.isalpha()}
+    names = {fact for fact in facts if fact.isalpha()} - EVERYDAY_WORDS
     names |= {host[1] for fact in facts if (host := _HOST.search(fact))}
     named = cache(lambda text: frozenset(names.intersection(words(text))))
     used, taken_up = Counter[str](), Counter[str]()

@@ -26,37 +26,16 @@ MIN_WORDS = 5000  # in the agents' messages
 _MAX_WORDS = 1_500_000  # of the latest; bounds the memory, and the time that a keystroke takes
 _WORDS_A_TRIAL, _MAX_TRIALS, _TRIALS_A_CASE = 100, 1500, 20
 _MID_WORD = 0.25  # of the trials
-_PRIOR_ROWS = 1000  # Until there are many more than this, the usual confidence has a say.
+_PRIOR_ROWS = 10_000  # Until there are many more than this, the usual confidence has a say.
+# The mean of the fits to a shop's chats and to a forum's tickets, by `Predictor.features`.
 _USUAL = Logistic(
     [
-        0.3,
-        1.0,
-        0.3,
-        -0.4,
-        0.15,
-        -1.2,
-        0.6,
-        -0.8,
-        1.25,
-        -0.6,
-        0.2,
-        0.08,
-        0.17,
-        0.1,
-        -0.95,
-        -2.5,
-        0.2,
-        1.2,
-        0.35,
-        0.6,
-        -0.7,
-        0.12,
-        0.11,
-        -0.28,
-        0.06,
-        1.8,
+        *(0.22, 1.19, 0.28, -0.28, 0.05, -1.38, 0.49),  # log odds
+        *(-1.75, 0.22, -0.28),  # which sources propose it
+        *(0.05, -0.1, -0.5),  # its words in the conversation
+        *(-0.14, -0.48, -1.62, -0.08, 1.45, 0.51, 0.9, -1.61, 0.15, 0.06, -0.08, 0.36, 1.66),
     ],
-    -6.1,
+    -4.67,
 )
 
 
@@ -91,13 +70,13 @@ def _messages(examples: Sequence[Example], min_customers: int) -> list[Message]:
     def is_remark(text: str) -> bool:
         return min_customers > 1 and any(topic not in business() for topic in remarked_on(text))
 
-    known: dict[str, Message] = {}
+    known: dict[tuple[str, frozenset[str]], Message] = {}
     for example in whole:
-        if (text := example.reply) not in known:
+        if (key := (text := example.reply, example.fills)) not in known:
             if is_remark(text):
                 text = "".join(each for each in sentences(text) if not is_remark(each))
-            known[example.reply] = Message.of(text.replace("\0", " "), example)
-    return [known[example.reply]._replace(example=example) for example in whole]
+            known[key] = Message.of(text.replace("\0", " "), example)
+    return [known[e.reply, e.fills]._replace(example=e) for e in whole]
 
 
 def _counted(
