@@ -71,6 +71,10 @@ class Continuation:
     def is_only_copied(self) -> bool:
         return not (self.phrase or self.reply)
 
+    @property
+    def is_template(self) -> bool:
+        return bool(self.reply and self.reply.template)
+
     def __post_init__(self) -> None:
         text = SLOT.sub("", self.text) if "[" in self.text else self.text
         first = len(text.partition(" ")[0]) + 1
@@ -169,8 +173,10 @@ class Predictor:
         for own, chance in zip(
             found, self._model.confidence(self.features(typed, found)).tolist(), strict=True
         ):
-            own.chance = chance
-        found, chosen = [own for own in found if own.chance >= _MIN_CHANCE], list[Continuation]()
+            # The held-out replies knew no templates, so those keep their own confidence.
+            own.chance = max(chance, own.whole) if own.is_template else chance
+        found = [own for own in found if own.chance >= _MIN_CHANCE or own.reply]
+        chosen: list[Continuation] = []
         while found and len(chosen) < SHOWN:
             found = sorted(found, key=lambda own: _gain(own, chosen))
             while found:
@@ -223,7 +229,7 @@ class Predictor:
 
     def _has_own_facts(self, found: Continuation, typed: Typed) -> bool:
         """Say whether this conversation, or the nearest answers, bear out each of its facts."""
-        if found.copied or (found.reply and found.reply.template):
+        if found.copied or found.is_template:
             return True
         for word in found.words:
             if self._transcript.bears_out(word) or word in self._slots or word in typed.before:
