@@ -2,6 +2,7 @@
 
 from datetime import date, timedelta
 
+import numpy as np
 import pytest
 from support.helpers import chat
 from support.tickets import FIXES, HELP, many, one_of_each, ticket
@@ -9,6 +10,7 @@ from support.tickets import FIXES, HELP, many, one_of_each, ticket
 from rejoinder.answers.articles import ArticleIndex
 from rejoinder.answers.build import build_index
 from rejoinder.answers.build.pairs import read_pairs
+from rejoinder.answers.encoder import digest
 from rejoinder.answers.index import AnswerIndex
 from rejoinder.core.answer import Article
 from rejoinder.core.conversation import Conversation
@@ -234,3 +236,26 @@ def test_any_past_answer_becomes_a_proposal():
     assert last.title
     with pytest.raises(InputError, match="No past answer"):
         from_answer(index, "nothing")
+
+
+@pytest.mark.parametrize("ending", ['{\n  "retries": 3\n}', "make"])
+def test_code_at_the_end_is_kept(ending):
+    reply = f"The firmware must be rebuilt with more retries. Enter this in its folder:\n\n{ending}"
+    (found,) = proposed("hub", *[("Why does my hub drop its connection?", reply)] * 4)
+    assert found.text == reply
+
+
+def test_questions_that_share_no_words_are_grouped_by_their_vectors():
+    fix = "Tighten the bulb in its socket, and swap the dimmer for one that suits diodes."
+    threads = [("My lamp flickers.", fix), ("The light keeps blinking.", fix)] * 2
+    pairs = [*read_pairs([*map(Conversation.from_record, many(30) + daily("lamp", *threads))])]
+    topics = [*FIXES, "lamp"]
+    vectors = {
+        digest(text): 127 * np.eye(len(topics), dtype=np.int8)[topics.index(topic)]
+        for pair in pairs
+        for topic in [pair.conversation.id.partition("-")[0]]
+        for text in (pair.question.text, pair.answer)
+    }
+    first = propose(build_index(pairs, vectors))[0]
+    assert (first.text, first.problem.asked) == (fix, 4)
+    assert {*first.problem.questions} == {"My lamp flickers", "The light keeps blinking"}

@@ -28,6 +28,7 @@ _GROUPS_PER_PROPOSAL = 3  # They are formed best answer first, but listed most a
 _MAX_SHORTCOMINGS, _MIN_QUALITY = 0.95, -0.2
 _MAX_SOURCES, _MAX_DISAGREEMENTS = 10, 3
 _LATELY_DAYS, _LATELY_SHARE = 90, 0.25
+_FEW_ANSWERS = 30  # Agents who wrote no more than about this many count as equally experienced.
 _FULL = 50  # words, up to which a longer answer is likelier to be whole
 _COVERS_BY_MEANING, _COVERS_BY_WORDS = 0.7, 2.5
 
@@ -140,7 +141,13 @@ def _scores(index: AnswerIndex, rows: Ints, faults: Floats, support: Floats) -> 
     """Rank answers as proposals. One that is not good enough gets minus infinity."""
     # A later answer builds on the earlier ones, unless other tickets got it too.
     dependence = 1.3 * index.facts["stage"][rows] / (1 + support) ** 0.4
-    quality = 0.4 * np.log1p(support) + index.facts["merit"][rows] - faults - dependence
+    _, authors, written = np.unique(
+        index.facts["agent"][rows], return_inverse=True, return_counts=True
+    )
+    experience = np.log(written[authors] + _FEW_ANSWERS)
+    inexperience = 0.2 * (np.median(experience) - experience).clip(0)
+    merit = 0.4 * np.log1p(support) + 1.5 * index.facts["merit"][rows]
+    quality = merit - faults - dependence - inexperience
     fullness = np.log(index.bags.sizes(rows).clip(1, _FULL))
     scores = quality + 0.6 * np.log1p(support) + 0.5 * fullness - 0.1 * index.ages[rows]
     return np.where((quality >= _MIN_QUALITY) & (faults <= _MAX_SHORTCOMINGS), scores, -np.inf)

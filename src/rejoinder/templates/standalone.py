@@ -24,6 +24,7 @@ _ASKS = pattern(
     r"(?i)[?？؟]|^(?:<meaning.lead_ins>,? )?"
     r"(?:<meaning.question_words> <meaning.yes_no_verbs>|<meaning.yes_no_verbs> <remarks.you>)\b"
 )
+_CODE = re.compile(r"[{}`=<>]|^\W*[\])]")
 _LEADS_NOWHERE = re.compile(r"[:：]\s*\Z")
 _MAY_LEAD_NOWHERE = re.compile(r":\n\n[A-Z][a-z]* [a-z]")  # A picture or a link may have gone.
 _FEW_WORDS, _ENOUGH_WORDS, _MANY_WORDS = 2, 18, 90  # distinct content words
@@ -42,6 +43,8 @@ def trimmed(answer: str) -> str:
     while parts and (_says_nothing(parts[-1]) or _asks(parts[-1])):
         if has_warning(parts[-1]) or ITEM.match("".join(parts).rstrip().rpartition("\n")[2]):
             break
+        if parts[1:] and is_lead_in(parts[-2]) and not _asks(parts[-1]):
+            break  # It may be a command, such as "make".
         parts.pop()
     return "".join(parts).strip()
 
@@ -80,7 +83,7 @@ def _words(sentence: str) -> frozenset[str]:
 @lru_cache(10_000)
 def _says_nothing(sentence: str) -> bool:
     bare = sentence.strip()
-    if has_warning(bare) or ITEM.match(sentence):
+    if has_warning(bare) or ITEM.match(sentence) or _CODE.search(sentence):
         return False
     if bare == OMISSION or is_formality(bare) or asks_for_details(bare):
         return True
