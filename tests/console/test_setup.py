@@ -93,8 +93,10 @@ def test_a_lead_goes_from_an_empty_folder_to_a_report_without_a_terminal(page, e
 
     page.locator("#mine-step").get_by_role("button").click()
     expect_finished(page.locator("#mine-step"), "Mining has finished")
+    found, proposed = (len(empty.templates.list(state=s)) for s in ("unreviewed", "proposed"))
+    expect(page.locator("#mine-step")).to_contain_text(f"{found} templates and {proposed} proposal")
     page.get_by_role("link", name="Review them").click()
-    expect(page.locator("#review-progress")).to_contain_text(f"0 of {len(empty.templates.list())}")
+    expect(page.locator("#review-progress")).to_contain_text(f"0 of {found + proposed}")
     expect_to_fit_a_side_panel(page)
 
     press(page, "g", "p")

@@ -11,7 +11,7 @@ from support.serving import copied, serving
 @pytest.fixture(scope="module")
 def workspace(browser, shop, tmp_path_factory):
     copy = copied(shop, tmp_path_factory.mktemp("templates"))
-    copy.templates.mine()
+    copy.templates.mine(proposals=0)
     return copy
 
 
@@ -146,7 +146,7 @@ def test_a_template_that_a_macro_covers_says_so(page, workspace, queue):
     # Mining leaves alone any that an earlier test has changed.
     long = next(template for template in queue if len(template.text) > 100 and not template.changed)
     macro = workspace.templates.add(f"{long.text} Thanks!", title="The old macro")
-    covered = next(t for t in workspace.templates.mine() if t.covered_by == macro.id)
+    covered = next(t for t in workspace.templates.mine(proposals=0) if t.covered_by == macro.id)
     page.reload()
     page.get_by_label("Search templates").fill(covered.title)
     page.locator(f"#template-{covered.id}").get_by_text("Covered by a macro").click()

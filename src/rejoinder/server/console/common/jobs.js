@@ -16,11 +16,7 @@ const KINDS = {
     done: ({ conversations }) =>
       note("good", `Trained on ${counted(conversations, "conversation")}. Agents can now draft.`),
   },
-  mine: {
-    path: "templates/mine",
-    doing: "Mining templates",
-    done: () => note("good", "Mining has finished."),
-  },
+  mine: { path: "templates/mine", doing: "Mining templates", done: mined },
   report: { path: "report", doing: "Making the report", done: () => null },
 };
 const finished = new EventTarget();
@@ -119,6 +115,11 @@ function trained({ version, conversations, replies, index, refusal }) {
     el("p", "The new model was significantly worse, so the one in use stays."),
     force,
   );
+}
+
+function mined({ templates, proposals }) {
+  const found = `${counted(templates, "template")} and ${counted(proposals, "proposal")}`;
+  return note("good", `Mining has finished, and found ${found}.`);
 }
 
 function setBusy(kind) {

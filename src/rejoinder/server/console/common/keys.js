@@ -4,6 +4,8 @@ import { $, $$ } from "./dom.js";
 import { recall, remember } from "./session.js";
 
 const SEQUENCE_MILLISECONDS = 1500;
+const IS_APPLE = /Mac|iPhone|iPad/.test(navigator.userAgent);
+export const WORD_KEY = IS_APPLE ? "⌥" : "Ctrl"; // With an arrow, it moves by a word.
 const groups = [];
 let previous = { key: "", time: 0 };
 
@@ -42,8 +44,7 @@ document.addEventListener("keydown", (event) => {
 $("single-keys").checked = recall("single-keys") !== "false";
 $("single-keys").onchange = ({ target }) => remember("single-keys", target.checked);
 
-if (/Mac|iPhone|iPad/.test(navigator.userAgent)) {
-  for (const key of $$("[data-command]")) key.textContent = "⌘";
-}
+if (IS_APPLE) for (const key of $$("[data-command]")) key.textContent = "⌘";
+for (const key of $$("[data-word-key]")) key.textContent = WORD_KEY;
 // Keep the shortcut that a button shows out of its accessible name.
 for (const key of $$("button kbd")) key.ariaHidden = "true";

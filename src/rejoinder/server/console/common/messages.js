@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { el, fill } from "./dom.js";
 import { failure, loading } from "./notices.js";
-import { day, folded, shortened } from "./words.js";
+import { day, likeness, shortened } from "./words.js";
 
 const EXCERPT_LENGTH = 400;
 const MESSAGE_LENGTH = 5000;
@@ -62,18 +62,10 @@ function example({ id, subject, messages }, text) {
   return [el("div.heading", el("p.aside", caption), toggle), thread];
 }
 
-/** Find the reply closest to `text` by character trigrams, which need no spaces between words. */
 function closestReply(messages, text) {
-  const runs = (whole) => new Set([...whole].map((_, at) => whole.slice(at, at + 3)));
-  const wanted = runs(folded(text));
+  const likenessOf = likeness(text);
   const scored = messages
     .filter(({ role }) => role === "agent")
-    .map((message) => {
-      const own = [...runs(folded(message.text.slice(0, MESSAGE_LENGTH)))];
-      return {
-        message,
-        score: own.filter((run) => wanted.has(run)).length / (own.length + 4 * wanted.size),
-      };
-    });
+    .map((message) => ({ message, score: likenessOf(message.text.slice(0, MESSAGE_LENGTH)) }));
   return scored.sort((a, b) => b.score - a.score)[0]?.message;
 }

@@ -8,7 +8,8 @@ import { isWebAddress, link, withLinks } from "../common/links.js";
 import { examplesOf } from "../common/messages.js";
 import { me } from "../common/session.js";
 import { withSlotsMarked } from "../common/slots.js";
-import { day, shortened } from "../common/words.js";
+import { calendarDay, shortened } from "../common/words.js";
+import { editAsTemplate } from "../templates/editor.js";
 import { CHECK_BEFORE_SENDING } from "./check.js";
 
 const FOLDED_LENGTH = 160;
@@ -27,9 +28,12 @@ export function answerCard(answer, on) {
       solved && !worked && el("span.badge.is-approved", "Solved"),
     ],
     [el("p.asked", { dir: "auto" }, el("strong", "Asked: "), asked), foldable(text, on), stored],
-    // Without a time, a date would be read as UTC, and show as the day before in the west.
-    [on.score, date && day(`${date}T00:00`), ticket(answer, stored, on)],
-    [action("Insert", () => on.insert(text, CHECK_ANSWER)), dismissal(on)],
+    [on.score, date && calendarDay(date), ticket(answer, stored, on)],
+    [
+      action("Insert", () => on.insert(text, CHECK_ANSWER)),
+      me.role === "lead" && action("Make a template", () => editAsTemplate(answer)),
+      dismissal(on),
+    ],
   );
 }
 

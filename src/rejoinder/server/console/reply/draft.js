@@ -1,6 +1,7 @@
 // The reply box and its open slots.
 
 import { $, el, fill } from "../common/dom.js";
+import { WORD_KEY } from "../common/keys.js";
 import { slotsIn } from "../common/slots.js";
 import { counted } from "../common/words.js";
 
@@ -10,14 +11,15 @@ export const openSlots = () => slotsIn(box.value);
 
 export const isAtEnd = () => box.selectionStart === box.value.length;
 
-/** Replace everything from `start` on, and select the first slot in the new text. */
-export function write(text, start = 0) {
-  const whole = box.value.slice(0, start) + text;
+/** Replace the text from `start` to `end`, and select the first slot from there on. */
+export function write(text, start = 0, end = box.value.length) {
+  const whole = box.value.slice(0, start) + text + box.value.slice(end);
   box.focus();
-  box.setSelectionRange(start, box.value.length);
+  box.setSelectionRange(start, end);
   // Unlike setting the value, this leaves the browser's own undo working.
   if (!document.execCommand("insertText", false, text) || box.value !== whole) {
     box.value = whole;
+    box.setSelectionRange(start + text.length, start + text.length);
     box.dispatchEvent(new Event("input"));
   }
   select(openSlots().find((slot) => slot.start >= start));
@@ -51,20 +53,25 @@ function slotAhead(isBack) {
   return next ?? (start === end ? slots[0] : undefined);
 }
 
-function showHint() {
-  const { length } = openSlots();
-  const hint = length
-    ? [el("kbd", "Tab"), ` ${counted(length, "slot")} to fill`]
-    : [el("kbd", "→"), " insert\u2002", el("kbd", "↓"), " next"];
-  fill($("draft-hint"), hint).classList.toggle("has-slots", length > 0);
+/** Name the keys that work now. `greyDirection` is given while there is grey text. */
+export function showHint(greyDirection) {
+  const slots = greyDirection ? 0 : openSlots().length;
+  const word = `${WORD_KEY} ${greyDirection === "rtl" ? "←" : "→"}`;
+  const hint = greyDirection
+    ? [el("kbd", "Tab"), " all\u2002", el("kbd", word), " word"]
+    : slots
+      ? [el("kbd", "Tab"), ` ${counted(slots, "slot")} to fill`]
+      : [el("kbd", "→"), " insert\u2002", el("kbd", "↓"), " next"];
+  // A screen reader may read the hint again whenever it is replaced.
+  if (el("p", hint).textContent === $("draft-hint").textContent) return;
+  fill($("draft-hint"), hint).classList.toggle("has-slots", slots > 0);
 }
 
 box.addEventListener("keydown", (event) => {
   const isPlainTab = event.key === "Tab" && !event.ctrlKey && !event.altKey && !event.metaKey;
-  const slot = isPlainTab && slotAhead(event.shiftKey);
+  const slot = isPlainTab && !event.defaultPrevented && slotAhead(event.shiftKey);
   if (!slot) return;
   event.preventDefault();
   select(slot);
 });
-box.addEventListener("input", showHint);
 showHint();

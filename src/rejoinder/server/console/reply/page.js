@@ -8,6 +8,7 @@ import { blank, failure, loading, note } from "../common/notices.js";
 import { isEmbedded, me, recall, remember } from "../common/session.js";
 import * as answers from "./answers.js";
 import { CHECK_BEFORE_SENDING } from "./check.js";
+import * as completion from "./completion.js";
 import * as conversation from "./conversation.js";
 import * as draft from "./draft.js";
 import * as generated from "./generated.js";
@@ -15,15 +16,16 @@ import { pickConversation } from "./picker.js";
 import { showSources } from "./sources.js";
 import * as suggestions from "./suggestions.js";
 import { showSummary } from "./summary.js";
-import { Turn } from "./turn.js";
+import { isWholeReply, Turn } from "./turn.js";
 
 const TYPING_MILLISECONDS = 60;
 const page = $("reply-page");
 const latest = latestOnly();
+const latestInText = latestOnly();
 const turn = new Turn();
 const uncopied = new Map(); // replies to conversations that the help desk has moved away from
 let mode = "default"; // or "always", "dismissed" or "copied", until the conversation moves on
-let isFromElsewhere; // The reply holds a draft, a past answer or the like.
+let isFromElsewhere; // The reply holds a draft, a past answer, a few completed words or the like.
 let timer, warnedAbout, isCopying, insertedText;
 
 export function show() {
@@ -64,6 +66,7 @@ function enter(next) {
 function forgetPending() {
   clearTimeout(timer);
   latest();
+  latestInText();
 }
 
 function refreshSoon() {
@@ -76,13 +79,25 @@ function refresh() {
   forgetPending();
   const asked = { ...request(), typed: draft.box.value.trim() ? draft.box.value : undefined };
   const reason = reasonNotToAsk(asked);
-  if (reason) return suggestions.say(reason);
+  if (reason) return completion.clear(), suggestions.say(reason);
   if (!suggestions.current.length && !asked.typed) suggestions.say(loading("Finding replies…"));
   $("suggestions").ariaBusy = "true";
   latest(
     post("suggest", asked, { always: mode === "always" }),
     (answer) => present(asked, answer),
     failed,
+  );
+  if (!draft.isAtEnd()) completeInText(asked);
+}
+
+/** The list continues the whole reply, so a caret within it needs a request of its own. */
+function completeInText(asked) {
+  const typed = completion.beforeCaret();
+  if (!typed) return completion.clear();
+  latestInText(
+    post("suggest", { ...asked, typed }),
+    (answer) => completion.offer(typed, answer.suggestions),
+    completion.clear,
   );
 }
 
@@ -117,6 +132,7 @@ function present(asked, answer) {
   const typed = asked.typed ?? "";
   const offered = answer.suggestions.filter(({ text }) => text.trim() !== typed.trim());
   turn.saw(asked, offered);
+  if (draft.isAtEnd()) completion.offer(typed, answer.suggestions);
   if (offered.length) return suggestions.show(offered, { typed, insert, trace });
   if (typed) return suggestions.say(el("p.aside", "Nothing to add to what you have written."));
   const insist =
@@ -131,6 +147,7 @@ function present(asked, answer) {
 }
 
 function failed(error) {
+  completion.clear();
   if (error.status !== 409) return suggestions.say(failure(error, refresh));
   const setUp = me.role === "lead" && el("a.button", { href: "#setup" }, "Go to Set-up");
   suggestions.say(
@@ -146,10 +163,17 @@ function failed(error) {
 function insert(suggestion) {
   if (!suggestion) return;
   suggestions.say(null);
-  isFromElsewhere = false;
   draft.write(suggestion.text);
-  turn.inserted(suggestion);
-  insertedText = suggestion.text;
+  took(suggestion, true);
+}
+
+/** Note what the agent took. Only the whole of a whole reply counts as inserting it. */
+function took(suggestion, isAll) {
+  isFromElsewhere = !(isAll && isWholeReply(suggestion));
+  if (!isFromElsewhere) {
+    turn.inserted(suggestion);
+    insertedText = suggestion.text;
+  }
   if (suggestion.check) fill($("copy-note"), note("warning", CHECK_BEFORE_SENDING));
 }
 
@@ -231,6 +255,7 @@ async function copy() {
 
 function clearDraft() {
   draft.clear();
+  completion.clear();
   generated.clear();
   turn.inserted(undefined);
   isFromElsewhere = false;
@@ -258,11 +283,13 @@ conversation.events.addEventListener("new", () => {
 });
 conversation.events.addEventListener("change", () => {
   mode = "default";
+  completion.clear();
   generated.clear();
   refreshSoon();
 });
 conversation.events.addEventListener("message", () => {
   suggestions.say(null);
+  completion.clear();
   generated.clear();
   enter("default");
 });
@@ -332,6 +359,7 @@ shortcuts(page, {
 });
 
 answers.connect(request, insertFound);
+completion.connect(took);
 $("copy").onclick = copy;
 $("dismiss").onclick = dismiss;
 $("generate").onclick = generate;

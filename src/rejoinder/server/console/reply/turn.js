@@ -6,6 +6,9 @@ import { onlyFills } from "../common/slots.js";
 
 const MAX_SHOWN = 20;
 
+/** A completion of only the next few words is no reply, and feedback does not name it. */
+export const isWholeReply = ({ id }) => !id.startsWith("phrase-");
+
 export class Turn {
   #request;
   #shown = new Set();
@@ -16,7 +19,8 @@ export class Turn {
     // With nothing typed, new suggestions mean a corrected conversation, and replace the old.
     if (!request.typed && !this.#inserted) this.#shown.clear();
     this.#request = request;
-    for (const { id } of suggestions) if (this.#shown.size < MAX_SHOWN) this.#shown.add(id);
+    for (const { id } of suggestions.filter(isWholeReply))
+      if (this.#shown.size < MAX_SHOWN) this.#shown.add(id);
   }
 
   /** Note which suggestion is in the reply box, or that none is. */
@@ -36,7 +40,7 @@ export class Turn {
   }
 
   dismissed(suggestions) {
-    this.#shown = new Set(suggestions.map(({ id }) => id));
+    this.#shown = new Set(suggestions.filter(isWholeReply).map(({ id }) => id));
     this.#record(this.#request, { outcome: "dismissed" });
   }
 

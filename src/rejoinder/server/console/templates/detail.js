@@ -6,21 +6,34 @@ import { note } from "../common/notices.js";
 import { withSlotsMarked } from "../common/slots.js";
 import { counted, day, number } from "../common/words.js";
 import { find, typingSaved } from "./library.js";
+import { withProblem } from "./problem.js";
 
 // Wait before fetching examples, so that moving quickly down the list fetches none.
 const SETTLE_MILLISECONDS = 120;
-const STATE_NAMES = { unreviewed: "To review", approved: "Approved", blocked: "Blocked" };
+const STATE_NAMES = {
+  proposed: "Proposed",
+  unreviewed: "To review",
+  approved: "Approved",
+  blocked: "Blocked",
+};
+const ORIGINS = {
+  mined: "Mined",
+  added: "Added by hand",
+  imported: "Imported macro",
+  answer: "From a past answer",
+};
 let timer;
 
 export const stateBadge = ({ state }) => el(`span.badge.is-${state}`, STATE_NAMES[state]);
 
+/** The state in which a template waits for a decision. */
+export const waiting = ({ origin }) => (origin === "answer" ? "proposed" : "unreviewed");
+
 export function showDetail(template) {
-  const { title, text, count, agents, state, changed, changed_by } = template;
+  const { title, text, state, problem, changed, changed_by } = template;
+  const isReply = template.origin !== "answer";
   const macro = find(template.covered_by);
-  const examples = el("div");
-  fill(
-    $("template"),
-    el("div.heading", el("h2", { dir: "auto" }, title), stateBadge(template)),
+  const wording = [
     el("p.template-text.wording", { dir: "auto" }, withSlotsMarked(text)),
     macro &&
       note(
@@ -28,29 +41,41 @@ export function showDetail(template) {
         el("strong", "Covered by a macro: ", macro.title),
         el("p.wording", { dir: "auto" }, macro.text),
       ),
-    el(
-      "dl.figures",
-      figure("Times sent", count),
-      figure("Agents", agents),
-      figure("Characters saved", typingSaved(template)),
-    ),
+  ];
+  clearTimeout(timer);
+  fill(
+    $("template"),
+    el("div.heading", el("h2", { dir: "auto" }, title), stateBadge(template)),
+    problem ? withProblem(template, wording) : wording,
+    isReply && figures(template),
     el(
       "div.badges",
       labels(template).map((label) => el("span.badge", label)),
     ),
     changed &&
       el("p.aside.spaced", `Changed ${changed_by ? `by ${changed_by} ` : ""}on ${day(changed)}`),
-    el(
-      "h3.divided",
-      template.examples.length ? counted(template.examples.length, "example") : "Examples",
-    ),
-    examples,
-  );
+    isReply && examples(template),
+  ).scrollTop = 0;
   $("approve").ariaDisabled = state === "approved" || null;
   $("block").ariaDisabled = state === "blocked" || null;
-  $("reset").hidden = state === "unreviewed";
-  clearTimeout(timer);
-  timer = setTimeout(() => fill(examples, examplesOf(template)), SETTLE_MILLISECONDS);
+  $("block").firstChild.textContent = state === "proposed" ? "Dismiss " : "Block ";
+  $("reset").hidden = state === waiting(template);
+}
+
+function figures(template) {
+  return el(
+    "dl.figures",
+    figure("Times sent", template.count),
+    figure("Agents", template.agents),
+    figure("Characters saved", typingSaved(template)),
+  );
+}
+
+function examples(template) {
+  const { length } = template.examples;
+  const box = el("div");
+  timer = setTimeout(() => fill(box, examplesOf(template)), SETTLE_MILLISECONDS);
+  return [el("h3.divided", length ? counted(length, "example") : "Examples"), box];
 }
 
 const figure = (name, value) => el("div", el("dt.aside", name), el("dd", number(value)));
@@ -58,7 +83,7 @@ const figure = (name, value) => el("div", el("dt.aside", name), el("dd", number(
 function labels({ slots, tags, inboxes, teams, languages, origin, is_paragraph, last_used }) {
   const lists = { Slots: slots, Tags: tags, Inboxes: inboxes, Teams: teams, Languages: languages };
   return [
-    { mined: "Mined", added: "Added by hand", imported: "Imported macro" }[origin],
+    ORIGINS[origin],
     is_paragraph && "Part of longer replies",
     last_used && `Last sent ${day(last_used)}`,
     ...Object.entries(lists).map(

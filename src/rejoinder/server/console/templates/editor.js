@@ -2,11 +2,13 @@
 
 import { $, fill, onSubmit } from "../common/dom.js";
 import { isCommandEnter } from "../common/keys.js";
-import { failure } from "../common/notices.js";
+import { failure, note, toast } from "../common/notices.js";
 import { listed } from "../common/words.js";
 import * as library from "./library.js";
 
 const LISTS = ["tags", "inboxes", "teams", "languages"];
+const PROPOSED =
+  "This was written for one customer. It waits under Proposed on the Templates page, and is not suggested until you approve it.";
 const form = $("editor-form");
 let editing, onDone;
 
@@ -18,8 +20,15 @@ export function openEditor(template, done) {
   }
   $("editor-title").textContent = template ? "Edit template" : "Add a template";
   $("delete-template").hidden = !template;
-  fill($("editor-note"));
+  fill($("editor-note"), template?.state === "proposed" && note("plain", PROPOSED));
   $("editor").showModal();
+}
+
+/** Turn a past answer into a template, and open it to be edited and approved. */
+export async function editAsTemplate(answer) {
+  openEditor(await library.fromAnswer(answer), (saved) => {
+    if (saved) toast(`${saved.state === "approved" ? "Approved" : "Saved"}: ${saved.title}`);
+  });
 }
 
 async function save(given, approve) {
@@ -30,8 +39,7 @@ async function save(given, approve) {
   }
   if (!editing) return library.add({ ...fields, approve });
   if (fields.text === editing.text) delete fields.text;
-  await library.edit(editing, approve ? { ...fields, state: "approved" } : fields);
-  return library.find(editing.id);
+  return library.edit(editing, approve ? { ...fields, state: "approved" } : fields);
 }
 
 async function finish(work) {

@@ -4,6 +4,7 @@ import { address, latestOnly, post } from "../common/api.js";
 import { $, fieldsOf, fill, onSubmit } from "../common/dom.js";
 import { caveats, failure, loading, note, outcome, toast } from "../common/notices.js";
 
+const DESKS = ["zendesk", "chatwoot", "zammad"]; // Agents could send a proposal from there.
 const form = $("macros-form");
 const latest = latestOnly();
 const failed = (error) => fill($("macros-note"), failure(error));
@@ -44,6 +45,11 @@ function imported(summary) {
 
 onSubmit(form, (fields) => latest(send(fields, false), imported, failed));
 
-$("export-form").onchange = () => {
+$("export-form").onchange = ({ target }) => {
+  const { format, state } = $("export-form").elements;
+  const proposed = state.querySelector("[value=proposed]");
+  proposed.disabled = DESKS.includes(format.value);
+  const isHelpCentre = target === format && format.value === "markdown" && !state.value;
+  if (isHelpCentre || (proposed.disabled && proposed.selected)) state.value = "approved";
   $("download-templates").href = address("templates/export", fieldsOf($("export-form")));
 };

@@ -2,10 +2,11 @@
 
 import { get, patch, post, remove } from "../common/api.js";
 import { toast } from "../common/notices.js";
+import { folded } from "../common/words.js";
 
 export const events = new EventTarget();
 export let templates = [];
-const undos = [];
+let undos = [];
 let saving = Promise.resolve();
 let unsaved = 0;
 let changes = 0;
@@ -14,17 +15,31 @@ export const typingSaved = ({ count, text }) => count * text.length;
 export const canUndo = () => undos.length > 0;
 export const find = (id) => templates.find((template) => template.id === id);
 
+export function matches({ title, text, tags, problem }, words) {
+  const asked = problem ? [problem.question, ...problem.wordings] : [];
+  const whole = words.length ? folded([title, text, ...tags, ...asked].join(" ")) : "";
+  return words.every((word) => whole.includes(word));
+}
+
 const pathOf = (id) => `templates/${encodeURIComponent(id)}`;
 const tell = () => events.dispatchEvent(new Event("change"));
 
 export async function load() {
-  let before, answer;
+  let before, lists;
   do {
     before = changes; // A list that was read before the latest decision would undo it on the page.
     await saving;
-    answer = await get("templates");
+    lists = await Promise.all([get("templates"), get("templates", { state: "proposed" })]);
   } while (before !== changes);
-  templates = answer.templates.sort((a, b) => typingSaved(b) - typingSaved(a));
+  templates = lists.flatMap((list) => list.templates).sort(inOrder);
+}
+
+/** Past answers go by how often they were asked for, and the rest by the typing they save. */
+function inOrder(a, b) {
+  const merits = (t) =>
+    t.origin === "answer" ? [0, t.problem?.asked, t.problem?.asked_lately] : [1, typingSaved(t)];
+  const [ofA, ofB] = [merits(a), merits(b)];
+  return ofB.map((merit, at) => merit - ofA[at]).find(Boolean) ?? 0;
 }
 
 /** Set a template's state at once. If saving fails, it is reverted with a message. */
@@ -51,10 +66,21 @@ export async function edit(template, fields) {
   const saved = await inTurn(() => patch(pathOf(template.id), fields));
   Object.assign(find(template.id) ?? {}, saved);
   undos.push(undo);
+  return find(template.id) ?? saved;
 }
 
-export async function add(fields) {
-  const { id } = await inTurn(() => post("templates", fields));
+export const add = (fields) => postAndLoad("templates", fields);
+export const fromAnswer = ({ id }) => inTurn(() => post("templates/from-answer", { answer: id }));
+
+export async function merge(kept, others) {
+  const ids = [kept, ...others].map(({ id }) => id);
+  const merged = await postAndLoad("templates/merge", { ids });
+  undos = undos.filter(({ id }) => !ids.includes(id));
+  return merged;
+}
+
+async function postAndLoad(path, body) {
+  const { id } = await inTurn(() => post(path, body));
   await load();
   return find(id);
 }

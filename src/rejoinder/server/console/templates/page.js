@@ -6,14 +6,16 @@ import { onFinished } from "../common/jobs.js";
 import { shortcuts } from "../common/keys.js";
 import { blank, failure, loading, toast } from "../common/notices.js";
 import { counted, folded, listed, number, percent, shortened } from "../common/words.js";
-import { showDetail, stateBadge } from "./detail.js";
+import { showDetail, stateBadge, waiting } from "./detail.js";
 import { openEditor } from "./editor.js";
 import * as exchange from "./exchange.js";
 import * as library from "./library.js";
+import { openMerging } from "./merging.js";
+import { forgetArticles, timesAsked } from "./problem.js";
 import { openRules } from "./rules.js";
 
 const ROWS_AT_A_TIME = 40;
-const DECISIONS = { approved: "Approved", blocked: "Blocked", unreviewed: "Back in the queue" };
+const DECISIONS = { approved: "Approved", blocked: "Blocked" };
 const page = $("templates-page");
 const queue = $("queue");
 const search = $("template-search");
@@ -24,7 +26,10 @@ let selected;
 
 export function show() {
   if (!library.templates.length) fill($("queue-note"), loading("Loading templates…"));
+  forgetArticles();
   const loaded = () => {
+    const has = (name) => library.templates.some((template) => template.state === name);
+    if (state === "unreviewed" && !has(state) && has("proposed")) state = "proposed";
     render(library.find(selected?.id));
     if (document.activeElement === page) focusQueue();
   };
@@ -33,13 +38,15 @@ export function show() {
 
 function render(wanted = selected) {
   const words = listed(folded(search.value), /\s/);
-  const matching = library.templates.filter((template) => matches(template, words));
+  const matching = library.templates.filter((template) => library.matches(template, words));
   const inState = (name) => matching.filter((template) => !name || template.state === name);
   for (const button of $("states").children) {
     button.ariaPressed = button.value === state;
     button.lastChild.textContent = number(inState(button.value).length);
   }
   visible = inState(state);
+  page.classList.toggle("shows-proposals", state === "proposed");
+  $("queue-order").textContent = `Most ${state === "proposed" ? "asked" : "typing saved"} first`;
   $("undo").disabled = !library.canUndo();
   $("review-progress").textContent = progress();
   if (!visible.length && $("review").contains(document.activeElement)) page.focus();
@@ -52,15 +59,10 @@ function render(wanted = selected) {
   select(visible.includes(wanted) ? wanted : visible[0]);
 }
 
-function matches({ title, text, tags }, words) {
-  const whole = words.length ? folded([title, text, ...tags].join(" ")) : "";
-  return words.every((word) => whole.includes(word));
-}
-
 function progress() {
   const all = library.templates;
   if (!all.length) return "The replies that your team sends again and again.";
-  const reviewed = all.filter((template) => template.state !== "unreviewed");
+  const reviewed = all.filter((template) => template.state !== waiting(template));
   const saved = (templates) =>
     templates.reduce((sum, template) => sum + library.typingSaved(template), 0);
   const share = saved(reviewed)
@@ -81,6 +83,11 @@ function emptiness() {
   }
   if (search.value.trim())
     return blank("No template matches", "Try other words, or look under All.");
+  if (state === "proposed")
+    return blank(
+      "No proposals",
+      "Mining proposes a whole answer to each question that customers ask again and again.",
+    );
   if (state === "unreviewed")
     return blank(
       "All reviewed",
@@ -90,7 +97,8 @@ function emptiness() {
 }
 
 function row(template) {
-  const { id, text, count, covered_by } = template;
+  const { id, text, title, count, covered_by } = template;
+  const problem = template.origin === "answer" ? template.problem : null;
   return el(
     "li",
     {
@@ -99,11 +107,13 @@ function row(template) {
       ariaSelected: "false",
       onclick: () => select(template),
     },
-    el("p.row-text", { dir: "auto" }, shortened(text, 240)),
+    el("p.row-text", { dir: "auto" }, shortened(problem ? title : text, 240)),
     el(
       "p.row-facts",
-      el("span", `Sent ${counted(count, "time")}`),
+      el("span", problem ? timesAsked(problem) : `Sent ${counted(count, "time")}`),
       covered_by && el("span.badge", "Covered by a macro"),
+      !covered_by && problem?.article && el("span.badge", "Has an article"),
+      problem?.disagreements.length > 0 && el("span.badge.is-check", "Answers disagree"),
       !state && stateBadge(template),
     ),
   );
@@ -142,14 +152,16 @@ const focusQueue = () => ($("review").hidden ? page : queue).focus({ preventScro
 function decide(decision) {
   if (!selected || selected.state === decision) return;
   const next = neighbour();
+  const isDismissal = selected.state === "proposed" && decision === "blocked";
+  const done = isDismissal ? "Dismissed" : (DECISIONS[decision] ?? "Back in the queue");
   library.decide(selected, decision);
-  toast(`${DECISIONS[decision]}: ${selected.title}`);
+  toast(`${done}: ${selected.title}`);
   render(next);
 }
 
 function reveal(template) {
   if (state && template.state !== state) state = template.state;
-  if (!matches(template, listed(folded(search.value), /\s/))) search.value = "";
+  if (!library.matches(template, listed(folded(search.value), /\s/))) search.value = "";
   render(template);
   focusQueue();
 }
@@ -170,12 +182,21 @@ function edit() {
   });
 }
 
+function merge() {
+  if (!selected) return;
+  openMerging(selected, (merged, count) => {
+    toast(`Merged ${counted(count, "template")} into: ${merged.title}`);
+    reveal(merged);
+  });
+}
+
 const add = () => openEditor(null, reveal);
 
 const ACTIONS = {
   a: [$("approve"), () => decide("approved")],
   b: [$("block"), () => decide("blocked")],
-  r: [$("reset"), () => decide("unreviewed")],
+  r: [$("reset"), () => selected && decide(waiting(selected))],
+  m: [$("merge"), merge],
   e: [$("edit"), edit],
   n: [$("add-template"), add],
   u: [$("undo"), undo],
