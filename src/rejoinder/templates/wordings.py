@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 
 from rejoinder.answers.lexical import Bm25, hashed_terms
 from rejoinder.answers.question import shortened
@@ -18,7 +19,7 @@ _MAX_LENGTH, _USUAL_LENGTH = 160, 70
 _MAX_READ = 25  # tickets of each kind
 _OWN, _OTHERWISE_ANSWERED = 1.5, 0.3  # a ticket's weight, if it is not 1
 _REPEATS = 0.8  # the share of their terms from which two wordings are one
-_ON_THE_POINT = 0.4  # of the best wording's score
+_NEAR, _VERY_NEAR = 0.25, 0.4  # of the best wording's score
 _PREFIX = pattern(r"(?i)^(?:<mail.subject_prefixes>: *)+|^[-*•#>\s]+|^\[[^\]]*\]:? ")
 _FIRST_CLAUSE = re.compile(r"([^,.!;—–，、！]{1,30})(?:[,.!;—–，、！]+| - )\s*")
 _LEAD_IN = pattern(r"(?i)^(?:(?:<meaning.lead_ins>|<meaning.yes>),? )+(?=\w+\W+\w+\W+\w)")
@@ -53,18 +54,25 @@ def wordings(answer: str, agreeing: Sequence[str], others: Sequence[str], known:
         )  # It may be a subject.
         return on_point * form * min(1, _USUAL_LENGTH / len(sentence)) ** 0.8
 
-    best: list[tuple[float, str]] = []
+    values: dict[str, float] = {}
     for question, weight in questions:
         own = [(score(s, place) * weight**0.6, s) for place, s in _readable(question)]
-        best += sorted(own)[-1:]
-    best.sort(reverse=True)
-    chosen: list[str] = []
-    for value, sentence in best:
-        terms = _terms(sentence)
-        repeats = any(len(terms & _terms(c)) >= _REPEATS * len(terms | _terms(c)) for c in chosen)
-        if value >= _ON_THE_POINT * best[0][0] and not repeats:
-            chosen.append(sentence)
-    return chosen[:_MAX_WORDINGS]
+        for value, sentence in sorted(own)[-1:]:
+            values.setdefault(sentence, value)
+    top = max(values.values(), default=0)
+    # A question that was answered otherwise may be on another problem, so it must fit better.
+    sure = {s for question in agreeing[:_MAX_READ] for _, s in _readable(question)}
+    kept = {s: v for s, v in values.items() if v >= top * (_NEAR if s in sure else _VERY_NEAR)}
+    return [*islice(_varied(kept), _MAX_WORDINGS)]
+
+
+def _varied(values: dict[str, float]) -> Iterator[str]:
+    """Yield the best sentence, then the best of those least like the earlier ones, and so on."""
+    while values:
+        yield (chosen := max(values, key=values.__getitem__))
+        terms = _terms(chosen)
+        shares = {s: len(terms & _terms(s)) / len(terms | _terms(s)) for s in values}
+        values = {s: v * (1 - shares[s] ** 2) for s, v in values.items() if shares[s] < _REPEATS}
 
 
 def _readable(question: str) -> Iterator[tuple[int, str]]:
