@@ -146,6 +146,20 @@ def test_an_agent_signs_in_copies_a_suggestion_and_it_is_recorded(page, server, 
     expect(framed(page, desk, url, context()).get_by_label("Token", exact=True)).to_be_visible()
 
 
+def test_grey_text_is_taken_and_stays_with_its_conversation(page, server, desk):
+    found = [{"id": "phrase-1", "text": "It is on its way", "confidence": 0.8}]
+    page.route("**/v1/suggest*", lambda route: route.fulfill(json={"suggestions": found}))
+    app = framed(page, desk, f"{server.url}/chatwoot", context())
+    sign_in(app, token_for(server, "Ida Grey"))
+    app.locator("#draft").fill("It is")
+    expect(app.locator("#grey")).to_have_text(" on its way")
+    page.keyboard.press("Alt+ArrowRight")
+    expect(app.locator("#draft")).to_have_value("It is on")
+    tell(page, context(id=8))
+    expect(app.locator("#draft")).to_have_value("")
+    expect(app.locator("#grey")).to_have_count(0)
+
+
 def test_it_follows_the_conversation_with_the_roles_of_an_import(page, server, desk):
     messages = [
         message(MARKUP, sender={"name": MARKUP}),

@@ -177,6 +177,14 @@ def test_only_the_whole_of_a_whole_reply_counts_as_using_it(page):
         assert outcome(page) == ("shown", None)
 
 
+def test_a_phrases_card_has_no_sources_and_only_the_end_of_a_long_reply(page):
+    typed = f"{REPLY} " * 30 + "Best"
+    begin(page, typed, f"{typed} wishes", id="phrase-1")
+    shown = page.locator(".suggestion .wording").text_content()
+    assert (shown[0], shown[-11:], len(shown) < 80) == ("…", "Best wishes", True)
+    expect(button(page, "Sources")).to_have_count(0)
+
+
 def test_taking_it_is_one_step_of_undo(page):
     answer(page, REPLY)
     page.keyboard.type("Please")

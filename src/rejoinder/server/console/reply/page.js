@@ -211,7 +211,8 @@ function insertByKey(suggestion) {
 }
 
 function trace(suggestion) {
-  if (suggestion && me.role === "lead") showSources(suggestion, refresh);
+  if (suggestion && isWholeReply(suggestion) && me.role === "lead")
+    showSources(suggestion, refresh);
 }
 
 function dismiss() {

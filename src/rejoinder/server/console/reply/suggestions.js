@@ -5,8 +5,11 @@ import { me } from "../common/session.js";
 import { withSlotsMarked } from "../common/slots.js";
 import { counted, percent } from "../common/words.js";
 import { CHECK, checkMark } from "./check.js";
+import { isWholeReply } from "./turn.js";
 
 const CONFIDENCE = "The estimated chance that your reply will be close to this one";
+const COMPLETION_CONFIDENCE = "The estimated chance that your reply goes on like this";
+const TYPED_LENGTH = 60;
 
 export let current = [];
 let markedAt = 0;
@@ -61,13 +64,21 @@ function mark(place) {
   );
 }
 
+/** Returns the last words of what is typed, so that a long reply does not bury what is new. */
+function endOf(typed) {
+  if (typed.length <= TYPED_LENGTH) return typed;
+  const end = [...typed].slice(-TYPED_LENGTH).join("");
+  return `…${end.replace(/^\S{0,20}\s+/, "")}`;
+}
+
 function card(suggestion, at, typed, insert, trace) {
   const { text, confidence, check } = suggestion;
   const start = text.startsWith(typed) ? typed : "";
+  const title = typed ? COMPLETION_CONFIDENCE : CONFIDENCE;
   const wording = el(
     "span.wording",
     { dir: "auto" },
-    start && el("span.typed", start),
+    start && el("span.typed", endOf(start)),
     withSlotsMarked(text.slice(start.length)),
   );
   const key = el(
@@ -82,8 +93,9 @@ function card(suggestion, at, typed, insert, trace) {
     check && checkMark(),
     el(
       "div.particulars",
-      el("span", { title: CONFIDENCE }, `${percent(confidence)} likely`),
+      el("span", { title }, `${percent(confidence)} likely`),
       me.role === "lead" &&
+        isWholeReply(suggestion) &&
         el("button.quiet.small", { onclick: () => trace(suggestion) }, "Sources"),
     ),
   );

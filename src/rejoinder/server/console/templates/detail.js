@@ -33,20 +33,19 @@ export function showDetail(template) {
   const { title, text, state, problem, changed, changed_by } = template;
   const isReply = template.origin !== "answer";
   const macro = find(template.covered_by);
-  const wording = [
-    el("p.template-text.wording", { dir: "auto" }, withSlotsMarked(text)),
+  const wording = el("p.template-text.wording", { dir: "auto" }, withSlotsMarked(text));
+  const covered =
     macro &&
-      note(
-        "plain",
-        el("strong", "Covered by a macro: ", macro.title),
-        el("p.wording", { dir: "auto" }, macro.text),
-      ),
-  ];
+    note(
+      "plain",
+      el("strong", "Covered by a macro: ", macro.title),
+      el("p.wording", { dir: "auto" }, macro.text),
+    );
   clearTimeout(timer);
   fill(
     $("template"),
     el("div.heading", el("h2", { dir: "auto" }, title), stateBadge(template)),
-    problem ? withProblem(template, wording) : wording,
+    problem ? withProblem(template, [covered, wording]) : [wording, covered],
     isReply && figures(template),
     el(
       "div.badges",

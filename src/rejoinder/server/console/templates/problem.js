@@ -43,8 +43,10 @@ export function withProblem({ state, text, problem }, answer) {
     "section",
     { ariaLabel: "Answer" },
     el("h3", "Answer"),
-    answer,
+    // An answer can be long, so what bears on approving it goes first.
+    disagreements.length > 0 && note("warning", "Some past answers disagree. They follow below."),
     article && covering(article),
+    answer,
     disagreements.length > 0 && el("h3", "Past answers that disagree"),
     disagreements.map(disagreement),
   );
