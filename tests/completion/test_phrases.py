@@ -117,6 +117,13 @@ def test_no_fact_comes_from_another_situation(team):
     assert says(team, "No mail arrives", f"If it is Gmail: {typed}", SERVERS["Gmail"])
 
 
+def test_keywords_still_bring_up_a_whole_reply(own):
+    text = "The warranty covers repairs for two years."
+    own.templates.approve(own.templates.add(text).id)
+    assert text in texts(offers(own, "My printer jams", "years warranty"))
+    assert texts(offers(own, "My printer jams", "The warranty c"))[0] == text
+
+
 def test_a_term_is_copied_only_from_its_own_conversation(team):
     assert added(team, "The Zephyrine add-on crashes", "Is Zep")[0].startswith("hyrine")
     assert not says(team, "It crashes", "Is Zep", "Zephyrine")

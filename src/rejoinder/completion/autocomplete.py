@@ -11,6 +11,7 @@ from rejoinder.completion.model import PhraseModel
 from rejoinder.completion.predicting import Continuation, Predictor, Typed
 from rejoinder.completion.withholding import Withheld
 from rejoinder.completion.word_index import WordMemo, WordShard
+from rejoinder.completion.words import read
 from rejoinder.core.answer import SHOWN
 from rejoinder.core.arrays import Floats, softmax
 from rejoinder.core.conversation import Request, Suggestion
@@ -117,8 +118,13 @@ class Autocomplete:
             id = reply.id if own.reply else PHRASE_ID + reply.id
             shown.append(Suggestion(id, typed.text + own.text, round(own.chance, 4), reply.check))
         # Keywords and typos bring up replies that replace the typed text.
-        others = [query.show(c) for c in matches if not typed.is_continued_by(c)]
-        if others and not predictor.opens_reply(typed):
+        others = [
+            query.show(match)
+            for match in matches
+            if not typed.is_continued_by(match)
+            and (match.reply.template or predictor.bears_out(read(match.reply.text)[0], typed))
+        ]
+        if others and not predictor.is_phrase(typed):
             lead = not shown or others[0].confidence > shown[0].confidence
             shown.insert(0 if lead else SHOWN - 1, others.pop(0))
         return (shown + others)[:SHOWN]

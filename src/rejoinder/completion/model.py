@@ -34,7 +34,7 @@ class PhraseModel:
         own = logits.take(self.wordings)
         fits = softmax((own - self._log_counts) / _TEMPERATURE)
         is_own = np.isin(self.agents, agent_hashes(agent)) & (fits > 0)
-        return np.stack([np.minimum(_NEAREST * fits, 1), is_own], axis=1)
+        return np.stack([np.minimum(_NEAREST * fits, 1), is_own], axis=1, dtype=np.float32)
 
     @cached_property
     def _log_counts(self) -> Floats:

@@ -24,11 +24,12 @@ from rejoinder.text.slots import NAMES, SLOT, fill_slots
 from rejoinder.text.tokens import is_unspaced, words
 
 KEYS_TO_TAKE = 3  # what looking at a completion and taking it costs
-_READ_LENGTH = 300
+_READ_LENGTH, _NAMED_LENGTH = 300, 3000
+_SHORT_WORD = 3
 _PROPOSED = 14  # phrases
 _CONTINUES = 0.85  # the chance, for each word, that the agent doesn't word it anew
 _LATER = 0.8  # what the words after the first are worth, since they could be offered later
-_MIN_LIFT = 0.6  # how common a fact must be in the nearest answers, beside all answers
+_MIN_LIFT = 0.8  # how common a fact must be in the nearest answers, beside all answers
 _UNSPACED_KEYS = 3  # to a character
 _MIN_CHANCE = 0.02
 _FLOOR = 1e-3
@@ -140,16 +141,12 @@ class Predictor:
                 len(c.words),
                 self._salience(c.words[0]),
                 sum(map(self._salience, c.words[1:3])),
-                c.words[0] in said and len(c.words[0]) > KEYS_TO_TAKE,
+                c.words[0] in said and len(c.words[0]) > _SHORT_WORD,
             )
             for c in found
         ]
         columns = np.array(rows, float).reshape(-1, 11).T
-        chances, (order, matched, size), (salience, *others) = (
-            columns[:5],
-            columns[5:8],
-            columns[8:],
-        )
+        chances, (order, matched, size, salience, *others) = columns[:5], columns[5:]
         is_phrase, is_copy, is_whole = chances[[0, 3, 4]] > 0
         chances = np.vstack([chances, chances[:3].mean(axis=0), chances.max(axis=0)]).clip(0, 0.99)
         odds = np.log((chances + _FLOOR) / (1 - chances) / _FLOOR)
@@ -170,9 +167,8 @@ class Predictor:
         self, typed: Typed, found: list[Continuation], allows: Callable[[Continuation], bool]
     ) -> list[Continuation]:
         """Pick up to three that are allowed, each adding the most to the keys expected saved."""
-        for own, chance in zip(
-            found, self._model.confidence(self.features(typed, found)).tolist(), strict=True
-        ):
+        chances = self._model.confidence(self.features(typed, found).tolist()) if found else ()
+        for own, chance in zip(found, map(float, chances), strict=True):
             # The held-out replies knew no templates, so those keep their own confidence.
             own.chance = max(chance, own.whole) if own.is_template else chance
         found = [own for own in found if own.chance >= _MIN_CHANCE or own.reply]
@@ -180,14 +176,40 @@ class Predictor:
         while found and len(chosen) < SHOWN:
             found = sorted(found, key=lambda own: _gain(own, chosen))
             while found:
-                if self._has_own_facts(best := found.pop(), typed) and allows(best):
+                best = found.pop()
+                is_own = best.copied or best.is_template or self.bears_out(best.words, typed)
+                if is_own and allows(best):
                     chosen.append(best)
                     break
         return chosen
 
-    def opens_reply(self, typed: Typed) -> bool:
-        """Say whether the team begins replies with the words that are finished."""
-        return bool(self._model.phrases.find(self._numbers(typed.before)))
+    def is_phrase(self, typed: Typed) -> bool:
+        """Say whether the typed words read as the team's own, rather than as keywords."""
+        phrases, last = self._model.phrases, spelt(typed.prefix)
+        is_finished = len(last) > _SHORT_WORD and phrases.number(last)
+        numbers = self._numbers([*typed.before, last] if is_finished else typed.before)
+        return bool(phrases.find(numbers) or (numbers[4:] and phrases.find(numbers[2:])))
+
+    def bears_out(self, spellings: Sequence[str], typed: Typed) -> bool:
+        """Say whether this conversation, or the nearest answers, support each fact among words."""
+        for word in spellings:
+            if self._transcript.bears_out(word) or word in self._slots or word in typed.before:
+                continue
+            if subjects := self._model.subjects.intersection(words(word)):
+                if not all(self._is_named(subject, typed) for subject in subjects):
+                    return False
+            elif word in self._model.facts and not self._is_near(word):
+                return False
+        return True
+
+    def _is_named(self, subject: str, typed: Typed) -> bool:
+        """Say whether the conversation or the agent has brought up a subject, or is doing so."""
+        is_begun = len(typed.prefix) >= _SHORT_WORD and subject.startswith(spelt(typed.prefix))
+        return (
+            is_begun
+            or subject in self._transcript.words
+            or subject in words(typed.text[-_NAMED_LENGTH:])
+        )
 
     def _numbers(self, spellings: Sequence[str]) -> list[int]:
         return [self._model.phrases.number(self._slots.get(s, s)) for s in spellings]
@@ -226,23 +248,6 @@ class Predictor:
         number = phrases.number(spelling)
         uses = phrases.counts.item(phrases.find([number])) if number else 0
         return math.log1p(count * len(phrases.messages) / (uses + 10) / 300)
-
-    def _has_own_facts(self, found: Continuation, typed: Typed) -> bool:
-        """Say whether this conversation, or the nearest answers, bear out each of its facts."""
-        if found.copied or found.is_template:
-            return True
-        for word in found.words:
-            if self._transcript.bears_out(word) or word in self._slots or word in typed.before:
-                continue
-            subjects = self._model.subjects.intersection(words(word)) - self._transcript.words
-            if subjects and not subjects.issubset(words(typed.text[-10 * _READ_LENGTH :])):
-                # The agent may bring up a subject by beginning its name.
-                begun = spelt(typed.prefix)
-                if len(begun) < KEYS_TO_TAKE or not all(s.startswith(begun) for s in subjects):
-                    return False
-            elif word in self._model.facts and not found.reply and not self._is_near(word):
-                return False
-        return True
 
     def _is_in_nearest_answers(self, spelling: str) -> bool:
         phrases = self._model.phrases

@@ -42,7 +42,8 @@ def read(text: str, *, is_whole: bool = True) -> tuple[list[str], list[str]]:
     A text that `is_whole` ends in a break.
     """
     *parts, last = pieces(text)
-    spellings, written = [], []
+    spellings: list[str] = []
+    written: list[str] = []
     for gap, word in zip(parts[::2], parts[1::2], strict=True):
         if gap != " " and spellings and (end := sentence_end(gap)) is not None:
             spellings.append(BREAK)

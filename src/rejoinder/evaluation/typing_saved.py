@@ -44,7 +44,7 @@ def typing_saved(
     progress: Progress,
     enough: int = 5000,
 ) -> TypingSaved:
-    """Type the replies, until there are `enough` words, and ask for suggestions before each word."""
+    """Type the replies, up to `enough` words in all, and ask for suggestions before each word."""
     replies = characters = saved = saved_first = typed = 0
     grey: list[bool] = []
     for request, sent in replayed:

@@ -56,7 +56,7 @@ def learn_phrases(
         return model
     features, outcomes = map(np.concatenate, zip(*trials, strict=True))
     trust = len(outcomes) / (len(outcomes) + _PRIOR_ROWS)
-    targets = trust * outcomes + (1 - trust) * _USUAL(features)
+    targets = trust * outcomes + (1 - trust) * _USUAL(features.tolist())
     return replace(model, confidence=Logistic.fit(features, targets))
 
 
