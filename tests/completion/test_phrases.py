@@ -46,6 +46,8 @@ def history():
         for name, server in SERVERS.items():
             answer = f"Set the server to {server} and restart." if server else "Wait a little."
             add(f"No mail arrives from {name}", answer)
+        number = rng.randrange(10**7, 10**8)
+        add(f"My order number is {number}", f"Good news, order {number} has left the warehouse.")
         add("Can it wait?", "I hope your surgery goes well.")
     for count, answer in RARE.items():
         for _ in range(count):
@@ -122,6 +124,12 @@ def test_keywords_still_bring_up_a_whole_reply(own):
     own.templates.approve(own.templates.add(text).id)
     assert text in texts(offers(own, "My printer jams", "years warranty"))
     assert texts(offers(own, "My printer jams", "The warranty c"))[0] == text
+
+
+def test_a_slot_is_filled_from_the_conversation_or_ends_the_phrase(team):
+    typed = "Right. Good news, "
+    assert says(team, "My order number is 55512345", typed, "order 55512345 has left")
+    assert added(team, "Where is my order?", typed)[0] == "order"
 
 
 def test_a_term_is_copied_only_from_its_own_conversation(team):

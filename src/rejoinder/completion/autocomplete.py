@@ -22,7 +22,6 @@ from rejoinder.replies.sources.feedback import NO_FEEDBACK
 from rejoinder.replies.suggest import Suggester
 from rejoinder.reply import Candidate, unapproved
 from rejoinder.text.guard_rails import commits
-from rejoinder.text.slots import IDENTIFIERS, NAMES
 from rejoinder.text.tokens import sentences
 
 PHRASE_ID = "phrase-"  # begins the id of a completion that is from no whole reply
@@ -56,9 +55,8 @@ class _Conversation:
     def predictor(self) -> Predictor | None:
         if not self._phrases or self._suggester.policy.rules.approved_only:
             return None
-        query = self.query
-        values = query.values_of(NAMES) | query.values_of(IDENTIFIERS)
-        return Predictor(self._phrases, query.context, query.logits, query.request.agent, values)
+        query, agent = self.query, self.query.request.agent
+        return Predictor(self._phrases, query.context, query.logits, agent, query.values_of)
 
 
 class Autocomplete:

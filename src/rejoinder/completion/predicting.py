@@ -20,7 +20,7 @@ from rejoinder.core.answer import SHOWN
 from rejoinder.core.arrays import Floats, largest
 from rejoinder.examples.context import Context
 from rejoinder.reply import Candidate, Reply
-from rejoinder.text.slots import NAMES, SLOT, fill_slots
+from rejoinder.text.slots import IDENTIFIERS, NAMES, SLOT, fill_slots
 from rejoinder.text.tokens import is_unspaced, words
 
 KEYS_TO_TAKE = 3  # what looking at a completion and taking it costs
@@ -92,14 +92,14 @@ class Predictor:
         context: Context,
         logits: Floats,
         agent: str | None,
-        values: dict[str, str],
+        values_of: Callable[[frozenset[str]], dict[str, str]],
     ) -> None:
-        """`logits` are the reply model's, and `values` fill the slots."""
-        self._model, self._values = model, values
+        """`logits` are the reply model's, and `values_of` gives the values of some slots."""
+        self._model, self._values_of, names = model, values_of, values_of(NAMES)
         self._weights = model.weights(logits, agent)
         self._nearness = self._weights[:, 0].mean()
-        self._transcript = Transcript(context, [v for label, v in values.items() if label in NAMES])
-        self._slots = {spelt(value): f"[{label}]" for label, value in values.items()}
+        self._transcript = Transcript(context, [*names.values()])
+        self._slots = {spelt(value): f"[{label}]" for label, value in names.items()}
         self._phrase = lru_cache(maxsize=2000)(self._written)
         self._is_near = lru_cache(maxsize=2000)(self._is_in_nearest_answers)
         self._salience = lru_cache(maxsize=2000)(self._salience_of)
@@ -237,7 +237,9 @@ class Predictor:
         text = "".join(phrases.forms[phrases.written.item(step)] for step in path)
         if "[" not in text:
             return [phrases.vocabulary[phrases.words.item(step)] for step in path], text
-        text = fill_slots(text, self._values)
+        text = fill_slots(text, self._values_of(NAMES))
+        if SLOT.search(text):  # Identifiers are slow to find, and seldom needed.
+            text = fill_slots(text, self._values_of(IDENTIFIERS))
         return None if SLOT.search(text) else (read(text)[0], text)
 
     def _salience_of(self, spelling: str) -> float:

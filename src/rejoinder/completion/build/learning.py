@@ -118,7 +118,7 @@ def _typing(
     logits = replies.logits(replies.scores(case.context), case.agent, language)
     chances = softmax(logits).take(replies.pool.wording_of) * (replies.pool.weights > 0)
     values = {label: label.title().replace(" ", "") for label in case.fills}
-    predictor = Predictor(model, case.context, logits, case.agent, values)
+    predictor = Predictor(model, case.context, logits, case.agent, lambda _: values)
     parts = pieces(fill_slots(case.reply, values))
     real, at = tuple(map(spelt, parts[1::2])), 1
     while at < len(real):
