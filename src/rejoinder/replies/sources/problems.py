@@ -34,19 +34,25 @@ from rejoinder.text.tokens import clip, sentences
 
 # A fit is the sum of the four cosines.
 _MIN_BY_WORDS = 0.1  # Vectors find something near to any message, even one on another subject.
-_WORDS_ALONE = 3.0  # what a word counts for if the vectors cannot know it
-_KNOWN = 3  # They know one that so many past customers used.
+_WORDS_ALONE = 3.5  # the weight of a question's word that the vectors cannot know
+_FEW = 2  # They cannot if no more past customers than this used it.
 _ONE_WORDING = 0.8  # One may be a stray, so it counts for less than all of them together.
-_EVEN, _STEEPNESS = 1.55, 4.5  # the fit at which an answer has half its greatest chance
+_EVEN, _STEEPNESS = 1.75, 4.5  # the fit at which an answer has half its greatest chance
 _CERTAINTY = 0.5  # An agent may well ask something first.
 _RIVALRY = 6.0  # how quickly a chance falls with the distance from the best fit
-_MIN_CHANCE, _TINY = 0.05, 1e-9
+_MIN_CHANCE, _TINY = 0.15, 1e-9
 
 _SETTLING = 0.12  # how much each term that the agent has stated since closes a question
 _UNTIMELY = 0.05  # what is left of a chance where the history says that other things come first
 _SENT = 0.7  # An answer has been sent once the agent has used this share of its terms.
 _MAX_SAID, _MAX_SAID_LENGTH = 50, 4000
 _REMEMBERED = 2000
+
+
+class _Question(NamedTuple):
+    text: str
+    openness: float  # the chance that it is still open
+    is_pressing: bool  # It has just been put, with a question mark.
 
 
 class ProblemSource:
@@ -69,25 +75,18 @@ class ProblemSource:
     def candidates(self, query: Query, found: list[Candidate]) -> list[Candidate]:
         if not self._templates:
             return found
-        search, is_allowed = self._search(), query.weights[self._indexes] > 0
-        chances, threshold = (
-            np.zeros(len(is_allowed)),
-            _TINY if query.always and not found else _MIN_CHANCE,
-        )
+        found = [candidate for candidate in found if not _is_guess(candidate.reply, query)]
+        threshold = _TINY if query.always and not found else _MIN_CHANCE
+        least = query.reply_set.policy.rules.least_confidence
         is_contested = (
-            sum(c.confidence for c in found) >= query.reply_set.policy.rules.least_confidence
+            bool(found and query.context.said) and sum(c.confidence for c in found) >= least
         )
-        for question, openness, is_pressing in _questions(query.context):
-            if (
-                openness * _CERTAINTY < threshold
-                or not (fits := search.fits(question) * is_allowed).any()
-            ):
-                continue
-            own = openness * _chances(fits)
-            own[own < threshold] = 0
-            if found and is_contested and query.context.said and own.any():
+        chances = np.zeros(len(self._templates))
+        for question in _questions(query.context):
+            own = self._chances(query, question, threshold)
+            if is_contested and own.any():
                 weights = _timeliness(query, self._indexes)
-                if is_pressing:
+                if question.is_pressing:
                     weights[own.argmax()] = 1
                 own *= weights
             chances = np.maximum(chances, own)
@@ -96,11 +95,14 @@ class ProblemSource:
             found = _with_answer(found, answer)
         return [candidate for candidate in found if not _was_sent(candidate.reply, query)]
 
-
-class _Question(NamedTuple):
-    text: str
-    openness: float  # the chance that it is still open
-    is_pressing: bool  # It has just been put, with a question mark.
+    def _chances(self, query: Query, question: _Question, threshold: float) -> Floats:
+        """Return each answer's chance of being wanted. One that is second best has little."""
+        if (ceiling := _CERTAINTY * question.openness) < threshold:
+            return np.zeros(len(self._templates))
+        fits = self._search().fits(question.text) * (query.weights[self._indexes] > 0)
+        chances = ceiling / (1 + np.exp(_STEEPNESS * (_EVEN - fits)))
+        chances *= np.exp(_RIVALRY * (fits - fits.max()))
+        return np.where((fits > 0) & (chances >= threshold), chances, 0)
 
 
 def _questions(context: Context) -> Iterator[_Question]:
@@ -119,14 +121,8 @@ def _timeliness(query: Query, indexes: Ints) -> Floats:
     if not (model := query.model):
         return np.ones(len(indexes))
     fits = query.logits - model.calibration.response_bias * model.pool.log_counts
-    return np.asarray(np.exp(fits[model.pool.wording_of[indexes]] - fits.max()).clip(_UNTIMELY))
-
-
-def _chances(fits: Floats) -> Floats:
-    """Return each answer's chance of being wanted. One that is second best has little."""
-    own = _CERTAINTY / (1 + np.exp(_STEEPNESS * (_EVEN - fits)))
-    rivalry = np.exp(_RIVALRY * (fits - fits.max()))
-    return np.where(fits > 0, own * rivalry, 0)
+    best = fits.max(initial=-1 / _TINY)  # A wording in another language has -inf.
+    return np.asarray(np.exp(fits[model.pool.wording_of[indexes]] - best).clip(_UNTIMELY))
 
 
 def _with_answer(found: list[Candidate], answer: Candidate) -> list[Candidate]:
@@ -134,6 +130,12 @@ def _with_answer(found: list[Candidate], answer: Candidate) -> list[Candidate]:
     same = [c for c in found if not c.reply.template and are_paraphrases(c.reply, answer.reply)]
     confidence = max(candidate.confidence for candidate in (answer, *same))
     return [*(c for c in found if c not in same), answer._replace(confidence=confidence)]
+
+
+def _is_guess(reply: Reply, query: Query) -> bool:
+    """Say whether this is an answer with no past, which a small pool picks for want of others."""
+    template = query.reply_set.policy.templates.get(reply.template or "")
+    return bool(template and template.origin == "answer" and not reply.sources)
 
 
 def _was_sent(reply: Reply, query: Query) -> bool:
@@ -194,15 +196,19 @@ class _Reader:
 
     def _rows(self, texts: _Texts) -> _Rows:
         answer, questions = texts
-        bags = [self.bag(answer), self.bag(*questions), *map(self.bag, questions)]
+        bags = [self.bag(answer), self._asked(*questions), *map(self._asked, questions)]
         each = [*map(self.vector, questions)]
         point = self._usual
         if self._ranker and self.model:
             point = self._on_subject(self._ranker.points([answer], self.model.index)[0, :-1])
         return _Rows(bags, np.array([point, _unit(np.sum(each, axis=0)), *each]))
 
-    def emphasis(self, term: str) -> float:
-        return 1 if self._ranker and self._rarity(term)[0] >= _KNOWN else _WORDS_ALONE
+    def _asked(self, *questions: str) -> dict[str, float]:
+        """Return a bag in which the words that the vectors cannot know make up for them."""
+        return {
+            term: weight * (1 if self._ranker and self._rarity(term)[0] > _FEW else _WORDS_ALONE)
+            for term, weight in self.bag(*questions).items()
+        }
 
     def _look_up(self, term: str) -> tuple[int, float]:
         """Return how many past customers used a term, and its idf as a share of the greatest."""
@@ -243,8 +249,7 @@ class _Search:
         if not (bag := self._reader.bag(question)):
             return np.zeros(len(self._starts))
         rows, weights = zip(*map(self._matches, bag), strict=True)
-        asked = [weight * self._reader.emphasis(term) for term, weight in bag.items()]
-        each = np.concatenate(weights) * np.repeat(asked, [*map(len, rows)])
+        each = np.concatenate(weights) * np.repeat([*bag.values()], [*map(len, rows)])
         cosines = np.bincount(np.concatenate(rows), each, len(self._vectors)).astype(float)
         if (by_words := self._summed(cosines)).max() < _MIN_BY_WORDS:
             return np.zeros_like(by_words)
