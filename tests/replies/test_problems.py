@@ -12,7 +12,7 @@ HISTORY = [*many(80), ticket("waffle", ASKED, ANSWER)]
 
 
 def approved(workspace):
-    past = workspace.search("wafflemaker").tickets[0]
+    past = workspace.search("wafflemaker batter").tickets[0]
     return workspace.templates.approve(workspace.templates.from_answer(past.id).id)[0]
 
 
@@ -69,6 +69,20 @@ def test_it_takes_the_place_of_the_historys_paraphrase(original, tmp_path):
     lead.templates.edit(key, text=f"{fix} It works.")
     lead.templates.approve(key)
     assert lead.suggest(question)[0].id == key
+
+
+@pytest.mark.slow
+def test_it_has_a_place_beside_three_sure_stalls(tmp_path):
+    stalls = [
+        "Let me check that for you now.",
+        "Let me check that with sales.",
+        "Let me check that in stock.",
+    ]
+    asked = [question for question, _ in FIXES.values()] * 9
+    history = [chat(question, stalls[i % 3]) for i, question in enumerate(asked)]
+    history += [ticket(f"w{i}", ASKED, stalls[i], "Thanks.", ANSWER) for i in range(2)]
+    approved(workspace := trained(tmp_path, history))
+    assert ANSWER in texts(workspace.suggest(ASKED))
 
 
 def test_scopes_and_rules_hold_for_it(original, tmp_path):

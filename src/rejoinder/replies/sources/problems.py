@@ -40,6 +40,7 @@ _ONE_WORDING = 0.8  # One may be a stray, so it counts for less than all of them
 _EVEN, _STEEPNESS = 1.75, 4.5  # the fit at which an answer has half its greatest chance
 _CERTAINTY = 0.5  # An agent may well ask something first.
 _RIVALRY = 6.0  # how quickly a chance falls with the distance from the best fit
+_SURE = 0.4  # the chance from which an answer always has a place
 _MIN_CHANCE, _TINY = 0.15, 1e-9
 
 _SETTLING = 0.12  # how much each term that the agent has stated since closes a question
@@ -75,7 +76,7 @@ class ProblemSource:
     def candidates(self, query: Query, found: list[Candidate]) -> list[Candidate]:
         if not self._templates:
             return found
-        found = [candidate for candidate in found if not _is_guess(candidate.reply, query)]
+        found = [candidate for candidate in found if not _is_unwanted(candidate.reply, query)]
         threshold = _TINY if query.always and not found else _MIN_CHANCE
         least = query.reply_set.policy.rules.least_confidence
         is_contested = (
@@ -92,8 +93,9 @@ class ProblemSource:
             chances = np.maximum(chances, own)
         for i in (i for i in largest(chances, SHOWN) if chances[i]):
             answer = Candidate(query.reply_set.replies[self._indexes[i]], float(chances[i]))
-            found = _with_answer(found, answer)
-        return [candidate for candidate in found if not _was_sent(candidate.reply, query)]
+            if not _was_sent(answer.reply, query):
+                found = _with_answer(found, answer)
+        return found
 
     def _chances(self, query: Query, question: _Question, threshold: float) -> Floats:
         """Return each answer's chance of being wanted. One that is second best has little."""
@@ -127,21 +129,25 @@ def _timeliness(query: Query, indexes: Ints) -> Floats:
 
 def _with_answer(found: list[Candidate], answer: Candidate) -> list[Candidate]:
     """Add an answer, in place of the history's replies that say the same."""
-    same = [c for c in found if not c.reply.template and are_paraphrases(c.reply, answer.reply)]
+    past = sorted((c for c in found if not c.reply.template), key=lambda c: -c.confidence)
+    same = [c for c in past if are_paraphrases(c.reply, answer.reply)]
+    kept = [c for c in past if c not in same]
+    if answer.confidence >= _SURE:  # Else three ways of saying "Let me check" could all be surer.
+        del kept[SHOWN - 1 :]
     confidence = max(candidate.confidence for candidate in (answer, *same))
-    return [*(c for c in found if c not in same), answer._replace(confidence=confidence)]
+    return [*kept, *(c for c in found if c.reply.template), answer._replace(confidence=confidence)]
 
 
-def _is_guess(reply: Reply, query: Query) -> bool:
-    """Say whether this is an answer with no past, which a small pool picks for want of others."""
+def _is_unwanted(reply: Reply, query: Query) -> bool:
+    """Say whether the pool picked an answer that has been sent, or only for want of others."""
     template = query.reply_set.policy.templates.get(reply.template or "")
-    return bool(template and template.origin == "answer" and not reply.sources)
+    if not (template and template.problem):
+        return False
+    return (template.origin == "answer" and not reply.sources) or _was_sent(reply, query)
 
 
 def _was_sent(reply: Reply, query: Query) -> bool:
-    """Say whether this is a problem's answer that the agent has given, even bit by bit."""
-    if not (reply.template and query.reply_set.policy.templates[reply.template].problem):
-        return False
+    """Say whether the agent has given an answer, in one message or in several."""
     said = [m.text for m in query.request.messages if m.role in ("agent", "bot")][-_MAX_SAID:]
     texts = [*(clip(text, _MAX_SAID_LENGTH) for text in said), *query.context.begun]
     own = _terms(clip(reply.text, _MAX_SAID_LENGTH))
