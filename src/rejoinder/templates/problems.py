@@ -18,6 +18,7 @@ _NEIGHBOURS = 40
 _CELLS_AT_ONCE = 2_000_000
 _RECURRING = 0.8  # the support that one other ticket gives
 _WELL_BORNE_OUT = 6
+_OWN_SUBJECT = 0.1  # of a question's words
 _MEANING = 0.5  # its share of a likeness, beside the words'
 
 
@@ -57,11 +58,10 @@ class Likeness:
         self._vectors = None if vectors is None else unit(vectors)
 
     @classmethod
-    def of(cls, texts: Sequence[str], vectors: Vectors, rows: Ints) -> Self:
-        terms = Ragged.of([*map(hashed_terms, texts)], np.uint32)
+    def of(cls, terms: Ragged, vectors: Vectors, rows: Ints) -> Self:
         distinct, columns = np.unique(terms.items, return_inverse=True)
         words = _counts(Ragged(terms.starts, columns), len(distinct) + 1)
-        idfs = np.log1p(len(texts) / np.bincount(words.indices).clip(1), dtype=np.float32)
+        idfs = np.log1p(len(rows) / np.bincount(words.indices).clip(1), dtype=np.float32)
         words.data = np.sqrt(words.data) * idfs[words.indices]
         return cls(words, vectors.unit(rows) - vectors.mean if vectors.rows.size else None)
 
@@ -86,24 +86,34 @@ class Problems:
         self._tickets = index.facts["conversation"][rows]
         # A subject says more than the details that follow it.
         asked = ["\n".join([a.question.partition("\n")[0], a.question]) for a in answers]
-        self._questions = Likeness.of(asked, index.question_vectors, rows)
-        self._answers = Likeness.of([a.text for a in answers], index.answer_vectors, rows)
+        self._asked = Ragged.of([*map(hashed_terms, asked)], np.uint32)
+        self._said = Ragged.of([hashed_terms(answer.text) for answer in answers], np.uint32)
+        self._questions = Likeness.of(self._asked, index.question_vectors, rows)
+        self._answers = Likeness.of(self._said, index.answer_vectors, rows)
         self._levels = _BY_BOTH if index.question_vectors.rows.size else _BY_WORDS
 
-    def support(self, some: Ints, progress: Progress) -> Floats:
-        """Return, for each answer, about how many other tickets bear it out; 0 unless in `some`."""
-        support, levels = np.zeros(len(self._tickets)), self._levels
-        step, count = _CELLS_AT_ONCE // len(self._tickets), min(_NEIGHBOURS, len(self._tickets))
+    def support(self, some: Ints, progress: Progress) -> tuple[Floats, Floats]:
+        """Return about how many other tickets bear each answer out, and how specific it is.
+
+        That is the share of like answers that went to related questions. Only `some` are measured.
+        """
+        size, levels = len(self._tickets), self._levels
+        support, specificity = np.zeros(size), np.ones(size)
+        step, count = _CELLS_AT_ONCE // size, min(_NEIGHBOURS, size)
         for start in range(0, len(some), step):
             progress("Comparing answers", start / len(some))
             block = some[start : start + step]
             asked = self._questions.to_all(block) * (self._tickets[block, None] != self._tickets)
+            said = self._answers.to_all(block)
+            is_like = said >= levels.agreeing
+            specificity[block] = ((is_like & (asked > levels.related)).sum(1) + 1) / (
+                is_like.sum(1) + 1
+            )
             nearest = np.argpartition(-asked, count - 1)[:, :count]
-            asked = np.take_along_axis(asked, nearest, 1)
-            said = np.take_along_axis(self._answers.to_all(block), nearest, 1)
+            asked, said = (np.take_along_axis(all_, nearest, 1) for all_ in (asked, said))
             agreement = sigmoid(15 * (said - levels.agreeing)) * (asked > levels.related)
             support[block] = (agreement * asked / levels.same_problem).sum(1)
-        return support
+        return support, specificity
 
     def groups(self, ranked: Ints, support: Floats, count: int) -> list[Group]:
         """Form a group around each of these answers in turn, unless an earlier one has taken it."""
@@ -111,14 +121,17 @@ class Problems:
         owners, fits = np.full(size, -1), np.zeros(size)
         agrees, is_taken = np.zeros(size, bool), np.zeros(size, bool)
         leaders, reach = [], [1.35 * levels.same_problem, levels.same_problem]
+        clearly = (levels.agreeing + levels.same_answer) / 2
         for leader in islice((i for i in ranked.tolist() if not is_taken[i]), count):
             (asked,), (said,) = self._questions.to_all([leader]), self._answers.to_all([leader])
             is_borne_out = (asked >= levels.related) & (said >= levels.agreeing)
             # The fewer tickets bear an answer out, the closer another's question must be.
             least = np.interp(support[leader], [0, _WELL_BORNE_OUT], reach)
             is_member, fit = is_borne_out | (asked >= least), asked + said
-            # Paint on a boot and gum on a boot read alike, but each has its own recurring answer.
-            is_apart = ~is_borne_out & (support >= _RECURRING) & (asked < levels.same_question)
+            # Paint on a boot and gum on a boot read alike, but each has its own answer.
+            is_apart = is_member & ~is_taken & (asked < levels.same_question) & (said < clearly)
+            for i in np.flatnonzero(is_apart & (is_borne_out | (support < _RECURRING))):
+                is_apart[i] = self._has_own_subject(i, leader)
             is_taken |= (is_member & ~is_apart) | (said >= levels.same_answer)
             is_member[leader], is_borne_out[leader], fit[leader] = True, True, np.inf
             moves = is_member & (fit > fits)
@@ -143,6 +156,13 @@ class Problems:
                 (whole.agreeing if agrees else whole.others).extend(groups[j].agreeing)
                 whole.others.extend(groups[j].others)
         return merged
+
+    def _has_own_subject(self, one: int, other: int) -> bool:
+        """Say whether a question and its answer share enough words that another ticket lacks."""
+        asked = {*self._asked.row(one)}
+        subject = asked.intersection(self._said.row(one))
+        own = subject.difference(self._asked.row(other), self._said.row(other))
+        return len(own) > _OWN_SUBJECT * len(asked)
 
 
 def tickets_of(answers: Iterable[PastAnswer]) -> list[str]:

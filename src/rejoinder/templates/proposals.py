@@ -29,6 +29,7 @@ _MAX_SHORTCOMINGS, _MIN_QUALITY = 0.95, -0.2
 _MAX_SOURCES, _MAX_DISAGREEMENTS = 10, 3
 _LATELY_DAYS, _LATELY_SHARE = 90, 0.25
 _FEW_ANSWERS = 30  # Agents who wrote no more than about this many count as equally experienced.
+_SPECIFIC = 0.35  # Below this, an answer is sent whatever was asked, as "Your name, please" is.
 _FULL = 50  # words, up to which a longer answer is likelier to be whole
 _COVERS_BY_MEANING, _COVERS_BY_WORDS = 0.7, 2.5
 
@@ -51,7 +52,8 @@ def propose(
     if not len(usable := np.flatnonzero(faults <= _MAX_SHORTCOMINGS)):
         return []
     problems = Problems(index, rows, answers)
-    support = problems.support(usable, progress)
+    support, specificity = problems.support(usable, progress)
+    faults += np.log(_SPECIFIC / specificity).clip(0)
     scores = _scores(index, rows, faults, support)
     progress("Grouping problems", 0)
     ranked = largest(scores, len(scores))[: np.isfinite(scores).sum()]
