@@ -130,7 +130,7 @@ class Problems:
             is_member, fit = is_borne_out | (asked >= least), asked + said
             # Paint on a boot and gum on a boot read alike, but each has its own answer.
             is_apart = is_member & ~is_taken & (asked < levels.same_question) & (said < clearly)
-            for i in np.flatnonzero(is_apart & (is_borne_out | (support < _RECURRING))):
+            for i in np.flatnonzero(is_apart & (is_borne_out | (support < _RECURRING))).tolist():
                 is_apart[i] = self._has_own_subject(i, leader)
             is_taken |= (is_member & ~is_apart) | (said >= levels.same_answer)
             is_member[leader], is_borne_out[leader], fit[leader] = True, True, np.inf
@@ -151,7 +151,7 @@ class Problems:
             fits = np.maximum.reduce([asked + said / 2, 1.18 * asked, 1.35 * said])
             fits[i] = np.inf
             merged.append(whole := Group([], []))
-            for j in np.flatnonzero(is_left & (fits >= self._levels.same_group)):
+            for j in np.flatnonzero(is_left & (fits >= self._levels.same_group)).tolist():
                 agrees, is_left[j] = j == i or said[j] >= self._levels.same_answer, False
                 (whole.agreeing if agrees else whole.others).extend(groups[j].agreeing)
                 whole.others.extend(groups[j].others)

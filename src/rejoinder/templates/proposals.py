@@ -169,4 +169,4 @@ def _lately(index: AnswerIndex) -> Flags:
     is_dated = ~np.isnan(index.facts["day"])
     if not is_dated.any():
         return np.arange(len(index)) >= int((1 - _LATELY_SHARE) * len(index))
-    return is_dated & (index.ages <= np.log1p(_LATELY_DAYS / 30))
+    return np.asarray(is_dated & (index.ages <= np.log1p(_LATELY_DAYS / 30)))

@@ -52,7 +52,7 @@ def wordings(answer: str, agreeing: Sequence[str], others: Sequence[str], known:
         form = (1.2 if _ASKS.search(sentence) else 1) * (
             1 if place else 1.6
         )  # It may be a subject.
-        return on_point * form * min(1, _USUAL_LENGTH / len(sentence)) ** 0.8
+        return float(on_point) * form * math.pow(min(1, _USUAL_LENGTH / len(sentence)), 0.8)
 
     values: dict[str, float] = {}
     for question, weight in questions:
