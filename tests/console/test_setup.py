@@ -259,3 +259,13 @@ def test_too_little_history_for_suggestions_still_gives_past_answers(page, empty
     button(page, "Train").click()
     said = "too little history for suggestions. Past answers that it can find: 1."
     expect_finished(page.locator("#train-step"), said)
+
+
+def test_a_history_too_small_to_mine_says_so(page, empty):
+    empty.conversations.add(chat("My stove is broken.", "Is the igniter wire bent away?", id="1"))
+    page.reload()
+    button(page, "Train").click()
+    expect_finished(page.locator("#train-step"), "too little history")
+    page.get_by_role("link", name="Templates").click()
+    button(page, "Mine templates").click()
+    expect_finished(page.locator("#templates-page .is-error"), "too small to mine")
