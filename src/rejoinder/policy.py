@@ -146,7 +146,8 @@ class Policy:
             return 0  # It was written for a stop topic alone.
         if self._is_approved(reply):
             return _APPROVED_WEIGHT
-        return not (self.rules.approved_only or reply.asks_secret or self._blocked.find(reply))
+        is_barred = self.rules.approved_only or reply.asks_secret or self._blocked.find(reply)
+        return 0 if is_barred else 1
 
     def _is_whole(self, reply: Reply) -> bool:
         """Say whether a reply is no fragment. Older models and stored feedback hold some."""

@@ -55,7 +55,7 @@ def print_answers(found: Answers) -> None:
     entries = []
     for answer in found.tickets:
         source = [answer.url or answer.conversation, answer.date, answer.worked and "it worked"]
-        heading = f"Another customer's ticket ({', '.join(s for s in source if s)})"
+        heading = f"Another customer's ticket ({', '.join(s for s in source if s)}): {answer.id}"
         asked = " ".join(answer.question.split())
         entries.append((answer.confidence, f"{heading}\nAsked: {asked}\n{answer.text}"))
     for article in found.articles:

@@ -13,6 +13,7 @@ from rejoinder.core.progress import Progress
 from rejoinder.examples.dialogues import Dialogues
 from rejoinder.examples.history import History
 from rejoinder.examples.turns import Corpus, exchanges
+from rejoinder.examples.withheld import Withheld
 from rejoinder.formats.files import split_file
 from rejoinder.formats.sequences import read_sequences
 from rejoinder.privacy.admission import admit, admitted_wordings, group_by_wording
@@ -79,8 +80,11 @@ def safe_corpus(
             f"No agent's sentence went to {options.min_customers} different customers, so there "
             "is nothing safe to teach. Import more conversations."
         )
-    by_wording = group_by_wording(History.of(conversations, privacy=options.privacy).examples)
-    pool = [by_wording[i][0].reply for i in admit(by_wording, options.min_customers)]
+    examples = History.of(conversations, privacy=options.privacy).examples
+    by_wording = group_by_wording(examples)
+    admitted = [by_wording[i][0].reply for i in admit(by_wording, options.min_customers)]
+    withheld = Withheld(examples).among(admitted)
+    pool = [reply for i, reply in enumerate(admitted) if i not in withheld]
     corpus = replace(
         Corpus.of(dialogues.turns, options.seed), common_text=dialogues.common_text(), pool=pool
     )

@@ -25,7 +25,7 @@ _MIN_ANSWER_SHARE = 0.03
 _MAX_REPEATS = 10
 
 
-def choose(
+def pick_covering(
     pool: Pool, context: Context, logits: Floats, weights: Floats
 ) -> tuple[list[Reply], list[list[float]]]:
     """Return up to three replies, and the features from which each one's confidence is estimated.
@@ -39,11 +39,11 @@ def choose(
     total = float(chances.sum())
     own_logits = logits.take(pool.wording_of) - (float(logits[likely[0]]) + math.log(total))
     likelihoods = np.exp(own_logits)
-    appeal = weights * np.exp(_OWN_FIT * (own_logits - pool.reply_log_counts))
+    preference = weights * np.exp(_OWN_FIT * (own_logits - pool.reply_log_counts))
     count = np.count_nonzero(chances > _NEGLIGIBLE * total)
     sizes, reply, closeness = pool.closest.take(likely[:count])
     shares = (chances[:count] / total).repeat(sizes) * closeness
-    covered = gains = np.bincount(reply, shares, len(appeal))
+    covered = gains = np.bincount(reply, shares, len(preference))
 
     ends, own_score = sizes.cumsum(), _OWN_LIKELIHOOD * likelihoods + 1e-30
     said = [*map(as_wording, context.just_said)]
@@ -54,13 +54,13 @@ def choose(
             left = np.ones(count)
             left[ends.searchsorted(hits, "right")] = 1 - closeness.take(hits)
             shares *= left.repeat(sizes)
-            gains = np.bincount(reply, shares, len(appeal))
-        if (best := _best_new(pool, (gains + own_score) * appeal, chosen, said)) is None:
+            gains = np.bincount(reply, shares, len(preference))
+        if (best := _best_new(pool, (gains + own_score) * preference, chosen, said)) is None:
             break
         chosen.append(best)
     is_one_sided = len({pool.polarities.item(i) for i in chosen} - {0}) == 1
     if is_one_sided and context.awaits_reply and asks_yes_or_no("\n".join(context.latest)):
-        chosen = _with_both_answers(pool, chosen, likelihoods * (appeal > 0), said)
+        chosen = _with_both_answers(pool, chosen, likelihoods * (preference > 0), said)
     features = [
         _features(pool.replies[i], covered.item(i), likelihoods.item(i), is_first=not rank)
         for rank, i in enumerate(chosen)
@@ -88,7 +88,7 @@ def _repeats(reply: Reply, earlier: Reply) -> bool:
 
 
 def _features(reply: Reply, covered: float, likelihood: float, is_first: bool) -> list[float]:
-    """Describe a pick by the share of the likely wordings that it is close to, and that it is.
+    """Return a pick's features: the share that it covers, its own chance, its length and rank.
 
     The first feature is the uncalibrated logit.
     """
@@ -117,14 +117,17 @@ def _with_both_answers(
 ) -> list[int]:
     """Offer a no beside a yes, and a yes beside a no, if the team has given both answers."""
     for missing in (1, -1):
-        shown, theirs = pool.polarities[chosen].tolist(), chances * (pool.polarities == missing)
+        shown, missing_chances = (
+            pool.polarities[chosen].tolist(),
+            chances * (pool.polarities == missing),
+        )
         if missing in shown or -missing not in shown:
             continue
-        if theirs.max() < _MIN_ANSWER_SHARE * chances.max():
+        if missing_chances.max() < _MIN_ANSWER_SHARE * chances.max():
             continue
         kept = list(chosen)
         if len(kept) == SHOWN:  # Drop the last, unless it is the only other answer.
             kept.pop(-2 if shown.index(-missing) == SHOWN - 1 else -1)
-        if (best := _best_new(pool, theirs, kept, said)) is not None:
+        if (best := _best_new(pool, missing_chances, kept, said)) is not None:
             chosen = [*kept, best]
     return chosen

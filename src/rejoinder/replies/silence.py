@@ -96,14 +96,14 @@ class OnTopicClassifier:
         if not context.latest:  # Unless the agent has opened, there is nothing to answer.
             return bool(context.begun)
         found = customer_tokens(context)
-        if not any(token[0].isalnum() or token[0] == "<" for token in found):
+        if not any(token[0].isalnum() or _is_identifier(token) for token in found):
             return False
         # A later message is often a name or a number, but a new question is judged as an opening.
         is_later = bool(context.earlier) and "?" not in found and not first_request(context)
         threshold = self.thresholds[is_later]
         if self.model.of([self.familiarity.features(found)])[0] >= threshold:
             return True
-        if context.earlier and "?" not in found and any(token[0] == "<" for token in found):
+        if context.earlier and "?" not in found and any(map(_is_identifier, found)):
             return True  # an order number or an address, in whatever words it is handed over
         is_name = answers_with_name(context.asked, context.latest)
         return is_name or self.familiarity.was_asked_before(found)
@@ -123,6 +123,11 @@ class OnTopicClassifier:
         config = saved.config
         greetings = Greetings(**config["greetings"]) if config.get("greetings") else None
         return cls(familiarity, Logistic(**config["model"]), config["thresholds"], greetings)
+
+
+def _is_identifier(token: str) -> bool:
+    """Say whether a token stands for a number, a code or an address, as "<8 digits>" does."""
+    return token[0] == "<"
 
 
 def customer_tokens(context: Context) -> list[str]:

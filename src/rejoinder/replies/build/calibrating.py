@@ -10,7 +10,7 @@ from scipy.sparse import coo_array
 
 from rejoinder.core.arrays import Floats, Logistic
 from rejoinder.examples.history import Example
-from rejoinder.replies.choosing import choose
+from rejoinder.replies.choosing import pick_covering
 from rejoinder.replies.model import Calibration, ReplyModel
 from rejoinder.reply import Reply
 from rejoinder.text.overlap import CLOSE, f1, numbered, similar_pairs
@@ -41,7 +41,7 @@ def calibrate(folds: Sequence[FoldModel]) -> Calibration:
         for case, case_scores in zip(fold.cases, its_scores, strict=True):
             language = model.languages.of_request(case.context, None)
             logits = model.logits(case_scores, case.agent, language)
-            replies, described = choose(model.pool, case.context, logits, model.pool.weights)
+            replies, described = pick_covering(model.pool, case.context, logits, model.pool.weights)
             features += described
             outcomes += (was_useful(reply, case) for reply in replies)
     if not features:

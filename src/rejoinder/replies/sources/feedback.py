@@ -152,7 +152,7 @@ def context_vector(query: Query) -> Floats:
 def corroborated(uses: Sequence[FeedbackEvent]) -> Iterator[int]:
     """Yield the indexes of those uses of one reply, given newest first, that may be trained on.
 
-    Each must be matched by a colleague's use in a similar context, but for an agent's first few.
+    Each must be matched by a colleague's use in a similar context, except for an agent's first two.
     So no one gains weight by repetition.
     """
     if not _are_several({use.agent for use in uses}):

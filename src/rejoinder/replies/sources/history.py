@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from rejoinder.core.answer import SHOWN
 from rejoinder.core.arrays import Floats
 from rejoinder.examples.context import Context
-from rejoinder.replies.choosing import choose
+from rejoinder.replies.choosing import pick_covering
 from rejoinder.replies.greetings import first_request
 from rejoinder.replies.large_index import LargeReplyIndex
 from rejoinder.replies.model import ReplyModel
@@ -45,7 +45,7 @@ class PoolSource:
         return found + max(own, self._chosen(query, logits), key=_sureness)
 
     def _chosen(self, query: Query, logits: Floats) -> list[Candidate]:
-        replies, features = choose(self.model.pool, query.context, logits, query.weights)
+        replies, features = pick_covering(self.model.pool, query.context, logits, query.weights)
         return [*map(Candidate, replies, self.model.calibration.confidence.of(features))]
 
 

@@ -39,8 +39,8 @@ _STEEPNESS = 3
 _CERTAINTY = 0.8  # Words alone never prove that a reply fits.
 _SHORT = 120  # characters; a longer text is more than a courtesy
 _WORDS_REMEMBERED = 20_000
-# What a customer's courtesy is answered with, by the kinds that `courtesy_kind` tells apart.
-_ANSWERS = {
+# A macro's kind of courtesy -> the customer's kind that it answers.
+_COURTESY_ANSWERED = {
     "<greeting>": "<greeting>",
     "<how can I help>": "<greeting>",
     "<welcome>": "<thanks>",
@@ -66,7 +66,7 @@ _prefixes = lru_cache(maxsize=2000)(content_prefixes)
 
 
 class MacroSource:
-    """Adds the macros that have no past. Where the others fit, the model knows better."""
+    """Adds the macros that nobody has sent. The model already ranks those that were sent."""
 
     def __init__(
         self, reply_set: ReplySet, encoder: Encoder | None, previous: "MacroSource | None" = None
@@ -179,7 +179,8 @@ class MacroSearch:
         evidence = np.bincount(np.concatenate(macros), each, self._count)
         share = evidence / (emphasis @ weights)
         odds = _ODDS * evidence**_STEEPNESS * share
-        if self._meanings and next(iter(asked)) not in _ANSWERS.values():  # A courtesy has none.
+        # A greeting or thanks has no subject to match by meaning.
+        if self._meanings and next(iter(asked)) not in _COURTESY_ANSWERED.values():
             odds = self._meanings.revise(odds, context)
         return np.asarray(odds * (_CERTAINTY / (1 + odds.sum())), np.float32)
 
@@ -213,7 +214,7 @@ def _strengths(macro: _Macro) -> dict[str, float]:
     in_title = max(in_text, _dilution(title, _USUAL_TITLE))
     for term in dict.fromkeys([*title, *terms(" ".join(macro.tags))]):
         strengths[term] = (in_title if term in title else 0.9) + 0.3 * strengths.get(term, 0)
-    if answered := _ANSWERS.get(_courtesy(macro.text)):
+    if answered := _COURTESY_ANSWERED.get(_courtesy(macro.text)):
         strengths[answered] = 1.0
     return strengths
 
@@ -233,7 +234,7 @@ def _asked(context: Context) -> dict[str, float]:
     """Return the conversation's terms, each with the weight of the foremost field that holds it."""
     courtesy = _courtesy(" ".join(context.latest))
     opens_a_subject = context.subject and not context.asked
-    if courtesy in _ANSWERS.values() and not opens_a_subject:
+    if courtesy in _COURTESY_ANSWERED.values() and not opens_a_subject:
         return {courtesy: 1.0}
     asked: dict[str, float] = {}
     for field, weight in _FIELDS.items():
@@ -274,7 +275,7 @@ class _MacroMeanings:
         self._vectors = np.mean([*vectors], axis=0)
 
     def revise(self, odds: Floats, context: Context) -> Floats:
-        """Raise or lower the odds by words of those macros whose language the encoder knows."""
+        """Adjust the word-based odds by meaning, for macros in a language the encoder knows."""
         fields = (
             (context.latest, 1),
             (context.subject, _FURTHER_BACK),
