@@ -89,12 +89,11 @@ def test_the_most_asked_comes_first_with_its_question_and_sources_beside_it(page
     expect(page.locator("#queue .row-text")).to_have_text([STOVE.title])
 
 
-def test_they_are_edited_approved_and_dismissed_and_undo_proposes_them_again(page, workspace):
+def test_they_are_edited_approved_and_blocked_and_undo_proposes_them_again(page, workspace):
     press(page, "e")
     page.get_by_role("dialog").get_by_label("Text").fill("Dry the igniter.")
     press(page, "ControlOrMeta+Enter")
     expect(page.locator(".template-text")).to_have_text(MAT.text)
-    expect(button(page, "Dismiss")).to_be_visible()
     press(page, "b", "a")
     expect(page.locator("#queue-note")).to_contain_text("No proposals")
     assert states(page, workspace) == ["approved", "blocked", "approved"]

@@ -262,10 +262,9 @@ def test_too_little_history_for_suggestions_still_gives_past_answers(page, empty
 
 
 def test_a_history_too_small_to_mine_says_so(page, empty):
-    empty.conversations.add(chat("My stove is broken.", "Is the igniter wire bent away?", id="1"))
+    empty.conversations.add(chat("My stove is broken.", "Bend the igniter wire back.", id="1"))
     page.reload()
     button(page, "Train").click()
     expect_finished(page.locator("#train-step"), "too little history")
-    page.get_by_role("link", name="Templates").click()
-    button(page, "Mine templates").click()
-    expect_finished(page.locator("#templates-page .is-error"), "too small to mine")
+    page.locator("#mine-step").get_by_role("button").click()
+    expect_finished(page.locator("#mine-step"), "too small to mine")

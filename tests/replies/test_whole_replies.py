@@ -112,6 +112,19 @@ def test_a_trained_workspace_offers_the_whole_procedure_marked(tmp_path):
 
 
 @pytest.mark.slow
+def test_feedback_does_not_bring_back_steps_without_their_warning(tmp_path):
+    whole, other = f"{STEPS}\n\n{WARNING}", "Please bring the laptop to our repair counter."
+    workspace = trained(tmp_path, [chat(QUESTION, whole)] * 6)
+    (offer,) = workspace.suggest(QUESTION, always=True)
+    for i, text in enumerate([other] * 6 + [STEPS] * 8):
+        request = chat(QUESTION, id=f"new-{i}") | {"agent": ["Ana", "Bo"][i % 2]}
+        workspace.feedback(request | {"outcome": "edited", "suggestion": offer.id, "text": text})
+        shown = texts(workspace.suggest(QUESTION, always=True))
+        assert STEPS not in shown
+    assert {*shown} == {whole, other}
+
+
+@pytest.mark.slow
 def test_a_history_of_fragments_alone_suggests_nothing(tmp_path):
     workspace = trained(tmp_path, [chat(QUESTION, "Try this:")] * 6)
     assert workspace.suggest(QUESTION, always=True) == []

@@ -6,6 +6,7 @@ import shutil
 import pytest
 from markdown_it import MarkdownIt
 from support.helpers import changeable, chat, invoke, on_both, texts, trained, write
+from support.postgres import stored_bytes
 from support.serving import serving
 from support.tickets import FIXES, indexed, many, ticket
 
@@ -129,12 +130,13 @@ def test_either_kind_of_model_is_enough_to_mine(lead, tmp_path):
     assert lead.templates.list(state="proposed") == before
 
 
-def test_a_history_too_small_says_so_and_changes_nothing(tmp_path):
-    workspace = indexed(tmp_path, many(30))
+@pytest.mark.parametrize(("tickets", "proposals"), [(1, None), (4, None), (30, 0)])
+def test_a_history_too_small_says_so_and_changes_nothing(tmp_path, tickets, proposals):
+    workspace = indexed(tmp_path, many(tickets))
     workspace.templates.add("Thank you for waiting.")
     before = stored(workspace)
     with pytest.raises(InputError, match="too small to mine"):
-        workspace.templates.mine(proposals=0)
+        workspace.templates.mine(proposals=proposals)
     assert stored(workspace) == before
 
 
@@ -197,6 +199,25 @@ def test_forgetting_a_ticket_takes_its_answer_and_its_question(lead, state):
     lead.forget(conversation="waffle", retrain=False)
     assert not any(word in stored(lead) for word in ("waffle", "quorbin", "batter"))
     assert len(lead.templates.list(state="proposed")) == others
+
+
+@on_both
+@pytest.mark.parametrize("is_rewritten", [False, True])
+def test_forgetting_a_ticket_takes_its_answer_from_the_feedback_on_others(lead, is_rewritten):
+    key = lead.templates.approve(lone(lead).id)[0].id
+    lead.feedback(chat("It gives off smoke.", id="other", outcome="dismissed", suggestion=key))
+    if is_rewritten:
+        lead.templates.edit(key, text="Please clean it well.")
+    lead.forget(conversation="waffle", retrain=False)
+    assert b"baking soda" not in stored_bytes(lead)
+
+
+def test_an_approved_answer_goes_with_its_ticket_though_others_asked_the_same(lead):
+    key = lead.templates.approve(lone(lead).id)[0].id
+    lead.conversations.add(ticket("again", ASKED, " ".join(ANSWER.split()[::-1])))
+    lead.templates.merge(key, proposal(lead, "vinegar").id)
+    lead.forget(conversation="waffle", retrain=False)
+    assert ANSWER not in stored(lead)
 
 
 def test_an_answer_that_a_lead_rewrote_or_that_others_got_outlasts_its_ticket(lead):

@@ -15,6 +15,8 @@ FRAGMENTS = [
     *("Kind regards,\n[agent name]", "Greetings [agent name]."),
     *("Siehe [link]", "Katso lisää täältä: [link]", "Kokeile tätä:", "请参阅[link]"),
     *("詳しくはこちらをご覧ください [link]", "次の手順をお試しください：", "・アプリを再起動する"),
+    *("Schritt 2: Einstellungen öffnen", "Please send me the following:", "Your username is:"),
+    "Here is your order number:",
 ]
 WHOLE = [
     *("Yes.", "ok", "OK", "YES", "NO", "THANK YOU", "Done", "one moment please", "Kiitos", "好的"),
@@ -24,6 +26,12 @@ WHOLE = [
     *("See https://example.com/kb/reset", "It opens at 9:30", "Glad to help :)", "2.5 kg at most"),
     *("Try this:\n\n- restart the app", "- open Settings\n- press Sync", "**Yes, it is free.**"),
     *("1. Open Settings 2. Press Sync", "R. click the folder and choose Repair.", "-5% applies"),
+    *("Please provide your order ID:", "May I have your name:", "Error 5: the disk is full."),
+    *("Option 1: we refund you. Option 2: we replace it.", "Windows 7. It is not supported."),
+    *(
+        "Could you send me the following:\n- a photo\n- the receipt",
+        "Here is the tracking link: [link]",
+    ),
 ]
 
 

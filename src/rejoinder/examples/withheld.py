@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from rejoinder.examples.history import Example
 from rejoinder.text.fragments import is_fragment
-from rejoinder.text.overlap import numbered, similar_pairs
+from rejoinder.text.overlap import f1, numbered, similar_pairs
 from rejoinder.text.procedures import has_steps, has_warning, steps_of, whole_paragraphs
 from rejoinder.text.sameness import SIMILAR
 from rejoinder.text.slots import slotted_words
@@ -24,10 +24,9 @@ class Withheld:
         self.read(examples)
 
     def read(self, examples: Iterable[Example]) -> None:
-        for text in {_with_steps_before(e) for e in examples if not e.is_paragraph}:
-            if has_warning(text):
-                found = map(_words_of_steps, filter(has_warning, whole_paragraphs(text)))
-                self._warned.update(steps for steps in found if len(steps) >= _MIN_WORDS)
+        self._warned |= warned_steps(
+            {_with_steps_before(e) for e in examples if not e.is_paragraph}
+        )
 
     def among(self, replies: Sequence[str]) -> set[int]:
         """Return the indexes of the replies that are not to be offered."""
@@ -38,6 +37,19 @@ class Withheld:
             same = similar_pairs(steps, [*self._warned], SIMILAR)
             found.update(bare[row] for row in same.nonzero()[0])
         return found
+
+
+def warned_steps(texts: Iterable[str]) -> set[frozenset[str]]:
+    """Return the words of each procedure that has a warning in these texts."""
+    parts = (part for text in filter(has_warning, texts) for part in whole_paragraphs(text))
+    found = map(_words_of_steps, filter(has_warning, parts))
+    return {steps for steps in found if len(steps) >= _MIN_WORDS}
+
+
+def lacks_warning(reply: str, warned: Iterable[frozenset[str]]) -> bool:
+    """Say whether a reply gives any of the `warned_steps` without a warning."""
+    own = _words_of_steps(reply)
+    return not has_warning(reply) and any(f1(own, steps) >= SIMILAR for steps in warned)
 
 
 def _with_steps_before(example: Example) -> str:

@@ -19,6 +19,7 @@ from rejoinder.core.conversation import Message
 from rejoinder.core.template import CACHED_TEMPLATES, EVERYWHERE, Template
 from rejoinder.examples.context import Context
 from rejoinder.examples.history import Example
+from rejoinder.examples.withheld import lacks_warning, warned_steps
 from rejoinder.policy import Policy
 from rejoinder.replies.incremental import Memo, shards
 from rejoinder.replies.model import ReplyModel
@@ -61,6 +62,14 @@ class ReplySet:
         if (index := self.indexes.get(id)) is not None:
             return self.replies[index]
         return self.model.large_index.find(id) if self.model and self.model.large_index else None
+
+    def lacks_warning(self, reply: Reply) -> bool:
+        """Say whether a reply from outside the set omits the warning that its steps have in it."""
+        return reply.id not in self.indexes and lacks_warning(reply.text, self._warned_steps)
+
+    @cached_property
+    def _warned_steps(self) -> set[frozenset[str]]:
+        return warned_steps(reply.text for reply in self.replies)
 
 
 class _Laid(NamedTuple):

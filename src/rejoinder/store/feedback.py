@@ -190,7 +190,7 @@ def delete(connection: sa.Connection, positions: Collection[int], min_customers:
     delete_where(connection, events.c.feedback, positions)
     delete_where(connection, table.c.position, positions)
     if weakened:
-        _drop_unless_common(connection, weakened, min_customers)
+        drop_unless_common(connection, weakened, min_customers)
 
 
 def withdraw(connection: sa.Connection, min_customers: int) -> None:
@@ -200,10 +200,11 @@ def withdraw(connection: sa.Connection, min_customers: int) -> None:
     """
     replies = (sent.reply for sent in sent_events(connection))
     wordings = {reply["text"] for reply in replies if not reply.get("template")}
-    _drop_unless_common(connection, wordings, min_customers)
+    drop_unless_common(connection, wordings, min_customers)
 
 
-def _drop_unless_common(connection: sa.Connection, texts: set[str], min_customers: int) -> None:
+def drop_unless_common(connection: sa.Connection, texts: set[str], min_customers: int) -> None:
+    """Drop the events of those of these wordings that too few customers were sent."""
     rows: defaultdict[str, list[Any]] = defaultdict(list)
     newest_first = events.select().order_by(events.c.position.desc())
     for row in streamed(connection, newest_first):

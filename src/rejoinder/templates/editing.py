@@ -22,6 +22,11 @@ def new_template(text: str, title: str | None, origin: Origin) -> Template:
     return Template(reply_id(text), text, (title or "").strip() or titles([text])[0], origin=origin)
 
 
+def proposal_id(text: str) -> str:
+    """Return an id that no suggestion has, so that one with the same words is reviewed apart."""
+    return reply_id(f"proposed {reply_id(text)}")
+
+
 def reworded(template: Template, text: str) -> Template:
     """Give a template a new text. It keeps the old one, to be suggested wherever that was."""
     text = _wording(text)

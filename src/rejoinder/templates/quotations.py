@@ -24,6 +24,10 @@ class Quotations:
     def __contains__(self, text: str) -> bool:
         return text in self._found
 
+    def has_each_sentence(self, answer: str) -> bool:
+        """Say whether every sentence of a template's text is in one conversation or another."""
+        return all(sentence in self for sentence in sentences(answer) if _runs(sentence))
+
     def look_in(self, conversation: Conversation) -> None:
         if not self._sought:
             return
@@ -39,7 +43,7 @@ class Quotations:
 
 def _quoted(template: Template) -> Iterator[str]:
     if template.problem:
-        yield from (*template.problem.questions, *template.wordings)
+        yield from (*template.problem.questions, *template.wordings, *sentences(template.text))
 
 
 def _runs(text: str) -> list[str]:

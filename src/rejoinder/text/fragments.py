@@ -1,6 +1,6 @@
 """Fragments: texts whose only substance is an open slot, a link, a heading, a lead-in or one step.
 
-They are told by form, so in any language. Word lists only add the longer ways to point at a link.
+They are told by form, so in any language. Word lists only settle the cases that form leaves open.
 """
 
 import re
@@ -17,6 +17,10 @@ _MARKER = (
     r"|(?:\d{1,2}|[a-hA-H]\d?|\[number\])[.)](?:\s|(?=[^\W\d]{2}))|[^\W\d]{3,8} \d[:.)]\s(?=\D)"
 )
 ITEM = re.compile(rf"(?m)^[^\S\n]*(?:\*\*)?(?:{_MARKER})")
+_LABEL = re.compile(r"([^\W\d]+) \d")  # "Step 4", but also "Error 5" and "Windows 7"
+_STEP = pattern(r"(?i)<fragments.steps>")
+_REQUEST = pattern(r"(?i)\b<past_answers.requests>\b")
+_NAMES_DETAIL = pattern(r"(?i)\b(?:<past_answers.identifiers>|<names.name_words>)\W*$")
 _ITEM_IN_LINE = re.compile(r"\s(?:[-•]|\d{1,2}[.)])\s")
 _LATER_NUMBER = re.compile(r"\W?(?:[2-9]|1\d)[.)、．）]")
 _HEADING = re.compile(r"#{1,6}\s.*|(\*\*|__|==+|--+)[^*_]*[^*_.!?。！？]\1:?|[-=*_]{3,}|【.*】")
@@ -42,7 +46,8 @@ def is_fragment(text: str) -> bool:
     if len(text) > _MAX_LENGTH or _is_plain(text):
         return False
     if is_lead_in(text) and length_of("".join(sentences(text)[:-1])) <= _MAX_BEFORE_LEAD_IN:
-        return True
+        # After "Please enter your order ID:" it is the customer who goes on.
+        return not (_REQUEST.search(text) and _NAMES_DETAIL.search(text))
     if text.endswith((",", "，", "、")) and length_of(text) <= _MAX_SALUTATION:
         return True
     if _SIGNATURE.fullmatch(text):
@@ -91,6 +96,8 @@ def _says_nothing(text: str) -> bool:
 def _is_part_of_list(text: str) -> bool:
     """Say whether a text is a single item, or a list that lacks its beginning."""
     if not (first := ITEM.match(text)):
+        return False
+    if (label := _LABEL.match(text)) and not _STEP.fullmatch(label[1]):
         return False
     rest = text[first.end() :]
     has_more = "\n" in rest or len(_ITEM_IN_LINE.findall(rest)) >= (1 if "1" in first[0] else 2)

@@ -13,13 +13,16 @@ from rejoinder.examples.history import History
 from rejoinder.replies.build.long_history import latest
 from rejoinder.replies.model import ReplyModel
 from rejoinder.store import curation as stored
+from rejoinder.templates.editing import proposal_id
 from rejoinder.templates.mining import mine, mine_own
 from rejoinder.templates.proposals import from_answer, propose
 from rejoinder.templates.usage import answering_macros, covering_macros, usage
 from rejoinder.text.phrases import Phrases
-from rejoinder.text.sameness import NearDuplicateIndex, Wording, reply_id
+from rejoinder.text.sameness import NearDuplicateIndex, Wording
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.history import TrainingConversations, privacy_of
+
+_MIN_TICKETS = 5  # with an answer. Among fewer, none can be told to be better than another.
 
 
 @dataclass(frozen=True)
@@ -46,16 +49,17 @@ def mine_library(
 ) -> list[Template]:
     """Store what is found, and return the team's recurring replies as they now stand.
 
-    Without a model the stored replies stay, and without past answers the stored proposals do.
+    Without a model the stored replies stay, and with too few past answers the proposals do.
     """
     team, own, usages = _recurring(folder, model, options, progress) if model else ([], [], {})
-    proposed = _proposed(finder, options, progress)
+    has_answers = len({*finder.index.facts["conversation"].tolist()}) >= _MIN_TICKETS
+    proposed = _proposed(finder, options, progress) if has_answers else []
     if not (team or own or proposed):
         raise TooLittleHistoryError(
             "The history is too small to mine, so nothing was changed. Import more conversations, "
             "and run `rejoinder train`."
         )
-    renewed = {"mined": bool(model), "answer": bool(len(finder.index))}
+    renewed = {"mined": bool(model), "answer": has_answers}
 
     # Read again, since a lead may have gone on reviewing meanwhile.
     with folder.database().writing() as connection:
@@ -95,15 +99,14 @@ def _recurring(
 
 
 def _proposed(finder: Finder, options: MiningOptions, progress: Progress) -> list[Template]:
-    if options.proposals == 0 or not len(finder.index):
+    if options.proposals == 0:
         return []
     found = propose(finder.index, finder.articles, options.proposals, options.seed, progress)
     return [*map(_with_own_id, found)]
 
 
 def _with_own_id(proposal: Template) -> Template:
-    """Give a proposal an id that no suggestion has. One with the same words is reviewed apart."""
-    return replace(proposal, id=reply_id(f"proposed {reply_id(proposal.text)}"))
+    return replace(proposal, id=proposal_id(proposal.text))
 
 
 def _matched(

@@ -25,6 +25,7 @@ from rejoinder.replies.model import ReplyModel
 from rejoinder.store import backend, curation, desks, feedback, forgotten, models, reports, tables
 from rejoinder.store import conversations as stored
 from rejoinder.store.models import CHECKPOINTS, ModelStore, Saved
+from rejoinder.templates.editing import proposal_id
 from rejoinder.templates.quotations import Quotations
 from rejoinder.templates.titles import titles
 from rejoinder.text.ngrams import fingerprints, stable_hash
@@ -117,6 +118,10 @@ class Remaining:
         changes = self.scrubbed_templates(connection, erased)
         curation.delete(connection, [old.id for old, _ in changes])
         curation.save(connection, (new for _, new in changes if new))
+        # Feedback from other conversations quotes an answer that was offered there.
+        gone = {text for old, _ in changes if old.problem for text in old.wordings}
+        if gone := gone - {text for _, new in changes if new for text in new.wordings}:
+            feedback.drop_unless_common(connection, gone, privacy_in(connection).min_customers)
 
     def _scrubbed_template(
         self, template: Template, private: set[str], addresses: Collection[str], is_personal: bool
@@ -160,8 +165,10 @@ class Remaining:
             return True
         if not is_personal or template.text in self._quoted:
             return False
-        was_only_theirs = self.ids.isdisjoint(problem.sources) and not template.former
-        return was_only_theirs or template.state == "blocked"  # No ticket is left to offer it.
+        if template.state == "blocked":
+            return True  # No ticket is left to offer it.
+        is_verbatim = template.id == proposal_id(template.text)
+        return is_verbatim and not self._quoted.has_each_sentence(template.text)
 
     def _with_scrubbed_problem(self, template: Template, problem: Problem) -> Template:
         """Keep only the sources that remain, and the texts that a remaining ticket holds."""

@@ -67,6 +67,7 @@ class RecentFeedback:
             return found
         tallies = self._tallies(context_vector(query), as_name(query.request.agent or ""))
         allowed = [(reply, t) for t in tallies if (reply := query.resolve(t.reply))]
+        allowed = [pair for pair in allowed if not query.reply_set.lacks_warning(pair[0])]
         left = 1 - sum(tally.sent for _, tally in allowed)
         surest_last = sorted(found, key=lambda candidate: candidate.confidence)
         updated = {c.reply.id: Candidate(c.reply, left * c.confidence) for c in surest_last}

@@ -37,7 +37,7 @@ function render(status, rules) {
   step("mine", {
     isDone: total > 0,
     standing: counted(total, "template"),
-    isReady: Boolean(model),
+    isReady: conversations > 0, // Past answers are enough to mine, and a refusal says what to do.
   });
   step("generator", {
     isDone: generators.length > 0,

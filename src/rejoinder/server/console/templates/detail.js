@@ -57,7 +57,6 @@ export function showDetail(template) {
   ).scrollTop = 0;
   $("approve").ariaDisabled = state === "approved" || null;
   $("block").ariaDisabled = state === "blocked" || null;
-  $("block").firstChild.textContent = state === "proposed" ? "Dismiss " : "Block ";
   $("reset").hidden = state === waiting(template);
 }
 

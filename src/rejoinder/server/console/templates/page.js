@@ -152,10 +152,8 @@ const focusQueue = () => ($("review").hidden ? page : queue).focus({ preventScro
 function decide(decision) {
   if (!selected || selected.state === decision) return;
   const next = neighbour();
-  const isDismissal = selected.state === "proposed" && decision === "blocked";
-  const done = isDismissal ? "Dismissed" : (DECISIONS[decision] ?? "Back in the queue");
   library.decide(selected, decision);
-  toast(`${done}: ${selected.title}`);
+  toast(`${DECISIONS[decision] ?? "Back in the queue"}: ${selected.title}`);
   render(next);
 }
 
