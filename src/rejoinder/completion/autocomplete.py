@@ -22,6 +22,7 @@ from rejoinder.replies.sources.feedback import NO_FEEDBACK
 from rejoinder.replies.suggest import Suggester
 from rejoinder.reply import Candidate, unapproved
 from rejoinder.text.guard_rails import commits
+from rejoinder.text.procedures import has_warning, whole_paragraphs
 from rejoinder.text.tokens import sentences
 
 PHRASE_ID = "phrase-"  # begins the id of a completion that is from no whole reply
@@ -156,7 +157,8 @@ class Autocomplete:
             share = min(1.0, float(chances.sum()))
             found += (c._replace(confidence=share * c.confidence) for c in own)
         allows = self.suggester.policy.allows_part
-        return _best([*{c.text: c for c in found if allows(c.text or "", c.reply)}.values()])
+        allowed = (c for c in found if allows(c.text or "", c.reply) and _keeps_warning(c))
+        return _best([*{c.text: c for c in allowed}.values()])
 
     def _next_paragraphs(
         self, query: Query, typed: str, feedback: Source, found: Sequence[Candidate]
@@ -165,8 +167,13 @@ class Autocomplete:
         return [
             candidate._replace(text=typed + query.fill(candidate.reply))
             for candidate in self.suggester.choose(query, feedback)
-            if "\n\n" not in candidate.reply.text and candidate.reply.id not in taken
+            if len(whole_paragraphs(candidate.reply.text)) == 1 and candidate.reply.id not in taken
         ]
+
+
+def _keeps_warning(completion: Candidate) -> bool:
+    """Say whether a completion from a reply that has a warning leaves the box with one too."""
+    return not has_warning(completion.reply.text) or has_warning(completion.text or "")
 
 
 def _best(candidates: Sequence[Candidate]) -> list[Candidate]:

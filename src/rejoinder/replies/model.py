@@ -94,7 +94,8 @@ class ReplyModel:
             wordings, biases = self.agent_style.bias(agent)
             logits[wordings] += self.calibration.agent_bias * biases
         if len(self.languages.codes) > 1:
-            logits[self.pool.languages >> language & 1 == 0] = -np.inf
+            is_foreign = (self.pool.languages >> language) & 1 == 0  # never sent in this language
+            logits[is_foreign] = -np.inf
         return logits
 
     def query_vector(self, context: Context) -> Floats:

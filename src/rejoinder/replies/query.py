@@ -9,13 +9,16 @@ from rejoinder.privacy.filling import slot_values
 from rejoinder.replies.reply_set import ReplySet
 from rejoinder.reply import Candidate, Reply
 from rejoinder.text.meaning import is_pleasantry
+from rejoinder.text.procedures import whole_paragraphs
 from rejoinder.text.slots import IDENTIFIERS, NAMES, fill_slots
-from rejoinder.text.tokens import clip, paragraphs
+from rejoinder.text.tokens import clip
 
 _TYPED_LENGTH = 4000
 
 
 class Query:
+    """A request, as read against one reply set. `always` turns off staying silent."""
+
     def __init__(self, request: Request, reply_set: ReplySet, always: bool = False) -> None:
         self.request, self.reply_set, self.always = request, reply_set, always
         self.model = model = reply_set.model
@@ -85,7 +88,7 @@ def _context(request: Request) -> Context:
     """Return the conversation, followed by the paragraphs that the agent has finished typing."""
     context = Context.of(request.messages, request.subject)
     finished = clip(request.typed or "", _TYPED_LENGTH).rpartition("\n")[0]
-    for paragraph in paragraphs(finished) if finished else ():
+    for paragraph in whole_paragraphs(finished) if finished else ():
         if not is_pleasantry(paragraph):
             context = context.followed_by(paragraph)
     return context

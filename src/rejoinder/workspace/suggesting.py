@@ -86,7 +86,7 @@ class LiveState:
         return self.revised()[1]
 
     def revised(self) -> tuple[int, Policy]:
-        """Return the policy after its revision, which articles and erasures count up too."""
+        """Return the revision number and the policy. Articles and erasures raise the number too."""
         with self._lock:
             self._catch_up()
             return self._revision.curation, self._policy
@@ -110,9 +110,9 @@ class LiveState:
         with self._warming:
             serving = self._refresh(name)
             if self._warm.get(name) is not serving:
-                self._warm[name] = self._exercised(serving)
+                self._warm[name] = self._with_indexes_built(serving)
             if serving.version.store.stamp() != serving.version.stamp:
-                serving = self._exercised(self._assembled(name, self._load(name)))
+                serving = self._with_indexes_built(self._assembled(name, self._load(name)))
                 with self._lock:
                     self._serving[name] = self._warm[name] = serving
             return stamp.version if (stamp := serving.version.stamp) else None
@@ -136,9 +136,8 @@ class LiveState:
     def _usable(self, name: str) -> _Serving:
         """Return what serves a model. For the default model, templates alone are enough."""
         serving = self._refresh(name)
-        if not serving.version.stamp and not (
-            name == DEFAULT_MODEL and self._policy.curation.templates
-        ):
+        templates = self._policy.curation.templates if name == DEFAULT_MODEL else ()
+        if not serving.version.stamp and all(t.state == "proposed" for t in templates):
             raise self._untrained(name)
         return serving
 
@@ -159,7 +158,7 @@ class LiveState:
         return version.stamp == version.store.stamp()
 
     def _load(self, name: str) -> _Version:
-        build, store = partial(_opened, ranker_kind(name)), self._folder.model_store(name)
+        build, store = partial(_model_or_encoder, ranker_kind(name)), self._folder.model_store(name)
         loaded = self._folder.cache.get(store, build)
         return _Version(store, loaded.stamp, *loaded.model) if loaded else _Version(store)
 
@@ -170,7 +169,7 @@ class LiveState:
         )
         return _Serving(version, Autocomplete(suggester, version.phrases, old))
 
-    def _exercised(self, serving: _Serving) -> _Serving:
+    def _with_indexes_built(self, serving: _Serving) -> _Serving:
         """Make it build the indexes that it would leave until they are first needed."""
         if serving.pipeline.suggester.reply_set.replies:
             for request in (_WARM_UP, replace(_WARM_UP, typed="I ")):
@@ -209,7 +208,7 @@ class LiveState:
         return InputError(f"There is no {name} model yet. Run `rejoinder train{option}`.")
 
 
-def _opened(
+def _model_or_encoder(
     kind: ModelKind, saved: Saved
 ) -> tuple[ReplyModel | None, Encoder | None, PhraseModel | None]:
     if has_history(saved):
