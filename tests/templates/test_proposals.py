@@ -259,3 +259,15 @@ def test_questions_that_share_no_words_are_grouped_by_their_vectors():
     first = propose(build_index(pairs, vectors))[0]
     assert (first.text, first.problem.asked) == (fix, 4)
     assert {*first.problem.questions} == {"My lamp flickers", "The light keeps blinking"}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Your screenshot shows a cheap dimmer, which upsets the diodes in that bulb.",
+        "Please post the dimmer's model, and the wattage printed on the bulb's socket.",
+        "Auf dem Bildschirmfoto ist ein billiger Dimmer, der die Dioden der Lampe stört.",
+    ],
+)
+def test_talk_about_one_ticket_is_not_proposed(reply):
+    assert not proposed("lamp", *[("Why does my desk lamp flicker?", reply)] * 6)

@@ -29,6 +29,9 @@ _LEADS_NOWHERE = re.compile(r"[:：]\s*\Z")
 _MAY_LEAD_NOWHERE = re.compile(r":\n\n[A-Z][a-z]* [a-z]")  # A picture or a link may have gone.
 _FEW_WORDS, _ENOUGH_WORDS, _MANY_WORDS = 2, 18, 90  # distinct content words
 _SIGNS = (
+    (pattern(r"(?i)\b<proposals.one_ticket>\b"), 1.0),
+    (pattern(r"(?i)\b<proposals.asides>\b"), 0.3),
+    (pattern(r"(?i)\A<proposals.continuations>\b"), 0.7),
     (_LEADS_NOWHERE, 1.5),
     (_MAY_LEAD_NOWHERE, 0.4),
 )
