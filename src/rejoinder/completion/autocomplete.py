@@ -9,7 +9,7 @@ import numpy as np
 from rejoinder.completion.completer import Completer
 from rejoinder.completion.model import PhraseModel
 from rejoinder.completion.predicting import Continuation, Predictor, Typed
-from rejoinder.completion.withholding import Withheld
+from rejoinder.completion.withholding import WithdrawnWording
 from rejoinder.completion.word_index import WordMemo, WordShard
 from rejoinder.completion.words import read
 from rejoinder.core.answer import SHOWN
@@ -78,7 +78,7 @@ class Autocomplete:
             self._completer = previous._completer
         self._min_chances = _TEMPLATE_CHANCE * np.array([bool(r.template) for r in replies])
         self._conversation = lru_cache(_CONVERSATIONS)(partial(_Conversation, suggester, phrases))
-        self._withheld = Withheld(suggester.reply_set)
+        self._withheld = WithdrawnWording(suggester.reply_set)
 
     def suggest(
         self, request: Request, always: bool = False, feedback: Source = NO_FEEDBACK

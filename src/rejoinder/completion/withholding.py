@@ -12,7 +12,7 @@ _RUN = 4  # words
 _END = ""
 
 
-class Withheld:
+class WithdrawnWording:
     """The runs of words that only a blocked, edited or out-of-scope wording has."""
 
     def __init__(self, reply_set: ReplySet) -> None:

@@ -38,13 +38,9 @@ def propose(
     index: AnswerIndex,
     articles: ArticleIndex | None = None,
     count: int | None = None,
-    seed: int = 0,
     progress: Progress = unwatched,
 ) -> list[Template]:
-    """Return an answer to each problem that has a good one, most asked first.
-
-    Nothing in it is random, so every `seed` gives the same.
-    """
+    """Return an answer to each problem that has a good one, most asked first."""
     progress("Reading answers", 0)
     rows, count = np.arange(len(index))[-MAX_ANSWERS:], MAX_PROPOSED if count is None else count
     answers = [_answer(index, row) for row in rows]

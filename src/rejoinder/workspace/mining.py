@@ -101,7 +101,7 @@ def _recurring(
 def _proposed(finder: Finder, options: MiningOptions, progress: Progress) -> list[Template]:
     if options.proposals == 0:
         return []
-    found = propose(finder.index, finder.articles, options.proposals, options.seed, progress)
+    found = propose(finder.index, finder.articles, options.proposals, progress)
     return [*map(_with_own_id, found)]
 
 

@@ -26,7 +26,7 @@ _MIN_TAKEN_UP = 0.5  # of a subject's uses, in which the conversation had it alr
 _OWN_NAME = 0.2  # A name in this share of all messages is the team's own, or its product's.
 
 
-class Message(NamedTuple):
+class PastMessage(NamedTuple):
     """A past message, as `read` gives it."""
 
     spellings: list[str]
@@ -34,7 +34,7 @@ class Message(NamedTuple):
     example: Example
 
     @classmethod
-    def of(cls, text: str, example: Example) -> "Message":
+    def of(cls, text: str, example: Example) -> "PastMessage":
         """A slot that the conversation could not have filled ends a phrase, as a rare word does."""
         spellings, written = read(text)
         if "[" in text:
@@ -57,7 +57,7 @@ class _Level(NamedTuple):
     counts: Ints
 
 
-def count_phrases(messages: Sequence[Message], min_customers: int) -> Phrases:
+def count_phrases(messages: Sequence[PastMessage], min_customers: int) -> Phrases:
     """Grow the phrases a word at a time, for as long as enough customers were sent them."""
     owners = np.arange(len(messages)).repeat([len(m.spellings) for m in messages])
     customers = _numbered([m.example.customer for m in messages])[1][owners]
@@ -121,7 +121,7 @@ def _in_order(
     return Phrases(vocabulary, used_forms, *(array.astype(np.int32) for array in arrays))
 
 
-def find_facts(messages: Sequence[Message], vocabulary: Sequence[str]) -> set[str]:
+def find_facts(messages: Sequence[PastMessage], vocabulary: Sequence[str]) -> set[str]:
     """Return the numbers, links and names. A name is often capitalised within a sentence."""
     inner: Counter[tuple[str, str]] = Counter()
     for spellings, written, _ in messages:
@@ -144,7 +144,7 @@ def find_facts(messages: Sequence[Message], vocabulary: Sequence[str]) -> set[st
     }
 
 
-def find_subjects(messages: Sequence[Message], facts: set[str]) -> set[str]:
+def find_subjects(messages: Sequence[PastMessage], facts: set[str]) -> set[str]:
     """Return the names, of hosts too, that agents mostly use once the conversation has."""
     names = {fact for fact in facts if fact.isalpha()} - EVERYDAY_WORDS
     names |= {host[1] for fact in facts if (host := _HOST.search(fact))}

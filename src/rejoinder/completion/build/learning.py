@@ -8,7 +8,12 @@ from itertools import accumulate, islice
 
 import numpy as np
 
-from rejoinder.completion.build.counting import Message, count_phrases, find_facts, find_subjects
+from rejoinder.completion.build.counting import (
+    PastMessage,
+    count_phrases,
+    find_facts,
+    find_subjects,
+)
 from rejoinder.completion.completer import Completer
 from rejoinder.completion.model import PhraseModel
 from rejoinder.completion.predicting import Predictor, Typed
@@ -60,7 +65,7 @@ def learn_phrases(
     return replace(model, confidence=Logistic.fit(features, targets))
 
 
-def _messages(examples: Sequence[Example], min_customers: int) -> list[Message]:
+def _messages(examples: Sequence[Example], min_customers: int) -> list[PastMessage]:
     """Read the latest whole messages, without their personal remarks."""
     whole = [example for example in reversed(examples) if not example.is_paragraph]
     sizes = accumulate(len(example.wording) for example in whole)
@@ -70,17 +75,17 @@ def _messages(examples: Sequence[Example], min_customers: int) -> list[Message]:
     def is_remark(text: str) -> bool:
         return min_customers > 1 and any(topic not in business() for topic in remarked_on(text))
 
-    known: dict[tuple[str, frozenset[str]], Message] = {}
+    known: dict[tuple[str, frozenset[str]], PastMessage] = {}
     for example in whole:
         if (key := (text := example.reply, example.fills)) not in known:
             if is_remark(text):
                 text = "".join(each for each in sentences(text) if not is_remark(each))
-            known[key] = Message.of(text.replace("\0", " "), example)
+            known[key] = PastMessage.of(text.replace("\0", " "), example)
     return [known[e.reply, e.fills]._replace(example=e) for e in whole]
 
 
 def _counted(
-    messages: Sequence[Message],
+    messages: Sequence[PastMessage],
     uses: Sequence[Sequence[Example]],
     min_customers: int,
     like: PhraseModel | None = None,
