@@ -17,6 +17,7 @@ from rejoinder.core.arrays import Floats, largest
 from rejoinder.reply import Candidate, Reply
 from rejoinder.text import tokens
 from rejoinder.text.meaning import negations_and_numbers
+from rejoinder.text.procedures import has_warning
 from rejoinder.text.slots import SLOT, fill_slots
 
 Fill = Callable[[Reply], str]
@@ -189,9 +190,9 @@ def _choose(continuations: list[_Continuation]) -> list[Candidate]:
 
 @lru_cache(maxsize=5000)
 def _stops(rest: str) -> list[str]:
-    """Return the rest, and its first clauses unless they cut off a negation or a number."""
+    """Return the rest, and its first clauses unless they drop a negation, number or warning."""
     stops = [rest] if _HAS_WORD.search(rest) else []
-    for found in CLAUSE_END.finditer(rest):
+    for found in () if has_warning(rest) else CLAUSE_END.finditer(rest):
         stop = rest[: found.end()]
         if len(stops) > _MAX_STOPS:
             break
