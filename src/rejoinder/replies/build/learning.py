@@ -20,8 +20,7 @@ from rejoinder.replies.build.silence import learn_on_topic
 from rejoinder.replies.model import ReplyModel
 
 _HELD_OUT = 2000
-# Tuning takes two thirds of the examples, within these limits. With more, settings hardly change.
-_MIN_TUNED, _MAX_TUNED = 10_000, 16_000
+_MAX_TUNED = 16_000  # examples; beyond this, settings hardly change and tuning only takes longer
 
 
 class Learned(NamedTuple):
@@ -91,8 +90,7 @@ def _learn(
         progress("Tuning", share)
 
     fold_models = []
-    wanted = min(max(_MIN_TUNED, 2 * len(examples) // 3), _MAX_TUNED)
-    tuned_on = subsample(examples, wanted, options.seed)
+    tuned_on = subsample(examples, _MAX_TUNED, options.seed)
     for number, fold in enumerate(folds(tuned_on, _HELD_OUT, options.seed)):
         ranker = learner.fit(fold.train, tuning) if number else learner.tune(fold, tuning)
         uses = group_by_wording(fold.train)
