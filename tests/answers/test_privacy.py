@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import safetensors.numpy
-from support.helpers import changeable, chat, invoke, on_both, texts
+from support.helpers import changeable, chat, conversations, invoke, on_both, texts
 from support.lookup_encoder import write_lookup
 from support.memory_desk import MemoryDesk
 from support.postgres import stored_bytes
@@ -11,6 +11,7 @@ from support.serving import serving
 from support.tickets import FIXES, article, indexed, many, pages, sources, ticket
 
 from rejoinder import Workspace
+from rejoinder.answers.build.pairs import read_pairs
 from rejoinder.answers.encoder import digest
 from rejoinder.answers.lexical import hashed_terms
 from rejoinder.text.tokens import words
@@ -88,6 +89,21 @@ def test_details_and_remarks_go_and_technical_facts_stay(desk, verb):
     assert leaked(answer) == []
     assert [fact for fact in FACTS if fact not in answer.text] == []
     assert HUB in answer.question
+
+
+@pytest.mark.parametrize(
+    ("announcement", "code", "stays"),
+    [
+        ("The old one expired, so I will generate a new promo code for you.", "QWXR6", False),
+        ("The old one expired, so I will generate a new promo code for you.", "QWXRT", False),
+        ("Open the network settings, and set the security of the hub to this.", "WPA2E", True),
+    ],
+)
+def test_a_code_in_a_message_of_its_own_goes_if_it_may_be_a_voucher(announcement, code, stays):
+    record = chat("It does not work at the last step.", announcement)
+    record["messages"] += [{"role": "agent", "text": text} for text in (code, "Then try again.")]
+    (pair,) = read_pairs(conversations([record]))
+    assert (code in pair.answer) == stays
 
 
 def test_the_index_holds_no_detail_and_none_can_be_searched_for(desk):

@@ -93,6 +93,10 @@ def find_vouchers(text: str) -> list[Detail]:
     return found
 
 
+def mentions_vouchers(text: str) -> bool:
+    return bool(_VOUCHER.search(text.lower()))
+
+
 def is_private_link(link: str) -> bool:
     """Say whether a link holds a token, a person's name, a random key or a record's id."""
     if _TOKEN_IN_LINK.search(link) or _names_owner(link):

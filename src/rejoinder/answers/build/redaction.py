@@ -15,6 +15,7 @@ import regex
 from rejoinder.answers.question import OMISSION
 from rejoinder.core.conversation import Conversation
 from rejoinder.core.rules import MIN_CUSTOMERS, Privacy
+from rejoinder.privacy.accounts import mentions_vouchers
 from rejoinder.privacy.details import TOP_DOMAINS, Detail, cut_slots, without_overlaps
 from rejoinder.privacy.facts import ID, IP_ADDRESS, names_product
 from rejoinder.privacy.redaction import DetailFinder, FinderCache, Finding, Verdict
@@ -29,6 +30,7 @@ _HOST = re.compile(
 _MAY_HOLD_HOST = re.compile(rf"\.(?i:{TOP_DOMAINS})\b")
 _SALUTED = regex.compile(r"(?m)(?:^|(?<=[.!?] ))\p{Lu}\p{Ll}{2,20}(?=[,:]|$| [-–—] | from )")
 _HOME_FOLDER = re.compile(r"(?i)(?:[/\\]Users[/\\]|/home/)(\w[\w.-]{1,30})")
+_LONE_CODE = re.compile(r"(?m)^[A-Z\d]{5,20}$")
 _PRODUCT = regex.compile(r"\p{Lu}{2}|\p{L}{3}\p{Lu}\p{Ll}")  # "IMAP", "ImportExportTools"
 _LOWER_CASE_WORD = re.compile(r"(?<![\w@./-])[^\W\dA-Z_]{2,}+(?![\w@/-]|\.\w)")
 
@@ -125,7 +127,9 @@ class ReferenceRedaction:
             case "number" | "time":
                 return not IP_ADDRESS.fullmatch(detail.text)
             case "reference":
-                return not ID.search(detail.text)
+                # A voucher's code may come in a later message than the one that announces it.
+                said = (message.text for message in self._conversations[conversation].messages)
+                return not (ID.search(detail.text) or any(map(mentions_vouchers, said)))
             case "name":
                 return all(
                     self._plain_words.issuperset(words(part))
@@ -137,10 +141,11 @@ class ReferenceRedaction:
 
 
 def _extra_details(text: str) -> list[Detail]:
-    """Find what suggestions need not look for: bare host names, and names in unusual places."""
+    """Find what suggestions need not look for: bare host names, lone codes, oddly placed names."""
     hosts = _HOST.finditer(text) if _MAY_HOLD_HOST.search(text) else ()
     return [
         *(Detail(*match.span(), "link", match[0]) for match in hosts),
+        *(Detail(*match.span(), "reference", match[0]) for match in _LONE_CODE.finditer(text)),
         *(Detail(*match.span(), "name", match[0]) for match in _SALUTED.finditer(text)),
         *(Detail(*match.span(1), "name", match[1]) for match in _HOME_FOLDER.finditer(text)),
     ]
