@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from support.helpers import changeable, chat, texts, trained
 
-from rejoinder.completion.build.counting import Message, count_phrases
+from rejoinder.completion.build.counting import PastMessage, count_phrases
 from rejoinder.core.conversation import Request, Suggestion
 from rejoinder.evaluation.page import fragment
 from rejoinder.evaluation.typing_saved import typing_saved
@@ -245,7 +245,9 @@ def test_a_small_history_says_so_and_completes_whole_replies(tmp_path):
 def test_the_phrases_are_the_runs_of_words_that_went_to_enough_customers(min_customers):
     rng, context = random.Random(1), Context.of([])
     messages = [
-        Message.of(text, Example(context, text, text, (), frozenset(), "", str(rng.randrange(9))))
+        PastMessage.of(
+            text, Example(context, text, text, (), frozenset(), "", str(rng.randrange(9)))
+        )
         for text in (" ".join(rng.choices("abcd", k=rng.randint(1, 8))) for _ in range(60))
     ]
     uses = defaultdict(list)

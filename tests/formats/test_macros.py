@@ -48,7 +48,8 @@ pieces = st.sampled_from([*"=+-@'\",;|\n\t []aé字", "{{x}}", "#{x}", "<br>", "
 texts = st.lists(pieces, min_size=1, max_size=8).map("".join).map(str.strip).filter(bool)
 lists = st.lists(texts, max_size=3, unique=True).map(tuple)
 scopes = st.builds(Scope, lists, lists, st.sampled_from([(), ("en", "de")]))
-macros = st.builds(Macro, texts, texts, lists, scopes, st.sampled_from(STATES))
+states = st.sampled_from([state for state in STATES if state != "proposed"])  # Files hold none.
+macros = st.builds(Macro, texts, texts, lists, scopes, states)
 
 
 @pytest.mark.slow

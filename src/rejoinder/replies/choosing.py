@@ -72,7 +72,8 @@ def best_distinct(candidates: Iterable[Candidate], context: Context) -> list[Can
     """Return the three surest that repeat neither each other nor what the agent just said."""
     said = [*map(as_wording, context.just_said)]
     kept: list[Candidate] = []
-    for candidate in sorted(candidates, key=lambda candidate: -candidate.confidence):
+    # Rounding lets the order in which they were picked settle a tie, and not floating-point noise.
+    for candidate in sorted(candidates, key=lambda candidate: -round(candidate.confidence, 4)):
         is_said = any(are_paraphrases(candidate.reply, wording) for wording in said)
         if not is_said and not any(_repeats(candidate.reply, other.reply) for other in kept):
             kept.append(candidate)
