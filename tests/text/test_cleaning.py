@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from support.helpers import DATA
 
@@ -226,7 +226,8 @@ PIECES = [WROTE, "\n", "\r", "> a", "-- ", "<p>", "</a>", "<a href=http://a>", "
 PIECES += ["Sent from my iPhone", "From: a@example.com", "Sent: now", "```", "Thanks,", "<li>"]
 
 
-@settings(deadline=None, max_examples=300)
+@settings(deadline=None, max_examples=300, derandomize=True)
+@example("\x85")
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=20).map("".join))
 def test_cleaning_is_idempotent_and_never_empties(text: str) -> None:
     cleaned = clean(text)

@@ -26,7 +26,7 @@ def _line_ends(match: re.Match[str]) -> str:
 
 def _fix_mojibake(line: str) -> str:
     """Repair one line by itself, since a garbled quote often sits under a sound reply."""
-    if not _MAY_BE_GARBLED.search(line):
+    if line.isspace() or not _MAY_BE_GARBLED.search(line):  # U+0085 is both a blank and a C1 code.
         return line
     from ftfy import TextFixerConfig, fix_encoding  # Slow to load.
 
