@@ -250,7 +250,7 @@ def test_only_the_parent_at_that_origin_is_heard(page, server, desk):
 def test_no_other_site_may_frame_it_and_no_other_page_may_be_framed(browser, server, desk):
     with site({"/": PARENT}) as stranger, browser.new_context() as visit:
         page = visit.new_page()
-        for origin, path in (stranger, "/chatwoot"), (desk, "/"), (desk, "/console/index.html"):
+        for origin, path in (stranger, "/chatwoot"), (desk, "/"):
             with page.expect_console_message(lambda said: "frame-ancestors" in said.text):
                 framed(page, origin, server.url + path, context())
     page = server.client.get("/chatwoot", headers={"Authorization": ""})

@@ -10,6 +10,7 @@ from urllib.parse import parse_qs
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse
+from jinja2 import Environment, FileSystemLoader
 
 from rejoinder.evaluation.page import asset
 from rejoinder.server import bodies
@@ -23,14 +24,10 @@ _CONSOLE = Path(__file__).parents[1] / "console"
 _SHARED_WITH_REPORTS = "theme.css", "report.css", "report.js"
 _TYPES = {  # The system's own table can be wrong about scripts, which browsers then refuse.
     ".css": "text/css",
-    ".html": "text/html",
     ".js": "text/javascript",
     ".png": "image/png",
     ".svg": "image/svg+xml",
 }
-_MAIN_SCRIPT = '<script src="console/main.js" type="module"></script>'
-_EMBEDDED = """<link rel="stylesheet" href="console/chatwoot/chatwoot.css">
-  <script src="console/chatwoot/main.js" type="module"></script>"""
 _MAX_FORM_BYTES = 10_000
 # fastapi-offline's own page has an inline script, which the content policy forbids, and absolute
 # addresses, which fail under a proxy's prefix. So only its files are used.
@@ -49,15 +46,21 @@ _NOT_VALID = "That token is not valid. Check it, or ask a lead for a new one."
 
 @router.get("/")
 def console() -> Response:
-    return console_file("index.html")
+    return HTMLResponse(_console_page())
 
 
 @router.get(CHATWOOT_PAGE)
 async def chatwoot_app(service: Served) -> Response:
     """Serve the console with a script that starts the Reply page alone."""
-    text = (_CONSOLE / "index.html").read_text(encoding="utf-8")
-    text = text.replace(" autofocus", "")  # In a frame, browsers refuse it and log an error.
-    return await _framed(text.replace(_MAIN_SCRIPT, _EMBEDDED), service)
+    # In a frame, browsers refuse autofocus and log an error.
+    return await _framed(_console_page(is_chatwoot=True).replace(" autofocus", ""), service)
+
+
+@cache
+def _console_page(*, is_chatwoot: bool = False) -> str:
+    """Return `index.html`, with the markup of each page included from that page's folder."""
+    files = Environment(loader=FileSystemLoader(_CONSOLE), autoescape=True, trim_blocks=True)
+    return files.get_template("index.html").render(is_chatwoot=is_chatwoot)
 
 
 @router.get(PANEL_PAGE)
@@ -87,7 +90,8 @@ def console_file(name: str) -> Response:
 
 @cache
 def _console_files() -> dict[str, Path]:
-    return {path.relative_to(_CONSOLE).as_posix(): path for path in _CONSOLE.rglob("*.*")}
+    served = (path for path in _CONSOLE.rglob("*.*") if path.suffix != ".html")
+    return {path.relative_to(_CONSOLE).as_posix(): path for path in served}
 
 
 @router.get("/sign-in")
