@@ -49,6 +49,7 @@ def test_a_released_step_never_changes():
         "create_answers": 2444742071,
         "create_sessions": 374500862,
         "create_erasures": 1619590263,
+        "create_settings": 56825843,
     }
 
 

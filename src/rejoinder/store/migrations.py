@@ -67,6 +67,7 @@ MIGRATIONS: dict[str, Step] = {
     "create_answers": _creating(tables.articles, tables.answer_feedback),
     "create_sessions": _creating(tables.sessions),
     "create_erasures": _create_erasures,
+    "create_settings": _creating(tables.settings),
 }
 
 

@@ -142,6 +142,13 @@ sessions = sa.Table(  # Only those that were ended by signing out, until they ex
     sa.Column("expires", sa.Text, nullable=False),
 )
 
+settings = sa.Table(
+    "settings",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("value", sa.Text, nullable=False),  # as JSON
+)
+
 
 def streamed(connection: sa.Connection, query: sa.Executable) -> Iterator[Any]:
     """Yield a query's rows as they come. By default PostgreSQL's driver fetches them all first."""

@@ -329,6 +329,7 @@ NOTHING_OF_CUSTOMERS: dict[sa.Table | str, str] = {
     tables.curation: "the lead's rules",
     tables.articles: "the help centre",
     tables.desks: "where each pull and watch stopped",
+    tables.settings: "the lead's settings, and the server's own records",
     tables.tokens: "the team's tokens",
     tables.sessions: "the team's sign-ins",
     "comparisons/*.json": "a rating sheet's key: scores and codes, with no text or id",
