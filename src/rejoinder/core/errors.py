@@ -1,4 +1,7 @@
-"""Errors that a user can act on. Each message names its cause and its remedy."""
+"""Errors that a user can act on. Each message names its cause and its remedy.
+
+A message's wording may change. Its class's `code` does not, so programs and pages go by that.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,21 +11,43 @@ from pathlib import Path
 class RejoinderError(Exception):
     """Something went wrong that is no fault of the input, such as a damaged model."""
 
+    code = "unavailable"
+
 
 class BusyError(RejoinderError):
     """Another writer holds the database. Nothing was stored, and trying again is safe."""
+
+    code = "busy"
 
 
 class InputError(RejoinderError):
     """The input or the usage is at fault."""
 
+    code = "invalid"
+
+
+class ConflictError(InputError):
+    """The request is sound, but the workspace's present state does not allow it."""
+
+    code = "conflict"
+
+
+class ApprovedOnlyError(ConflictError):
+    """The lead's rules allow no wording but approved templates."""
+
+    code = "approved_only"
+
 
 class MissingExtraError(InputError):
     """An optional dependency is not installed."""
 
+    code = "missing_extra"
+
 
 class TooLittleHistoryError(InputError):
     """There is no reply that a model could learn to suggest."""
+
+    code = "too_little_history"
 
 
 @contextmanager

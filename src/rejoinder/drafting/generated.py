@@ -9,7 +9,7 @@ from typing import Any
 from rejoinder.core.conversation import Request
 from rejoinder.core.decoders import decoder_kind
 from rejoinder.core.draft import Draft, DraftOptions
-from rejoinder.core.errors import InputError
+from rejoinder.core.errors import ApprovedOnlyError, InputError
 from rejoinder.core.options import TrainingOptions
 from rejoinder.drafting import Drafter
 from rejoinder.drafting.filter import DraftFilter
@@ -42,7 +42,7 @@ class GeneratorDrafter(Drafter):
         writes_freely = decoder_kind(options.decoder).writes_freely
         model = self.model if writes_freely else self._pooled()
         if policy.rules.approved_only and (writes_freely or not model.pool):
-            raise InputError(
+            raise ApprovedOnlyError(
                 "This workspace offers only approved templates, so it writes no new drafts. "
                 "Approve some and use the decoder pool, or have a lead turn approved-only mode off."
             )

@@ -39,6 +39,8 @@ _MAX_NAME_PARTS = 5  # in a name that is searched for in every order
 class AmbiguousCustomerError(InputError):
     """A name or an address fits several customers. Each choice is an argument that fits one."""
 
+    code = "ambiguous_customer"
+
     def __init__(self, problem: str, choices: Sequence[dict[str, str]]) -> None:
         self.problem, self.choices = problem, list(choices)
         named = [f'--{key} "{value}"' for choice in choices for key, value in choice.items()]

@@ -9,18 +9,22 @@ from typing import Any
 from fastapi import FastAPI
 
 from rejoinder.server.bodies import MAX_DEPTH, MAX_JSON_BYTES
-from rejoinder.server.gate import Gate, explain_errors
+from rejoinder.server.gate import Gate
+from rejoinder.server.refusals import explain_errors
 from rejoinder.server.routes import (
     articles,
     conversations,
+    desk,
     extension,
     health,
     jobs,
     pages,
+    report,
     rules,
     suggesting,
     templates,
     tokens,
+    usage,
     webhooks,
     writing,
 )
@@ -33,6 +37,9 @@ _GROUPS = (
     conversations,
     extension,
     jobs,
+    desk,
+    report,
+    usage,
     templates,
     articles,
     rules,

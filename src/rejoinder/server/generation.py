@@ -14,6 +14,7 @@ from typing import Any, Literal
 from fastapi import HTTPException
 
 from rejoinder.server.jobs import start_worker
+from rejoinder.server.refusals import Refused
 from rejoinder.workspace.served import ServedWorkspace
 
 MAX_QUEUED = 8
@@ -46,7 +47,7 @@ class GenerationQueue:
         finally:
             self._queued -= 1
         if "refusal" in report:
-            raise HTTPException(*report["refusal"])
+            raise Refused(*report["refusal"])
         return report["answer"]
 
     async def stop(self) -> None:

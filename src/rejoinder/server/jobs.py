@@ -13,6 +13,7 @@ from typing import Any, Literal
 
 from fastapi import HTTPException
 
+from rejoinder.core.errors import RejoinderError
 from rejoinder.server.monitoring import Metrics
 from rejoinder.workspace.served import ServedWorkspace
 
@@ -33,6 +34,7 @@ class Job:
     message: str | None
     result: dict[str, Any] | None
     generator: str | None  # the one that it trains, if any
+    code: str | None = None  # of the error, if it failed
 
 
 class Jobs:
@@ -65,6 +67,7 @@ class Jobs:
         await self._after_each()  # so that a training is done only once its model answers
         job.message, job.result = last.get("message", _STOPPED), last.get("result")
         job.state, job.share = ("failed", job.share) if job.result is None else ("done", 1)
+        job.code = last.get("code", RejoinderError.code) if job.result is None else None
         self._metrics.jobs.labels(job.kind, job.state).inc()
 
     async def _follow(self, job: Job, options: Mapping[str, Any]) -> dict[str, Any]:

@@ -27,6 +27,7 @@ class Strict(BaseModel):
 
 class Refusal(TypedDict):
     error: Annotated[str, Field(description="The cause and the remedy.")]
+    code: Annotated[str, Field(description="The kind of error. Unlike the wording, it is fixed.")]
 
 
 class Message(TypedDict):

@@ -53,7 +53,7 @@ def _run_job(path: str, kind: str, options: str) -> None:
     except Timeout:
         _report(message="Another replica is running a job. Wait for it to end.")
     except RejoinderError as error:
-        _report(message=str(error))
+        _report(message=str(error), code=error.code)
     except OSError as error:
         _report(message=disk_problem(error))
     except Exception as error:
@@ -73,12 +73,12 @@ def _keep_generating(workspace: Workspace) -> None:
         try:
             _report(answer=_generate(workspace, *json.loads(line)))
         except RejoinderError as error:
-            _report(refusal=(409 if isinstance(error, InputError) else 503, str(error)))
+            _report(refusal=(409 if isinstance(error, InputError) else 503, str(error), error.code))
         except OSError as error:
-            _report(refusal=(503, disk_problem(error)))
+            _report(refusal=(503, disk_problem(error), RejoinderError.code))
         except Exception as error:
             print(f"A request failed: {without_text(error)}", file=sys.stderr)
-            _report(refusal=(500, "A fault in Rejoinder. See the log."))
+            _report(refusal=(500, "A fault in Rejoinder. See the log.", "fault"))
 
 
 def main(path: str, kind: str, options: str = "{}") -> None:

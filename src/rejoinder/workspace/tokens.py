@@ -16,7 +16,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple, cast, get_args
 
 from rejoinder.core.conversation import format_time, now
-from rejoinder.core.errors import InputError
+from rejoinder.core.errors import ConflictError, InputError
 from rejoinder.store import curation as stored
 from rejoinder.store.revisions import StoredToken
 from rejoinder.workspace.folder import Folder
@@ -29,8 +29,10 @@ _SECRET_FILE = "cookie.secret"
 _SECRET_BYTES = 32
 
 
-class LastLeadError(InputError):
+class LastLeadError(ConflictError):
     """Revoking the token would leave no lead who can sign in."""
+
+    code = "last_lead"
 
 
 @dataclass(frozen=True)

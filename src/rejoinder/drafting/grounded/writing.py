@@ -12,7 +12,7 @@ from anyio import to_thread
 from rejoinder.answers.question import OMISSION
 from rejoinder.core.conversation import Conversation
 from rejoinder.core.draft import Draft, DraftOptions, Drafts, DraftSource
-from rejoinder.core.errors import InputError
+from rejoinder.core.errors import ApprovedOnlyError, InputError
 from rejoinder.core.template import BRACKETED
 from rejoinder.drafting.grounded import prompts
 from rejoinder.drafting.grounded.check import Check, Checked
@@ -39,7 +39,7 @@ class GroundedDraft:
         self._grounding, self._options = grounding, options
         request, policy = grounding.request, grounding.policy
         if options.needs_llm and policy.rules.approved_only:
-            raise InputError(_APPROVED_ONLY)
+            raise ApprovedOnlyError(_APPROVED_ONLY)
         llm = Llm.required() if options.needs_llm else Llm.named()
         if options.rework == "translated" and not prompts.customers_language(request):
             raise InputError(_NO_LANGUAGE)

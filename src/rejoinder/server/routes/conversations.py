@@ -105,8 +105,8 @@ async def forget(body: Forgetting, service: Served, dry_run: bool = False) -> An
     try:
         summary = await run(lambda: service.workspace.forget(**options))
     except AmbiguousCustomerError as error:
-        refusal = {"error": str(error), "problem": error.problem, "choices": error.choices}
-        return JSONResponse(refusal, 400)
+        details = {"problem": error.problem, "choices": error.choices}
+        return JSONResponse({"error": str(error), "code": error.code, **details}, 400)
     if summary.rankers and not is_dry:
         summary = replace(summary, notices=await retrain(service.workspace))
         await service.warm_up()

@@ -1,17 +1,13 @@
-"""Training, mining, measuring and cleaning, which run in another process, and the report."""
+"""Training, mining and cleaning, which run in another process."""
 
-from dataclasses import asdict
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from fastapi import APIRouter, HTTPException, Response
-from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi import APIRouter, HTTPException
 from pydantic import Field, create_model
 from typing_extensions import TypedDict
 
 from rejoinder.core.options import TrainingOptions, options_of
 from rejoinder.core.template import MAX_TEMPLATES
-from rejoinder.evaluation import page
-from rejoinder.evaluation.report import Report
 from rejoinder.server.bodies import JsonRoute
 from rejoinder.server.jobs import Job
 from rejoinder.server.service import Served
@@ -24,7 +20,7 @@ from rejoinder.workspace.models import (
     kind_named,
 )
 
-router = APIRouter(prefix="/v1", tags=["Jobs and the report"], route_class=JsonRoute)
+router = APIRouter(prefix="/v1", tags=["Jobs"], route_class=JsonRoute)
 
 _MODEL = Field(DEFAULT_MODEL, max_length=40, json_schema_extra={"enum": [*WORKSPACE_MODELS]})
 _OPTIONS: dict[str, Any] = {
@@ -64,12 +60,6 @@ async def mine_templates(service: Served, body: Mining | None = None) -> Job:
     return service.jobs.start("mine", (body or Mining()).model_dump())
 
 
-@router.post("/report", status_code=202)
-async def make_report(service: Served) -> Job:
-    """Start training on the earlier conversations and measuring on the latest."""
-    return service.jobs.start("report", {})
-
-
 @router.post("/clean", status_code=202)
 async def clean(service: Served, body: Cleaning | None = None, dry_run: bool = False) -> Job:
     """Start cleaning and masking the history again from its raw text.
@@ -91,16 +81,3 @@ async def show_job(id: str, service: Served) -> Job:
         if job.id == id:
             return job
     raise HTTPException(404, f"There is no job {id!r:.40}. A restart ends and forgets them all.")
-
-
-@router.get("/report", response_model=Report, responses={200: {"content": {"text/html": {}}}})
-def show_report(service: Served, format: Literal["json", "html", "fragment"] = "json") -> Response:
-    """The latest report: as JSON, as one HTML file, or as the part that the console shows."""
-    if not (report := service.workspace.report()):
-        raise HTTPException(404, "There is no report yet. Make one with POST /v1/report.")
-    if format == "json":
-        return JSONResponse(asdict(report))
-    if format == "fragment":
-        return HTMLResponse(page.fragment(report))
-    headers = {"Content-Disposition": 'attachment; filename="rejoinder-report.html"'}
-    return HTMLResponse(page.page(report), headers=headers)

@@ -12,7 +12,7 @@ from rejoinder.server.access import Asker
 from rejoinder.server.bodies import JsonRoute
 from rejoinder.server.service import Served
 from rejoinder.server.shapes import Strict
-from rejoinder.workspace.tokens import LastLeadError, NewToken, Role, Token
+from rejoinder.workspace.tokens import NewToken, Role, Token
 
 router = APIRouter(prefix="/v1", tags=["Access"], route_class=JsonRoute)
 
@@ -85,10 +85,7 @@ async def revoke_token(name: str, service: Served) -> Tokens:
     def revoke() -> list[Token]:
         if all(token.name != name for token in tokens.list()):
             raise HTTPException(404, f"{name!r:.60} has no token. See GET /v1/tokens.")
-        try:
-            tokens.revoke(name, keep_a_lead=not service.access.has_first_lead)
-        except LastLeadError as error:
-            raise HTTPException(409, str(error)) from None
+        tokens.revoke(name, keep_a_lead=not service.access.has_first_lead)
         return tokens.list()
 
     return {"tokens": await service.write(revoke)}

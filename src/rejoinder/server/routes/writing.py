@@ -8,7 +8,7 @@ from functools import partial
 from typing import Annotated, Any
 
 from anyio import to_thread
-from fastapi import APIRouter, HTTPException, Response
+from fastapi import APIRouter, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import StreamingResponse
 from pydantic import Field, TypeAdapter, ValidationError
@@ -33,6 +33,7 @@ from rejoinder.drafting.grounded.writing import GroundedDraft
 from rejoinder.server import bodies
 from rejoinder.server.access import Asker
 from rejoinder.server.generation import MAX_QUEUED
+from rejoinder.server.refusals import Refused
 from rejoinder.server.service import Served
 from rejoinder.server.shapes import ConversationSoFar, Refusal, Thread, Unchecked
 from rejoinder.workspace.models import GENERATORS
@@ -118,7 +119,7 @@ async def draft(body: Unchecked[DraftRequest], service: Served, asker: Asker) ->
         find = partial(service.workspace.grounded, request, options, asker.role)
         grounded = await service.run_search(find)
     except InputError as error:
-        raise HTTPException(409, str(error)) from None
+        raise Refused(409, str(error), error.code) from None
     if is_streamed:  # A proxy must not wait for the end. A client that leaves cancels it.
         return StreamingResponse(_lines(grounded), 200, {"X-Accel-Buffering": "no"}, _LINES)
     return (await grounded.drafts()).to_record()

@@ -8,11 +8,14 @@ const TOO_SLOW = "The server does not answer in time.";
 const BROKEN_OFF = "The connection broke before the draft was finished.";
 const REFUSED = "Your token is not valid, or was revoked. Sign in again, or ask a lead for one.";
 
-/** Its message is fit to show. `status` is the HTTP status, or 0 if no answer came. */
+/**
+ * Its message is fit to show, and its `code` is the server's, to go by. `status` is the HTTP status,
+ * or 0 if no answer came.
+ */
 class ApiError extends Error {
   constructor(message, status, answer) {
     super(message);
-    Object.assign(this, { status, answer });
+    Object.assign(this, { status, answer, code: answer?.code });
   }
 }
 

@@ -194,8 +194,7 @@ export function draftList({ client, box, lead, request, keepFocus }, reply, besi
 }
 
 function excuse(error, retry) {
-  if (error.status !== 409) return failure(error, retry);
-  if (!/approved/.test(error.message)) return failure(error);
+  if (error.code !== "approved_only") return failure(error, error.status !== 409 && retry);
   return blank("Drafting is off", "Your team sends only approved templates.");
 }
 
