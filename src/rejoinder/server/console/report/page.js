@@ -5,10 +5,12 @@ import { get, patch } from "../common/api.js";
 import { $, el, fill } from "../common/dom.js";
 import { onFinished } from "../common/jobs.js";
 import { blank, failure, loading, toast } from "../common/notices.js";
+import * as usage from "./usage.js";
 
 const latest = latestOnly();
 
 export function show() {
+  usage.show();
   if (!$("report-body").children.length) fill($("report-note"), loading("Loading the report…"));
   return latest(get("report", { format: "fragment" }), loaded, failed);
 }
