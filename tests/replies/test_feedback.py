@@ -185,6 +185,10 @@ def test_bad_feedback_stores_none_of_the_batch(team):
         ({"outcome": "used"}, "suggestion"),
         ({"outcome": "edited", "suggestion": "a"}, "text"),
         ({"outcome": "used", "suggestion": "nonesuch"}, "no suggestion"),
+        ({"outcome": "shown", "event_id": "e" * 129}, "UUID"),
+        *(({"outcome": "shown", "completed": n}, "whole number") for n in (-1, 1.5, True, 10**9)),
+        ({"outcome": "shown", "inserted": [{"kind": "poem", "text": "Hi"}]}, "article, draft"),
+        ({"outcome": "shown", "inserted": [{"kind": "draft", "text": "Hi"}] * 21}, "at most 20"),
     ]:
         with pytest.raises(InputError, match=remedy):
             team.feedback(good, chat(LATE) | bad)

@@ -50,6 +50,7 @@ def test_a_released_step_never_changes():
         "create_sessions": 374500862,
         "create_erasures": 1619590263,
         "create_settings": 56825843,
+        "add_event_ids": 3915808894,
     }
 
 

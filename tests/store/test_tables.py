@@ -157,6 +157,25 @@ def test_feedback_is_counted_by_day_and_learned_after_an_erasure(empty, store):
     assert texts(empty.suggest(asked, True)) == [WRAP]
 
 
+def test_an_event_id_is_counted_once_whichever_process_gets_it(empty, store):
+    key, together = empty.templates.add(WRAP).id, threading.Barrier(2)
+    used = chat("Do you wrap gifts?") | {"outcome": "used", "suggestion": key, "event_id": "e\0"}
+
+    def send(_):
+        replica = Workspace(empty.path)
+        together.wait(120)
+        return replica.feedback(used, used)
+
+    with ThreadPoolExecutor(2) as threads:
+        summaries = sorted((s.recorded, s.retried) for s in threads.map(send, "ab"))
+    assert summaries == [(0, 2), (1, 1)]
+    assert empty.feedback(used | {"event_id": "other"}).recorded == 1
+    empty.templates.remove(key)
+    assert empty.feedback(used).retried == 1
+    with store.reading() as connection:
+        assert len([*feedback.recorded(connection)]) == 2
+
+
 def test_a_watched_message_is_claimed_by_one_process(store):
     message = desks.WatchedMessage(
         "7", "m\0", "posting", Conversation("t", ()), {}, True, due=2**33

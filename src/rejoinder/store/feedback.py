@@ -95,8 +95,19 @@ def add(
         sent=last.text if last and last.role == "agent" else None,
         record=json.dumps(conversation.to_record(), ensure_ascii=False),
         situation=context_vector,
+        event_id=feedback.event_id,
     )
     return int(connection.scalars(insert.returning(table.c.position)).one())
+
+
+def known_event_ids(connection: sa.Connection, ids: Iterable[str]) -> set[str]:
+    """Return those of these ids that stored feedback has, of either kind."""
+    return {
+        id
+        for batch in batches(ids)
+        for column in (table.c.event_id, votes.c.event_id)
+        for id in connection.scalars(sa.select(column).where(column.in_(batch)))
+    }
 
 
 def is_retry(
@@ -228,8 +239,8 @@ def latest_votes(connection: sa.Connection, after: int, limit: int | None) -> di
     query = sa.select(votes.c.position, *(votes.c[name] for name in Vote._fields))
     query = query.where(votes.c.position > after).order_by(votes.c.position.desc()).limit(limit)
     return {
-        position: Vote._make([*fields, tuple(json.loads(terms))])
-        for position, *fields, terms in reversed(connection.execute(query).all())
+        position: Vote._make([*fields, tuple(json.loads(terms)), event_id])
+        for position, *fields, terms, event_id in reversed(connection.execute(query).all())
     }
 
 

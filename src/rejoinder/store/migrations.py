@@ -5,6 +5,7 @@ here for the step that creates it, as was done for `forgotten`. A test pins what
 """
 
 from collections.abc import Callable
+from itertools import takewhile
 
 import sqlalchemy as sa
 
@@ -23,7 +24,26 @@ _first_forgotten = sa.Table(
 
 
 def _creating(*new: sa.Table) -> Step:
-    return lambda connection: new[0].metadata.create_all(connection, new, checkfirst=False)
+    def create(connection: sa.Connection) -> None:
+        for table in new:
+            table.create(connection)
+
+    return create
+
+
+def _before_event_ids(table: sa.Table) -> sa.Table:
+    """Return a table of feedback as it was first made."""
+    columns = (
+        sa.Column(c.name, c.type, primary_key=c.primary_key, nullable=c.nullable)
+        for c in takewhile(lambda column: column.name != "event_id", table.columns)
+    )
+    return sa.Table(table.name, sa.MetaData(), *columns)
+
+
+def _add_event_ids(connection: sa.Connection) -> None:
+    for name in ("feedback", "answer_feedback"):
+        connection.exec_driver_sql(f"ALTER TABLE {name} ADD COLUMN event_id TEXT")
+        connection.exec_driver_sql(f"CREATE UNIQUE INDEX ix_{name}_event_id ON {name} (event_id)")
 
 
 def _create_curation(connection: sa.Connection) -> None:
@@ -61,13 +81,14 @@ MIGRATIONS: dict[str, Step] = {
     "create_conversations": _creating(tables.conversations),
     "create_forgotten": _creating(_first_forgotten),
     "create_curation": _create_curation,
-    "create_feedback": _creating(tables.feedback, tables.precedents),
+    "create_feedback": _creating(_before_event_ids(tables.feedback), tables.precedents),
     "create_tokens": _creating(tables.tokens),
     "create_desks": _creating(tables.desks, tables.cases),
-    "create_answers": _creating(tables.articles, tables.answer_feedback),
+    "create_answers": _creating(tables.articles, _before_event_ids(tables.answer_feedback)),
     "create_sessions": _creating(tables.sessions),
     "create_erasures": _create_erasures,
     "create_settings": _creating(tables.settings),
+    "add_event_ids": _add_event_ids,
 }
 
 

@@ -69,6 +69,7 @@ feedback = sa.Table(
     sa.Column("sent", sa.Text),
     sa.Column("record", sa.Text, nullable=False),  # the conversation as JSON
     sa.Column("situation", sa.LargeBinary, nullable=False),  # the context vector, in 16-bit floats
+    sa.Column("event_id", sa.Text, index=True, unique=True),  # as its client chose it
 )
 
 precedents = sa.Table(  # The feedback events, which adapt suggestions.
@@ -132,6 +133,7 @@ answer_feedback = sa.Table(
     sa.Column("item", sa.Text, nullable=False),  # its id
     sa.Column("outcome", sa.Text, nullable=False),
     sa.Column("terms", sa.Text, nullable=False),  # the question's content words, hashed, as JSON
+    sa.Column("event_id", sa.Text, index=True, unique=True),
 )
 
 sessions = sa.Table(  # Only those that were ended by signing out, until they expire.

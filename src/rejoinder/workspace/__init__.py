@@ -314,7 +314,8 @@ class Workspace:
         """Record what agents did with the help that they were shown: all these records, or none.
 
         Each is the request, with "outcome", and as they apply "shown", "suggestion" and "text";
-        or with "outcome" and the id of an "answer" or an "article".
+        or with "outcome" and the id of an "answer" or an "article". An "event_id" is counted
+        once, however often it is sent. "inserted" and "completed" say what typing was saved.
         """
         batch = [*map(read_feedback, records)]
         return use_cases.feedback.record(self._folder, self._state, model, batch)

@@ -45,6 +45,7 @@ _SEARCHED = 1000  # replies that agents wrote
 _COMPARED, _COMPARED_OF_ONE_AGENT = 8, 3  # of those, for each customer that the rule asks for
 _WORDS_IN_A_SLOT = 4
 
+Batch = Sequence[Feedback | AnswerFeedback]
 Result = Literal["recorded", "retried", "forgotten"]
 
 
@@ -63,34 +64,49 @@ class FeedbackSummary:
         return " ".join(parts)
 
 
-def record(
-    folder: Folder, state: LiveState, model: str, batch: Sequence[Feedback | AnswerFeedback]
-) -> FeedbackSummary:
+def record(folder: Folder, state: LiveState, model: str, batch: Batch) -> FeedbackSummary:
     """Store all of a batch, or none of it. Wait for as long as the database is busy."""
     while True:
         with suppress(BusyError):  # Each try waits for a while itself.
             return _record_all(folder, state, model, batch)
 
 
-def _record_all(
-    folder: Folder, state: LiveState, model: str, batch: Sequence[Feedback | AnswerFeedback]
-) -> FeedbackSummary:
-    on_suggestions = [given for given in batch if isinstance(given, Feedback)]
-    on_answers = [given for given in batch if isinstance(given, AnswerFeedback)]
-    suggester, known = state.suggester(model) if on_suggestions else None, state.feedback()
-    given_votes = [(state.answering.vote(given), given.request) for given in on_answers]
+def _record_all(folder: Folder, state: LiveState, model: str, batch: Batch) -> FeedbackSummary:
+    # A repeat must succeed even if what it names has gone since, so it is not checked again.
+    new = folder.read(_unrecorded, batch) if any(given.event_id for given in batch) else batch
+    has_suggestions = any(isinstance(given, Feedback) for given in new)
+    suggester, known = state.suggester(model) if has_suggestions else None, state.feedback()
+    votes = {
+        given: state.answering.vote(given)._replace(event_id=given.event_id)
+        for given in new
+        if isinstance(given, AnswerFeedback)
+    }
     with folder.database().writing() as connection:
-        results = Counter[Result]()
+        new = _unrecorded(connection, new)  # Another process may have been sent them meanwhile.
+        results = Counter[Result](retried=len(batch) - len(new))
         if suggester:
-            results = record_within(connection, suggester, known, on_suggestions)
-        if given_votes:
+            on_suggestions = [given for given in new if isinstance(given, Feedback)]
+            results += record_within(connection, suggester, known, on_suggestions)
+        if cast := [(votes[g], g.request) for g in new if isinstance(g, AnswerFeedback)]:
             covers = Forgotten(connection).covers
-            kept = [v for v, r in given_votes if not covers(Conversation(r.id or "", r.messages))]
+            kept = [v for v, r in cast if not covers(Conversation(r.id or "", r.messages))]
             stored.add_votes(connection, kept)
-            results.update(recorded=len(kept), forgotten=len(given_votes) - len(kept))
-    if given_votes:
+            results.update(recorded=len(kept), forgotten=len(cast) - len(kept))
+    if votes:
         state.answering.expire_votes()
     return FeedbackSummary(results["recorded"], results["retried"], results["forgotten"])
+
+
+def _unrecorded(connection: sa.Connection, batch: Batch) -> Batch:
+    """Leave out the feedback whose event id is stored, or came earlier in the batch."""
+    seen = stored.known_event_ids(connection, filter(None, (given.event_id for given in batch)))
+    new = []
+    for given in batch:
+        if given.event_id not in seen:
+            new.append(given)
+        if given.event_id:
+            seen.add(given.event_id)
+    return new
 
 
 def record_within(
