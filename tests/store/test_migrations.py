@@ -1,13 +1,13 @@
 """Databases from earlier and later releases."""
 
+import json
 import zlib
 
 import pytest
 import sqlalchemy as sa
-from support.helpers import chat, conversations, numbered, on_both
+from support.helpers import chat, numbered, on_both
 
 from rejoinder import RejoinderError
-from rejoinder.store import conversations as stored
 from rejoinder.store import migrations, tables
 
 HELLO = [chat("Hi", "Hello there")] * 4
@@ -18,7 +18,9 @@ def test_an_older_database_is_brought_up_to_date(empty, tmp_path, monkeypatch):
     with monkeypatch.context() as older:
         older.setattr(migrations, "MIGRATIONS", dict([*migrations.MIGRATIONS.items()][:1]))
         with empty._folder.database(create=True).writing() as connection:
-            stored.save(connection, conversations(HELLO))
+            insert = sa.text("INSERT INTO conversations (id, record) VALUES (:id, :record)")
+            rows = [{"id": each["id"], "record": json.dumps(each)} for each in numbered(HELLO)]
+            connection.execute(insert, rows)
     assert empty.forget(conversation="c3").erased == 1
     assert list(empty.export()) == numbered(HELLO)[:3]
 
@@ -51,6 +53,7 @@ def test_a_released_step_never_changes():
         "create_erasures": 1619590263,
         "create_settings": 56825843,
         "add_event_ids": 3915808894,
+        "add_conversation_revisions": 1090505406,
     }
 
 

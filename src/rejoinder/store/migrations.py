@@ -1,11 +1,13 @@
 """The database's history: ordered steps, each recorded by name once it has run.
 
 A released step never changes. So before you change a table in `tables.py`, copy its definition
-here for the step that creates it, as was done for `forgotten`. A test pins what each step builds.
+here for the step that creates it, as was done for `forgotten`; for a column added at the end,
+`_before` does that. A test pins what each step builds.
 """
 
 from collections.abc import Callable
 from itertools import takewhile
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -31,19 +33,25 @@ def _creating(*new: sa.Table) -> Step:
     return create
 
 
-def _before_event_ids(table: sa.Table) -> sa.Table:
-    """Return a table of feedback as it was first made."""
+def _before(added: sa.Column[Any]) -> sa.Table:
+    """Return a table as it was before this column, and any that follow it, were added."""
     columns = (
-        sa.Column(c.name, c.type, primary_key=c.primary_key, nullable=c.nullable)
-        for c in takewhile(lambda column: column.name != "event_id", table.columns)
+        sa.Column(c.name, c.type, primary_key=c.primary_key, nullable=c.nullable, unique=c.unique)
+        for c in takewhile(lambda column: column is not added, added.table.columns)
     )
-    return sa.Table(table.name, sa.MetaData(), *columns)
+    return sa.Table(added.table.name, sa.MetaData(), *columns)
 
 
 def _add_event_ids(connection: sa.Connection) -> None:
     for name in ("feedback", "answer_feedback"):
         connection.exec_driver_sql(f"ALTER TABLE {name} ADD COLUMN event_id TEXT")
         connection.exec_driver_sql(f"CREATE UNIQUE INDEX ix_{name}_event_id ON {name} (event_id)")
+
+
+def _add_conversation_revisions(connection: sa.Connection) -> None:
+    execute = connection.exec_driver_sql
+    execute("ALTER TABLE conversations ADD COLUMN revision INTEGER NOT NULL DEFAULT 0")
+    execute("CREATE INDEX ix_conversations_revision ON conversations (revision)")
 
 
 def _create_curation(connection: sa.Connection) -> None:
@@ -78,17 +86,18 @@ def _create_erasures(connection: sa.Connection) -> None:
 
 
 MIGRATIONS: dict[str, Step] = {
-    "create_conversations": _creating(tables.conversations),
+    "create_conversations": _creating(_before(tables.conversations.c.revision)),
     "create_forgotten": _creating(_first_forgotten),
     "create_curation": _create_curation,
-    "create_feedback": _creating(_before_event_ids(tables.feedback), tables.precedents),
+    "create_feedback": _creating(_before(tables.feedback.c.event_id), tables.precedents),
     "create_tokens": _creating(tables.tokens),
     "create_desks": _creating(tables.desks, tables.cases),
-    "create_answers": _creating(tables.articles, _before_event_ids(tables.answer_feedback)),
+    "create_answers": _creating(tables.articles, _before(tables.answer_feedback.c.event_id)),
     "create_sessions": _creating(tables.sessions),
     "create_erasures": _create_erasures,
     "create_settings": _creating(tables.settings),
     "add_event_ids": _add_event_ids,
+    "add_conversation_revisions": _add_conversation_revisions,
 }
 
 

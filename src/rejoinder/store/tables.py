@@ -21,6 +21,7 @@ conversations = sa.Table(
     sa.Column("id", sa.Text, nullable=False, unique=True),
     sa.Column("started", sa.Text),
     sa.Column("record", sa.Text, nullable=False),  # the conversation as JSON
+    sa.Column("revision", sa.Integer, nullable=False, server_default="0", index=True),  # its latest
 )
 
 erasures = sa.Table(
