@@ -42,7 +42,7 @@ def test_the_history_is_cleaned_once_and_the_changes_are_reported(empty):
     assert vars(summary) == preview
     assert (summary.conversations, summary.changed, summary.ids) == (3, 2, ["1", "3"])
     assert (summary.messages, summary.lengthened, summary.shortened, summary.masked) == (3, 1, 2, 1)
-    assert "`rejoinder train` is due" in str(summary)
+    assert "Run `rejoinder train`" in str(summary)
     assert texts(empty) == [
         ["Hello,\nMy lamp flickers.", "It ships today."],
         ["Hi"],

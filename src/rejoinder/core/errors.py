@@ -1,6 +1,8 @@
 """Errors that a user can act on. Each message names its cause and its remedy.
 
 A message's wording may change. Its class's `code` does not, so programs and pages go by that.
+Write the cause first, and a remedy that names a command as a sentence of its own, so that the
+server can put the console's in its place (`server/remedies.py`).
 """
 
 from collections.abc import Iterator
@@ -20,6 +22,12 @@ class BusyError(RejoinderError):
     code = "busy"
 
 
+class DamagedModelError(RejoinderError):
+    """A saved model cannot be read. Training makes a new one."""
+
+    code = "damaged_model"
+
+
 class InputError(RejoinderError):
     """The input or the usage is at fault."""
 
@@ -36,6 +44,12 @@ class ApprovedOnlyError(ConflictError):
     """The lead's rules allow no wording but approved templates."""
 
     code = "approved_only"
+
+
+class UntrainedError(ConflictError):
+    """The model that the request needs has yet to be trained."""
+
+    code = "untrained"
 
 
 class MissingExtraError(InputError):

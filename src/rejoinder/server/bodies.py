@@ -23,6 +23,7 @@ from rejoinder.core.conversation import without_surrogates
 from rejoinder.core.errors import InputError
 from rejoinder.formats.decoding import DecodingError, read_text
 from rejoinder.formats.source import Source
+from rejoinder.server.remedies import reworded
 from rejoinder.server.service import service_of
 
 MAX_JSON_BYTES = 2 * 10**6
@@ -148,7 +149,8 @@ async def import_upload(
         except InputError as error:
             raise InputError(str(error).replace(folder + os.sep, "")) from None
     plain = without_surrogates(json.dumps(asdict(summary), ensure_ascii=False))
-    return json.loads(plain.replace(json.dumps(folder + os.sep, ensure_ascii=False)[1:-1], ""))
+    plain = plain.replace(json.dumps(folder + os.sep, ensure_ascii=False)[1:-1], "")
+    return reworded(json.loads(plain))
 
 
 def sweep_uploads() -> None:

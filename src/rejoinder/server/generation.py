@@ -15,6 +15,7 @@ from fastapi import HTTPException
 
 from rejoinder.server.jobs import start_worker
 from rejoinder.server.refusals import Refused
+from rejoinder.server.remedies import reworded
 from rejoinder.workspace.served import ServedWorkspace
 
 MAX_QUEUED = 8
@@ -48,7 +49,7 @@ class GenerationQueue:
             self._queued -= 1
         if "refusal" in report:
             raise Refused(*report["refusal"])
-        return report["answer"]
+        return reworded(report["answer"])
 
     async def stop(self) -> None:
         process, self._process = self._process, None

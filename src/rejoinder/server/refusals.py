@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 
 from rejoinder.core.errors import ConflictError, InputError, RejoinderError
 from rejoinder.server.monitoring import disk_problem
+from rejoinder.server.remedies import for_console
 
 CODES = {  # for a refusal that has none of its own
     400: InputError.code,
@@ -39,7 +40,7 @@ class Refused(HTTPException):
 def refusal(
     status: int, reason: str, code: str | None = None, headers: Mapping[str, str] | None = None
 ) -> Response:
-    record = {"error": reason, "code": code or CODES.get(status, InputError.code)}
+    record = {"error": for_console(reason), "code": code or CODES.get(status, InputError.code)}
     headers = {**_HEADERS.get(status, {}), **(headers or {})}
     return Response(json.dumps(record), status, headers, "application/json")
 

@@ -25,7 +25,7 @@ import numpy as np
 import safetensors.numpy
 
 from rejoinder.core.arrays import Arrays, nest, unnest
-from rejoinder.core.errors import InputError, RejoinderError
+from rejoinder.core.errors import DamagedModelError, InputError, RejoinderError
 
 FORMAT = 2
 KEPT_VERSIONS = 3
@@ -195,9 +195,9 @@ class ModelStore:
                 safetensors.numpy.load_file(folder / "arrays.safetensors"),
             )
         except (OSError, ValueError, KeyError, TypeError) as error:
-            raise RejoinderError(
-                f"The model in {folder} is damaged ({error}). Your conversations are safe: "
-                f"run `{self._remedy}` to make a new one."
+            raise DamagedModelError(
+                f"The model in {folder} is damaged ({error}). Your conversations are safe. "
+                f"Run `{self._remedy}` to make a new one."
             ) from error
 
     def _point_at(self, version: str) -> None:

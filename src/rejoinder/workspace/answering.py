@@ -32,7 +32,7 @@ _WARM_UP = Request.of("Hello")
 _POLL_SECONDS = 1.0  # for the votes that other processes have stored
 _UNINDEXED = "No past answers are indexed yet. Run `rejoinder train`."
 _NO_ENCODER = "Answers are found by words alone, since there is no encoder."
-_UNENCODED = "Articles are found by words alone, until `rejoinder train` has encoded them."
+_UNENCODED = "Articles are found by words alone, until they are encoded. Run `rejoinder train`."
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Answering:
         articles = finder.articles.ids if finder.articles else ()
         if not (len(finder.index.rows_of(item)) if feedback.kind == "answer" else item in articles):
             raise InputError(
-                f"There is no {feedback.kind} {item!r:.40}. Give an id from `answers`."
+                f"There is no such {feedback.kind} now. Find it again, and give the id that it has."
             )
         terms = finder.vote_terms(Question.of(request.messages, request.subject))
         return Vote(request.agent, request.id, feedback.kind, item, feedback.outcome, terms)

@@ -46,7 +46,7 @@ class CleanSummary:
                 f"Changed: {listed(self.ids, self.changed)}.",
             ]
         if self.is_training_due:
-            lines.append("The models know only the old text, so `rejoinder train` is due.")
+            lines.append("The models know only the old text. Run `rejoinder train`.")
         return "\n".join([*lines, *self.notices])
 
 

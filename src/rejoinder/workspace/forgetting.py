@@ -129,7 +129,10 @@ class Target:
         named = zip(kinds, (conversation, customer, before), strict=True)
         given = [(kind, text) for kind, text in named if text and text.strip()]
         if len(given) != 1:
-            raise InputError("Give one of --conversation ID, --customer WHO or --before DATE.")
+            raise InputError(
+                "Name one conversation, customer or date to erase. "
+                "Give one of --conversation ID, --customer WHO or --before DATE."
+            )
         kind, text = given[0]
         return cls(kind, _past_moment(text) if kind == "before" else as_text(text, kind))
 
@@ -159,7 +162,9 @@ class Erasures:
         """Let what an erasure keeps out be imported again. Nothing comes back by itself."""
         with self._folder.database().writing() as connection:
             if id not in {erasure.id for erasure in Forgotten(connection).listed()}:
-                raise InputError(f"There is no erasure {id!r}. See `rejoinder erasures list`.")
+                raise InputError(
+                    "There is no erasure with that number. See `rejoinder erasures list`."
+                )
             forgotten.lift(connection, id)
 
 
@@ -260,18 +265,18 @@ def _fingerprints(selection: Selection) -> list[int]:
 
 def _no_match(selection: Selection) -> InputError:
     ids = ", ".join(conversation.id for conversation in selection.doubtful[:_MAX_SHOWN_IDS])
-    hint = f" These mention them, and can be erased with --conversation: {ids}." if ids else ""
-    return InputError(_NO_MATCH + hint)
+    hint = f" These mention them: {ids}. Erase one with `rejoinder forget --conversation ID`."
+    return InputError(_NO_MATCH + (hint if ids else ""))
 
 
 def _past_moment(date: str) -> str:
     try:
         moment = format_time(datetime.fromisoformat(date.strip()))
     except (ValueError, OverflowError):
-        raise InputError(f"--before is {date!r}; write a date as 2026-03-02.") from None
+        raise InputError(f"{date!r:.40} is not a date. Write one as 2026-03-02.") from None
     if moment > now():
         raise InputError(
-            f"--before is {date!r}, which is in the future: it would erase everything, and keep "
+            f"{date!r:.40} is in the future: it would erase everything, and keep "
             f"new conversations out. Give {now()[:10]} or an earlier date."
         )
     return moment

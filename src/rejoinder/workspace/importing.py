@@ -35,7 +35,7 @@ from rejoinder.text.cleaning.turns import clean_turns
 from rejoinder.workspace.folder import Folder
 
 _AGENTS_SHOWN, IDS_SHOWN = 8, 20
-_ERASED = "erased by `forget`"
+_ERASED = "erased earlier, and kept out"
 _CONFLICT = "a text in conflict with the stored one, which is kept"
 
 

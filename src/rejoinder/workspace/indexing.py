@@ -32,7 +32,7 @@ _ENGLISH_ONLY = (
 )
 _OFFLINE = (
     "Answers are found by words alone, since the encoder could not be fetched ({cause}). "
-    "`rejoinder train` tries again; --encoder takes a folder, or `none`."
+    "`rejoinder train` tries again. --encoder takes a folder, or `none`."
 )
 _NO_GAIN = "Answers are found by words alone, since the encoder did not help on held-out tickets."
 

@@ -56,8 +56,8 @@ def mine_library(
     proposed = _proposed(finder, options, progress) if has_answers else []
     if not (team or own or proposed):
         raise TooLittleHistoryError(
-            "The history is too small to mine, so nothing was changed. Import more conversations, "
-            "and run `rejoinder train`."
+            "The history is too small to mine, so nothing was changed. Import more conversations. "
+            "Then run `rejoinder train`."
         )
     renewed = {"mined": bool(model), "answer": has_answers}
 

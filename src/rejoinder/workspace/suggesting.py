@@ -12,7 +12,7 @@ import numpy as np
 from rejoinder.completion.autocomplete import Autocomplete
 from rejoinder.completion.model import PhraseModel
 from rejoinder.core.conversation import Request, Suggestion
-from rejoinder.core.errors import InputError, RejoinderError
+from rejoinder.core.errors import RejoinderError, UntrainedError
 from rejoinder.policy import Policy
 from rejoinder.privacy.senders import as_name
 from rejoinder.ranking.contract import Encoder
@@ -196,20 +196,20 @@ class LiveState:
         ]
         self._revision, self._feedback = revision, known.with_newer(newer)
 
-    def _untrained(self, name: str) -> InputError:
+    def _untrained(self, name: str) -> UntrainedError:
         self._folder.require()
         option = "" if name == DEFAULT_MODEL else f" --model {name}"
         if (serving := self._serving.get(name)) and serving.version.stamp:
-            return InputError(
+            return UntrainedError(
                 f"The {name} model was made for templates alone, and this needs a history. Import "
-                f"conversations, then run `rejoinder train{option}`."
+                f"conversations. Then run `rejoinder train{option}`."
             )
         if name == DEFAULT_MODEL and self._folder.model_store(ANSWERS).current():
-            return InputError(
-                f"There is no {name} model yet. Import more conversations, and run `rejoinder "
+            return UntrainedError(
+                f"There is no {name} model yet. Import more conversations. Then run `rejoinder "
                 "train`. Meanwhile `rejoinder answers` finds past answers and articles."
             )
-        return InputError(f"There is no {name} model yet. Run `rejoinder train{option}`.")
+        return UntrainedError(f"There is no {name} model yet. Run `rejoinder train{option}`.")
 
 
 def _model_or_encoder(

@@ -335,7 +335,7 @@ def retrain(folder: Folder, names: Collection[str], progress: Progress) -> list[
             store.clear()
             notices.append(
                 f"Too little of its history is left, so {name} is removed. "
-                f"Import more, and run {command}."
+                f"Import more. Then run {command}."
             )
         except (RejoinderError, ImportError) as error:
             notices.append(

@@ -10,7 +10,7 @@ from rejoinder.reply import unapproved
 
 STOPPED = "There is no draft, since the customer has raised a stop topic."
 NO_SOURCE = "There is no draft, since no past answer, article or template is near this question."
-_NO_INDEX = " No past answers are indexed yet: import conversations, and run `rejoinder train`."
+_NO_INDEX = " No past answers are indexed yet. Import conversations. Then run `rejoinder train`."
 _ASKING = "No past answer, article or template is near, so this is the team's usual question."
 _MIN_LINKED = 0.15  # the confidence from which an article is linked under a past answer
 

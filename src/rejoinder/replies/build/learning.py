@@ -72,7 +72,7 @@ def _learn(
         customers = len({example.customer for example in examples})
         raise TooLittleHistoryError(
             f"No reply went to {options.min_customers} different customers (the history has "
-            f"{customers}), so none is safe to suggest. Import more conversations, or lower "
+            f"{customers}), so none is safe to suggest. Import more conversations. Or lower "
             "--min-customers if the replies hold nothing private."
         )
     languages, on_topic = learn_languages(examples), learn_on_topic(examples, options.seed)

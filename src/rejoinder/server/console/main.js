@@ -1,10 +1,12 @@
 // Starts the console: finds who is signed in, and shows the page that the address names.
+// An address such as #setup/train also names a step on that page.
 
 import { client, get } from "./common/api.js";
 import { $, $$ } from "./common/dom.js";
 import { followJobs } from "./common/jobs.js";
 import { shortcuts } from "./common/keys.js";
 import { failure, loading } from "./common/notices.js";
+import { offerRemedies } from "./common/remedies.js";
 import { identify, me } from "./common/session.js";
 import "./common/shell.js";
 import * as reply from "./reply/page.js";
@@ -15,7 +17,7 @@ import * as templates from "./templates/page.js";
 const pages = new Map([["reply", reply]]);
 
 function showPage() {
-  const wanted = location.hash.slice(1);
+  const [wanted, step] = location.hash.slice(1).split("/");
   const name = pages.has(wanted) ? wanted : "reply";
   for (const dialog of $$("dialog[open]")) dialog.close();
   for (const other of pages.keys()) $(`${other}-page`).hidden = other !== name;
@@ -24,6 +26,7 @@ function showPage() {
   $(`${name}-page`).focus({ preventScroll: true });
   scrollTo(0, 0);
   pages.get(name).show();
+  $(`${step}-step`)?.scrollIntoView();
 }
 
 async function admitLead() {
@@ -39,6 +42,7 @@ async function admitLead() {
     "g p": go("report"),
     "g s": go("setup"),
   });
+  offerRemedies();
   followJobs();
 }
 

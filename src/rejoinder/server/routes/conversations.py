@@ -12,6 +12,7 @@ from rejoinder.formats.source import parse_mapping
 from rejoinder.privacy.lookup import AmbiguousCustomerError
 from rejoinder.server.bodies import FILE_BODY, Encoding, FileName, JsonRoute, import_upload
 from rejoinder.server.jobs import retrain
+from rejoinder.server.remedies import for_console
 from rejoinder.server.service import Served
 from rejoinder.server.shapes import Conversation, Strict, Unchecked
 from rejoinder.store.forgotten import Erasure
@@ -108,7 +109,9 @@ async def forget(body: Forgetting, service: Served, dry_run: bool = False) -> An
         details = {"problem": error.problem, "choices": error.choices}
         return JSONResponse({"error": str(error), "code": error.code, **details}, 400)
     if summary.rankers and not is_dry:
-        summary = replace(summary, notices=await retrain(service.workspace))
+        summary = replace(
+            summary, notices=tuple(map(for_console, await retrain(service.workspace)))
+        )
         await service.warm_up()
     return summary
 

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Annotated, Any, Literal, NotRequired
 
 from anyio import to_thread
-from fastapi import APIRouter, BackgroundTasks, Header, HTTPException, Query, Request, Response
+from fastapi import APIRouter, BackgroundTasks, Header, Query, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import Field
 from typing_extensions import TypedDict
@@ -29,6 +29,8 @@ from rejoinder.core.feedback import AnswerOutcome, Outcome, read_feedback
 from rejoinder.server import bodies, shapes
 from rejoinder.server.access import Asker, Visitor
 from rejoinder.server.monitoring import without_text
+from rejoinder.server.refusals import Refused
+from rejoinder.server.remedies import for_console
 from rejoinder.server.service import Served, service_of
 from rejoinder.server.shapes import ConversationSoFar, Strict, Text, Unchecked
 from rejoinder.text.html import html_to_text, markdown_to_text
@@ -111,8 +113,8 @@ def _answer(workspace: Workspace, body: bytes, asker: Visitor, always: bool) -> 
     request = ReplyRequest.of(asker.signed(bodies.as_object(bodies.parse(body))))
     try:
         return [{f: getattr(s, f) for f in _FIELDS} for s in workspace.suggest(request, always)]
-    except InputError as untrained:
-        raise HTTPException(409, str(untrained)) from None
+    except InputError as error:
+        raise Refused(409, str(error), error.code) from None
 
 
 class _SuggestRoute(APIRoute):
@@ -146,8 +148,8 @@ async def rank(body: Unchecked[Candidates], service: Served) -> Scores:
     work = partial(service.workspace.rank, request, candidates_of(body))
     try:
         return {"scores": await service.run_heavy(work)}
-    except InputError as untrained:
-        raise HTTPException(409, str(untrained)) from None
+    except InputError as error:
+        raise Refused(409, str(error), error.code) from None
 
 
 @router.post(
@@ -226,10 +228,14 @@ async def answers(
     """Up to three past answers and articles. Agents get past answers only from open inboxes."""
     request = ReplyRequest.of(asker.signed(bodies.as_object(body)))
     find = partial(service.workspace.answers, request, always, role=asker.role)
-    return await service.run_search(find)
+    found = await service.run_search(find)
+    return replace(found, notice=found.notice and for_console(found.notice))
 
 
 @router.post("/search", tags=["Answers"])
 async def search(body: Search, service: Served, asker: Asker) -> SearchResults:
     """Search past answers, articles and templates. It is a POST so that no log keeps the words."""
-    return await service.run_search(lambda: service.workspace.search(**dict(body), role=asker.role))
+    found = await service.run_search(
+        partial(service.workspace.search, **dict(body), role=asker.role)
+    )
+    return replace(found, notice=found.notice and for_console(found.notice))

@@ -84,7 +84,7 @@ async def revoke_token(name: str, service: Served) -> Tokens:
 
     def revoke() -> list[Token]:
         if all(token.name != name for token in tokens.list()):
-            raise HTTPException(404, f"{name!r:.60} has no token. See GET /v1/tokens.")
+            raise HTTPException(404, f"{name!r:.60} has no token. It may have been revoked.")
         tokens.revoke(name, keep_a_lead=not service.access.has_first_lead)
         return tokens.list()
 

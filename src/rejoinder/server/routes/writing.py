@@ -34,6 +34,7 @@ from rejoinder.server import bodies
 from rejoinder.server.access import Asker
 from rejoinder.server.generation import MAX_QUEUED
 from rejoinder.server.refusals import Refused
+from rejoinder.server.remedies import reworded
 from rejoinder.server.service import Served
 from rejoinder.server.shapes import ConversationSoFar, Refusal, Thread, Unchecked
 from rejoinder.workspace.models import GENERATORS
@@ -122,7 +123,7 @@ async def draft(body: Unchecked[DraftRequest], service: Served, asker: Asker) ->
         raise Refused(409, str(error), error.code) from None
     if is_streamed:  # A proxy must not wait for the end. A client that leaves cancels it.
         return StreamingResponse(_lines(grounded), 200, {"X-Accel-Buffering": "no"}, _LINES)
-    return (await grounded.drafts()).to_record()
+    return reworded((await grounded.drafts()).to_record())
 
 
 @router.post("/summarize", response_model=HandOver, responses=_refusals(_SUMMARY_REFUSALS))
@@ -143,7 +144,7 @@ def _options(body: dict[str, Any]) -> dict[str, Any]:
 async def _lines(grounded: GroundedDraft) -> AsyncIterator[str]:
     async with aclosing(grounded.stream()) as parts:
         async for part in parts:
-            yield _line({"text": part} if isinstance(part, str) else part.to_record())
+            yield _line({"text": part} if isinstance(part, str) else reworded(part.to_record()))
 
 
 def _line(record: object) -> str:

@@ -15,10 +15,15 @@ export const loading = (text) => el("p.loading", text);
 export const withCode = (text) =>
   text.split("`").map((part, at) => (at % 2 ? el("code", part) : part));
 
+/** By an error's code, what makes the link that mends it. `remedies.js` fills it for a lead. */
+export const remedies = new Map();
+
+/** `error` has a `message`, and perhaps a `code`, as a refused call or a failed job does. */
 export function failure(error, retry) {
   return note(
     "error",
-    el("p", error.message),
+    el("p", withCode(error.message)),
+    remedies.get(error.code)?.(),
     retry && el("button", { onclick: () => retry() }, "Try again"),
   );
 }

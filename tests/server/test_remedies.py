@@ -1,0 +1,112 @@
+"""No message that can reach the browser sends a lead to a terminal for what the console does."""
+
+import ast
+import re
+from pathlib import Path
+
+import pytest
+
+import rejoinder
+from rejoinder.core.errors import RejoinderError
+from rejoinder.server.remedies import FIELDS, for_console, reworded
+
+PACKAGE = Path(rejoinder.__file__).parent
+CONSOLE = PACKAGE / "server" / "console"
+NEVER_IN_THE_BROWSER = (
+    "cli/",
+    "lab/",
+    "neural/",
+    "server/remedies.py",
+    "server/running.py",
+    "workspace/folder.py",
+    "workspace/scoring.py",
+)
+NEED_A_TERMINAL = (
+    "copy-database",
+    "demo",
+    "compare",
+    "lab",
+    "summarize --use",
+    "train --encoder",
+    "watch",
+)
+
+
+def messages():
+    """Yield the place and the text of each string in the source that reads as a message."""
+    for path in sorted(PACKAGE.rglob("*.py")):
+        name, source = path.relative_to(PACKAGE).as_posix(), path.read_text()
+        if name.startswith(NEVER_IN_THE_BROWSER) or not re.search("--[a-z]|rejoinder ", source):
+            continue
+        for node in strings_in(ast.parse(source)):
+            parts = node.values if isinstance(node, ast.JoinedStr) else [node]
+            text = "".join(part.value if isinstance(part, ast.Constant) else "X" for part in parts)
+            if (
+                " " in text.strip()
+                and "\\" not in text
+                and not re.fullmatch("`?rejoinder [^.]*", text)
+            ):
+                yield f"{name}:{node.lineno}", text
+
+
+def strings_in(node):
+    """Yield the strings, but for docstrings and what `__str__` prints for the command line."""
+    if isinstance(node, ast.JoinedStr) or isinstance(getattr(node, "value", None), str):
+        yield node
+    elif getattr(node, "name", "") != "__str__":
+        for child in ast.iter_child_nodes(node):
+            if not (isinstance(child, ast.Expr) and isinstance(child.value, ast.Constant)):
+                yield from strings_in(child)
+
+
+def faults(text):
+    # A string that starts with a space is added to a cause.
+    shown = for_console(f"A cause.{text}" if re.match(" [A-Z]", text) else text)
+    for command in re.findall(r"\brejoinder ([a-z][^`]*)", shown):
+        if not command.startswith(NEED_A_TERMINAL):
+            yield f"names `{command}`"
+    if re.search(r"--[a-z]", re.sub("`[^`]*`", "", shown)):
+        yield "names an option"
+    if any(shown.count(f"“{label}”") > 1 for label in FIELDS.values()):
+        yield "names a field twice"
+
+
+def test_no_message_sends_a_lead_to_a_terminal_for_what_the_console_can_do():
+    found = dict(messages())
+    assert len(found) > 200
+    assert [f"{at} {fault}: {text}" for at, text in found.items() for fault in faults(text)] == []
+
+
+@pytest.mark.parametrize(
+    "offender", ["Nothing is trained, so run `rejoinder train`.", "No use. Run `rejoinder new`."]
+)
+def test_a_new_offender_is_caught(offender):
+    assert list(faults(offender))
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("No model. Run `rejoinder train --model x`.", "No model. Training is started in Set-up."),
+        ("Too few. Import more. Or lower --min-customers.", "Too few. Import more."),
+        ("--min-customers is 0; use 1 or more.", "“min_customers” is 0; use 1 or more."),
+        (
+            "No header. Use --map text=COLUMN, or --map question=COLUMN. It has: a--b, '--map'.",
+            "No header. Use “Columns and roles” (text=COLUMN), or question=COLUMN. "
+            "It has: a--b, '--map'.",
+        ),
+        ("English only. Run `rejoinder train --encoder NAME`.",) * 2,
+    ],
+)
+def test_the_consoles_remedy_takes_the_place_of_the_command_lines(written, shown):
+    assert for_console(written) == shown
+    record = {"index": {"notices": [written]}, "text": written}
+    assert reworded(record) == {"index": {"notices": [shown]}, "text": written}
+
+
+def test_the_pages_go_by_codes_that_exist():
+    def codes(kind):
+        return {kind.code}.union(*map(codes, kind.__subclasses__()))
+
+    offered = re.findall(r'\.set\("(\w+)"', (CONSOLE / "common" / "remedies.js").read_text())
+    assert offered and {*offered} <= codes(RejoinderError)
