@@ -2,6 +2,7 @@
 
 import { get, post, remove } from "../common/api.js";
 import { $, el, fieldsOf, fill, onSubmit } from "../common/dom.js";
+import { announceErasure } from "../common/erasures.js";
 import { failure, loading, note, toast, withCode } from "../common/notices.js";
 import { counted, day, number } from "../common/words.js";
 import * as answering from "../reply/conversation.js";
@@ -51,6 +52,7 @@ async function erase(target) {
     );
     $("erase").reset();
     if (done.conversations.some(({ id }) => id === answering.request().id)) answering.open();
+    announceErasure([...done.conversations, ...done.feedback].map(({ id }) => id));
     events.dispatchEvent(new Event("erased"));
     showErasures();
   } catch (error) {
