@@ -1,6 +1,8 @@
 """Answers that make the same statement with another number, or negated, and which to propose.
 
 Answers go by their positions, oldest first. A score of minus infinity rules one out.
+
+Numbers in words, and amounts that were cut to a slot, show no disagreement.
 """
 
 import re

@@ -1,6 +1,10 @@
 """Checking what a language model wrote against what it was given.
 
 The check trusts nothing about the model, so it holds whatever a customer has told the model to do.
+
+It compares words, and does not understand them. So it passes a source's number put to another use,
+and marks a free paraphrase. A policy supports no promise: if the customer asks for a refund, "Your
+refund will take 7 days" becomes a slot even where an article says that refunds do.
 """
 
 from collections import defaultdict

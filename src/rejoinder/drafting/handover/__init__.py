@@ -18,19 +18,19 @@ from rejoinder.drafting.handover.thread import Sentence, Thread, quote
 
 LABELS = (
     "Subject",
-    "Customer",
-    "Setting",
+    "Customer",  # the problem, and any request that was added or changed later
+    "Setting",  # products and versions, as last given
     "Error",
-    "Details",
+    "Details",  # the customer's identifiers, as last corrected
     "Tried",
-    "Quoted by the customer",
-    "Other customers",
-    "Bot",
+    "Quoted by the customer",  # only in a mail's history, so never the team's promise
+    "Other customers",  # Their details and results are not the requester's.
+    "Bot",  # unless an agent has taken over
     "Agent",
-    "Agent did or promised",
+    "Agent did or promised",  # until a promise is kept, replaced, withdrawn or declined
     "Refused or withdrawn",
-    "Result",
-    "Agent asked",
+    "Result",  # the customer's last word on whether it worked
+    "Agent asked",  # and the customer has not answered
     "Last from the customer",
     "Note",
     "Status",

@@ -4,6 +4,9 @@ A context vector is the customer's words together with the replies that the mode
 So it holds no text, serves every ranker, and outlasts a training.
 
 An event counts for other agents, at once or in training, only if a second agent agrees with it.
+
+Questions that share one stock reply count as one context. So a new answer to one of them also
+rises for the others, until their own feedback corrects that.
 """
 
 from collections import Counter, defaultdict

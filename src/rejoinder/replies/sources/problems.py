@@ -3,6 +3,9 @@
 A question is compared with each way in which the problem was asked, and with the answer. Both
 comparisons are made twice: by words, and by the vectors that the ranker has anyway. In mid-chat an
 answer competes for its place with the history's replies, such as a request for the order's number.
+
+The sentence encoder is not used, so a question must share a word with the problem or its answer.
+A confidence says how well the question matches, and is not calibrated on what agents sent.
 """
 
 import math
