@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from rejoinder.core.template import CACHED_TEMPLATES, Template
+from rejoinder.privacy.name_cues import name_asked_for
 from rejoinder.text.fragments import is_fragment
 from rejoinder.text.guard_rails import commits, secrets_asked_for
 from rejoinder.text.procedures import deletes
@@ -29,6 +30,10 @@ class Reply(Wording):
     @cached_property
     def is_fragment(self) -> bool:
         return is_fragment(self.text)
+
+    @cached_property
+    def name_asked_for(self) -> str | None:
+        return name_asked_for(self.text)
 
 
 class Candidate(NamedTuple):

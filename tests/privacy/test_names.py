@@ -4,12 +4,16 @@ import pytest
 from support.helpers import chat
 from support.redacting import pool, replies
 
+from rejoinder.privacy.name_cues import name_asked_for
+
 
 @pytest.mark.parametrize(
     ("author", "question", "reply", "expected"),
     [
         (None, "my name is priya raman", "ok priya, it shipped", "ok [first name], it shipped"),
-        (None, "Hello", "Thanks, Mr. Okafor.", "Thanks, Mr. [last name]."),
+        (None, "Hello", "Thanks, Mr. Okafor.", "Thanks, [title] [last name]."),
+        (None, "Hallo", "Danke, Frau Yilmaz.", "Danke, [title] [last name]."),
+        (None, "订单呢", "王先生，已发货", "[last name][title]，已发货"),
         (None, "Hello", "I spoke to Marguerite today", "I spoke to [name] today"),
         ("Иван Петров", "Где заказ?", "Иван, заказ в пути", "[first name], заказ в пути"),
         ("王小明", "订单呢", "王小明您好，已发货", "[full name]您好，已发货"),
@@ -44,3 +48,22 @@ def test_a_customers_name_does_not_cost_the_word(name, reply):
     greeted = f"{name} I'm sorry, one moment {name.lower()}"
     records = [chat("Hi", greeted, "Well?", reply, customer=f"{name} Okafor"), chat("Hi", reply)]
     assert replies(records) == ["[first name] I'm sorry, one moment [first name]", reply, reply]
+
+
+@pytest.mark.parametrize(
+    ("reply", "asked"),
+    [
+        ("Sure. May I have your name, please?", "first name"),
+        ("Please provide your full name or account ID.", "full name"),
+        ("What is your first and last name?", "full name"),
+        ("Können Sie mir Ihren vollständigen Namen nennen?", "full name"),
+        ("¿Cuál es su nombre?", "first name"),
+        ("¿Cuál es su nombre de usuario?", None),
+        ("Can I have your name and order number?", None),
+        ("Can I have your name, username, order ID?", None),
+        ("What is your account name?", None),
+        ("Your name has been updated.", None),
+    ],
+)
+def test_a_request_for_the_name_alone_is_told_from_other_talk_of_names(reply, asked):
+    assert name_asked_for(reply) == asked

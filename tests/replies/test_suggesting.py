@@ -95,9 +95,7 @@ def test_paraphrases_do_not_stand_side_by_side(tmp_path):
     records = [
         chat("Here it is", r, customer=f"Ana {'BCD'[i % 3]}x") for i, r in enumerate(replies * 6)
     ]
-    shown = texts(
-        trained(tmp_path, records, model="bm25").suggest("Here it is", True, model="bm25")
-    )
+    shown = texts(trained(tmp_path, records * 3).suggest("Here it is", True, model="bm25"))
     assert sorted(text.lower()[:5] for text in shown) == ["thank", "which"]
 
 
@@ -188,3 +186,23 @@ def test_it_speaks_on_a_message_that_it_was_trained_on(tmp_path):
 def test_two_canned_wordings_of_one_answer_are_not_both_shown(shop):
     shown = texts(shop.suggest("My rain jacket is covered in mud, can I machine wash it?"))
     assert sum("30°C" in text for text in shown) == 1
+
+
+def test_a_customer_who_has_signed_is_neither_asked_for_her_name_nor_given_a_title(tmp_path):
+    question, request = "My parcel has not arrived.", "May I have your full name?"
+    names = ["Okafor", "Lindqvist", "Baptiste", "Nakamura", "Kowalczyk", "Oyelaran"]
+    records = [
+        chat(question, request, f"Tom {name}", f"Thank you for waiting, Mr. {name}.")
+        for name in names
+    ]
+    workspace = trained(tmp_path, records * 3)
+    signed = chat(f"{question}\n\nKind regards,\nAna Ruiz")
+
+    def shown(record, **fields):
+        return texts(workspace.suggest(record | fields, always=True))
+
+    assert shown(signed) == ["Thank you for waiting, [title] Ruiz."]
+    assert not any("Mr" in text for text in shown(signed, typed="Thank you for waiting, "))
+    assert request in shown(signed, typed="May I ")
+    assert request in shown(chat(f"{question}\n\nThanks,\nAna"))
+    assert request in shown(chat(question, customer="Ana Ruiz"))

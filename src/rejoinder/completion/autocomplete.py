@@ -37,7 +37,7 @@ class _Conversation:
 
     def __init__(self, suggester: Suggester, phrases: PhraseModel | None, request: Request) -> None:
         self.is_stopped = bool(suggester.policy.stop_topics(request))
-        self.query = Query(request, suggester.reply_set, always=True)
+        self.query = Query(request, suggester.reply_set, always=True, is_typing=True)
         self._suggester, self._phrases = suggester, phrases
 
     @cached_property

@@ -119,6 +119,11 @@ _NEXT_WORD = pattern(r"(?V1) (\p{L}{2,20})|<detail_labels.counters>")
 _VERB_ENDINGS = word_list("detail_labels.verb_endings")
 _OF_MONEY = pattern(r"(?i)\b<detail_labels.before_money>(?: \w{1,3})? $")
 
+_CUSTOMER = r"\[(?:first|last|full) name\]"
+_TITLE = pattern(
+    rf"(?V1)(?i)\b<names.titles>\b\.?(?= ?{_CUSTOMER})|(?<={_CUSTOMER})<names.titles_after>"
+)
+
 _CLAUSE_LENGTH = 100
 _CLAUSE_END = pattern(
     r"[.!?;](?:\s|\Z)|[\n。！？；]|,? <shapes.conjunctions> (?=<shapes.subjects>\b)"
@@ -133,12 +138,13 @@ def find_details(text: str) -> list[Detail]:
 
 
 def cut_slots(text: str, details: Iterable[Detail]) -> str:
-    """Replace the details, given in order, by slots."""
+    """Replace the details, given in order, by slots. A customer's title goes with the name."""
     pieces, position = [], 0
     for detail in details:
         pieces += [text[position : detail.start], f"[{detail.kind}]"]
         position = detail.end
-    return "".join([*pieces, text[position:]])
+    cut = "".join([*pieces, text[position:]])
+    return _TITLE.sub("[title]", cut) if " name]" in cut else cut
 
 
 def clause_around(text: str, detail: Detail) -> tuple[str, str]:

@@ -18,7 +18,7 @@ from rejoinder.text.lexicon import EVERYDAY_WORDS, FUNCTION_WORDS
 from rejoinder.text.tokens import LETTER, WORDLIKE, fold, lower_in_place, sentences, words
 
 NOT_A_PERSON = word_set("names.not_a_person")
-NOT_A_NAME = NOT_A_PERSON | word_set("names.not_a_name")
+NOT_A_NAME = NOT_A_PERSON | word_set("names.not_a_name", "names.titles")
 WORD_NAMES = word_set("word_names.modals", "word_names.others")
 GREETING, CLOSING = any_of("names.greetings"), any_of("names.closings")
 
@@ -88,6 +88,10 @@ _ENDS_SENTENCE = pattern(r"(?:\A|[.!?)\n]|\b<names.short_farewells>,?)\s*\Z")
 _MAY_ASK_FOR_NAME = pattern("<names.name_words>")
 ASKS_FOR_NAME = pattern(r"(?V1)(?i)(?<!<names.name_qualifiers> (?!\p{Han}))\b<names.name_words>\b")
 _ASKS_FOR_OTHER_NAME = pattern(r"(?i)\b<names.other_names>")
+_YOUR_NAME = pattern(r"\b(?:(?P<full><names.your_full_name>)|<names.your_name>)\b(?![-'’])")
+_REQUEST = pattern(r"\b<secrets.requests>\b")
+_ASKS_FOR_MORE = pattern(r"\b<names.and_more>\b|&")
+_NEXT_IN_LIST = pattern(r", (?!<secrets.please>\b|<grammar.and_or>\b)")
 _BEFORE_BARE_NAME = pattern(r"(?:\A|[.!,;\n]|\d)\W*(?:<names.before_answer>\W+)*\Z")
 _AFTER_BARE_NAME = pattern(rf"(?V1){_CLAUSE_END}| +(?:\S*[\d@]|<names.after_answer>)")
 _BARE_NAME = pattern(
@@ -190,6 +194,18 @@ def asks_for_own_name(request: str) -> bool:
     """Say whether the name that is asked for is the customer's first or full name."""
     asking = filter(asks_for_name, sentences(request))
     return any(not _ASKS_FOR_OTHER_NAME.search(s) and not names_someone_else(s) for s in asking)
+
+
+def name_asked_for(reply: str) -> str | None:
+    """Return "first name" or "full name" if a reply asks the customer for that, and no more."""
+    for sentence in sentences(fold(reply)) if _YOUR_NAME.search(fold(reply)) else ():
+        name = _YOUR_NAME.search(sentence)
+        if not name or not _REQUEST.search(sentence):
+            continue
+        clause, after = sentence[: name.start()].rpartition(", ")[2], sentence[name.end() :]
+        if not (_ASKS_FOR_MORE.search(clause + after) or _NEXT_IN_LIST.match(after)):
+            return "full name" if name["full"] else "first name"
+    return None
 
 
 def answers_with_name(question: Sequence[str], answer: Sequence[str]) -> bool:

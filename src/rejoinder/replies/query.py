@@ -1,5 +1,7 @@
 """One request, with what the sources need to know about it. Each part is worked out once."""
 
+from collections.abc import Collection
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -21,8 +23,11 @@ _TYPED_LENGTH = 4000
 class Query:
     """A request, as read against one reply set. `always` turns off staying silent."""
 
-    def __init__(self, request: Request, reply_set: ReplySet, always: bool = False) -> None:
+    def __init__(
+        self, request: Request, reply_set: ReplySet, always: bool = False, is_typing: bool = False
+    ) -> None:
         self.request, self.reply_set, self.always = request, reply_set, always
+        self._is_typing = is_typing
         self.model = model = reply_set.model
         self.context = _context(request)
         self.audience = reply_set.policy.audience(request, model.languages.codes if model else ())
@@ -35,6 +40,9 @@ class Query:
                 )
         self.weights = reply_set.weights(self.audience)  # [replies], 0 for what may not be shown
         self._slot_values: dict[frozenset[str], dict[str, str]] = {}
+        if needless := [i for i in reply_set.name_requests if self._is_moot(reply_set.replies[i])]:
+            self.weights = self.weights.copy()
+            self.weights[needless] = 0
 
     @cached_property
     def is_on_topic(self) -> bool:
@@ -63,7 +71,7 @@ class Query:
         if reply.id not in indexes:
             allowed = self.reply_set.policy.resolve(reply, self.audience)
             if not allowed or allowed.id not in indexes:
-                return allowed
+                return None if allowed and self._is_moot(allowed) else allowed
             reply = allowed
         index = indexes[reply.id]
         return self.reply_set.replies[index] if self.weights[index] > 0 else None
@@ -83,9 +91,23 @@ class Query:
     def values_of(self, labels: frozenset[str]) -> dict[str, str]:
         """Return the values that this conversation gives for these slots."""
         if labels not in self._slot_values:
-            non_name_words = self.model.non_name_words if self.model else ()
-            self._slot_values[labels] = slot_values(self.request, labels, non_name_words)
+            self._slot_values[labels] = slot_values(self.request, labels, self._non_name_words)
         return self._slot_values[labels]
+
+    def _is_moot(self, reply: Reply) -> bool:
+        """Say whether a reply asks for a name that was given. An agent who types it means it."""
+        asked = reply.name_asked_for
+        return bool(asked) and not self._is_typing and asked in self._names_given
+
+    @cached_property
+    def _names_given(self) -> dict[str, str]:
+        # Only what the customer wrote: a team may well ask whoever a chat window has named.
+        written = tuple(replace(m, author=None) for m in self.request.messages)
+        return slot_values(Request(written), ("first name", "full name"), self._non_name_words)
+
+    @property
+    def _non_name_words(self) -> Collection[str]:
+        return self.model.non_name_words if self.model else ()
 
     @cached_property
     def _scores(self) -> Floats:

@@ -68,6 +68,11 @@ class ReplySet:
                 by_id[reply.id] = i
         return by_words | by_id
 
+    @cached_property
+    def name_requests(self) -> list[int]:
+        """The indexes of the replies that ask the customer for their name."""
+        return [i for i, reply in enumerate(self.replies) if reply.name_asked_for]
+
     def find(self, id: str) -> Reply | None:
         if (index := self.indexes.get(id)) is not None:
             return self.replies[index]

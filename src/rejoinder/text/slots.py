@@ -13,7 +13,7 @@ IDENTIFIERS = frozenset(
 # Never filled: a customer's claim about money or dates must not become the team's promise.
 LEFT_OPEN = frozenset(
     {"amount", "date", "time", "number", "code", "reference", "name", "link", "handle"}
-    | {"address", "postcode", "card number", "IBAN"}
+    | {"address", "postcode", "card number", "IBAN", "title"}
 )
 
 SLOT = re.compile(rf"\[({'|'.join(sorted(NAMES | IDENTIFIERS | LEFT_OPEN))})\]")

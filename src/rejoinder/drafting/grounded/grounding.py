@@ -17,7 +17,6 @@ from rejoinder.replies.query import Query
 from rejoinder.replies.suggest import Suggester
 from rejoinder.text.html import markdown_to_text
 from rejoinder.text.language_id import guess_language
-from rejoinder.text.languages import pattern
 from rejoinder.text.slots import NAMES, SLOT, fill_slots
 from rejoinder.text.tokens import clip, words
 
@@ -25,7 +24,6 @@ _LIKELY_REPLIES = 40
 _EXAMPLES, _MIN_EXAMPLE_WORDS, _MAX_EXAMPLE_WORDS = 3, 6, 30
 _READ_LENGTH = 600
 _FULL, _LENGTH_POWER = 120, 0.3  # words; twice as many weigh 23% more
-_TITLE = pattern(r"(?i)\b<names.titles>\b\.?(?= \S)")
 
 
 class Grounding:
@@ -58,8 +56,6 @@ class Grounding:
         agent = self.request.agent or next(reversed(agents), None)
         language = guess_language(words(clip(text, _READ_LENGTH)))
         usual = self._finder.voice.frame(language, agent, not agents)
-        # The commonest title, such as "Mrs", may not be this customer's.
-        usual = usual._replace(greeting=_TITLE.sub("[title]", usual.greeting))
         return Frame(*(self.fill(part, NAMES) if self.allows(part) else "" for part in usual))
 
     def clarifying_question(self) -> str | None:
