@@ -1,5 +1,8 @@
 """Storing conversations, and getting them back."""
 
+import json
+from unittest.mock import Mock
+
 import pytest
 from support.helpers import chat, on_both, trained, write
 
@@ -48,3 +51,17 @@ def test_real_conversations_displace_the_sample(empty, tmp_path):
     assert trained(tmp_path, HELLO, model="bm25").train("bm25").conversations == len(HELLO)
     with pytest.raises(InputError, match="your own conversations"):
         empty.import_sample()
+
+
+@on_both
+def test_searching_goes_by_values_and_decodes_only_what_may_match(empty, monkeypatch):
+    hers = {"role": "customer", "text": 'Open "C:\\Mail"', "contact": "ana@example.com"}
+    others = (chat(f"Hello {n}", id=f"c{n}") for n in range(20))
+    empty.conversations.add({"id": "hers", "messages": [hers]}, *others)
+    assert not empty.conversations.newest(search="customer")
+    loads = Mock(wraps=json.loads)
+    monkeypatch.setattr(json, "loads", loads)
+    for words in '"c:\\mail"', "ANA@example.com open":
+        assert [c.id for c in empty.conversations.newest(search=words)] == ["hers"]
+    assert len(empty.conversations.newest(3, search="hello")) == 3
+    assert loads.call_count == 1 + 1 + 3

@@ -1,19 +1,19 @@
 """Storing, fetching and searching conversations. `merging` decides what goes under which id."""
 
 import json
-import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 import sqlalchemy as sa
 
-from rejoinder.core.conversation import Conversation
+from rejoinder.core.conversation import Conversation, Record
 from rejoinder.store.tables import batches, count_rows, delete_where, streamed
 from rejoinder.store.tables import conversations as table
 
 _SAMPLED_FOR_INBOXES = 5000
 _PAGE_SIZE = 200
+_RECORDS = sa.select(table.c.record)
 
 
 @dataclass(frozen=True)
@@ -54,12 +54,17 @@ def delete(connection: sa.Connection, ids: Sequence[str]) -> None:
 
 def by_id(connection: sa.Connection) -> Iterator[Conversation]:
     """Yield every conversation, in the order of their ids."""
-    return _fetch(connection, table.c.id)
+    return _fetch(connection, _RECORDS.order_by(table.c.id))
 
 
 def oldest_first(connection: sa.Connection) -> Iterator[Conversation]:
     """Yield every conversation by time, and then by import. The undated come first."""
-    return _fetch(connection, table.c.started.nulls_first(), table.c.position)
+    return _fetch(connection, _RECORDS.order_by(table.c.started.nulls_first(), table.c.position))
+
+
+def started_before(connection: sa.Connection, moment: str) -> Iterator[Conversation]:
+    """Yield those whose first dated message is before a moment, in the order of their ids."""
+    return _fetch(connection, _RECORDS.where(table.c.started < moment).order_by(table.c.id))
 
 
 def page_after(connection: sa.Connection, position: int) -> dict[int, Conversation]:
@@ -86,28 +91,34 @@ def find(connection: sa.Connection, id: str) -> Conversation | None:
 
 
 def newest(connection: sa.Connection, words: Sequence[str], limit: int) -> list[Conversation]:
-    """Return those whose id, subject, tags, authors or texts hold all the words, in any case."""
+    """Return those whose id, subject, tags, senders or texts hold all the words, in any case."""
+    # Neither database's LIKE folds case as Python does. Decoding is the slow part, so a record
+    # is decoded only if its JSON has the words.
     wanted = [word.casefold() for word in words]
+    escaped = [json.dumps(word, ensure_ascii=False)[1:-1] for word in wanted]
+    likely = (json.loads(r) for r in _newest_first(connection) if _has_all(r, escaped))
+    found = (record for record in likely if _has_all(_searched_text(record), wanted))
+    return [*map(Conversation.from_record, islice(found, limit))]
 
-    def matches(record: str) -> bool:
-        fields = json.loads(record)
-        parts = [fields["id"], fields.get("subject", ""), *fields.get("tags", ())]
-        parts += [f"{m.get('author', '')} {m['text']}" for m in fields["messages"]]
-        text = " ".join(parts).casefold()
-        return all(word in text for word in wanted)
 
+def _newest_first(connection: sa.Connection) -> Iterator[str]:
+    """Yield the records. Only their positions are sorted, so the first come without the rest."""
     order = table.c.started.desc().nulls_last(), table.c.position.desc()
-    query = sa.select(table.c.record).order_by(*order)
-    driver = connection.connection.dbapi_connection
-    # Neither database's LIKE folds case as Python does. SQLite can call Python before it sorts.
-    if not wanted:
-        found = [*connection.scalars(query.limit(limit))]
-    elif isinstance(driver, sqlite3.Connection):
-        driver.create_function("matches", 1, matches)
-        found = [*connection.scalars(query.where(sa.func.matches(table.c.record)).limit(limit))]
-    else:
-        found = [*islice((r for (r,) in streamed(connection, query) if matches(r)), limit)]
-    return [Conversation.from_record(json.loads(record)) for record in found]
+    positions = connection.scalars(sa.select(table.c.position).order_by(*order))
+    for batch in batches(positions):
+        query = sa.select(table.c.position, table.c.record).where(table.c.position.in_(batch))
+        records = {row.position: row.record for row in connection.execute(query)}
+        yield from (records[position] for position in batch)
+
+
+def _searched_text(record: Record) -> str:
+    parts = [record["id"], record.get("subject", ""), *record.get("tags", ())]
+    fields = "author", "contact", "text"
+    return " ".join([*parts, *(m.get(field, "") for m in record["messages"] for field in fields)])
+
+
+def _has_all(text: str, folded_words: Sequence[str]) -> bool:
+    return all(map(text.casefold().__contains__, folded_words))
 
 
 def _row(stored: StoredConversation) -> dict[str, str | None]:
@@ -119,6 +130,6 @@ def _row(stored: StoredConversation) -> dict[str, str | None]:
     return {"key": conversation.id, "started": conversation.started, "record": text}
 
 
-def _fetch(connection: sa.Connection, *order: sa.ColumnElement[str]) -> Iterator[Conversation]:
-    for (record,) in streamed(connection, sa.select(table.c.record).order_by(*order)):
+def _fetch(connection: sa.Connection, query: sa.Executable) -> Iterator[Conversation]:
+    for (record,) in streamed(connection, query):
         yield Conversation.from_record(json.loads(record))

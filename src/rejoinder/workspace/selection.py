@@ -81,7 +81,7 @@ def of_conversation(connection: sa.Connection, id: str) -> Selection:
 def of_period(connection: sa.Connection, before: str) -> Selection:
     rows = [*feedback.recorded(connection)]
     selection = Selection(
-        [c for c in stored.by_id(connection) if c.ended_before(before)],
+        [c for c in stored.started_before(connection, before) if c.ended_before(before)],
         [row for row in rows if row.time < before],
         [owner for owner in desks.owners(connection) if owner.ended_before(before)],
         before=before,

@@ -7,6 +7,9 @@ start of one to the end of either. That is tried first. Failing it, as when one 
 notes, messages that have one possible copy anchor the rest, as in patience diff.
 
 What is stored may have gaps between exports that did not overlap. Each run is lined up alone.
+
+Some things no export shows. Without times, a text that ends one export and begins the next is
+taken for one message, and runs that share no message stay in the order of import.
 """
 
 import re
