@@ -54,6 +54,7 @@ def test_a_released_step_never_changes():
         "create_settings": 56825843,
         "add_event_ids": 3915808894,
         "add_conversation_revisions": 1090505406,
+        "create_usage": 3753386051,
     }
 
 

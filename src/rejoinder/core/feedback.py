@@ -145,5 +145,7 @@ def _insertion(record: object) -> Insertion:
     if not isinstance(record, Mapping) or record.get("kind") not in INSERTION_KINDS:
         choices = ", ".join(INSERTION_KINDS)
         raise InputError(f'Each of "inserted" needs a "text", and a "kind": one of {choices}.')
-    text = as_text(record.get("text"), "text")
-    return Insertion(record["kind"], text, optional_text(record, "id"))
+    id = optional_text(record, "id") if record["kind"] == "suggestion" else None
+    if id and len(id) > _MAX_ID_LENGTH:
+        raise InputError(f'In "inserted", {id!r:.40} is too long to be the id of a suggestion.')
+    return Insertion(record["kind"], as_text(record.get("text"), "text"), id)

@@ -1,9 +1,11 @@
 """What a column's name or a cell's value means, and how values are written into cells."""
 
+import csv
+import io
 import json
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
 
@@ -17,6 +19,10 @@ _WHOLE_NUMBER = re.compile(r"(\d+)[.,]0")
 _ROUNDED_NUMBER = re.compile(r"\d[.,]\d{1,9}[eE]\+\d\d")
 # Apostrophes that are already there count too, so that escaping can always be undone.
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
+# What a spreadsheet would turn into a number, a date, a time or a truth value, such as 007 or 3/4.
+_VALUE = re.compile(r"\s*+(?:(?=\D*\d)[\d\s.,:/%()$€£¥e+-]++|true|false)\s*", re.IGNORECASE)
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ufffe\uffff]")
+_PIECE = re.compile(r'[^;\t\n"]+')
 _BETWEEN_ITEMS = re.compile(r"[,;|\n]")
 
 
@@ -71,6 +77,29 @@ def flag(cell: str) -> bool | None:
 def escape_formula(cell: str) -> str:
     """Keep a spreadsheet from running the cell as a formula."""
     return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def escape_value(cell: str) -> str:
+    """Keep a spreadsheet from reading a name or an id as a number or a date."""
+    return f"'{cell}" if _VALUE.fullmatch(cell) and not _FORMULA.match(cell) else cell
+
+
+def without_controls(cell: str) -> str:
+    return _CONTROL.sub(" ", cell)
+
+
+def spreadsheet_csv(rows: Iterable[Sequence[str | int]]) -> bytes:
+    """Write CSV in which no spreadsheet finds a formula, whichever separator it expects."""
+
+    def escaped(cell: str) -> str:
+        # Where Excel expects semicolons it ignores our quotes, so a cell may start in mid-text.
+        pieces = _PIECE.sub(lambda piece: escape_formula(piece[0]), without_controls(cell))
+        return pieces if pieces.startswith("'") else escape_formula(pieces)
+
+    file = io.StringIO()
+    writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerows([escaped(c) if isinstance(c, str) else c for c in row] for row in rows)
+    return file.getvalue().encode("utf-8-sig", "replace")  # Excel needs the mark to see UTF-8.
 
 
 def unescape_formula(cell: str) -> str:

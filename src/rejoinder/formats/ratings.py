@@ -1,6 +1,5 @@
 """The rating sheet: written for a spreadsheet, and read back however one has saved it."""
 
-import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
@@ -9,7 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rejoinder.core.errors import InputError
-from rejoinder.formats.cells import escape_formula, fold_name, unescape_formula
+from rejoinder.formats.cells import (
+    escape_formula,
+    fold_name,
+    spreadsheet_csv,
+    unescape_formula,
+    without_controls,
+)
 from rejoinder.formats.files import one_source
 from rejoinder.formats.sheets import Row, Sheet, read_sheets
 from rejoinder.formats.source import StrictLog
@@ -18,8 +23,6 @@ WORST, BEST = 1, 5
 _HEADER = "item", "conversation", "reply", f"rating ({WORST} = useless to {BEST} = ready to send)"
 _WIDTHS = {"A": 14, "B": 70, "C": 50, "D": 22}
 _MAX_BYTES = 20 * 10**6
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ufffe\uffff]")
-_PIECE = re.compile(r"[^;\t\n]+")
 _NUMBER = re.compile(r"\d+(?:[.,٫]\d*)?")
 
 
@@ -39,18 +42,8 @@ class Rated(NamedTuple):
 
 def write_sheet(path: Path, items: Sequence[RatingItem]) -> None:
     """Write CSV, or a workbook if the name ends in .xlsx."""
-    rows = [_HEADER, *([*(_CONTROL.sub(" ", cell) for cell in item), ""] for item in items)]
-    path.write_bytes(_workbook(rows) if path.suffix.lower() == ".xlsx" else _csv(rows))
-
-
-def _csv(rows: Sequence[Sequence[str]]) -> bytes:
-    # Where Excel expects semicolons it ignores our quotes, so a cell may start in mid-text.
-    file = io.StringIO()
-    csv.writer(file, quoting=csv.QUOTE_ALL).writerows(
-        [escape_formula(_PIECE.sub(lambda piece: escape_formula(piece[0]), cell)) for cell in row]
-        for row in rows
-    )
-    return file.getvalue().encode("utf-8-sig", "replace")  # Excel needs the mark to see UTF-8.
+    rows = [_HEADER, *([*map(without_controls, item), ""] for item in items)]
+    path.write_bytes(_workbook(rows) if path.suffix.lower() == ".xlsx" else spreadsheet_csv(rows))
 
 
 def _workbook(rows: Sequence[Sequence[str]]) -> bytes:

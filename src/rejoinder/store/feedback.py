@@ -16,6 +16,7 @@ import sqlalchemy as sa
 from rejoinder.core.conversation import Conversation, Message, now
 from rejoinder.core.feedback import Feedback, Vote
 from rejoinder.privacy.customers import identify_customers
+from rejoinder.store import usage
 from rejoinder.store.tables import answer_feedback as votes
 from rejoinder.store.tables import batches, delete_where, streamed
 from rejoinder.store.tables import feedback as table
@@ -200,6 +201,7 @@ def delete(connection: sa.Connection, positions: Collection[int], min_customers:
         weakened.update(json.loads(reply)["text"] for reply in connection.scalars(own))
     delete_where(connection, events.c.feedback, positions)
     delete_where(connection, table.c.position, positions)
+    usage.delete(connection, positions)
     if weakened:
         drop_unless_common(connection, weakened, min_customers)
 

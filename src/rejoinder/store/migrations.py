@@ -5,6 +5,7 @@ here for the step that creates it, as was done for `forgotten`; for a column add
 `_before` does that. A test pins what each step builds.
 """
 
+import json
 from collections.abc import Callable
 from itertools import takewhile
 from typing import Any
@@ -85,6 +86,28 @@ def _create_erasures(connection: sa.Connection) -> None:
     tables.insert_all(connection, tables.forgotten, digests)
 
 
+def _create_usage(connection: sa.Connection) -> None:
+    """Count the feedback so far. Nothing says what survived an edit, so that saved nothing."""
+    _creating(tables.sent_replies, tables.suggestion_uses)(connection)
+    day, whole = "substr(time, 1, 10)", "substr(suggestion, 1, 7) != 'phrase-'"
+    saved = f"CASE WHEN outcome = 'used' AND {whole} THEN length(sent) ELSE 0 END"
+    connection.exec_driver_sql(
+        f"INSERT INTO sent_replies SELECT substr(coalesce(agent, ''), 1, 200), {day}, position, "
+        f"length(sent), {saved}, 0, 0, 0, 0 FROM feedback WHERE sent IS NOT NULL"
+    )
+    connection.exec_driver_sql(
+        f"INSERT INTO suggestion_uses SELECT substr(suggestion, 1, 64), outcome, {day}, position, "
+        f"{saved} FROM feedback WHERE outcome IN ('used', 'edited') AND sent IS NOT NULL"
+    )
+    turns = sa.text(f"SELECT position, {day}, shown FROM feedback WHERE outcome = 'shown'")
+    offers = (
+        {"suggestion": id, "outcome": "shown", "day": date, "feedback": position, "saved": 0}
+        for position, date, shown in tables.streamed(connection, turns)
+        for id in {*json.loads(shown)}
+    )
+    tables.insert_all(connection, tables.suggestion_uses, offers)
+
+
 MIGRATIONS: dict[str, Step] = {
     "create_conversations": _creating(_before(tables.conversations.c.revision)),
     "create_forgotten": _creating(_first_forgotten),
@@ -98,6 +121,7 @@ MIGRATIONS: dict[str, Step] = {
     "create_settings": _creating(tables.settings),
     "add_event_ids": _add_event_ids,
     "add_conversation_revisions": _add_conversation_revisions,
+    "create_usage": _create_usage,
 }
 
 

@@ -82,6 +82,32 @@ precedents = sa.Table(  # The feedback events, which adapt suggestions.
     sa.Column("was_sent", sa.Boolean, nullable=False),
 )
 
+sent_replies = sa.Table(  # One for each feedback that has a reply. It holds only counts.
+    "sent_replies",
+    metadata,
+    sa.Column("agent", sa.Text, primary_key=True),  # empty if none was named
+    sa.Column("day", sa.Text, primary_key=True),
+    sa.Column("feedback", sa.Integer, primary_key=True, index=True),
+    sa.Column("characters", sa.Integer, nullable=False),
+    sa.Column("suggestion", sa.Integer, nullable=False),  # how many of those each kind saved
+    sa.Column("answer", sa.Integer, nullable=False),
+    sa.Column("article", sa.Integer, nullable=False),
+    sa.Column("draft", sa.Integer, nullable=False),
+    sa.Column("completion", sa.Integer, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+suggestion_uses = sa.Table(
+    "suggestion_uses",
+    metadata,
+    sa.Column("suggestion", sa.Text, primary_key=True),  # its id, which may be a template's
+    sa.Column("outcome", sa.Text, primary_key=True),  # "shown", "used" or "edited"
+    sa.Column("day", sa.Text, primary_key=True),
+    sa.Column("feedback", sa.Integer, primary_key=True, index=True),
+    sa.Column("saved", sa.Integer, nullable=False),  # characters
+    sqlite_with_rowid=False,
+)
+
 tokens = sa.Table(
     "tokens",
     metadata,

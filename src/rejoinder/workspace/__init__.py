@@ -27,7 +27,9 @@ from rejoinder.workspace.suggesting import LiveState
 
 if TYPE_CHECKING:
     import threading
+    from datetime import date
 
+    from rejoinder.core.usage import TeamUsage
     from rejoinder.evaluation.comparison.results import Comparison
     from rejoinder.evaluation.report import Report
     from rejoinder.evaluation.suggestions import ShadowReport
@@ -251,6 +253,15 @@ class Workspace:
     def report(self) -> Report | None:
         """Return the last evaluation's report, with the threshold and the use as they are now."""
         return use_cases.evaluating.saved_report(self._folder)
+
+    def usage(
+        self, *, since: str | date | None = None, until: str | date | None = None
+    ) -> TeamUsage:
+        """Sum use and typing saved for each agent and each template, from one UTC day to another.
+
+        Both days are included. By default the period is all that feedback has recorded.
+        """
+        return use_cases.usage.of_team(self._folder, since, until)
 
     def compare(
         self,

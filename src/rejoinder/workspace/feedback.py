@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from rejoinder.completion.autocomplete import PHRASE_ID
 from rejoinder.core.conversation import Conversation, Message, Request, now
 from rejoinder.core.errors import BusyError, InputError
-from rejoinder.core.feedback import AnswerFeedback, Feedback
+from rejoinder.core.feedback import AnswerFeedback, Feedback, Insertion
 from rejoinder.core.rules import Privacy
 from rejoinder.core.template import BRACKETED
 from rejoinder.privacy.filling import slot_values
@@ -35,6 +35,7 @@ from rejoinder.text.overlap import CLOSE, numbered, word_f1
 from rejoinder.text.sameness import reply_id, spelling
 from rejoinder.text.slots import fill_slots
 from rejoinder.text.tokens import clip, words
+from rejoinder.workspace import usage
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.importing import tidy_all
 from rejoinder.workspace.rules import privacy_in
@@ -138,7 +139,7 @@ def _record(
             '`suggest`, or the reply as it was sent as "text".'
         )
     sent = chosen if feedback.outcome == "used" else None
-    if sent and feedback.text and not _is_unchanged(sent, feedback.text):
+    if sent and feedback.text and not _is_unchanged(sent.text, feedback.text):
         sent, feedback = None, replace(feedback, outcome="edited")
     text = feedback.text or (query.fill(sent) if sent else None)
     if text and not sent and (same := find(reply_id(text))):
@@ -149,7 +150,9 @@ def _record(
         return "forgotten"
     if stored.is_retry(connection, feedback, conversation, vector):
         return "retried"
-    position = stored.add(connection, feedback, conversation, now(), vector)
+    position = stored.add(connection, feedback, conversation, time := now(), vector)
+    offered = query.fill(chosen) if chosen else None
+    _count(connection, position, time, replace(feedback, text=text), offered)
     if feedback.outcome == "dismissed" and not is_phrase:
         for reply in filter(None, [chosen] if chosen else map(find, feedback.shown)):
             stored.add_event(connection, position, _fields(reply), was_sent=False)
@@ -160,6 +163,18 @@ def _record(
         privacy = privacy_in(connection, reply_set.policy.templates.values())
         _learn_wording(connection, text, privacy)
     return "recorded"
+
+
+def _count(
+    connection: sa.Connection, position: int, time: str, feedback: Feedback, offered: str | None
+) -> None:
+    """Count use and typing saved. `offered` is the named suggestion's text, if that is known."""
+    sent, named = feedback.text or "", None
+    unchanged = {id for _, text, id in feedback.inserted or () if id and _is_unchanged(text, sent)}
+    if offered and feedback.suggestion and feedback.outcome in ("used", "edited"):
+        named = Insertion("suggestion", offered, feedback.suggestion)
+        unchanged |= {feedback.suggestion} if feedback.outcome == "used" else set()
+    usage.count(connection, position, time[:10], feedback, named, unchanged)
 
 
 def is_recorded(
@@ -219,11 +234,11 @@ def _ending_with(reply: Reply, conversation: Conversation) -> Conversation:
     return replace(conversation, messages=(*past, sent))
 
 
-def _is_unchanged(reply: Reply, text: str) -> bool:
+def _is_unchanged(reply: str, text: str) -> bool:
     """Say whether the text is the reply with nothing but its slots filled in."""
-    if not (slots := len(BRACKETED.findall(reply.text))):
-        return spelling(reply.text) == spelling(text)
-    fixed, own = _fixed_words(reply.text), _fixed_words(text)
+    if not (slots := len(BRACKETED.findall(reply))):
+        return spelling(reply) == spelling(text)
+    fixed, own = _fixed_words(reply), _fixed_words(text)
     return fixed <= own and len(own - fixed) <= _WORDS_IN_A_SLOT * slots
 
 

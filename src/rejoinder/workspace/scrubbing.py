@@ -267,7 +267,10 @@ STORES: dict[str, Rows | Files] = {
         [tables.conversations],
         lambda connection, own, _: stored.delete(connection, [c.id for c in own.conversations]),
     ),
-    "feedback": Rows([tables.feedback, tables.precedents], _delete_feedback),
+    "feedback": Rows(
+        [tables.feedback, tables.precedents, tables.sent_replies, tables.suggestion_uses],
+        _delete_feedback,
+    ),
     "watched messages": Rows(
         [tables.cases], lambda connection, own, _: desks.delete_watched(connection, {*own.watched})
     ),

@@ -25,7 +25,7 @@ from rejoinder.core.conversation import (
 )
 from rejoinder.core.conversation import Request as ReplyRequest
 from rejoinder.core.errors import InputError, RejoinderError
-from rejoinder.core.feedback import AnswerOutcome, Outcome, read_feedback
+from rejoinder.core.feedback import AnswerOutcome, InsertionKind, Outcome, read_feedback
 from rejoinder.server import bodies, shapes
 from rejoinder.server.access import Asker, Visitor
 from rejoinder.server.monitoring import without_text
@@ -63,6 +63,12 @@ class Scores(TypedDict):
     scores: list[float]
 
 
+class Inserted(TypedDict):
+    kind: InsertionKind
+    text: Annotated[str, Field(description="As it was put into the reply box. It is not stored.")]
+    id: NotRequired[Annotated[Text, Field(description="Of a suggestion or a template.")]]
+
+
 class WhatHappened(ConversationSoFar):
     outcome: Outcome | AnswerOutcome
     answer: NotRequired[Text]
@@ -70,6 +76,15 @@ class WhatHappened(ConversationSoFar):
     shown: NotRequired[list[str] | None]
     suggestion: NotRequired[Text]
     text: NotRequired[Text]
+    event_id: NotRequired[
+        Annotated[Text, Field(description="Unique, such as a UUID. A repeat is counted once.")]
+    ]
+    inserted: NotRequired[
+        Annotated[list[Inserted] | None, Field(description="The help that went into `text`.")]
+    ]
+    completed: NotRequired[
+        Annotated[int | None, Field(description="The characters of `text` that were grey text.")]
+    ]
 
 
 class Recorded(TypedDict):
@@ -170,7 +185,7 @@ async def feedback(
 
     async def record() -> Recorded:
         summary = await service.write_when_free(lambda: service.workspace.feedback(given))
-        service.metrics.feedback.labels(given.outcome).inc()
+        service.metrics.feedback.labels(given.outcome).inc(1 - summary.retried)
         return {"recorded": summary.recorded + summary.retried}
 
     if "respond-async" not in prefer.lower():
