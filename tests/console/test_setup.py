@@ -124,7 +124,35 @@ def test_an_empty_workspace_says_what_is_missing(page):
     expect(page.locator("#silence")).to_contain_text("Not trained yet")
     page.get_by_role("link", name="Templates").click()
     button(page, "Mine templates").click()
-    expect_finished(page.locator("#templates-page .is-error"), "train")
+    error = page.locator("#templates-page .is-error")
+    expect_finished(error, "model yet")
+
+
+def test_a_second_import_starts_from_the_last_settings_and_shows_changes_of_role(page, empty):
+    team = [MARKUP, *(f"Agent {letter}" for letter in "ABCDEFGHI")]
+    rows = io.StringIO()
+    csv.writer(rows).writerow(["ticket", "author", "Said"])
+    for n, agent in enumerate(team):
+        csv.writer(rows).writerows([[n, f"Ana {n}", f"Is {n} late?"], [n, agent, f"{n} is sent."]])
+    empty.path.parent.joinpath("a.csv").write_text(rows.getvalue())
+    empty.import_files(empty.path.parent / "a.csv", agents=team, mapping={"text": "Said"})
+
+    drop(page, "b.csv", rows.getvalue())
+    expect(page.locator(".agents p")).to_have_text(team)
+    agents = page.locator("#import-options").get_by_label("Agents")
+    expect(agents).to_have_value("\n".join(team))
+    expect(page.get_by_label("Columns and roles")).to_have_value("text=Said")
+    agents.fill("\n".join(team[1:]))
+    button(page, "Preview again").click()
+    changes = page.get_by_role("list", name="Changes of role")
+    expect(changes).to_have_text(f"{MARKUP}: 1 message, from Agent to Customer")
+    button(page, "Keep them as agents").click()
+    expect(page.locator("#preview")).to_contain_text("10 unchanged")
+    expect(changes).to_have_count(0)
+
+    page.refusals.add("/v1/import")
+    button(page, "Clear them").click()
+    expect(page.locator("#preview .is-error")).to_contain_text("no header")
 
 
 def test_the_first_token_turns_sign_in_on_and_leaves_the_lead_a_way_in(page, empty):
@@ -136,6 +164,10 @@ def test_the_first_token_turns_sign_in_on_and_leaves_the_lead_a_way_in(page, emp
     expect(page.locator("#toast")).to_have_text("Copied.")
     own = clipboard(page)
 
+    asked = []
+    page.once("dialog", lambda question: (asked.append(question.message), question.dismiss()))
+    button(page, "Revoke Lead").click()
+    assert "your own token" in asked[0]
     page.once("dialog", lambda question: question.accept())
     button(page, f"Revoke {MARKUP}").click()
     expect(page.locator("#tokens li")).to_have_count(1)
@@ -170,25 +202,25 @@ def test_a_lead_chooses_among_namesakes_and_lifts_an_erasure(page, empty):
     assert empty.conversations.add(hers("ruiz@example.org")).added == 1
 
 
-def test_a_lead_erases_a_customer_and_starts_a_generators_training(page, empty):
+def test_a_lead_erases_a_customer_and_every_tab_hears_of_it(page, empty):
     empty.conversations.add(*HISTORY[:3])
     customer = next(m["author"] for m in HISTORY[0]["messages"] if m["role"] == "customer")
     page.locator("#erase").get_by_label("Address, id or date").fill(customer)
     page.locator("#erase").get_by_role("button", name="Preview").click()
     expect(page.locator("#erase-note li")).to_contain_text([HISTORY[0]["id"]])
     assert len(list(empty.export())) == 3
+    other = page.context.new_page()
+    other.goto("/#reply")
+    other.evaluate(
+        """async () => {
+            const { onErased } = await import("/console/common/erasures.js");
+            window.heard = new Promise(onErased);
+        }"""
+    )
     button(page, "Erase").click()
+    assert other.evaluate("heard") == {"ids": [HISTORY[0]["id"]]}
     expect(page.locator("#erase-note")).to_contain_text("1 conversation erased")
     assert [record["id"] for record in empty.export()] == [c["id"] for c in HISTORY[1:3]]
-
-    # With conversations there, a generator can be trained. Its job is not taken for the model's.
-    with page.expect_request("**/v1/train") as started:
-        button(page, "Train a generator").click()
-    assert started.value.post_data_json == {"model": "lstm-lm"}
-    started.value.response()
-    page.reload()
-    expect(page.locator("#generator-step").locator("progress, .is-error")).to_be_visible()
-    expect(page.locator("[data-job=train]")).to_be_empty()
 
 
 def test_a_help_centre_alone_serves_the_reply_page_at_once(page, empty):

@@ -338,3 +338,32 @@ def test_a_rows_question_stays_before_its_answer():
 def test_a_ticket_keeps_its_last_status_and_its_link(names, first, last, expected):
     [conversation], _ = read(f"id,role,text,{names}\n1,customer,Hi,{first}\n1,agent,Yes,{last}\n")
     assert (conversation.status, conversation.url) == expected
+
+
+@pytest.mark.parametrize(
+    ("column", "theirs", "ours"), [("role", "customer", "agent"), ("inbound", "yes", "no")]
+)
+def test_named_agents_overrule_the_tables_roles(column, theirs, ours):
+    stated = [("Ana", theirs), ("Tom", theirs), ("Kim", ours), ("Bea", ours), ("", ours)]
+    rows = "".join(f"1,{author},{role},Hi {author}\n" for author, role in stated)
+
+    def roles_with(*agents):
+        [found], log = read(f"conversation_id,author,{column},text\n{rows}", agents=agents)
+        return "".join(message.role[0] for message in found.messages), " ".join(log.notices)
+
+    assert roles_with() == ("ccaaa", "")
+    assert roles_with("Tom", "Kim", "Bea") == ("caaaa", "")
+    roles, notice = roles_with("tom", "Kim")
+    assert roles == "caaca" and "taken for customers. Among them: Bea." in notice
+    roles, notice = roles_with("example.com")
+    assert roles == "ccaaa" and "names no author" in notice
+
+
+def test_a_named_agents_note_stays_a_note():
+    [found], _ = read(CLEAN + "10,note,She is rude.,Tom,2026-03-14T14:00:00Z\n", agents=("Tom",))
+    assert [message.role for message in found.messages] == ["customer", "agent", "note"]
+
+
+def test_agents_named_for_questions_and_answers_are_said_to_be_unused():
+    _, log = read("question,answer\nLate?,On Friday.\n", agents=("Tom",))
+    assert log.notices == ["--agent is not used for a.csv: each answer is an agent's."]

@@ -1,6 +1,7 @@
 """Storing conversations, and getting them back."""
 
 import json
+from functools import partial
 from unittest.mock import Mock
 
 import pytest
@@ -8,6 +9,7 @@ from support.helpers import chat, on_both, trained, write
 
 from rejoinder import InputError
 from rejoinder.sample import invent_history
+from rejoinder.workspace.importing import ImportSettings, RoleChange
 
 HELLO = [chat("Hi", "Hello there")] * 4
 
@@ -65,3 +67,16 @@ def test_searching_goes_by_values_and_decodes_only_what_may_match(empty, monkeyp
         assert [c.id for c in empty.conversations.newest(search=words)] == ["hers"]
     assert len(empty.conversations.newest(3, search="hello")) == 3
     assert loads.call_count == 1 + 1 + 3
+
+
+@on_both
+def test_an_import_reports_changes_of_role_and_keeps_its_settings(empty, tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("id,Said,author\n1,Late?,Ana\n1,On Friday.,Tom\n1,Or Monday.,Kim\n")
+    load = partial(empty.import_files, path, mapping={"text": "Said"}, prefix="a-")
+    assert load(agents=["Tom", "Kim"]).role_changes == []
+    shorter = load(agents=["Tom"], dry_run=True)
+    assert shorter.role_changes == [RoleChange("Kim", "agent", "customer", 1)]
+    assert "another role: Kim from agent to customer (1)" in str(shorter)
+    kept = ImportSettings(agents=["Tom", "Kim"], mapping={"text": "Said"}, prefix="a-")
+    assert empty.conversations.import_settings() == kept

@@ -1,9 +1,9 @@
 """Importing conversations, from files, records or the invented sample, and browsing them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import sqlalchemy as sa
 
 from rejoinder.core.answer import Article
-from rejoinder.core.conversation import Conversation, Record
+from rejoinder.core.conversation import Conversation, Message, Record, Role
 from rejoinder.core.errors import InputError
 from rejoinder.core.progress import Progress, unwatched
 from rejoinder.formats.detection import read
@@ -28,13 +28,15 @@ from rejoinder.sample import (
 )
 from rejoinder.store import articles as stored_articles
 from rejoinder.store import conversations as stored
+from rejoinder.store import settings
 from rejoinder.store.forgotten import Forgotten
 from rejoinder.store.merging import Saver, SaveResult
 from rejoinder.store.merging.lookup import MailThreads
 from rejoinder.text.cleaning.turns import clean_turns
 from rejoinder.workspace.folder import Folder
 
-_AGENTS_SHOWN, IDS_SHOWN = 8, 20
+IDS_SHOWN = 20
+_SETTINGS = "import"
 _ERASED = "erased earlier, and kept out"
 _CONFLICT = "a text in conflict with the stored one, which is kept"
 
@@ -48,15 +50,41 @@ class Import:
 
 
 @dataclass(frozen=True)
+class ImportSettings:
+    """How an import read its files. The console offers the last one's again."""
+
+    format: str | None = None
+    agents: Sequence[str] = ()
+    mapping: Mapping[str, str] = field(default_factory=dict)
+    encoding: str | None = None
+    dates: str | None = None
+    prefix: str = ""
+
+
+@dataclass(frozen=True)
+class RoleChange:
+    """One author's stored messages to which an import gives another role."""
+
+    author: str
+    old: Role
+    new: Role
+    messages: int
+
+    def __str__(self) -> str:
+        return f"{self.author:.60} from {self.old} to {self.new} ({self.messages:,})"
+
+
+@dataclass(frozen=True)
 class ImportSummary:
     added: int
     updated: int
     unchanged: int
     formats: dict[str, int]  # files, by format
     skipped: list[Skipped]
-    agents: dict[str, int]  # messages, for the busiest of those taken for agents
+    agents: dict[str, int]  # messages, for each one taken for an agent, the busiest first
     notices: list[str]
     conflicts: list[str]  # ids of those in which a stored text was kept in place of a new one
+    role_changes: list[RoleChange]
 
     @property
     def conversations(self) -> int:
@@ -69,10 +97,12 @@ class ImportSummary:
             f"{self.unchanged:,} unchanged."
         )
         if self.agents:
-            agents = ", ".join(f"{name:.60} ({count:,})" for name, count in self.agents.items())
+            agents = listed([f"{name:.60} ({count:,})" for name, count in self.agents.items()])
             lines.append(f"Taken for agents, with their messages: {agents}")
         elif self.conversations:
             lines.append("Nobody was taken for an agent. Name the team with --agent or --map.")
+        if changes := [*map(str, self.role_changes)]:
+            lines.append(f"Stored messages that get another role: {listed(changes)}")
         return "\n".join([*lines, *map(str, self.skipped), *self.notices])
 
 
@@ -87,6 +117,10 @@ def import_files(folder: Folder, job: Import, progress: Progress) -> ImportSumma
     if _ERASED not in log.skipped and not summary.conversations:
         causes = "".join(f"\n{skipped}" for skipped in summary.skipped)
         raise InputError(f"No conversation was found. Check the files, or name --format.{causes}")
+    if not job.dry_run:
+        with folder.database().writing() as connection:
+            used = {**vars(job.options), "mapping": {**job.options.mapping}, "prefix": job.prefix}
+            settings.put(connection, _SETTINGS, used)
     return summary
 
 
@@ -152,6 +186,7 @@ class ImportBatch:
         self._log, self._threads = log, MailThreads()
         self._outcomes: Counter[str] = Counter()
         self._agents: Counter[str] = Counter()
+        self._recast: Counter[tuple[str, Role, Role]] = Counter()
         self._conflicts: dict[str, None] = {}
         self._apart: list[str] = []
         self._unasked: dict[str, None] = {}
@@ -180,9 +215,10 @@ class ImportBatch:
             unchanged=self._outcomes["unchanged"],
             formats=dict(self._log.formats),
             skipped=self._log.all_skipped(),
-            agents=dict(self._agents.most_common(_AGENTS_SHOWN)),
+            agents=dict(self._agents.most_common()),
             notices=[*self._log.notices, *self._notices()],
             conflicts=list(self._conflicts),
+            role_changes=[RoleChange(*key, count) for key, count in self._recast.most_common()],
         )
 
     def _count(self, saved: SaveResult) -> None:
@@ -192,7 +228,8 @@ class ImportBatch:
         conversation, id = saved.conversation, saved.conversation.id
         self._outcomes[saved.outcome] += 1
         own = (message for message in conversation.messages if message.role == "agent")
-        self._agents.update(m.author or m.contact or "(no name)" for m in own)
+        self._agents.update(map(_sender, own))
+        self._recast.update((_sender(m), m.role, role) for m, role in saved.recast)
         self._has_own |= not is_sample(id, conversation.tags)
         for index in saved.conflicts:
             self._conflicts[id] = None
@@ -226,6 +263,10 @@ def listed(ids: Sequence[str], total: int = 0) -> str:
     return ", ".join(ids[:IDS_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
 
 
+def _sender(message: Message) -> str:
+    return message.author or message.contact or "(no name)"
+
+
 def _lacks_question(conversation: Conversation) -> bool:
     """Say whether the team replied, and no customer wrote before its last reply."""
     roles = [message.role for message in reversed(conversation.messages)]
@@ -243,6 +284,10 @@ class Conversations:
 
     def find(self, id: str) -> Conversation | None:
         return self._folder.read(stored.find, id)
+
+    def import_settings(self) -> ImportSettings:
+        """Return the options with which files were last imported."""
+        return ImportSettings(**self._folder.read(settings.get, _SETTINGS) or {})
 
     def add(self, *records: Record) -> ImportSummary:
         """Clean, mask and merge them as an import does. One bad record refuses them all."""

@@ -47,6 +47,8 @@ class MessageTables:
         read, texts = (
             _pair_reader(table) if pairs else _message_reader(table, self._options, self._log)
         )
+        if pairs and self._options.agents:
+            self._log.notice(f"--agent is not used for {table.name}: each answer is an agent's.")
         tags_at, *more_tags = table.copies(table.column("tags"))
         report_repeats(table.name, table.header, [*texts, tags_at, *more_tags], self._log)
         number, dates = self._store.start_table(table.name)

@@ -49,6 +49,10 @@ class Roles:
         self.column = self._choose(columns.get("role", []), options)
         if self.column < 0 and self._inbound < 0 and self._outbound < 0:
             self._check_agents()
+        # A list that names nobody here may be meant for another file of the import.
+        self._is_whole_team = any(map(self._is_named, table.sample))
+        if self._agents and max(self.column, self._inbound, self._outbound) >= 0:
+            self._report_overruling()
 
     def of(self, cells: list[str]) -> Role:
         role = self._author_role(cells)
@@ -94,17 +98,49 @@ class Roles:
         raise InputError(f"{table.name} does not say which messages are the agents'. {remedy}")
 
     def _author_role(self, cells: list[str]) -> Role:
-        if self.column >= 0:
-            if role := self._words.get(fold_name(cells[self.column])):
-                return role
-            self._report(cells[self.column])
-        elif self._inbound < 0 and self._outbound < 0:
-            return "agent" if any(cells[at] in self._agents for at in self._names) else "customer"
-        elif (inbound := flag(cells[self._inbound])) is not None:
-            return "customer" if inbound else "agent"
-        elif (outbound := flag(cells[self._outbound])) is not None:
-            return "agent" if outbound else "customer"
+        """Return the table's role for a row, unless --agent puts its author on the other side."""
+        role = self._stated_role(cells)
+        if role in ("customer", "agent", None) and self._is_named(cells):
+            return "agent"
+        if role == "agent" and self._is_left_out(cells):
+            return "customer"
+        if role:
+            return role
+        self._report(cells[self.column])
         raise SkippedError("a missing or unknown role; use --map agent=WORD or customer=WORD")
+
+    def _stated_role(self, cells: list[str]) -> Role | None:
+        if self.column >= 0:
+            return self._words.get(fold_name(cells[self.column]))
+        if (inbound := flag(cells[self._inbound])) is not None:
+            return "customer" if inbound else "agent"
+        if (outbound := flag(cells[self._outbound])) is not None:
+            return "agent" if outbound else "customer"
+        return "customer" if self._inbound < 0 and self._outbound < 0 else None
+
+    def _is_named(self, cells: list[str]) -> bool:
+        return bool(self._agents) and any(cells[at] in self._agents for at in self._names)
+
+    def _is_left_out(self, cells: list[str]) -> bool:
+        """Say whether the team is named, and this row's author is someone else."""
+        return self._is_whole_team and bool(self._author(cells)) and not self._is_named(cells)
+
+    def _author(self, cells: list[str]) -> str:
+        return next(filter(None, (present(cells[at]) for at in self._names)), "")
+
+    def _report_overruling(self) -> None:
+        name, rows = self._table.name, ([*cells, ""] for cells in self._table.sample)
+        if not self._is_whole_team:
+            self._log.notice(
+                f"--agent names no author at the top of {name}, so its own agents stay."
+            )
+        replies = (cells for cells in rows if self._stated_role(cells) == "agent")
+        if others := Counter(f"{self._author(c):.30}" for c in replies if self._is_left_out(c)):
+            busiest = ", ".join(author for author, _ in others.most_common(_MAX_WORDS_LISTED))
+            self._log.notice(
+                f"{name} gives agents that --agent leaves out, and they are taken for customers. "
+                f"Among them: {busiest}. Name them too, or name nobody."
+            )
 
     def _is_private(self, cells: list[str]) -> bool:
         """Read the flags. An unclear one is private, since a note must never become a reply."""

@@ -17,7 +17,7 @@ from rejoinder.server.service import Served
 from rejoinder.server.shapes import Conversation, Strict, Unchecked
 from rejoinder.store.forgotten import Erasure
 from rejoinder.workspace.forgetting import ForgetSummary
-from rejoinder.workspace.importing import ImportSummary
+from rejoinder.workspace.importing import ImportSettings, ImportSummary
 
 router = APIRouter(prefix="/v1", tags=["Conversations"], route_class=JsonRoute)
 
@@ -45,7 +45,7 @@ def list_conversations(
     search: Annotated[str, Query(max_length=500)] = "",
     limit: Annotated[int, Query(ge=1, le=500)] = 50,
 ) -> Any:
-    """The newest that hold all the words of `search`."""
+    """The newest whose id, subject, tags, senders or texts hold all the words of `search`."""
     found = service.workspace.conversations.newest(limit, search=search)
     return {"conversations": [conversation.to_record() for conversation in found]}
 
@@ -93,6 +93,12 @@ async def import_file(
     return await import_upload(request, name, MAX_FILE_BYTES, importer)
 
 
+@router.get("/import/settings")
+def show_import_settings(service: Served) -> ImportSettings:
+    """The options of the last import of files. No later import uses them unless it gives them."""
+    return service.workspace.conversations.import_settings()
+
+
 @router.post("/forget", response_model=ForgetSummary)
 async def forget(body: Forgetting, service: Served, dry_run: bool = False) -> Any:
     """Erase one conversation, one customer's, or all that ended before a date, for good.
@@ -107,7 +113,10 @@ async def forget(body: Forgetting, service: Served, dry_run: bool = False) -> An
         summary = await run(lambda: service.workspace.forget(**options))
     except AmbiguousCustomerError as error:
         details = {"problem": error.problem, "choices": error.choices}
-        return JSONResponse({"error": str(error), "code": error.code, **details}, 400)
+        return JSONResponse(
+            {"error": f"{error.problem}. Send one of the choices.", "code": error.code, **details},
+            400,
+        )
     if summary.rankers and not is_dry:
         summary = replace(
             summary, notices=tuple(map(for_console, await retrain(service.workspace)))

@@ -16,7 +16,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from rejoinder.core.conversation import Conversation
+from rejoinder.core.conversation import Conversation, Message, Role
 from rejoinder.store import conversations as stored
 from rejoinder.store.conversations import StoredConversation
 from rejoinder.store.merging import identity
@@ -39,6 +39,7 @@ class SaveResult:
     conflicts: Sequence[int] = ()  # indices of the stored messages that it gives another text
     shift: int = 0  # seconds that were added to its times
     is_apart: bool = False  # it was added under another id, since its own is another ticket's
+    recast: Sequence[tuple[Message, Role]] = ()  # stored messages, and the role that they now have
 
 
 class Saver:
@@ -188,14 +189,15 @@ class Saver:
                 self._apart[new.id].append(named.id)
             return SaveResult(named, "added", is_apart=named.id != new.id)
         first, *others = matches
-        merged, conflicts = merge(first, new)
+        merged, conflicts, recast = merge(first, new)
         for other in others:
             merged = self._joined(merged, other.stored.conversation)
         [before] = self._all([named.id])  # A match holds it as mended.
         if merged != before:
             self._cache[named.id] = self._changed[named.id] = merged
         is_same, shift = merged.conversation == before.conversation, first.alignment.shift
-        return SaveResult(named, "unchanged" if is_same else "updated", conflicts, shift)
+        outcome: Outcome = "unchanged" if is_same else "updated"
+        return SaveResult(named, outcome, conflicts, shift, recast=recast)
 
     def _joined(self, whole: StoredConversation, part: Conversation) -> StoredConversation:
         """Merge in a part of the ticket that was stored apart, unless that would lose a text."""
@@ -206,7 +208,7 @@ class Saver:
         stored.delete(self._connection, [part.id])
         self._cache[part.id] = None
         self._threads.rename(part.id, whole.conversation.id)
-        joined, ours = merge(match, part)[0], whole.conversation
+        joined, ours = merge(match, part).ticket, whole.conversation
         status = ours.status or part.status
         return replace(joined, conversation=replace(joined.conversation, status=status))
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from rejoinder.core.conversation import Conversation, Message
+from rejoinder.core.conversation import Conversation, Message, Role
 from rejoinder.privacy.names import without_via
 from rejoinder.store.conversations import StoredConversation
 from rejoinder.store.merging.alignment import Pairs
@@ -24,8 +24,14 @@ class _Origin(NamedTuple):
     new: int | None
 
 
-def merge(match: Match, new: Conversation) -> tuple[StoredConversation, list[int]]:
-    """Return the ticket with what the export adds, and the indices of the conflicts in it."""
+class Merged(NamedTuple):
+    ticket: StoredConversation
+    conflicts: list[int]  # indices of the messages whose stored text was kept against a new one
+    recast: list[tuple[Message, Role]]  # the stored messages that get another role, and that role
+
+
+def merge(match: Match, new: Conversation) -> Merged:
+    """Return the ticket with what the export adds."""
     old, found = match.stored.conversation, match.alignment
     arrived = [_shifted(message, found.shift) for message in new.messages]
     origins = _interleave(match.stored, arrived, found.pairs)
@@ -62,7 +68,11 @@ def merge(match: Match, new: Conversation) -> tuple[StoredConversation, list[int
         url=_latest(old.url, new.url),
     )
     conflicts = [at for at, origin in enumerate(origins) if origin.new in found.conflicts]
-    return StoredConversation(merged, _gaps(origins, match.stored.gaps)), conflicts
+    kept = (
+        (old.messages[i], m) for (i, _), m in zip(origins, messages, strict=True) if i is not None
+    )
+    recast = [(before, after.role) for before, after in kept if before.role != after.role]
+    return Merged(StoredConversation(merged, _gaps(origins, match.stored.gaps)), conflicts, recast)
 
 
 def _shifted(message: Message, shift: int) -> Message:

@@ -1,46 +1,63 @@
 // Erasing a customer, a conversation or everything before a date, and lifting an erasure.
 
+import { latestOnly } from "../client/latest.js";
 import { get, post, remove } from "../common/api.js";
 import { $, el, fieldsOf, fill, onSubmit } from "../common/dom.js";
 import { announceErasure } from "../common/erasures.js";
 import { failure, loading, note, toast, withCode } from "../common/notices.js";
-import { counted, day, number } from "../common/words.js";
+import { counted, day, number, shortened } from "../common/words.js";
 import * as answering from "../reply/conversation.js";
 
 const MAX_LISTED = 200;
+const MAX_MENTIONS = 10;
+const DESCRIPTION_LENGTH = 70;
+const latest = latestOnly();
 const say = (...content) => fill($("erase-note"), ...content);
 
 export const events = new EventTarget();
 
-async function preview(target) {
-  say(loading("Looking"));
-  try {
-    const found = await post("forget", { ...target, dry_run: true });
-    if (!found.erased && !found.feedback.length && !found.votes)
-      return say(note("plain", "Nothing is that old."));
-    say(
-      note(
-        "warning",
-        el("p", el("strong", "This would go for good. Later imports will not bring it back.")),
-        listing(counted(found.conversations.length, "conversation"), found.conversations),
-        listing(counted(found.feedback.length, "feedback record"), found.feedback),
-        listing(counted(found.templates.length, "template"), found.templates),
-        found.votes > 0 && el("p", `${counted(found.votes, "vote")} on past answers.`),
-        named("Retrained without them", found.rankers),
-        named("Removed", removed(found)),
-        found.report && el("p", "The saved report is deleted."),
-        el("button.danger", { onclick: () => erase(target) }, "Erase"),
-        el("button", { onclick: () => say() }, "Cancel"),
-      ),
-      doubtful(found),
-    );
-  } catch (error) {
-    const { problem, choices } = error.answer ?? {};
-    say(choices ? choosing(problem, choices) : failure(error));
-  }
+function preview(target) {
+  const waiting = el("div", loading("Checking every conversation, template and model…"));
+  say(waiting);
+  showMentions(target.customer ?? target.conversation, waiting);
+  const failed = (error) =>
+    say(error.code === "ambiguous_customer" ? choosing(error.answer) : failure(error));
+  const asked = post("forget", { ...target, dry_run: true });
+  latest(asked, (found) => say(previewOf(found, target), doubtful(found)), failed);
 }
 
-async function erase(target) {
+/** The preview reads the whole history. A search shows much sooner whether the name is right. */
+async function showMentions(search, box) {
+  if (!search) return;
+  const none = () => ({ conversations: [] }); // The preview reports any fault.
+  const { conversations } = await get("conversations", { search, limit: MAX_MENTIONS }).catch(none);
+  const items = conversations.map(({ id, subject, messages }) => ({
+    id,
+    description: shortened(subject ?? messages[0]?.text ?? "", DESCRIPTION_LENGTH),
+  }));
+  if (items.length)
+    box.append(note("plain", listing("Meanwhile, the latest that mention it:", items)));
+}
+
+function previewOf(found, target) {
+  if (!found.erased && !found.feedback.length && !found.votes)
+    return note("plain", target.before ? "Nothing is that old." : "Nothing is theirs alone.");
+  return note(
+    "warning",
+    el("p", el("strong", "This would go for good. Later imports will not bring it back.")),
+    listing(counted(found.conversations.length, "conversation"), found.conversations),
+    listing(counted(found.feedback.length, "feedback record"), found.feedback, false),
+    listing(counted(found.templates.length, "template"), found.templates, false),
+    found.votes > 0 && el("p", `${counted(found.votes, "vote")} on past answers.`),
+    found.rankers.length > 0 && el("p", "Suggestions are trained again without them."),
+    named("Removed", removed(found)),
+    found.report && el("p", "The saved report is deleted."),
+    el("button.danger", { onclick: () => erase(target, found) }, "Erase"),
+    el("button", { onclick: () => say() }, "Cancel"),
+  );
+}
+
+async function erase(target, found) {
   say(loading("Erasing and retraining. This takes about as long as training."));
   try {
     const done = await post("forget", target);
@@ -52,20 +69,23 @@ async function erase(target) {
     );
     $("erase").reset();
     if (done.conversations.some(({ id }) => id === answering.request().id)) answering.open();
-    announceErasure([...done.conversations, ...done.feedback].map(({ id }) => id));
-    events.dispatchEvent(new Event("erased"));
-    showErasures();
   } catch (error) {
-    say(failure(error, () => erase(target)));
+    say(failure(error, () => erase(target, found)));
   }
+  // The erasure may have happened even if its answer was lost.
+  announceErasure([...found.conversations, ...found.feedback].map(({ id }) => id));
+  events.dispatchEvent(new Event("erased"));
+  showErasures();
 }
 
 const named = (label, names) => names.length > 0 && el("p", `${label}: ${names.join(", ")}.`);
 const removed = ({ generators, summarizer }) =>
   summarizer ? [...generators, "the summariser"] : generators;
 
-function listing(heading, items) {
-  const rows = items.slice(0, MAX_LISTED).map(({ id, description }) => `${id}: ${description}`);
+function listing(heading, items, showsIds = true) {
+  const rows = items
+    .slice(0, MAX_LISTED)
+    .map(({ id, description }) => (showsIds ? `${id}: ${description}` : description));
   if (items.length > MAX_LISTED) rows.push(`and ${number(items.length - MAX_LISTED)} more`);
   const list = el("ul", { tabIndex: 0, ariaLabel: heading });
   fill(list, rows.map((row) => el("li", row)));
@@ -77,7 +97,7 @@ function doubtful({ doubtful: items }) {
   return items.length > 0 && note("plain", listing(heading, items));
 }
 
-function choosing(problem, choices) {
+function choosing({ problem, choices }) {
   const button = (choice) =>
     el(
       "button",
@@ -124,6 +144,9 @@ function row({ id, time, kind, conversations, before }) {
 }
 
 onSubmit($("erase"), ({ kind, value }) => preview({ [kind]: value }));
-$("erase").addEventListener("input", () => say()); // An edit makes the preview stale.
+$("erase").addEventListener("input", () => {
+  latest(); // An edit makes the preview stale, also one that has yet to come.
+  say();
+});
 onSubmit($("find-erasure"), showErasures);
 $("kept-out").addEventListener("toggle", showErasures);

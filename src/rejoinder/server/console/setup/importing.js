@@ -1,12 +1,12 @@
 // Importing an export: a preview first, which the lead can correct.
 
 import { latestOnly } from "../client/latest.js";
-import { post } from "../common/api.js";
+import { get, post } from "../common/api.js";
 import { $, el, fieldsOf, fill, onSubmit } from "../common/dom.js";
+import { ROLE_NAMES } from "../common/messages.js";
 import { caveats, failure, loading, note, outcome } from "../common/notices.js";
-import { counted, listed } from "../common/words.js";
+import { counted, listed, number } from "../common/words.js";
 
-const FLAG = /--([a-z]+)(?: (\w+=\w*|[A-Z]{2,}|\w+-first|example\.com))?/g;
 const options = $("import-options");
 const latest = latestOnly();
 let file;
@@ -18,28 +18,27 @@ function choose(chosen) {
   options.reset();
   $("export-file").value = "";
   $("corrections").open = false;
+  $("remembered").hidden = true;
   $("corrections").hidden = $("import-actions").hidden = !file;
-  if (file) return preview();
-  latest();
-  fill($("preview"));
+  if (!file) {
+    latest();
+    return fill($("preview"));
+  }
+  $("import").disabled = true;
+  latest(get("import/settings"), startFrom, failed);
+}
+
+/** Fill in the last import's settings, in plain sight, since this file may need others. */
+function startFrom({ agents, mapping, ...others }) {
+  const pairs = Object.entries(mapping).map((pair) => pair.join("="));
+  const values = { agent: agents.join("\n"), map: pairs.join("\n"), ...others };
+  for (const [name, value] of Object.entries(values)) options.elements[name].value = value ?? "";
+  $("corrections").open = Object.values(values).some(Boolean);
+  $("remembered").hidden = !$("corrections").open;
+  preview();
 }
 
 const lines = (text) => listed(text, /\n|--agent |--map /); // as copied from the manual
-
-/** Reword an importer's message so that it names this form's fields, not the command's flags. */
-function reworded(message) {
-  return message.replace(FLAG, (whole, name, value) => {
-    const label = options.elements[name]?.labels[0].firstChild.textContent.trim();
-    return label ? `“${label}”${value ? ` (${value})` : ""}` : whole;
-  });
-}
-
-function caveatsOf({ skipped, notices }) {
-  return caveats({
-    skipped: skipped.map((skip) => ({ ...skip, reason: reworded(skip.reason) })),
-    notices: notices.map(reworded),
-  });
-}
 
 function send(isPreview) {
   const { agent, map, ...others } = fieldsOf(options);
@@ -67,27 +66,46 @@ function previewed(summary) {
     $("preview"),
     el("h3.file-name", file.name, el("span.badge", Object.keys(summary.formats).join(", "))),
     el("p", outcome(summary, "conversation"), " Nothing is stored yet."),
+    roleChanges(summary.role_changes),
     agents.length
       ? [
           el("h3.spaced", "Are these your agents?"),
-          el(
-            "p.aside",
-            "The busiest are listed. Only their side of a conversation becomes a suggestion.",
-          ),
-          el("ul.rows.agents", rows),
+          el("p.aside", `${number(agents.length)} in all. Only their side becomes a suggestion.`),
+          el("ul.rows.agents.is-scrolling", { tabIndex: 0, ariaLabel: "The team" }, rows),
         ]
       : note(
           "warning",
           "Nobody was taken for an agent, so there would be nothing to learn. Name your team below.",
         ),
-    caveatsOf(summary),
+    caveats(summary),
   );
   if (!agents.length) $("corrections").open = true;
   $("import").disabled = false;
 }
 
+function roleChanges(changes) {
+  if (!changes.length) return null;
+  const total = changes.reduce((sum, { messages }) => sum + messages, 0);
+  const rows = changes.map(({ author, old, new: role, messages }) => {
+    const change = `from ${ROLE_NAMES[old]} to ${ROLE_NAMES[role]}`;
+    return el("li", el("bdi", author), `: ${counted(messages, "message")}, ${change}`);
+  });
+  const { agent } = options.elements;
+  const dropped = changes.filter(({ old }) => old === "agent").map(({ author }) => author);
+  const keep = () => {
+    agent.value = [...new Set([...lines(agent.value), ...dropped])].join("\n");
+    preview();
+  };
+  return note(
+    "warning",
+    el("p", el("strong", `This changes the role of ${counted(total, "stored message")}.`)),
+    el("ul.is-scrolling", { tabIndex: 0, ariaLabel: "Changes of role" }, rows),
+    agent.value && dropped.length > 0 && el("button", { onclick: keep }, "Keep them as agents"),
+  );
+}
+
 function failed(error) {
-  const cause = failure({ message: reworded(error.message) }, !error.status && preview);
+  const cause = failure(error, !error.status && preview);
   fill($("preview"), el("h3.file-name", file.name), cause);
   $("corrections").open = true;
   $("cancel-import").disabled = false;
@@ -98,7 +116,7 @@ function imported(summary) {
   fill(
     $("preview"),
     note("good", `Imported ${outcome(summary, "conversation")}`),
-    caveatsOf(summary),
+    caveats(summary),
   );
   events.dispatchEvent(new Event("imported"));
 }
@@ -106,6 +124,12 @@ function imported(summary) {
 onSubmit(options, preview);
 // What is imported must be what was previewed.
 options.oninput = () => ($("import").disabled = true);
+$("clear-options").onclick = () => {
+  options.reset();
+  $("remembered").hidden = true;
+  options.elements.agent.focus();
+  preview();
+};
 $("export-file").onchange = ({ target }) => target.files.length && choose(target.files[0]);
 $("import").onclick = () => latest(send(false), imported, failed);
 $("cancel-import").onclick = () => {

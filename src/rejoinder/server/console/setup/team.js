@@ -9,6 +9,8 @@ import { counted, day } from "../common/words.js";
 
 const NO_SIGN_IN =
   "Sign-in is off, and only this machine can reach the console. The first token turns it on, and you get a lead’s token to keep.";
+const OWN_TOKEN =
+  "This is your own token. If you revoke it, you are signed out at once, and need another token to come back. Revoke it?";
 const failed = (error) => fill($("token-note"), failure(error));
 
 export async function showTeam() {
@@ -23,7 +25,8 @@ export async function showTeam() {
 
 function row({ name, role, created }) {
   const revoke = async () => {
-    if (!confirm(`Revoke the token of ${name}? They are signed out at once.`)) return;
+    const theirs = `Revoke the token of ${name}? They are signed out at once.`;
+    if (!confirm(name === me.name ? OWN_TOKEN : theirs)) return;
     await remove(`tokens/${encodeURIComponent(name)}`);
     fill($("token-note"));
     $("new-token").elements.name.focus();
@@ -33,7 +36,7 @@ function row({ name, role, created }) {
     "li",
     el(
       "div",
-      el("p", name),
+      el("p", name, name === me.name && " (you)"),
       el("p.aside", `${role === "lead" ? "Lead" : "Agent"} since ${day(created)}`),
     ),
     el(
