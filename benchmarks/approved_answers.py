@@ -49,7 +49,7 @@ def usefulness(workspace: Workspace, test: list[Conversation]) -> str:
                 seconds.append(time.process_time() - start)
                 real = Wording(messages[i].text).words
                 hits.append(any(f1(Wording(s.text).words, real) >= CLOSE for s in shown))
-    return f"useful {mean(hits):.1%} of {len(hits):,}, median {1000 * median(seconds):.2f} ms"
+    return f"usable {mean(hits):.1%} of {len(hits):,}, median {1000 * median(seconds):.2f} ms"
 
 
 def first_questions(workspace: Workspace) -> None:

@@ -4,6 +4,8 @@
 
 DATA holds emails/discourse (the test folder of discourse/email_reply_trimmer) and
 emails/talon (the fixtures of mailgun/talon).
+
+A case is exact if it matches the expected text, whatever its whitespace.
 """
 
 import argparse

@@ -76,7 +76,7 @@ def variants(history: History, options: TrainingOptions) -> Iterator[tuple[str, 
 
 
 def ablation(history: History, exam: EvaluationSet, options: TrainingOptions) -> None:
-    row("Model", "Useful, %", "Change", f"Recall@1 of {exam.candidate_count}, %", "Change")
+    row("Model", "Usable, %", "Change", f"Recall@1 of {exam.candidate_count}, %", "Change")
     row("---", *["---:"] * 4)
     default = None
     for label, suggester in variants(history, options):

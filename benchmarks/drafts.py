@@ -4,6 +4,11 @@
 
 $REJOINDER_LLM_URL and $REJOINDER_LLM_MODEL name the language model, if any. The workspace is
 trained on first use, and keeps the drafts, so that a run can resume. --time needs a quiet machine.
+
+The cases are from the weightier half of the test replies. Closeness is the cosine of a draft's and
+the real reply's sets of words, weighted by rarity. A link or number is unsupported if it is in
+neither the conversation nor that draft's sources. --read prints openings to label: a draft is worth
+editing if it is on the right track.
 """
 
 import argparse

@@ -52,7 +52,7 @@ def useful(workspace: Workspace, replayed: Cases) -> str:
 def agent_gain(name: str, workspace: Workspace, replayed: Cases) -> None:
     nameless = [(replace(request, agent="Unknown"), sent) for request, sent in replayed]
     team, own = useful(workspace, nameless), useful(workspace, replayed)
-    print(f"{name}: useful {team} for an unknown agent, {own} for the real one", flush=True)
+    print(f"{name}: usable {team} for an unknown agent, {own} for the real one", flush=True)
 
 
 def steady_use(name: str, workspace: Workspace, replayed: Cases) -> None:
@@ -63,7 +63,7 @@ def steady_use(name: str, workspace: Workspace, replayed: Cases) -> None:
         shown = workspace.suggest(request, True)
         hits.append(is_useful(shown, sent))
         workspace.feedback(Feedback(request, "shown", tuple(s.id for s in shown), text=sent))
-    print(f"{name}: useful {before} without feedback, {np.mean(hits):.1%} with", flush=True)
+    print(f"{name}: usable {before} without feedback, {np.mean(hits):.1%} with", flush=True)
 
 
 def changed_answers(workspace: Workspace, replayed: Cases) -> None:
@@ -114,7 +114,7 @@ def new_macros(folder: Path, history: list[Conversation], replayed: Cases) -> No
         workspace.templates.add(macro, approve=True)
     after = useful(workspace, theirs), useful(workspace, rest)
     print(
-        f"Adding {MACROS} unused macros takes useful from {before[0]} to {after[0]} in their "
+        f"Adding {MACROS} unused macros takes usable from {before[0]} to {after[0]} in their "
         f"{len(theirs)} cases, and from {before[1]} to {after[1]} in the rest"
     )
 

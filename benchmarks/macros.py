@@ -4,6 +4,10 @@
 
 DATA holds abcd/, dailydialog/ and star/, the last with true_templates.jsonl.
 With --tuning it uses no test split, and the other half of the questions in macros.txt.
+
+bm25s gets the same titles and texts, and speaks whenever a word matches. The questions in
+macros.txt are invented and model-labelled. STAR's replies mostly follow from the step of the
+dialogue, which words do not show.
 """
 
 import argparse

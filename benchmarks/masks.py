@@ -4,6 +4,8 @@
 
 The hidden value stands between ⟦ and ⟧. A mask in the raw text is printed only if the cleaned text
 lacks it.
+
+A mask is wrong if it hides anything but a password, key or token of the writer's.
 """
 
 import argparse

@@ -1,8 +1,9 @@
 """Measure suggestions and silence on the public corpora's test splits.
 
-    python benchmarks/quality.py DATA
+    python benchmarks/quality.py DATA [--corpora NAME ...] [--models NAME ...]
 
-DATA holds abcd/, star/, dailydialog/ and multi30k/.
+DATA holds abcd/, star/, thunderbird/, dailydialog/ and multi30k/. "Miscalibrated" is the largest
+gap between confidence and the share that was usable, in bands of 0.2 with 100 suggestions or more.
 """
 
 import argparse
@@ -21,8 +22,8 @@ from rejoinder.evaluation.suggestions import cases
 from rejoinder.text.overlap import CLOSE, word_f1
 from rejoinder.text.tokens import words
 
-RUNS = [("abcd", None), ("star", None), ("abcd", 150)]
-COLUMNS = "useful", "long", "sure", "1 of 100", "speaks", "miscalibrated"
+RUNS = [("abcd", None), ("star", None), ("abcd", 150), ("thunderbird", None)]
+COLUMNS = "usable", "long", "surest", "first of 100", "speaks", "miscalibrated"
 
 
 def figures(workspace: Workspace, model: str, replayed: list[tuple[Request, str]]) -> list[float]:
@@ -69,9 +70,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--models", nargs="+", default=["smart-reply", "bm25"])
+    parser.add_argument("--corpora", nargs="+", default=[corpus for corpus, _ in RUNS])
     args = parser.parse_args()
     print("corpus", "model", *COLUMNS, sep=" | ")
-    for corpus, limit in RUNS:
+    for corpus, limit in (run for run in RUNS if run[0] in args.corpora):
         replayed = list(cases(read(args.data / corpus / "test.jsonl")))
         lines = (args.data / corpus / "train.jsonl").read_bytes().splitlines(keepends=True)
         with tempfile.TemporaryDirectory() as folder:

@@ -133,7 +133,7 @@ def suggest(data: Path, folder: Path) -> None:
 
 def quality(data: Path, out: Path) -> None:
     """Make a real history long by shortening the parts, to see what streaming costs."""
-    print("corpus | part | useful | useful without the large index")
+    print("corpus | part | usable | usable without the large index")
     for corpus, part in ("abcd", 2000), ("star", 5000):
         workspace = Workspace(out / f"{corpus}-in-parts")
         workspace.import_files(data / corpus / "train.jsonl")

@@ -4,6 +4,9 @@
 
 DATA holds abcd/ and star/, each with train.jsonl and test.jsonl. SRC is the src folder of the other
 version, such as `git worktree add ../release 0f4a1c1` gives. Run nothing else meanwhile.
+
+The systems take turns, each warmed on other conversations. The peers read the last six messages,
+and MiniLM 72 tokens of them.
 """
 
 import argparse

@@ -7,6 +7,9 @@ that `likelihood` leaves in DIR. The published models are downloaded.
 
 `--parts reading` prints 40 tickets and chats from the test splits of thunderbird/, redash/, abcd/
 and star/, each with its extractive summary, to be read and labelled.
+
+A misleading label or a missing outcome counts as wrong there, and a dull sentence does not. The
+rules were revised on other draws from the test splits, which share no conversation with this one.
 """
 
 import argparse

@@ -73,7 +73,11 @@ def _options(
         bool, typer.Option("--version", callback=_show_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Reply suggestions for support teams, learned from their own conversations."""
+    """Reply suggestions for support teams, learned from their own conversations.
+
+    Results go to standard output, and notices to standard error. The exit status is 0 for success,
+    2 for bad input or usage, and 1 for any other failure.
+    """
     context.obj = workspace
 
 

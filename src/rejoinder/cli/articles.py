@@ -22,12 +22,17 @@ def import_(
         str | None, option("NAME", "Replace the last import of this name, at any path.")
     ] = None,
     base_url: Annotated[
-        str | None, option("URL", "Build links for articles that have none.")
+        str | None, option("URL", "Link articles that have no URL to this, followed by their id.")
     ] = None,
     encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
-    """Add articles. Importing a path again updates them, and withdraws those that are gone."""
+    """Add articles. Importing a path again updates them, and withdraws those that are gone.
+
+    Articles are found at once, with no training. A source is its full path, so give --source when
+    each export has a new name. Nothing is withdrawn if a part of the source could not be read, or
+    if it holds no published article.
+    """
     with progress_bar() as progress:
         summary = workspace.articles.import_files(
             *paths, source=source, base_url=base_url, encoding=encoding, progress=progress
@@ -55,7 +60,7 @@ def remove(
     ids: Annotated[list[str], typer.Argument(help="As `articles list` gives them.")],
     as_json: AsJson = False,
 ) -> None:
-    """Delete articles. One that is still in its source returns with the next import."""
+    """Delete articles: all of these, or none. One that is still in its source returns on import."""
     with progress_bar() as progress:
         summary = workspace.articles.remove(*ids, progress=progress)
     print_result(summary, as_json)

@@ -54,11 +54,21 @@ def pull(
     url: Annotated[str, URL],
     options: dict[str, Any],
     since: Annotated[str | None, option("DATE", "Only tickets that changed since, in UTC.")] = None,
-    again: Annotated[bool, typer.Option("--again", help="Start from the beginning.")] = False,
-    prefix: Annotated[str | None, typer.Option(help="Put before each id, from now on.")] = None,
+    again: Annotated[
+        bool, typer.Option("--again", help="Start afresh. Nothing is doubled.")
+    ] = False,
+    prefix: Annotated[
+        str | None,
+        typer.Option(help="Put before each id. It is remembered, and cannot be changed."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Fetch history, macros and articles from a help desk, going on from where it last stopped."""
+    """Fetch history, macros and articles from a help desk, going on from where it last stopped.
+
+    Credentials come from the environment, and are never stored. Tickets are cleaned, masked and
+    merged as in `import`. One that cannot be read is skipped, and tried again by each later pull.
+    The whole help centre is read each time, whatever --since says.
+    """
     try:
         with progress_bar() as progress:
             summary = workspace.pull(
@@ -77,14 +87,22 @@ def watch(
     url: Annotated[str, URL],
     options: dict[str, Any],
     once: Annotated[bool, typer.Option("--once", help="Poll once, and stop.")] = False,
-    every: Annotated[float, option("SECONDS", "Between polls.")] = POLL_SECONDS,
+    every: Annotated[float, option("SECONDS", "The pause between polls.")] = POLL_SECONDS,
     dry_run: DryRun = False,
     shadow: Shadow = False,
     always: Always = False,
     model: Ranker = DEFAULT_MODEL,
     as_json: AsJson = False,
 ) -> None:
-    """Post suggestions and answers for new messages as private notes, or for IMAP as drafts."""
+    """Post suggestions and answers for new messages as private notes, or for IMAP as drafts.
+
+    Nothing is sent to a customer. The first poll takes up the 200 open tickets that changed last.
+    The agent's next reply is recorded as feedback. Pollers that share a workspace post each note
+    once, if they all give the same --url.
+
+    The exit status is 2 if the desk refuses the sign-in, and 1 if it makes a note public or if
+    anything fails under --once.
+    """
     with _until_stopped() as stop:
         if not once:
             notice(f"Watching {desk} every {every:g} seconds. Ctrl-C stops it.")
@@ -107,7 +125,13 @@ def watch(
 
 
 def shadow(workspace: Workspace, as_json: AsJson = False) -> None:
-    """Say how close the suggestions of `watch --shadow` came to what agents sent."""
+    """Say how close the suggestions of `watch --shadow` came to what agents sent.
+
+    With --json, `cases` counts the answers that were compared, and `waiting` the tickets with none
+    yet. `close` is the share with a usable suggestion when silence is off, `spoke` the share in
+    which it would have posted, and `close_when_speaking` the share of those that were usable.
+    `close_interval` and `close_when_speaking_interval` are for 95%.
+    """
     print_result(workspace.shadow(), as_json)
 
 

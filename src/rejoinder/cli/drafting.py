@@ -31,10 +31,17 @@ from rejoinder.workspace import Workspace
 from rejoinder.workspace.models import GENERATORS
 
 _Given = str | Request | Conversation
-_DRAFTER = f"{GROUNDED}, or a generator: {', '.join(GENERATORS)}. By default the latest trained."
+_DRAFTER = (
+    f"{GROUNDED}, or a generator: {', '.join(GENERATORS)}. "
+    f"By default the latest trained generator, or with none {GROUNDED}."
+)
 _INSTRUCTION = 'For a language model, such as "decline politely".'
 _REWORK = f"Have a language model rework what is typed: {', '.join(REWORKS)}."
 _WHAT = "A stored conversation's id; a file of conversations; or a message or transcript."
+_SUMMARIZER = (
+    "extractive; llm; a pointer network's lab folder; or a BART, Pegasus or T5 model, on the "
+    "Hugging Face hub or in a folder. By default the workspace's."
+)
 _EXPORTS = ".csv", ".tsv", ".xlsx", ".mbox", ".eml", ".emlx", ".msg", ".zip", ".gz"
 
 
@@ -52,7 +59,16 @@ def draft(
     options: dict[str, Any],
     as_json: AsJson = False,
 ) -> None:
-    """Draft new replies. Prints JSON, except for one TEXT at a terminal."""
+    """Draft new replies. Prints JSON, except for one TEXT at a terminal.
+
+    A grounded draft rests on past answers, articles and templates, and cites them. It is composed
+    from their own words, unless $REJOINDER_LLM_URL names a language model. A generator's draft has
+    no sources, and can state things that are untrue.
+
+    A draft goes on from what is typed: up to 4,000 characters, or 1,000 for a generator. A stop
+    topic gets no draft. In approved-only mode, drafts are composed from approved templates, and a
+    generator works only with the decoder `pool`.
+    """
     requests = read_requests(text, batch)
     if typed is not None:
         requests = [replace(request, typed=as_text(typed, "typed")) for request in requests]
@@ -85,16 +101,22 @@ def summarize(
     workspace: Workspace,
     what: Annotated[str | None, typer.Argument(metavar="[ID|FILE|TEXT]", help=_WHAT)] = None,
     batch: Annotated[Path | None, BATCH] = None,
-    conversation: Annotated[str | None, option("ID", "A stored conversation.")] = None,
-    model: Annotated[
-        str | None, option("DIR|NAME", "A lab folder, a hub model, llm or extractive.")
-    ] = None,
+    conversation: Annotated[str | None, option("ID", "A stored conversation's id.")] = None,
+    model: Annotated[str | None, option("DIR|NAME", _SUMMARIZER)] = None,
     use: Annotated[
         str | None, option("DIR|NAME", "Make this model the workspace's and its server's.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Summarise a conversation for whoever takes it over. Prints JSON for a batch."""
+    """Summarise a conversation for whoever takes it over. Prints JSON for a batch.
+
+    The default only quotes the conversation, unless $REJOINDER_LLM_URL names a language model. Of
+    over 200 messages it reads the first and last 100. A summary holds personal details and internal
+    notes, and is not stored.
+
+    --use copies a pointer network into the workspace. Of a published model it keeps only the name
+    or path, so the server needs the same folder, or the hub or its cache.
+    """
     if [what, batch, conversation, use].count(None) != 3 or (use and model):
         raise InputError("Give one of these: a conversation's id, a text, a file, or --use alone.")
     if use is not None:

@@ -35,6 +35,9 @@ def list_(
 def lift(
     workspace: Workspace, id: Annotated[int, typer.Argument(help="As `erasures list` prints it.")]
 ) -> None:
-    """Let what an erasure keeps out be imported again."""
+    """Let what an erasure keeps out be imported again.
+
+    That restores nothing: import the conversations again, or run `pull --again`.
+    """
     workspace.erasures.lift(id)
     notice(f"Erasure {id} is lifted. To bring its conversations back, import or pull them again.")

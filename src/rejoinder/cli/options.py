@@ -1,6 +1,7 @@
 """What the commands share: Typer with plainer help, and the options that several of them take."""
 
 import getpass
+import re
 from collections.abc import Callable
 from functools import wraps
 from inspect import Parameter, Signature, signature
@@ -27,16 +28,19 @@ def option(metavar: str, help: str, *names: str, **details: Any) -> Any:
 
 _WORKSPACE = "The workspace. By default $REJOINDER_WORKSPACE, else ./rejoinder-workspace."
 WorkspacePath = Annotated[Path | None, option("DIR", _WORKSPACE, "--workspace", "-w")]
-Always = Annotated[bool, typer.Option("--always", help="Never stay silent.")]
+Always = Annotated[
+    bool,
+    typer.Option("--always", help="Answer even where nothing fits well. A stop topic still holds."),
+]
 ReportOnly = Annotated[bool, typer.Option("--dry-run", help="Report, and store nothing.")]
 CustomerText = Annotated[str | None, typer.Argument(help="A customer's message.")]
-Encoding = Annotated[str | None, option("NAME", "Such as cp1252.")]
+Encoding = Annotated[str | None, option("NAME", "Such as cp1252. By default it is detected.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Model = Annotated[str, option("NAME", f"One of {', '.join(WORKSPACE_MODELS)}.")]
 Ranker = Annotated[str, option("NAME", f"One of {', '.join(RANKERS)}.")]
 Seed = Annotated[int, option("N", OPTIONS["seed"].help)]
-BATCH = option("FILE", "One request a line, as JSON; - is standard input.")
-Decoder = Annotated[str, option("NAME", f"One of {', '.join(DECODERS)}.")]
+BATCH = option("FILE", "One request a line, as JSON in UTF-8 or UTF-16; - is standard input.")
+Decoder = Annotated[str, option("NAME", f"For a generator: one of {', '.join(DECODERS)}.")]
 SamplingSeed = Annotated[int, option("N", "The same seed gives the same draws.")]
 Settings = Annotated[list[str] | None, option("NAME=VALUE", OPTIONS["settings"].help, "--set")]
 
@@ -49,8 +53,16 @@ def _without_python_types(params: list[Any]) -> list[Any]:
     return params
 
 
+def _unwrapped(docstring: str | None) -> str | None:
+    """Join the lines of each paragraph, so that the help can wrap them to the terminal."""
+    return docstring and re.sub(r"(?<!\n)\n(?!\n)", " ", docstring)
+
+
 class _Command(TyperCommand):
     allow_extra_args = True  # so that `invoke` can refuse them in its own words
+
+    def __init__(self, *args: Any, help: str | None = None, **options: Any) -> None:
+        super().__init__(*args, help=_unwrapped(help), **options)
 
     def get_params(self, ctx: Any) -> list[Any]:
         return _without_python_types(super().get_params(ctx))
@@ -65,6 +77,9 @@ class _Command(TyperCommand):
 
 
 class _Group(TyperGroup):
+    def __init__(self, *, help: str | None = None, **options: Any) -> None:
+        super().__init__(help=_unwrapped(help), **options)
+
     def get_params(self, ctx: Any) -> list[Any]:
         return _without_python_types(super().get_params(ctx))
 

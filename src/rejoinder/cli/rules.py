@@ -33,7 +33,8 @@ def set_(
         bool | None, typer.Option(help="Suggest approved templates and nothing else.")
     ] = None,
     least_confidence: Annotated[
-        float | None, typer.Option(help="Stay silent unless the confidences add up to this.")
+        float | None,
+        typer.Option(help="Stay silent unless the confidences add up to this; 0.12 at first."),
     ] = None,
     min_customers: Annotated[
         int | None, typer.Option(help="Learn only wordings that went to this many customers.")
@@ -52,7 +53,11 @@ def set_(
 
 @app.command()
 def block(workspace: Workspace, phrase: Phrase, as_json: AsJson = False) -> None:
-    """Suggest no reply that holds this phrase."""
+    """Suggest no reply that holds this phrase.
+
+    It binds approved templates, past answers, articles' passages and drafts too. It matches whole
+    words and numbers, whatever the case or spacing. There may be 1,000 blocked phrases.
+    """
     print_result(workspace.rules.block(phrase, by=user()), as_json)
 
 
@@ -72,7 +77,11 @@ def stop(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Stay silent when a customer raises this topic."""
+    """Stay silent when a customer raises this topic.
+
+    Naming a topic again adds to it. Phrases match other forms of their words, and obvious typos.
+    `injury`, `legal threats` and `fraud` come with starting lists. There may be 50 topics.
+    """
     changed = workspace.rules.stop(topic, phrases or (), escalation=escalation, by=user())
     print_result(changed, as_json)
 
@@ -91,7 +100,7 @@ def mark_public(workspace: Workspace, term: Term, as_json: AsJson = False) -> No
 
 @app.command("unmark-public")
 def unmark_public(workspace: Workspace, term: Term, as_json: AsJson = False) -> None:
-    """Take a term or a domain off that list."""
+    """Let a term or a domain be cut out again, from the next training on."""
     print_result(workspace.rules.unmark_public(term, by=user()), as_json)
 
 
@@ -132,7 +141,7 @@ def forbid_framing(
     origin: Annotated[str, typer.Argument(help=_ORIGIN)],
     as_json: AsJson = False,
 ) -> None:
-    """Take a site off that list."""
+    """Stop a site from showing the panel in a frame."""
     print_result(workspace.rules.forbid_framing(origin, by=user()), as_json)
 
 

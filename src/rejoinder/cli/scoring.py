@@ -36,6 +36,13 @@ _METRIC = (
     "embedding-idf, embedding-sif, greedy-matching, vector-extrema, distinct-1, "
     "distinct-2, entropy; for scores, recall@K and mrr. Repeat it. By default, all."
 )
+_TOKENIZER = (
+    f"One of {', '.join(TOKENIZERS)}. `spaces` leaves punctuation on its word, as nlg-eval does. "
+    "For raw text prefer `words`, which drops case and punctuation. The others are sacrebleu's."
+)
+_WORDNET = (
+    "WordNet's database, for METEOR's synonyms. By default $WNSEARCHDIR, or an installed one."
+)
 _file = partial(option, "FILE")
 _setting = partial(option, rich_help_panel="Settings, in the signature")
 
@@ -47,19 +54,20 @@ def score(
     references: Annotated[list[Path] | None, _file("One reference a line. Repeat it.")] = None,
     ratings: Annotated[Path | None, _file("People's ratings, one a line.")] = None,
     against: Annotated[Path | None, _file("A second system's file, for a paired test.")] = None,
-    intervals: Annotated[bool, typer.Option("--intervals", help="Add 95% intervals.")] = False,
+    intervals: Annotated[
+        bool, typer.Option("--intervals", help="Add 95% bootstrap intervals.")
+    ] = False,
     per_item: Annotated[Path | None, _file("Write each item's scores as JSON Lines.")] = None,
     vectors: Annotated[
-        Path | None, _file("GloVe or word2vec. By default, learned from the workspace.")
+        Path | None,
+        _file("GloVe or word2vec. By default, learned from --training or the workspace."),
     ] = None,
     training: Annotated[
         Path | None, _file("Texts, one a line, to count words in and to learn vectors from.")
     ] = None,
-    wordnet: Annotated[
-        Path | None, option("DIR", "WordNet's database, for METEOR's synonyms.")
-    ] = None,
+    wordnet: Annotated[Path | None, option("DIR", _WORDNET)] = None,
     no_wordnet: Annotated[bool, typer.Option("--no-wordnet", help="Match no synonyms.")] = False,
-    tokenizer: Annotated[str, _setting("NAME", f"{', '.join(TOKENIZERS)}.")] = Settings.tokenizer,
+    tokenizer: Annotated[str, _setting("NAME", _TOKENIZER)] = Settings.tokenizer,
     lowercase: Annotated[bool, _setting("", "Ignore case.")] = Settings.lowercase,
     smoothing: Annotated[
         str, _setting("NAME", f"Of one reply's BLEU: {', '.join(SMOOTHINGS)}.")
@@ -71,13 +79,21 @@ def score(
         str, _setting("NAME", "METEOR's language, such as spanish.")
     ] = Settings.stemmer,
     alignment: Annotated[
-        str, _setting("NAME", f"METEOR's: {', '.join(ALIGNMENTS)}.")
+        str, _setting("NAME", f"METEOR's: {', '.join(ALIGNMENTS)}. `chunks` takes long runs first.")
     ] = Settings.alignment,
     seed: Annotated[int, _setting("N", "For intervals and the paired test.")] = 0,
     encoding: Annotated[str | None, option("NAME", "Of the files, such as cp1252.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Measure replies against references, and the measures against people's ratings."""
+    """Measure replies against references, and the measures against people's ratings.
+
+    Compare scores only if their signatures agree. A broken line, files of unequal length and a text
+    of over 5,000 tokens are errors. Files may be gzipped, and - is standard input.
+
+    With --json, each of `metrics` has `score` and `signature`, and as they apply `low`, `high`,
+    `against`, `p`, `pearson`, `pearson_p`, `spearman` and `spearman_p`. `left_out` says why a
+    metric could not be computed.
+    """
     from rejoinder.workspace.scoring import score
 
     inputs = filter(None, [file, *(references or ()), ratings, against, vectors, training])

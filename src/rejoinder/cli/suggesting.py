@@ -1,4 +1,4 @@
-"""`suggest`, `rank` and `feedback`."""
+"""`suggest`, `rank`, `feedback`, `answers` and `search`."""
 
 from collections.abc import Callable
 from dataclasses import asdict
@@ -23,13 +23,23 @@ def suggest(
     workspace: Workspace,
     text: CustomerText = None,
     batch: Annotated[Path | None, BATCH] = None,
-    agent: Annotated[str | None, typer.Option(help="Who is answering TEXT.")] = None,
+    agent: Annotated[
+        str | None, typer.Option(help="Who is answering TEXT. Their own wordings rank higher.")
+    ] = None,
     typed: Annotated[str | None, typer.Option(help="What they have typed so far.")] = None,
     always: Always = False,
     model: Ranker = DEFAULT_MODEL,
     as_json: AsJson = False,
 ) -> None:
-    """Suggest up to three replies. Prints JSON, except for one TEXT at a terminal."""
+    """Suggest up to three replies. Prints JSON, except for one TEXT at a terminal.
+
+    The list is empty if the message is unlike those that the team answers, or if the confidences
+    add up to less than the rules' least confidence. With --typed, each suggestion is all that would
+    stand in the reply box.
+
+    The model reads the opening and the last 24 messages, 1,000 characters of each. A batch's
+    requests and answers are those of POST /v1/suggest, and a line may have 32 MB.
+    """
     for request in read_requests(text, batch, agent=agent, typed=typed):
         suggestions = workspace.suggest(request, always, model=model)
         if batch or wants_json(as_json):
@@ -39,7 +49,11 @@ def suggest(
 
 
 def rank(workspace: Workspace, batch: Annotated[Path, BATCH], model: Model = DEFAULT_MODEL) -> None:
-    """Score how well each of a request's "candidates" fits it, whatever their popularity."""
+    """Score how well each of a request's "candidates" fits it, whatever their popularity.
+
+    It prints {"scores"} for each request, with a number for each of up to 10,000 candidates. A
+    generator scores how much likelier a text is with the conversation than without it.
+    """
     for request, candidates in read_batch(batch, lambda r: (Request.of(r), candidates_of(r))):
         print_json({"scores": workspace.rank(request, candidates, model=model)})
 
@@ -47,7 +61,10 @@ def rank(workspace: Workspace, batch: Annotated[Path, BATCH], model: Model = DEF
 def feedback(
     workspace: Workspace, batch: Annotated[Path, BATCH], model: Ranker = DEFAULT_MODEL
 ) -> None:
-    """Record what agents did with suggestions or answers. Each request also has an "outcome"."""
+    """Record what agents did with suggestions or answers. Each request also has an "outcome".
+
+    A line is the body of POST /v1/feedback. All the lines are recorded, or none.
+    """
     records = read_batch(batch, read_feedback)
     notice(str(workspace.feedback(*records, model=model)))
 
@@ -80,7 +97,15 @@ def answers(
     always: Always = False,
     as_json: AsJson = False,
 ) -> None:
-    """Find past answers and articles. Prints JSON, except for one TEXT at a terminal."""
+    """Find past answers and articles. Prints JSON, except for one TEXT at a terminal.
+
+    It gives up to three of each, from every inbox, and works with a history alone or with articles
+    alone. What the conversation has already been told or has tried is left out. Requests and
+    answers are those of POST /v1/answers.
+
+    The latest 100,000 agent messages are indexed, from the first 200 messages of each conversation.
+    An answer of over 20,000 characters is left out.
+    """
     limit = None
     for request in read_requests(text, batch):
         found = workspace.answers(request, always)
@@ -93,12 +118,17 @@ def answers(
 def search(
     workspace: Workspace,
     words: Annotated[list[str], typer.Argument(help="Such as an error code, or a few words.")],
-    limit: Annotated[int, option("N", "Of each kind.")] = SEARCH_RESULTS,
+    limit: Annotated[
+        int, option("N", "At most this many of each kind, up to 50.")
+    ] = SEARCH_RESULTS,
     inbox: Annotated[str | None, typer.Option(help="Include this inbox's templates.")] = None,
     team: Annotated[str | None, typer.Option(help="Include this team's templates.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Search past answers, articles and templates. Prints JSON, except at a terminal."""
+    """Search past answers, articles and templates. Prints JSON, except at a terminal.
+
+    Whatever holds the exact error code or version comes first. A search has up to 1,000 characters.
+    """
     found = workspace.search(" ".join(words), limit=limit, inbox=inbox, team=team)
     _print(found, as_json)
     if found.notice:

@@ -47,7 +47,9 @@ def _labels(
     title: Annotated[
         str | None, typer.Option(help="Its name in lists and in exported macros.")
     ] = None,
-    tag: Annotated[list[str] | None, typer.Option(help='Repeats; "" clears.')] = None,
+    tag: Annotated[
+        list[str] | None, typer.Option(help='A word to find it by. Repeats; "" clears.')
+    ] = None,
     inbox: Only = None,
     team: Only = None,
     language: Only = None,
@@ -61,16 +63,21 @@ def _labels(
 def mine(
     workspace: Workspace,
     count: Annotated[
-        int | None, typer.Option(help="By default, as many as are worth keeping.")
+        int | None,
+        typer.Option(help="How many replies to find. By default, as many as are worth keeping."),
     ] = None,
     proposals: Annotated[
-        int | None, typer.Option(help="How many answers to propose. By default, the same.")
+        int | None, typer.Option(help="How many answers to propose. By default up to 300.")
     ] = None,
     model: Ranker = DEFAULT_MODEL,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Find recurring replies, and propose answers. What people have reviewed or edited stays."""
+    """Find recurring replies, and propose answers. What people have reviewed or edited stays.
+
+    Proposals need past answers from five tickets or more. Recurring replies need a model with reply
+    vectors, which tfidf and bm25 lack. If neither yields anything, it fails and changes nothing.
+    """
     with progress_bar() as progress:
         found = workspace.templates.mine(
             count, proposals=proposals, model=model, seed=seed, progress=progress
@@ -88,7 +95,9 @@ def mine(
 def list_(
     workspace: Workspace,
     state: State = None,
-    agent: Annotated[str | None, typer.Option(help="Give this agent's own short list.")] = None,
+    agent: Annotated[
+        str | None, typer.Option(help="List the 20 that this agent uses most.")
+    ] = None,
     search: Annotated[str | None, option("WORDS", "Only those with all these words.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -120,7 +129,10 @@ def add(
     approve: Approve = False,
     as_json: AsJson = False,
 ) -> None:
-    """Add a template. It is suggested at once, wherever it fits."""
+    """Add a template. It is suggested at once, wherever it fits.
+
+    A library holds up to 20,000 templates, of 20,000 characters each.
+    """
     added = workspace.templates.add(text, **options, approve=approve, by=user())
     _print_one(added, as_json)
     _point_out_slots(added)
@@ -205,7 +217,11 @@ def import_(
     dry_run: ReportOnly = False,
     as_json: AsJson = False,
 ) -> None:
-    """Add a file's macros, and update those that have changed."""
+    """Add a file's macros, and update those that have changed.
+
+    A file of up to 20,000 macros is imported whole or not at all. They arrive unreviewed, unless
+    the file or --approve says otherwise.
+    """
     summary = workspace.templates.import_file(
         file, format=format, encoding=encoding, approve=approve, dry_run=dry_run, by=user()
     )
@@ -226,7 +242,12 @@ def export(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print the templates as a file for a spreadsheet, a help desk or a help centre."""
+    """Print the templates as a file for a spreadsheet, a help desk or a help centre.
+
+    A macro that came from a desk exports in that desk's format as it came, but for a lead's edits.
+    Proposals are exported only with --state proposed, and never in a desk's format. `markdown` is
+    the draft of a help centre.
+    """
     if output and output.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise InputError("Workbooks are not written. Name a .csv file, which Excel opens too.")
     usual = "json" if as_json else _BY_ENDING.get(output.suffix.lower() if output else "", "csv")

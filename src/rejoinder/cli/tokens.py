@@ -49,6 +49,9 @@ def list_(workspace: Workspace, as_json: AsJson = False) -> None:
 
 @app.command()
 def revoke(workspace: Workspace, name: Name) -> None:
-    """Stop a token from working, at once."""
+    """Stop a token from working, at once and in a running server too.
+
+    If every token is revoked, a running server stays closed until it is restarted.
+    """
     workspace.tokens.revoke(name)
     notice(f"The token of {name} is revoked.")

@@ -37,14 +37,27 @@ def train(
     options: dict[str, Any],
     as_json: AsJson = False,
 ) -> None:
-    """Train a model and make it current, unless it is significantly worse. Index past answers."""
+    """Train a model and make it current, unless it is significantly worse. Index past answers.
+
+    It needs no settings: it chooses its own on held-out conversations, and then trains on them all.
+    If it fails or is killed, the previous model stays in use. Each --model keeps its own current
+    version. A reply of over 4,000 characters is read only as context, and the pool keeps the 30,000
+    commonest and newest wordings.
+
+    A generator trains for up to ten minutes by default, and the same command resumes one that was
+    interrupted. It is then tried on held-out replies, and the summary warns if it is too poor to
+    use; with --json, `warning` holds that and `drafts` the figures.
+    """
     with progress_bar() as progress:
         summary = workspace.train(model, progress=progress, **options)
     print_result(summary, as_json)
 
 
 def rollback(workspace: Workspace, model: Model = DEFAULT_MODEL) -> None:
-    """Go back to the model before the current one."""
+    """Go back to the model before the current one.
+
+    Three versions are kept. `forget` leaves only one, if any had seen what it erases.
+    """
     version = workspace.rollback(model)
     print_text(f"Version {version} of {model} is in use again.")
 
@@ -60,7 +73,12 @@ def evaluate(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Train on the earlier conversations and measure on the latest. No model is saved."""
+    """Train on the earlier conversations and measure on the latest. No model is saved.
+
+    It holds out the latest fifth of the conversations, 1,000 at most, and needs ten in all.
+    --min-customers and --encoder serve for this report only. The workspace keeps the report for the
+    console, and --json prints what GET /v1/report answers.
+    """
     _check_folder("--html", html)
     with progress_bar() as progress:
         report = workspace.evaluate(model, progress=progress, **options)
@@ -90,7 +108,26 @@ def compare(
     ratings: Annotated[list[Path] | None, option("FILE", _RATINGS)] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Train several models on one split and print them side by side. No model is saved."""
+    """Train several models on one split and print them side by side. No model is saved.
+
+    It uses the split of `evaluate`, and none of your templates, rules or feedback. Each option goes
+    to the models that take it, and a generator's three best drafts stand for its suggestions. If a
+    model fails, the others are still printed and the exit status is 1.
+
+    In the table, * marks the best in a row and < a model that is significantly behind it. Brackets
+    hold 95% intervals, with the conversation as the unit. Start from "Usable", which is
+    nearest to what an agent gets. Overlap and embedding metrics follow people's judgement only
+    weakly, so have people rate models that are close.
+
+    --sheet has each model's first suggestion for up to 100 cases, shuffled and unnamed. Rate any of
+    them from 1 (useless) to 5 (ready to send), keep the columns `item` and `rating`, and give the
+    file to --ratings in the same workspace. The sheet and the web page quote customers, and
+    `forget` cannot reach them.
+
+    With --json, the measures are `useful`, `recall@1`, `recall@2` and `recall@5` among `line_up`
+    candidates, the metrics of `score`, `training_seconds`, `latency_ms`, `slow_latency_ms` (the
+    95th percentile) and `size_bytes`.
+    """
     from rejoinder.workspace.evaluating import refuse_to_replace_ratings
 
     _check_files(html, sheet, ratings or [])

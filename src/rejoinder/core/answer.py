@@ -13,10 +13,10 @@ class PastAnswer:
     """What an agent told another customer, with details cut. It is for reference."""
 
     id: str  # for feedback
-    conversation: str
+    conversation: str  # the id of the ticket that it is from
     question: str
-    text: str
-    confidence: float
+    text: str  # Brackets stand where a detail was cut, and […] where a remark was.
+    confidence: float  # the chance that the reply will share its rare words; in a search, relevance
     date: str | None = None  # such as 2026-03-02
     url: str | None = None  # the ticket in its help desk
     worked: bool = False  # The customer said so.
@@ -25,21 +25,25 @@ class PastAnswer:
 
 @dataclass(frozen=True)
 class ArticleMatch:
+    """An article of the help centre that fits the question."""
+
     id: str
     title: str
     url: str | None
-    passage: str
-    confidence: float
+    passage: str  # the part that fits best
+    confidence: float  # its share among the articles, lowered when none is near
     internal: bool = False  # not to be linked or quoted to a customer
 
 
 @dataclass(frozen=True)
 class TemplateMatch:
+    """A template that a search found."""
+
     id: str
     title: str
     text: str
     state: State
-    confidence: float
+    confidence: float  # relevance, from 0 to 1
 
 
 @dataclass(frozen=True)

@@ -111,8 +111,8 @@ class Request:
 
 @dataclass(frozen=True, slots=True)
 class Suggestion:
-    id: str
-    text: str
+    id: str  # for feedback and curation; a completion that is no whole reply begins with "phrase-"
+    text: str  # Brackets, as in [amount], mark a slot for the agent to fill.
     confidence: float  # the chance that the agent's reply will be close to this one
     check: bool = False  # it asserts or promises something, and no lead has approved it
 

@@ -31,16 +31,16 @@ class DraftSource:
     text: str
     confidence: float
     url: str | None = None
-    conversation: str | None = None  # a ticket's
+    conversation: str | None = None  # for a ticket, its id
 
 
 @dataclass(frozen=True, slots=True)
 class Draft:
     text: str
-    score: float  # what its drafter ranked it by; higher is better
+    score: float  # its best source's confidence, or what a generator's decoder ranked it by
     check: bool = False  # it asserts or promises something, and no lead has approved it
     method: Literal["composed", "llm", "generator"] = "generator"
-    sources: tuple[DraftSource, ...] = ()
+    sources: tuple[DraftSource, ...] = ()  # for llm, all that the model was given
     unsupported: tuple[str, ...] = ()  # its sentences that no source supports
 
 
@@ -57,7 +57,7 @@ class Drafts(list[Draft]):
 
 @dataclass(frozen=True, slots=True)
 class Summary:
-    summary: str
+    summary: str  # lines of the form "Label: text", unless a trained model wrote it
     method: Method
     notice: str | None = None  # what its reader should know about how it was made
     unsupported: tuple[str, ...] = ()  # its sentences that the conversation does not support

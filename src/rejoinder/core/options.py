@@ -47,7 +47,10 @@ def _option(default: object, *declaration: Any, **traits: Any) -> Any:
 class TrainingOptions:
     seed: int = _option(0, "N", "The same seed gives the same model.", (*_LOCAL, "/v1/train"))
     minutes: float | None = _option(
-        None, "M", "Stop fitting the model after about this long.", (*_LOCAL, "/v1/train")
+        None,
+        "M",
+        "Stop fitting after about this many minutes. Reading and calibrating come on top.",
+        (*_LOCAL, "/v1/train"),
     )
     min_customers: int = _option(
         MIN_CUSTOMERS,
@@ -66,7 +69,7 @@ class TrainingOptions:
     negatives: int | None = _option(
         None,
         "N",
-        "For dual-encoder: false replies for each true one (2).",
+        f"For dual-encoder: false replies for each true one, up to {_MAX_NEGATIVES}. By default 2.",
         ("train", "evaluate", "compare", "/v1/train"),
     )
     base: str | None = _option(
@@ -74,7 +77,8 @@ class TrainingOptions:
         "NAME_OR_FOLDER",
         "A model on the Hugging Face hub or in a folder. For pretrained, by default "
         "sentence-transformers/all-MiniLM-L6-v2; for pretrained-lm, HuggingFaceTB/SmolLM2-135M. "
-        "Both know only English. For pointer, a lab folder to go on from.",
+        "Both know only English. Give it at every training. For pointer, a lab folder to go on "
+        "from.",
         _LOCAL,
     )
     decoders: Sequence[str] | None = _option(
@@ -96,7 +100,10 @@ class TrainingOptions:
         ("train", "compare", "lab train", "/v1/train"),
     )
     device: str | None = _option(
-        None, "auto|cpu|cuda|mps", "Where a generator, memn2n or a lab model trains.", _LOCAL
+        None,
+        "auto|cpu|cuda|mps",
+        "Where a generator, memn2n or a lab model trains. A GPU has not been tested.",
+        _LOCAL,
     )
     settings: Mapping[str, object] | None = _option(
         None,
@@ -108,12 +115,17 @@ class TrainingOptions:
         None,
         "NAME|FOLDER|none",
         "The ONNX sentence encoder for past answers and articles; `train` keeps it. "
-        "By default Xenova/all-MiniLM-L6-v2, which knows only English.",
+        "By default Xenova/all-MiniLM-L6-v2, which knows only English. Another needs "
+        "tokenizer.json and onnx/model.onnx. With none, answers are found by words alone.",
         ("train", "evaluate"),
         is_saved=False,
     )
     force: bool = _option(
-        False, "", "Use it without comparing.", ("train", "/v1/train"), is_saved=False
+        False,
+        "",
+        "Use the new model without comparing it with the current one.",
+        ("train", "/v1/train"),
+        is_saved=False,
     )
     # The rest of the workspace's `Privacy`. These are not saved, so that `forget` reaches them.
     never_personal: tuple[str, ...] = ()

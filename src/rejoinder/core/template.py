@@ -58,7 +58,7 @@ EVERYWHERE = Scope()
 class Usage:
     """How often the history holds a template's wording, or nearly so."""
 
-    count: int = 0
+    count: int = 0  # as of the last mining
     by_agent: Mapping[str, int] = field(default_factory=dict)
     last_used: str | None = None
     examples: tuple[str, ...] = ()  # the ids of a few recent conversations
@@ -81,7 +81,7 @@ class Problem:
     sources: tuple[str, ...]  # the ids of some of those tickets, that of the answer first
     wordings: tuple[str, ...] = ()  # other ways in which it was asked
     asked: int = 1  # in how many tickets
-    asked_lately: int = 1
+    asked_lately: int = 1  # in the history's last 90 days, or its last quarter if it has no dates
     article: str | None = None  # the id of one that already covers it
     disagreements: tuple[Disagreement, ...] = ()
 
@@ -134,7 +134,7 @@ class Template:
     text: str
     title: str
     state: State = "unreviewed"
-    origin: Origin = "mined"
+    origin: Origin = "mined"  # "answer" is one ticket's answer.
     tags: tuple[str, ...] = ()
     scope: Scope = Scope()
     former: tuple[str, ...] = ()  # the wordings that edits and merges replaced

@@ -49,15 +49,17 @@ _HELD_OUT_ONE_IN = 10
 
 @dataclass(frozen=True)
 class ClassifierHyperparameters:
-    gradients: Gradients = "true"
+    gradients: Gradients = (
+        "true"  # "synthetic" predicts them, and "conditioned" uses the label too.
+    )
     layers: Depth = 3  # the output layer included
     width: Size = 256
     learning_rate: Rate = 0.001
     synthesiser_width: Size = 256
-    synthesiser_rate: Annotated[float, Field(ge=0, le=1)] = 0.001
+    synthesiser_rate: Annotated[float, Field(ge=0, le=1)] = 0.001  # At 0, only the top learns.
     batch_size: Count = 64
     epochs: Count = 100
-    patience: Count = 10
+    patience: Count = 10  # epochs without a gain before stopping
 
 
 class Classifier(nn.Module):

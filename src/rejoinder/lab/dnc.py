@@ -50,14 +50,14 @@ class _BitHyperparameters(DncHyperparameters):
 
 @dataclass(frozen=True)
 class _Testing:
-    slots: Slots | None = None  # None leaves either as it was in training.
-    length: int | None = None
+    slots: Slots | None = None  # None leaves it as it was in training.
+    length: int | None = None  # the longest sequence of a generated task
 
 
 @dataclass(frozen=True)
 class _Running(_Testing):
-    weightings: bool = False
-    svg: Path | None = None
+    weightings: bool = False  # Add `steps`, `write` and `reads` to the answer, and draw them.
+    svg: Path | None = None  # a file to draw one input's weightings in
 
 
 class _Asked(NamedTuple):

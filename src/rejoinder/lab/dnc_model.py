@@ -133,11 +133,11 @@ def _inverse_norms(vectors: Tensor) -> Tensor:
 
 @dataclass(frozen=True)
 class Sizes:
-    hidden: Annotated[int, Field(ge=4, le=1024)] = 64
-    slots: Slots = 32
-    width: Annotated[int, Field(ge=1, le=256)] = 16
+    hidden: Annotated[int, Field(ge=4, le=1024)] = 64  # the LSTM's units
+    slots: Slots = 32  # Time and memory grow with their square.
+    width: Annotated[int, Field(ge=1, le=256)] = 16  # of a slot
     read_heads: Annotated[int, Field(ge=1, le=16)] = 2
-    memory: bool = True  # False gives the plain LSTM
+    memory: bool = True  # False gives a plain LSTM, widened to as many weights.
 
 
 class SequenceNetwork(nn.Module):
@@ -209,10 +209,16 @@ def count_weights(network: nn.Module) -> int:
 
 @dataclass(frozen=True)
 class DncHyperparameters(Sizes):
+    """These defaults are for `recall`, whose `length` is 6.
+
+    `copy` has a `length` of 10, 16 `slots` and 20 `epochs`. Stories have 16 `slots`, a `batch` of
+    32, a `learning_rate` of 0.006, and 60 `epochs` that are all `curriculum`.
+    """
+
     batch: Annotated[int, Field(ge=1, le=1024)] = 16
     learning_rate: Rate = 0.004
     epochs: Count = 40
-    updates_per_epoch: Count = 100
+    updates_per_epoch: Count = 100  # between two validations
     curriculum: Annotated[int, Field(ge=0, le=1_000_000)] = 10  # epochs until the longest are drawn
 
 

@@ -118,12 +118,17 @@ def _chunks(count: int) -> list[Ints]:
 
 @dataclass(frozen=True)
 class ReaderHyperparameters(Shape):
-    epochs: Count = 100
+    """These defaults are for one task.
+
+    For a folder of tasks, `dimensions` is 50, `epochs` 60, `linear_epochs` 30 and `restarts` 5.
+    """
+
+    epochs: Count = 100  # The rate is halved after each quarter of them.
     linear_epochs: Annotated[int, Field(ge=0, le=1_000_000)] = 20  # before those, with no softmax
     learning_rate: Rate = 0.005
     noise: Share = 0.1  # empty memories for each real one, at most
-    restarts: Annotated[int, Field(ge=1, le=100)] = 10
-    held_out: Share = 0.1
+    restarts: Annotated[int, Field(ge=1, le=100)] = 10  # The best is kept.
+    held_out: Share = 0.1  # the share of each training file that is not trained on
 
 
 SINGLE_TASK = ReaderHyperparameters()

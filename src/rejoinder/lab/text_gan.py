@@ -46,14 +46,14 @@ _tokenize = tokenizer("spaces", lowercase=False)
 
 @dataclass(frozen=True)
 class GanHyperparameters:
-    """How large the two networks are, and how they are trained."""
+    """The two networks' sizes and training. The `loss` is gan, lsgan, wgan or wgan-gp."""
 
     loss: Literal["gan", "lsgan", "wgan", "wgan-gp"] = "wgan-gp"
-    width: Size = 64
-    noise: Size = 8
-    vocabulary: Annotated[int, Field(ge=1, le=20_000)] = 1000
+    width: Size = 64  # of both LSTMs
+    noise: Size = 8  # dimensions at each position
+    vocabulary: Annotated[int, Field(ge=1, le=20_000)] = 1000  # the commonest tokens
     batch: Annotated[int, Field(ge=1, le=4096)] = 64
-    discriminator_steps: Annotated[int, Field(ge=1, le=100)] = 3
+    discriminator_steps: Annotated[int, Field(ge=1, le=100)] = 3  # for each generator's step
     learning_rate: Rate = 0.003  # the discriminator's; the generator's is twice that
     epochs: Count = 1000
     updates_per_epoch: Count = 100  # of the generator

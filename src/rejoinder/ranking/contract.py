@@ -12,7 +12,7 @@ To add a ranker:
 
        ModelKind("mine", ranker_class="rejoinder.ranking.mine:MyRanker", learner_class="...")
 
-4. List it in docs/rankers.md.
+4. List it in docs/papers/rankers.md.
 
 A ranker only scores. Privacy, slots, popularity, calibration and the choice of three suggestions
 are the same for every ranker, and happen outside it. Training calls it in this order:

@@ -20,12 +20,12 @@ Sentence = tuple[int, ...]
 class Shape:
     """A network's sizes. A table has a row for each age of a memory, then one for each word."""
 
-    hops: Annotated[int, Field(ge=1, le=10)] = 3
-    dimensions: Annotated[int, Field(ge=2, le=512)] = 20
-    memories: Annotated[int, Field(ge=1, le=500)] = 50
-    tying: Literal["adjacent", "layer-wise"] = "adjacent"
-    position: bool = True
-    temporal: bool = True
+    hops: Annotated[int, Field(ge=1, le=10)] = 3  # rounds of attention
+    dimensions: Annotated[int, Field(ge=2, le=512)] = 20  # of an embedding
+    memories: Annotated[int, Field(ge=1, le=500)] = 50  # the newest statements that are kept
+    tying: Literal["adjacent", "layer-wise"] = "adjacent"  # With layer-wise, hops share tables.
+    position: bool = True  # Encode the order of words.
+    temporal: bool = True  # Encode the order of statements.
 
     @property
     def shape(self) -> "Shape":

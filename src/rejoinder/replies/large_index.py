@@ -1,6 +1,8 @@
 """All of a long history's replies, where the pool has only those of a sample.
 
 There may be millions, so they are kept as arrays. Only those that a search finds become objects.
+
+Its score leaves out the rare words that context and reply share, and the agent's style.
 """
 
 import math

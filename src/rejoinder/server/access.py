@@ -27,7 +27,7 @@ _ORIGIN_VARIABLE = "REJOINDER_CHATWOOT_ORIGIN"
 _COOKIE = "rejoinder"
 _PREFIX = re.compile(r"(/[A-Za-z0-9._~-]+)*")
 _FOR_ANYONE = {"/sign-in", "/sign-out"}
-_FOR_AGENTS = {
+FOR_AGENTS = {
     *("/", "/v1/me", "/v1/suggest", "/v1/answers", "/v1/search", "/v1/plain-text"),
     *("/v1/draft", "/v1/summarize", "/v1/feedback", "/extension.zip"),
 }
@@ -150,7 +150,7 @@ class Access:
             return redirect(request, "/sign-in")
         if not visitor:
             raise HTTPException(401, _UNKNOWN)
-        if visitor.role != "lead" and path not in _FOR_AGENTS and not path.startswith("/console/"):
+        if visitor.role != "lead" and path not in FOR_AGENTS and not path.startswith("/console/"):
             raise HTTPException(403, _NOT_A_LEAD)
         request.scope["user"] = visitor
         return None

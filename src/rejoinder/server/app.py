@@ -8,8 +8,8 @@ from typing import Any
 
 from fastapi import FastAPI
 
-from rejoinder.server.bodies import MAX_DEPTH, MAX_JSON_BYTES
 from rejoinder.server.gate import Gate
+from rejoinder.server.overview import OVERVIEW
 from rejoinder.server.refusals import explain_errors
 from rejoinder.server.routes import (
     articles,
@@ -48,13 +48,7 @@ _GROUPS = (
     health,
     pages,
 )
-_DESCRIPTION = f"""Reply suggestions for support teams, learned from their own conversations.
-
-An agent's token allows `/v1/suggest`, `/v1/answers`, `/v1/search`, `/v1/draft`,
-`/v1/summarize`, `/v1/feedback`, `/v1/plain-text` and `/v1/me`; the rest is for leads.
-A JSON body may have {MAX_JSON_BYTES:,} bytes and {MAX_DEPTH} levels, a file of conversations
-{conversations.MAX_FILE_BYTES:,} bytes, and a file of macros {templates.MAX_FILE_BYTES:,}."""
-_REFUSALS: dict[int | str, dict[str, Any]] = {
+REFUSALS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Refusal, "description": "The request is refused."},
     503: {"model": Refusal, "description": "The database or the model cannot be used just now."},
 }
@@ -78,8 +72,8 @@ def create_app(service: Service, desk_webhooks: webhooks.Webhooks | None = None)
     app = _Api(
         title="Rejoinder",
         version=version("rejoinder"),
-        description=_DESCRIPTION,
-        responses=_REFUSALS,
+        description=OVERVIEW,
+        responses=REFUSALS,
         lifespan=lifespan,
         docs_url=None,  # FastAPI's own pages come from a CDN.
         redoc_url=None,

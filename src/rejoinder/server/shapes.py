@@ -18,6 +18,14 @@ Unchecked = Annotated[T, SkipValidation, Body()]  # a body that the page describ
 Text = str | int | None  # A number is read as text.
 Names = Annotated[list[Annotated[str, Field(max_length=200)]], Field(max_length=100)]
 
+_AUTHOR = "A name. Giving it is the surest way to keep names out of suggestions."
+_TIME = "ISO 8601. Without a zone it is taken as UTC."
+_CONTACT = "The author's e-mail address, handle or id, which tells customers apart."
+_ID = "The conversation's, by which a retry, `forget` and a later import recognise it."
+_AGENT = "Who is answering, as the history names them. An agent's token overrides this."
+_TYPED = "The reply so far. Suggestions and drafts go on from it."
+_DeskNumber = Annotated[Text, Field(description="The desk's number, which a scope may name too.")]
+
 
 class Strict(BaseModel):
     """A body that refuses unknown fields, so that a misspelt change is not silently ignored."""
@@ -31,11 +39,13 @@ class Refusal(TypedDict):
 
 
 class Message(TypedDict):
-    role: Role
+    role: Annotated[Role, Field(description="Only an agent's messages become replies.")]
     text: Annotated[str, Field(examples=["Where is my parcel?"])]
-    author: NotRequired[Text]
-    time: NotRequired[Annotated[str | None, Field(examples=["2026-03-02T09:00:00Z"])]]
-    contact: NotRequired[Text]
+    author: NotRequired[Annotated[Text, Field(description=_AUTHOR)]]
+    time: NotRequired[
+        Annotated[str | None, Field(description=_TIME, examples=["2026-03-02T09:00:00Z"])]
+    ]
+    contact: NotRequired[Annotated[Text, Field(description=_CONTACT)]]
     raw: NotRequired[
         Annotated[Text, Field(description="The text before cleaning.", examples=[None])]
     ]
@@ -43,21 +53,23 @@ class Message(TypedDict):
 
 class Thread(TypedDict):
     messages: list[Message]
-    id: NotRequired[Text]
+    id: NotRequired[Annotated[Text, Field(description=_ID)]]
     subject: NotRequired[Text]
     inbox: NotRequired[Text]
-    language: NotRequired[Annotated[Text, Field(examples=["en"])]]
+    language: NotRequired[Annotated[Text, Field(description="An ISO 639-1 code.", examples=["en"])]]
 
 
 class Conversation(Thread):
     tags: NotRequired[list[str] | None]
-    status: NotRequired[Annotated[Text, Field(examples=["solved"])]]
+    status: NotRequired[
+        Annotated[Text, Field(description="In the desk's own word.", examples=["solved"])]
+    ]
     url: NotRequired[Annotated[Text, Field(examples=["https://desk.example.com/tickets/7"])]]
 
 
 class ConversationSoFar(Thread):
-    agent: NotRequired[Annotated[Text, Field(description="An agent's token overrides this.")]]
-    typed: NotRequired[Annotated[Text, Field(description="What they have typed.", examples=[""])]]
+    agent: NotRequired[Annotated[Text, Field(description=_AGENT)]]
+    typed: NotRequired[Annotated[Text, Field(description=_TYPED, examples=[""])]]
     team: NotRequired[Text]
-    inbox_id: NotRequired[Text]
-    team_id: NotRequired[Text]
+    inbox_id: NotRequired[_DeskNumber]
+    team_id: NotRequired[_DeskNumber]

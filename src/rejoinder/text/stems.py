@@ -2,6 +2,10 @@
 
 A text's language is guessed from its common words. A word in another script goes to the stemmer of
 that script's best-listed language. Where Snowball has none, a word's first letters are its stem.
+
+A lone word has no language to guess. It gets its script's stemmer and the `stems` lists' endings,
+which join a word's forms more precisely than all the Latin-script stemmers together. A Latin-script
+language with no file is taken for English or for a neighbour, and is hardly stemmed.
 """
 
 import unicodedata

@@ -1,4 +1,10 @@
-"""Conversations from mailboxes and single messages, threaded by their headers."""
+"""Conversations from mailboxes and single messages, threaded by their headers.
+
+A thread's id is the Message-ID of the mail that began it, even if only References names that. A
+later export joins the stored thread if it shares a mail with it or names that first mail, and
+otherwise starts another conversation. The .emlx and .msg readers have been tried on invented files
+only.
+"""
 
 import io
 import re

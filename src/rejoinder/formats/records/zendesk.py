@@ -1,4 +1,9 @@
-"""Zendesk's JSON export and API. A comment has no role, so its author has to be looked up."""
+"""Zendesk's JSON export and API. A comment has no role, so its author has to be looked up.
+
+Failing that, the requester is the customer, and assignees and writers of private notes are agents.
+A page of comments does not name its ticket either. It is matched by its paging links, by the
+ticket's opening time and requester, or by a number in the file's name, as in 501-comments.json.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""Conversations from WhatsApp's "Export chat", which writes one customer's chat to a text file."""
+"""Conversations from WhatsApp's "Export chat", which writes one customer's chat to a text file.
+
+An id comes from the customer's name and the conversation's first message, so that a longer export
+extends what is stored. The phone's local time counts as UTC.
+"""
 
 import hashlib
 import re

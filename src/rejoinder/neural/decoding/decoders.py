@@ -81,16 +81,23 @@ class TrainedGenerator:
 
 @dataclass(frozen=True)
 class Settings:
-    beam: Annotated[int, Field(ge=1, le=4 * MAX_DRAFTS)] = 10
-    most_tokens: Annotated[int, Field(ge=1, le=MAX_REPLY_TOKENS)] = 60
-    length: Weight = 0  # eta, for each token
-    rate: Annotated[float, Field(ge=0, le=1e6)] = 0  # gamma, for each likelier sibling
-    anti_lm: Weight = 0  # lambda
-    horizon: Annotated[int, Field(ge=0)] = 5  # g, the tokens that `anti_lm` bears on
-    backward: Weight = 0  # lambda
-    temperature: Rate = 0.7
-    nucleus: Annotated[float, Field(gt=0, le=1)] = 0.95
-    block_trigrams: bool = False
+    """How drafts are searched for. Each decoder takes only some of these.
+
+    A decoder may have defaults of its own, and training tunes the weights of the MMI decoders on
+    held-out replies. `pointer` blocks trigrams, and on pairs it keeps numbers whole and has a beam
+    of 5.
+    """
+
+    beam: Annotated[int, Field(ge=1, le=4 * MAX_DRAFTS)] = 10  # hypotheses kept, or samples drawn
+    most_tokens: Annotated[int, Field(ge=1, le=MAX_REPLY_TOKENS)] = 60  # fitted in training
+    length: Weight = 0  # the bonus for each token (eta)
+    rate: Annotated[float, Field(ge=0, le=1e6)] = 0  # for each likelier sibling (gamma)
+    anti_lm: Weight = 0  # the weight against tokens that are likely with no context (lambda)
+    horizon: Annotated[int, Field(ge=0)] = 5  # the first tokens that `anti_lm` bears on (g)
+    backward: Weight = 0  # the weight of how well a reply predicts its message (lambda)
+    temperature: Rate = 0.7  # for sample
+    nucleus: Annotated[float, Field(gt=0, le=1)] = 0.95  # for sample
+    block_trigrams: bool = False  # Never write the same three words twice.
     whole_numbers: bool = False  # Write only the context's numbers, each in full.
 
 

@@ -3,6 +3,14 @@
 Jaderberg et al. 2017, "Decoupled Neural Interfaces using Synthetic Gradients".
 Losses must be summed over rows, so that a row's gradient does not depend on the batch's size.
 Shapes: B rows, D width.
+
+To cut another network:
+
+    interface = DecoupledInterface(width=128, hidden=256, classes=10)  # plain without classes
+    cut = interface(lower(inputs), labels)
+    cut.stand_in().backward()  # reaches only `lower`, which may be updated now
+    summed_loss(upper(cut.above), labels).backward()  # reaches only `upper`
+    cut.error().backward()  # reaches only the interface
 """
 
 from collections.abc import Iterable

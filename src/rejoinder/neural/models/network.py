@@ -39,17 +39,22 @@ class SelfCritical(NamedTuple):
 
 @dataclass(frozen=True)
 class Hyperparameters:
-    """How large a network is, and how it is trained."""
+    """How large a network is, and how it is trained.
+
+    Each architecture changes some of these defaults. `lstm-lm`, `attention-lm` and `hred` read 200
+    tokens, `pretrained-lm` 160 and `convs2s` 64. For `pretrained-lm`, `layers` are those at the top
+    that learn. Only `learning_rate` and `epochs` may change when a training is resumed.
+    """
 
     width: Size = 256
     layers: Depth = 1
-    context_tokens: Size = 80
+    context_tokens: Size = 80  # A longer context is cut from its oldest end.
     vocabulary: Annotated[int, Field(ge=256, le=64_000)] | None = None  # None suits it to the text
     dropout: Share = 0.2
     context_dropout: Share = 0.15  # the share of replies that are also taught with no context
     learning_rate: Rate = 0.006
     batch_tokens: Count = 2500
-    epochs: Count = 60
+    epochs: Count = 60  # at most
     half_life: Rate = 20  # epochs until scheduled sampling feeds half of the true tokens
 
     @property

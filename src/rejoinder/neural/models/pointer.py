@@ -43,12 +43,18 @@ Fraction = Annotated[float, Field(ge=0, le=1)]
 
 @dataclass(frozen=True)
 class PointerHyperparameters(Hyperparameters):
+    """A generator's settings, and these.
+
+    On pairs, `context_tokens` is 320, `opening` 0.7 and `reinforcement` 0.2. With `--base`, a
+    `reinforcement` of 1 runs that stage alone.
+    """
+
     width: Size = 128
     intra_attention: bool = True  # both kinds; without, the attention is a plain softmax
     opening: Share = 0  # the share of `context_tokens` that a long turn keeps from its start
     reinforcement: Fraction = 0  # the share of the time for self-critical training
     gamma: Fraction = 0.99  # the weight of that training's loss, against the likelihood's
-    reinforcement_rate: Rate = 0.0005
+    reinforcement_rate: Rate = 0.0005  # its learning rate
 
     @property
     def self_critical(self) -> SelfCritical:

@@ -3,6 +3,14 @@
 Only the leader reads data, watches the clock, validates and writes. It sends each task as it
 stands, resumed or new, and then a call for each epoch and step. The followers decide nothing,
 so they cannot disagree with it about when a stage ends.
+
+The configured batch is the total, of which each process takes every nth row, so raise it to give
+each more work. Each draws its own dropout, so a run then agrees with one process only in
+distribution. An error in any process ends them all.
+
+To be split, a task has `optimizers` and `split = SingleProcess()`, gets its gradients from
+`split.backpropagate`, and can be pickled. Then set `can_split` in its row in `workspace/models.py`.
+A step with several backward passes, as with truncation or a GAN, cannot be split.
 """
 
 import io

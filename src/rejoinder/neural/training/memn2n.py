@@ -30,6 +30,8 @@ _MAX_TOKENS = 10_000
 
 @dataclass(frozen=True)
 class Hyperparameters(Shape):
+    """A ranker also takes the network's sizes: 2 `hops`, 96 `dimensions` and 24 `memories`."""
+
     epochs: Count = 8  # at most
     learning_rate: Rate = 0.01
     dropout: Share = 0.2  # of words

@@ -27,11 +27,13 @@ from rejoinder.neural.training.likelihood import LikelihoodTask
 
 @dataclass(frozen=True)
 class Truncation:
+    """Backpropagating through a few tokens at a time. It does not go with scheduled sampling."""
+
     truncation: Count | None = None  # tokens between cuts
-    gradients: Gradients = "true"
+    gradients: Gradients = "true"  # at a cut: none if "true", else "synthetic" or "conditioned"
     synthesiser_width: Size = 256
     synthesiser_rate: Rate = 0.001
-    synthesiser_scale: Annotated[float, Field(gt=0, le=1)] = 0.1  # Errors grow less when damped.
+    synthesiser_scale: Annotated[float, Field(gt=0, le=1)] = 0.1  # damps the predicted gradient
 
 
 @dataclass(frozen=True)

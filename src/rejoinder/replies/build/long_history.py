@@ -1,4 +1,10 @@
-"""A history too long for memory: its examples wait in a temporary file, in parts."""
+"""A history too long for memory: its examples wait in a temporary file, in parts.
+
+The towers and the large index read every part. The vocabulary, the settings, the pool, silence and
+each agent's wording come from a random sample, as long as a part. A part does not know the names
+and facts of the others, so a detail counts as the team's only if three customers in its own part
+were told it.
+"""
 
 import math
 import random

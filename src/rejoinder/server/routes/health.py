@@ -3,6 +3,7 @@
 from typing import Literal
 
 from fastapi import APIRouter, HTTPException, Response
+from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from typing_extensions import TypedDict
 
@@ -19,26 +20,35 @@ class Health(TypedDict):
 @router.head("/healthz", include_in_schema=False)
 @router.get("/healthz", openapi_extra={"security": []})
 async def health() -> Health:
-    """This needs no token."""
+    """Answers whenever the server is up, even with no model. Balance replicas by this one."""
     return {"status": "ok"}
 
 
 @router.head("/readyz", include_in_schema=False)
 @router.get("/readyz", openapi_extra={"security": []})
 def ready(service: Served) -> Health:
-    """503 while the database cannot be used. This needs no token."""
+    """Answers 503 while the database cannot be used."""
     if service.workspace.outage():
         raise HTTPException(503, "The database cannot be used, so nothing can be stored.")
     return {"status": "ok"}
 
 
-@router.get("/metrics", responses={200: {"content": {"text/plain": {}}}})
+@router.get("/metrics", response_class=PlainTextResponse)
 async def metrics(service: Served) -> Response:
-    """For Prometheus."""
+    """This replica's metrics, for Prometheus.
+
+    - `rejoinder_request_seconds`, by `route` and `status`
+    - `rejoinder_answers_total`, by the number of `suggestions`: 0 is silence
+    - `rejoinder_feedback_total`, by `outcome`
+    - `rejoinder_jobs_total`, by `kind` and `state`
+    - `rejoinder_model_version`, which is 0 with no model
+    - `process_*`: memory, CPU time and open files, on Linux
+    """
     text = generate_latest(service.metrics.registry)
     return Response(text, media_type=CONTENT_TYPE_LATEST)
 
 
 @router.get("/v1/status")
 def status(service: Served) -> Status:
+    """What the workspace holds, and which of its models are trained."""
     return service.workspace.status()

@@ -134,9 +134,14 @@ class Accepted(TypedDict):
     status: Literal["accepted"]
 
 
-@router.post("/webhooks/{desk}")
+@router.post("/webhooks/{desk}", openapi_extra={"security": []})
 async def webhook(desk: str, request: Request) -> Accepted:
-    """For the desk that `serve --desk` names, its signature takes the place of a token."""
+    """Take an event from the desk that `serve --desk` names. Its signature stands for a token.
+
+    Only the ticket's number is taken from the event; the rest is fetched from the desk afterwards.
+    A signature that is missing or wrong gets 401, as does one whose time is over five minutes off.
+    With 1,000 tickets in line, the answer is 503.
+    """
     webhooks: Webhooks | None = request.app.state.webhooks
     if not webhooks or request.scope["path"] != webhooks.path:
         raise HTTPException(404, "This takes no webhooks from that desk. See `serve --desk`.")

@@ -1,4 +1,18 @@
-"""Reducing a message to what its author wrote this time, and recognising automatic replies."""
+"""Reducing a message to what its author wrote this time, and recognising automatic replies.
+
+In doubt the text is kept. Cleaning never empties a message, and cleaning again changes nothing. Its
+known limits:
+
+- A signature with neither "--" nor a closing stays, as does one with a sentence in the first
+  person, and so do a company's registration details.
+- An unannounced answer inside the history is lost, unless it follows a question or a colon in a
+  message that was imported with it.
+- A true out-of-office note stays if an agent writes next, since a person may have pasted it.
+- A forwarded mail under a comment is cut from any message but a customer's first, unless a
+  colleague forwards it by mail.
+- History and signatures are found by line, so they stay where an export has lost its line breaks.
+- Entities are decoded even where the author meant to show one, unless the text has a backtick.
+"""
 
 import re
 from functools import partial

@@ -2,7 +2,7 @@
 
 A file is named for its language's ISO 639 code, and may leave out any list. en.toml has them all,
 each with a comment. A list is a string of words, or an array of phrases. Most lists may hold
-regular expressions. docs/languages.md says how to add a language.
+regular expressions. docs/architecture.md says how to add a language.
 """
 
 import re
