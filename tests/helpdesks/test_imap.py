@@ -525,6 +525,7 @@ def test_signing_in(server, box, monkeypatch, caplog, pauses, variable, advice):
     monkeypatch.setenv(variable, PASSWORD)
     with closing(connect("imap", box.url, DeskOptions())) as desk:
         shown = changes(desk)[1] + desk.address + repr(vars(desk))
+        assert not desk.check()
     monkeypatch.setenv(variable, PASSWORD + "x")
     with pytest.raises(InputError, match=f"refused {variable}.*{advice}") as refusal:
         pulled(box.url)

@@ -19,6 +19,10 @@ class DeskKind(NamedTuple):
     secret_variable: str | None = None  # holds the key that signs its webhooks
     needs_webhooks: bool = True  # for `serve --desk`. If not, polling will do.
 
+    @property
+    def title(self) -> str:
+        return "A mailbox (IMAP)" if self.client == "Imap" else self.client
+
 
 DESKS = {
     "chatwoot": DeskKind("Chatwoot", ("account",), "CHATWOOT_WEBHOOK_SECRET"),
@@ -32,7 +36,7 @@ DESKS = {
 
 def connect(name: str, url: str, options: DeskOptions) -> Desk:
     """Import a desk's client and make it. This sends nothing."""
-    kind = _kind(name)
+    kind = kind_of(name)
     for option in fields(options):
         if getattr(options, option.name) != option.default and option.name not in kind.options:
             raise InputError(f"{option.metadata['flag']} does not apply to {name}. Leave it out.")
@@ -43,7 +47,7 @@ def connect(name: str, url: str, options: DeskOptions) -> Desk:
 
 def webhook_secret(name: str) -> str:
     """Return the key that signs a desk's webhooks, from the environment."""
-    if not (variable := _kind(name).secret_variable):
+    if not (variable := kind_of(name).secret_variable):
         raise InputError(f"{name} sends no webhooks. Use `rejoinder watch {name}`.")
     if secret := os.environ.get(variable, "").strip():
         return secret
@@ -56,7 +60,7 @@ def webhook_secret(name: str) -> str:
     return secrets.token_hex()  # which nobody knows
 
 
-def _kind(name: str) -> DeskKind:
+def kind_of(name: str) -> DeskKind:
     if name not in DESKS:
         raise InputError(f"There is no help desk {name!r:.40}. Use one of {', '.join(DESKS)}.")
     return DESKS[name]

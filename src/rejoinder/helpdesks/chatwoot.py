@@ -1,4 +1,8 @@
-"""Chatwoot's application API, with a user's access token."""
+"""Chatwoot's application API, with a user's access token.
+
+It follows Chatwoot's source, and is tested only against a fake. It assumes that the API gives a
+portal's `visibility`. If not, a password-protected portal's articles count as public.
+"""
 
 import re
 from collections.abc import Iterator, Mapping

@@ -57,6 +57,10 @@ class Client(ABC):
         self._report_failure: Callable[[str, RejoinderError], None] | None = None
 
     @abstractmethod
+    def first_page(self) -> Sequence[object]:
+        """Fetch the start of the list that `changes` reads."""
+
+    @abstractmethod
     def fetch_record(self, key: str) -> Record:
         """Fetch a ticket's fields. If it is not found they are blank, and its messages decide."""
 
@@ -73,6 +77,10 @@ class Client(ABC):
     @property
     def address(self) -> str:
         return str(self.api.base).rstrip("/")
+
+    def check(self) -> bool:
+        self.api.attempts = 1
+        return bool(self.first_page())
 
     def ticket(self, key: str) -> Ticket | None:
         if not numeric_id(key):

@@ -87,6 +87,9 @@ class Desk(Protocol):
     def address(self) -> str:
         """Identifies this account or mailbox. It holds no secret."""
 
+    def check(self) -> bool:
+        """Sign in, and say whether any ticket can be seen. From now on, nothing is retried."""
+
     def changes(self, position: str | None, since: datetime | None = None) -> Iterator[Page]:
         """Yield every ticket, with all its messages, that changed after a position.
 

@@ -1,4 +1,8 @@
-"""FreeScout's REST API, which its API & Webhooks module adds, with that module's key."""
+"""FreeScout's REST API, which its API & Webhooks module adds, with that module's key.
+
+It follows the source of FreeScout and of that module, and is tested only against a fake. Other
+modules that offer an API have other shapes, and are not supported.
+"""
 
 import base64
 import os

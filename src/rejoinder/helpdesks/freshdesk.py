@@ -1,4 +1,10 @@
-"""Freshdesk's API v2, with an agent's key."""
+"""Freshdesk's API v2, with an agent's key.
+
+It follows the API's reference and other public clients, and is tested only against a fake.
+Assumed: that a reply or a note moves `updated_at`; that `order_by=status` sorts by number; who is
+mailed about a note; the archive's 120 days, and that it takes `include=requester`; what needs an
+admin; the marks on personal canned responses; the wording of merge notices; the links to articles.
+"""
 
 import base64
 import json
@@ -92,6 +98,9 @@ class Freshdesk(Client):
         self.api.headers["Authorization"] = f"Basic {self.api.secret(pair, 'The key')}"
         self._fields: list[object] = []
         self._looked_up: set[str] = set()
+
+    def first_page(self) -> list[Record]:
+        return self._tickets("updated_at", "desc", 1, Counter())[0]
 
     def changes(self, position: str | None, since: datetime | None = None) -> Iterator[Page]:
         state, skipped = _Position.read(position, since), Counter[str]()

@@ -63,6 +63,7 @@ class Api:
         self.name = name
         self.base = _base_url(url)
         self.headers: dict[str, str] = {}  # that carry the credentials
+        self.attempts = ATTEMPTS
         self._remedies = remedies
         self._secrets: list[str] = []
         self._client: httpx.Client | None = None
@@ -141,7 +142,7 @@ class Api:
         """Return the JSON answer, with retries. A write is repeated only if it had no effect."""
         if (left := self._not_before - time()) > 0:
             raise UnavailableError(f"{self.name} has asked to be left for {left:,.0f} s more.")
-        for attempt in range(ATTEMPTS):
+        for attempt in range(self.attempts):
             try:
                 return self._json(self._answer(method, url, body, signs_in))
             except _TransientError as fault:
@@ -154,10 +155,11 @@ class Api:
             if wait > _MAX_WAIT_SECONDS:
                 self._not_before = time() + min(wait, _MAX_PAUSE_SECONDS)
                 raise UnavailableError(f"{cause}, and asks to wait {wait:,.0f} s. Try again then.")
-            if attempt + 1 < ATTEMPTS:
+            if attempt + 1 < self.attempts:
                 _log.info("%s. Trying again in %.1f s.", cause, wait)
                 sleep(wait)
-        raise UnavailableError(f"{cause}, in {ATTEMPTS} attempts. Check --url, or try again later.")
+        tried = f", in {self.attempts} attempts" if self.attempts > 1 else ""
+        raise UnavailableError(f"{cause}{tried}. Check --url, or try again later.")
 
     def close(self) -> None:
         if self._client:

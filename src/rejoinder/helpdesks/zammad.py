@@ -1,4 +1,9 @@
-"""Zammad's REST API, with an agent's access token."""
+"""Zammad's REST API, with an agent's access token.
+
+It follows Zammad's source, and is tested only against a fake. The API's manual warns that System
+articles are hidden, but the classic interface's source shows a System note in full. It assumes
+that `state_id` "is not" a list of ids finds the open tickets.
+"""
 
 import re
 from collections.abc import Iterator, Mapping

@@ -36,6 +36,10 @@ class Imap:
     def address(self) -> str:
         return self._account.address
 
+    def check(self) -> bool:
+        self._mailbox.retries = False
+        return any(self._mailbox.sizes[folder] for folder in self._open().read)
+
     def changes(self, position: str | None, since: datetime | None = None) -> Iterator[Page]:
         folders = self._open()
         reached, ends, new = _parse_position(position), Position(), dict[str, list[int]]()

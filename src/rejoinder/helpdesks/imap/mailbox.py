@@ -167,6 +167,7 @@ class Mailbox:
         self._account = account
         self._client: IMAPClient | None = None
         self._examined: str | None = None
+        self.retries = True  # If not, a broken connection is not retried.
         self.validities: dict[str, int] = {}  # as of each folder's last `open`
         self.sizes: dict[str, int] = {}
 
@@ -257,7 +258,7 @@ class Mailbox:
         return found
 
     def _run(self, command: Callable[[IMAPClient], T], folder: str | None = None) -> T:
-        pauses = iter(PAUSES)
+        pauses = iter(PAUSES if self.retries else ())
         while True:
             try:
                 client = self._client = self._client or self._account.connect()

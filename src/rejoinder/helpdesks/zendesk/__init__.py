@@ -3,6 +3,11 @@
 oauth.py            signing in
 chats.py            messaging and live chat
 dynamic_content.py  the texts that macros name
+
+It follows Zendesk's documentation and other public clients, and is tested only against a fake.
+Assumed: the sideloaded names of groups, brands and assignees; the search for unsolved tickets; how
+a note's placeholders are rendered, and who is mailed about it; that the scope `read` covers Guide
+and revoking; that a webhook's 503 is retried; that archived articles are not listed.
 """
 
 import base64
@@ -53,6 +58,9 @@ class Zendesk(Client):
     def __init__(self, url: str, options: DeskOptions) -> None:
         super().__init__(OAuthApi(url))
         self._live: set[str] = set()  # the keys of chats that were going on when last read
+
+    def first_page(self) -> list[object]:
+        return next(self._export({"start_time": 0}))[0]
 
     def changes(self, position: str | None, since: datetime | None = None) -> Iterator[Page]:
         earliest = int(max(min(since.timestamp(), time() - _EXPORT_LAG), 0)) if since else 0
