@@ -184,6 +184,9 @@ class Vectors:
     def keeping(self, kept: Flags) -> "Vectors":
         return Vectors(self.digests[kept], self.rows[kept])
 
+    def followed_by(self, other: "Vectors") -> "Vectors":
+        return Vectors(np.append(self.digests, other.digests), np.vstack([self.rows, other.rows]))
+
     def unit(self, which: Ints | slice) -> Floats:
         return unit(self.rows[which].astype(np.float32))
 

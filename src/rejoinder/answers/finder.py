@@ -40,15 +40,17 @@ class AnswerModel:
     weights: Weights = field(default_factory=Weights)
     encoder: str | None = None  # the digest of the one that made the index's vectors
     notice: str | None = None  # why it goes by words alone
+    revision: int = 0  # of the conversations, when they were read
 
     def save(self) -> Saved:
         config = {"encoder": self.encoder, "weights": asdict(self.weights), "notice": self.notice}
-        return Saved(config, self.index.arrays())
+        return Saved(config | {"revision": self.revision}, self.index.arrays())
 
     @classmethod
     def load(cls, saved: Saved) -> Self:
         config, index = saved.config, AnswerIndex.load(saved.arrays)
-        return cls(index, Weights(**config["weights"]), config["encoder"], config["notice"])
+        weights, revision = Weights(**config["weights"]), config.get("revision", 0)
+        return cls(index, weights, config["encoder"], config["notice"], revision)
 
 
 class Reader(NamedTuple):

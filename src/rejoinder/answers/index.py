@@ -91,6 +91,10 @@ class AnswerIndex:
         record = self.record(row)
         return "\n".join(record["asked"]), record["text"]
 
+    def vectors(self) -> dict[int, Ints]:
+        """Return the vectors of the questions and the answers, by their texts' digests."""
+        return self.question_vectors.by_digest() | self.answer_vectors.by_digest()
+
     def rows_of(self, id: str) -> Ints:
         return np.flatnonzero(self.facts["id"] == digest(id))
 
@@ -105,6 +109,15 @@ class AnswerIndex:
         parts = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "facts"}
         facts = {name: column[kept] for name, column in self.facts.items()}
         return AnswerIndex(facts=facts, **{name: p.keeping(kept) for name, p in parts.items()})
+
+    def followed_by(self, other: "AnswerIndex") -> "AnswerIndex":
+        """Return the index of these answers and then the other's."""
+        if not len(other):
+            return self
+        names = (f.name for f in fields(self) if f.name != "facts")
+        parts = {name: getattr(self, name).followed_by(getattr(other, name)) for name in names}
+        facts = {name: np.append(column, other.facts[name]) for name, column in self.facts.items()}
+        return AnswerIndex(facts=facts, **parts)
 
     def nearest(self, query: EncodedQuestion, weights: Floats, offsets: Floats) -> Neighbours:
         """Return the best answers by a rough score. An offset of -inf leaves one out."""

@@ -118,6 +118,14 @@ class Bm25:
         columns = renumbered[old.columns[stays]]
         return self._of_entries(hashes[stays], columns, old.values[stays], int(kept.sum()))
 
+    def followed_by(self, other: "Bm25") -> Self:
+        """Return the index of these documents and then the other's."""
+        hashes = np.concatenate([i.terms.repeat(np.diff(i.postings.starts)) for i in (self, other)])
+        order = np.argsort(hashes, kind="stable")
+        columns = np.append(self.postings.columns, other.postings.columns + self.size)[order]
+        weights = np.append(self.postings.values, other.postings.values)[order]
+        return self._of_entries(hashes[order], columns, weights, self.size + other.size)
+
     def scores(self, query: Sequence[int]) -> Floats:
         """Return each document's score. A term that the query repeats counts a little more."""
         hashes, repeats = np.unique(np.array(query, np.uint32), return_counts=True)
@@ -177,6 +185,9 @@ class BagsOfWords:
 
     def keeping(self, kept: Flags) -> "BagsOfWords":
         return BagsOfWords(self.rows.keeping(kept))
+
+    def followed_by(self, other: "BagsOfWords") -> "BagsOfWords":
+        return BagsOfWords(self.rows.followed_by(other.rows))
 
     def sizes(self, texts: Ints) -> Ints:
         return self.rows.starts[texts + 1] - self.rows.starts[texts]

@@ -70,6 +70,10 @@ class Ragged:
         sizes = np.diff(self.starts)
         return Ragged(np.append(0, sizes[kept].cumsum()), self.items[kept.repeat(sizes)])
 
+    def followed_by(self, other: "Ragged") -> "Ragged":
+        starts = np.append(self.starts, other.starts[1:] + self.starts[-1])
+        return Ragged(starts, np.append(self.items, other.items))
+
 
 @dataclass(frozen=True)
 class SparseRows:
@@ -117,6 +121,11 @@ class SparseRows:
     def keeping(self, kept: Flags) -> "SparseRows":
         sizes, columns, values = self.take(np.flatnonzero(kept))
         return SparseRows(np.append(0, sizes.cumsum()), columns, values)
+
+    def followed_by(self, other: "SparseRows") -> "SparseRows":
+        starts = np.append(self.starts, other.starts[1:] + self.starts[-1])
+        columns = np.append(self.columns, other.columns)
+        return SparseRows(starts, columns, np.append(self.values, other.values))
 
     def add_to(self, total: Floats, rows: Ints, weights: Floats) -> None:
         """Add the weighted sum of these rows to a dense vector."""

@@ -8,6 +8,7 @@ from itertools import islice
 import sqlalchemy as sa
 
 from rejoinder.core.conversation import Conversation, Record
+from rejoinder.store.changes import revise
 from rejoinder.store.tables import batches, count_rows, delete_where, streamed
 from rejoinder.store.tables import conversations as table
 
@@ -28,12 +29,14 @@ def save(connection: sa.Connection, conversations: Iterable[Conversation]) -> No
     """Add conversations whose ids are free."""
     for batch in batches(conversations):
         rows = [_row(StoredConversation(conversation)) for conversation in batch]
-        connection.execute(table.insert().values(id=sa.bindparam("key")), rows)
+        insert = table.insert().values(id=sa.bindparam("key"), revision=revise(connection))
+        connection.execute(insert, rows)
 
 
 def update(connection: sa.Connection, conversations: Iterable[StoredConversation]) -> None:
     for rows in batches(map(_row, conversations)):
-        connection.execute(table.update().where(table.c.id == sa.bindparam("key")), rows)
+        own = table.update().where(table.c.id == sa.bindparam("key"))
+        connection.execute(own.values(revision=revise(connection)), rows)
 
 
 def with_gaps(connection: sa.Connection, ids: Iterable[str]) -> dict[str, StoredConversation]:
@@ -82,7 +85,8 @@ def inboxes(connection: sa.Connection) -> list[str]:
     """Return the inboxes that the latest conversations name, with "" for those that name none."""
     query = sa.select(table.c.record).order_by(table.c.position.desc())
     records = connection.scalars(query.limit(_SAMPLED_FOR_INBOXES))
-    return sorted({json.loads(record).get("inbox", "") for record in records})
+    heads = (record.partition(', "messages": [')[0] + "}" for record in records)  # quick to parse
+    return sorted({json.loads(head).get("inbox", "") for head in heads})
 
 
 def find(connection: sa.Connection, id: str) -> Conversation | None:

@@ -178,6 +178,14 @@ class ModelStore:
                     raise
         return None
 
+    def config(self, version: str | None = None) -> dict[str, Any]:
+        """Read a version's config, without its arrays. It is empty if it cannot be read."""
+        folder = self.folder / (version or self.current() or "")
+        try:
+            return dict(json.loads((folder / "model.json").read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return {}
+
     def load(self, version: str) -> Saved:
         folder = self.folder / version
         try:

@@ -19,6 +19,7 @@ from rejoinder.core.rules import Privacy
 from rejoinder.privacy.redaction import FinderCache
 from rejoinder.replies.build.long_history import latest
 from rejoinder.store import articles as stored_articles
+from rejoinder.store import changes
 from rejoinder.store.models import Saved
 from rejoinder.workspace.folder import ANSWERS, ENCODER, PASSAGES, Folder
 from rejoinder.workspace.history import ImportedConversations
@@ -85,19 +86,20 @@ def index_answers(
     choice: EncoderChoice,
     privacy: Privacy,
     progress: Progress,
-    conversations: Sequence[Conversation] | None = None,
+    read: tuple[int, Sequence[Conversation]] | None = None,
     finders: FinderCache | None = None,
 ) -> IndexSummary:
-    """Index the imported conversations, which are read unless they are given, oldest first.
+    """Index the imported conversations. Those already `read` serve if their revision still stands.
 
     `finders` has the details that the same training has already found in their texts.
     """
     store = folder.model_store(ANSWERS)
     with store.building():
         articles_notice = encode_articles(folder, progress, choice)
-        history = latest(ImportedConversations(folder) if conversations is None else conversations)
+        revision = folder.read(changes.revision)
+        history = latest(read[1] if read and read[0] == revision else ImportedConversations(folder))
         model, finder, encoded = build(folder, history, choice.encoder, privacy, progress, finders)
-        model = replace(model, notice=choice.notice or model.notice)
+        model = replace(model, notice=choice.notice or model.notice, revision=revision)
         _save_encoder(folder, choice)
         store.publish(model.save(), kept_versions=1)
     notice = model.notice or articles_notice
@@ -175,7 +177,7 @@ def encode_articles(
 def scrub_index(folder: Folder, remaining: Collection[str]) -> None:
     """Keep only the answers from these conversations. An index too damaged to clean is removed."""
     store = folder.model_store(ANSWERS)
-    if not (model := _load_if_intact(folder, ANSWERS, AnswerModel.load)):
+    if not (model := load_if_intact(folder, ANSWERS, AnswerModel.load)):
         store.clear()
         return
     clean = model.index.keeping(model.index.in_conversations(remaining))
@@ -195,19 +197,19 @@ def _save_encoder(folder: Folder, choice: EncoderChoice) -> None:
 
 def _passage_vectors(folder: Folder, encoder: OnnxEncoder | None) -> dict[int, Ints]:
     """Return the passages' saved vectors by digest, if this encoder made them."""
-    saved = _load_if_intact(folder, PASSAGES, PassageVectors.load)
+    saved = load_if_intact(folder, PASSAGES, PassageVectors.load)
     return saved.made_by(encoder) if saved else {}
 
 
 def _answer_vectors(folder: Folder, encoder: OnnxEncoder | None) -> dict[int, Ints]:
     """Return the saved vectors of questions and answers by digest, if this encoder made them."""
-    model = _load_if_intact(folder, ANSWERS, AnswerModel.load) if encoder else None
+    model = load_if_intact(folder, ANSWERS, AnswerModel.load) if encoder else None
     if not (model and encoder and model.encoder == encoder.digest):
         return {}
-    return model.index.question_vectors.by_digest() | model.index.answer_vectors.by_digest()
+    return model.index.vectors()
 
 
-def _load_if_intact(folder: Folder, name: str, load: Callable[[Saved], T]) -> T | None:
+def load_if_intact(folder: Folder, name: str, load: Callable[[Saved], T]) -> T | None:
     """Read a saved part from the disk. The cache would keep what is about to be replaced."""
     with suppress(RejoinderError):
         if saved := folder.model_store(name).load_current():

@@ -29,6 +29,7 @@ from rejoinder.store import curation, feedback
 from rejoinder.store.models import KEPT_VERSIONS, Saved, is_withdrawn, resumable
 from rejoinder.text.ngrams import fingerprints
 from rejoinder.workspace.folder import Folder
+from rejoinder.workspace.freshness import Snapshot, snapshot_of
 from rejoinder.workspace.history import TrainingConversations, erasure_guard, options_in, privacy_of
 from rejoinder.workspace.indexing import IndexSummary, choose_encoder, index_answers
 from rejoinder.workspace.models import RANKERS, ModelKind, check_options, kind_named
@@ -61,6 +62,7 @@ class TrainingSummary:
     phrases: int = 0  # that it can complete a sentence with
     drafts: "DraftQuality | None" = None  # a generator's, if enough replies were held out
     warning: str | None = None  # that the generator is too poor to use, why, and the remedy
+    held_out: int = 0  # further conversations, on which it was compared and did not train
 
     def __str__(self) -> str:
         return f"{self._about_model()}\n{self.index}" if self.index else self._about_model()
@@ -95,6 +97,11 @@ class TrainingSummary:
             )
         if self.replies >= QUANTISED_FROM and not has_faiss():
             lines.append("For a quicker search: `pip install '.[large]'`, and train again.")
+        if self.held_out:
+            lines.append(
+                f"Another {self.held_out:,} conversations were held out for comparing, and are "
+                "left for a later training."
+            )
         if self.comparison:
             lines.append(str(self.comparison))
         if not self.version:
@@ -145,6 +152,7 @@ class _Training:
         self._folder, self._kind, self._options, self._progress = folder, kind, options, progress
         self._store, self._start = folder.model_store(kind.name), time.monotonic()
         self._finders = FinderCache()  # The model and the answer index cut the same details.
+        self._snapshot = Snapshot()
 
     def train_and_index(self) -> TrainingSummary:
         """Put a ranker to use, and then index the past answers, which takes longer."""
@@ -161,9 +169,10 @@ class _Training:
                 refusal = error
         encoder = encoder or choose_encoder(folder)
         with erasure_guard(folder):
-            imported = None if was_erased_from() else latest(history.imported)
+            revision = self._snapshot.revision
+            read = None if was_erased_from() else (revision, latest(history.imported))
             index = index_answers(
-                folder, encoder, options.privacy, self._progress, imported, self._finders
+                folder, encoder, options.privacy, self._progress, read, self._finders
             )
         if refusal and not (index.answers or index.articles):
             raise refusal
@@ -178,6 +187,7 @@ class _Training:
             current = None
         held_out = current.hold_out(latest(history.imported), options.seed) if current else []
         taught = history.without({conversation.id for conversation in held_out})
+        self._snapshot = self._snapshot._replace(held_out=len(held_out))
         model, phrases, ids, examples = learned = self._learn(kind.learner(options), taught)
         comparison = version = None
         if current:
@@ -190,7 +200,8 @@ class _Training:
                 self._withdraw_feedback()
         counts, languages = (len(ids), examples, model.size), model.languages.codes
         summary = TrainingSummary(kind.name, version, *counts, languages, self._seconds())
-        return replace(summary, comparison=comparison, phrases=phrases.size if phrases else 0)
+        size = phrases.size if phrases else 0
+        return replace(summary, comparison=comparison, phrases=size, held_out=len(held_out))
 
     def _train_encoder_alone(self, history: TrainingConversations) -> TrainingSummary | None:
         """Save a ranker's encoder, if there are templates for it and no reply is safe to learn."""
@@ -216,6 +227,7 @@ class _Training:
             base = _on_this_machine(options.base or kind.load(kind.default_base))
             options = replace(options, base=base)
         learner, history = kind.learner(options), self._read()
+        self._snapshot = snapshot_of(self._store)  # It will be no fresher than the stale one.
         ids = [conversation.id for conversation in history]
         unseen = {ids[i] for i in np.flatnonzero(~np.isin(fingerprints(ids), seen))}
         learned = self._learn(learner, history.without(unseen))
@@ -278,6 +290,7 @@ class _Training:
 
     def _read(self) -> TrainingConversations:
         self._progress("Reading conversations", 0)
+        self._snapshot = self._folder.read(Snapshot.take)
         return TrainingConversations(self._folder)
 
     def _learn(self, learner: Learner, taught: TrainingConversations) -> _Learned:
@@ -304,6 +317,7 @@ class _Training:
     def _publish(self, saved: Saved, ids: list[str], kept_versions: int = KEPT_VERSIONS) -> str:
         """Save a model with its options and what it learned from, and make it current."""
         config = {"model": self._kind.name, "options": self._options.saved()} | saved.config
+        config["snapshot"] = self._snapshot._asdict()
         whole = Saved(config, saved.arrays | {"seen": fingerprints(ids)})
         return self._store.publish(whole, kept_versions)
 
