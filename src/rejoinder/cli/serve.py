@@ -33,6 +33,9 @@ def serve(
     host: Annotated[str, typer.Option(help="Any but a loopback address needs a token.")] = HOST,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = PORT,
     access_log: Annotated[bool, typer.Option("--access-log", help="Log each request.")] = False,
+    no_schedule: Annotated[
+        bool, typer.Option("--no-schedule", help="Leave pulling and training to other servers.")
+    ] = False,
     desk: Annotated[str | None, option("NAME", "Take this help desk's signed webhooks.")] = None,
     url: Annotated[str | None, URL] = None,
     options: dict[str, Any],
@@ -40,9 +43,13 @@ def serve(
     shadow: Shadow = False,
     always: Always = False,
 ) -> None:
-    """Serve the console and the HTTP API. $REJOINDER_TOKEN is the first lead's token."""
+    """Serve the console and the HTTP API. $REJOINDER_TOKEN is the first lead's token.
+
+    Once a lead has connected a help desk in Set-up, it also pulls and trains on a schedule.
+    """
+    running = {"access_log": access_log, "schedule": not no_schedule}
     if not (desk or url or any(options.values()) or dry_run or shadow or always):
-        _listen(workspace, host, port).run(access_log=access_log)
+        _listen(workspace, host, port).run(**running)
         return
     if not (desk and url):
         raise InputError("Taking webhooks needs both --desk NAME and --url URL.")
@@ -54,7 +61,7 @@ def serve(
         server, report = _listen(workspace, host, port), partial(print_event, dry_run=dry_run)
         address = server.take_webhooks(connection, secret, watching, report)
         notice(f"Webhooks from {desk} go to {address}")
-        server.run(access_log=access_log)
+        server.run(**running)
 
 
 def _listen(workspace: Workspace, host: str, port: int) -> "Server":

@@ -14,7 +14,9 @@ from typing import Any, Literal
 from fastapi import HTTPException
 
 from rejoinder.core.errors import RejoinderError
+from rejoinder.core.progress import Progress, unwatched
 from rejoinder.server.monitoring import Metrics
+from rejoinder.server.remedies import reworded
 from rejoinder.workspace.served import ServedWorkspace
 
 Kind = Literal["train", "mine", "report", "clean"]
@@ -60,29 +62,38 @@ class Jobs:
         return job
 
     async def _run(self, job: Job, options: Mapping[str, Any]) -> None:
-        try:
-            last = await self._follow(job, options)
-        except OSError as error:
-            last = {"message": f"The job could not start: {error.strerror}. Try again."}
+        def progress(stage: str, share: float) -> None:
+            job.stage, job.share = stage, share
+
+        last = reworded(await run_worker(self._workspace, job.kind, options, progress))
         await self._after_each()  # so that a training is done only once its model answers
-        job.message, job.result = last.get("message", _STOPPED), last.get("result")
+        job.message, job.result = last["message"], last.get("result")
         job.state, job.share = ("failed", job.share) if job.result is None else ("done", 1)
         job.code = last.get("code", RejoinderError.code) if job.result is None else None
         self._metrics.jobs.labels(job.kind, job.state).inc()
 
-    async def _follow(self, job: Job, options: Mapping[str, Any]) -> dict[str, Any]:
-        """Run the worker, noting its progress, and return its last report."""
-        process = await start_worker(self._workspace, job.kind, json.dumps(options))
-        assert process.stdin and process.stdout
-        report: dict[str, Any] = {}
-        try:
-            while (line := await process.stdout.readline()).endswith(b"\n"):
-                report = json.loads(line)
-                job.stage, job.share = report.get("progress", (job.stage, job.share))
-        finally:
-            process.stdin.close()
-            await process.wait()
-        return report
+
+async def run_worker(
+    workspace: ServedWorkspace,
+    kind: str,
+    options: Mapping[str, Any],
+    progress: Progress = unwatched,
+) -> dict[str, Any]:
+    """Run a worker to its end, and return its last report. One that failed has no "result"."""
+    try:
+        process = await start_worker(workspace, kind, json.dumps(options))
+    except OSError as error:
+        return {"message": f"The job could not start: {error.strerror}. Try again."}
+    assert process.stdin and process.stdout
+    report: dict[str, Any] = {}
+    try:
+        while (line := await process.stdout.readline()).endswith(b"\n"):
+            if "progress" in (report := json.loads(line)):
+                progress(*report["progress"])
+    finally:
+        process.stdin.close()
+        await process.wait()
+    return {"message": _STOPPED} | report
 
 
 async def start_worker(workspace: ServedWorkspace, *arguments: str, **defaults: str) -> Process:

@@ -74,7 +74,8 @@ class Server:
         self._webhooks = Webhooks(handler, secret, Poller(handler))
         return self.url + self._webhooks.path
 
-    def run(self, *, access_log: bool = False) -> None:
+    def run(self, *, access_log: bool = False, schedule: bool = True) -> None:
+        self._service.runs_schedule = schedule
         logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
         logging.getLogger("rejoinder").setLevel(logging.DEBUG if access_log else logging.INFO)
         threadpool_limits(1)  # A suggestion is too small to share out, and idle threads spin.

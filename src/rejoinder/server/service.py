@@ -12,13 +12,15 @@ from fastapi import Depends, Request
 from rejoinder.core.errors import BusyError, RejoinderError
 from rejoinder.server.access import Access
 from rejoinder.server.generation import GenerationQueue
-from rejoinder.server.jobs import Jobs, retrain
+from rejoinder.server.jobs import Jobs, retrain, run_worker
 from rejoinder.server.monitoring import Metrics, described
+from rejoinder.store.schedule import TASKS, Task
 from rejoinder.workspace.served import ServedWorkspace
 
 T = TypeVar("T")
 MAX_WAITING_WRITES = 256  # Each holds a connection, and a process may have only 1,024 files.
 _POLL_SECONDS, _SLOW_POLL_SECONDS = 0.2, 2
+_SECONDS_AFTER_FAILURE = 30  # in case the failure could not be stored, with its longer wait
 _SECONDS_TO_WAIT = 4  # for our own writes, and then for another process's
 _BUSY = "The database is busy with a long write, such as an import. Try again shortly."
 _log = logging.getLogger("rejoinder")
@@ -34,6 +36,7 @@ class Service:
         self._search_thread = CapacityLimiter(1)
         self._queue_lock, self._queue_slots = asyncio.Lock(), asyncio.Semaphore(MAX_WAITING_WRITES)
         self._model_error = ""
+        self.runs_schedule = True
 
     async def write(self, change: Callable[[], T]) -> T:
         """Run a write, one at a time, so that a locked database ties up one thread, briefly."""
@@ -63,6 +66,7 @@ class Service:
             self._keep_answers_warm(),
             self._keep_storing_sign_outs(),
             self._keep_finishing_erasures(),
+            *(self._keep_running(task) for task in TASKS if self.runs_schedule),
         ]
 
     async def store_sign_outs(self) -> None:
@@ -108,6 +112,23 @@ class Service:
             with suppress(RejoinderError, OSError):
                 if await to_thread.run_sync(self.workspace.finish_erasure):
                     await retrain(self.workspace)
+
+    async def _keep_running(self, task: Task) -> None:
+        """Run a scheduled task whenever it is due and no other server is running it."""
+        while True:
+            await asyncio.sleep(_SLOW_POLL_SECONDS)
+            with suppress(RejoinderError, OSError):
+                if await to_thread.run_sync(self.workspace.is_due, task):
+                    await self._run_scheduled(task)
+
+    async def _run_scheduled(self, task: Task) -> None:
+        report = await run_worker(self.workspace, "scheduled", {"task": task})
+        if "result" not in report:
+            _log.error("The scheduled task (%s) failed. %s", task, report["message"])
+            self.metrics.jobs.labels(f"scheduled_{task}", "failed").inc()
+            await asyncio.sleep(_SECONDS_AFTER_FAILURE)
+        elif report["result"]:  # Otherwise another server was quicker.
+            self.metrics.jobs.labels(f"scheduled_{task}", "done").inc()
 
     async def _keep_answers_warm(self) -> None:
         """Load new indexes. A fault is left for the next request to report."""

@@ -1,4 +1,4 @@
-"""The child process for a job, a retraining, or drafts and summaries. It reports in JSON lines."""
+"""The child process for long work, such as a job or a scheduled task. It reports in JSON lines."""
 
 import json
 import os
@@ -8,11 +8,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from rejoinder.core.errors import InputError, RejoinderError
 from rejoinder.server.monitoring import disk_problem, without_text
-from rejoinder.workspace import Workspace
+from rejoinder.workspace import Workspace, locks
+from rejoinder.workspace.served import ServedWorkspace
 
 _GENERATION_NICENESS, _JOB_NICENESS = 5, 10  # Suggestions come first, then drafts, then jobs.
 
@@ -21,8 +20,12 @@ def _report(**fields: object) -> None:
     print(json.dumps(fields), file=sys.__stdout__, flush=True)
 
 
+def _progress(stage: str, share: float) -> None:
+    _report(progress=(stage, float(share)))
+
+
 def _work(workspace: Workspace, kind: str, options: Any) -> dict[str, Any]:
-    options["progress"] = lambda stage, share: _report(progress=(stage, float(share)))
+    options["progress"] = _progress
     if kind == "train":
         summary = workspace.train(**options)
         return {"message": str(summary), "result": asdict(summary)}
@@ -47,11 +50,12 @@ def _end_with_the_server() -> None:
 def _run_job(path: str, kind: str, options: str) -> None:
     threading.Thread(target=_end_with_the_server, daemon=True).start()
     try:
-        with FileLock(Path(path).expanduser() / "job.lock").acquire(blocking=False):
+        if kind == "scheduled":
+            _report(result=ServedWorkspace(path).schedule.run(**json.loads(options)))
+            return
+        with locks.for_job(Path(path).expanduser(), _progress):
             outcome = _work(Workspace(path), kind, json.loads(options))
         _report(**outcome)
-    except Timeout:
-        _report(message="Another replica is running a job. Wait for it to end.")
     except RejoinderError as error:
         _report(message=str(error), code=error.code)
     except OSError as error:

@@ -24,7 +24,7 @@ from rejoinder.workspace.indexing import encode_articles
 from rejoinder.workspace.macros import MacroSummary, add_pulled
 
 _MAX_FAILURES = 5  # in one page. Then the fault is taken for the desk's, and not a ticket's.
-_UNREAD = "the ticket could not be read; the next pull tries it again"
+UNREAD = "the ticket could not be read; the next pull tries it again"
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,7 @@ class PullOptions:
     since: str | None = None
     again: bool = False
     prefix: str | None = None
+    only_tickets: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,9 +71,16 @@ class PullSummary(ImportSummary):
 
 
 def pull(
-    folder: Folder, desk: DeskConnection, options: PullOptions, progress: Progress
+    folder: Folder,
+    desk: DeskConnection,
+    options: PullOptions,
+    progress: Progress,
+    log: ReadLog | None = None,
 ) -> PullSummary:
-    """Store each page of changed tickets with its position, then the macros and articles."""
+    """Store each page of changed tickets with its position, then the macros and articles.
+
+    Unlike the summary's notices, those in `log` name no conversation.
+    """
     since = _parse_since(options.since) if options.since else ""
     known = folder.read(desk.recall) if folder.exists else {}
     prefix = known.get("prefix", options.prefix or "")
@@ -86,7 +94,7 @@ def pull(
         position = None
     elif position is not None:
         since = known["since"]
-    batch = ImportBatch(log := ReadLog())
+    batch = ImportBatch(log := log or ReadLog())
     unread = _UnreadTickets(folder, desk, log, known.get("unread", "").split())
     if isinstance(desk.client, SkipsTickets):
         desk.client.skip_unreadable(unread.add)
@@ -109,6 +117,8 @@ def pull(
             unread.add(key, error)
         else:
             store([ticket] if ticket else [], unread=unread.without(key))
+    if options.only_tickets:
+        return PullSummary(**vars(batch.summary()))
     progress("Pulling macros", 1)
     macros = _pull_macros(folder, desk, log)
     progress("Pulling articles", 1)
@@ -132,7 +142,7 @@ class _UnreadTickets:
         if self._failures == _MAX_FAILURES:
             raise error
         self._was_tried[key] = True
-        self._log.skip(_UNREAD, f"ticket {key}: {error}")
+        self._log.skip(UNREAD, f"ticket {key}: {error}")
         with self._folder.database(create=True).writing() as connection:
             self._desk.remember(connection, unread=" ".join(self._was_tried))
 

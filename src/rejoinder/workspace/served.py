@@ -9,9 +9,11 @@ from rejoinder.core.draft import DraftOptions
 from rejoinder.core.errors import RejoinderError
 from rejoinder.drafting.grounded.writing import GroundedDraft
 from rejoinder.store.backend import VARIABLE
+from rejoinder.store.schedule import Task
 from rejoinder.workspace import Workspace
 from rejoinder.workspace.desks import DeskConnection
 from rejoinder.workspace.models import DEFAULT_MODEL
+from rejoinder.workspace.schedule import Schedule
 from rejoinder.workspace.scrubbing import finish
 from rejoinder.workspace.ticket_handler import Event, TicketHandler, WatchOptions
 from rejoinder.workspace.tokens import Role, Sessions
@@ -27,6 +29,14 @@ class ServedWorkspace(Workspace):
     def environment(self) -> dict[str, str]:
         """The variables with which a child opens this database. Arguments would show in `ps`."""
         return {VARIABLE: self._folder.address.url if self._folder.address else ""}
+
+    @property
+    def schedule(self) -> Schedule:
+        return Schedule(self._folder)
+
+    def is_due(self, task: Task) -> bool:
+        """Say whether a scheduled task should start. In an outage, none should."""
+        return not self.outage() and self.schedule.is_due(task)
 
     def sessions(self) -> Sessions:
         return Sessions(self._folder)

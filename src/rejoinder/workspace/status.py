@@ -1,4 +1,4 @@
-"""What a workspace holds, and which of its models are trained."""
+"""What a workspace holds, which of its models are trained, and how current it is."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -8,7 +8,9 @@ from rejoinder.sample import is_sample
 from rejoinder.store import articles, conversations, curation
 from rejoinder.workspace.drafting import trained_generators
 from rejoinder.workspace.folder import Folder
+from rejoinder.workspace.freshness import Freshness, freshness
 from rejoinder.workspace.models import DEFAULT_MODEL
+from rejoinder.workspace.schedule import Schedule, ScheduleStatus
 from rejoinder.workspace.suggesting import LiveState
 
 
@@ -21,6 +23,8 @@ class Status:
     generators: list[str]  # those that are trained, the latest first
     articles: int
     inboxes: list[str]  # that the conversations name; "" if some name none
+    freshness: Freshness
+    schedule: ScheduleStatus | None  # None unless a help desk is connected
 
 
 def status(folder: Folder, state: LiveState) -> Status:
@@ -34,4 +38,5 @@ def status(folder: Folder, state: LiveState) -> Status:
     by_state = {name: states[name] for name in STATES}
     version, generators = state.version(DEFAULT_MODEL), trained_generators(folder)
     is_only_sample = count > 0 and is_all_sample
-    return Status(count, is_only_sample, version, by_state, generators, article_count, inboxes)
+    held = count, is_only_sample, version, by_state, generators, article_count, inboxes
+    return Status(*held, freshness(folder), Schedule(folder).status())

@@ -41,7 +41,7 @@ class Cleaning(Strict):
 
 class Jobs(TypedDict):
     jobs: list[Job]
-    default_generator: Annotated[str, Field(description="The one that the console trains.")]
+    default_generator: Annotated[str, Field(description="The one that is quickest to train.")]
 
 
 @router.post("/train", status_code=202)

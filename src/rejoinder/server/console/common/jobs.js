@@ -9,15 +9,7 @@ const POLL_MILLISECONDS = 400;
 const RETRY_MILLISECONDS = 3000;
 const KINDS = {
   train: { path: "train", doing: "Training", done: trained },
-  generator: {
-    path: "train",
-    options: async () => ({ model: (await get("jobs")).default_generator }),
-    doing: "Training a generator",
-    done: ({ conversations, warning }) =>
-      warning
-        ? note("warning", withCode(warning))
-        : note("good", `Trained on ${counted(conversations, "conversation")}.`),
-  },
+  generator: { doing: "Training a generator", done: () => null }, // Only the API starts one.
   mine: { path: "templates/mine", doing: "Mining templates", done: mined },
   report: { path: "report", doing: "Making the report", done: () => null },
   clean: { path: "clean", doing: "Cleaning the history", done: cleaned },
@@ -38,12 +30,11 @@ export async function followJobs() {
   if (latest && latest.state !== "done") follow(latest);
 }
 
-async function start(kind, options) {
+async function start(kind, options = {}) {
   if (busyWith) return toast(`${KINDS[busyWith].doing} is under way. Wait for it to finish.`);
   show(kind, progress(kind, { stage: "Starting", share: 0 }));
   setBusy(kind);
   try {
-    options ??= (await KINDS[kind].options?.()) ?? {};
     follow(await post(KINDS[kind].path, options));
   } catch (error) {
     setBusy(null);
@@ -69,8 +60,10 @@ async function follow(job) {
     }
   }
   setBusy(null);
-  if (job.state === "failed")
-    return show(kind, () => failure({ message: `${KINDS[kind].doing} failed. ${job.message}` }));
+  if (job.state === "failed") {
+    const message = `${KINDS[kind].doing} failed. ${job.message}`;
+    return show(kind, () => failure({ message, code: job.code }));
+  }
   show(kind, () => KINDS[kind].done(job.result));
   finished.dispatchEvent(new CustomEvent(kind, { detail: job.result }));
 }
@@ -101,25 +94,26 @@ function progress(kind, { stage, share }) {
   };
 }
 
-function trained({ version, conversations, replies, index, refusal }) {
+function trained({ version, conversations, held_out, replies, index, refusal }) {
   const indexed = `Past answers that it can find: ${number(index?.answers ?? 0)}.`;
   if (refusal)
     return note("warning", el("p", `There is too little history for suggestions. ${indexed}`));
   if (version) {
-    const learned = `Trained on ${counted(conversations, "conversation")}.`;
+    const others = held_out
+      ? ` Another ${number(held_out)} were held out, to check it against the model before.`
+      : "";
+    const learned = `Trained on ${counted(conversations, "conversation")}.${others}`;
     return note("good", `${learned} Replies that it can suggest: ${number(replies)}. ${indexed}`);
   }
-  const force = el(
-    "button",
-    { onclick: () => start("train", { force: true }) },
-    "Train and use it anyway",
-  );
   return note(
     "warning",
     el("p", "The new model was significantly worse, so the one in use stays."),
-    force,
+    forceButton(),
   );
 }
+
+export const forceButton = () =>
+  el("button", { onclick: () => start("train", { force: true }) }, "Train and use it anyway");
 
 function mined({ templates, proposals }) {
   const found = `${counted(templates, "template")} and ${counted(proposals, "proposal")}`;
