@@ -97,7 +97,7 @@ class ListingClient(Client):
     def lists(self, only_recent: bool) -> tuple[Pages, Pages]:
         """Return the list of all tickets and that of the open ones, which may hold others too."""
 
-    def first_page(self) -> list[object]:
+    def first_page(self) -> Sequence[object]:
         return self.lists(only_recent=False)[0](1)
 
     def changes(self, position: str | None, since: datetime | None = None) -> Iterator[Page]:
