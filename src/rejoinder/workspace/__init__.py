@@ -15,7 +15,14 @@ from typing import TYPE_CHECKING, Any
 
 import rejoinder.workspace as use_cases
 from rejoinder.core.answer import Answers, SearchResults
-from rejoinder.core.conversation import Conversation, Record, Request, Suggestion, candidates_of
+from rejoinder.core.conversation import (
+    Conversation,
+    Record,
+    Request,
+    Suggestion,
+    candidates_of,
+    optional_text,
+)
 from rejoinder.core.decoders import DEFAULT_DECODER
 from rejoinder.core.draft import DEFAULT_COUNT, DraftOptions, Drafts, Rework, Summary
 from rejoinder.core.feedback import AnswerFeedback, Feedback, read_feedback
@@ -313,10 +320,13 @@ class Workspace:
         limit: int = SEARCH_RESULTS,
         inbox: str | None = None,
         team: str | None = None,
+        inbox_id: str | int | None = None,
+        team_id: str | int | None = None,
         role: Role = "lead",
     ) -> SearchResults:
         """Search past answers, articles and templates, and return up to `limit` of each."""
-        scope = Request((), inbox=inbox, team=team)
+        where = {"inbox": inbox, "team": team, "inbox_id": inbox_id, "team_id": team_id}
+        scope = Request((), **{key: optional_text(where, key) for key in where})
         return self._state.answering.search(words, limit, role, scope)
 
     def feedback(

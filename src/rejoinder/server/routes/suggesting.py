@@ -98,6 +98,8 @@ class Search(Strict):
     limit: Annotated[int, Field(description="Of each kind.")] = SEARCH_RESULTS
     inbox: str | None = None
     team: str | None = None
+    inbox_id: Annotated[Text, Field(description="A template's scope may use either.")] = None
+    team_id: Text = None
 
 
 class MarkedUp(shapes.Message):
