@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from rejoinder.completion.phrases import Phrases, packed, unpacked
+from rejoinder.completion.phrases import PhraseTrie, packed, unpacked
 from rejoinder.core.arrays import Floats, Ints, Logistic, nest, softmax, unnest
 from rejoinder.replies.model import agent_hashes
 from rejoinder.store.models import Saved
@@ -18,7 +18,7 @@ _TEMPERATURE = 1.3  # Part of an answer fits more conversations than the whole d
 
 @dataclass(frozen=True)
 class PhraseModel:
-    phrases: Phrases
+    phrases: PhraseTrie
     wordings: Ints  # [messages], each one's index among the reply model's wordings
     agents: Ints  # [messages], the hash of its author's name, or -1
     facts: frozenset[str]  # numbers, links and names
@@ -54,5 +54,5 @@ class PhraseModel:
             return None
         facts, subjects = (frozenset(unpacked(arrays[name])) for name in ("facts", "subjects"))
         confidence = Logistic(**saved.config[_PART]["confidence"])
-        phrases = Phrases.load(arrays)
+        phrases = PhraseTrie.load(arrays)
         return cls(phrases, arrays["wordings"], arrays["agents"], facts, subjects, confidence)

@@ -33,7 +33,7 @@ class Following(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Phrases:
+class PhraseTrie:
     """Phrases are numbered in alphabetical order. Phrase 0 is empty, and begins all others."""
 
     vocabulary: list[str]  # spellings, sorted

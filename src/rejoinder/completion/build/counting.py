@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.completion.phrases import Phrases
+from rejoinder.completion.phrases import PhraseTrie
 from rejoinder.completion.words import BREAK, MARKERS, START, UNKNOWN, pieces, read
 from rejoinder.core.arrays import Ints
 from rejoinder.examples.history import Example
@@ -45,7 +45,7 @@ class PastMessage(NamedTuple):
 
 
 class _Level(NamedTuple):
-    """The phrases of one depth. See `Phrases`."""
+    """The phrases of one depth. See `PhraseTrie`."""
 
     parents: Ints
     tails: Ints
@@ -57,7 +57,7 @@ class _Level(NamedTuple):
     counts: Ints
 
 
-def count_phrases(messages: Sequence[PastMessage], min_customers: int) -> Phrases:
+def count_phrases(messages: Sequence[PastMessage], min_customers: int) -> PhraseTrie:
     """Grow the phrases a word at a time, for as long as enough customers were sent them."""
     owners = np.arange(len(messages)).repeat([len(m.spellings) for m in messages])
     customers = _numbered([m.example.customer for m in messages])[1][owners]
@@ -108,7 +108,7 @@ def count_phrases(messages: Sequence[PastMessage], min_customers: int) -> Phrase
 
 def _in_order(
     trie: _Level, vocabulary: list[str], forms: list[str], reached: Ints, owners: Ints
-) -> Phrases:
+) -> PhraseTrie:
     """Number the phrases, and lay out their uses, so that all that go on from one lie together."""
     reached, owners = reached[reached > 0], owners[reached > 0]
     messages = owners[np.lexsort((-trie.depths[reached], (trie.firsts + trie.counts)[reached]))]
@@ -118,7 +118,7 @@ def _in_order(
     trie = trie._replace(parents=place[trie.parents], tails=place[trie.tails], written=written)
     arrays = [*(array[order] for array in trie), messages]
     used_forms = ["", *(forms[i] for i in used[1:])]
-    return Phrases(vocabulary, used_forms, *(array.astype(np.int32) for array in arrays))
+    return PhraseTrie(vocabulary, used_forms, *(array.astype(np.int32) for array in arrays))
 
 
 def find_facts(messages: Sequence[PastMessage], vocabulary: Sequence[str]) -> set[str]:
