@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from rejoinder.text.language_id import guess_language
 from rejoinder.text.tokens import words
 
 _TEAMS_LATEST, _AGENTS_LATEST = 1000, 50  # answers that are read
+_REMEMBERED = _TEAMS_LATEST + 100 * _AGENTS_LATEST  # enough for a hundred agents at work
 _READ_LENGTH = 300
 _USUAL = 0.4  # the share of answers that have one, of any wording
 _NAME = re.compile(r"\[(?:(?:\w+ )?name|handle)\](?: \[(?:\w+ )?name\])*")
@@ -40,7 +41,7 @@ class Voice:
     def __init__(self, index: AnswerIndex) -> None:
         self._index = index
         # A cache of a method would make a cycle, and keep a replaced index in memory.
-        self._sent = cache(partial(_read, index))
+        self._sent = lru_cache(_REMEMBERED)(partial(_read, index))
 
     def frame(self, language: str, agent: str | None, is_first: bool) -> Frame:
         """Return the team's greeting, and the agent's sign-off or else the team's."""
