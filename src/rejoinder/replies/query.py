@@ -78,11 +78,15 @@ class Query:
 
     def fill(self, reply: Reply) -> str:
         """Return a reply's text, with the slots filled that this conversation can fill."""
+        return self.fill_text(reply.text, reply.fills)
+
+    def fill_text(self, text: str, fills: Collection[str]) -> str:
+        """Put this conversation's details in the slots with these labels."""
         values: dict[str, str] = {}
         for labels in (NAMES, IDENTIFIERS):
-            if not labels.isdisjoint(reply.fills):
+            if not labels.isdisjoint(fills):
                 values |= self.values_of(labels)
-        return fill_slots(reply.text, {k: values[k] for k in reply.fills if k in values})
+        return fill_slots(text, {k: values[k] for k in fills if k in values})
 
     def show(self, candidate: Candidate) -> Suggestion:
         reply, confidence, text = candidate

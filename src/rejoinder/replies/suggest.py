@@ -44,12 +44,16 @@ class Suggester:
         self, request: Request, always: bool = False, feedback: Source = NO_FEEDBACK
     ) -> list[Suggestion]:
         """Return up to three suggestions, best first. `always` turns off staying silent."""
-        query = Query(request, self.reply_set, always)
-        if topics := self.policy.stop_topics(request):
+        return self.answer(Query(request, self.reply_set, always), feedback)
+
+    def answer(self, query: Query, feedback: Source = NO_FEEDBACK) -> list[Suggestion]:
+        """Return the suggestions for a request that has been read against this reply set."""
+        if topics := self.policy.stop_topics(query.request):
             escalation = self.policy.escalation(topics, query.audience)
             return [query.show(Candidate(escalation, 1.0))] if escalation else []
         chosen = self.choose(query, feedback)
-        if not always and sum(c.confidence for c in chosen) < self.policy.rules.least_confidence:
+        confidence = sum(candidate.confidence for candidate in chosen)
+        if not query.always and confidence < self.policy.rules.least_confidence:
             return []
         return [query.show(candidate) for candidate in chosen]
 

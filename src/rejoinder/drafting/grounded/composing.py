@@ -29,9 +29,8 @@ def compose(grounding: Grounding, count: int) -> Drafts:
 
 
 def _from_sources(grounding: Grounding) -> Iterator[Draft]:
-    articles = [source for source in grounding.sources if source.kind == "article"]
+    answers, articles = grounding.answers, grounding.articles
     linked = [a for a in articles[:1] if a.url and a.confidence >= _MIN_LINKED]
-    answers = [source for source in grounding.sources if source.kind != "article"]
     # The best article comes second, since it and a past answer fail in different ways.
     for source in (*answers[:1], *articles[:1], *answers[1:], *articles[1:]):
         links = {"article": [source], "ticket": linked, "template": []}[source.kind]

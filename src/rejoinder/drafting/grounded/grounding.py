@@ -12,12 +12,11 @@ from rejoinder.core.answer import Answers
 from rejoinder.core.conversation import Request
 from rejoinder.core.draft import DraftSource
 from rejoinder.drafting.grounded.facts import facts_in
-from rejoinder.privacy.filling import slot_values
 from rejoinder.replies.query import Query
 from rejoinder.replies.suggest import Suggester
 from rejoinder.text.html import markdown_to_text
 from rejoinder.text.language_id import guess_language
-from rejoinder.text.slots import NAMES, SLOT, fill_slots
+from rejoinder.text.slots import NAMES, SLOT
 from rejoinder.text.tokens import clip, words
 
 _LIKELY_REPLIES = 40
@@ -38,12 +37,15 @@ class Grounding:
         self.audience = self._query.audience
 
     @cached_property
-    def sources(self) -> list[DraftSource]:
-        """The templates and past answers, best first, and then the articles."""
+    def answers(self) -> list[DraftSource]:
+        """The templates and past answers, best first."""
         if self.policy.rules.approved_only:
             return [*self._templates()]
-        answers = sorted([*self._templates(), *self._tickets()], key=_worth, reverse=True)
-        return [*answers, *self._articles()]
+        return sorted([*self._templates(), *self._tickets()], key=_worth, reverse=True)
+
+    @cached_property
+    def articles(self) -> list[DraftSource]:
+        return [] if self.policy.rules.approved_only else [*self._articles()]
 
     @property
     def lacks_index(self) -> bool:
@@ -81,16 +83,13 @@ class Grounding:
 
     def fill(self, text: str, labels: Collection[str]) -> str:
         """Put this conversation's details in the slots with these labels."""
-        if not (wanted := set(labels).intersection(SLOT.findall(text))):
-            return text
-        non_name_words = self._query.model.non_name_words if self._query.model else ()
-        return fill_slots(text, slot_values(self.request, wanted, non_name_words))
+        return self._query.fill_text(text, set(labels).intersection(SLOT.findall(text)))
 
     def _templates(self) -> Iterator[DraftSource]:
         """Yield the templates that would be suggested, if they say something."""
         if not self.policy.templates:
             return
-        for suggestion in self._suggester.suggest(self._query.request):
+        for suggestion in self._suggester.answer(self._query):
             template, content = (
                 self.policy.templates.get(suggestion.id),
                 read_reply(unframed(suggestion.text)),

@@ -46,7 +46,8 @@ class GroundedDraft:
         self.composed = compose(grounding, options.count)
         may_write = not (policy.rules.approved_only or policy.stop_topics(request))
         # With no source and no instruction, a model could only make something up.
-        self.llm = llm if may_write and (options.needs_llm or grounding.sources) else None
+        is_used = may_write and (options.needs_llm or grounding.answers or grounding.articles)
+        self.llm = llm if is_used else None
         self.failure: str | None = None  # what went wrong with its server
 
     async def stream(self, *, previews: bool = True) -> AsyncGenerator[str | Drafts, None]:
@@ -103,9 +104,9 @@ class GroundedDraft:
     @cached_property
     def sources(self) -> tuple[DraftSource, ...]:
         """What the model is given: the best answers, and at least the best article."""
-        every = [] if self._options.rework else self._grounding.sources
-        articles = [source for source in every if source.kind == "article"]
-        answers = [source for source in every if source.kind != "article"]
+        if self._options.rework:
+            return ()
+        answers, articles = self._grounding.answers, self._grounding.articles
         return (*answers[: _SOURCES - bool(articles)], *articles)[:_SOURCES]
 
     def _checked(self, written: str) -> Checked:
