@@ -162,7 +162,7 @@ def test_an_agents_token_gets_past_answers_only_once_a_lead_opens_the_inbox(work
     with serving(workspace, "the lead's own token") as server:
 
         def seen(headers=None):
-            asked = {"/v1/answers": chat(HEATER), "/v1/search": {"words": "heater"}}
+            asked = {"/v1/answers": chat(HEATER), "/v1/search": {"words": "heater", "team_id": 2}}
             one, other = (
                 server.client.post(path, json=body, headers=headers).raise_for_status().json()
                 for path, body in asked.items()
@@ -230,6 +230,13 @@ def test_a_templates_scope_binds_the_past_answers_in_its_words(workspace):
     assert visible(workspace, inbox="trade") == {"shop", "trade", "none"}
     assert not workspace.search("service jumper", inbox="shop").templates
     assert workspace.search("service jumper", inbox="trade").templates[0].id == template.id
+
+
+def test_a_search_takes_a_desks_numbers_for_a_scope(empty):
+    template = empty.templates.add(REMEDIES["trade"], inboxes=["7"], teams=["2"])
+    found = empty.search("service jumper", inbox="Trade", inbox_id=7, team_id="2")
+    assert [match.id for match in found.templates] == [template.id]
+    assert not empty.search("service jumper", inbox_id=7, team_id=3).templates
 
 
 def test_approved_only_mode_leaves_approved_wordings_and_articles(workspace):
