@@ -2,13 +2,15 @@
 
 import csv
 import io
+import json
 from dataclasses import astuple, replace
 from itertools import count
 
 import pytest
-from support.helpers import chat, on_both
+from support.helpers import chat, invoke, on_both
 
 from rejoinder import InputError
+from rejoinder.core.usage import HELP
 from rejoinder.formats.usage import usage_csv
 from rejoinder.store import migrations, tables
 from rejoinder.workspace import feedback
@@ -151,3 +153,17 @@ def test_cells_stay_text_in_any_spreadsheet(empty, wrap):
         rows = [*csv.DictReader(io.StringIO(file.decode("utf-8-sig"), newline=""))]
         assert [row[column] for row in rows] == [*written.values()]
         assert rows[0]["characters saved"] == str(len(WRAP))
+
+
+def test_the_command_prints_either_table_or_writes_it(empty, wrap, tmp_path):
+    def usage(*arguments):
+        return invoke("-w", empty.path, "usage", *arguments)
+
+    assert "No reply was recorded" in usage().stderr
+    send(empty, WRAP, wrap, [wrap])
+    assert "1 1 42 100% Ana (suggestion 1)" in " ".join(usage().stdout.split())
+    assert f"1 1 1 0 42 {wrap} Gift wrap" in " ".join(usage("templates").stdout.split())
+    assert [*json.loads(usage("--json").stdout)["total"]["saved_by"]] == [*HELP]
+    usage("templates", "--csv", tmp_path / "use.csv")
+    assert (tmp_path / "use.csv").read_bytes() == usage_csv(empty.usage(), "templates")
+    assert usage("--csv", tmp_path / "use.xlsx").returncode == 2

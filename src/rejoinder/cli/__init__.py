@@ -18,6 +18,7 @@ from rejoinder.cli.scoring import score
 from rejoinder.cli.serve import demo, serve
 from rejoinder.cli.suggesting import answers, feedback, rank, search, suggest
 from rejoinder.cli.training import compare, evaluate, rollback, train
+from rejoinder.cli.usage import usage
 from rejoinder.core import torchrun
 from rejoinder.core.errors import InputError, RejoinderError
 
@@ -41,6 +42,7 @@ app.command("rank")(rank)
 app.command("draft")(draft)
 app.command("summarize")(summarize)
 app.command("evaluate")(evaluate)
+app.command("usage")(usage)
 app.command("compare")(compare)
 app.command("score")(score)
 app.command("feedback")(feedback)
