@@ -38,8 +38,8 @@ def _lines(found: "Status") -> Iterator[str]:
     if found.model:
         yield f"Model {found.model} was trained at {fresh.trained}."
         yield (
-            f"Yet to learn: {fresh.conversations:,} new or changed conversations, "
-            f"{fresh.held_out:,} that were held out, and {fresh.feedback:,} replies from feedback."
+            f"Yet to learn: new or changed conversations {fresh.conversations:,}, "
+            f"held-out ones {fresh.held_out:,}, replies from feedback {fresh.feedback:,}."
         )
     else:
         yield "There is no model. Run `rejoinder train`."

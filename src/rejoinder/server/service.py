@@ -20,7 +20,7 @@ from rejoinder.workspace.served import ServedWorkspace
 T = TypeVar("T")
 MAX_WAITING_WRITES = 256  # Each holds a connection, and a process may have only 1,024 files.
 _POLL_SECONDS, _SLOW_POLL_SECONDS = 0.2, 2
-_SECONDS_AFTER_FAILURE = 30  # in case the failure could not be stored, with its longer wait
+_SECONDS_AFTER_FAILURE = 30  # if it could not be stored, so that the schedule does not wait
 _SECONDS_TO_WAIT = 4  # for our own writes, and then for another process's
 _BUSY = "The database is busy with a long write, such as an import. Try again shortly."
 _log = logging.getLogger("rejoinder")
@@ -126,7 +126,8 @@ class Service:
         if "result" not in report:
             _log.error("The scheduled task (%s) failed. %s", task, report["message"])
             self.metrics.jobs.labels(f"scheduled_{task}", "failed").inc()
-            await asyncio.sleep(_SECONDS_AFTER_FAILURE)
+            if await to_thread.run_sync(self.workspace.is_due, task):
+                await asyncio.sleep(_SECONDS_AFTER_FAILURE)
         elif report["result"]:  # Otherwise another server was quicker.
             self.metrics.jobs.labels(f"scheduled_{task}", "done").inc()
 
