@@ -126,6 +126,13 @@ def test_an_empty_workspace_says_what_is_missing(page):
     button(page, "Mine templates").click()
     error = page.locator("#templates-page .is-error")
     expect_finished(error, "model yet")
+    expect(error).not_to_contain_text("rejoinder")
+    with page.expect_request("**/v1/train"):
+        error.get_by_role("link", name="Train").click()
+    step = page.locator("#train-step")
+    expect_finished(step, "no conversations")
+    step.get_by_role("link", name="Import conversations").click()
+    expect(page.locator("#import-step")).to_be_in_viewport()
 
 
 def test_a_second_import_starts_from_the_last_settings_and_shows_changes_of_role(page, empty):

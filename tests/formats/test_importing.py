@@ -54,6 +54,18 @@ def test_a_bad_archive_is_refused(empty, tmp_path, kind):
         empty.import_files(path)
 
 
+def test_a_cut_off_workbook_gets_its_cause_and_remedy(empty, tmp_path):
+    openpyxl.Workbook().save(path := tmp_path / "a.xlsx")
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(InputError, match=r"a\.xlsx: it is cut off.* export the file again"):
+        empty.import_files(path)
+
+
+def test_agents_named_for_json_with_roles_are_said_to_be_unused(empty, tmp_path):
+    summary = empty.import_files(write(tmp_path / "a.jsonl", EXPECTED), agents=["Ana"])
+    assert summary.agents == {"Tom": 1} and "--agent is not used" in summary.notices[0]
+
+
 @pytest.mark.slow
 def test_a_bad_record_is_named_and_the_rest_go_in(empty, tmp_path):
     path = tmp_path / "a.jsonl"

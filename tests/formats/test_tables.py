@@ -354,7 +354,7 @@ def test_named_agents_overrule_the_tables_roles(column, theirs, ours):
     assert roles_with() == ("ccaaa", "")
     assert roles_with("Tom", "Kim", "Bea") == ("caaaa", "")
     roles, notice = roles_with("tom", "Kim")
-    assert roles == "caaca" and "taken for customers. Among them: Bea." in notice
+    assert roles == "caaca" and "such as Bea. They are taken for customers." in notice
     roles, notice = roles_with("example.com")
     assert roles == "ccaaa" and "names no author" in notice
 

@@ -24,7 +24,7 @@ MAX_UNPACKED_BYTES = 20 * 10**9
 MAX_EXPANSION = 300  # Real text packs to a twentieth at best; a bomb, to a thousandth.
 MAX_ARCHIVE_DEPTH = 3
 _MIN_LIMIT_BYTES = 50 * 10**6
-_BROKEN = (OSError, EOFError, zlib.error, zipfile.BadZipFile, NotImplementedError, RuntimeError)
+_DAMAGED = (EOFError, zlib.error, zipfile.BadZipFile, gzip.BadGzipFile)
 # What Apple Mail keeps beside its mail. An attached table is no export.
 _APPLE_MAIL = re.compile(
     r"(?:^|/)(?:Attachments/\d+/[\d.]+/|(?:Info\.plist|table_of_contents)$)|\.emlxpart$"
@@ -173,7 +173,12 @@ def _too_big(name: str, limit: int) -> InputError:
 def _reading(name: object) -> Iterator[None]:
     try:
         yield
-    except _BROKEN as error:
+    except _DAMAGED:
+        raise InputError(
+            f"Cannot read {name}: it is cut off or damaged, as when a download breaks off. "
+            "Download or export the file again."
+        ) from None
+    except (OSError, NotImplementedError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or error
         remedy = "Check the path, or export the file again."
         raise InputError(f"Cannot read {name}: {cause}. {remedy}") from None

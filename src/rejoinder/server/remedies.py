@@ -17,7 +17,8 @@ COMMANDS = {
     "import": "Conversations are imported in Set-up.",
     "export": "Check the id, or the customer's name or address.",
     "forget": "Erase them by their ids, in Set-up.",
-    "articles remove": "Articles are removed from their list, in Set-up.",
+    "articles import": "A help centre has a step of its own in Set-up.",
+    "articles remove": "To withdraw articles, remove them from their list.",
     "templates add": "Add and approve it on the Templates page.",
     "templates approve": "Approve it on the Templates page.",
     "rules allow-framing": "A lead can name one in Set-up.",
@@ -29,16 +30,13 @@ COMMANDS = {
 }
 # A remedy that names any other option is left out, since the console has no such field.
 FIELDS = {
-    "account": "Account",
     "agent": "Agents",
     "base-url": "Where they are published",
     "dates": "Dates",
     "encoding": "Encoding",
-    "folder": "Folders",
     "format": "Format",
     "map": "Columns and roles",
     "prefix": "Prefix for ids",
-    "url": "Address",
 }
 _MESSAGE_KEYS = {"message", "notice", "notices", "reason", "refusal", "warning"}
 _SENTENCE_END = re.compile(r"((?<=\.) (?=[A-Z`-])|\n)")

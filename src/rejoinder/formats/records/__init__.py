@@ -64,6 +64,8 @@ def _read(
         used |= found
     if first_unknown and not used:
         raise _unknown_format(first_unknown, options)
+    if options.agents and used and Zendesk.name not in used:
+        log.notice("--agent is not used for this JSON, which gives each message's role itself.")
     for one, other in pairwise(formats):
         if isinstance(one, Freshdesk) and isinstance(other, Zendesk):
             one.claim_tickets(other)
@@ -100,5 +102,6 @@ def _unknown_format(place: Place, options: ReadOptions) -> InputError:
         return InputError(f"{where}: This is not {options.format} JSON. Leave out --format.")
     return ForeignFilesError(
         f"{where}: This JSON is in none of the known formats ({', '.join(FORMATS)}). Write each "
-        'conversation as {"messages": [{"role": "customer", "text": "..."}]}.'
+        'conversation as {"messages": [{"role": "customer", "text": "..."}]}. '
+        "For a help centre, use `rejoinder articles import`."
     )

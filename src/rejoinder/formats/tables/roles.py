@@ -51,8 +51,10 @@ class Roles:
             self._check_agents()
         # A list that names nobody here may be meant for another file of the import.
         self._is_whole_team = any(map(self._is_named, table.sample))
-        if self._agents and max(self.column, self._inbound, self._outbound) >= 0:
-            self._report_overruling()
+        self._has_left_out = False
+        states_roles = max(self.column, self._inbound, self._outbound) >= 0
+        if self._agents and states_roles and not self._is_whole_team:
+            log.notice(f"--agent names no author at the top of {table.name}. Its own agents stay.")
 
     def of(self, cells: list[str]) -> Role:
         role = self._author_role(cells)
@@ -102,7 +104,8 @@ class Roles:
         role = self._stated_role(cells)
         if role in ("customer", "agent", None) and self._is_named(cells):
             return "agent"
-        if role == "agent" and self._is_left_out(cells):
+        if role == "agent" and self._is_whole_team and (author := self._author(cells)):
+            self._report_left_out(author)
             return "customer"
         if role:
             return role
@@ -121,26 +124,8 @@ class Roles:
     def _is_named(self, cells: list[str]) -> bool:
         return bool(self._agents) and any(cells[at] in self._agents for at in self._names)
 
-    def _is_left_out(self, cells: list[str]) -> bool:
-        """Say whether the team is named, and this row's author is someone else."""
-        return self._is_whole_team and bool(self._author(cells)) and not self._is_named(cells)
-
     def _author(self, cells: list[str]) -> str:
         return next(filter(None, (present(cells[at]) for at in self._names)), "")
-
-    def _report_overruling(self) -> None:
-        name, rows = self._table.name, ([*cells, ""] for cells in self._table.sample)
-        if not self._is_whole_team:
-            self._log.notice(
-                f"--agent names no author at the top of {name}, so its own agents stay."
-            )
-        replies = (cells for cells in rows if self._stated_role(cells) == "agent")
-        if others := Counter(f"{self._author(c):.30}" for c in replies if self._is_left_out(c)):
-            busiest = ", ".join(author for author, _ in others.most_common(_MAX_WORDS_LISTED))
-            self._log.notice(
-                f"{name} gives agents that --agent leaves out, and they are taken for customers. "
-                f"Among them: {busiest}. Name them too, or name nobody."
-            )
 
     def _is_private(self, cells: list[str]) -> bool:
         """Read the flags. An unclear one is private, since a note must never become a reply."""
@@ -149,6 +134,14 @@ class Roles:
             cell and flag(cell) is not shown and fold_name(cell) not in known_names("cells.public")
             for cell, shown in ((private, False), (public, True))
         )
+
+    def _report_left_out(self, author: str) -> None:
+        if not self._has_left_out:
+            self._has_left_out = True
+            self._log.notice(
+                f"{self._table.name} has agents that --agent leaves out, such as {author:.30}. "
+                "They are taken for customers. Name them too, or name nobody."
+            )
 
     def _report(self, word: str) -> None:
         if word and word not in self._unknown and len(self._unknown) < _MAX_WORDS_LISTED:

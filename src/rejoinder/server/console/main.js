@@ -31,6 +31,7 @@ function showPage() {
 
 async function admitLead() {
   const status = await get("status");
+  setup.flagFailure(status);
   const isNew = !status.model && !status.articles && !Object.values(status.templates).some(Boolean);
   if (isNew && !location.hash) history.replaceState(null, "", "#setup");
   pages.set("templates", templates).set("report", report).set("setup", setup);

@@ -13,6 +13,7 @@ export const events = new EventTarget();
 
 export async function showArticles() {
   const { articles } = await get("articles");
+  articles.sort((a, b) => a.title.localeCompare(b.title));
   fill($("articles"), articles.map(row));
   $("article-list").hidden = !articles.length;
 }

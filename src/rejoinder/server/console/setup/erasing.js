@@ -67,7 +67,7 @@ async function erase(target, found) {
       [...done.notices, done.caveat].map((text) => text && note("warning", withCode(text))),
       doubtful(done),
     );
-    $("erase").reset();
+    $("erase").elements.value.value = "";
     if (done.conversations.some(({ id }) => id === answering.request().id)) answering.open();
   } catch (error) {
     say(failure(error, () => erase(target, found)));
@@ -105,6 +105,11 @@ function choosing({ problem, choices }) {
       choice.customer ?? `Conversation ${choice.conversation}`,
     );
   return note("warning", el("p", `${problem}. Choose:`), choices.slice(0, MAX_LISTED).map(button));
+}
+
+function showField() {
+  const { kind, value } = $("erase").elements;
+  value.type = kind.value === "before" ? "date" : "text";
 }
 
 async function showErasures() {
@@ -145,6 +150,7 @@ function row({ id, time, kind, conversations, before }) {
 
 onSubmit($("erase"), ({ kind, value }) => preview({ [kind]: value }));
 $("erase").addEventListener("input", () => {
+  showField();
   latest(); // An edit makes the preview stale, also one that has yet to come.
   say();
 });

@@ -10,6 +10,7 @@ import { counted, listed, number } from "../common/words.js";
 const options = $("import-options");
 const latest = latestOnly();
 let file;
+let isEdited = false; // since the last preview was asked for
 
 export const events = new EventTarget();
 
@@ -49,6 +50,7 @@ function send(isPreview) {
     map: lines(map),
     ...others,
   };
+  isEdited = false;
   $("import").disabled = true;
   $("cancel-import").disabled = !isPreview;
   fill($("preview"), loading(`${isPreview ? "Reading" : "Importing"} ${file.name}…`));
@@ -80,7 +82,7 @@ function previewed(summary) {
     caveats(summary),
   );
   if (!agents.length) $("corrections").open = true;
-  $("import").disabled = false;
+  $("import").disabled = isEdited;
 }
 
 function roleChanges(changes) {
@@ -123,7 +125,7 @@ function imported(summary) {
 
 onSubmit(options, preview);
 // What is imported must be what was previewed.
-options.oninput = () => ($("import").disabled = true);
+options.oninput = () => ($("import").disabled = isEdited = true);
 $("clear-options").onclick = () => {
   options.reset();
   $("remembered").hidden = true;
