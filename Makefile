@@ -10,7 +10,7 @@ TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
 EDITORS := tests/extension/editors
 
-.PHONY: demo editors test quick lint benchmarks pins
+.PHONY: demo editors test quick lint reference benchmarks pins
 
 demo: .venv/light
 	$(BIN)/rejoinder demo
@@ -31,6 +31,10 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Write the generated pages of docs/reference again.
+reference: .venv/light
+	$(BIN)/python scripts/reference.py
+
 benchmarks: .venv/installed editors
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[benchmarks]"
 	$(BIN)/python benchmarks/quality.py $(DATA)
@@ -47,6 +51,7 @@ benchmarks: .venv/installed editors
 	$(BIN)/python benchmarks/extension.py $(DATA)
 	$(BIN)/python benchmarks/learning.py $(DATA)
 	$(BIN)/python benchmarks/load.py $(DATA)
+	$(BIN)/python benchmarks/console.py $(DATA) --out $(MODELS)/console
 	$(BIN)/python benchmarks/replicas.py
 	$(BIN)/python benchmarks/scale.py $(DATA) --out $(MODELS)/scale
 	$(BIN)/python benchmarks/metrics.py $(DATA)
