@@ -256,6 +256,28 @@ def test_repeating_a_vote_adds_nothing_and_the_last_one_counts(workspace):
     assert last.conversation not in sources(workspace.answers(HEATER))
 
 
+def test_an_article_is_shown_in_the_customers_language_alone(empty):
+    texts = {
+        "en": "Reset the Zephyr router: hold the button until the light blinks.",
+        "de": "Zephyr Router Reset: Halten Sie die Taste, bis das Licht blinkt.",
+        "es": "Reset del router Zephyr: mantén el botón hasta que la luz parpadee.",
+    }
+    empty.articles.add(
+        article(code, "Zephyr", text, url=f"https://help.example/hc/{code}/articles/1234567-{code}")
+        | {"language": code if code == "de" else None}
+        for code, text in texts.items()
+    )
+    empty.articles.add([article("other", "Zephyr", "La garantía del router Zephyr es de un año.")])
+    for code, asked in {
+        "en": "How do I reset the Zephyr router with the button?",
+        "de": "Wie geht der Reset beim Zephyr Router mit der Taste?",
+        "es": "Zephyr botón",  # It is too short to tell, so the words decide.
+    }.items():
+        assert pages(empty.answers(asked, always=True)) == [code, "other"]
+        assert [id for id in pages(empty.search(asked)) if id != "other"] == [code]
+    assert {*pages(empty.answers(chat("Zephyr botón", language="de-AT"), True))} == {"de", "other"}
+
+
 def test_votes_reorder_articles(empty):
     empty.articles.add([article(id, "Heater care", text) for id, text in REMEDIES.items()])
     before = pages(empty.answers("Heater care"))
@@ -269,8 +291,8 @@ def test_votes_reorder_articles(empty):
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"answer": "0123456789abcdef"}, "no answer"),
-        ({"article": "missing"}, "no article"),
+        ({"answer": "0123456789abcdef"}, "no such answer"),
+        ({"article": "missing"}, "no such article"),
         ({"article": "warranty", "outcome": "used"}, "opened, inserted, dismissed"),
         ({"article": "warranty", "answer": "0123456789abcdef"}, "one id"),
     ],

@@ -11,9 +11,10 @@ from rejoinder.answers.encoder import OnnxEncoder, Vectors, digest, unit
 from rejoinder.answers.index import AnswerIndex, EncodedQuestion, Neighbours
 from rejoinder.answers.lexical import Bm25, cached_terms, link_keys
 from rejoinder.core.answer import Article, ArticleMatch
-from rejoinder.core.arrays import Floats, Ints, flattened, softmax
+from rejoinder.core.arrays import Flags, Floats, Ints, flattened, softmax
 from rejoinder.store.models import Saved
-from rejoinder.text.tokens import sentences
+from rejoinder.text.language_id import guess_language, identify_among
+from rejoinder.text.tokens import sentences, words
 
 FEATURES = (
     *("words", "best passage's words"),
@@ -128,6 +129,8 @@ class ArticleIndex:
         self._means = unit(np.add.reduceat(self._vectors, self._starts[:-1]))
         self.ids = np.array([article.id for article in articles], object)
         self.keys = np.array([(*link_keys(a.url or ""), -1)[0] for a in articles], np.int64)
+        self._translated = _translated_pages(articles, self.keys)
+        self._languages = {code for page in self._translated for code in page.values()}
 
     @property
     def has_vectors(self) -> bool:
@@ -153,6 +156,18 @@ class ArticleIndex:
     def best_of_each(self, scores: Floats) -> Floats:
         """Return, for each article, the highest of its passages' scores."""
         return np.maximum.reduceat(scores, self._starts[:-1])
+
+    def other_translations(self, scores: Floats, asked: str, stated: str | None) -> Flags:
+        """Return which articles are left out, so that each is shown in one language.
+
+        That is the `stated` one, or that of what was `asked`, or else the one that scores best.
+        """
+        is_other = np.zeros(len(self.articles), bool)
+        wanted = stated or (self._languages and identify_among(asked, self._languages))
+        for page in self._translated:
+            kept = wanted if wanted in page.values() else page[max(page, key=scores.__getitem__)]
+            is_other[[row for row, language in page.items() if language != kept]] = True
+        return is_other
 
     def shown(self, row: int, matches: Matches, confidence: float) -> ArticleMatch:
         """Return an article with its best passage."""
@@ -191,6 +206,23 @@ class ArticleLinks:
         in_near = np.bincount(self.articles, chances[self.answers], self._count)
         lately = np.bincount(self.articles, self._recency * (self.answers < before), self._count)
         return np.column_stack([np.log1p(in_near / _FEW_LINKS), np.log1p(lately)])
+
+
+def _translated_pages(articles: Sequence[Article], keys: Ints) -> list[dict[int, str]]:
+    """Return the language of each article, by row, for each page that is in several.
+
+    A help centre gives an article's translations one address, but for the locale and the title.
+    """
+    rows: dict[int, list[int]] = {}
+    for row, key in enumerate(keys.tolist()):
+        rows.setdefault(key, []).append(row)
+
+    def language(article: Article) -> str:
+        return article.language or guess_language(words(article.text[:_TARGET_LENGTH]))
+
+    shared = (own for key, own in rows.items() if key != -1 and len(own) > 1)
+    pages = ({row: language(articles[row]) for row in own} for own in shared)
+    return [page for page in pages if len({*page.values()}) > 1]
 
 
 def _with_bigrams(terms: Sequence[int]) -> list[int]:

@@ -120,7 +120,9 @@ class Finder:
 
         # Even tickets that this reader may not see tell which articles help.
         near = self.index.nearest(query, weights, offsets) if self.articles else None
-        articles = self._articles(query, near, shifts["article"], tried, always, reader)
+        articles = self._articles(
+            question.text, query, near, shifts["article"], tried, always, reader
+        )
         if (is_closed := reader.closed_rows(self.index)).all():
             return Answers((), articles)
         if near is None or is_closed.any():
@@ -174,6 +176,7 @@ class Finder:
 
     def _articles(
         self,
+        asked: str,
         query: EncodedQuestion,
         near: Neighbours | None,
         shifts: Mapping[str, float],
@@ -188,9 +191,11 @@ class Finder:
         scores = matches.features @ np.array(self.weights.articles, np.float32)
         for id, shift in shifts.items():
             scores[self.articles.ids == id] += shift
+        is_other = self.articles.other_translations(scores, asked, reader.audience.language)
+        scores[is_other] = -np.inf  # They would share the confidence of the one that is shown.
         nearness = np.maximum(self.nearness(matches.overlaps, matches.cosines), matches.linked)
         confidences = _MAX_ARTICLE_CONFIDENCE * softmax(scores) * sigmoid(5 * nearness - 4)
-        is_shown = ~np.isin(self.articles.keys, link_keys(tried))
+        is_shown = ~is_other & ~np.isin(self.articles.keys, link_keys(tried))
         if not always:
             is_shown &= (nearness >= 1) & (confidences >= _MIN_ARTICLE_CONFIDENCE)
         order = [i for i in largest(scores, 10 * SHOWN) if is_shown[i]]

@@ -39,7 +39,7 @@ class Search:
     """One search. Results with exactly the query's error codes and versions come first."""
 
     def __init__(self, finder: Finder, text: str, reader: Reader) -> None:
-        self._finder, self._reader = finder, reader
+        self._finder, self._text, self._reader = finder, text, reader
         self._query = EncodedQuestion(hashed_terms(text), finder.encode(text))
         self._codes = hashed_codes(text)
 
@@ -75,8 +75,11 @@ class Search:
         is_exact = _containing(self._codes, articles.passage_words)
         matches.passages[is_exact] += _EXACT_OFFSET
         has_codes = articles.best_of_each(1.0 * is_exact) > 0
+        scores, stated = matches.overlaps + matches.cosines, self._reader.audience.language
+        is_other = articles.other_translations(scores, self._text, stated)
         for i, relevance in self._ranked(matches.overlaps, matches.cosines, has_codes):
-            if self._reader.may_see_article(article := articles.shown(i, matches, relevance)):
+            article = articles.shown(i, matches, relevance)
+            if not is_other[i] and self._reader.may_see_article(article):
                 yield article
 
     def _templates(self, index: TemplateIndex) -> Iterator[TemplateMatch]:
