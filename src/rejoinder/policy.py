@@ -4,8 +4,9 @@ One `Policy` binds suggestions, completions, drafts, past answers and articles.
 """
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from rejoinder.core.conversation import Request
 from rejoinder.core.rules import StopTopic
 from rejoinder.core.template import EVERYWHERE, Curation, Scope, Template
 from rejoinder.examples.context import Context
-from rejoinder.reply import Reply, as_reply
+from rejoinder.reply import Reply, as_reply, unapproved
 from rejoinder.text.language_id import identify_among, language_code
 from rejoinder.text.phrases import LiteralPhrases, Phrases
 from rejoinder.text.sameness import NearDuplicateIndex, as_wording
@@ -38,6 +39,23 @@ class Audience(NamedTuple):
     team_id: str | None = None
 
 
+@dataclass(frozen=True)
+class Silence:
+    """One reason why a template is not suggested."""
+
+    reason: Literal[
+        "blocked_phrase",
+        "escalation",
+        "blocked_neighbour",
+        "replaced",
+        "outdated",
+        "approved_only",
+        "asks_secret",
+        "fragment",
+    ]
+    cause: str | None = None  # the phrase, the stop topic's name, or the other template's id
+
+
 class Policy:
     """The rules at one moment. Where a method takes an audience, None stands for any."""
 
@@ -48,7 +66,7 @@ class Policy:
         self.templates = {t.id: t for t in curated if t.state != "blocked"}  # those in use
         self._blocks = [(text, t) for t in curated if t.state == "blocked" for text in t.wordings]
         self._blocked = NearDuplicateIndex([as_wording(text) for text, _ in self._blocks])
-        self._outdated = [(text, t.scope) for t in curated for text in t.outdated]
+        self._outdated = [(text, t) for t in curated for text in t.outdated]
         self._statements = StatementIndex([text for text, _ in self._outdated])
         self._blocked_phrases = _literal_phrases(self.rules.blocked_phrases)
         self._stop_topics = [
@@ -140,11 +158,32 @@ class Policy:
     def allows_part(self, part: str, of: Reply) -> bool:
         """Say whether a part of an allowed reply may be shown. It may be blocked by itself."""
         reply = Reply(part, template=of.template)
-        is_barred = self._is_blocked(reply) or EVERYWHERE in self._overruled_in(reply)
+        is_barred = self._blocks_on(reply) or EVERYWHERE in self._overruled_in(reply)
         return self._is_approved(of) or not is_barred
 
     def has_blocked_phrase(self, text: str) -> bool:
         return bool(self.rules.blocked_phrases) and self._blocked_phrases.found_in(text)
+
+    def why_silent(self, template: Template) -> list[Silence]:
+        """Return what keeps a template from being suggested, besides its own state and scope."""
+        phrases = self.rules.blocked_phrases if self.has_blocked_phrase(template.text) else ()
+        held = (p for p in phrases if LiteralPhrases([p]).found_in(template.text))
+        found = [Silence("blocked_phrase", phrase) for phrase in held]
+        if template.origin != "mined":
+            topics = (t for t in self.rules.stop_topics if t.escalation == template.id)
+            found += [Silence("escalation", topic.name) for topic in topics]
+        if template.state != "unreviewed":
+            return found
+        reply = as_reply(template) if template.is_curated else unapproved(template.text, [])
+        found += [Silence("blocked_neighbour", t.id) for t in self._blocks_on(reply)]
+        others = [t for t in self._templates_for(reply) if t.id != template.id]
+        found += [Silence("replaced", t.id) for t in others[:1]]
+        if EVERYWHERE in self._overruled_in(reply):
+            found += [Silence("outdated", t.id) for t in self._outdated_by(reply)]
+        found += [Silence("approved_only")] * self.rules.approved_only
+        found += [Silence("asks_secret")] * reply.asks_secret
+        found += [Silence("fragment")] * reply.is_fragment
+        return [*dict.fromkeys(found)]
 
     def _by_the_rules(self, reply: Reply, audience: Audience | None) -> Reply | None:
         if templates := self._templates_for(reply):
@@ -167,19 +206,20 @@ class Policy:
             return 0  # It was written for a stop topic alone.
         if self._is_approved(reply):
             return _APPROVED_WEIGHT
-        is_barred = self.rules.approved_only or reply.asks_secret or self._is_blocked(reply)
+        is_barred = self.rules.approved_only or reply.asks_secret or self._blocks_on(reply)
         return 0 if is_barred else 1
 
-    def _is_blocked(self, reply: Reply) -> bool:
-        """Say whether a block reaches a reply. It spares a macro of another currency or scope."""
+    def _blocks_on(self, reply: Reply) -> list[Template]:
+        """Return the blocks that reach a reply. They spare a macro of another currency or scope."""
         blocks = [self._blocks[i] for i in self._blocked.find(reply)]
         own = self.templates.get(reply.template or "")
         if not own or not own.is_macro:
-            return bool(blocks)
-        return any(
-            currencies(text) == currencies(reply.text) and t.scope in (EVERYWHERE, own.scope)
+            return [t for _, t in blocks]
+        return [
+            t
             for text, t in blocks
-        )
+            if currencies(text) == currencies(reply.text) and t.scope in (EVERYWHERE, own.scope)
+        ]
 
     def _overruled_in(self, reply: Reply) -> list[Scope]:
         """Return the scopes in which a macro has a later word than this reply from the history.
@@ -189,13 +229,16 @@ class Policy:
         own = self.templates.get(reply.template or "")
         if not reply.text or (own and (own.is_macro or own.state == "approved")):
             return []
-        scopes = [self._outdated[i][1] for i in self._statements.find(reply)]
+        scopes = [t.scope for t in self._outdated_by(reply)]
         twins = self._by_wording.get(reply.wording_id, ()) if self._by_wording else ()
         return scopes + [
             t.scope
             for t in twins
             if t.scope != EVERYWHERE and currencies(t.text) != currencies(reply.text)
         ]
+
+    def _outdated_by(self, reply: Reply) -> list[Template]:
+        return [self._outdated[i][1] for i in self._statements.find(reply)]
 
     def _is_whole(self, reply: Reply) -> bool:
         """Say whether a reply is no fragment. Older models and stored feedback hold some."""

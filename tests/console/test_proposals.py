@@ -89,14 +89,15 @@ def test_the_most_asked_comes_first_with_its_question_and_sources_beside_it(page
     expect(page.locator("#queue .row-text")).to_have_text([STOVE.title])
 
 
-def test_they_are_edited_approved_and_blocked_and_undo_proposes_them_again(page, workspace):
+def test_they_are_edited_approved_blocked_and_rejected_and_undo_proposes_them(page, workspace):
     press(page, "e")
     page.get_by_role("dialog").get_by_label("Text").fill("Dry the igniter.")
     press(page, "ControlOrMeta+Enter")
     expect(page.locator(".template-text")).to_have_text(MAT.text)
-    press(page, "b", "a")
+    press(page, "b", "x")
     expect(page.locator("#queue-note")).to_contain_text("No proposals")
-    assert states(page, workspace) == ["approved", "blocked", "approved"]
+    assert states(page, workspace) == ["approved", "blocked", "rejected"]
+    expect(page.locator("#states")).to_contain_text("Rejected 1")
     press(page, "u", "u", "u")
     assert states(page, workspace) == ["proposed"] * 3
     assert workspace.templates.show(STOVE.id).text == STOVE.text
@@ -123,6 +124,9 @@ def test_the_most_alike_is_offered_first_for_merging(page, workspace):
     expect(page.locator("#queue .row-text")).to_have_text([STOVE.title, MAT.title])
     expect(page.locator("#template")).to_contain_text("Asked 11 times")
     assert [t.id for t in workspace.templates.list(state="proposed")] == [STOVE.id, MAT.id]
+    press(page, "u")
+    assert states(page, workspace) == ["proposed"] * 3
+    expect(page.locator("#queue .row-text")).to_have_text([t.title for t in (STOVE, MAT, SPARK)])
 
 
 def test_approved_answers_are_exported_as_a_help_centre_draft(page, workspace):

@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 from support.browsing import MARKUP, button, press, tab, upload
 from support.serving import copied, serving
 
+POLLS = "**/v1/templates/versions*"
+
 
 @pytest.fixture(scope="module")
 def workspace(browser, shop, tmp_path_factory):
@@ -24,6 +26,16 @@ def server(workspace):
 @pytest.fixture
 def page(browser, server):
     with tab(browser, server.url) as opened:
+        opened.goto("/#templates")
+        expect(opened.locator("#queue")).to_be_focused()
+        yield opened
+
+
+@pytest.fixture
+def stale_page(browser, server):
+    """The page, which hears no news of other leads until `POLLS` is unrouted."""
+    with tab(browser, server.url) as opened:
+        opened.route(POLLS, lambda route: route.fulfill(json={"revision": 0, "versions": None}))
         opened.goto("/#templates")
         expect(opened.locator("#queue")).to_be_focused()
         yield opened
@@ -72,16 +84,71 @@ def test_decisions_take_one_key_each_and_do_not_wait_for_the_server(page, worksp
     assert states(page, workspace, [queue[1]]) == ["unreviewed"]
 
 
-def test_a_decision_that_cannot_be_saved_comes_back(page, queue):
+def test_a_decision_that_cannot_be_saved_comes_back_and_its_error_stays(page, workspace, queue):
     page.refusals.add("/v1/templates/")
-    page.route("**/v1/templates/*", lambda route: route.abort())
+    page.route(first := f"**/v1/templates/{queue[0].id}?*", lambda route: route.abort())
     press(page, "a")
-    expect(page.locator("#toast")).to_contain_text("was not saved")
     expect(page.locator("#queue li").first).to_have_id(f"template-{queue[0].id}")
     expect(button(page, "Undo")).to_be_disabled()
+    press(page, "b")
+    assert states(page, workspace, queue[:2]) == ["unreviewed", "blocked"]
+    expect(page.locator("#save-failures")).to_contain_text(f"“{queue[0].title}” was not saved")
+    page.unroute(first)
+    button(page, "Try again").click()
+    expect(page.locator("#save-failures")).to_be_empty()
+    assert states(page, workspace, queue[:2]) == ["approved", "blocked"]
 
 
-def test_an_edit_approves_moves_on_and_can_be_undone(page, workspace, queue):
+def test_a_double_click_or_a_stray_enter_approves_nothing_unread(page, workspace, queue):
+    button(page, "Approve").dblclick()
+    press(page, "Enter", "Space", "b")
+    assert states(page, workspace, queue[:3]) == ["approved", "blocked", "unreviewed"]
+
+    page.evaluate("id => (location.hash = `templates/${id}`)", queue[1].id)
+    expect_selected(page, queue[1].text)
+    press(page, "e")
+    page.get_by_label("Tags").fill("old")
+    with page.expect_event("dialog") as asked:
+        page.once("dialog", lambda question: question.dismiss())
+        press(page, "Escape")
+    assert "Discard" in asked.value.message
+    page.get_by_label("Tags").press("Enter")
+    expect(page.locator("#template")).to_contain_text("Tags: old")
+    assert states(page, workspace, queue[1:2]) == ["blocked"]
+
+
+def test_two_leads_never_overwrite_each_other_unseen(stale_page, workspace, queue):
+    page = stale_page
+    page.refusals.add("/v1/templates/")
+    other, ids = workspace.templates, [template.id for template in queue]
+    other.block(*ids[:2], by="Bo")
+    press(page, "a", "a", "a")
+    assert states(page, workspace, queue[:3]) == ["blocked", "blocked", "approved"]
+    expect(page.locator("#save-failures .note")).to_contain_text(["Bo changed"] * 2)
+
+    other.edit(ids[3], text="Bo's own words.", by="Bo")
+    page.unroute(POLLS)
+    expect(page.locator("#meanwhile")).to_contain_text("Changed by Bo")
+    expect(page.locator(f"#template-{ids[0]}, #template-{ids[1]}")).to_have_count(0)
+    expect_selected(page, "Bo's own words.")
+    press(page, "a")
+    assert states(page, workspace, queue[3:4]) == ["unreviewed"]
+
+    button(page, "I have read it").click()
+    press(page, "e")
+    editor = page.get_by_role("dialog")
+    editor.get_by_label("Text").fill("My own words.")
+    other.edit(ids[3], text="Bo's later words.", tags=["bo"], by="Bo")
+    press(page, "ControlOrMeta+Enter")
+    expect(page.locator("#editor-note")).to_contain_text("Their text: Bo's later words.")
+    expect(editor.get_by_label("Text")).to_have_value("My own words.")
+    press(page, "ControlOrMeta+Enter")
+    expect(editor).to_be_hidden()
+    mine = other.show(ids[3])
+    assert (mine.title, mine.state, mine.tags) == ("My own words", "approved", ("bo",))
+
+
+def test_an_edit_approves_and_moves_on_and_it_or_an_addition_is_undone(page, workspace, queue):
     press(page, "e")
     editor = page.get_by_role("dialog")
     editor.get_by_label("Text").fill("Always a pleasure, [first name].")
@@ -96,7 +163,18 @@ def test_an_edit_approves_moves_on_and_can_be_undone(page, workspace, queue):
     press(page, "u")
     assert states(page, workspace, [new]) == ["unreviewed"]
     old = workspace.templates.show(new.id)
-    assert (old.text, old.tags, old.scope) == (queue[0].text, (), queue[0].scope)
+    assert (old.wordings, old.version) == ((queue[0].text,), queue[0].version)
+
+    press(page, "b")
+    page.evaluate("location.hash = 'templates/new?title=Tents+%26+pegs'")
+    expect(editor.get_by_label("Title")).to_have_value("Tents & pegs")
+    editor.get_by_label("Text").fill("Pegs come with every tent.")
+    button(page, "Save").click()
+    expect_selected(page, "Pegs come with every tent.")
+    expect(page.locator(".figures dt")).to_have_text(["Times sent", "Characters saved"])
+    press(page, "u")
+    assert states(page, workspace, [old]) == ["blocked"]
+    assert not workspace.templates.list(search="Pegs come with every tent")
 
 
 def test_an_added_template_is_found_by_search_and_its_markup_stays_text(page, workspace):
@@ -154,24 +232,51 @@ def test_a_template_that_a_macro_covers_says_so(page, workspace, queue):
 
 
 def test_rules_are_set_and_lifted(page, workspace):
+    typed, phrases = f'{MARKUP}, "no, never", $1,000', (MARKUP, "no, never", "$1,000")
     button(page, "Rules").click()
     page.get_by_label("Suggest only approved templates").check()
-    page.get_by_label("Phrase", exact=True).fill(MARKUP)
+    page.get_by_label("Phrase", exact=True).fill(typed)
     press(page, "Enter")
-    expect(page.locator("#phrases p")).to_have_text([MARKUP])
+    expect(page.locator("#phrases p")).to_have_text(phrases)
     page.get_by_label("Topic", exact=True).fill("Allergies")
-    page.get_by_label("How customers put it").fill("rash, allergic")
+    page.get_by_label("Response").select_option(index=1)
+    page.get_by_label("How customers put it").fill(typed)
     press(page, "Enter")
+    expect(page.locator("#topics")).to_contain_text("Allergies offers only")
+    button(page, "Change Allergies").click()
+    page.get_by_label("Response").select_option(label="Stay silent")
+    button(page, "Save topic").click()
     expect(page.locator("#topics")).to_contain_text("Allergies stays silent")
+    page.get_by_text("4 phrases").click()
+    button(page, "Remove Allergies from Allergies").click()
+    expect(page.get_by_text("3 phrases")).to_be_visible()
     rules = workspace.rules.show()
-    assert (rules.approved_only, rules.blocked_phrases) == (True, (MARKUP,))
-    assert [topic.phrases[-2:] for topic in rules.stop_topics] == [("rash", "allergic")]
+    assert (rules.approved_only, rules.blocked_phrases) == (True, phrases)
+    assert [(topic.phrases, topic.escalation) for topic in rules.stop_topics] == [(phrases, None)]
 
-    for name, rows in (MARKUP, "#phrases li"), ("Allergies", "#topics li"):
+    page.on("dialog", lambda question: question.accept())
+    for name in *phrases, "Allergies":
         button(page, f"Remove {name}").click()
-        expect(page.locator(rows)).to_have_count(0)
+        expect(button(page, f"Remove {name}")).to_have_count(0)
     rules = workspace.rules.show()
     assert (rules.blocked_phrases, rules.stop_topics) == ((), ())
+    press(page, "Escape", "j")
+    expect(page.locator("#why-silent")).to_contain_text("Only approved templates are suggested")
+
+
+def test_a_rule_changed_from_a_stale_view_is_refused_and_stays_typed(stale_page, workspace):
+    page = stale_page
+    page.refusals.add("/v1/rules")
+    button(page, "Rules").click()
+    expect(page.get_by_label("Customers that a wording must have gone to")).to_have_value("3")
+    workspace.rules.block("Bo's phrase", by="Bo")
+    page.get_by_label("Phrase", exact=True).fill("my phrase")
+    press(page, "Enter")
+    expect(page.locator("#rules-note")).to_contain_text("Bo changed the rules")
+    expect(page.locator("#phrases p")).to_have_text(["Bo's phrase"])
+    press(page, "Enter")
+    expect(page.locator("#phrases p")).to_have_text(["Bo's phrase", "my phrase"])
+    expect(page.locator("#rules-note")).to_be_empty()
 
 
 def test_the_privacy_rules_are_set(page, workspace):
@@ -179,7 +284,7 @@ def test_the_privacy_rules_are_set(page, workspace):
     customers = page.get_by_label("Customers that a wording must have gone to")
     expect(customers).to_have_value("3")
     customers.fill("5")
-    with page.expect_response("**/v1/rules"):
+    with page.expect_response("**/v1/rules?*"):
         press(page, "Enter")
     for count, term in enumerate([MARKUP, "help.example.com"], 1):
         page.get_by_label("Term or domain").fill(term)

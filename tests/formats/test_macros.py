@@ -11,9 +11,9 @@ from support.helpers import DATA
 
 from rejoinder.core.errors import InputError
 from rejoinder.core.template import (
+    MACRO_STATES,
     MAX_TEMPLATE_LENGTH,
     MAX_TEMPLATES,
-    STATES,
     Macro,
     Scope,
     Template,
@@ -48,7 +48,7 @@ pieces = st.sampled_from([*"=+-@'\",;|\n\t []aé字", "{{x}}", "#{x}", "<br>", "
 texts = st.lists(pieces, min_size=1, max_size=8).map("".join).map(str.strip).filter(bool)
 lists = st.lists(texts, max_size=3, unique=True).map(tuple)
 scopes = st.builds(Scope, lists, lists, st.sampled_from([(), ("en", "de")]))
-states = st.sampled_from([state for state in STATES if state != "proposed"])  # Files hold none.
+states = st.sampled_from(MACRO_STATES)  # Files hold no proposals.
 macros = st.builds(Macro, texts, texts, lists, scopes, states)
 
 

@@ -48,4 +48,4 @@ def test_a_zendesk_macro_of_dynamic_content_alone_is_skipped_with_the_remedy():
     macros, log = read(read_macros, {"macros": listed})
     assert [macro.text for macro in macros] == ["Done. [dc bye]"]
     [(reason, count)] = log.skipped.items()
-    assert count == 2 and "pull zendesk" in reason
+    assert count == 2 and "only a pull" in reason

@@ -64,6 +64,15 @@ def test_a_stop_phrase_finds_forms_of_its_words(phrase, found, passed):
 
 
 @pytest.mark.parametrize("inflected", [False, True])
+@pytest.mark.parametrize("phrase", ["a chargeback fee", "a charge back fee", "a charge-back fee"])
+def test_spacing_matters_to_neither_kind(phrase, inflected):
+    found_in = Phrases([phrase], inflected=inflected).found_in
+    assert all(map(found_in, ["A chargeback fee?", "a Charge Back fee", "a charge-back fee"]))
+    assert not any(map(found_in, ["a charge is back fee", "a surcharge back fee", "a charge fee"]))
+    assert found_in("a charged back fee") == found_in("a chargebacks fee") == inflected
+
+
+@pytest.mark.parametrize("inflected", [False, True])
 def test_overlapping_phrases_are_found_and_blank_ones_never(inflected):
     phrases = Phrases(["", " ", "a a b", "a c d", "c e"], inflected=inflected)
     assert phrases.found_in("a a a b")

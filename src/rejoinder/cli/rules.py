@@ -73,7 +73,7 @@ def stop(
     topic: Topic,
     phrases: Annotated[list[str] | None, typer.Argument(help="As customers put it.")] = None,
     escalation: Annotated[
-        str | None, option("ID", "An approved template to offer instead.")
+        str | None, option("ID", 'An approved template to offer instead; "" clears.')
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -87,9 +87,14 @@ def stop(
 
 
 @app.command()
-def unstop(workspace: Workspace, topic: Topic, as_json: AsJson = False) -> None:
-    """Remove a stop topic."""
-    print_result(workspace.rules.unstop(topic, by=user()), as_json)
+def unstop(
+    workspace: Workspace,
+    topic: Topic,
+    phrases: Annotated[list[str] | None, typer.Argument(help="Remove only these.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Remove a stop topic, or some of its phrases."""
+    print_result(workspace.rules.unstop(topic, *(phrases or ()), by=user()), as_json)
 
 
 @app.command("mark-public")

@@ -147,7 +147,7 @@ def from_answer(
     """Make a past answer a proposal, to be edited and approved."""
     template = workspace.templates.from_answer(answer, by=user())
     _print_one(template, as_json)
-    if template.state == "proposed":
+    if template.is_proposal:
         notice(f"To have it suggested, run `rejoinder templates approve {template.id}`.")
 
 
@@ -181,6 +181,12 @@ def approve(workspace: Workspace, ids: Ids, as_json: AsJson = False) -> None:
 def block(workspace: Workspace, ids: Ids, as_json: AsJson = False) -> None:
     """Never suggest these replies again, nor their near-duplicates."""
     _print_list(workspace.templates.block(*ids, by=user()), as_json)
+
+
+@app.command()
+def reject(workspace: Workspace, ids: Ids, as_json: AsJson = False) -> None:
+    """Turn proposed answers down. Unlike a block, this takes no other reply away."""
+    _print_list(workspace.templates.reject(*ids, by=user()), as_json)
 
 
 @app.command()
@@ -275,7 +281,7 @@ def _print_list(templates: Sequence[Template], as_json: bool) -> None:
         return
     for t in templates:
         macro = f"  (covered by macro {t.covered_by})" if t.covered_by else ""
-        if t.state != "proposed" or not t.problem:
+        if not t.is_proposal or not t.problem:
             print_text(f"{t.id}  {t.state:10}  {t.count:6,}  {_one_line(t.text)}{macro}")
             continue
         article = f"  (covered by article {t.problem.article})" if t.problem.article else ""
@@ -295,7 +301,7 @@ def _print_one(template: Template, as_json: bool) -> None:
         print_json(summary)
         return
     for key, value in summary.items():
-        if value and key not in ("text", "by_agent", "problem"):
+        if value and key not in ("text", "by_agent", "problem", "version"):
             shown = ", ".join(value) if isinstance(value, list) else value
             print_text(f"{key.replace('_', ' ').capitalize():13}{shown}")
     if template.problem:

@@ -1,8 +1,10 @@
 """The lead's rules: what may be shown, and whose details are whose."""
 
+import hashlib
+import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 from rejoinder.core.errors import InputError
@@ -45,6 +47,11 @@ class Rules:
     changed_by: str | None = None
     changed: str | None = None
 
+    @property
+    def version(self) -> str:
+        """A digest that differs whenever any rule does."""
+        return version_of(asdict(replace(self, changed_by=None, changed=None)))
+
     def __str__(self) -> str:
         lines = [
             f"Approved templates only: {'yes' if self.approved_only else 'no'}",
@@ -83,6 +90,11 @@ def origin_of(given: str) -> str:
     scheme, host, port = match.groups()
     is_default = port is None or int(port) == _DEFAULT_PORTS[scheme]
     return f"{scheme}://{host}" if is_default else f"{scheme}://{host}:{int(port)}"
+
+
+def version_of(fields: object) -> str:
+    """Return a digest of JSON values. It is the same in every process, so none need be stored."""
+    return hashlib.sha256(json.dumps(fields).encode()).hexdigest()[:16]
 
 
 def with_tuples(record: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,13 +4,14 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Literal, Self, get_args
 
-from rejoinder.core.rules import Rules, with_tuples
+from rejoinder.core.rules import Rules, version_of, with_tuples
 
-State = Literal["unreviewed", "approved", "blocked", "proposed"]
+State = Literal["unreviewed", "approved", "blocked", "proposed", "rejected"]
 STATES: tuple[State, ...] = get_args(State)
+PROPOSAL_STATES: tuple[State, ...] = ("proposed", "rejected")  # Neither changes any suggestion.
 MACRO_STATES: tuple[State, ...] = ("unreviewed", "approved", "blocked")  # Only we may propose.
 Origin = Literal["mined", "added", "imported", "answer"]  # The last is one ticket's answer.
 
@@ -149,6 +150,17 @@ class Template:
     macro: Macro | None = None  # as its source last had it. Where the two differ, a lead edited.
     outdated: tuple[str, ...] = ()  # the statements that changes to the macro took back
 
+    @cached_property
+    def version(self) -> str:
+        """A digest of what a lead decides on. Counts are left out, since mining renews them."""
+        scope = self.scope.inboxes, self.scope.teams, self.scope.languages
+        return version_of([self.wordings, self.title, self.state, self.tags, scope, self.outdated])
+
+    @property
+    def label(self) -> str:
+        """What a message calls it."""
+        return f"“{self.title:.60}”"
+
     @property
     def count(self) -> int:
         return self.usage.count
@@ -159,9 +171,19 @@ class Template:
         return (self.problem.asked, self.problem.asked_lately) if self.problem else (0, 0)
 
     @property
+    def is_proposal(self) -> bool:
+        """Whether it is a past answer that waits for approval, or was refused it."""
+        return self.state in PROPOSAL_STATES
+
+    @property
+    def waiting_state(self) -> State:
+        """The state in which it waits for a lead's decision."""
+        return "proposed" if self.origin == "answer" else "unreviewed"
+
+    @property
     def is_the_teams(self) -> bool:
         """Whether it is in the team's library. A proposal or an agent's own is, once reviewed."""
-        return self.state != "proposed" and (not self.owner or bool(self.changed))
+        return not self.is_proposal and (not self.owner or bool(self.changed))
 
     @property
     def is_macro(self) -> bool:
@@ -172,7 +194,7 @@ class Template:
     def is_curated(self) -> bool:
         """Say whether it changes what is suggested. One that was only mined is a reply already."""
         if self.origin == "answer":  # It may rest on one ticket, so only a lead's word counts.
-            is_macro = self.is_macro and self.state != "proposed"
+            is_macro = self.is_macro and not self.is_proposal
             return is_macro or self.state in ("approved", "blocked")
         if self.is_macro or self.state != "unreviewed":
             return True
@@ -205,6 +227,7 @@ class Template:
             "owner": self.owner,
             "changed_by": self.changed_by,
             "changed": self.changed,
+            "version": self.version,
             "question": self.problem and self.problem.question,
             "problem": self.problem and asdict(self.problem),
         }

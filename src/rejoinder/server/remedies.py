@@ -21,6 +21,7 @@ COMMANDS = {
     "articles remove": "To withdraw articles, remove them from their list.",
     "templates add": "Add and approve it on the Templates page.",
     "templates approve": "Approve it on the Templates page.",
+    "templates edit": "Find it under All on the Templates page, and edit it there.",
     "rules allow-framing": "A lead can name one in Set-up.",
     "draft": "The Draft button needs no generator.",
     "answers": "Past answers and articles are found meanwhile.",

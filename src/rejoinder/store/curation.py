@@ -52,6 +52,10 @@ def save_rules(connection: sa.Connection, changed: Rules) -> None:
     revise(connection)
 
 
+def revision(connection: sa.Connection) -> int:
+    return connection.scalar(sa.select(_state.c.revision)) or 0
+
+
 def revise(connection: sa.Connection) -> None:
     """Increment the revision, so that every open workspace reloads its curation and feedback."""
     connection.execute(_state.update().values(revision=_state.c.revision + 1))

@@ -8,7 +8,7 @@ from dataclasses import replace
 from rejoinder.core.conversation import as_text
 from rejoinder.core.errors import InputError
 from rejoinder.core.template import MAX_TEMPLATE_LENGTH, Origin, Problem, Template, Usage
-from rejoinder.templates.titles import titles
+from rejoinder.templates.titles import is_excerpt, titles
 from rejoinder.text.language_id import language_code
 from rejoinder.text.sameness import as_wording, reply_id
 from rejoinder.text.statements import StatementIndex, currencies
@@ -53,12 +53,20 @@ def reworded(template: Template, text: str) -> Template:
     return replace(template, text=text, former=(*former[:1], *former[1:][-_MAX_FORMER:]))
 
 
+def title_for(template: Template, text: str) -> str:
+    """Return a template's title for a new text. One taken from the old text follows it."""
+    is_taken = any(is_excerpt(template.title, old) for old in template.wordings)
+    return (
+        titles([text])[0] if is_taken and not is_excerpt(template.title, text) else template.title
+    )
+
+
 def merged(kept: Template, others: Sequence[Template]) -> Template:
     """Give a template the others' wordings, tags, uses and questions. The rest stays its own."""
-    if kept.state == "proposed" and (ruled := [t.id for t in others if t.is_curated]):
+    if kept.is_proposal and (ruled := [t for t in others if t.is_curated]):
         raise InputError(
-            f"{kept.id} is only proposed, so it cannot take the place of {ruled[0]}. Approve it "
-            "first, or keep the other."
+            f"{kept.label} is only proposed, so it cannot take the place of {ruled[0].label}. "
+            "Approve it first, or keep the other."
         )
     every = kept, *others
     wordings = {wording_key(text): text for t in every for text in (*t.former, t.text)}
@@ -79,7 +87,8 @@ def merged(kept: Template, others: Sequence[Template]) -> Template:
 
 
 def checked(template: Template) -> Template:
-    """Refuse a template whose labels are out of bounds, and spell its languages one way."""
+    """Refuse a template whose text or labels are out of bounds, and spell its languages alike."""
+    _wording(template.text)
     scope = template.scope
     labels = [template.title, *template.tags, *scope.inboxes, *scope.teams, *scope.languages]
     if len(labels) > _MAX_LABELS or max(map(len, labels)) > _LABEL_LENGTH:

@@ -22,22 +22,33 @@ _SEARCHED_LENGTH = 1000
 def titles(texts: Sequence[str]) -> list[str]:
     counts = Counter(word for text in texts for word in set(words(text)))
     rarity = {word: math.log((len(texts) + 1) / count) for word, count in counts.items()}
-    found = (_title(text[:_SEARCHED_LENGTH], rarity) for text in texts)
-    return [title[:1].upper() + title[1:] for title in found]
+    return [_capitalized(_title(text, rarity)) for text in texts]
+
+
+def is_excerpt(title: str, text: str) -> bool:
+    """Say whether a title is one that `titles` could have given the text."""
+    return title in map(_capitalized, _candidates(text))
 
 
 def _title(text: str, rarity: Mapping[str, float]) -> str:
-    if len(whole := _stretches(" ".join(text.split()))) == 1:
-        return whole[0]
-    clauses = [clause for clause in _CLAUSE_END.split(text) if words(SLOT.sub(" ", clause))]
-    informative = [clause for clause in clauses if not is_pleasantry(clause)] or clauses or [text]
-    stretches = [stretch for clause in informative for stretch in _stretches(clause)]
-
     def score(stretch: str) -> float:
         own = dict.fromkeys(words(SLOT.sub(" ", stretch)))
         return sum(rarity.get(word, 0) for word in own) * (_MID_CLAUSE if stretch[0] == "…" else 1)
 
-    return max(stretches, key=score, default="")
+    return max(_candidates(text), key=score, default="")
+
+
+def _candidates(text: str) -> list[str]:
+    text = text[:_SEARCHED_LENGTH]
+    if len(whole := _stretches(" ".join(text.split()))) == 1:
+        return whole
+    clauses = [clause for clause in _CLAUSE_END.split(text) if words(SLOT.sub(" ", clause))]
+    informative = [clause for clause in clauses if not is_pleasantry(clause)] or clauses or [text]
+    return [stretch for clause in informative for stretch in _stretches(clause)]
+
+
+def _capitalized(title: str) -> str:
+    return title[:1].upper() + title[1:]
 
 
 def _stretches(clause: str) -> list[str]:

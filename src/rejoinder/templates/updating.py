@@ -38,8 +38,14 @@ def updated(old: Template, macro: Macro, source: str) -> Template:
 
 
 def with_state(template: Template, macro: Macro, approve: bool) -> Template:
-    """Apply the state that a file or `--approve` gives. Neither lifts a block."""
-    said = {template.state, macro.state, "approved" if approve else None}
+    """Apply the state that a file or `--approve` gives. Neither lifts a block.
+
+    Nor does either approve a lead's edit, which whoever imports the file may never have seen.
+    """
+    said = {macro.state, "approved" if approve else None}
+    if spelling(template.text) != spelling(macro.text):
+        said.discard("approved")
+    said.add(template.state)
     return replace(
         template, state=max((s for s in MACRO_STATES if s in said), key=MACRO_STATES.index)
     )

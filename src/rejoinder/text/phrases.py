@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import compress, count
+from itertools import compress, count, pairwise
 
 import regex
 
@@ -16,6 +16,7 @@ from rejoinder.text.tokens import UNSPACED, fold, unaccented, words
 
 _CACHED_WORDS = 20_000
 _CACHED_TEXTS = 60_000
+_MIN_PART = 2  # letters of a compound, so that "it's cam" is no scam
 
 # Korean particles are written onto the word before them, so each syllable stands alone too.
 _ALONE = rf"{UNSPACED}\p{{Hangul}}"
@@ -31,6 +32,8 @@ _VERB_ENDING = pattern("<stems.verb_endings>$")
 
 class Phrases:
     """A set of phrases, matched at word boundaries whatever the case and spacing.
+
+    So "chargeback", "charge-back" and "charge back" all find each other.
 
     Inflected phrases also match other forms of their words and obvious typos, and ignore
     punctuation and accents. The time taken hardly depends on the number of phrases.
@@ -94,31 +97,51 @@ class _InflectedPhrases:
 
     def __init__(self, phrases: Iterable[str]) -> None:
         self._root = _Trie()
-        listed: set[str] = set()
+        listed, compounds = set[str](), set[str]()
         for phrase in phrases:
             steps = _plain_words(_VERB_ENDING.sub("", phrase.strip()))
             self._root.add(steps)
             listed.update(steps)
+            for i, compound in _compounds(steps):
+                self._root.add([*steps[: i - 1], compound, *steps[i + 1 :]])
+                compounds.add(compound)
         self._by_stem: dict[str, list[str]] = {}
-        for word in listed:
-            for stem in possible_stems(word) | misspellings(word):
+        for word in listed | compounds:
+            for stem in possible_stems(word) | (misspellings(word) if word in listed else set()):
                 self._by_stem.setdefault(stem, []).append(word)
+        self._heads = {word[:end] for word in listed for end in range(_MIN_PART, len(word))}
         self._read_as = lru_cache(_CACHED_WORDS)(self._listed_forms)
+        self._as_head = lru_cache(_CACHED_WORDS)(self._listed_heads)
 
     def found_in(self, text: str) -> bool:
-        begun: list[_Trie] = []
-        for word in _plain_words(text) if self._root.branches else ():
-            nodes, begun = [*begun, self._root], []
-            for form in self._read_as(word):
-                for node in nodes:
-                    if following := node.branches.get(form):
-                        if following.ends_phrase:
-                            return True
-                        begun.append(following)
+        steps = _plain_words(text) if self._root.branches else []
+        begun = [[self._root]]  # at each boundary between words
+        for i, word in enumerate(steps):
+            reached = _following(begun[i], self._read_as(word))
+            if i and len(word) >= _MIN_PART:
+                for head in self._as_head(steps[i - 1]):
+                    reached += _following(begun[i - 1], self._read_as(head + word))
+            if reached and any(node.ends_phrase for node in reached):
+                return True
+            begun.append([*reached, self._root])
         return False
 
     def _listed_forms(self, word: str) -> set[str]:
         return {form for stem in possible_stems(word) for form in self._by_stem.get(stem, ())}
+
+    def _listed_heads(self, word: str) -> frozenset[str]:
+        """Return the forms of a word with which a listed one begins, as "charge" for "charged"."""
+        return self._heads & possible_stems(word)
+
+
+def _following(nodes: list[_Trie], forms: set[str]) -> list[_Trie]:
+    return [node.branches[form] for form in forms for node in nodes if form in node.branches]
+
+
+def _compounds(steps: Sequence[str]) -> list[tuple[int, str]]:
+    """Return each word written onto the one before it, with its index."""
+    pairs = enumerate(pairwise(steps), 1)
+    return [(i, "".join(pair)) for i, pair in pairs if min(map(len, pair)) >= _MIN_PART]
 
 
 def _pieces(text: str) -> list[str]:

@@ -16,7 +16,6 @@ from rejoinder.core.template import (
     OUR_EXPORT,
     Macro,
     Original,
-    State,
     Template,
 )
 from rejoinder.formats.files import find_sources
@@ -99,7 +98,7 @@ class _Merge:
         self.changed: dict[str, Template] = {}
         self._known, self._job, self._log = {t.id: t for t in known}, job, log
         self._source = job.path.name
-        self._listed = [t for t in known if t.state != "proposed"]  # No file approves a proposal.
+        self._listed = [t for t in known if not t.is_proposal]  # No file approves a proposal.
         self._ids = {t.id for t in known if not _is_only_mined(t)}
         self._added: list[Template] = []
         self._named: dict[str, list[Template]] = {}  # what to tell, and of which templates
@@ -169,7 +168,7 @@ class _Merge:
         else:
             self._tell("Updated, and to be reviewed again", new)
         if new.text != old.text and is_edited(old):
-            self._tell("A lead's wording was replaced; `templates show` has it under Former", new)
+            self._tell("A lead's wording was replaced, and is kept as a former wording", new)
         if new.text != old.text and old.source not in (None, self._source):
             self._tell(f"Taken for a new version of what came from {old.source}", new)
         return True
@@ -190,8 +189,7 @@ class _Merge:
             if template.is_macro:
                 self._tell("Still says what an updated macro took back; edit or block", template)
             elif template.state == "approved":
-                state: State = "proposed" if template.origin == "answer" else "unreviewed"
-                self._save(replace(template, state=state))
+                self._save(replace(template, state=template.waiting_state))
                 self._tell("No longer approved, as an updated macro took back its words", template)
 
     def _point_out_rivals(self, listed: Sequence[Template], found: Container[str]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from rejoinder.core.conversation import as_text, now
-from rejoinder.core.errors import InputError
+from rejoinder.core.errors import ConflictError, InputError
 from rejoinder.core.rules import ALL_INBOXES, MIN_CUSTOMERS, Privacy, Rules, StopTopic, origin_of
 from rejoinder.core.template import Template
 from rejoinder.store import curation as stored
@@ -26,8 +26,12 @@ _MAX_CUSTOMERS = 1_000_000
 class RuleBook:
     """`workspace.rules`. Each change returns the rules as they then stand."""
 
-    def __init__(self, folder: Folder) -> None:
-        self._folder = folder
+    def __init__(self, folder: Folder, seen: str | None = None) -> None:
+        self._folder, self._seen = folder, seen
+
+    def as_seen(self, version: str | None) -> "RuleBook":
+        """Return the rule book, refusing any change unless the rules still have this `version`."""
+        return RuleBook(self._folder, version)
 
     def show(self) -> Rules:
         return self._folder.read(stored.rules)
@@ -90,9 +94,9 @@ class RuleBook:
     def unmark_public(self, term: str, *, by: str | None = None) -> Rules:
         return self._edit(by, "never_personal", lambda old: _without(old, term, "marked as public"))
 
-    def block(self, phrase: str, *, by: str | None = None) -> Rules:
-        """Suggest no reply that holds the phrase, even an approved one."""
-        return self._edit(by, "blocked_phrases", lambda old: _phrases([*old, phrase]))
+    def block(self, phrase: str, *more: str, by: str | None = None) -> Rules:
+        """Suggest no reply that holds one of these phrases, even an approved one."""
+        return self._edit(by, "blocked_phrases", lambda old: _phrases([*old, phrase, *more]))
 
     def unblock(self, phrase: str, *, by: str | None = None) -> Rules:
         return self._edit(by, "blocked_phrases", lambda old: _without(old, phrase, "blocked"))
@@ -108,30 +112,31 @@ class RuleBook:
         """Stay silent on a topic, or offer only the approved template `escalation`.
 
         Phrases are added to those that it has. A new topic's name is one, and injury, legal
-        threats and fraud come with more.
+        threats and fraud come with more. It keeps its escalation, unless that is given as "".
         """
         (name,) = _phrases([topic])
         given = [phrases] if isinstance(phrases, str) else phrases
         template = self._folder.read(stored.template, escalation) if escalation else None
         if escalation and (not template or template.state != "approved"):
             raise InputError(
-                f"There is no approved template {escalation!r:.40}. Make the escalation with "
-                "`rejoinder templates add --approve`."
+                f"There is no approved template {template.label if template else 'with that id'}. "
+                "Approve the escalation first."
             )
 
         def with_topic(old: Topics) -> Topics:
-            others = [topic for topic in old if fold(topic.name) != fold(name)]
-            if len(others) >= _MAX_TOPICS:
+            topics = {fold(topic.name): topic for topic in old}
+            base = topics.get(fold(name)) or StopTopic(name, (name, *starter_phrases(name)))
+            offered = base.escalation if escalation is None else escalation or None
+            topics[fold(name)] = StopTopic(name, _phrases([*base.phrases, *given]), offered)
+            if len(topics) > _MAX_TOPICS:
                 raise InputError(f"There are {_MAX_TOPICS} stop topics already; merge some.")
-            known = (topic for topic in old if topic not in others)
-            base = next(known, StopTopic(name, (name, *starter_phrases(name))))
-            new = StopTopic(name, _phrases([*base.phrases, *given]), escalation or base.escalation)
-            return *others, new
+            return (*topics.values(),)
 
         return self._edit(by, "stop_topics", with_topic)
 
-    def unstop(self, topic: str, *, by: str | None = None) -> Rules:
-        return self._edit(by, "stop_topics", lambda old: _without_topic(old, topic))
+    def unstop(self, topic: str, *phrases: str, by: str | None = None) -> Rules:
+        """Remove a stop topic, or only these of its phrases."""
+        return self._edit(by, "stop_topics", lambda old: _without_topic(old, topic, phrases))
 
     def _edit(self, by: str | None, field: str, edit: Callable[[Any], Any]) -> Rules:
         """Replace one field of the rules by what `edit` makes of it."""
@@ -139,9 +144,14 @@ class RuleBook:
 
     def _change(self, by: str | None, change: Callable[[Rules], Rules]) -> Rules:
         with self._folder.database().writing() as connection:
-            new = replace(change(stored.rules(connection)), changed_by=by, changed=now())
-            stored.save_rules(connection, new)
-        return self.show()
+            old = stored.rules(connection)
+            if self._seen not in (None, old.version):
+                raise ConflictError(
+                    f"{old.changed_by or 'Someone'} changed the rules meanwhile, so nothing was "
+                    "saved. Look at them as they are now, and then try again."
+                )
+            stored.save_rules(connection, replace(change(old), changed_by=by, changed=now()))
+            return stored.rules(connection)
 
 
 def privacy_in(connection: sa.Connection, templates: Iterable[Template] | None = None) -> Privacy:
@@ -178,10 +188,18 @@ def _without(phrases: tuple[str, ...], phrase: str, state: str) -> tuple[str, ..
     return left
 
 
-def _without_topic(topics: Topics, name: str) -> Topics:
-    if (left := tuple(t for t in topics if fold(t.name) != fold(name.strip()))) == topics:
+def _without_topic(topics: Topics, name: str, phrases: Sequence[str]) -> Topics:
+    """Leave out a topic, or only these of its phrases."""
+    if not (topic := next((t for t in topics if fold(t.name) == fold(name.strip())), None)):
         raise InputError(f"There is no stop topic {name!r:.60}. See `rejoinder rules show`.")
-    return left
+    if not phrases:
+        return tuple(t for t in topics if t is not topic)
+    left = topic.phrases
+    for phrase in phrases:
+        left = _without(left, phrase, f"a phrase of {topic.name!r}")
+    if not left:
+        raise InputError("A stop topic needs a phrase. Add another first, or remove the topic.")
+    return tuple(replace(t, phrases=left) if t is topic else t for t in topics)
 
 
 def _without_inbox(inboxes: tuple[str, ...], inbox: str) -> tuple[str, ...]:

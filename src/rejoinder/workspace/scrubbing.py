@@ -172,7 +172,7 @@ class Remaining:
         """Say whether a template must go with the ticket that its answer came from."""
         if template.origin != "answer" or self.ids.issuperset(problem.sources[:1]):
             return False
-        if template.state == "proposed":
+        if template.is_proposal:
             return True
         if not is_personal or template.text in self._quoted:
             return False
@@ -192,7 +192,7 @@ class Remaining:
         question, *wordings = questions or [own_words]
         if template.title == problem.question != question:
             # Agents see the title, so it may not become a wording that no lead has approved.
-            is_unseen = template.state == "proposed"
+            is_unseen = template.is_proposal
             template = replace(template, title=question if is_unseen else own_words)
         scrubbed = replace(
             problem,

@@ -141,7 +141,7 @@ class LiveState:
         """Return what serves a model. For the default model, templates alone are enough."""
         serving = self._refresh(name)
         templates = self._policy.curation.templates if name == DEFAULT_MODEL else ()
-        if not serving.version.stamp and all(t.state == "proposed" for t in templates):
+        if not serving.version.stamp and all(t.is_proposal for t in templates):
             raise self._untrained(name)
         return serving
 

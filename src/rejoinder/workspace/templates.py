@@ -1,18 +1,26 @@
 """Curating templates. A change is one transaction, and takes effect at once."""
 
 import os
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-
-import sqlalchemy as sa
+from typing import TypeVar
 
 from rejoinder.core.conversation import now
 from rejoinder.core.errors import InputError, MissingExtraError
 from rejoinder.core.progress import Progress, unwatched
-from rejoinder.core.template import MAX_TEMPLATES, STATES, Scope, State, Template, Usage
+from rejoinder.core.template import (
+    MAX_TEMPLATES,
+    PROPOSAL_STATES,
+    STATES,
+    Scope,
+    State,
+    Template,
+    Usage,
+)
 from rejoinder.formats.macros import DESKS, write_macros
+from rejoinder.policy import Silence
 from rejoinder.privacy.senders import as_name
 from rejoinder.store import curation as stored
 from rejoinder.templates.editing import (
@@ -20,6 +28,7 @@ from rejoinder.templates.editing import (
     merged,
     new_template,
     reworded,
+    title_for,
     with_free_id,
     wording_key,
 )
@@ -29,6 +38,9 @@ from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.history import erasure_guard
 from rejoinder.workspace.models import DEFAULT_MODEL, RANKERS
 from rejoinder.workspace.suggesting import LiveState
+from rejoinder.workspace.template_changes import Change, Undo
+
+T = TypeVar("T")
 
 _AGENT_LIST = 20
 _EXAMPLES = 5
@@ -42,8 +54,8 @@ class Templates:
     `by` names whoever makes a change, for the record.
     """
 
-    def __init__(self, folder: Folder, state: LiveState) -> None:
-        self._folder, self._state = folder, state
+    def __init__(self, folder: Folder, state: LiveState, change: Change | None = None) -> None:
+        self._folder, self._state, self._open_change = folder, state, change
 
     def mine(
         self,
@@ -72,7 +84,7 @@ class Templates:
     ) -> Listed:
         """Return the team's templates, most used first, or one agent's short list.
 
-        Proposals are listed only if `state` asks for them, most asked first.
+        Proposals, rejected or not, are listed only if `state` asks for them, most asked first.
         """
         if state not in (None, *STATES):
             raise InputError(f"The state is {state!r:.40}; use one of {', '.join(STATES)}.")
@@ -85,13 +97,46 @@ class Templates:
         ]
         found.sort(key=lambda template: (-template.usage.count, template.title))
         if agent is not None:
-            return _short_list([t for t in found if t.state != "proposed"], agent, bool(state))
-        if state == "proposed":
+            return _short_list([t for t in found if not t.is_proposal], agent, bool(state))
+        if state in PROPOSAL_STATES:
             return sorted(found, key=lambda template: template.asked, reverse=True)
         return [template for template in found if template.is_the_teams]
 
     def show(self, id: str) -> Template:
         return self._folder.read(stored.template, id) or self._from_suggestion(id)
+
+    def __contains__(self, id: str) -> bool:
+        """Say whether an id is a template's, and not only a suggestion's."""
+        return self._folder.read(stored.template, id) is not None
+
+    def why_silent(self, id: str) -> Sequence[Silence]:
+        """Return what keeps a template from being suggested, besides its own state and scope."""
+        return self._state.policy().why_silent(self.show(id))
+
+    def versions(self, unless: int | None = None) -> tuple[int, dict[str, str] | None]:
+        """Return the revision, and the version of each listed template unless it is that one."""
+        with self._folder.database().reading() as connection:
+            if (revision := stored.revision(connection)) == unless:
+                return revision, None
+            found = stored.templates(connection)
+        return revision, {t.id: t.version for t in found if t.is_the_teams or t.is_proposal}
+
+    def as_one_change(
+        self, work: Callable[["Templates"], T], seen: Mapping[str, str] | None = None
+    ) -> tuple[T, Undo]:
+        """Do `work` in one transaction, and return its result and what would undo it.
+
+        `work` may add, edit, review, merge and remove, through the library that it is given.
+        `seen` has versions by id. If a template has another by now, ConflictError is raised.
+        """
+        with self._changing(create=not seen) as change:
+            change.require(seen or {})
+            return work(Templates(self._folder, self._state, change)), change.undo()
+
+    def undo(self, undo: Undo, *, by: str | None = None) -> Listed:
+        """Put templates back exactly as they were, unless they have been changed again since."""
+        with self._changing() as change:
+            return change.take_back(undo, by)
 
     def add(
         self,
@@ -108,15 +153,18 @@ class Templates:
         scope = Scope(_names(inboxes), _names(teams), _names(languages))
         template = replace(new_template(text, title, "added"), tags=_names(tags), scope=scope)
         template = checked(replace(template, state="approved" if approve else "unreviewed"))
-        with self._folder.database(create=True).writing() as connection:
-            _require_room(known := stored.templates(connection))
-            for same in (t for t in known if t.state != "proposed" and _repeats(template, t)):
+        with self._changing(create=True) as change:
+            _require_room(known := stored.templates(change.connection))
+            for same in (t for t in known if not t.is_proposal and _repeats(template, t)):
                 if same.changed:
-                    raise InputError(f"Template {same.id} has or had this wording. Edit that one.")
+                    raise InputError(
+                        f"The {same.state} template {same.label} has or had this wording. Change "
+                        f"that one with `rejoinder templates edit {same.id}`."
+                    )
                 template = replace(template, usage=same.usage)
             template = with_free_id(template, {t.id for t in known if t.changed})
             template = replace(template, changed_by=by, changed=now())
-            stored.save(connection, [template])
+            change.save([template])
         return template
 
     def from_answer(self, answer: str, *, by: str | None = None) -> Template:
@@ -148,16 +196,20 @@ class Templates:
         languages: Sequence[str] | None = None,
         by: str | None = None,
     ) -> Template:
-        """Change what is given. A new text takes over wherever the old one was suggested."""
+        """Change what is given. A new text takes over wherever the old one was suggested.
+
+        A title that was taken from the old text follows the new one.
+        """
         lists = {"inboxes": inboxes, "teams": teams, "languages": languages}
         scope = {key: _names(names) for key, names in lists.items() if names is not None}
         if not scope and (text, title, tags) == (None, None, None):
             raise InputError("Say what to change: the text, the title, the tags or the scope.")
 
         def edited(old: Template) -> Template:
+            new = old if text is None else reworded(old, text)
             return replace(
-                old if text is None else reworded(old, text),
-                title=(title or "").strip() or old.title,
+                new,
+                title=(title or "").strip() or (title_for(old, new.text) if text else old.title),
                 tags=old.tags if tags is None else _names(tags),
                 scope=replace(old.scope, **scope),
                 # Without the macro as it was imported, only this shows that a lead has edited it.
@@ -173,36 +225,41 @@ class Templates:
         """Never suggest these again, nor their near-duplicates unless those are approved."""
         return self._set_state(ids, "blocked", by)
 
+    def reject(self, *ids: str, by: str | None = None) -> Listed:
+        """Turn proposals down. Unlike a block, this takes no other reply or past answer away."""
+
+        def rejected(template: Template) -> Template:
+            if template.origin != "answer":
+                raise InputError(f"{template.label} is no proposal. Block or remove it instead.")
+            return replace(template, state="rejected")
+
+        return self._change(ids, rejected, by)
+
     def reset(self, *ids: str, by: str | None = None) -> Listed:
         """Make them unreviewed again. One that began as a past answer is proposed again."""
-
-        def unreviewed(template: Template) -> Template:
-            return replace(
-                template, state="proposed" if template.origin == "answer" else "unreviewed"
-            )
-
-        return self._change(ids, unreviewed, by)
+        return self._change(ids, lambda t: replace(t, state=t.waiting_state), by)
 
     def merge(self, kept: str, *others: str, by: str | None = None) -> Template:
         """Delete the others. The kept one takes over their wordings, situations and questions."""
         if not (gone := [key for key in dict.fromkeys(others) if key != kept]):
             raise InputError("Name two different templates or more, the one to keep first.")
-        with self._folder.database().writing() as connection:
-            _refuse_escalations(connection, gone)
-            first, *rest = (self._found(connection, key) for key in (kept, *gone))
+        with self._changing() as change:
+            first, *rest = (self._found(change, key) for key in (kept, *gone))
             template = replace(checked(merged(first, rest)), changed_by=by, changed=now())
-            stored.delete(connection, gone)
-            stored.save(connection, [template])
+            change.delete(gone)
+            change.save([template])
         return template
 
-    def remove(self, *ids: str) -> None:
+    def remove(self, *ids: str) -> Listed:
         """Delete templates, and with them their edits, scopes and blocks."""
-        with self._folder.database().writing() as connection:
+        with self._changing() as change:
+            removed = []
             for key in ids:
-                if not stored.template(connection, key):
+                if not (template := change.find(key)):
                     raise _unknown(key)
-            _refuse_escalations(connection, ids)
-            stored.delete(connection, ids)
+                removed.append(template)
+            change.delete(ids)
+        return removed
 
     def import_file(
         self,
@@ -220,7 +277,7 @@ class Templates:
 
     def export(self, format: str = "csv", *, state: str | None = None) -> str:
         """Return a file's text. A help desk gets no proposal, nor a blocked one unless asked."""
-        if state == "proposed" and format in DESKS:
+        if state in PROPOSAL_STATES and format in DESKS:
             raise InputError("Proposals are not exported to a help desk. Approve them first.")
         keeps_blocked = state or format in _FORMATS_WITH_STATE
         listed = [t for t in self.list(state=state) if keeps_blocked or t.state != "blocked"]
@@ -230,16 +287,25 @@ class Templates:
         return self._change(ids, lambda template: replace(template, state=state), by)
 
     def _change(
-        self, ids: Sequence[str], change: Callable[[Template], Template], by: str | None
+        self, ids: Sequence[str], edit: Callable[[Template], Template], by: str | None
     ) -> Listed:
-        with self._folder.database().writing() as connection:
-            old = [self._found(connection, key) for key in ids]
-            new = [replace(checked(change(t)), changed_by=by, changed=now()) for t in old]
-            stored.save(connection, new)
+        with self._changing() as change:
+            old = [self._found(change, key) for key in ids]
+            new = [replace(checked(edit(t)), changed_by=by, changed=now()) for t in old]
+            change.save(new)
         return new
 
-    def _found(self, connection: sa.Connection, key: str) -> Template:
-        return stored.template(connection, key) or self._from_suggestion(key)
+    @contextmanager
+    def _changing(self, *, create: bool = False) -> Iterator[Change]:
+        """Begin a transaction, or go on with that of `as_one_change`."""
+        if self._open_change:
+            yield self._open_change
+            return
+        with self._folder.database(create=create).writing() as connection:
+            yield Change(connection)
+
+    def _found(self, change: Change, key: str) -> Template:
+        return change.find(key) or self._from_suggestion(key)
 
     def _from_suggestion(self, key: str) -> Template:
         for name in RANKERS:
@@ -256,8 +322,8 @@ class Templates:
 
 def _unknown(key: str) -> InputError:
     return InputError(
-        f"There is no template or suggestion {key!r:.40}. Take an id from `rejoinder templates "
-        "list` or `rejoinder suggest --json`."
+        "There is no template or suggestion with that id. Instead of "
+        f"{key!r:.40}, take one from `rejoinder templates list` or `rejoinder suggest --json`."
     )
 
 
@@ -270,14 +336,6 @@ def _repeats(new: Template, old: Template) -> bool:
 def _require_room(known: Sequence[Template]) -> None:
     if len(known) >= MAX_TEMPLATES:
         raise InputError(f"There are {MAX_TEMPLATES:,} templates already; remove some.")
-
-
-def _refuse_escalations(connection: sa.Connection, ids: Sequence[str]) -> None:
-    for topic in (t for t in stored.rules(connection).stop_topics if t.escalation in ids):
-        raise InputError(
-            f"{topic.escalation} is the escalation for {topic.name!r}. Give that stop "
-            "topic another, or remove it, first."
-        )
 
 
 def _short_list(found: Sequence[Template], agent: str, with_blocked: bool) -> list[Template]:

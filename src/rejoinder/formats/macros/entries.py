@@ -9,6 +9,7 @@ from rejoinder.core.template import (
     MACRO_STATES,
     MAX_TEMPLATE_LENGTH,
     OUR_EXPORT,
+    PROPOSAL_STATES,
     Macro,
     Original,
     Scope,
@@ -129,7 +130,9 @@ def _text(written: str, column: str, format: str, log: ReadLog) -> str:
     if has_logic(written):
         log.notice("Conditions such as {% if %} became [if ...]. Edit those templates.")
     if DYNAMIC_CONTENT.search(written):
-        log.notice("Dynamic content such as {{dc.NAME}} became a gap. `pull zendesk` fills it in.")
+        log.notice(
+            "Dynamic content such as {{dc.NAME}} became a gap. A pull from Zendesk fills it in."
+        )
     if format == "chatwoot":
         text = to_slots(_from_markdown(_with_schemes(written)), format)
     elif column.endswith("html") or _is_markup(written, format):
@@ -191,7 +194,7 @@ def _languages(entry: MacroEntry) -> tuple[str, ...]:
 
 def _state(entry: MacroEntry) -> State | None:
     word = _short_text(entry.get("state"), "state").lower()
-    if word == "proposed":
+    if word in PROPOSAL_STATES:
         raise InputError(
             "This is a proposal. Approve it with `rejoinder templates approve` instead."
         )

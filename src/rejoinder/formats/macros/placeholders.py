@@ -91,7 +91,7 @@ class Gap(NamedTuple):
 def to_slots(text: str, format: str, *, is_markup: bool = False) -> str:
     """Turn placeholders into slots. A file from no desk may use any desk's, or {first_name}."""
     if DYNAMIC_CONTENT.search(text) and not _NO_WORDING.sub("", text):
-        raise SkippedError("a macro of dynamic content alone, whose text only `pull zendesk` gets")
+        raise SkippedError("a macro of dynamic content alone, whose text only a pull gets")
 
     def converted(found: re.Match[str]) -> str:
         slot = _slot(found, format)

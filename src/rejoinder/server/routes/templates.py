@@ -1,7 +1,8 @@
 """Curating templates."""
 
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Annotated, Any, Literal, get_type_hints
+from typing import Annotated, Any, Literal, NotRequired, get_type_hints
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from pydantic import Field, with_config
@@ -10,11 +11,14 @@ from typing_extensions import TypedDict
 from rejoinder.core.errors import InputError
 from rejoinder.core.template import Scope, State, Template, Usage
 from rejoinder.formats.macros import EXPORT_FORMATS
+from rejoinder.policy import Silence
 from rejoinder.server.access import Asker
 from rejoinder.server.bodies import FILE_BODY, Encoding, FileName, JsonRoute, import_upload
 from rejoinder.server.service import Served
 from rejoinder.server.shapes import Names, Strict
 from rejoinder.workspace.macros import MacroSummary
+from rejoinder.workspace.template_changes import Undo
+from rejoinder.workspace.templates import Templates
 
 router = APIRouter(prefix="/v1/templates", tags=["Templates"], route_class=JsonRoute)
 
@@ -25,12 +29,17 @@ _FILES = {  # each export's ending and media type, unless it is JSON
     "markdown": ("md", "text/markdown"),
 }
 StateFilter = State | Literal[""] | None
+Version = Annotated[
+    str | None,
+    Query(description="Its `version` as you read it. If it has changed since, the answer is 409."),
+]
+Undoable = Annotated[bool, Query(description="Also answer with `undo`, to send to `/undo`.")]
 
 
 def _summary_fields() -> dict[str, Any]:
     """Return the keys of `Template.summary`, with the types of the fields that they come from."""
     types = get_type_hints(Template) | get_type_hints(Scope) | get_type_hints(Usage)
-    types |= {"slots": list[str], "agents": int, "question": str | None}
+    types |= {"slots": list[str], "agents": int, "question": str | None, "version": str | None}
     return {key: types[key] for key in Template("", "", "").summary()}
 
 
@@ -40,6 +49,19 @@ with_config(extra="allow")(Summary)
 
 class Summaries(TypedDict):
     templates: list[Summary]
+
+
+class Changed(Summary):
+    undo: NotRequired[Undo]
+
+
+class Versions(TypedDict):
+    revision: int
+    versions: dict[str, str] | None
+
+
+class Silences(TypedDict):
+    silences: list[Silence]
 
 
 class _Labels(Strict):
@@ -62,6 +84,10 @@ class TemplateChange(_Labels):
 
 class Merge(Strict):
     ids: Annotated[Names, Field(description="The one to keep, and then the others.", min_length=2)]
+    versions: Annotated[
+        dict[str, str] | None,
+        Field(description="Their versions, by id. If one has changed since, the answer is 409."),
+    ] = None
 
 
 class FromAnswer(Strict):
@@ -78,6 +104,33 @@ def _found(id: str, service: Served) -> Template:
 Found = Annotated[Template, Depends(_found)]
 
 
+def _seen(id: str, service: Served, version: Version = None) -> dict[str, str]:
+    """Return the version to require. With one, a missing template is a conflict, and no 404."""
+    if not version:
+        _found(id, service)
+    return {id: version} if version else {}
+
+
+Seen = Annotated[dict[str, str], Depends(_seen)]
+
+
+class _Writer:
+    """Makes one change, and answers with the template and perhaps with what would undo it."""
+
+    def __init__(self, service: Served, undoable: Undoable = False) -> None:
+        self._service, self._is_undoable = service, undoable
+
+    async def __call__(
+        self, work: Callable[[Templates], Template], seen: Mapping[str, str] | None = None
+    ) -> dict[str, Any]:
+        library = self._service.workspace.templates
+        template, undo = await self._service.write(lambda: library.as_one_change(work, seen))
+        return template.summary() | ({"undo": undo} if self._is_undoable else {})
+
+
+Write = Annotated[_Writer, Depends()]
+
+
 @router.get("", response_model=Summaries)
 def list_templates(
     service: Served,
@@ -85,16 +138,34 @@ def list_templates(
     search: Annotated[str, Query(max_length=500)] = "",
     agent: Annotated[str, Query(max_length=500, description="Give their own short list.")] = "",
 ) -> Any:
-    """The most used come first. Only `state=proposed` lists proposals, the most asked first."""
+    """List the templates, the most used first.
+
+    Only `state=proposed` and `state=rejected` list proposals, the most asked first.
+    """
     library = service.workspace.templates
     found = library.list(state=state or None, search=search, agent=agent or None)
     return {"templates": [template.summary() for template in found]}
 
 
-@router.post("", response_model=Summary)
-async def add_template(body: NewTemplate, service: Served, asker: Asker) -> Any:
-    add = partial(service.workspace.templates.add, **body.model_dump(exclude_none=True))
-    return (await service.write(lambda: add(by=asker.by))).summary()
+@router.post("", response_model=Changed)
+async def add_template(body: NewTemplate, write: Write, asker: Asker) -> Any:
+    """Add a template. It is suggested at once, wherever it fits."""
+    fields = body.model_dump(exclude_none=True)
+    return await write(lambda library: library.add(**fields, by=asker.by))
+
+
+@router.get("/versions", response_model=Versions)
+def list_versions(
+    service: Served,
+    unless: Annotated[int | None, Query(description="The `revision` that you have.")] = None,
+) -> Any:
+    """List each template's `version` by its id, to follow what others decide.
+
+    `revision` rises with every change to templates or rules. While it equals `unless`, `versions`
+    is null, and the call reads one row.
+    """
+    revision, versions = service.workspace.templates.versions(unless)
+    return {"revision": revision, "versions": versions}
 
 
 @router.get("/export", responses={200: {"content": {"text/csv": {}, "text/markdown": {}}}})
@@ -103,7 +174,7 @@ def export_templates(
     format: Annotated[str, Query(json_schema_extra={"enum": [*EXPORT_FORMATS]})] = "csv",
     state: StateFilter = None,
 ) -> Response:
-    """A file for a spreadsheet or a help desk, or the draft of a help centre."""
+    """Download a file for a spreadsheet or a help desk, or the draft of a help centre."""
     text = service.workspace.templates.export(format, state=state or None)
     ending, kind = _FILES.get(format, ("json", "application/json"))
     mark = "\ufeff" if format == "csv" else ""  # Excel needs it to show accents.
@@ -134,11 +205,21 @@ async def import_templates(
     return await import_upload(request, name, MAX_FILE_BYTES, importer)
 
 
-@router.post("/merge", response_model=Summary)
-async def merge_templates(body: Merge, service: Served, asker: Asker) -> Any:
+@router.post("/undo", response_model=Summaries)
+async def undo_change(body: Undo, service: Served, asker: Asker) -> Any:
+    """Take back an addition, a change, a merge or a deletion, and list what was restored.
+
+    Send the `undo` of that call's answer, as it came. The answer is 409 if one of its templates
+    has changed again, or if conversations have been erased since.
+    """
+    restored = await service.write(lambda: service.workspace.templates.undo(body, by=asker.by))
+    return {"templates": [template.summary() for template in restored]}
+
+
+@router.post("/merge", response_model=Changed)
+async def merge_templates(body: Merge, write: Write, asker: Asker) -> Any:
     """Delete all but the first, which takes over their wordings, situations and questions."""
-    library = service.workspace.templates
-    return (await service.write(lambda: library.merge(*body.ids, by=asker.by))).summary()
+    return await write(lambda library: library.merge(*body.ids, by=asker.by), body.versions)
 
 
 @router.post("/from-answer", response_model=Summary)
@@ -149,31 +230,50 @@ async def propose_answer(body: FromAnswer, service: Served, asker: Asker) -> Any
 
 
 @router.get("/{id}", response_model=Summary)
-def show_template(template: Found) -> Any:
-    """The id may be a suggestion's. `examples` are the ids of past conversations behind it."""
-    return template.summary()
+def show_template(template: Found, service: Served) -> Any:
+    """Show a template. `examples` are the ids of past conversations behind it.
+
+    The id may be a suggestion's. Until that is changed it is no template, and has no `version`.
+    """
+    is_stored = template.id in service.workspace.templates
+    return template.summary() | ({} if is_stored else {"version": None})
 
 
-@router.patch("/{id}", response_model=Summary)
+@router.get("/{id}/silences", response_model=Silences)
+def explain_silence(template: Found, service: Served) -> Any:
+    """List what keeps a template from being suggested, besides its own state and scope.
+
+    `cause` is the blocked phrase, the stop topic's name or the other template's id.
+    """
+    return {"silences": service.workspace.templates.why_silent(template.id)}
+
+
+@router.patch("/{id}", response_model=Changed)
 async def change_template(
-    template: Found, body: TemplateChange, service: Served, asker: Asker
+    id: str, seen: Seen, body: TemplateChange, write: Write, asker: Asker
 ) -> Any:
-    """Change what is given. A new text takes over wherever the old one was suggested."""
-    library, edits = service.workspace.templates, body.model_dump(exclude_none=True)
-    if (state := edits.pop("state", None)) == "proposed" and template.origin != "answer":
-        raise InputError('Only a past answer can be proposed. Use "unreviewed".')
-    moves = {"approved": library.approve, "blocked": library.block}
-    move = moves.get(state, library.reset) if state else None
+    """Change what is given, or nothing. A new text takes over wherever the old one was suggested.
 
-    def change() -> Template:
-        edited = library.edit(template.id, **edits, by=asker.by) if edits or not move else template
-        return move(template.id, by=asker.by)[0] if move else edited
+    Only a past answer can be `proposed` or `rejected`. Unlike a block, a rejection takes no other
+    reply away.
+    """
+    edits = body.model_dump(exclude_none=True, exclude={"state"})
 
-    return (await service.write(change)).summary()
+    def change(library: Templates) -> Template:
+        if not body.state:
+            return library.edit(id, **edits, by=asker.by)
+        if edits:
+            library.edit(id, **edits, by=asker.by)
+        moves = {"approved": library.approve, "blocked": library.block, "rejected": library.reject}
+        (moved,) = moves.get(body.state, library.reset)(id, by=asker.by)
+        if body.state == "proposed" != moved.state:
+            raise InputError('Only a past answer can be proposed. Use "unreviewed".')
+        return moved
+
+    return await write(change, seen)
 
 
-@router.delete("/{id}", response_model=Summary)
-async def remove_template(template: Found, service: Served) -> Any:
+@router.delete("/{id}", response_model=Changed)
+async def remove_template(id: str, seen: Seen, write: Write) -> Any:
     """Delete a template, and with it its edits, scope and block."""
-    await service.write(lambda: service.workspace.templates.remove(template.id))
-    return template.summary()
+    return await write(lambda library: library.remove(id)[0], seen)

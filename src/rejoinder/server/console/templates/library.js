@@ -1,19 +1,29 @@
 // The templates, held in the page so that a decision shows at once. Saving follows, in order.
+//
+// A lead's own change alters a template's object. Anyone else's replaces it, so whatever still holds
+// the old object sends the version that the lead saw, and the server refuses the change.
 
-import { get, patch, post, remove } from "../common/api.js";
-import { toast } from "../common/notices.js";
+import { client, get, post } from "../common/api.js";
 import { folded } from "../common/words.js";
 
+const MAX_FETCHED_SINGLY = 10;
+
+/** "change" says that the library or the rules may differ. "failed" and "saved" tell of one save. */
 export const events = new EventTarget();
 export let templates = [];
-let undos = [];
+const byId = new Map();
+const undos = [];
+let revision;
 let saving = Promise.resolve();
+let reading = Promise.resolve();
 let unsaved = 0;
 let changes = 0;
 
 export const typingSaved = ({ count, text }) => count * text.length;
 export const canUndo = () => undos.length > 0;
-export const find = (id) => templates.find((template) => template.id === id);
+export const whenSaved = () => saving;
+export const find = (id) => byId.get(id);
+export const pathOf = (id) => `templates/${encodeURIComponent(id)}`;
 
 export function matches({ title, text, tags, problem }, words) {
   const asked = problem ? [problem.question, ...problem.wordings] : [];
@@ -21,17 +31,58 @@ export function matches({ title, text, tags, problem }, words) {
   return words.every((word) => whole.includes(word));
 }
 
-const pathOf = (id) => `templates/${encodeURIComponent(id)}`;
-const tell = () => events.dispatchEvent(new Event("change"));
+const tell = (name, detail) => events.dispatchEvent(new CustomEvent(name, { detail }));
 
-export async function load() {
-  let before, lists;
-  do {
-    before = changes; // A list that was read before the latest decision would undo it on the page.
-    await saving;
-    lists = await Promise.all([get("templates"), get("templates", { state: "proposed" })]);
-  } while (before !== changes);
-  templates = lists.flatMap((list) => list.templates).sort(inOrder);
+/** Read all the templates, with their counts. */
+export const load = () => read(everything);
+
+/** Read what others have changed. If nothing has, that is one small request. */
+export const catchUp = () => read(differences);
+
+async function everything() {
+  const states = ["", "proposed", "rejected"];
+  const lists = await Promise.all(states.map((state) => get("templates", { state })));
+  const fresh = lists.flatMap((list) => list.templates);
+  return { fresh, ids: new Set(fresh.map(({ id }) => id)) };
+}
+
+async function differences() {
+  const { versions, revision: latest } = await get("templates/versions", { unless: revision });
+  if (!versions) return null;
+  const ids = Object.keys(versions);
+  const changed = ids.filter((id) => find(id)?.version !== versions[id]);
+  if (changed.length > MAX_FETCHED_SINGLY) return { ...(await everything()), latest };
+  const fresh = await Promise.all(changed.map((id) => get(pathOf(id))));
+  return { fresh, ids: new Set(ids), latest };
+}
+
+/** Reads take turns, and each is repeated if the lead decided meanwhile: it would revert that. */
+function read(request) {
+  const done = reading.then(async () => {
+    let before, found;
+    do {
+      before = changes;
+      await saving;
+      found = await request();
+    } while (before !== changes);
+    if (!found) return;
+    revision = found.latest;
+    for (const id of byId.keys()) if (!found.ids.has(id)) byId.delete(id);
+    found.fresh.forEach(take);
+    sort();
+    tell("change");
+  });
+  reading = done.catch(() => {});
+  return done;
+}
+
+function take(fresh) {
+  const known = find(fresh.id);
+  byId.set(fresh.id, known?.version === fresh.version ? Object.assign(known, fresh) : fresh);
+}
+
+function sort() {
+  templates = [...byId.values()].sort(inOrder);
 }
 
 /** Past answers go by how often they were asked for, and the rest by the typing they save. */
@@ -42,70 +93,106 @@ function inOrder(a, b) {
   return ofB.map((merit, at) => merit - ofA[at]).find(Boolean) ?? 0;
 }
 
-/** Set a template's state at once. If saving fails, it is reverted with a message. */
+/** Returns a function that puts these templates back in the page as they are now. */
+function snapshot(ids) {
+  const held = ids.map((id) => [id, find(id), { ...find(id) }]);
+  return () => {
+    for (const [id, template, { version: _, ...fields }] of held) {
+      if (template) byId.set(id, Object.assign(template, fields));
+      else byId.delete(id);
+    }
+    sort();
+  };
+}
+
+/** Send a change to a template. Its version is read only now, after the lead's earlier changes. */
+function send(method, template, body) {
+  const query = { version: template.version, undoable: true };
+  return client.call(method, pathOf(template.id), { body, query });
+}
+
+/** What to take from an answer. The rest is on show already, or has been decided anew since. */
+const receipt = ({ version, changed, changed_by }) => ({ version, changed, changed_by });
+
+/** Set a template's state at once. If saving fails, it is reverted. */
 export function decide(template, state) {
-  const undo = { id: template.id, fields: { state: template.state } };
-  undos.push(undo);
-  applyAtOnce(
-    template,
-    { state },
-    () => undos.includes(undo) && undos.splice(undos.indexOf(undo), 1),
-  );
+  const step = { template, ids: [template.id], revert: snapshot([template.id]) };
+  undos.push(step);
+  template.state = state;
+  inTurn(async () => {
+    try {
+      const saved = await send("PATCH", template, { state });
+      Object.assign(template, receipt(saved));
+      step.undo = saved.undo;
+      tell("saved", { template });
+    } catch (error) {
+      if (undos.includes(step)) undos.splice(undos.indexOf(step), 1);
+      failed(step.revert, { template, error, state });
+    }
+  });
 }
 
-/** Returns the template whose last change was taken back. */
+/** Take back the last change at once, and return the template that it was made to. */
 export function undo() {
-  const last = undos.pop();
-  const template = last && find(last.id);
-  if (template) applyAtOnce(template, last.fields, () => undos.push(last));
-  return template;
+  const step = undos.pop();
+  if (!step) return null;
+  const redo = snapshot(step.ids);
+  step.revert();
+  inTurn(async () => {
+    if (!step.undo) return; // The change itself was never saved.
+    try {
+      const restored = (await post("templates/undo", step.undo)).templates;
+      for (const saved of restored) Object.assign(find(saved.id) ?? {}, receipt(saved));
+      tell("saved", step);
+    } catch (error) {
+      if (error.code !== "conflict") undos.push(step);
+      failed(redo, { template: step.template, error });
+    }
+  });
+  return step.template;
 }
 
-export async function edit(template, fields) {
-  const undo = { id: template.id, fields: valuesOf(template, fields) };
-  const saved = await inTurn(() => patch(pathOf(template.id), fields));
-  Object.assign(find(template.id) ?? {}, saved);
-  undos.push(undo);
-  return find(template.id) ?? saved;
+function failed(revert, failure) {
+  revert();
+  revision = undefined;
+  tell("failed", failure);
 }
 
-export const add = (fields) => postAndLoad("templates", fields);
-export const fromAnswer = ({ id }) => inTurn(() => post("templates/from-answer", { answer: id }));
+export const add = (fields) => change({}, () => post("templates", fields, { undoable: true }));
+export const edit = (template, fields) => change(template, () => send("PATCH", template, fields));
+export const discard = (template) => change(template, () => send("DELETE", template));
 
-export async function merge(kept, others) {
-  const ids = [kept, ...others].map(({ id }) => id);
-  const merged = await postAndLoad("templates/merge", { ids });
-  undos = undos.filter(({ id }) => !ids.includes(id));
-  return merged;
+export function merge(kept, others) {
+  return change(kept, () => {
+    const ids = [kept, ...others].map(({ id }) => id);
+    const versions = Object.fromEntries([kept, ...others].map(({ id, version }) => [id, version]));
+    return post("templates/merge", { ids, versions }, { undoable: true });
+  });
 }
 
-async function postAndLoad(path, body) {
-  const { id } = await inTurn(() => post(path, body));
-  await load();
-  return find(id);
+/** Make a change that shows only once it is saved. Returns the template, unless it is deleted. */
+function change(template, request) {
+  return inTurn(async () => {
+    const { undo, ...saved } = await request();
+    const ids = Object.keys(undo.versions);
+    undos.push({ template, ids, undo, revert: snapshot(ids) });
+    byId.set(saved.id, Object.assign(template, saved));
+    for (const id of ids) if (!undo.versions[id]) byId.delete(id);
+    sort();
+    tell("saved", { template });
+    return find(saved.id);
+  });
 }
 
-export async function discard({ id }) {
-  await inTurn(() => remove(pathOf(id)));
-  templates = templates.filter((template) => template.id !== id);
+export async function fromAnswer({ id }) {
+  const proposal = await inTurn(() => post("templates/from-answer", { answer: id }));
+  take(proposal);
+  return find(proposal.id);
 }
 
-function valuesOf(template, fields) {
-  return Object.fromEntries(Object.keys(fields).map((key) => [key, template[key]]));
-}
-
-function applyAtOnce(template, fields, onFailure) {
-  const old = valuesOf(template, fields);
-  Object.assign(template, fields);
-  inTurn(() => patch(pathOf(template.id), fields)).then(
-    ({ changed, changed_by }) => Object.assign(template, { changed, changed_by }),
-    (error) => {
-      Object.assign(template, old);
-      onFailure();
-      toast(`“${template.title}” was not saved. ${error.message}`, "error");
-      tell();
-    },
-  );
+/** Drop what could be undone, since it may hold the words of someone who has been erased. */
+export function forgetUndos() {
+  undos.length = 0;
 }
 
 function inTurn(request) {

@@ -16,7 +16,15 @@ let kept, others, onDone;
 
 /** Choose what to merge into `template`. `done` gets the result, and how many went into it. */
 export function openMerging(template, done) {
-  [kept, onDone] = [template, done];
+  onDone = done;
+  search.value = "";
+  fill($("merge-note"));
+  show(template, []);
+  $("merging").showModal();
+}
+
+function show(template, ticked) {
+  kept = template;
   const likenessOf = likeness(`${kept.title} ${kept.text}`);
   others = library.templates
     .filter(({ id }) => id !== kept.id)
@@ -24,11 +32,9 @@ export function openMerging(template, done) {
     .sort((a, b) => b.score - a.score)
     .map(({ other }) => other);
   chosen.clear();
-  search.value = "";
+  for (const other of ticked) chosen.add(other);
   $("merge-kept").textContent = kept.title;
-  fill($("merge-note"));
   render();
-  $("merging").showModal();
 }
 
 /** What is ticked stays in sight through any search, since it would be merged. */
@@ -71,12 +77,21 @@ onSubmit(form, async () => {
     onDone(merged, chosen.size);
   } catch (error) {
     fill($("merge-note"), failure(error));
+    if (error.code === "conflict") await showTheirs();
   }
 });
+
+/** Show the templates as they are now. One that someone else has changed must be ticked again. */
+async function showTheirs() {
+  await library.catchUp();
+  const isUnchanged = (template) => library.find(template.id) === template;
+  if (isUnchanged(kept)) show(kept, [...chosen].filter(isUnchanged));
+  else $("merging").close(); // The page shows what became of it.
+}
 
 search.oninput = render;
 form.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || event.isComposing || event.target.matches("button")) return;
-  event.preventDefault(); // A merge cannot be undone, so Enter after a search must not make one.
+  event.preventDefault(); // Enter after a search must not merge.
   if (isCommandEnter(event) && chosen.size) form.requestSubmit();
 });

@@ -2,27 +2,34 @@
 
 import { latestOnly } from "../client/latest.js";
 import { $, el, fill } from "../common/dom.js";
+import { onErased } from "../common/erasures.js";
 import { onFinished } from "../common/jobs.js";
 import { shortcuts } from "../common/keys.js";
-import { blank, failure, loading, toast } from "../common/notices.js";
+import { blank, failure, loading, note, toast } from "../common/notices.js";
 import { counted, folded, listed, number, percent, shortened } from "../common/words.js";
-import { showDetail, stateBadge, waiting } from "./detail.js";
+import { forgetDetail, lastChange, showDetail, stateBadge, waiting } from "./detail.js";
 import { openEditor } from "./editor.js";
 import * as exchange from "./exchange.js";
+import { failureList } from "./failures.js";
 import * as library from "./library.js";
 import { openMerging } from "./merging.js";
 import { forgetArticles, timesAsked } from "./problem.js";
 import { openRules } from "./rules.js";
 
 const ROWS_AT_A_TIME = 40;
-const DECISIONS = { approved: "Approved", blocked: "Blocked" };
+const POLL_MILLISECONDS = 2000;
+const DECISIONS = { approved: "Approved", blocked: "Blocked", rejected: "Rejected" };
 const page = $("templates-page");
 const queue = $("queue");
 const search = $("template-search");
 const latest = latestOnly();
+const failures = failureList($("save-failures"));
 let state = "unreviewed";
 let visible = [];
 let selected;
+// Someone else has changed what is selected. No decision counts until the lead has taken that in.
+let isHeld = false;
+let lingering;
 
 export function show() {
   if (!library.templates.length) fill($("queue-note"), loading("Loading templates…"));
@@ -30,10 +37,80 @@ export function show() {
   const loaded = () => {
     const has = (name) => library.templates.some((template) => template.state === name);
     if (state === "unreviewed" && !has(state) && has("proposed")) state = "proposed";
-    render(library.find(selected?.id));
+    render();
     if (document.activeElement === page) focusQueue();
+    followLink();
   };
   latest(library.load(), loaded, (error) => fill($("queue-note"), failure(error, show)));
+}
+
+/** Open what the address names: `#templates/ID`, or `#templates/new?title=WORDS`. */
+function followLink() {
+  const [, name, query] = location.hash.match(/^#templates\/([^?]+)\??(.*)/) ?? [];
+  if (!name) return;
+  history.replaceState(null, "", "#templates"); // The same link then works again.
+  if (name === "new") return add({ title: new URLSearchParams(query).get("title") });
+  const template = library.templates.find(({ id }) => encodeURIComponent(id) === name);
+  if (template) return reveal(template);
+  hold("That template is no longer in the library.");
+}
+
+/** Keep up with other leads while the page is in sight. */
+async function poll() {
+  if (!page.hidden && !document.hidden) await catchUp();
+  setTimeout(poll, POLL_MILLISECONDS);
+}
+
+function catchUp() {
+  const failed = ({ message }) =>
+    failures.add("polling", { message: `Others’ decisions are not shown. ${message}` });
+  return library.catchUp().then(() => failures.clear("polling"), failed);
+}
+
+/** Show the library as it is now. A template never changes or leaves under a lead's hand unsaid. */
+function follow() {
+  const [old, now] = [selected, library.find(selected?.id)];
+  if (now === old) return render();
+  lingering = now;
+  render(now ?? library.find(neighbour()?.id));
+  if (now) hold(`${lastChange(now)}, while you had it open. It is now `, stateBadge(now));
+  else hold(`“${old.title}” was removed or merged meanwhile.`);
+}
+
+function hold(...news) {
+  if (!selected) return toast(news[0], "error");
+  const onclick = () => {
+    release();
+    focusQueue();
+  };
+  isHeld = true;
+  const button = el("button.small", { onclick }, "I have read it");
+  fill($("meanwhile"), note("warning", el("p", news), button));
+}
+
+function release() {
+  isHeld = false;
+  fill($("meanwhile"));
+}
+
+function saveFailed({ detail: { template, error, state: decision } }) {
+  const isStale = error.code === "conflict";
+  const current = () => library.find(template.id);
+  const retry = () => {
+    failures.clear(template.id);
+    if (!decision) return undo();
+    library.decide(template, decision);
+    render();
+  };
+  const what = decision ? `“${template.title}” was not saved.` : "Nothing was undone.";
+  failures.add(
+    template.id,
+    { message: isStale ? error.message : `${what} ${error.message}`, code: error.code },
+    { "Try again": !isStale && retry, Show: () => current() && reveal(current()) },
+  );
+  toast(what, "error");
+  follow();
+  if (isStale) catchUp();
 }
 
 function render(wanted = selected) {
@@ -44,7 +121,12 @@ function render(wanted = selected) {
     button.ariaPressed = button.value === state;
     button.lastChild.textContent = number(inState(button.value).length);
   }
-  visible = inState(state);
+  const rejected = $("states").querySelector("[value=rejected]");
+  rejected.hidden = state !== "rejected" && !inState("rejected").length;
+  // What someone else has decided stays in the queue for as long as the lead is on it.
+  if (wanted !== lingering) lingering = undefined;
+  const shown = new Set([lingering, ...inState(state)]);
+  visible = library.templates.filter((template) => shown.has(template));
   page.classList.toggle("shows-proposals", state === "proposed");
   $("queue-order").textContent = `Most ${state === "proposed" ? "asked" : "typing saved"} first`;
   $("undo").disabled = !library.canUndo();
@@ -52,11 +134,13 @@ function render(wanted = selected) {
   if (!visible.length && $("review").contains(document.activeElement)) page.focus();
   $("review").hidden = !visible.length;
   fill($("queue-note"), !visible.length && emptiness());
-  const { scrollTop } = queue;
+  const { scrollTop, childElementCount } = queue;
+  const isSame = wanted === selected;
   fill(queue);
-  extendTo(visible.indexOf(wanted) + ROWS_AT_A_TIME);
+  extendTo(Math.max(visible.indexOf(wanted) + ROWS_AT_A_TIME, isSame ? childElementCount : 0));
   queue.scrollTop = scrollTop;
   select(visible.includes(wanted) ? wanted : visible[0]);
+  if (isSame && wanted === selected) queue.scrollTop = scrollTop; // The lead may have scrolled away.
 }
 
 function progress() {
@@ -114,7 +198,7 @@ function row(template) {
       covered_by && el("span.badge", "Covered by a macro"),
       !covered_by && problem?.article && el("span.badge", "Has an article"),
       problem?.disagreements.length > 0 && el("span.badge.is-check", "Answers disagree"),
-      !state && stateBadge(template),
+      state !== template.state && stateBadge(template),
     ),
   );
 }
@@ -124,6 +208,7 @@ function extendTo(length) {
 }
 
 function select(template) {
+  if (template !== selected) release();
   selected = template;
   if (!template) return;
   const at = visible.indexOf(template);
@@ -151,6 +236,8 @@ const focusQueue = () => ($("review").hidden ? page : queue).focus({ preventScro
 
 function decide(decision) {
   if (!selected || selected.state === decision) return;
+  if (isHeld) return toast("Nothing was decided. Read the note above the template first.", "error");
+  if (decision === "rejected" && selected.origin !== "answer") return;
   const next = neighbour();
   library.decide(selected, decision);
   toast(`${DECISIONS[decision] ?? "Back in the queue"}: ${selected.title}`);
@@ -158,6 +245,7 @@ function decide(decision) {
 }
 
 function reveal(template) {
+  release();
   if (state && template.state !== state) state = template.state;
   if (!library.matches(template, listed(folded(search.value), /\s/))) search.value = "";
   render(template);
@@ -168,14 +256,17 @@ function undo() {
   const template = library.undo();
   if (!template) return render();
   toast(`Undone: ${template.title}`);
-  reveal(template);
+  const restored = library.find(template.id);
+  if (restored) return reveal(restored);
+  render(template === selected ? neighbour() : selected);
 }
 
 function edit() {
   if (!selected) return;
   const [before, next] = [selected.state, neighbour()];
   openEditor(selected, (saved) => {
-    render(saved?.state === before ? saved : next);
+    release();
+    render(saved?.state === before ? saved : library.find(next?.id));
     focusQueue();
   });
 }
@@ -188,19 +279,26 @@ function merge() {
   });
 }
 
-const add = () => openEditor(null, reveal);
+const add = (start) => openEditor(null, reveal, start);
 
 const ACTIONS = {
   a: [$("approve"), () => decide("approved")],
   b: [$("block"), () => decide("blocked")],
+  x: [$("reject"), () => decide("rejected")],
   r: [$("reset"), () => selected && decide(waiting(selected))],
   m: [$("merge"), merge],
   e: [$("edit"), edit],
-  n: [$("add-template"), add],
+  n: [$("add-template"), () => add()],
   u: [$("undo"), undo],
 };
 for (const [key, [button, action]] of Object.entries(ACTIONS)) {
-  button.onclick = action;
+  // A decision brings up the next template. Neither the second click of a double click, nor Enter
+  // on a button that kept the focus, may decide on that one unread.
+  button.onclick = ({ detail }) => {
+    if (key === "u") return action();
+    focusQueue();
+    if (detail < 2) action();
+  };
   shortcuts(page, { [key]: action });
 }
 shortcuts(page, { "/": () => (search.focus(), search.select()) });
@@ -239,6 +337,14 @@ for (const button of $("states").children) {
   };
 }
 $("open-rules").onclick = openRules;
-library.events.addEventListener("change", () => render());
+library.events.addEventListener("change", follow);
+library.events.addEventListener("failed", saveFailed);
+library.events.addEventListener("saved", ({ detail }) => failures.clear(detail.template.id));
 exchange.events.addEventListener("imported", show);
 onFinished("mine", () => page.hidden || show());
+onErased(() => {
+  library.forgetUndos();
+  forgetDetail();
+  if (!page.hidden) show();
+});
+setTimeout(poll, POLL_MILLISECONDS);

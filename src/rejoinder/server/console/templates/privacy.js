@@ -2,9 +2,13 @@
 
 import { el, fill, onSubmit } from "../common/dom.js";
 
-/** Returns the controls and a function that shows rules in them. `save` says whether it worked. */
+/**
+ * Returns the controls and a function that shows rules in them. `save` takes the control's name and
+ * a function from the rules to their changes, and says whether it worked.
+ */
 export function privacyRules(save) {
-  let terms = [];
+  const editTerms = (key, edit) =>
+    save(key, ({ never_personal }) => ({ never_personal: edit(never_personal) }));
   const count = el("input", { name: "count", type: "number", min: 3, required: true });
   const customers = el(
     "form.one-line",
@@ -22,15 +26,15 @@ export function privacyRules(save) {
   function row(name) {
     const onclick = () => {
       term.focus();
-      save({ never_personal: terms.filter((other) => other !== name) });
+      editTerms(`term ${name}`, (terms) => terms.filter((other) => other !== name));
     };
     const button = el("button.quiet.small", { ariaLabel: `Remove ${name}`, onclick }, "Remove");
     return el("li", el("p", name), button);
   }
 
-  onSubmit(customers, () => save({ min_customers: count.valueAsNumber }));
+  onSubmit(customers, () => save("customers", () => ({ min_customers: count.valueAsNumber })));
   onSubmit(newTerm, async () => {
-    if (await save({ never_personal: [...terms, term.value] })) newTerm.reset();
+    if (await editTerms("term", (terms) => [...terms, term.value])) newTerm.reset();
   });
 
   return {
@@ -42,10 +46,10 @@ export function privacyRules(save) {
       list,
       newTerm,
     ],
-    show({ min_customers, never_personal }) {
-      count.value = min_customers;
-      terms = never_personal;
-      fill(list, terms.map(row));
+    /** A number that is being typed stays, unless it has changed since the rules `before`. */
+    show({ min_customers, never_personal }, before) {
+      if (min_customers !== before?.min_customers) count.value = min_customers;
+      fill(list, never_personal.map(row));
     },
   };
 }
