@@ -16,6 +16,7 @@ from support.browsing import (
     tab,
 )
 from support.helpers import trained
+from support.panel import settle, suggest
 from support.serving import eventually, serving
 
 from rejoinder.sample import invent_history, sample_articles, sample_fixes
@@ -48,7 +49,7 @@ def page(browser, server, request):
         sign_in(opened, TOKEN)
         expect(opened.locator("#paste")).to_be_focused()
         opened.get_by_label("Your name").fill(request.node.name[:80])
-        expect(opened.locator("#answers[aria-busy]")).to_have_count(0)  # A name is an edit.
+        settle(opened)  # A name is an edit.
         opened.locator("#paste").focus()
         yield opened
 
@@ -86,6 +87,7 @@ def found(text="Try it.", url=None):
 
 
 def stand_in(page, answer):
+    suggest(page)
     page.route("**/v1/answers", lambda route: route.fulfill(json=answer))
     page.route("**/v1/feedback", lambda route: route.fulfill(json={}))
 
@@ -96,13 +98,13 @@ def test_a_past_answer_is_marked_opens_and_is_inserted_on_request(page, workspac
     page.on("request", lambda sent: sent.url.endswith("/answers") and asked.append(sent))
     paste(page, STOVE)
     shown = card(page, "igniter wire")
-    for mark in "Another customer’s ticket", "said it worked", "I can hear the gas", "2026", "%":
+    for mark in "Another customer’s ticket", "It worked", "I can hear the gas", "2026":
         expect(shown).to_contain_text(mark)
     expect(shown.get_by_role("link")).to_have_attribute("href", TICKET)
     expect(shown.get_by_role("link")).to_have_attribute("rel", "noopener noreferrer")
-    expect(shown).not_to_contain_text("try again outdoors")
-    for label in "Show all", "Show less", "Show all":
-        button(shown, label).click()
+    for is_open in "true", "false", "true":
+        shown.locator(".main").click()
+        expect(shown.locator(".main")).to_have_attribute("aria-expanded", is_open)
     expect(shown).to_contain_text("try again outdoors")
     expect(page.locator("#draft")).to_have_value("")
 
@@ -120,7 +122,7 @@ def test_a_lead_reads_the_ticket_and_dismisses_its_answer(page, workspace, recor
     answer = next(a for a in workspace.answers(MAT).tickets if "Grit" in a.text)
     paste(page, MAT)
     shown = card(page, "Grit in the valve")
-    button(shown, f"Ticket {answer.conversation}").click()
+    button(shown, "Source").click()
     expect(shown.locator(".message.is-customer")).to_contain_text("Pavel Santos")
     button(shown, "Dismiss").click()
     expect(shown).to_have_count(0)
@@ -128,7 +130,7 @@ def test_a_lead_reads_the_ticket_and_dismisses_its_answer(page, workspace, recor
 
     with page.expect_response("**/v1/answers"):
         page.fill("#paste", "Any idea?")
-    expect(page.locator("#answers")).not_to_have_attribute("aria-busy", "true")
+    settle(page)
     expect(shown).to_have_count(0)
 
 
@@ -137,8 +139,10 @@ def test_slots_and_omissions_must_be_filled_but_markdown_and_code_need_not(page)
     stand_in(page, found(text))
     paste(page, STOVE)
     expect(page.locator(".found")).to_have_count(2)
-    page.locator("#reply-page").focus()
-    press(page, "a", "Enter")
+    press(page, "ArrowRight")  # It opens to be read, and only then is it inserted.
+    expect(page.locator("[aria-expanded=true]")).to_contain_text("Asked")
+    expect(page.locator("#draft")).to_have_value("")
+    press(page, "ArrowRight")
     assert selection(page) == "[link]"
     press(page, "ControlOrMeta+Enter")
     expect(page.locator("#copy-note")).to_contain_text("Still to fill: [link], [first name], […].")
@@ -150,16 +154,17 @@ def test_an_article_gives_its_passage_and_link(page, workspace, recorded):
     article = workspace.answers(question).articles[0]
     paste(page, question)
     shown = card(page, article.title)
-    expect(shown.get_by_role("link", name=article.title)).to_have_attribute("href", article.url)
+    expect(shown.get_by_role("link", name="Source")).to_have_attribute("href", article.url)
+    shown.locator(".main").click()
     button(shown, "Insert passage").click()
     button(shown, "Insert link").click()
     expect(page.locator("#draft")).to_have_value(f"{article.passage}\n\n{article.url}")
-    assert recorded(1) == [("inserted", article.id)]
+    assert recorded(2) == [("inserted", article.id), ("opened", article.id)]
 
 
 def test_an_internal_article_is_inserted_only_once_that_is_confirmed(page, recorded):
     page.fill("#search", "goodwill voucher")
-    shown = card(page, "Internal article")
+    shown = card(page, "Internal: not for customers")
     for label in "Insert link", "Insert passage":
         page.once("dialog", lambda question: question.dismiss())
         button(shown, label).click()
@@ -171,22 +176,35 @@ def test_an_internal_article_is_inserted_only_once_that_is_confirmed(page, recor
     assert recorded(1) == [("inserted", "sample-goodwill")]
 
 
-def test_the_likeliest_comes_first_whatever_its_kind(page):
-    answer = found()
-    answer["articles"][0]["confidence"] = 0.8
-    stand_in(page, answer)
-    paste(page, STOVE)
-    expect(page.locator(".found")).to_contain_text(["80% likely", "50% likely"])
+def test_the_best_help_comes_first_whatever_its_kind(page):
+    def order(question, suggestion, confidence, article=0.5):
+        answer = found("Bend the igniter wire back.")
+        answer["tickets"][0]["confidence"], answer["articles"][0]["confidence"] = 0.3, article
+        stand_in(page, answer)
+        suggest(page, suggestion, confidence=confidence)
+        page.locator("#reply-page").focus()
+        paste(page, question)
+        settle(page)
+        return page.locator(".card").evaluate_all("all => all.map((c) => c.classList[1])")
+
+    mail, welcome = f"{STOVE} " * 10, "You are very welcome!"
+    assert order("Thanks a lot", welcome, 0.3) == ["suggestion", "answer", "article"]
+    assert order(mail, welcome, 0.3) == ["answer", "article", "suggestion"]
+    assert order(mail, "Clean the jet with a pin. " * 12, 0.3)[0] == "suggestion"
+    assert order(mail, welcome, 0.3, article=0.95)[0] == "article"
+    assert order(mail, "Please bend the igniter wire back.", 0.01) == ["suggestion", "article"]
 
 
 def test_markup_stays_text_and_only_web_links_are_live(page):
     text = f"{MARKUP} [go](javascript:alert(1)) or see https://example.com/a."
     stand_in(page, found(text, "javascript:alert('https://example.com')"))
     paste(page, STOVE)
+    settle(page)
+    press(page, "Alt+1", "Alt+2")
     expect(page.locator(".found .wording")).to_have_text([text, text])
-    expect(page.locator(".found h3")).to_have_text(MARKUP)
+    expect(page.locator(".article strong")).to_have_text(MARKUP)
     expect(page.locator("#answers-notice")).to_have_text(MARKUP)
-    links = page.locator("#finding a").evaluate_all("links => links.map(({ href }) => href)")
+    links = page.locator("#helping a").evaluate_all("links => links.map(({ href }) => href)")
     assert links == ["https://example.com/a"] * 2
     expect(button(page, "Insert link")).to_have_count(0)
 
@@ -195,7 +213,7 @@ def test_late_answers_hold_nothing_up_and_never_show_under_another_conversation(
     held = []
     page.route("**/v1/answers", lambda route: held.append(route), times=1)
     paste(page, "Where is my parcel?")
-    expect(page.locator("#suggestions .wording").first).to_be_visible()
+    expect(page.locator(".suggestion .wording").first).to_be_visible()
     eventually(lambda: page.evaluate("0") or held, 30)
     button(page, "New").click()
     paste(page, STOVE)
@@ -208,24 +226,23 @@ def test_late_answers_hold_nothing_up_and_never_show_under_another_conversation(
     expect(page.locator(".found")).to_have_count(0)
 
 
-def test_silent_suggestions_lead_to_the_answers_in_a_side_panel(page):
+def test_with_no_suggestion_the_answers_fill_a_side_panel(page):
     page.set_viewport_size({"width": 340, "height": 700})
     stand_in(page, found(f"https://example.com/{'long' * 30}"))
     paste(page, "Quantum zebra harpsichord nebula")
     expect(page.locator("#silence")).to_contain_text("No suggestion for this one")
-    button(page, "See past answers and articles").click()
-    expect(page.locator(".found").first).to_be_in_viewport(ratio=1)
+    expect(page.locator(".found .wording").first).to_be_in_viewport()
     assert page.evaluate("document.documentElement.scrollWidth") <= 340
     for _ in range(2):
         button(page, "Dismiss").first.click()
-    expect(button(page, "See past answers and articles")).to_have_count(0)
+    expect(page.locator(".card")).to_have_count(0)
 
 
 def test_a_failure_is_said_and_can_be_retried(page):
     page.refusals.add("/v1/answers")
     page.route("**/v1/answers", lambda route: route.abort(), times=1)
     paste(page, STOVE)
-    button(page.locator("#finding"), "Try again").click()
+    button(page.locator("#answers-note"), "Try again").click()
     expect(card(page, "igniter wire")).to_be_visible()
 
 
@@ -241,7 +258,7 @@ def test_search_finds_all_three_kinds_and_escape_ends_it(page):
     page.fill("#search", "zebra harpsichord")
     expect(page.locator("#answers-note")).to_contain_text("Nothing matches")
     page.fill("#search", "kayak paddles")
-    expect(page.locator(".found")).to_contain_text([TEMPLATE])
+    expect(page.locator(".card")).to_contain_text([TEMPLATE])
     press(page, "ArrowDown", "Enter")
     expect(page.locator("#draft")).to_have_value(TEMPLATE)
     assert selection(page) == "[warehouse]"
@@ -266,5 +283,5 @@ def test_an_agent_sees_past_answers_only_from_open_inboxes(browser, server):
 
         server.client.patch("/v1/rules", json={"open_inboxes": ["*"]}).raise_for_status()
         page.fill("#search", "headlamp blinks")
-        expect(card(page, "travel lock")).to_contain_text("Ticket sample-fix-4")
-        expect(page.get_by_role("button", name="Ticket")).to_have_count(0)
+        button(card(page, "travel lock"), "Source").click()
+        expect(card(page, "travel lock").locator(".source")).to_have_text("Ticket sample-fix-4")

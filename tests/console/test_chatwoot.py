@@ -97,8 +97,12 @@ def test_an_agent_signs_in_copies_a_suggestion_and_it_is_recorded(page, server, 
     wanted |= {"inbox_id": "3", "team_id": "5"}
     assert wanted.items() < asked.value.post_data_json.items()
 
-    app.locator("#suggestions .insert").first.click()
+    app.locator(".suggestion .main").first.click()
     app.locator("#draft").fill(reply := "It is with the courier, Ana.")
+    tell(page, context(id=8))
+    expect(app.locator("#draft")).to_have_value("")
+    app = framed(page, desk, url, context())  # Chatwoot may load the frame afresh.
+    expect(app.locator("#draft")).to_have_value(reply)
     button(app, "Copy reply").click()
     expect(app.get_by_text("Paste it into Chatwoot")).to_be_visible()
     assert clipboard(page) == reply
@@ -106,6 +110,7 @@ def test_an_agent_signs_in_copies_a_suggestion_and_it_is_recorded(page, server, 
     def rows():
         with closing(sqlite3.connect(workspace.path / "rejoinder.db")) as database:
             query = "select outcome, coalesce(sent, '') from feedback where agent = 'Tom Bell'"
+            query += " and json_extract(record, '$.id') = '7'"
             return sorted(database.execute(query))
 
     eventually(lambda: len(rows()) > 1)
@@ -116,7 +121,9 @@ def test_an_agent_signs_in_copies_a_suggestion_and_it_is_recorded(page, server, 
     tell(page, context(agent=10))
     expect(app.get_by_label("Token", exact=True)).to_be_visible()
     tell(page, context())
+    app.locator("#draft").fill("For Ana")
     button(app, "Sign out").click()
+    assert app.locator("body").evaluate("() => sessionStorage.length") == 0
     expect(app.get_by_label("Token", exact=True)).to_be_visible()
     expect(framed(page, desk, url, context()).get_by_label("Token", exact=True)).to_be_visible()
 
@@ -152,16 +159,22 @@ def test_a_draft_and_its_warning_stay_with_their_conversation(page, server, desk
     drafts, warning = HeldDrafts(app), app.locator("#unsupported")
     button(app, "Draft").click()
     drafts.answer("It comes today.", unsupported=["It comes today."])
-    app.locator("#generated .insert").click()
-    expect(app.locator("#no-language-model")).to_be_hidden()
+    app.locator(".draft .main").click()
     button(app, "Draft").click()
     tell(page, context(id=8))
     expect(warning).to_be_empty()
+    expect(app.locator("#reply-note")).to_be_empty()
     assert drafts.aborted == [False, True]
     drafts.answer("For Ana only.")
     tell(page, context())
     expect(warning).to_contain_text("It comes today.")
-    expect(app.locator("#generated li")).to_have_count(0)
+    expect(app.locator("#reply-note")).to_contain_text("A model wrote this")
+    expect(app.locator(".draft")).to_have_count(0)
+
+    picture = message(None, attachments=[{"file_type": "image"}])
+    tell(page, context(picture, id=9))
+    expect(app.locator("#thread")).to_contain_text("A picture or a file")
+    expect(app.locator("#silence")).to_contain_text("Only an attachment")
 
 
 def test_it_follows_the_conversation_with_the_roles_of_an_import(page, server, desk):
@@ -214,9 +227,10 @@ def test_articles_and_searches_stay_with_their_conversation(page, server, desk):
     app = framed(page, desk, f"{server.url}/chatwoot", context(washing))
     sign_in(app, token_for(server, "Ira"))
     first, search = app.locator(".found").first, app.locator("#search")
+    first.locator(".main").click()
     button(first, "Insert link").click()
     expect(app.locator("#draft")).to_have_value("https://help.example.com/care")
-    expect(app.locator("#answers")).not_to_contain_text("Another customer")
+    expect(app.locator("#help-list")).not_to_contain_text("Another customer")
 
     search.fill("gift card")
     expect(first).to_contain_text("Using a gift card")

@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 from support.browsing import MARKUP, button, paste, press, selection, tab
+from support.panel import find_nothing, settle, suggest
 from support.serving import copied, eventually, serving
 
 REPLY = "Please restart the router, and try again."
@@ -38,7 +39,7 @@ def page(browser, server):
             route.fulfill(json={})
 
         opened.route("**/v1/feedback", keep)
-        opened.route("**/v1/answers", lambda r: r.fulfill(json={"tickets": [], "articles": []}))
+        find_nothing(opened)
         opened.goto("/")
         expect(opened.locator("#paste")).to_be_focused()
         paste(opened, "Where is my parcel?")
@@ -47,17 +48,8 @@ def page(browser, server):
         yield opened
 
 
-def settle(page):
-    expect(page.locator("#suggestions[aria-busy]")).to_have_count(0)
-
-
-def answer(page, text, confidence=0.9, **fields):
-    found = [{"id": "r1", "text": text, "confidence": confidence, "check": False, **fields}]
-    page.route("**/v1/suggest*", lambda route: route.fulfill(json={"suggestions": found}))
-
-
 def begin(page, typed, text, **fields):
-    answer(page, text, **fields)
+    suggest(page, text, **fields)
     page.fill("#draft", typed)
     expect(page.locator("#grey")).to_be_visible()
     settle(page)
@@ -73,7 +65,7 @@ def outcome(page):
     page.feedback.clear()
     press(page, "ControlOrMeta+Enter")
     sent = eventually(lambda: page.evaluate("0") or [f for f in page.feedback if "text" in f], 30)
-    return sent[0]["outcome"], sent[0].get("suggestion")
+    return sent[0]["outcome"], sent[0].get("suggestion"), sent[0]["completed"]
 
 
 def test_the_server_completes_a_sentence_that_the_team_often_writes(page):
@@ -95,13 +87,13 @@ def test_it_is_taken_with_its_slots_and_its_warning(page):
     assert selection(page) == "[date]"
     page.keyboard.type("Monday")
     expect(page.locator("#reply-note")).to_contain_text("no lead has approved")
-    assert outcome(page)[0] == "used"
+    assert outcome(page) == ("used", "r1", len("efunded  and it will arrive on ."))
 
 
 def test_only_a_likely_continuation_is_shown_and_as_text(page):
     for text, confidence in (REPLY, 0.49), (REPLY.lower(), 0.9), ("Please res ", 0.9):
         begin(page, "Please", f"Please {MARKUP}", confidence=0.5)
-        answer(page, text, confidence)
+        suggest(page, text, confidence=confidence)
         page.fill("#draft", "Please res")
         settle(page)
         assert grey(page) == ""
@@ -140,24 +132,18 @@ def test_it_goes_when_the_conversation_changes_or_the_server_fails(page):
     assert grey(page) == ""
 
 
-@pytest.mark.parametrize(
-    ("typed", "words", "key"),
-    [
+def test_it_is_taken_word_by_word_and_a_slot_is_one_word_and_is_selected(page):
+    for typed, words, key in [
         ("Please re", ["ad", " https://example.com/a?b,", "\nthen", " wait."], "Control"),
         ("Merci", [", l'équipe", " arrive."], "Alt"),
         ("请重新", ["启动", "电脑。"], "Control"),
         ("กรุณา", ["ลอง", "ใหม่"], "Control"),
-    ],
-)
-def test_it_is_taken_word_by_word(page, typed, words, key):
-    begin(page, typed, typed + "".join(words))
-    for word in words:
-        press(page, f"{key}+ArrowRight")
-        typed += word
-        assert page.input_value("#draft") == typed
+    ]:
+        begin(page, typed, typed + "".join(words))
+        for count in range(1, len(words) + 1):
+            press(page, f"{key}+ArrowRight")
+            assert page.input_value("#draft") == typed + "".join(words[:count])
 
-
-def test_a_slot_is_one_word_and_is_selected(page):
     begin(page, "Your order", "Your order [order number] has left.")
     press(page, "Control+ArrowRight")
     assert page.input_value("#draft") == "Your order [order number]"
@@ -167,14 +153,19 @@ def test_a_slot_is_one_word_and_is_selected(page):
 def test_only_the_whole_of_a_whole_reply_counts_as_using_it(page):
     begin(page, "Please", REPLY)
     press(page, "Control+ArrowRight", "Control+ArrowRight")
-    assert outcome(page) == ("shown", None)
+    assert outcome(page) == ("shown", None, len(" restart the"))
     begin(page, "Please", REPLY)
     press(page, "Tab")
-    assert outcome(page) == ("used", "r1")
-    for key in "Tab", "ArrowRight":
-        begin(page, "Please", "Please restart it.", id="phrase-1")
-        press(page, key)
-        assert outcome(page) == ("shown", None)
+    assert outcome(page) == ("used", "r1", len(REPLY) - 6)
+
+    begin(page, "Please", "Please restart it.", id="phrase-1")
+    press(page, "Tab")
+    page.fill("#draft", "Please restart that.")  # Only what is left of it counts.
+    assert outcome(page) == ("shown", None, len(" restart"))
+    begin(page, "Please", "Please restart it.", id="phrase-1")
+    press(page, "ArrowRight")
+    assert outcome(page) == ("shown", None, 0)
+    assert page.feedback[-1]["inserted"] == [{"kind": "suggestion", "text": " restart it."}]
 
 
 def test_a_phrases_card_has_no_sources_and_only_the_end_of_a_long_reply(page):
@@ -182,11 +173,11 @@ def test_a_phrases_card_has_no_sources_and_only_the_end_of_a_long_reply(page):
     begin(page, typed, f"{typed} wishes", id="phrase-1")
     shown = page.locator(".suggestion .wording").text_content()
     assert (shown[0], shown[-11:], len(shown) < 80) == ("…", "Best wishes", True)
-    expect(button(page, "Sources")).to_have_count(0)
+    expect(button(page, "Source")).to_have_count(0)
 
 
 def test_taking_it_is_one_step_of_undo(page):
-    answer(page, REPLY)
+    suggest(page, REPLY)
     page.keyboard.type("Please")
     expect(page.locator("#grey")).to_be_visible()
     press(page, "Tab")
@@ -205,6 +196,8 @@ def test_it_gives_way_to_escape_a_selection_and_composition(page):
     press(page, "Tab")
     expect(button(page, "Copy reply")).to_be_focused()
 
+    page.locator("#draft").focus()
+    press(page, "Escape", "r")  # Leaving the box turns nothing off.
     begin(page, "Please r", REPLY)
     press(page, "Shift+Tab", "Tab", "Tab")
     expect(button(page, "Copy reply")).to_be_focused()
@@ -224,7 +217,7 @@ def test_it_gives_way_to_escape_a_selection_and_composition(page):
 
 
 def test_within_the_text_it_stops_short_of_what_follows(page):
-    answer(page, REPLY)
+    suggest(page, REPLY)
     page.fill("#draft", "Please and try again.\nTom")
     page.evaluate("draft.setSelectionRange(6, 6)")
     with page.expect_request(lambda sent: (sent.post_data_json or {}).get("typed") == "Please r"):

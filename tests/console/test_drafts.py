@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 from support.browsing import MARKUP, button, paste, press, selection, tab
 from support.held_drafts import HeldDrafts
+from support.panel import find_nothing
 from support.scripted_llm import scripted_llm
 from support.serving import copied, serving
 
@@ -29,10 +30,11 @@ def server(browser, shop, llm, tmp_path_factory):
 @pytest.fixture
 def page(browser, server):
     with tab(browser, server.url, viewport={"width": 340, "height": 700}) as opened:
+        find_nothing(opened)
         opened.goto("/")
         expect(opened.locator("#paste")).to_be_focused()
         paste(opened, QUESTION)
-        expect(opened.locator("#suggestions .wording").first).to_be_visible()
+        expect(opened.locator(".suggestion .wording").first).to_be_visible()
         yield opened
         assert opened.evaluate("document.documentElement.scrollWidth") <= 340
 
@@ -44,6 +46,7 @@ def drafts(page):
 
 def test_a_language_model_is_cancelled_checked_and_stood_in_for(page, llm):
     llm.reply, llm.pause_after = "See https://invented.example/x now. Zebras adore harpsichords.", 4
+    press(page, "Escape", "i")
     page.fill("#instruction", "be brief")
     button(page, "Draft").click()
     expect(page.locator("#writing")).to_contain_text("See")
@@ -52,8 +55,8 @@ def test_a_language_model_is_cancelled_checked_and_stood_in_for(page, llm):
 
     llm.resume.set()
     press(page, "d")
-    expect(page.locator("#generated .insert mark")).to_have_text("[link]")
-    press(page, "4")
+    expect(page.locator(".draft .main mark")).to_have_text("[link]")
+    press(page, "1")
     expect(page.locator("#unsupported")).to_contain_text("Zebras adore harpsichords.")
 
     llm.reply = "Your parcel is late."
@@ -75,15 +78,16 @@ def test_words_stream_in_while_typing_goes_on_and_cannot_be_inserted(page, draft
     assert wanted.items() < drafts.request.items()
     drafts.send({"text": f"Désolé {MARKUP}"})
     expect(page.locator("#writing")).to_have_text(f"Désolé {MARKUP}")
-    press(page, "4", "r")
+    expect(page.locator(".draft")).to_have_count(0)
+    press(page, "r")
     with page.expect_response(lambda got: "suggest" in got.url and "Hi" in got.request.post_data):
         page.keyboard.type("Hi")
     drafts.answer("Désolé, non.")
-    expect(page.locator("#generated .wording")).to_have_text("Désolé, non.")
+    expect(page.locator(".draft .main .wording")).to_have_text("Désolé, non.")
     expect(page.locator("#writing")).to_be_empty()
     expect(page.locator("#draft")).to_be_focused()
     expect(page.locator("#draft")).to_have_value("Hi")
-    page.locator("#generated .insert").click()
+    page.locator(".draft .main").click()
     button(page, "Undo").click()
     expect(page.locator("#draft")).to_have_value("Hi")
     expect(page.locator("#reply-note")).to_be_empty()
@@ -102,7 +106,7 @@ def test_cancelling_or_a_change_of_conversation_stops_the_writing(page, drafts):
         drafts.answer("Too late.")
         expect(button(page, "Cancel")).to_be_hidden()
         expect(page.locator("#generation")).not_to_contain_text("Too")
-        expect(page.locator("#silence")).not_to_contain_text("Dismissed")
+        expect(page.locator(".draft")).to_have_count(0)
     assert drafts.aborted == [True] * 4
 
 
@@ -116,11 +120,11 @@ def test_sources_are_one_key_away_and_only_web_links_are_live(page, drafts):
     button(page, "Draft").click()
     drafts.answer("It is on its way.", method="composed", sources=sources, notice=MARKUP)
     expect(page.locator("#generated-note")).to_contain_text(MARKUP)
-    expect(page.locator("#generated-note .badge")).to_have_text("Composed")
-    press(page, "o")
-    badges = page.locator("#generated .found .badge:visible")
+    expect(page.locator(".draft .about .badge")).to_have_text("Composed draft")
+    press(page, "s")
+    badges = page.locator(".draft .sources .label")
     expect(badges).to_have_text(["Another customer’s ticket", "Article", "Template"])
-    expect(page.locator("#generated a")).to_have_attribute("href", sources[0]["url"])
+    expect(page.locator(".draft a")).to_have_attribute("href", sources[0]["url"])
     badges.last.click()
     expect(page.locator("#draft")).to_have_value("")
 
@@ -129,9 +133,9 @@ def test_the_warning_lasts_as_long_as_the_unsupported_sentence(page, drafts):
     warning = page.locator("#unsupported")
     button(page, "Draft").click()
     drafts.answer(f"Sorry. {CLAIM} Bye.", unsupported=[CLAIM])
-    expect(page.locator("#generated .unsupported")).to_have_text(CLAIM)
+    expect(page.locator(".draft .unsupported")).to_have_text(CLAIM)
     expect(page.get_by_role("button", name="(today). no source")).to_be_visible()
-    press(page, "4")
+    press(page, "1")
     page.keyboard.type("$20")
     button(warning, CLAIM).click()
     assert selection(page) == "We will refund $20 (today)."

@@ -13,6 +13,7 @@ import pytest
 from playwright.sync_api import expect
 from support.browsing import MARKUP, button, paste, press, tab
 from support.held_drafts import HeldDrafts
+from support.panel import SETTLED, suggest
 from support.serving import copied, eventually, serving
 from support.sites import FRAME_FLAGS, proxy, site
 
@@ -114,8 +115,7 @@ def recorded(page, count):
 
 
 def answer(page, text):
-    found = [{"id": "r1", "text": text, "confidence": 0.9}]
-    page.route("**/v1/suggest*", lambda route: route.fulfill(json={"suggestions": found}))
+    suggest(page, text)
     page.route("**/v1/feedback", lambda route: route.fulfill(json={}))
 
 
@@ -128,8 +128,8 @@ def test_the_console_and_signing_in_and_out_work_under_the_prefix(page, base, wo
     assert [cookie["path"] for cookie in page.context.cookies()] == [PREFIX]
     paste(page, QUESTION)
     button(page, "Draft").click()
-    expect(page.locator("#suggestions .wording").first).to_be_visible()
-    expect(page.locator("#generated .wording").first).to_be_visible()
+    expect(page.locator(".suggestion .wording").first).to_be_visible()
+    expect(page.locator(".draft .main .wording").first).to_be_visible()
     button(page, "New").click()
 
     page.get_by_role("link", name="Set-up").click()
@@ -157,10 +157,18 @@ def test_a_desk_shows_a_conversation_takes_a_suggestion_and_says_what_was_sent(
         sign_in(panel, server, "Noor")
     assert asked.value.post_data_json["messages"] == [{"role": "customer", "text": QUESTION}]
     expect(panel.locator("#panel-note")).to_have_text("Read from the page")
-    second = panel.locator("#suggestions .wording").nth(1).text_content()
+    second = panel.locator(".suggestion .wording").nth(1).text_content()
     assert panel.locator("html").evaluate("html => html.scrollWidth") <= 340
     tell(page, "pick", index=1)
     assert {"rejoinder": "insert", "id": "7", "text": second}.items() < heard(page, 2).items()
+    tell(page, "typed", text=f"{second} [code]")
+    expect(panel.locator("#reply-reminder")).to_contain_text(re.compile(r"Still to fill.*\[code]"))
+
+    panel = framed(page, desk, f"{base}/panel")  # The desk loses the reply in a reload.
+    heard(page, 1)
+    show(page)
+    button(panel, "Put it back").click()
+    assert heard(page, 2)["text"] == f"{second} [code]"
     tell(page, "typed", text=f"{second} Sorry!")
     tell(page, "typed", text="")  # The desk empties its box first.
     tell(page, "sent", text=f"{second} Sorry!")
@@ -182,7 +190,7 @@ def test_only_named_origins_may_frame_it_and_none_until_a_lead_says(
     workspace.rules.set(frame_origins=[])
     for path in "/panel", "/console/frame/main.js":
         assert server.client.get(path, headers={"Authorization": ""}).status_code == 401
-    assert "allow-framing" in server.client.get("/panel").json()["error"]
+    assert "name one in Set-up" in server.client.get("/panel").json()["error"]
 
     workspace.rules.allow_framing(desk)  # Zendesk's apps have an origin of their own.
     with browser.new_context() as visit:
@@ -228,7 +236,7 @@ def test_zendesk_gets_escaped_html_and_a_submitted_reply_is_recorded_once(page, 
     assert [each["role"] for each in request["messages"]] == ["note", "bot", "customer"]
     assert request["messages"][-1]["text"] == f"{QUESTION}\n\nbold"
 
-    zendesk.panel.locator("#suggestions .insert").click()
+    zendesk.panel.locator(".suggestion .main").click()
     link = "https://example.com/a?b&amp;c"
     zendesk.holds(
         f'<p>Hi &lt;b&gt;Ana&lt;/b&gt;,<br>see <a href="{link}">{link}</a>.</p>'
@@ -251,23 +259,32 @@ def test_zendesk_keeps_the_agents_own_words_and_says_when_it_refuses(page, zende
     answer(page, "Please restart it.")
     zendesk.do("add('end-user', 'It broke')")
     zendesk.do("type('<p><i>Please</i>&nbsp;</p>')")
-    expect(zendesk.panel.locator("#suggestions .typed")).to_have_text("Please")
-    zendesk.panel.locator("#suggestions .insert").click()
+    expect(zendesk.panel.locator(".suggestion .typed")).to_have_text("Please")
+    zendesk.panel.locator(".suggestion .main").click()
     zendesk.holds("<p><i>Please</i>&nbsp;restart it.</p>")
 
     zendesk.do("type('<p>Hm</p>')")
     drafts = HeldDrafts(zendesk.panel)
     button(zendesk.panel, "Draft").click()
     drafts.answer("It comes today.\n\nTom", unsupported=["It comes today."])
-    zendesk.panel.locator("#generated .insert").click()
+    zendesk.panel.locator(".draft .main").click()
     zendesk.holds("<p>It comes today.</p><p>Tom</p>")
     expect(zendesk.panel.locator("#unsupported")).to_contain_text("It comes today.")
     button(zendesk.panel, "Undo").click()
     zendesk.holds("Hm")
 
+    button(zendesk.panel, "Draft").click()
+    drafts.answer("Use [code].")
+    zendesk.panel.locator(".draft .main").click()
+    zendesk.holds("Use [code].")
+    zendesk.do("type('Use [code] [today].')")
+    for _ in "a double", "click":
+        assert zendesk.do("save(0)").startswith("Still to fill: [code].")
+    assert zendesk.do("save(5000)") is True
+
     zendesk.do("type('')")
     zendesk.do("refusal = 'The editor is closed.'")
-    zendesk.panel.locator("#suggestions:not([aria-busy]) .insert").click()
+    zendesk.panel.locator(f"{SETTLED} .suggestion .main").click()
     expect(zendesk.app.get_by_role("alert")).to_contain_text("The editor is closed.")
 
 
@@ -280,7 +297,7 @@ def test_the_client_runs_where_there_is_no_page(page, base):
       const { suggestions } = await client.suggest(request);
       const turn = feedback.newTurn();
       feedback.saw(turn, request, suggestions);
-      feedback.inserted(turn, suggestions[0]);
+      feedback.chose(turn, suggestions[0]);
       const records = feedback.sent(JSON.parse(JSON.stringify(turn)), request, suggestions[0].text);
       token = "revoked";
       const { status, message } = await client.me().catch((error) => error);

@@ -19,8 +19,10 @@ from support.browsing import (
 )
 from support.held_drafts import HeldDrafts
 from support.helpers import chat
+from support.panel import find_nothing, offered, settle
 from support.serving import copied, eventually, serving
 
+KEPT = "JSON.stringify([{ ...sessionStorage }, { ...localStorage }])"
 TOKEN = "the-first-lead-of-this-team"
 QUESTION = "Where is my parcel?"
 PROMISE = "Zounds, I have refunded [amount] and it will arrive on [date]."
@@ -42,6 +44,7 @@ def server(workspace):
 @pytest.fixture
 def visitor(browser, server):
     with tab(browser, server.url) as page:
+        find_nothing(page)
         yield page
 
 
@@ -57,7 +60,7 @@ def recorded(page, workspace, request):
     """Waits for this test's feedback, and returns it as sorted (outcome, text) pairs."""
     agent, posts = request.node.name.replace("_", " ")[:80], []
     page.get_by_label("Your name").fill(agent)
-    expect(page.locator("#suggestions[aria-busy]")).to_have_count(0)  # A name is an edit.
+    settle(page)  # A name is an edit.
     page.locator("#paste").focus()
     page.on("request", lambda sent: sent.url.endswith("/feedback") and posts.append(sent))
 
@@ -69,22 +72,15 @@ def recorded(page, workspace, request):
     def wait(count):
         eventually(lambda: len(rows()) >= count, 30)
         page.evaluate("0")  # The browser has then reported every request so far.
-        assert len(posts) <= count
+        assert len({sent.post_data_json["event_id"] for sent in posts}) <= count
         return rows()
 
     return wait
 
 
-def offered(page):
-    expect(page.locator("#suggestions:not([aria-busy]) .wording").first).to_be_visible()
-    return page.locator("#suggestions .wording").all_text_contents()
-
-
 def messages(page):
-    return [
-        (re.search(r"is-(\w+)", m.get_attribute("class"))[1], m.locator(".wording").text_content())
-        for m in page.locator("#thread .message").all()
-    ]
+    read = "all => all.map((m) => [m.className.split('is-')[1], m.lastChild.textContent])"
+    return [*map(tuple, page.locator("#thread .message").evaluate_all(read))]
 
 
 def copied_text(page):
@@ -96,7 +92,7 @@ def test_one_key_inserts_and_one_copies(page, server, recorded):
     request = chat(QUESTION, customer="Ana Ruiz") | {"agent": page.input_value("#agent")}
     answer = server.client.post("/v1/suggest", json=request).json()["suggestions"]
     paste(page, f"Customer (Ana Ruiz): {QUESTION}")
-    expect(page.locator("#suggestions .wording")).to_have_text([s["text"] for s in answer])
+    assert sorted(offered(page)) == sorted(suggestion["text"] for suggestion in answer)
     second = offered(page)[1]
     press(page, "ArrowDown", "ArrowRight")
     expect(page.locator("#draft")).to_have_value(second)
@@ -111,8 +107,7 @@ def test_one_key_inserts_and_one_copies(page, server, recorded):
 def test_an_edit_is_recorded_once_however_many_keys_it_took(page, recorded):
     paste(page, f"Customer (Ana Ruiz): {QUESTION}")
     first = offered(page)[0]
-    page.locator("#reply-page").focus()
-    press(page, "1")
+    press(page, "Escape", "1")
     page.keyboard.type(" No hurry at all.")
     press(page, "ControlOrMeta+Enter")
     assert copied_text(page) == f"{first} No hurry at all."
@@ -129,15 +124,12 @@ def test_a_reply_written_from_scratch_is_recorded_with_its_text(page, recorded):
 
 def test_dismissing_and_moving_on_are_recorded(page, recorded):
     paste(page, "I'd like to return a jacket. When will I get my refund?")
-    offered(page)
-    press(page, "Escape")
-    expect(page.locator("#silence")).to_contain_text("Dismissed")
-    assert recorded(2) == [("dismissed", ""), ("shown", "")]
+    _, *others = offered(page)
+    press(page, "Alt+x")
+    assert offered(page) == others
+    assert recorded(1) == [("dismissed", "")]
     press(page, "Escape", "n")
-    paste(page, QUESTION)
-    offered(page)
-    button(page, "New").click()
-    assert recorded(3) == [("dismissed", ""), ("shown", ""), ("shown", "")]
+    assert recorded(2) == [("dismissed", ""), ("shown", "")]
 
 
 def test_typing_finds_a_promise_whose_slots_must_be_filled(page, recorded):
@@ -162,13 +154,17 @@ def test_typing_finds_a_promise_whose_slots_must_be_filled(page, recorded):
     assert [outcome for outcome, _ in recorded(2)] == ["shown", "used"]
 
 
-def test_copying_twice_takes_an_open_slot_even_without_the_clipboard_api(page):
+def test_only_the_warnings_button_copies_an_open_slot_even_without_the_clipboard_api(page):
     page.evaluate("""() => {
         window.realClipboard = navigator.clipboard;
         Object.defineProperty(navigator, "clipboard", { value: undefined });
     }""")
     page.fill("#draft", "Press [Submit].")
     press(page, "ControlOrMeta+Enter", "ControlOrMeta+Enter")
+    button(page, "Copy reply").dblclick()
+    expect(page.locator("#copy-note")).to_contain_text("Still to fill: [Submit]")
+    expect(page.locator("#draft")).to_have_value("Press [Submit].")
+    button(page, "Copy anyway").click()
     expect(page.locator("#silence")).to_contain_text("Copied")
     assert page.evaluate("realClipboard.readText()") == "Press [Submit]."
 
@@ -203,33 +199,30 @@ def test_a_draft_is_marked_as_generated_and_recorded_as_the_agents_own(page, rec
     button(page, "Draft").click()
     assert "typed" not in drafts.request
     drafts.answer(MARKUP, PROMISE, check=True)
-    expect(page.locator("#generated .wording")).to_have_text([MARKUP, PROMISE])
-    expect(page.locator("#generated-note")).to_contain_text(re.compile("Generated.*Read it before"))
-    expect(page.locator("#generated li").last).to_contain_text("no lead has approved")
-    expect(page.locator("#generated mark")).to_have_text(["[amount]", "[date]"])
+    expect(page.locator(".draft .main .wording")).to_have_text([MARKUP, PROMISE])
+    expect(page.locator("#generated-note")).to_contain_text("Read it before")
+    expect(page.locator(".draft").last).to_contain_text("no lead has approved")
+    expect(page.locator(".draft mark")).to_have_text(["[amount]", "[date]"])
     expect(page.locator("#draft")).to_have_value(suggested[0])
-    press(page, "5")
+    press(page, "2")
     assert selection(page) == "[amount]"
     page.keyboard.type("$20")
     expect(page.locator("#reply-note")).to_contain_text(re.compile("A model wrote this.*no lead"))
-    page.locator("#generated button").first.click()
+    page.locator(".draft .main").first.click()
     press(page, "ControlOrMeta+Enter")
     assert copied_text(page) == MARKUP
     assert recorded(1) == [("shown", MARKUP)]
-    expect(page.locator("#generated li")).to_have_count(0)
+    expect(page.locator(".draft")).to_have_count(0)
 
 
-def test_with_no_language_model_a_draft_is_composed_and_a_lead_is_told_of_more(page):
+def test_with_no_language_model_a_draft_is_composed_and_a_summary_is_extracted(page, workspace):
     paste(page, QUESTION)
     button(page, "Draft").click()
-    expect(page.locator("#generated-note .badge")).to_have_text("Composed")
-    press(page, "o")
-    expect(page.locator("#generated .found").first).to_be_visible()
-    expect(page.locator("#steering")).to_be_hidden()
-    expect(page.get_by_text("REJOINDER_LLM_URL")).to_be_visible()
+    expect(page.locator(".draft .about .badge").first).to_have_text("Composed draft")
+    press(page, "s")
+    expect(page.locator(".draft .sources li").first).to_be_visible()
+    expect(page.locator("#instruction:visible, #reworks:visible")).to_have_count(0)
 
-
-def test_a_summary_says_how_it_was_made_and_is_copied(page, workspace):
     texts = "My parcel 48213 has not arrived.", "I have sent a new parcel today."
     summary, body = workspace.summarize(chat(*texts)).summary, page.locator("#summary-body")
     paste(page, json.dumps(chat(*texts)))
@@ -322,17 +315,17 @@ def test_pasted_mail_and_chats_are_read_as_an_import_reads_them(page):
     assert turns(CHAT) == said
 
 
-@pytest.mark.parametrize("place", ["#paste", "#reply-page"])
-def test_pasted_text_outlasts_a_server_that_is_down(page, place):
+def test_pasted_text_outlasts_a_server_that_is_down(page):
     page.refusals.add("/v1/plain-text")
-    page.route("**/v1/plain-text*", lambda route: route.abort(), times=1)
-    page.locator(place).focus()
-    paste(page, CHAT)
-    expect(page.locator("#paste-error")).to_contain_text("cannot be reached")
-    expect(page.locator("#paste")).to_have_value(CHAT)
-    button(page, "Try again").click()
-    expect(page.locator("#thread .message")).to_have_count(3)
-    expect(page.locator("#paste")).to_have_value("")
+    for place in "#paste", "#reply-page":
+        page.route("**/v1/plain-text*", lambda route: route.abort(), times=1)
+        page.locator(place).focus()
+        paste(page, CHAT)
+        expect(page.locator("#paste-error")).to_contain_text("cannot be reached")
+        expect(page.locator("#paste")).to_have_value(CHAT)
+        button(page, "Try again").click()
+        expect(page.locator("#thread .message")).to_have_count(3)
+        expect(page.locator("#paste")).to_have_value("")
 
 
 def test_a_slow_server_is_given_what_is_typed_only_once_at_a_time(page):
@@ -348,7 +341,7 @@ def test_a_slow_server_is_given_what_is_typed_only_once_at_a_time(page):
         held[1].continue_()
 
 
-def test_a_lead_picks_a_conversation_and_markup_stays_text(page, server):
+def test_a_replay_records_nothing_and_markup_stays_text(page, server, recorded):
     texts = f"{MARKUP} xylophone", "Which one?", "The red one", "Thanks."
     record = chat(*texts, customer=MARKUP, id="a/b?c", subject=MARKUP)
     server.client.post("/v1/conversations", json=record).raise_for_status()
@@ -359,24 +352,109 @@ def test_a_lead_picks_a_conversation_and_markup_stays_text(page, server):
     press(page, "Enter")
     expect(page.locator("#subject")).to_have_text(MARKUP)
     assert messages(page) == [("customer", stored["messages"][0]["text"])]
-    button(page, "Go on to the next turn").click()
+    press(page, "t")
     assert [text for _, text in messages(page)[1:]] == ["Which one?", "The red one"]
+    page.fill("#draft", "Only trying.")
+    page.reload()
+    expect(page.locator("#replay-note")).to_be_visible()
+    press(page, "ControlOrMeta+Enter")
+    assert (copied_text(page), recorded(0)) == ("Only trying.", [])
 
     page.locator("#paste").focus()
     paste(page, MARKUP)
     expect(page.locator("#thread .wording").last).to_have_text(MARKUP)
 
 
-def test_a_lead_sees_the_sources_of_a_suggestion_and_blocks_it(page, server):
+def test_a_lead_sees_the_source_of_a_suggestion_and_blocks_it_or_its_phrase(page, server):
     paste(page, "Do you ship to Canada?")
     first = offered(page)[0]
-    button(page, "Sources").first.click()
+    press(page, "Alt+s")
     expect(page.locator("#sources .example .message.is-agent").first).to_be_visible()
     button(page, "Block this reply").click()
     expect(page.locator("#toast")).to_contain_text("Blocked")
-    expect(page.locator("#suggestions:not([aria-busy])")).not_to_contain_text(first)
+    assert first not in (others := offered(page))
+
+    press(page, "Alt+s")
+    expect(page.get_by_label("Or stop a phrase")).not_to_have_value("")
+    phrase = page.get_by_label("Or stop a phrase").input_value()
+    button(page, "Block the phrase").click()
+    expect(page.locator("#toast")).to_contain_text("this phrase")
+    settle(page)
+    assert (phrase in others[0], phrase in page.inner_text("#help-list")) == (True, False)
+    assert server.client.get("/v1/rules").json()["blocked_phrases"] == [phrase]
     blocked = server.client.get("/v1/templates?state=blocked").json()["templates"]
     assert [template["changed_by"] for template in blocked] == ["first lead"]
+
+
+def test_another_customers_chat_is_never_merged_nor_put_above_this_reply(page):
+    def add(text):
+        page.locator("#paste").focus()
+        paste(page, text)
+
+    greeting = "Customer: Hello\nAgent: How can I help?\nCustomer:"
+    ana = f"{greeting} My parcel 48213 has not come, and I need it"
+    paste(page, ana)
+    page.fill("#draft", "Dear Ana")
+    add(f"{ana}\nAgent: One moment\nCustomer: Well?")
+    expect(page.locator("#thread .message")).to_have_count(5)
+    add("Customer: Hey\nAgent: Yes?")
+    press(page, "Escape")
+    expect(page.locator("#paste")).to_have_value("Customer: Hey\nAgent: Yes?")
+    press(page, "Enter")
+    button(page, "Add it to this one").click()
+    expect(page.locator("#thread .message")).to_have_count(7)
+    expect(page.locator("#draft")).to_have_value("Dear Ana")
+
+    add(f"{greeting} I am Ben")
+    button(page, "Start a new conversation").click()
+    assert (messages(page)[2:], page.input_value("#draft")) == ([("customer", "I am Ben")], "")
+    assert "Ana" not in page.evaluate(KEPT)
+
+
+def test_an_unsent_reply_and_its_use_outlast_a_reload_a_lost_token_and_an_outage(
+    visitor, server, workspace
+):
+    def sign_in_as(name):
+        sign_in(page, server.client.post("/v1/tokens", json={"name": name}).json()["token"])
+        expect(page.locator("#who")).to_have_text(name)
+
+    def lose_token(name):
+        server.client.delete(f"/v1/tokens/{name}").raise_for_status()
+        page.reload()
+
+    def rows():
+        with closing(sqlite3.connect(workspace.path / "rejoinder.db")) as database:
+            return sorted(database.execute("select outcome from feedback where agent = 'Kim'"))
+
+    page = visitor
+    page.refusals.add("/v1/")
+    sign_in_as("Kim")
+    paste(page, QUESTION)
+    page.keyboard.type("Zounds, I have r")
+    offered(page)
+    press(page, "ArrowRight")
+    page.fill("#draft", reply := "Zounds, I have refunded $20 and it will arrive on Monday.")
+    lose_token("Kim")
+    sign_in_as("Kim")
+    expect(page.locator("#draft")).to_have_value(reply)
+    expect(page.locator("#reply-note")).to_contain_text("no lead has approved")
+    assert messages(page) == [("customer", QUESTION)]
+
+    # The server stores both records, but its answers are lost.
+    page.route("**/v1/feedback", lambda route: (route.fetch(), route.fulfill(status=503)), times=2)
+    press(page, "ControlOrMeta+Enter")
+    eventually(lambda: page.evaluate("0") or len(rows()) == 2, 30)
+    assert "event_id" in page.evaluate(KEPT)
+    page.reload()
+    page.wait_for_function(f"() => !{KEPT}.includes('event_id')")
+    assert rows() == [("shown",), ("used",)]
+
+    page.fill("#draft", "For Kim's eyes")
+    lose_token("Kim")
+    sign_in_as("Lee")
+    expect(page.locator("#paste")).to_be_focused()
+    assert (page.input_value("#draft"), messages(page)) == ("", [])
+    assert not re.search("Kim|parcel", page.evaluate(KEPT))
 
 
 def test_an_agent_signs_in_sees_only_reply_and_signs_out(visitor, server):
@@ -391,13 +469,17 @@ def test_an_agent_signs_in_sees_only_reply_and_signs_out(visitor, server):
     page.locator("#paste").focus()
     paste(page, QUESTION)
     assert offered(page)
-    for name in "Pick", "Sources":
-        expect(button(page, name)).to_have_count(0)
+    expect(button(page, "Pick")).to_have_count(0)
+    press(page, "Alt+s")
+    expect(page.locator(".source").first).to_contain_text("A lead can see where")
+    page.keyboard.type("Your parcel")
+    assert "Your parcel" in page.evaluate(KEPT)
     for part in "nav", "#templates-page", "#agent-field":
         expect(page.locator(part)).to_be_hidden()
     page.refusals.add("/v1/feedback")  # Leaving the page reports what was shown, too late.
     button(page, "Sign out").click()
     expect(page.get_by_label("Token")).to_be_visible()
+    assert "parcel" not in page.evaluate(KEPT)
     page.goto("/")
     expect(page).to_have_url(re.compile("/sign-in$"))
 
@@ -412,10 +494,21 @@ def test_the_theme_follows_the_system_until_it_is_chosen(page):
     expect(page.locator("body")).to_have_css("background-color", light)
 
 
-def test_in_a_side_panel_the_suggestions_are_in_sight(page):
+def test_in_a_side_panel_the_best_help_and_a_long_mails_question_are_in_sight(page):
     page.set_viewport_size({"width": 340, "height": 700})
     paste(page, f"Customer (Ana Ruiz): {QUESTION}")
     offered(page)
     expect(page.locator("#draft")).to_be_in_viewport(ratio=1)
-    expect(page.locator(".suggestion").nth(1)).to_be_in_viewport(ratio=1)
+    expect(page.locator(".suggestion").first).to_be_in_viewport(ratio=1)
+    assert page.locator("#conversation-title").bounding_box()["height"] < 30
+
+    story = [f"On day {n} we walked up the hill and pitched the tent there." * 3 for n in range(9)]
+    mail = [*story[:5], "Can you mend the pole?", *story[5:], "Ana"]
+    press(page, "Escape")
+    paste(page, "Subject: My tent\n\n" + "\n\n".join(mail))
+    shown = page.locator(".is-mail .wording p")
+    expect(shown).to_have_text([story[0], "Can you mend the pole?", "Ana"])
+    expect(shown.nth(1)).to_be_in_viewport(ratio=1)
+    page.get_by_role("button", name="more words").first.click()
+    expect(shown).to_have_text(mail)
     assert page.evaluate("document.documentElement.scrollWidth") <= 340

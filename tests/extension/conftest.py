@@ -20,7 +20,7 @@ class Proxy:
         self.reset()
 
     def reset(self):
-        self.asked, self.dropped, self.reply, self.is_down = [], [], None, False
+        self.asked, self.reply, self.is_down = [], None, False
 
     def bodies(self, route):
         return [body for path, body in self.asked if path == f"/v1/{route}"]
@@ -31,7 +31,6 @@ class Proxy:
 
     def __call__(self, request):
         if self.is_down or not request.path.startswith(f"{PREFIX}/"):
-            self.dropped.append(request.path.removeprefix(PREFIX))
             return None
         path, body = request.path.removeprefix(PREFIX), json.loads(request.body or "{}")
         if self.reply and path == "/v1/suggest":
@@ -40,6 +39,9 @@ class Proxy:
             fits = self.reply.startswith(typed) or typed.endswith("?")
             found = [{"id": "r1", "text": self.reply, "confidence": 0.9}] if fits else []
             return 200, "application/json", json.dumps({"suggestions": found}).encode()
+        if path == "/v1/answers":  # The list is then the suggestions', and Alt+1 takes the first.
+            self.asked.append((path, body))
+            return 200, "application/json", b'{"tickets": [], "articles": []}'
         headers = {**request.headers, "X-Forwarded-Prefix": PREFIX}
         answer = self._client.request(request.command, path, content=request.body, headers=headers)
         self.asked.append((path, body))

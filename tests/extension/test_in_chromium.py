@@ -9,6 +9,7 @@ from support import dovecot, roundcube
 from support.browsing import MARKUP, button, press
 from support.desk_pages import DESKS, EDITORS, MODULES, QUESTION
 from support.extension import answering
+from support.panel import OFFERED, settle
 from support.serving import database_of, eventually
 
 from rejoinder.store import feedback
@@ -43,7 +44,7 @@ def note(agent):
 
 
 def wait_for_suggestion(agent, text):
-    expect(agent.sidebar.locator("#suggestions:not([aria-busy])")).to_contain_text(text)
+    expect(agent.sidebar.locator(OFFERED)).to_contain_text([text])
 
 
 def open_editor(agent, name):
@@ -63,7 +64,7 @@ def open_editor(agent, name):
 
 def insert_template(agent):
     agent.sidebar.get_by_role("searchbox").fill("zebra")
-    button(agent.sidebar.locator(".found", has_text=agent.template), "Insert").click()
+    agent.sidebar.locator(".template .main", has_text=agent.template).click()
 
 
 def replace_with(agent, text):
@@ -160,7 +161,8 @@ def insert_reply(agent):
     wait_for_suggestion(agent, REPLY)
     press(agent.page, "Alt+1")
     expect(agent.page.locator(BOX)).to_have_text(REPLY)
-    expect(agent.sidebar.locator("#silence")).to_contain_text("Nothing to add")
+    expect(agent.sidebar.locator(".suggestion")).to_have_count(0)
+    settle(agent.sidebar)
 
 
 def said(request):
@@ -267,6 +269,12 @@ def test_on_an_unknown_page_only_what_is_plainly_a_sent_reply_is_recorded(agent)
     assert agent.site not in str(agent.proxy.asked)
 
 
+def wait_for_outage(agent):
+    """Wait until the worker holds feedback that it has failed to send."""
+    script = "Promise.all([chrome.storage.session.getKeys(), chrome.action.getBadgeText({})])"
+    until(agent, lambda: all(agent.worker.evaluate(script)))
+
+
 def test_a_forward_is_not_recorded_and_a_reply_is_once_the_server_is_back(agent):
     page = agent.page
     open_desk(agent, DESKS[4])
@@ -276,7 +284,7 @@ def test_a_forward_is_not_recorded_and_a_reply_is_once_the_server_is_back(agent)
     agent.proxy.is_down = True
     page.locator(BOX).fill("It left today.")
     page.click("#send")
-    until(agent, lambda: "/v1/feedback" in agent.proxy.dropped)
+    wait_for_outage(agent)
     agent.proxy.is_down = False
     assert [record["text"] for record in until(agent, agent.proxy.sent)] == ["It left today."]
 
@@ -293,11 +301,31 @@ def test_with_the_sidebar_closed_an_idle_page_is_not_read_and_feedback_waits_for
         until(agent, lambda: agent.proxy.bodies("suggest")[-1].get("typed"))
         agent.proxy.is_down = True
         page.click("#send")
-        until(agent, lambda: "/v1/feedback" in agent.proxy.dropped)
+        wait_for_outage(agent)
         agent.proxy.is_down = False
         assert [record["text"] for record in until(agent, agent.proxy.sent)] == ["It left today."]
     finally:
         agent.open_sidebar()
+
+
+def test_sending_an_inserted_slot_is_asked_about_and_grey_text_is_counted(agent):
+    page, asked = agent.page, []
+    open_desk(agent, DESKS[0])
+    agent.proxy.reply = "Please use [code]."
+    page.locator(BOX).press_sequentially("Please u")
+    expect_grey(agent, "se [code].")
+    press(page, "Tab")
+    expect(agent.sidebar.locator("#reply-reminder")).to_have_text("Still to fill: [code]")
+    for send in lambda: page.click("#send"), lambda: press(page, "Control+Enter"):
+        page.locator(BOX).focus()
+        page.once("dialog", lambda question: (asked.append(question.message), question.dismiss()))
+        send()
+    assert asked == ["Your reply still has [code] to fill. Go on anyway?"] * 2
+    expect(page.locator(BOX)).to_have_text("Please use [code].")
+    page.once("dialog", lambda question: question.accept())
+    page.click("#send")
+    (record,) = until(agent, agent.proxy.sent)
+    assert (record["outcome"], record["completed"]) == ("used", len("se ."))
 
 
 def test_feedback_outlives_the_sidebar_and_the_page(agent):
@@ -307,12 +335,16 @@ def test_feedback_outlives_the_sidebar_and_the_page(agent):
     agent.close_sidebar()
     page.keyboard.type(" Thanks!")
     page.evaluate("void (document.getElementById('send').onclick = () => location.assign('/next'))")
+    agent.proxy.is_down = True
     page.click("#send")
-    (record,) = until(agent, agent.proxy.sent)
     page.wait_for_url("**/next")
+    wait_for_outage(agent)
+    agent.proxy.is_down = False
+    (record,) = until(agent, agent.proxy.sent)
     agent.open_sidebar()
     assert (record["outcome"], record["suggestion"], record["id"]) == ("edited", "r1", "7")
     assert record["text"] == f"{REPLY} Thanks!"
+    assert record["inserted"] == [{"kind": "suggestion", "id": "r1", "text": REPLY}]
 
 
 def test_the_last_conversations_suggestions_are_not_recorded_under_the_next(agent):
@@ -417,7 +449,7 @@ def test_in_roundcube_from_the_customers_mail_to_the_sent_reply(agent, tmp_path)
 
     def first_suggestion():
         expect(note(agent)).to_have_text("Read from Roundcube.")
-        wording = agent.sidebar.locator("#suggestions:not([aria-busy]) .wording").first.inner_text()
+        wording = agent.sidebar.locator(OFFERED).first.inner_text()
         assert said(agent.proxy.bodies("suggest")[-1]) == [["customer", question]]
         return wording
 

@@ -26,6 +26,12 @@ window.desk = {
     this.data["ticket.conversation"].push(entry);
     fire("ticket.conversation.changed");
   },
+  /** Returns true, or why the app stops the saving that is tried at this `time`. */
+  save(time) {
+    Date.now = () => time;
+    const [, hook] = handlers.find(([name]) => name === "ticket.save");
+    return hook().catch((reason) => reason);
+  },
   async submit(isSaved = true) {
     const [html, isNote] = [this.html(), this.data["comment.type"] === "internalNote"];
     fire("ticket.submit.start");

@@ -50,7 +50,7 @@ def _manifest(origin: str) -> dict[str, Any]:
         "version": ".".join(re.findall(r"\d+", version("rejoinder"))[:3]),
         "minimum_chrome_version": "132",
         "icons": {"128": "extension/icon.png"},
-        "permissions": ["activeTab", "scripting", "sidePanel"],
+        "permissions": ["activeTab", "scripting", "sidePanel", "storage"],
         "host_permissions": [f"{origin}/*"],
         "optional_host_permissions": _ANY_SITE,
         "content_security_policy": {"extension_pages": policy},

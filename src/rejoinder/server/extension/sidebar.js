@@ -3,14 +3,15 @@
 // It is no part of any web page, so no page can read it, frame it or click in it.
 
 import { createClient } from "../console/client/client.js";
+import { HELD_KEY } from "../console/client/keys.js";
 import { $, el, fill, onSubmit } from "../console/common/dom.js";
 import { failure } from "../console/common/notices.js";
+import { keptFor, signOut } from "../console/panel/kept.js";
 import { mountPanel } from "../console/panel/panel.js";
-import { PICK_KEY, pickedBy } from "./page/keys.js";
 import { connect } from "./server.js";
 import { SERVER } from "./settings.js";
 import * as sites from "./sites.js";
-import { keep, recall } from "./storage.js";
+import { keep, recall, unsent } from "./storage.js";
 import { frontTab } from "./tab.js";
 
 const REVOKED = "Your token is no longer valid, and may be revoked. Ask a lead for a new one.";
@@ -40,15 +41,18 @@ const tab = await frontTab({
     if (hasChanged) tellSoon(state.text);
     if (isNew) layOut();
   },
-  pick: ({ at }) => pick(at),
-  took({ suggestion, isAll }) {
+  pick({ at }) {
     tell();
-    panel.took(suggestion, isAll);
+    panel.pick(at);
   },
-  sent({ request, text }) {
+  took({ suggestion, isAll, text }) {
+    tell();
+    panel.took(suggestion, isAll, text);
+  },
+  sent({ request, text, completions }) {
     tell();
     panel.show(request, { note: shown?.note });
-    panel.sent(text);
+    panel.sent(text, completions);
   },
   gone(url) {
     tell();
@@ -73,11 +77,6 @@ function tell() {
   panel.typed(shown.text);
 }
 
-function pick(at) {
-  tell();
-  panel.pick(at);
-}
-
 /** The page refuses to write unless it still shows the conversation that the panel does. */
 const write = (how) => tab.ask({ ...how, id: shown?.request.id, offered });
 const box = {
@@ -85,10 +84,13 @@ const box = {
     tell();
     return shown?.text;
   },
-  insert: (text, { isParagraph } = {}) => write({ text, isParagraph }),
-  replace: (text) => write({ text, isWhole: true }),
+  insert: (text, how) => write({ ...how, text }),
+  replace: (text, how) => write({ ...how, text, isWhole: true }),
   complete: (typed, suggestions) => suggestions.length && (offered = suggestions),
 };
+
+/** The worker sends it, since the sidebar may close first. */
+const outbox = { add: (record) => chrome.runtime.sendMessage({ type: "record", record }) };
 
 async function layOut() {
   const isIn = $("sign-in").hidden;
@@ -121,17 +123,20 @@ async function enter() {
     if (!(await recall("token"))) return fill($("problem"), failure(error, enter));
   }
   say();
-  panel = mountPanel($("panel"), { client, box });
+  panel = mountPanel($("panel"), { client, box, outbox, kept: keptFor((await recall("name")) ?? "") });
   tab.follow();
 }
 
 onSubmit($("sign-in"), async (fields) => {
   const token = fields.token.trim();
+  let name;
   try {
-    await createClient({ base: SERVER, token: () => token }).me();
+    ({ name } = await createClient({ base: SERVER, token: () => token }).me());
   } catch (error) {
     return say(error);
   }
+  if (name !== (await recall("name"))) await unsent.clear(); // It would count as this agent's.
+  await keep("name", name);
   await keep("token", token);
   location.reload(); // Nothing that the last token was shown stays.
 });
@@ -149,14 +154,15 @@ onSubmit($("turn-on"), async ({ site }) => {
   layOut();
 });
 
-$("sign-out").onclick = () => keep("token", "").then(() => location.reload());
-addEventListener("keydown", (event) => {
-  if (!shown || pickedBy(event) < 0) return;
-  event.preventDefault();
-  pick(pickedBy(event));
-});
+$("sign-out").onclick = async () => {
+  panel?.close();
+  await Promise.all([keep("token", ""), keep("name", ""), unsent.clear()]);
+  signOut();
+  location.reload();
+};
+addEventListener("keydown", tell, { capture: true }); // The panel's keys act on the latest text.
 
 fill($("server"), SERVER);
 const key = (name) => el("kbd", name);
-fill($("keys"), key(`${PICK_KEY}+1`), " to ", key("3"), " inserts. ", key("Tab"), " completes.");
+fill($("keys"), key(`${HELD_KEY}+1`), " to ", key("9"), " takes one. ", key("Tab"), " completes.");
 enter();

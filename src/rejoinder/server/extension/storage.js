@@ -1,6 +1,6 @@
-// What the extension keeps: the token and the sites.
+// What the extension keeps: the token, its holder's name, the sites, and unsent feedback.
 //
-// It is in IndexedDB, since content scripts could read `chrome.storage.local`.
+// The first three are in IndexedDB, since content scripts could read `chrome.storage.local`.
 
 const STORE = "kept";
 
@@ -36,3 +36,11 @@ export async function keep(key, value) {
   known.clear();
   changes.postMessage(key);
 }
+
+/** Feedback holds customers' text, so it waits in memory, where content scripts cannot read it. */
+export const unsent = {
+  set: (id, record) => chrome.storage.session.set({ [id]: record }),
+  remove: (id) => chrome.storage.session.remove(id),
+  values: async () => Object.values(await chrome.storage.session.get()),
+  clear: () => chrome.storage.session.clear(),
+};

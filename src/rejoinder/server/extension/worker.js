@@ -1,20 +1,24 @@
 // The service worker. It asks the server on a page's behalf, so that no page is near the token.
 //
 // A page gets only completions, which every agent may see. Past answers stay in the sidebar.
+// All feedback leaves from here, since a page or the sidebar may close before the server is back.
 
+import { outbox } from "../console/client/outbox.js";
 import { connect } from "./server.js";
 import * as sites from "./sites.js";
+import { unsent } from "./storage.js";
 
 const PATIENCE_MILLISECONDS = 10_000;
 const client = connect();
+const feedback = outbox({ feedback: (record) => reported(client.feedback(record)) }, unsent);
 let trouble;
 
 const services = {
   async complete({ request }) {
     const signal = AbortSignal.timeout(PATIENCE_MILLISECONDS);
-    return (await client.suggest(request, { signal })).suggestions[0];
+    return (await reported(client.suggest(request, { signal }))).suggestions[0];
   },
-  record: ({ record }) => client.feedback(record),
+  record: ({ record }) => void feedback.add(record),
 };
 
 /** Mark the toolbar's button, for an agent whose sidebar is closed. */
@@ -25,21 +29,25 @@ function report(message) {
   chrome.action.setTitle({ title: message ? `Rejoinder: ${message}` : "Rejoinder" });
 }
 
-async function serve(message, { origin }) {
-  if (!(await sites.listed()).includes(origin)) return undefined;
+async function reported(request) {
   try {
-    const answer = await services[message.type](message);
+    const answer = await request;
     report("");
     return answer;
   } catch (error) {
     report(error.message);
-    return undefined;
+    throw error;
   }
+}
+
+async function serve(message, { origin }) {
+  const isOn = origin === location.origin || (await sites.listed()).includes(origin);
+  return isOn ? services[message.type](message) : undefined;
 }
 
 chrome.runtime.onMessage.addListener((message, sender, answer) => {
   if (!Object.hasOwn(services, message.type)) return false;
-  serve(message, sender).then(answer);
+  serve(message, sender).then(answer, () => answer());
   return true;
 });
 

@@ -1,17 +1,20 @@
 // The sidebar app: it frames the server's panel, and passes messages between that and Zendesk.
 //
-// It writes only to the editor, and takes no part in saving, so it can neither send a reply nor
-// hold one up. The agent's token stays in the panel's frame.
+// It writes only to the editor, and never sends a reply. It holds one up only once, for a slot that
+// it inserted and that is still open. The agent's token stays in the panel's frame.
 
 import { flatten } from "./text.js"; // the extension's, which `package` adds
 import { conversationOf, isOwnReply, messageOf, PATHS } from "./ticket.js";
 
 const HEIGHT = "640px";
 const READY_MILLISECONDS = 3000;
+const DOUBLE_CLICK_MILLISECONDS = 1000;
 const zendesk = ZAFClient.init();
 const frame = document.getElementById("panel");
 const problem = document.getElementById("problem");
 const server = new URL(frame.dataset.src).origin;
+const insertedSlots = new Set();
+let warned; // of open slots: { text, time }
 let isReady = false;
 let known; // how many entries the conversation had
 let submitted; // the public reply that is being submitted
@@ -65,6 +68,16 @@ async function noteSubmitted() {
   submitted = isNote ? undefined : text.trim();
 }
 
+/** Returns true to let Zendesk save, or else the reason to show. */
+async function checkSlots() {
+  const { text, isNote } = await comment();
+  const open = [...insertedSlots].filter((slot) => text.includes(slot));
+  if (isNote || !open.length) return true;
+  if (warned?.text !== text) warned = { text, time: Date.now() };
+  else if (Date.now() - warned.time > DOUBLE_CLICK_MILLISECONDS) return true;
+  return `Still to fill: ${open.join(", ")}. Submit again to send it as it is.`;
+}
+
 function recordSubmitted() {
   if (!submitted) return;
   tell("sent", { text: submitted });
@@ -81,7 +94,8 @@ async function write(change) {
   }
 }
 
-async function hear({ rejoinder: action, html }) {
+async function hear({ rejoinder: action, html, slots = [] }) {
+  for (const slot of slots) insertedSlots.add(slot);
   if (action === "insert") await write(() => zendesk.invoke("ticket.editor.insert", html));
   if (action === "replace") await write(() => zendesk.set("comment.text", html));
   if (action !== "ready") return;
@@ -106,6 +120,11 @@ zendesk.on("ticket.conversation.changed", inTurn(showConversation));
 zendesk.on("ticket.subject.changed", inTurn(showConversation));
 zendesk.on("ticket.assignee.group.name.changed", inTurn(showConversation));
 zendesk.on("comment.text.changed", inTurn(tellTyped));
+// A fault here must never keep a ticket from being saved.
+zendesk.on("ticket.save", async () => {
+  const verdict = insertedSlots.size ? await checkSlots().catch(() => true) : true;
+  return verdict === true || Promise.reject(verdict);
+});
 zendesk.on("ticket.submit.start", inTurn(noteSubmitted));
 zendesk.on("ticket.submit.done", inTurn(recordSubmitted));
 zendesk.on("ticket.submit.fail", inTurn(() => (submitted = undefined)));

@@ -45,15 +45,17 @@ function recordOf({ id, inbox_id, meta, messages, additional_attributes }) {
     team: text(meta?.team?.name) ?? "",
     team_id: text(meta?.team?.id) ?? "",
     messages: (Array.isArray(messages) ? messages : [])
-      .filter((message) => text(message?.content)?.trim() && !message.content_attributes?.deleted)
+      .filter((message) => hasContent(message) && !message.content_attributes?.deleted)
       .map((message) => ({
         role: roleOf(message),
-        text: text(message.content),
+        text: text(message.content) ?? "",
         format: isMarkdown(message) ? "markdown" : undefined,
         author: text(message.sender?.name),
       })),
   };
 }
+
+const hasContent = (message) => text(message?.content)?.trim() || message?.attachments?.length;
 
 const isOf = (message, ...kinds) => kinds.includes(word(message.message_type));
 

@@ -10,14 +10,14 @@ import * as reply from "../reply/page.js";
 import { poll } from "./context.js";
 
 const TEXTS = {
-  waiting: "When the customer writes, up to three replies appear here.",
+  waiting: "When the customer writes, the best help appears here.",
   afterSending: "Paste it into Chatwoot’s reply box.",
 };
 let record, conversations;
 
 const identify = signing({
-  signedIn(client) {
-    reply.start(client, TEXTS);
+  signedIn(client, kept) {
+    reply.start(client, { kept, texts: TEXTS });
     $("reply-page").hidden = false;
     conversations = following(client, reply.follow);
     conversations.follow(record);
@@ -25,7 +25,7 @@ const identify = signing({
   signedOut() {
     conversations?.stop();
     conversations = undefined;
-    reply.leave();
+    reply.stop();
     $("reply-page").hidden = true;
   },
 });

@@ -3,6 +3,7 @@
 import { finalLine } from "./stream.js";
 
 const KEEPALIVE_LENGTH = 10_000; // Browsers send only 64 kB after a page has closed.
+const FEEDBACK_MILLISECONDS = 30_000;
 const UNREACHABLE = "The server cannot be reached. Check that it is running.";
 const TOO_SLOW = "The server does not answer in time.";
 const BROKEN_OFF = "The connection broke before the draft was finished.";
@@ -39,7 +40,7 @@ export function createClient({ base, token, refused }) {
 
   /**
    * `body` is a file or a record. Returns the answer's record, or its text if it is not JSON.
-   * With `read`, an answer that is no refusal is passed to it as a stream.
+   * With `read`, an answer that is no refusal is passed to it unread.
    */
   async function call(method, path, { query, body, keepalive, headers, signal, read } = {}) {
     const isFile = body instanceof Blob;
@@ -61,7 +62,7 @@ export function createClient({ base, token, refused }) {
       signal?.throwIfAborted();
       throw new ApiError(UNREACHABLE, 0);
     }
-    if (response.ok) return read ? read(response.body) : answer;
+    if (response.ok) return read ? read(response) : answer;
     if (response.status === 401) refused?.();
     throw new ApiError(reason(response.status, answer), response.status, answer);
   }
@@ -78,7 +79,7 @@ export function createClient({ base, token, refused }) {
     suggest: (request, options) => post("suggest", request, options),
     /** Returns { tickets, articles, notice }. */
     answers: (request, options) => post("answers", request, options),
-    /** Takes { words, inbox, team, limit }, and returns { tickets, articles, templates }. */
+    /** Takes { words, limit } and any scope, and returns { tickets, articles, templates }. */
     search: (query, options) => post("search", query, options),
     /** Returns { summary, method, notice, unsupported }. */
     summarize: (request, options) => post("summarize", request, options),
@@ -91,7 +92,7 @@ export function createClient({ base, token, refused }) {
     /** Returns { drafts, notice }. `onText` hears the text so far, which is only for reading. */
     async draft(request, { signal, onText } = {}) {
       const body = { ...request, model: "grounded", stream: true };
-      const read = (stream) => finalLine(stream, (line) => "text" in line && onText?.(line.text));
+      const read = ({ body }) => finalLine(body, (line) => "text" in line && onText?.(line.text));
       const last = await call("POST", "draft", { body, signal, read });
       if (!last.drafts) throw new ApiError(last.error ?? BROKEN_OFF, 0);
       return last;
@@ -100,10 +101,14 @@ export function createClient({ base, token, refused }) {
     /**
      * Send a record at once, since a page that is closing may get no time to. The server is asked
      * not to hold it while the database is busy: suggestions need one of the six connections.
+     * Returns whether it is stored, and not just waiting in the server's memory.
      */
     feedback(body) {
       const keepalive = JSON.stringify(body).length < KEEPALIVE_LENGTH;
-      return call("POST", "feedback", { body, keepalive, headers: { Prefer: "respond-async" } });
+      const headers = { Prefer: "respond-async" };
+      const signal = AbortSignal.timeout(FEEDBACK_MILLISECONDS);
+      const read = ({ status }) => status !== 202;
+      return call("POST", "feedback", { body, keepalive, headers, signal, read });
     },
   };
 }

@@ -1,17 +1,17 @@
-// What became of the suggestions for one reply. It is recorded once, when that is known:
-// as "shown", and as "used", "edited" or "dismissed" too if it came to that.
+// What became of the help for one reply. It is recorded once, when that is known: as "shown", and
+// as "used" or "edited" too if it came to that.
 //
 // A turn is plain JSON, which these functions change in place. Those that end it return the records
-// to pass to `client.feedback`, and leave it ready for the next reply.
+// to add to the outbox, and leave it ready for the next reply.
 
 import { ITEM } from "./html.js";
-import { onlyFills } from "./slots.js";
+import { onlyFills, SLOT } from "./slots.js";
 
-const MAX_SHOWN = 20;
+const MAX_LISTED = 20; // The server takes no more.
 const ITEMS = new RegExp(ITEM, "gm");
-const RETRY_SECONDS = [1, 2, 4, 8, 15, 30, 60, 60, 120, 300];
 
-export const newTurn = () => ({ request: null, shown: [], inserted: null });
+const emptyBox = () => ({ chosen: null, inserted: [], completions: [] });
+export const newTurn = () => ({ request: null, shown: [], ...emptyBox() });
 
 /** A completion of only the next few words is no reply, and feedback does not name it. */
 export const isWholeReply = ({ id }) => !id.startsWith("phrase-");
@@ -24,34 +24,39 @@ const idsOf = (suggestions) => suggestions.filter(isWholeReply).map(({ id }) => 
 export function saw(turn, request, suggestions) {
   if (!suggestions.length) return;
   // With nothing typed, new suggestions mean a corrected conversation, and replace the old.
-  const earlier = request.typed || turn.inserted ? turn.shown : [];
+  const earlier = request.typed || turn.chosen ? turn.shown : [];
   turn.request = request;
-  turn.shown = [...new Set([...earlier, ...idsOf(suggestions)])].slice(0, MAX_SHOWN);
+  turn.shown = [...new Set([...earlier, ...idsOf(suggestions)])].slice(0, MAX_LISTED);
 }
 
+/** Note that the reply is begun afresh. */
+export const begun = (turn) => Object.assign(turn, emptyBox());
+
 /** Note which suggestion is in the reply box, or with null that none is. */
-export function inserted(turn, suggestion) {
+export function chose(turn, suggestion) {
   const isReply = suggestion && isWholeReply(suggestion);
-  turn.inserted = isReply ? { id: suggestion.id, text: suggestion.text } : null;
+  turn.chosen = isReply ? { id: suggestion.id, text: suggestion.text } : null;
 }
+
+/** Note text that was put in the box. `kind` is "suggestion", "answer", "article" or "draft". */
+export function inserted(turn, { kind, text, id }) {
+  turn.inserted = [...turn.inserted, { kind, text, id }].slice(-MAX_LISTED);
+}
+
+/** Note grey text that was taken. */
+export const completed = (turn, text) => turn.completions.push(text);
 
 /** End the turn with the reply that was sent: as used, as edited, or as written from scratch. */
 export function sent(turn, request, text) {
-  const chosen = turn.inserted;
+  const { chosen, inserted, completions } = turn;
   const outcome = !chosen ? "shown" : onlyFills(flat(chosen.text), flat(text)) ? "used" : "edited";
-  return end(turn, before(request, text), { outcome, text, suggestion: chosen?.id });
-}
-
-export function dismissed(turn, suggestions) {
-  turn.shown = idsOf(suggestions);
-  return end(turn, turn.request, { outcome: "dismissed" });
+  const saved = { inserted, completed: lengthLeft(completions, text) };
+  return end(turn, before(request, text), { outcome, text, suggestion: chosen?.id, ...saved });
 }
 
 /** End a turn in which nothing was sent. */
-export function abandoned(turn) {
-  turn.inserted = null;
-  return turn.shown.length ? end(turn, turn.request, { outcome: "shown" }) : [];
-}
+export const abandoned = (turn) =>
+  end(turn, turn.shown.length ? turn.request : null, { outcome: "shown" });
 
 /** Returns the conversation that a reply answered. A help desk may already show the reply in it. */
 export function before(request, text) {
@@ -60,17 +65,17 @@ export function before(request, text) {
   return isThere ? { ...request, messages: request.messages.slice(0, -1) } : request;
 }
 
-/** Run `send`, and again for ten minutes while the server is away. Nothing is kept on disk. */
-export async function deliver(send) {
-  for (const seconds of [...RETRY_SECONDS, 0]) {
-    try {
-      return await send();
-    } catch ({ status }) {
-      if (status && status < 502) break; // It was refused, and would be again.
-    }
-    await new Promise((later) => setTimeout(later, seconds * 1000));
+/** Count the completions' characters that still stand in a text, each once, and none in a slot. */
+function lengthLeft(completions, text) {
+  const pieces = completions.flatMap((each) => each.split(SLOT).filter((_, at) => at % 2 === 0));
+  let [rest, length] = [text, 0];
+  for (let piece of pieces) {
+    while (!rest.includes(piece)) piece = piece.replace(/\s*\S*$/, ""); // Its end may be rewritten.
+    if (!piece.trim()) continue;
+    rest = rest.replace(piece, "\0");
+    length += [...piece].length;
   }
-  return undefined;
+  return length;
 }
 
 function end(turn, request, result) {

@@ -23,6 +23,9 @@ export function slotsIn(text) {
   }));
 }
 
+/** Returns the slots in a text, each once: ["[order number]"]. */
+export const slotNames = (text) => [...new Set(text.match(SLOT))];
+
 /** Returns where `wording` stands in `text`, however its slots are filled: { start, end }. */
 export function findWording(wording, text) {
   const literal = (piece) => piece.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/\s+/g, "\\s+");

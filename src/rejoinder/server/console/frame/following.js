@@ -4,6 +4,9 @@ import { latestOnly } from "../client/latest.js";
 import { $, fill } from "../common/dom.js";
 import { failure } from "../common/notices.js";
 
+/** A customer's message with no text is a picture or a file, which the agent must know of. */
+const isShown = ({ role, text }) => role === "customer" || text.trim();
+
 /** `show(conversation)` is given plain text. Returns { follow, stop }. */
 export function following(client, show) {
   const latest = latestOnly();
@@ -12,7 +15,7 @@ export function following(client, show) {
   function convert(conversation) {
     const done = ({ messages }) => {
       fill($("startup"));
-      show({ ...conversation, messages: messages.filter(({ text }) => text.trim()) });
+      show({ ...conversation, messages: messages.filter(isShown) });
     };
     const failed = (error) => fill($("startup"), failure(error, () => convert(conversation)));
     latest(client.plain({ messages: conversation.messages }), done, failed);

@@ -1,6 +1,7 @@
-// The panel in any help desk's frame. docs/framing.md has the messages that the two exchange.
+// The panel in any help desk's frame. docs/reference/formats.md has the messages that they exchange.
 
 import { toHtml } from "../client/html.js";
+import { slotNames } from "../client/slots.js";
 import { $, fill } from "../common/dom.js";
 import { blank, loading } from "../common/notices.js";
 import { me } from "../common/session.js";
@@ -15,7 +16,8 @@ let client, panel, conversations; // while an agent is signed in
 /** Ask the desk to write in its box. The id tells it which conversation the text is for. */
 function write(action, whole, { isParagraph = false } = {}) {
   const message = { id: desk.conversation?.id, text: whole, html: toHtml(whole, { isParagraph }) };
-  parent.postMessage({ rejoinder: action, ...message, isParagraph }, desk.origin);
+  const slots = slotNames(whole); // The desk can stop a reply in which one is still open.
+  parent.postMessage({ rejoinder: action, ...message, isParagraph, slots }, desk.origin);
 }
 
 function replace(whole) {
@@ -24,14 +26,14 @@ function replace(whole) {
 }
 
 const identify = signing({
-  signedIn(given) {
+  signedIn(given, kept) {
     const box = {
       text: () => desk.typed,
       insert: (whole, options) => write("insert", whole, options),
       replace: desk.canReplace ? replace : undefined,
     };
     client = given;
-    panel = mountPanel($("panel"), { client, box });
+    panel = mountPanel($("panel"), { client, box, kept });
     conversations = following(client, ({ note, ...conversation }) =>
       panel.show({ ...conversation, agent: me.name }, { note }),
     );
@@ -40,7 +42,7 @@ const identify = signing({
   },
   signedOut() {
     conversations?.stop();
-    panel?.clear();
+    panel?.close();
     client = panel = conversations = undefined;
     $("panel").hidden = true;
   },
@@ -55,11 +57,11 @@ function conversationOf({ id, subject, inbox, inbox_id, team, team_id, messages 
     team: text(team),
     team_id: text(team_id),
     messages: (Array.isArray(messages) ? messages : [])
-      .filter((message) => text(message?.text))
+      .filter((message) => text(message?.text) || message?.role === "customer")
       .map(({ role, format, ...rest }) => ({
         role,
         format,
-        text: text(rest.text),
+        text: text(rest.text) ?? "",
         author: text(rest.author),
       })),
   };
@@ -85,7 +87,7 @@ const HANDLERS = {
     if (mine && format) said = await converted(said, format).catch(() => "");
     if (mine === panel && id === desk.conversation?.id) panel?.sent(said);
   },
-  pick: ({ index }) => panel?.pick(index),
+  pick: ({ index }) => Number.isInteger(index) && void panel?.pick(index),
 };
 
 async function converted(reply, format) {

@@ -6,6 +6,7 @@ import { base } from "../common/api.js";
 import { $, el, fill, onSubmit } from "../common/dom.js";
 import { failure, loading, note } from "../common/notices.js";
 import { me, recall, remember } from "../common/session.js";
+import { keptFor, signOut } from "../panel/kept.js";
 
 const NOT_VALID = "That token is not valid. Check it, or ask a lead for a new one.";
 const NOT_AN_AGENTS = "That token is a lead’s, and is too powerful to keep here. Use an agent’s.";
@@ -13,6 +14,7 @@ const NOT_AN_AGENTS = "That token is a lead’s, and is too powerful to keep her
 /**
  * Returns a function that is told who the desk says is there: { key, name }. That grants nothing,
  * but agents who share a browser each have their own token, which is kept under their `key`.
+ * `signedIn(client, kept)` gets what `mountPanel` needs.
  */
 export function signing({ signedIn, signedOut }) {
   const latest = latestOnly();
@@ -38,7 +40,7 @@ export function signing({ signedIn, signedOut }) {
       fill($("who"), me.name);
       fill($("startup"));
       $("sign-out").hidden = !who.has_sign_in;
-      signedIn((current = client));
+      signedIn((current = client), keptFor(`${user.key} ${me.name}`));
     };
     const failed = (error) => showInstead(failure(error, () => signIn(token)));
     latest(check(client, token), decided, failed);
@@ -48,6 +50,7 @@ export function signing({ signedIn, signedOut }) {
     event.preventDefault();
     remember(user.key, "");
     signIn("");
+    signOut();
   };
 
   return (next) => {

@@ -1,19 +1,18 @@
-// Past answers and articles for the conversation, or whatever the search box finds.
+// Asks for past answers and articles for the conversation, or for whatever is in the search box.
 
 import { latestOnly } from "../client/latest.js";
 import { el, fill } from "../common/dom.js";
 import { failure, withCode } from "../common/notices.js";
-import { counted, percent } from "../common/words.js";
+import { counted } from "../common/words.js";
 import { answerCard, articleCard, templateCard } from "./cards.js";
 
 const TYPING_MILLISECONDS = 250;
 const SEARCH_LIMIT = 5; // of each kind
 const CARDS = { answer: answerCard, article: articleCard, template: templateCard };
-const TITLE = "Past answers and articles";
 
-export function answerList({ client, box, lead, request, record, keepFocus }, reply) {
+export function answering(context, reply, list) {
+  const { client, box, lead, request, record } = context;
   const latest = latestOnly();
-  const list = el("ol", { id: "answers", ariaLabel: TITLE });
   const status = el("div", { id: "answers-note", role: "status" });
   const leadsNotice = el("p.aside", { id: "answers-notice" });
   const search = el("input", {
@@ -23,120 +22,101 @@ export function answerList({ client, box, lead, request, record, keepFocus }, re
     autocomplete: "off",
     dir: "auto",
     ariaLabel: "Search past answers, articles and templates",
-    placeholder: `Search these and templates${box.element ? " ( / )" : ""}`,
+    placeholder: `Search answers and articles${box.element ? " ( / )" : ""}`,
     oninput: refreshSoon,
     onkeydown: onKey,
   });
-  const jumpButton = el("span"); // It is shown in place of suggestions, if there are results.
   const recorded = new Set(); // feedback in this conversation, such as "opened article 7"
-  const focusFirst = () => list.querySelector(".buttons button")?.focus();
-  const say = (text) => fill(status, el("p.aside", text));
+  const words = () => search.value.trim();
   let timer;
 
   function refresh() {
-    clear();
-    const words = search.value.trim();
-    const { messages, inbox_id, team_id, inbox = inbox_id, team = team_id } = request();
-    if (!words && !messages.length) return say("Those that fit the conversation appear here.");
-    list.ariaBusy = "true";
-    latest(
-      words ? client.search({ words, inbox, team, limit: SEARCH_LIMIT }) : client.answers(request()),
-      (found) => show(found, words),
-      (error) => {
-        list.ariaBusy = null;
-        fill(status, failure(error, refresh));
-      },
-    );
+    const { messages, inbox, inbox_id, team, team_id } = request();
+    const query = { words: words(), inbox, inbox_id, team, team_id, limit: SEARCH_LIMIT };
+    if (!query.words && !messages.length) return clear();
+    expect();
+    const failed = (error) => (clear(), fill(status, failure(error, context.refresh)));
+    latest(query.words ? client.search(query) : client.answers(request()), show, failed);
   }
 
   function refreshSoon() {
-    clear();
-    list.ariaBusy = "true";
+    expect();
     timer = setTimeout(refresh, TYPING_MILLISECONDS);
   }
 
+  function expect() {
+    list.expect("found");
+    clear(true);
+  }
+
   /** Remove the results, and ignore any request that is still pending. */
-  function clear() {
+  function clear(isExpected = false) {
     clearTimeout(timer);
     latest();
-    if (list.matches(":focus-within")) keepFocus();
-    fill(list).ariaBusy = null;
     fill(status);
-    fill(jumpButton);
+    list.show({ found: [], results: words() ? [] : null }, !isExpected && "found");
   }
 
-  function show({ tickets, articles, templates = [], notice }, words) {
-    const cards = Object.entries({ answer: tickets, article: articles, template: templates })
-      .flatMap(([kind, items]) => items.map((item) => ({ ...item, kind })))
+  function show({ tickets, articles, templates = [], notice }) {
+    const items = Object.entries({ answer: tickets, article: articles, template: templates })
+      .flatMap(([kind, each]) => each.map((found) => ({ ...found, kind })))
       .filter(({ kind, id }) => !recorded.has(`dismissed ${kind} ${id}`))
-      .sort((a, b) => b.confidence - a.confidence)
-      .map((item) => CARDS[item.kind](item, actions(item, words)));
-    fill(list, cards).ariaBusy = null;
+      .map(itemFor);
     fill(leadsNotice, lead && notice && withCode(notice));
-    if (words) say(cards.length ? counted(cards.length, "result") : "Nothing matches these words.");
-    else if (!cards.length) say("None is near this conversation. Try a search.");
-    updateJumpButton();
+    if (!words()) return list.show({ found: items }, "found");
+    // A search gives all kinds their relevance on one scale.
+    list.show({ results: items.sort((a, b) => b.confidence - a.confidence) }, "found");
+    const count = items.length ? counted(items.length, "result") : "Nothing matches these words.";
+    fill(status, el("p.aside", count));
   }
 
-  function updateJumpButton() {
-    const button = el("button.primary", { onclick: focusFirst }, "See past answers and articles");
-    fill(jumpButton, list.children.length > 0 && button);
-  }
-
-  function actions({ kind, id, confidence }, words) {
-    const recordOnce = (outcome) => {
+  function itemFor(found) {
+    const { kind, id } = found;
+    const origin = kind === "template" ? { kind: "suggestion", id } : { kind };
+    // With no conversation, the words searched for are the question.
+    const asked = !request().messages.length && { messages: [{ role: "customer", text: words() }] };
+    function recordOnce(outcome) {
       const key = `${outcome} ${kind} ${id}`;
       if (kind === "template" || recorded.has(key)) return;
       recorded.add(key);
-      // With no conversation, the words searched for are the question.
-      const asked = !request().messages.length && { messages: [{ role: "customer", text: words }] };
       record({ ...request(), ...asked, outcome, [kind]: id });
-    };
-    return {
+    }
+    const card = CARDS[kind](found, {
       lead,
-      score: `${percent(confidence)} ${words ? "match" : "likely"}`,
-      isOpen: recorded.has(`opened ${kind} ${id}`),
+      blocked: context.refresh,
       opened: () => recordOnce("opened"),
       async insert(text, warning) {
-        if (await reply.insertPart(text, warning)) recordOnce("inserted");
+        if (await reply.insertPart(text, origin, warning)) recordOnce("inserted");
       },
-      dismiss({ target }) {
-        recordOnce("dismissed");
-        const card = target.closest(".found");
-        const next = card.nextElementSibling ?? card.previousElementSibling;
-        if (next) next.querySelector(".buttons button").focus({ preventScroll: true });
-        else keepFocus();
-        card.remove();
-        fill(status);
-        updateJumpButton();
-      },
-    };
+      dismiss: () => (recordOnce("dismissed"), list.remove(item)),
+    });
+    const item = { ...found, ...card };
+    return item;
   }
 
   function onKey(event) {
     if (event.isComposing) return;
-    if (event.key === "ArrowDown") focusFirst();
-    else if (event.key === "Escape" && search.value) endSearch(), refresh();
+    if (event.key === "ArrowDown") list.focus();
+    else if (event.key === "Escape" && search.value) endSearch();
     else return;
     event.preventDefault();
   }
 
-  const endSearch = () => (search.value = "");
+  const emptySearch = () => (search.value = "");
+  const endSearch = () => search.value && (emptySearch(), refresh());
 
   /** A help desk's messages arrive by themselves, and must not interrupt a search. */
   function follow(isEdit) {
     if (isEdit) refreshSoon();
-    else if (!search.value.trim()) refresh();
+    else if (!words() || status.querySelector(".is-error")) refresh();
   }
 
-  const parts = [el("div.heading", el("h2", TITLE)), search, status, list, leadsNotice];
   return {
-    element: el("section.panel", { id: "finding", ariaLabel: TITLE }, parts),
-    jumpButton,
+    search,
+    element: [status, leadsNotice],
     follow,
-    focusFirst,
     endSearch,
-    focusSearch: () => search.focus(),
-    forget: () => (endSearch(), recorded.clear()),
+    sent: () => (emptySearch(), clear()),
+    forget: () => (emptySearch(), recorded.clear()),
   };
 }

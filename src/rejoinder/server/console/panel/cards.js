@@ -1,137 +1,206 @@
-// The cards of a past answer, an article, a template and a draft's source.
+// A card for each kind of help. All are laid out alike, and answer to the same keys.
 //
-// The first three take `on`, which has the card's `score`, whether it `isOpen`, any `lead`'s tools,
-// and the actions `opened()`, `insert(text, warning)` and `dismiss()`.
+// Each function returns an item for list.js:
+//   take()     Inserts wording that is ready to send. What is for reference opens first, to be read.
+//   source()   Shows where it comes from.
+//   dismiss()  Takes it off the list, if `on.dismiss` is given.
+// `on` has `insert(text, warning)`, and perhaps `opened()`, `dismiss()` and a `lead`'s tools.
 
-import { el, fill } from "../common/dom.js";
+import { ADDRESS } from "../client/html.js";
+import { HELD_KEY } from "../client/keys.js";
+import { el, fill, keyHint } from "../common/dom.js";
 import { isWebAddress, link, withLinks } from "../common/links.js";
 import { withSlotsMarked } from "../common/slots.js";
 import { calendarDay, shortened } from "../common/words.js";
-import { CHECK_BEFORE_SENDING } from "./check.js";
+import { CHECK, CHECK_BEFORE_SENDING, checkMark, methodBadge } from "./check.js";
+import { withUnsupportedMarked } from "./unsupported.js";
 
-const FOLDED_LENGTH = 160;
+const FOLDED_LENGTH = 600;
+const TYPED_LENGTH = 30;
 const ID_LENGTH = 24;
+const LINK_LENGTH = 36;
+const HEADING_MARK = /^#{1,6} +/gm;
+const OTHER_TICKET = "Another customer’s ticket";
 const CHECK_ANSWER = "This was written for another customer. Check that it holds for this one.";
 const CHECK_INTERNAL = "This comes from an internal article. Check that the customer may see it.";
+const OWN_WORDING =
+  "Your team has sent this to several customers, or a lead wrote it. A lead can see where.";
 
-export function answerCard(answer, on) {
-  const { text, question, date, worked, solved } = answer;
-  const stored = el("div");
-  return card(
-    [
-      otherTicket(),
-      worked && el("span.badge.is-approved", "The customer said it worked"),
-      solved && !worked && el("span.badge.is-approved", "Solved"),
-    ],
-    [asked(question), foldable(text, on), stored],
-    [on.score, date && calendarDay(date), ticket(answer, stored, on)],
-    [
-      action("Insert", () => on.insert(text, CHECK_ANSWER)),
-      on.lead && action("Make a template", () => on.lead.editAsTemplate(answer)),
-      dismissal(on),
-    ],
-  );
+export function suggestionCard(suggestion, on) {
+  const { text, check } = suggestion;
+  const source = wordingSource(suggestion, on);
+  const wording = withSlotsMarked(text);
+  return readyCard("suggestion", { label: "Suggestion", text, wording, check, source }, on);
 }
 
-export function articleCard({ title, url, passage, internal }, on) {
+/** `typed` is what the completion goes on from. */
+export function completionCard({ text, check }, typed, on) {
+  const start = text.startsWith(typed) ? typed : "";
+  const rest = text.slice(start.length);
+  const wording = [start && el("span.typed", endOf(start)), withSlotsMarked(rest)];
+  return readyCard("suggestion", { text, wording, check }, on);
+}
+
+export function draftCard(draft, on) {
+  const { text, check, sources, unsupported } = draft;
+  const wording = withUnsupportedMarked(text, unsupported, withSlotsMarked);
+  const listed = () => el("ol.sources", sources.map((each) => draftSource(each, on.lead)));
+  const source = sources.length > 0 && inPlace(listed);
+  return readyCard("draft", { label: methodBadge(draft), text, wording, check, source }, on);
+}
+
+export function templateCard(template, on) {
+  const { title, text, state } = template;
+  const check = state !== "approved";
+  const label = check ? "Unreviewed template" : "Approved template";
+  const wording = [!text.startsWith(title) && el("strong", title), withSlotsMarked(text)];
+  const insert = () => on.insert(text, check && CHECK_BEFORE_SENDING);
+  const source = wordingSource(template, on);
+  return readyCard("template", { label, text, wording, source }, { insert });
+}
+
+export function answerCard(answer, on) {
+  const { text, question, date, worked, solved, url } = answer;
+  const outcome = worked ? "It worked" : solved && "Solved";
+  const parts = {
+    label: [otherTicket(), date && el("span.date", calendarDay(date))],
+    title: [outcome && el("span.outcome", `✓ ${outcome}`), asked(question)],
+    text,
+    spoken: `${OTHER_TICKET}. ${text}`,
+    source: isWebAddress(url) ? { url } : inPlace(() => storedTicket(answer, on.lead)),
+    actions: [
+      action("Insert", () => on.insert(text, CHECK_ANSWER)),
+      on.lead && action("Make a template", () => on.lead.editAsTemplate(answer), ".quiet"),
+    ],
+  };
+  return referenceCard("answer", parts, on);
+}
+
+export function articleCard({ title, url, internal, ...article }, on) {
+  const passage = article.passage.replace(HEADING_MARK, "");
   const insert = (text) => () => {
     if (!internal) on.insert(text);
     else if (confirm(`“${title}” is internal, and not meant for customers. Insert it anyway?`))
       on.insert(text, CHECK_INTERNAL);
   };
-  return card(
-    internal
-      ? el("span.badge.is-blocked", "Internal article: not for customers")
-      : el("span.badge", "Article"),
-    [
-      el("h3", { dir: "auto" }, recordingClicks(link(url, title), on)),
-      foldable(passage, on, String), // Brackets in an article are not slots.
-    ],
-    [on.score],
-    [
+  const parts = {
+    label: internal ? el("span.badge.is-blocked", "Internal: not for customers") : "Article",
+    title: el("strong", title),
+    text: passage,
+    marked: String, // Brackets in an article are not slots.
+    spoken: `${internal ? "Internal article" : "Article"}: ${title}`,
+    source: isWebAddress(url) ? { url } : inPlace(() => el("p.aside", "It has no web address.")),
+    actions: [
       isWebAddress(url) && action("Insert link", insert(url)),
       action("Insert passage", insert(passage)),
-      dismissal(on),
     ],
-  );
-}
-
-export function templateCard({ title, text, state }, on) {
-  const isApproved = state === "approved";
-  return card(
-    el("span.badge", isApproved ? "Approved template" : "Unreviewed template"),
-    [!text.startsWith(title) && el("h3", { dir: "auto" }, title), foldable(text, on)],
-    [on.score],
-    action("Insert", () => on.insert(text, !isApproved && CHECK_BEFORE_SENDING)),
-  );
-}
-
-/** A source is only read, so its card has no actions and records nothing. */
-export function sourceCard(source, lead) {
-  const { kind, title, url, text } = source;
-  const on = { lead, isOpen: false, opened() {} };
-  const isTicket = kind === "ticket";
-  const stored = el("div");
-  return card(
-    isTicket ? otherTicket() : el("span.badge", kind === "article" ? "Article" : "Template"),
-    [
-      title && (isTicket ? asked(title) : el("h3", { dir: "auto" }, link(url, title))),
-      foldable(text, on, kind === "article" ? String : withSlotsMarked),
-      stored,
-    ],
-    [isTicket && ticket(source, stored, on)],
-  );
-}
-
-const otherTicket = () => el("span.badge.is-check", "Another customer’s ticket");
-const asked = (question) =>
-  el("p.asked", { dir: "auto" }, el("strong", "Asked: "), question.replace(/\s*\n\s*/g, " · "));
-
-function card(badges, body, facts, actions) {
-  const listed = facts.filter(Boolean).map((fact) => el("span", fact));
-  return el(
-    "li.found",
-    el("div.badges", badges),
-    body,
-    el("div.footer", el("div.buttons", actions), el("p.facts", listed)),
-  );
-}
-
-const action = (label, onclick) => el("button.small", { onclick }, label);
-const dismissal = (on) => el("button.quiet.small", { onclick: on.dismiss }, "Dismiss");
-
-/** Wrap content so that following a link in it is recorded as "opened". */
-const recordingClicks = (content, on) =>
-  el("span", { onclick: ({ target }) => target.href && on.opened() }, content);
-
-function toggle(label, isOpen, show, on) {
-  const button = el("button.quiet.small");
-  const set = (value) => {
-    button.ariaExpanded = value;
-    fill(button, label(value));
-    show(value);
   };
-  button.onclick = () => {
-    set(button.ariaExpanded === "false");
-    on.opened();
-  };
-  set(isOpen);
-  return button;
+  return referenceCard("article", parts, on);
 }
 
-function foldable(text, on, marked = withSlotsMarked) {
+/** Wording that is ready to send. The whole card inserts it. */
+function readyCard(kind, { text, wording, check, ...parts }, on) {
+  const take = () => on.insert();
+  const main = el("button.main", { onclick: once(take) }, el("span.wording", { dir: "auto" }, wording));
+  const spoken = check ? `${text} Check: ${CHECK}` : text;
+  return { ...card(kind, main, check && checkMark(), parts, on), take, spoken };
+}
+
+/** What is for the agent to read. The whole card opens it, and the first action is its key's. */
+function referenceCard(kind, { title, text, marked = withSlotsMarked, ...parts }, on) {
+  const main = el("button.main", { dir: "auto", onclick: once(() => setOpen(!isOpen())) });
   const wording = el("p.wording", { dir: "auto" });
-  const start = shortened(text.replace(/\s+/g, " "), FOLDED_LENGTH);
-  // The start may end in half a link, so its links are not live.
-  const show = (isOpen) => fill(wording, isOpen ? withLinks(text, marked) : marked(start));
-  if (start === text) return show(true);
-  return [wording, toggle((isOpen) => (isOpen ? "Show less" : "Show all"), on.isOpen, show, on)];
+  const buttons = el("div.buttons", parts.actions);
+  const isOpen = () => main.ariaExpanded === "true";
+  const opened = () => setOpen(true);
+  const item = card(`${kind}.found`, fill(main, el("span", title)), [wording, buttons], parts, {
+    ...on,
+    opened,
+  });
+
+  function setOpen(is) {
+    main.ariaExpanded = is;
+    fill(wording, is ? withLinks(text, marked) : marked(startOf(text)));
+    if (!is) return;
+    on.opened();
+    item.element.scrollIntoView({ block: "nearest" });
+  }
+
+  setOpen(false);
+  const take = () => (isOpen() ? buttons.firstChild.click() : setOpen(true));
+  return { ...item, take, close: () => setOpen(false), spoken: parts.spoken };
 }
 
-/** Link to the ticket. Without an address, a lead can open the stored conversation in `box`. */
-function ticket({ url, conversation, text }, box, on) {
-  const name = `Ticket ${shortened(conversation, ID_LENGTH)}`;
-  if (isWebAddress(url) || !on.lead) return recordingClicks(link(url, name), on);
-  const show = (isOpen) => fill(box, isOpen && on.lead.examplesOf({ examples: [conversation], text }));
-  return toggle(() => name, false, show, on);
+/** `source` has a `url`, or an `open()` and perhaps an `element` to open in. */
+function card(kind, main, body, { label, source }, { opened, dismiss }) {
+  const key = el("kbd.place", { ariaHidden: "true" });
+  const name = ["Source", keyHint([el("span.held", `${HELD_KEY} `), "S"])];
+  const toSource = source && (source.url ? link(source.url, name) : el("button", name));
+  if (source) {
+    toSource.className = "button quiet small";
+    toSource.onclick = () => void (source.open?.(), opened?.());
+  }
+  const named = { ariaLabel: "Dismiss", title: "Dismiss (X)", onclick: once(dismiss) };
+  const tools = el("span.tools", toSource, dismiss && el("button.quiet.small", named, "✕"));
+  const about = label && el("div.about", el("span.label", label), tools);
+  return {
+    element: el(`li.card.${kind}`, key, about, main, body, source?.element),
+    number: (place) => fill(key, `${place}`),
+    focus: () => main.focus({ preventScroll: true }),
+    source: () => toSource && toSource.click(),
+    dismiss,
+  };
+}
+
+/** A source that opens within its card. */
+function inPlace(content) {
+  const element = el("div.source");
+  return { element, open: () => fill(element, !element.firstChild && content()) };
+}
+
+const wordingSource = (wording, { lead, blocked }) =>
+  lead ? { open: () => lead.trace(wording, blocked) } : inPlace(() => el("p.aside", OWN_WORDING));
+
+/** A lead may read the whole of a stored conversation. */
+const storedTicket = ({ conversation, text }, lead) =>
+  lead
+    ? lead.examplesOf({ examples: [conversation], text })
+    : el("p.aside", `Ticket ${shortened(conversation, ID_LENGTH)}`);
+
+/** What a draft rests on is only read, so it has no actions and records nothing. */
+function draftSource(source, lead) {
+  const { kind, title, url, text } = source;
+  const isTicket = kind === "ticket";
+  const stored = isTicket && !isWebAddress(url) && inPlace(() => storedTicket(source, lead));
+  const label = isTicket ? otherTicket() : kind === "article" ? "Article" : "Template";
+  return el(
+    "li",
+    el("p.label", label, stored && action("Ticket", stored.open, ".quiet")),
+    title && el("p", { dir: "auto" }, link(url, isTicket ? asked(title) : el("strong", title))),
+    el("p.wording", { dir: "auto" }, withLinks(text, kind === "article" ? String : withSlotsMarked)),
+    stored?.element,
+  );
+}
+
+const otherTicket = () => el("span.other-ticket", OTHER_TICKET);
+
+const asked = (question) => el("span.asked", `Asked: ${question.replace(/\s*\n\s*/g, " · ")}`);
+
+/** Returns a text for a folded card, without blank lines, and with its links cut short. */
+function startOf(text) {
+  const brief = (piece, at) => (at % 2 ? shortened(piece.split("//")[1], LINK_LENGTH) : piece);
+  return shortened(text.split(ADDRESS).map(brief).join("").replace(/\s*\n\s*/g, "\n"), FOLDED_LENGTH);
+}
+
+/** The second click of a double click would land on whatever has taken the first one's place. */
+const once = (act) => (event) => void (event.detail < 2 && act());
+
+const action = (label, act, style = "") => el(`button.small${style}`, { onclick: once(act) }, label);
+
+/** Returns the last words of what is typed, so that a long reply does not bury what is new. */
+function endOf(typed) {
+  const line = typed.replace(/\s+/g, " ");
+  if (line.length <= TYPED_LENGTH) return line;
+  const end = [...line].slice(-TYPED_LENGTH).join("");
+  return `…${end.replace(/^\S{0,20}\s+/, "")}`;
 }

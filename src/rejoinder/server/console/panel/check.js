@@ -12,3 +12,8 @@ const GENERATED = "A model wrote this, and it can be wrong. Read it before sendi
 export const caution = ({ method }) => (method === "composed" ? COMPOSED : GENERATED);
 
 export const checkMark = () => el("p.check", el("span.badge.is-check", "Check"), el("span", CHECK));
+
+export const methodBadge = ({ method }) =>
+  method === "composed"
+    ? el("span.badge", "Composed draft")
+    : el("span.badge.is-generated", "Generated draft");

@@ -3,16 +3,10 @@
 import { latestOnly } from "../client/latest.js";
 import { el, fill, isInDialog, isTyping, keyHint } from "../common/dom.js";
 import { blank, failure, loading, note, withCode } from "../common/notices.js";
-import { withSlotsMarked } from "../common/slots.js";
-import { counted } from "../common/words.js";
-import { sourceCard } from "./cards.js";
-import { caution, checkMark } from "./check.js";
-import { withUnsupportedMarked } from "./unsupported.js";
+import { draftCard } from "./cards.js";
+import { caution } from "./check.js";
 
 const NOT_REPLACED = "You had moved on, so your reply is as it was. Insert this to replace it.";
-const NO_LANGUAGE_MODEL =
-  "To instruct and rework, start the server with a language model in `REJOINDER_LLM_URL` and `REJOINDER_LLM_MODEL`.";
-const FIRST_KEY = 4; // after the suggestions'
 const REWORKS = [
   ["shorter", "Shorter", ""],
   ["warmer", "Warmer", ""],
@@ -20,14 +14,15 @@ const REWORKS = [
   ["translated", "Translate", "Translate into the customer’s language"],
 ];
 
-/** `beside` is one more button for the heading. */
-export function draftList({ client, box, lead, request, keepFocus }, reply, beside) {
+/** `onAsk()` hears that the agent wants a draft. */
+export function drafting({ client, box, lead, request, keepFocus }, reply, list, onAsk) {
   const latest = latestOnly();
   const title = "Draft a reply from past answers and articles";
-  const start = el("button", { id: "generate", title, onclick: ask }, "Draft ", keyHint("D"));
-  const stop = el("button.quiet", { id: "cancel", onclick: cancel }, "Cancel ", keyHint("Esc"));
+  const start = el("button.quiet", { id: "generate", title, onclick: ask }, "Draft ", keyHint("D"));
+  const stop = el("button.quiet.small", { id: "cancel", onclick: cancel }, "Cancel ", keyHint("Esc"));
   const instruction = el("input", {
     id: "instruction",
+    hidden: true,
     maxLength: 300,
     autocomplete: "off",
     dir: "auto",
@@ -37,25 +32,20 @@ export function draftList({ client, box, lead, request, keepFocus }, reply, besi
     onkeydown: onKey,
   });
   const reworks = REWORKS.map(([kind, label, title]) =>
-    el("button.small", { title, onclick: () => rework(kind) }, label),
+    el("button.quiet.small", { title, onclick: () => rework(kind) }, label),
   );
   const group = { id: "reworks", role: "group", ariaLabel: "Rework your reply" };
-  const steering = el(
-    "div",
-    { id: "steering", hidden: true },
-    instruction,
-    box.replace && el("div.buttons", group, el("span.aside", group.ariaLabel), reworks),
-  );
+  const reworking = el("div.buttons", { ...group, hidden: true }, reworks);
   const status = el("div", { id: "generated-note", role: "status" });
   const soFar = el("p.wording", { id: "writing", dir: "auto", ariaHidden: "true", tabIndex: -1 });
-  const list = el("ol.suggestions", { id: "generated", ariaLabel: "Drafts" });
-  const results = el("div", { id: "generation" }, status, soFar, list);
-  const hint = el("p.aside", { id: "no-language-model", hidden: true }, withCode(NO_LANGUAGE_MODEL));
+  const results = el("div", { id: "generation" }, instruction, status, soFar, stop);
+  let hasLanguageModel = false;
   let writing; // the AbortController of the request in progress
 
   async function ask() {
     await reply.read();
     if (writing) return;
+    instruction.hidden = !hasLanguageModel;
     const typed = reply.ownWords() || undefined;
     const asked = { ...request(), typed, instruction: instruction.value.trim() || undefined };
     if (!asked.messages.length && !typed) return say(note("plain", "There is nothing to answer yet."));
@@ -91,6 +81,7 @@ export function draftList({ client, box, lead, request, keepFocus }, reply, besi
   }
 
   function write(asked, doing, retry, done) {
+    onAsk();
     say(loading(doing));
     const mine = new AbortController();
     setWriting(mine);
@@ -121,14 +112,13 @@ export function draftList({ client, box, lead, request, keepFocus }, reply, besi
 
   function show(drafts, notice) {
     if (!drafts.length) return say(blank("No draft for this one", withCode(notice)));
-    const [first] = drafts;
-    const badge =
-      first.method === "composed"
-        ? el("span.badge", "Composed")
-        : el("span.badge.is-generated", "Generated");
-    const about = el("p.aside", el("span.unseen", "A draft is ready. "), badge, " ", caution(first));
-    const cards = drafts.map((draft, at) => card(draft, at, reply.insertDraft, lead));
-    say([notice && note("warning", withCode(notice)), about], cards);
+    const about = el("p.aside", el("span.unseen", "A draft is ready. "), caution(drafts[0]));
+    say([notice && note("warning", withCode(notice)), about], drafts.map(itemFor));
+  }
+
+  function itemFor(draft) {
+    const insert = () => reply.insertDraft(draft, draft.isRework);
+    return draftCard(draft, { lead, insert, dismiss: clear });
   }
 
   function say(content, cards = []) {
@@ -143,10 +133,10 @@ export function draftList({ client, box, lead, request, keepFocus }, reply, besi
   }
 
   function replace(content, cards) {
-    if (results.matches(":focus-within")) keepFocus();
+    if (status.matches(":focus-within")) keepFocus();
     setWriting(undefined);
     fill(status, content);
-    fill(list, cards);
+    list.show({ drafts: cards });
   }
 
   function setWriting(controller) {
@@ -166,49 +156,28 @@ export function draftList({ client, box, lead, request, keepFocus }, reply, besi
     ask();
   }
 
-  function toggleSources() {
-    const summary = list.querySelector("summary");
-    summary?.focus();
-    summary?.click();
-  }
-
   /** Show the controls that need a language model, if the server has one. */
   function allow(languageModel) {
-    steering.hidden = !languageModel;
-    hint.hidden = Boolean(languageModel) || !lead;
+    hasLanguageModel = Boolean(languageModel);
+    reworking.hidden = !hasLanguageModel || !box.replace;
   }
 
-  const heading = el("div.heading.divided", el("h2", "Drafts"), stop, beside, start);
-  return {
-    element: [heading, steering, results, hint],
-    allow,
-    ask,
-    cancel,
-    clear,
-    toggleSources,
-    reset: () => (clear(), (instruction.value = "")),
-    pick: (at) => list.children[at]?.querySelector("button").click(),
-    focusInstruction: () => instruction.focus(),
-    focusReworks: () => reworks[0].focus(),
-  };
+  function reset() {
+    clear();
+    Object.assign(instruction, { value: "", hidden: true });
+  }
+
+  function instruct() {
+    instruction.hidden = !hasLanguageModel;
+    instruction.focus();
+  }
+
+  const controls = { button: start, reworks: reworking, element: results };
+  const focusReworks = () => reworks[0].focus();
+  return { ...controls, allow, ask, cancel, clear, reset, instruct, focusReworks };
 }
 
 function excuse(error, retry) {
-  if (error.code !== "approved_only") return failure(error, error.status !== 409 && retry);
+  if (error.code !== "approved_only") return failure(error, error.code !== "untrained" && retry);
   return blank("Drafting is off", "Your team sends only approved templates.");
-}
-
-function card(draft, at, insert, lead) {
-  const { text, check, sources, unsupported, isRework } = draft;
-  const key = el("span.key", { ariaHidden: "true" }, el("kbd.digit", `${FIRST_KEY + at}`));
-  const marked = withUnsupportedMarked(text, unsupported, withSlotsMarked);
-  const wording = el("span.wording", { dir: "auto" }, marked);
-  const cards = sources.map((source) => sourceCard(source, lead));
-  const label = [counted(sources.length, "source"), !at && keyHint("O")];
-  return el(
-    "li.suggestion",
-    el("button.insert", { onclick: () => insert(draft, isRework) }, key, wording),
-    check && checkMark(),
-    sources.length > 0 && el("details", el("summary", label), el("ol", cards)),
-  );
 }

@@ -1,50 +1,61 @@
-// The panel: suggestions, past answers, articles, search, drafts and the summary, for any reply box.
+// The panel: one list of the best help for a conversation, beside any reply box.
 //
-//   const panel = mountPanel(root, { client, box });
+//   const panel = mountPanel(root, { client, box, kept });
 //
 // A page holds one panel, in `root`, and links panel/panel.css. That imports ../common/ and
 // ../theme.css, which is `rejoinder.evaluation.page.asset("theme.css")`. The scripts import only
-// from this folder, client/ and common/. `client` comes from client/client.js.
+// from this folder, client/ and common/. `client` comes from client/client.js, and `kept` from
+// kept.js. `outbox` is optional, and takes the place of the tab's own from client/outbox.js.
 //
 // `box` is the reply box, wherever it is. Its methods may be async, and the panel shows the message
 // of an error that `insert` or `replace` throws. Texts are plain: see client/html.js.
 //   text()         Returns what the agent has written.
-//   insert(text, { isParagraph })
+//   insert(text, { isParagraph, origin })
 //                  Adds text at the caret. With `isParagraph` it does not continue a sentence.
-//   replace(text)  Optional. Replaces what the agent has written. Without it there are no reworks.
+//                  `origin` is the { kind, id } of the help, for a box that records feedback itself.
+//   replace(text, { origin })
+//                  Optional. Replaces what the agent has written. Without it there are no reworks.
 //
 // The panel has these methods.
 //   show(request, { note })  Follows a conversation: { id, subject, messages, inbox, team }, and
 //                  perhaps `inbox_id` and `team_id`. Another `id` is another conversation, and a repeat
 //                  changes nothing. `note` is a line to show, such as "Read from the selected text".
 //   typed(text)    Hears what the box now holds.
-//   pick(n)        Inserts the nth suggestion, from 0, and resolves to whether it did.
-//   took(suggestion, isAll)  Hears that the box itself inserted some or all of a completion.
+//   pick(n)        Takes the nth item, from 0. A past answer or an article opens first.
+//   took(suggestion, isAll, text)  Hears that the box itself inserted `text` of a completion.
 //   sent(text)     Records the reply that was sent, as used, edited or written from scratch.
 //   clear()        Leaves the conversation.
+//   close()        Leaves it, and stops for good.
 //
 // The rest is for a box on the panel's own page, as in reply/.
 //   box.element, box.focus(), box.hasFocus(), box.select({ start, end })
+//   box.restore(text)                 Puts back an unsent reply.
 //   box.complete(typed, suggestions)  Hears each answer, to show it as grey text.
 //   texts          Replaces TEXTS in suggesting.js.
 //   lead           A lead's tools: { trace(suggestion), editAsTemplate(answer), examplesOf(answer) }.
-//   show(request, { isEdit })  The agent is typing the conversation, so wait for a pause.
-//   panel.refresh(), panel.suggestions, panel.answers, panel.drafts, panel.summarise()
+//   show(request, { key, isEdit, isReplay })
+//                  `key` tells conversations apart in place of `id`. With `isEdit` the agent is typing
+//                  the conversation, so wait for a pause. With `isReplay` nothing is recorded.
+//   panel.refresh(), panel.list, panel.answers, panel.drafts, panel.summarise()
 //                  For shortcuts.
 
-import { before, deliver } from "../client/feedback.js";
+import { before } from "../client/feedback.js";
+import { outbox as ownOutbox } from "../client/outbox.js";
 import { el, fill } from "../common/dom.js";
-import { answerList } from "./answers.js";
-import { draftList } from "./drafts.js";
+import { answering } from "./answers.js";
+import { drafting } from "./drafts.js";
+import { helpList } from "./list.js";
 import { replyIn } from "./reply.js";
 import { suggesting } from "./suggesting.js";
 import { summaryDialog } from "./summary.js";
 
 const NO_CONVERSATION = { messages: [] };
 
-export function mountPanel(root, { client, box, texts, lead }) {
+export function mountPanel(root, { client, box, kept, texts, lead, ...options }) {
+  const outbox = options.outbox ?? ownOutbox(client, kept("feedback"));
+  const mounted = new AbortController();
   let request = NO_CONVERSATION;
-  let given; // the latest request that `show` was given, as JSON
+  let shown = {}; // what `show` was last given: { key, json, isReplay, hasAttachment }
   let isIdentified = false;
 
   /** What the parts share. */
@@ -52,24 +63,32 @@ export function mountPanel(root, { client, box, texts, lead }) {
     client,
     box,
     lead,
+    refresh,
     request: () => request,
-    // A failure here is the next request's too, which says what is wrong.
-    record: (...records) => records.forEach((record) => deliver(() => client.feedback(record))),
+    hasAttachment: () => shown.hasAttachment,
+    record: (...records) => shown.isReplay || records.forEach((record) => outbox.add(record)),
     /** Keep the focus in the panel, when what had it is removed. */
     keepFocus: () => root.closest("[tabindex]").focus({ preventScroll: true }),
   };
-  const reply = replyIn(context, () => suggestions.typed());
-  const answers = answerList(context, reply);
-  const suggestions = suggesting(context, reply, { texts, onward: answers.jumpButton });
+  const list = helpList(context);
+  const reply = replyIn(context, kept("reply"), () => suggestions.typed());
+  const answers = answering(context, reply, list);
+  const suggestions = suggesting(context, reply, list, texts);
+  const drafts = drafting(context, reply, list, answers.endSearch);
   const summary = summaryDialog(context);
-  const drafts = draftList(context, reply, summary.button);
   const line = el("p.aside", { id: "panel-note", role: "status" });
 
   if (!root.closest("[tabindex]")) root.tabIndex = -1;
-  root.classList.add("rejoinder");
-  const parts = [box.element, reply.element, suggestions.element, drafts.element];
-  const answering = el("section.panel", { id: "answering", ariaLabel: "Replies" }, line, parts);
-  fill(root, answering, answers.element, summary.element);
+  root.classList.add("rejoinder", box.element ? "has-box" : "panel");
+  const section = (id, ariaLabel, ...parts) =>
+    el(box.element ? "section.panel" : "section", { id, ariaLabel }, parts);
+  const bar = el("div.bar", answers.search, drafts.button, summary.button);
+  fill(
+    root,
+    section("answering", "Your reply", line, box.element, drafts.reworks, reply.element, list.completions),
+    section("helping", "Help", bar, drafts.element, list.element, suggestions.element, answers.element),
+    summary.element,
+  );
 
   async function identify() {
     try {
@@ -81,7 +100,7 @@ export function mountPanel(root, { client, box, texts, lead }) {
   }
 
   function leave() {
-    reply.leave(request.id);
+    reply.leave();
     answers.forget();
     summary.close();
     drafts.reset();
@@ -89,39 +108,50 @@ export function mountPanel(root, { client, box, texts, lead }) {
 
   function follow(next, isEdit) {
     request = next;
-    summary.button.hidden = !request.messages.length;
+    summary.button.ariaDisabled = request.messages.length ? null : "true";
     drafts.clear();
+    list.expect("suggestions");
+    if (!isEdit) list.hold();
     answers.follow(isEdit);
     suggestions.follow(isEdit);
   }
 
-  function show(next, { note, isEdit } = {}) {
+  function show(next, { note, key = next.id, isEdit, isReplay } = {}) {
     fill(line, note);
-    const json = JSON.stringify(next);
-    if (json === given && !isEdit) return;
-    given = isEdit ? undefined : json;
-    if (next.id !== request.id) {
-      leave();
-      reply.resume(next.id);
-    }
-    follow({ ...NO_CONVERSATION, ...next }, isEdit);
-    reply.read();
+    const json = JSON.stringify([key, next]);
+    if (json === shown.json && !isEdit) return;
+    const isAnother = key !== shown.key;
+    if (isAnother) leave();
+    // A message with no text is a picture or a file.
+    const all = next.messages ?? [];
+    const hasAttachment = all.some(({ role, text }) => role === "customer" && !text.trim());
+    shown = { key, json: isEdit ? undefined : json, isReplay, hasAttachment };
+    follow({ ...next, messages: all.filter(({ text }) => text.trim()) }, isEdit);
+    if (isAnother) reply.resume(key);
+    reply.read().then(reply.render);
     if (!isIdentified && !isEdit) identify();
   }
 
   function clear() {
-    given = undefined;
-    fill(line);
     leave();
+    shown = {};
+    fill(line);
     follow(NO_CONVERSATION);
   }
 
-  function sent(text) {
+  function close() {
+    clear();
+    outbox.close?.();
+    mounted.abort();
+  }
+
+  function sent(text, completions) {
     if (!text.trim()) return;
-    reply.sent(text);
+    reply.sent(text, completions);
     const said = { role: "agent", text, author: request.agent };
     request = { ...request, messages: [...before(request, text).messages, said] };
     drafts.reset();
+    answers.sent();
     suggestions.sent();
   }
 
@@ -130,9 +160,11 @@ export function mountPanel(root, { client, box, texts, lead }) {
     identify();
   }
 
-  addEventListener("pagehide", () => reply.leave(request.id));
+  const { signal } = mounted;
+  addEventListener("pagehide", reply.pause, { signal });
+  addEventListener("keydown", (event) => root.closest("[hidden]") || list.onKey(event), { signal });
   refresh();
   const { typed, took } = reply;
-  const shortcuts = { refresh, suggestions, answers, drafts, summarise: summary.open };
-  return { show, typed, pick: suggestions.pick, took, sent, clear, ...shortcuts };
+  const shortcuts = { refresh, list, answers, drafts, summarise: summary.open };
+  return { show, typed, pick: list.pick, took, sent, clear, close, ...shortcuts };
 }

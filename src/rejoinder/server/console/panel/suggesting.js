@@ -2,46 +2,39 @@
 
 import * as feedback from "../client/feedback.js";
 import { latestOnly } from "../client/latest.js";
-import { el } from "../common/dom.js";
-import { blank, failure, loading } from "../common/notices.js";
-import { suggestionList } from "./suggestions.js";
+import { el, fill } from "../common/dom.js";
+import { blank, failure } from "../common/notices.js";
+import { completionCard, suggestionCard } from "./cards.js";
 
 const TYPING_MILLISECONDS = 60;
+const NONE = { suggestions: [], completions: [] };
 const TEXTS = {
-  waiting: "Open a conversation, and up to three replies appear here.",
+  waiting: "Open a conversation, and the best help for it appears here.",
   sent: "Sent",
-  afterSending: "When the customer writes again, more replies appear here.",
+  afterSending: "When the customer writes again, more help appears here.",
 };
 
-/** `onward` leads to the past answers, and is shown when there is no suggestion. */
-export function suggesting(context, reply, { texts: given, onward }) {
+export function suggesting(context, reply, list, givenTexts) {
   const { client, box, lead, request, record } = context;
-  const texts = { ...TEXTS, ...given };
+  const texts = { ...TEXTS, ...givenTexts };
   const latest = latestOnly();
-  const list = suggestionList(context, { insert, dismiss, trace });
-  let mode = "default"; // or "always", "dismissed" or "sent", until the conversation moves on
-  let timer;
-  let askedFor = ""; // what had been typed for the suggestions in the list
-
-  function enter(next) {
-    mode = next;
-    refresh();
-  }
-
-  function entry(label, next) {
-    const onclick = () => (box.focus?.(), enter(next));
-    return el("button", { onclick }, label);
-  }
+  const silence = el("div", { id: "silence", role: "status" });
+  const dismissed = new Set(); // ids, until the conversation moves on
+  let mode = "default"; // or "always" or "sent", until then too
+  let followed, timer;
+  let isStale = false;
 
   /** Cancel the timer, and ignore any request that is still pending. */
   function forgetPending() {
     clearTimeout(timer);
     latest();
+    isStale = true;
+    list.setWriting(Boolean(reply.text().trim()));
+    list.expect("suggestions");
   }
 
   function refreshSoon() {
     forgetPending();
-    list.setStale();
     timer = setTimeout(refresh, TYPING_MILLISECONDS);
   }
 
@@ -50,77 +43,84 @@ export function suggesting(context, reply, { texts: given, onward }) {
     const asked = { ...request(), typed: reply.text().trim() ? reply.text() : undefined };
     const reason = reasonNotToAsk(asked);
     if (reason) return say(reason);
-    if (!list.current().length && !asked.typed) list.say(loading("Finding replies…"));
-    list.setStale();
     const answer = client.suggest(asked, { always: mode === "always" });
     latest(answer, ({ suggestions }) => present(asked, suggestions), failed);
   }
 
   function reasonNotToAsk({ messages, typed }) {
-    const less = "These will be offered less in conversations like this.";
-    if (!messages.length && !typed) return blank("Nothing to answer yet", texts.waiting);
-    if (mode === "dismissed") return blank("Dismissed", less, entry("Suggest again", "default"));
-    if (mode === "sent")
-      return blank(texts.sent, texts.afterSending, entry("Suggest a follow-up", "default"));
-    return null;
+    const again = el("button", { onclick: context.refresh }, "Suggest a follow-up");
+    if (mode === "sent") return blank(texts.sent, texts.afterSending, again);
+    if (messages.length || typed) return null;
+    if (!context.hasAttachment()) return blank("Nothing to answer yet", texts.waiting);
+    return blank("Only an attachment so far", "Look at it in your help desk, and search for what it shows.");
   }
 
   function present(asked, suggestions) {
-    askedFor = asked.typed ?? "";
-    const offered = suggestions.filter(({ text }) => text.trim() !== askedFor.trim());
+    const typed = asked.typed ?? "";
+    const offered = suggestions.filter(({ id, text }) => text.trim() !== typed.trim() && !dismissed.has(id));
     feedback.saw(reply.turn, asked, offered);
-    box.complete?.(askedFor, suggestions);
-    if (offered.length) return list.show(offered, askedFor);
-    if (askedFor) return list.say(el("p.aside", "Nothing to add to what you have written."));
-    const insist = mode !== "always" && entry("Show the closest anyway", "always");
+    box.complete?.(typed, suggestions);
+    const items = offered.map((suggestion) => itemFor(suggestion, typed));
+    isStale = false;
+    list.show({ ...NONE, [typed ? "completions" : "suggestions"]: items }, "suggestions");
+    if (mode === "always") list.unfold();
+    const insist = el("button", { onclick: showClosest }, "Show the closest anyway");
     const why = "No stock reply fits well enough, or a rule leaves this one to you.";
-    list.say(blank("No suggestion for this one", why, onward, insist));
+    const isSilent = !typed && !suggestions.length;
+    fill(silence, isSilent && blank("No suggestion for this one", why, mode !== "always" && insist));
+  }
+
+  function showClosest() {
+    box.focus?.();
+    mode = "always";
+    refresh();
+  }
+
+  function itemFor(suggestion, typed) {
+    const insert = () => insertSuggestion(suggestion, typed);
+    if (typed) return completionCard(suggestion, typed, { insert });
+    const card = suggestionCard(suggestion, { insert, dismiss, lead, blocked: context.refresh });
+    const item = { ...suggestion, kind: "suggestion", ...card };
+    function dismiss() {
+      dismissed.add(suggestion.id);
+      record({ ...request(), outcome: "dismissed", shown: [suggestion.id], suggestion: suggestion.id });
+      list.remove(item);
+    }
+    return item;
   }
 
   function say(content) {
     box.complete?.("", []);
-    list.say(content);
+    list.show(NONE, "suggestions");
+    fill(silence, content);
   }
 
   function failed(error) {
-    if (error.status !== 409) return say(failure(error, refresh));
-    const setUp = lead && el("a.button", { href: "#setup" }, "Go to Set-up");
+    if (error.code !== "untrained") return say(failure(error, context.refresh));
+    const setUp = lead && el("a.button", { href: "#setup/train" }, "Go to Set-up");
     const when = "Suggestions begin once a lead has imported conversations and trained.";
-    say(blank("Not trained yet", when, onward, setUp));
-  }
-
-  async function insert(suggestion) {
-    list.say(null);
-    const isInserted = await reply.insertSuggestion(suggestion, askedFor);
-    refreshSoon();
-    return isInserted;
+    say(blank("Not trained yet", when, setUp));
   }
 
   /** Insert a suggestion, unless it is stale and does not go on from what has been typed since. */
-  async function pick(at) {
-    const suggestion = list.current()[at];
-    if (!suggestion || (list.isStale() && !suggestion.text.startsWith(reply.text()))) return false;
-    return insert(suggestion);
-  }
-
-  function trace(suggestion) {
-    if (suggestion && feedback.isWholeReply(suggestion)) lead?.trace(suggestion, refresh);
-  }
-
-  function dismiss() {
-    if (!list.current().length) return;
-    // After an insertion, closing the list is no feedback on the inserted reply.
-    if (reply.hasInsertion()) return forgetPending(), list.say(null);
-    record(...feedback.dismissed(reply.turn, list.current()));
-    enter("dismissed");
+  async function insertSuggestion(suggestion, typed) {
+    if (isStale && !suggestion.text.startsWith(reply.text())) return;
+    forgetPending();
+    list.show(NONE);
+    await reply.insertSuggestion(suggestion, typed);
+    refreshSoon();
   }
 
   function follow(isEdit) {
-    mode = "default";
+    const hasMoved = request() !== followed;
+    followed = request();
+    if (hasMoved || mode === "sent") mode = "default";
+    if (hasMoved) dismissed.clear();
     box.complete?.("", []);
     if (isEdit) return refreshSoon();
-    list.say(null);
+    fill(silence);
     refresh();
+    list.show(NONE);
   }
 
   function typed() {
@@ -128,17 +128,10 @@ export function suggesting(context, reply, { texts: given, onward }) {
     refreshSoon();
   }
 
-  return {
-    element: list.element,
-    follow,
-    typed,
-    failed,
-    pick,
-    dismiss,
-    sent: () => enter("sent"),
-    hasAny: () => list.current().length > 0,
-    markNext: list.markNext,
-    pickMarked: () => pick(list.markedAt()),
-    traceMarked: () => trace(list.current()[list.markedAt()]),
-  };
+  function sent() {
+    mode = "sent";
+    refresh();
+  }
+
+  return { element: silence, follow, typed, failed, sent };
 }

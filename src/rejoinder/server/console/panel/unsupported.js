@@ -28,8 +28,8 @@ export function unsupportedWarning(box, text) {
   }
 
   /** Watch the sentences of another reply, or none. */
-  function reset(others = new Map()) {
-    watched = others;
+  function reset(others = []) {
+    watched = new Map(others);
     warn();
   }
 
@@ -67,5 +67,5 @@ export function unsupportedWarning(box, text) {
     );
   }
 
-  return { element, watch, reset, followRework, warn, state: () => ({ watched }) };
+  return { element, watch, reset, followRework, warn, watched: () => [...watched] };
 }

@@ -22,8 +22,8 @@ let grey = "";
 let isComposing, isDismissed, ask, onTaken, timer, announced;
 
 /**
- * `suggest(typed)` asks for completions. `taken(suggestion, isAll)` hears when some of one, or the
- * last of it, is taken.
+ * `suggest(typed)` asks for completions. `taken(suggestion, isAll, text)` hears when some of one, or
+ * the last of it, is taken.
  */
 export function connect(suggest, taken) {
   [ask, onTaken] = [suggest, taken];
@@ -117,7 +117,7 @@ function announce() {
 function take(text) {
   const [suggestion, at] = [offered, box.selectionStart];
   draft.write(text, at, at);
-  onTaken(suggestion, box.value.trim() === suggestion.text.trim());
+  onTaken(suggestion, box.value.trim() === suggestion.text.trim(), text);
 }
 
 // This runs before the box's other keys, which leave alone an event that it has used.

@@ -1,23 +1,30 @@
 // The conversation being answered: pasting it, correcting it and showing it.
 
 import { latestOnly } from "../client/latest.js";
+import { newId } from "../client/outbox.js";
 import { copyText } from "../common/clipboard.js";
 import { $, el, fieldsOf, fill } from "../common/dom.js";
-import { bubble, ROLE_NAMES } from "../common/messages.js";
+import { ROLE_NAMES } from "../common/messages.js";
 import { failure, toast } from "../common/notices.js";
 import { isEmbedded } from "../common/session.js";
+import { chatLine, isMail, letter } from "./thread.js";
 
 const SHOWN_MESSAGES = 200;
+const GREETING_LENGTH = 40; // Two customers may open with the same words, up to about this many.
 const box = $("paste");
 const context = $("context");
 const latest = latestOnly();
 let id;
+let origin = {}; // { key, isReplay }
 let messages = [];
 let read; // asks the server for the turns in a text
 let typed = {}; // what was last in the box, as { text, messages }
 let isReadingTyped = false;
 
-/** Fires "change" after an edit, "message" for new messages, and "new" for another conversation. */
+/**
+ * Fires "change" after an edit, "message" for new messages, "new" for another conversation, and
+ * "leave" when the agent would remove the last message.
+ */
 export const events = new EventTarget();
 const tell = (name) => events.dispatchEvent(new Event(name));
 
@@ -29,6 +36,9 @@ export function request() {
   return { ...Object.fromEntries(given), id, messages: [...messages, ...inBox()] };
 }
 
+/** Returns { key, isReplay }. The key tells it from all others, though a pasted one has no id. */
+export const identity = () => origin;
+
 /** Until the server has read it, the box's text counts as the customer's. */
 function inBox() {
   const text = box.value.trim();
@@ -36,9 +46,11 @@ function inBox() {
   return text === typed.text ? typed.messages : [{ role: "customer", text }];
 }
 
-export function open(record = { messages: [] }) {
+export function open(record = { messages: [] }, { key = newId(), isReplay } = {}) {
   latest();
+  $("another").close();
   tell("new");
+  origin = { key, isReplay };
   id = record.id?.toString();
   messages = [];
   box.value = context.elements.subject.value = "";
@@ -87,15 +99,49 @@ function add(record) {
     field.dataset.isGiven = "true"; // It is cleared with the conversation, unlike the agent's own.
   }
   if (!messages.length) id ??= record.id?.toString();
-  // An agent may paste the whole conversation again, now longer.
-  const isAgain = record.messages.length > 1 && record.messages[0].text === messages[0]?.text;
-  messages = isAgain ? record.messages : [...messages, ...record.messages];
+  messages = [...messages, ...record.messages];
   renderLatest();
   tell("message");
 }
 
+/** Add what was pasted below a conversation, but never merge two customers' without asking. */
+function goOn(record, text) {
+  if (isLonger(record)) return update(record);
+  if (!messages.length || isNextMessage(record)) return add(record);
+  const dialog = $("another");
+  $("another-loss").hidden = !$("draft").value.trim();
+  const answered = (act) => () => (dialog.close(), act(), $("draft").focus());
+  $("another-new").onclick = answered(() => open(record));
+  $("another-same").onclick = answered(() => add(record));
+  dialog.oncancel = () => (box.value = text); // Nothing that was typed is lost.
+  dialog.showModal();
+}
+
+const namesIn = (all) => all.flatMap(({ role, author }) => (role === "customer" && author) || []);
+
+/** Whether the record is this conversation again, now longer. A greeting alone does not tell. */
+function isLonger(record) {
+  const isRepeated = ({ role, text, author }, at) => {
+    const other = record.messages[at];
+    return other?.role === role && other.text === text && (role !== "customer" || other.author === author);
+  };
+  const said = messages.filter(({ role }) => role === "customer").map(({ text }) => text);
+  const isTelling = said.join("").length > GREETING_LENGTH || namesIn(messages).length > 0;
+  return isTelling && messages.every(isRepeated);
+}
+
+/** Whether it is one message, with no sign of being someone else's. */
+function isNextMessage({ messages: given, subject }) {
+  const [names, [name]] = [namesIn(messages), namesIn(given)];
+  const known = context.elements.subject.value;
+  const isOnSubject = !subject || (known && (subject.includes(known) || known.includes(subject)));
+  return given.length <= 1 && isOnSubject && (!name || !names.length || names.includes(name));
+}
+
 function change(at, replacements) {
-  messages = messages.flatMap((message, index) => (index === at ? replacements : message));
+  const changed = messages.flatMap((message, index) => (index === at ? replacements : message));
+  if (!changed.length) return tell("leave"); // The reply must not wait for the next customer.
+  messages = changed;
   render();
   ($(`role-${at}`) ?? box).focus();
   tell("change");
@@ -138,28 +184,37 @@ function controls(message, at) {
 function render() {
   const isEmpty = !messages.length;
   const first = Math.max(0, messages.length - SHOWN_MESSAGES);
-  fill(
-    $("thread"),
-    messages
-      .slice(first)
-      .map((message, at) => bubble(message, isEmbedded ? null : controls(message, first + at))),
-  );
+  const isLetters = isMail(context.elements.subject.value, messages);
+  const asked = latestQuestion();
+  const shown = messages.slice(first).map((message, index) => {
+    const at = first + index;
+    const tools = isEmbedded ? null : controls(message, at);
+    return isLetters ? letter(message, tools, at < asked) : chatLine(message, tools);
+  });
+  fill($("thread"), shown).classList.toggle("is-mail", isLetters);
+  $("replay-note").hidden = !origin.isReplay;
   fill($("paste-error"));
   showSubject();
   $("new-conversation").hidden = $("thread").hidden = isEmpty;
   $("paste-label").textContent = isEmpty ? "Paste a conversation" : "Add the next message";
-  $("paste-hint").textContent = isEmpty
-    ? "One message, an e-mail thread, a chat with a name before each turn, or JSON."
-    : "Wrong speaker? Press the role above a message.";
   box.placeholder = isEmpty
     ? "Customer: Where is my parcel?\nAgent: What is the order number?\nCustomer: It is 48213."
-    : "What the customer said next";
+    : "Add the next message";
   box.rows = isEmpty ? 7 : 1;
 }
 
+/** Returns where the customer's latest run of messages begins. */
+function latestQuestion() {
+  const last = messages.findLastIndex(({ role }) => role === "customer");
+  return messages.findLastIndex(({ role }, at) => at < last && role !== "customer") + 1;
+}
+
+/** A chat is read at its end, and a letter from its start. */
 function renderLatest() {
   render();
-  $("thread").scrollTop = $("thread").scrollHeight;
+  const thread = $("thread");
+  const isAsked = thread.matches(".is-mail") && messages.at(-1)?.role === "customer";
+  thread.scrollTop = isAsked ? thread.lastChild.offsetTop : thread.scrollHeight;
 }
 
 function showSubject() {
@@ -183,9 +238,10 @@ async function readTyped() {
 
 function enter(event) {
   event.preventDefault();
-  paste(box.value, (record) => {
-    add(record);
-    if (!box.value) $("draft").focus();
+  const text = box.value;
+  paste(text, (record) => {
+    goOn(record, text);
+    if (!box.value && !$("another").open) $("draft").focus();
   });
 }
 

@@ -36,6 +36,7 @@ export const asBox = {
   text: () => box.value,
   insert,
   replace: (text) => write(text),
+  restore: (text) => ((box.value = text), showHint()),
   select: (part) => (box.focus(), select(part)),
   focus: () => box.focus(),
   hasFocus: () => document.activeElement === box,
@@ -69,7 +70,7 @@ export function showHint(greyDirection) {
     ? [el("kbd", "Tab"), " all\u2002", el("kbd", word), " word"]
     : slots
       ? [el("kbd", "Tab"), ` ${counted(slots, "slot")} to fill`]
-      : [el("kbd", "→"), " insert\u2002", el("kbd", "↓"), " next"];
+      : [el("kbd", "↓"), " choose\u2002", el("kbd", "→"), " take"];
   // A screen reader may read the hint again whenever it is replaced.
   if (el("p", hint).textContent === $("draft-hint").textContent) return;
   fill($("draft-hint"), hint).classList.toggle("has-slots", slots > 0);

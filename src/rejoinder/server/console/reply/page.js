@@ -1,59 +1,64 @@
 // Reply: the panel, beside a conversation and a reply box of the console's own, and their keys.
 
-import { slotsIn } from "../client/slots.js";
+import { HELD_KEY } from "../client/keys.js";
+import { slotNames } from "../client/slots.js";
 import { copyText } from "../common/clipboard.js";
-import { $, fill, isInDialog, isTyping } from "../common/dom.js";
+import { $, $$, el, fill, isInDialog, isTyping } from "../common/dom.js";
+import { onErased } from "../common/erasures.js";
 import { isCommandEnter, shortcuts } from "../common/keys.js";
 import { examplesOf } from "../common/messages.js";
 import { note } from "../common/notices.js";
 import { isEmbedded, me, recall, remember } from "../common/session.js";
+import { keptFor, signOut } from "../panel/kept.js";
 import { mountPanel } from "../panel/panel.js";
 import { editAsTemplate } from "../templates/editor.js";
 import * as completion from "./completion.js";
 import * as conversation from "./conversation.js";
 import * as draft from "./draft.js";
-import { pickConversation } from "./picker.js";
+import { forgetPicks, pickConversation } from "./picker.js";
 import { showSources } from "./sources.js";
 
 const TEXTS = {
-  waiting: "Paste a conversation, and up to three replies appear here.",
+  waiting: "Paste a conversation, and the best help for it appears here.",
   sent: "Copied",
   afterSending:
     "Paste it into your help desk. Then paste a new conversation here, or press M to add the customer’s answer.",
 };
 const page = $("reply-page");
-const uncopied = new Map(); // replies to conversations that the help desk has moved away from
-let panel, warnedAbout, isCopying;
+let panel, kept, isCopying;
 
-/** Mount the panel for whoever has signed in. `texts` are as for `mountPanel`. */
-export function start(client, texts) {
+/** Mount the panel for whoever has signed in. `options` are as for `mountPanel`. */
+export function start(client, options = {}) {
   const lead = me.role === "lead" && { trace: showSources, editAsTemplate, examplesOf };
   const box = { ...draft.asBox, element: $("reply-box"), complete: completion.complete };
-  panel = mountPanel($("panel"), { client, box, lead, texts: { ...TEXTS, ...texts } });
+  kept = options.kept ?? keptFor(me.name ?? "");
+  panel = mountPanel($("panel"), { client, box, kept, lead, texts: { ...TEXTS, ...options.texts } });
   conversation.connect((text) => client.plain({ text, agent: request().agent }));
   completion.connect((typed) => client.suggest({ ...request(), typed }), panel.took);
   // A lead's token may have a name such as "Lead", which must not sign a reply.
   $("agent-field").hidden = me.role === "agent";
+  if (isEmbedded) return;
+  const { record, identity } = kept("conversation").get("open") ?? {};
+  conversation.open(record, identity);
 }
 
 export function show() {
-  (request().messages.length ? draft.box : $("paste")).focus();
+  (request().messages.length || draft.box.value ? draft.box : $("paste")).focus();
   panel.refresh(); // On the other pages, a lead may have trained or changed the rules.
 }
 
 /** Show the help desk's conversation. A reply stays with the one that it was written for. */
 export function follow(record) {
-  if (record.id === conversation.request().id) return conversation.update(record);
-  leave();
-  conversation.open(record);
-  draft.box.value = uncopied.get(`${me.name} ${record.id}`) ?? "";
-  if (draft.box.value) draft.box.dispatchEvent(new Event("input"));
+  if (record.id === conversation.request().id) conversation.update(record);
+  else conversation.open(record, { key: record.id });
 }
 
-export function leave() {
+/** Leave the conversation, and stop the panel. */
+export function stop() {
   if (!panel) return;
-  uncopied.set(`${me.name} ${conversation.request().id}`, draft.box.value);
   conversation.open();
+  panel.close();
+  panel = undefined;
 }
 
 function request() {
@@ -61,29 +66,29 @@ function request() {
   return { ...conversation.request(), agent: agent || undefined };
 }
 
-async function copy() {
+/** An open slot stops it, however often it is tried. Only the warning's own button gets past. */
+async function copy({ isInsisted } = {}) {
   const text = draft.box.value;
   const warn = (kind, ...content) => fill($("copy-note"), note(kind, ...content));
   if (isCopying) return;
   if (!text.trim()) return warn("plain", "There is nothing to copy yet.");
-  const slots = [...new Set(slotsIn(text).map(({ name }) => name))];
-  if (slots.length && warnedAbout !== text) {
-    warnedAbout = text;
-    warn(
-      "warning",
-      `Not copied yet. Still to fill: ${slots.join(", ")}. Copy again to take it as it is.`,
-    );
+  const slots = slotNames(text);
+  if (slots.length && !isInsisted) {
+    const onclick = ({ detail }) => detail < 2 && copy({ isInsisted: true });
+    const anyway = el("button.small", { onclick }, "Copy anyway");
+    warn("warning", el("p", `Not copied yet. Still to fill: ${slots.join(", ")}.`), anyway);
     return draft.selectFirstSlot();
   }
-  const { id } = request();
+  const { key } = conversation.identity();
   isCopying = true;
   const isCopied = await copyText(text);
   isCopying = false;
-  if (id !== request().id) return; // The help desk has moved on while the browser asked.
+  if (key !== conversation.identity().key) return; // The help desk has moved on while the browser asked.
   if (!isCopied)
     return warn("error", "The browser refused to copy. Select the reply and copy it yourself.");
   panel.sent(text);
   conversation.addReply(text, request().agent);
+  keep();
   clearBox();
   page.focus({ preventScroll: true });
 }
@@ -91,40 +96,50 @@ async function copy() {
 function clearBox() {
   draft.clear();
   completion.clear();
-  forgetWarning();
-  $("next-turn").hidden = true;
-}
-
-function forgetWarning() {
   fill($("copy-note"));
-  warnedAbout = undefined;
 }
 
 /** Open a conversation, or a blank one. Returns false if the agent keeps their reply instead. */
-function open(record) {
+function open(record, options) {
   if (draft.box.value.trim() && !confirm("Discard the reply that you have not copied?"))
     return false;
-  conversation.open(record);
-  (record ? draft.box : $("paste")).focus();
+  conversation.open(record, options);
+  // A replay is stepped through with single keys, which a box would take as letters.
+  (options?.isReplay ? page : record ? draft.box : $("paste")).focus({ preventScroll: true });
   return true;
+}
+
+/** Keep the conversation for a reload. A help desk gives its own again. */
+function keep() {
+  const [record, identity] = [conversation.request(), conversation.identity()];
+  if (!isEmbedded) kept("conversation").set("open", { record, identity });
+}
+
+function tellPanel(options) {
+  keep();
+  panel.show(request(), { ...conversation.identity(), ...options });
 }
 
 const startAfresh = () => isEmbedded || open();
 const pick = () => me.role === "lead" && pickConversation(open);
-const edited = () => panel.show(request(), { isEdit: true });
+const edited = () => tellPanel({ isEdit: true });
 
 conversation.events.addEventListener("new", () => {
+  // Only a help desk comes back to a conversation, so elsewhere its reply is not kept.
+  if (!isEmbedded) panel.typed("");
   panel.clear();
   clearBox();
+  $("next-turn").hidden = true;
 });
+conversation.events.addEventListener("leave", startAfresh);
 conversation.events.addEventListener("change", edited);
 conversation.events.addEventListener("message", () => {
   if (!isEmbedded) panel.answers.endSearch();
-  panel.show(request());
+  tellPanel();
 });
 
 draft.box.addEventListener("input", (event) => {
-  forgetWarning();
+  fill($("copy-note"));
   if (!event.isComposing) panel.typed(draft.box.value);
 });
 draft.box.addEventListener("compositionend", () => panel.typed(draft.box.value));
@@ -133,10 +148,11 @@ draft.box.addEventListener("compositionend", () => panel.typed(draft.box.value))
 draft.box.addEventListener("keydown", (event) => {
   const { ctrlKey, metaKey, altKey, shiftKey, repeat, isComposing } = event;
   const isPlain = !(ctrlKey || metaKey || altKey || shiftKey || repeat || isComposing);
-  if (!isPlain || !draft.isAtEnd() || !panel.suggestions.hasAny()) return;
+  if (!isPlain || !draft.isAtEnd()) return;
   const onward = getComputedStyle(draft.box).direction === "rtl" ? "ArrowLeft" : "ArrowRight";
-  if (event.key === onward) panel.suggestions.pickMarked();
-  else if (event.key === "ArrowDown") panel.suggestions.markNext();
+  if (event.key === onward && panel.list.hasMarked()) panel.pick();
+  else if (event.key === "ArrowDown") panel.list.move(1);
+  else if (event.key === "ArrowUp" && !draft.box.value) panel.list.move(-1);
   else return;
   event.preventDefault();
 });
@@ -145,14 +161,9 @@ page.addEventListener("keydown", (event) => {
   if (event.isComposing || event.repeat || event.defaultPrevented || isInDialog()) return;
   if (isCommandEnter(event)) copy();
   else if (event.key !== "Escape" || !isTyping(event)) return;
-  else if (!panel.drafts.cancel()) leaveField(event.target);
+  else if (!panel.drafts.cancel()) page.focus({ preventScroll: true });
   event.preventDefault();
 });
-
-function leaveField(field) {
-  if (field === draft.box && panel.suggestions.hasAny()) panel.suggestions.dismiss();
-  else page.focus({ preventScroll: true });
-}
 
 document.addEventListener("paste", (event) => {
   if (isEmbedded || page.hidden || isTyping(event) || isInDialog()) return;
@@ -161,30 +172,42 @@ document.addEventListener("paste", (event) => {
 });
 
 shortcuts(page, {
-  1: () => panel.pick(0),
-  2: () => panel.pick(1),
-  3: () => panel.pick(2),
-  4: () => panel.drafts.pick(0),
-  5: () => panel.drafts.pick(1),
-  6: () => panel.drafts.pick(2),
-  "/": () => panel.answers.focusSearch(),
-  a: () => panel.answers.focusFirst(),
+  ...Object.fromEntries([..."123456789"].map((digit, at) => [digit, () => panel.pick(at)])),
+  arrowdown: () => panel.list.move(1),
+  arrowup: () => panel.list.move(-1),
+  arrowright: () => panel.pick(),
+  "/": () => panel.answers.search.focus(),
   c: copy,
   d: () => panel.drafts.ask(),
   h: () => panel.summarise(),
-  i: () => panel.drafts.focusInstruction(),
+  i: () => panel.drafts.instruct(),
   m: () => $("paste").focus(),
   n: startAfresh,
-  o: () => panel.drafts.toggleSources(),
   p: pick,
   r: () => draft.box.focus(),
+  s: () => panel.list.source(),
   t: () => $("next-turn").hidden || $("next-turn").click(),
-  s: () => panel.suggestions.traceMarked(),
   w: () => panel.drafts.focusReworks(),
-  escape: () => panel.drafts.cancel() || panel.suggestions.dismiss(),
+  x: () => panel.list.dismiss(),
+  escape: () => panel.drafts.cancel() || panel.list.close(),
 });
 
-$("copy").onclick = copy;
+// A pasted conversation has no id, and may be the erased customer's.
+onErased(({ ids }) => {
+  if (!panel) return;
+  const mayBeErased = ({ id }) => id === undefined || ids.includes(id);
+  if (mayBeErased(request())) conversation.open();
+  const waiting = kept("feedback");
+  for (const { event_id } of waiting.values().filter(mayBeErased)) waiting.remove(event_id);
+  $("sources").close();
+  forgetPicks();
+  panel.answers.endSearch();
+  panel.refresh();
+});
+
+if (!isEmbedded) $("sign-out").addEventListener("submit", () => (stop(), signOut()));
+for (const key of $$("[data-held-key]")) key.textContent = HELD_KEY;
+$("copy").onclick = ({ detail }) => detail < 2 && copy();
 $("new-conversation").onclick = startAfresh;
 $("pick").onclick = pick;
 $("agent").value = recall("agent") ?? "";

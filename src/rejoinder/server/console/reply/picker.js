@@ -19,6 +19,13 @@ export function pickConversation(action) {
   find();
 }
 
+/** Drop the results, which may list a conversation that is erased. */
+export function forgetPicks() {
+  latest();
+  $("picker").close();
+  fill($("picker-results"));
+}
+
 function find() {
   if (!$("picker-results").children.length)
     fill($("picker-note"), loading("Loading conversations…"));
@@ -68,7 +75,7 @@ function pauses(messages) {
 }
 
 function replay(record, [end, ...later]) {
-  if (!onPicked({ ...record, messages: record.messages.slice(0, end) })) return;
+  if (!onPicked({ ...record, messages: record.messages.slice(0, end) }, { isReplay: true })) return;
   $("next-turn").hidden = !later.length;
   $("next-turn").onclick = () => replay(record, later);
 }

@@ -6,7 +6,6 @@ import { $, el, fieldsOf, fill, onSubmit } from "../common/dom.js";
 import { announceErasure } from "../common/erasures.js";
 import { failure, loading, note, toast, withCode } from "../common/notices.js";
 import { counted, day, number, shortened } from "../common/words.js";
-import * as answering from "../reply/conversation.js";
 
 const MAX_LISTED = 200;
 const MAX_MENTIONS = 10;
@@ -68,7 +67,6 @@ async function erase(target, found) {
       doubtful(done),
     );
     $("erase").elements.value.value = "";
-    if (done.conversations.some(({ id }) => id === answering.request().id)) answering.open();
   } catch (error) {
     say(failure(error, () => erase(target, found)));
   }

@@ -62,7 +62,7 @@ export function completions({ look, ask, took }) {
     const { suggestion, box } = offered;
     const isAll = text === rest;
     extend(box, text);
-    took(suggestion, isAll);
+    took(suggestion, isAll, text);
     setTimeout(refresh);
   }
 

@@ -4,12 +4,13 @@
 // message from the page, and holds neither the token nor any past answer.
 
 import * as feedback from "../../console/client/feedback.js";
+import { pickedBy } from "../../console/client/keys.js";
 import { aim, isBox, isPlain, rangeIn, read, write } from "./box.js";
 import { completions } from "./completion.js";
 import { look, noteSelection } from "./conversation.js";
 import { documents, focused } from "./frames.js";
-import { pickedBy } from "./keys.js";
 import * as sending from "./sending.js";
+import * as slots from "./slots.js";
 
 const LOOKING_MILLISECONDS = 300;
 const SETTLING_MILLISECONDS = 30; // for an editor to take up a moved caret, or new text
@@ -41,11 +42,13 @@ function turnIn({ id }) {
 const completion = completions({
   look,
   ask: (request) => toWorker({ type: "complete", request }),
-  took(suggestion, isAll) {
+  took(suggestion, isAll, text) {
     const { request } = update();
     feedback.saw(turnIn(request), { ...request, typed: suggestion.text }, [suggestion]);
-    if (isAll && feedback.isWholeReply(suggestion)) feedback.inserted(turnIn(request), suggestion);
-    sidebar?.postMessage({ type: "took", suggestion, isAll });
+    if (isAll && feedback.isWholeReply(suggestion)) feedback.chose(turnIn(request), suggestion);
+    feedback.completed(turnIn(request), text);
+    slots.watch(text);
+    sidebar?.postMessage({ type: "took", suggestion, isAll, text });
   },
 });
 
@@ -68,18 +71,12 @@ function record(sent) {
   const { request, text } = sent;
   const turn = turnIn(request);
   turns.delete(request.id);
-  if (sidebar) sidebar.postMessage({ type: "sent", request, text });
-  else for (const each of feedback.sent(turn, request, text)) deliver(each);
+  if (sidebar) sidebar.postMessage({ type: "sent", request, text, completions: turn.completions });
+  else for (const each of feedback.sent(turn, request, text)) toWorker({ type: "record", record: each });
 }
 
-/** It is the page that tries again, since the browser soon stops an idle worker. */
-const deliver = (record) =>
-  feedback.deliver(async () => {
-    if (!(await toWorker({ type: "record", record }))) throw new Error("It was not recorded.");
-  });
-
 /** Write for the sidebar, but only in the conversation that it meant. */
-async function insert({ id, text, offered, ...how }) {
+async function insert({ id, text, offered, origin, ...how }) {
   function target() {
     const now = look();
     if (now.request.id !== id) throw new Error(MOVED_ON);
@@ -96,7 +93,9 @@ async function insert({ id, text, offered, ...how }) {
   if (read(box).text === before.text && !how.isWhole) throw new Error(REFUSED);
   const holds = (each) => feedback.flat(each.text) === feedback.flat(read(box).written);
   feedback.saw(turnIn(request), request, offered);
-  if (!how.isParagraph) feedback.inserted(turnIn(request), offered.find(holds));
+  if (!how.isParagraph) feedback.chose(turnIn(request), offered.find(holds));
+  if (origin) feedback.inserted(turnIn(request), { ...origin, text });
+  slots.watch(text);
 }
 
 function onConnect(port) {
@@ -115,15 +114,24 @@ function onPress(event) {
   const now = update();
   const at = event.type === "keydown" && sidebar ? pickedBy(event) : -1;
   if (at >= 0) sidebar.postMessage({ type: "pick", at });
-  if (at >= 0 || (event.type === "keydown" && completion.onKey(event))) {
-    event.preventDefault();
-    event.stopImmediatePropagation();
-    return;
-  }
+  const isUsed = at >= 0 || (event.type === "keydown" && completion.onKey(event));
+  if (isUsed || slots.stops(event, now)) return withhold(event);
   // Words in an empty box begin another reply.
   if (now.box && !read(now.box).written) turns.delete(now.request.id);
   sending.press(event, now);
-  if (event.key === "Enter") onEdit(); // Some editors keep the key from the browser.
+  return event.key === "Enter" && onEdit(); // Some editors keep the key from the browser.
+}
+
+function withhold(event) {
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}
+
+/** A question on `pointerdown` would swallow the click, so a button is stopped only now. */
+function onClick(event) {
+  if (!slots.isWatching()) return;
+  const now = look();
+  if (slots.stops(event, now)) withhold(event), sending.cancel();
 }
 
 /** A script can cause an `input` that seems the agent's, but never a `beforeinput`. */
@@ -141,6 +149,7 @@ const onSelected = () => setTimeout(() => running && (noteSelection(), update())
 const LISTENERS = Object.entries({
   keydown: onPress,
   pointerdown: onPress,
+  click: onClick,
   beforeinput: onEdit,
   input: () => isEditing && completion.refresh(), // A timer would wait for the next frame.
   compositionstart: () => completion.setComposing(true),

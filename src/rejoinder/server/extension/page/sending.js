@@ -1,4 +1,4 @@
-// Noticing that a reply was sent. The extension only watches: it never sends anything.
+// Noticing that a reply was sent. The extension itself never sends anything.
 //
 // Any click or Enter while a reply stands in the box may be an attempt. It has succeeded when the
 // reply appears in the thread, or when it was on Send and the box or the page then goes. Whatever
@@ -46,6 +46,7 @@ export function press(event, { request, box, desk }) {
 }
 
 export const isPending = () => Boolean(attempt);
+export const cancel = () => (attempt = undefined);
 
 /** Returns { request, text } once, when the attempt has succeeded. `now` is null as the page goes. */
 export function outcome(now) {
