@@ -12,7 +12,7 @@ from rejoinder.core.conversation import Suggestion
 from rejoinder.core.errors import InputError
 from rejoinder.helpdesks import chatwoot
 from rejoinder.helpdesks.exchanges import CleanedTicket
-from rejoinder.text.html import markdown_to_text
+from rejoinder.text.markdown import markdown_to_text
 
 pytestmark = only(["chatwoot"])
 

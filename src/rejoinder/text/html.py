@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
@@ -13,9 +12,6 @@ from rejoinder.text.languages import pattern
 from rejoinder.text.own_words import is_typed_in_signature, points_below
 
 if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
-    from markdown_it.rules_core import StateCore
-    from markdown_it.rules_inline import StateInline
     from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 MAX_TAGS_TIMES_DEPTH = 200_000_000  # The parser's time grows with this product.
@@ -37,8 +33,6 @@ _OBVIOUS = re.compile(
     | (?<![`"'])<a\s[^<>]*?href=[^<>]{1,2000}+>[^<>]++</a>""",
     re.I | re.X,
 )
-_INLINE_MARKDOWN = re.compile(r"[\\`*_<\[&#]")
-_AFTER_SCHEME = re.compile(r"(?:(?<=http)|(?<=https))://[^\s<>\[\]\\`*]{0,2000}[^\W_]")
 _SPACE = re.compile(r"\s+")
 _BLANK_LINES = re.compile(r"\n{3,}")
 _TOP_BORDER_ONLY = re.compile(r"border:\s?none;\s?border-top:\s?solid", re.I)
@@ -96,16 +90,6 @@ def article_text(html: str, url: str | None = None) -> str:
     return _ArticleRenderer(url, has_layout=True).render(tree.root)
 
 
-def markdown_to_text(markdown: str, *, is_message: bool = False) -> str:
-    """Convert Markdown to the text that its reader sees. Links read `label (URL)`.
-
-    In a message, lines such as `--` and `[1]: URL` are text, and so is one without any markup.
-    """
-    if is_message and not _INLINE_MARKDOWN.search(markdown):
-        return markdown
-    return _Renderer(trim=False).render(_parse(_markdown(is_message).render(markdown)).root)
-
-
 def page_metadata(html: str) -> dict[str, str]:
     """Return a page's `title`, canonical `url` and `language`, each blank if it is not stated."""
     tree = _parse(html)
@@ -121,42 +105,6 @@ def is_html(text: str) -> bool:
     """Tell markup from text that only mentions a tag or shows some code."""
     is_markup = "<" in text and "```" not in text and _OBVIOUS.search(text)
     return bool(is_markup) and not _PASTED_PAGE.match(text)
-
-
-@cache
-def _markdown(is_message: bool) -> "MarkdownIt":
-    from markdown_it import MarkdownIt  # Slow to import.
-
-    class Parser(MarkdownIt):
-        def normalizeLink(self, url: str) -> str:  # noqa: N802
-            return url
-
-        def normalizeLinkText(self, link: str) -> str:  # noqa: N802
-            return link
-
-    parser = Parser("commonmark", {"html": False, "breaks": True}).enable("table")
-    parser.inline.ruler.after("text", "address", _keep_address)
-    if is_message:
-        parser.disable(["lheading", "hr", "reference"])
-        parser.core.ruler.before("inline", "last_breaks", _drop_last_breaks)
-    return parser
-
-
-def _keep_address(state: "StateInline", silent: bool) -> bool:
-    """Take a bare web address as it is, so that its underscores are no emphasis."""
-    if not (address := _AFTER_SCHEME.match(state.src, state.pos, state.posMax)):
-        return False
-    state.pending += "" if silent else address[0]
-    state.pos = address.end()
-    return True
-
-
-def _drop_last_breaks(state: "StateCore") -> None:
-    """Remove the backslash that an editor writes for a line break at a paragraph's end."""
-    for token in state.tokens:
-        is_break = token.type == "inline" and token.content.endswith("\\")
-        if is_break and token.content.rsplit(None, 1)[-1].count("\\") == 1:  # C:\Temp\ is a path.
-            token.content = token.content[:-1]
 
 
 def _parse(html: str) -> "LexborHTMLParser":

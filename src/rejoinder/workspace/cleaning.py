@@ -15,7 +15,8 @@ from rejoinder.store.conversations import StoredConversation
 from rejoinder.store.forgotten import Forgotten
 from rejoinder.text.cleaning.characters import repair
 from rejoinder.text.copies import mask_count, source, squeezed
-from rejoinder.text.html import html_to_text, is_html, markdown_to_text
+from rejoinder.text.html import html_to_text, is_html
+from rejoinder.text.markdown import markdown_to_text
 from rejoinder.text.tokens import words
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.importing import IDS_SHOWN, listed, tidy_all

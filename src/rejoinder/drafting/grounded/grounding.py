@@ -14,8 +14,8 @@ from rejoinder.core.draft import DraftSource
 from rejoinder.drafting.grounded.facts import facts_in
 from rejoinder.replies.query import Query
 from rejoinder.replies.suggest import Suggester
-from rejoinder.text.html import markdown_to_text
 from rejoinder.text.language_id import guess_language
+from rejoinder.text.markdown import markdown_to_text
 from rejoinder.text.slots import NAMES, SLOT
 from rejoinder.text.tokens import clip, words
 

@@ -19,7 +19,8 @@ from rejoinder.formats.cells import flag, fold_name, known_names, split_items
 from rejoinder.formats.macros.placeholders import DYNAMIC_CONTENT, gaps_in, has_logic, to_slots
 from rejoinder.formats.records import fields
 from rejoinder.formats.source import ReadLog, SkippedError
-from rejoinder.text.html import html_to_text, is_html, markdown_to_text
+from rejoinder.text.html import html_to_text, is_html
+from rejoinder.text.markdown import markdown_to_text
 
 DESKS = ("zendesk", "chatwoot", "zammad")  # those whose files are read and written
 UNFILLED = "unfilled"  # the key under which a pull keeps a macro without its dynamic content

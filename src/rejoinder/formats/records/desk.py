@@ -19,7 +19,8 @@ from rejoinder.core.conversation import (
 from rejoinder.core.errors import InputError
 from rejoinder.formats.records.fields import moment, text
 from rejoinder.formats.records.native import Format, Place
-from rejoinder.text.html import html_to_text, markdown_to_text
+from rejoinder.text.html import html_to_text
+from rejoinder.text.markdown import markdown_to_text
 
 _FIELDS = attrgetter(*(part.name for part in fields(Message)))
 KeyedMessage = tuple[str, Message]

@@ -33,7 +33,8 @@ from rejoinder.server.refusals import Refused
 from rejoinder.server.remedies import for_console
 from rejoinder.server.service import Served, service_of
 from rejoinder.server.shapes import ConversationSoFar, Strict, Text, Unchecked
-from rejoinder.text.html import html_to_text, markdown_to_text
+from rejoinder.text.html import html_to_text
+from rejoinder.text.markdown import markdown_to_text
 from rejoinder.text.transcripts import read_pasted
 from rejoinder.workspace import SEARCH_RESULTS, Workspace
 from rejoinder.workspace.importing import tidy_all
