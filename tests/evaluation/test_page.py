@@ -7,8 +7,9 @@ import pytest
 from support.helpers import write
 
 from rejoinder import Workspace
+from rejoinder.evaluation.examples import Example
 from rejoinder.evaluation.page import charts, figures, fragment, page
-from rejoinder.evaluation.questions import FrequentQuestion
+from rejoinder.evaluation.problems import ProblemSummary, SourceAnswer, Titled
 from rejoinder.evaluation.report import Coverage, use_over_time
 from rejoinder.evaluation.suggestions import Interval, Share, Threshold, summarise
 from rejoinder.sample import invent_history
@@ -37,11 +38,16 @@ def report(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
     workspace = Workspace(folder / "workspace")
     workspace.import_files(write(folder / "a.jsonl", invent_history(150)))
+    made = workspace.evaluate("bm25")
+    answers = (SourceAnswer(MARKUP, MARKUP, MARKUP),)
+    titled = Titled(MARKUP, MARKUP)
+    marked = ProblemSummary(MARKUP, (MARKUP,), 3, (MARKUP,), None, None, answers, titled, titled)
     return replace(
-        workspace.evaluate("bm25"),
+        made,
         coverage=Coverage((Share(2, 10), Share(5, 10)), Share(1, 4), Share(3, 10)),
         use=use_over_time({"2026-03-02": {"shown": 8, "used": 4, "edited": 2}}),
-        questions=(FrequentQuestion(MARKUP, 3, 4, (MARKUP,)),),
+        problems=(*made.problems, marked),
+        examples=(Example("suggestion", True, MARKUP, MARKUP, MARKUP, MARKUP),),
     )
 
 
@@ -51,7 +57,7 @@ def test_the_fragment_suits_a_strict_policy_and_keeps_text_as_text(report):
     assert {"script", "style", "img", "link"}.isdisjoint(tag for tag, _ in parsed.tags)
     keys = {key for _, attrs in parsed.tags for key in attrs}
     assert not [key for key in keys if re.fullmatch("style|src|href|on.*", key)]
-    assert parsed.text.count(MARKUP) == 2
+    assert parsed.text.count(MARKUP) == 10
     assert parsed.having("id", "threshold")[0]["value"] == "0.12"
     assert '<span id="threshold-actions"></span>' in fragment(report)
 
@@ -62,6 +68,10 @@ def test_every_chart_has_a_text_alternative(report):
     assert all(c["role"] == "img" and re.search(r"\d", c["aria-label"]) for c in drawn)
 
 
+def test_the_page_speaks_of_replies_and_never_of_cases(report):
+    assert not re.search(r"\bcases?\b", Parsed(fragment(replace(report, problems=()))).text)
+
+
 def test_every_empty_state_is_worded(report):
     nothing = Share(0, 0)
     bare = replace(
@@ -70,7 +80,7 @@ def test_every_empty_state_is_worded(report):
         thresholds=(Threshold(0, Share(0, 4), nothing),),
         coverage=Coverage((), nothing, Share(0, 4)),
         use=use_over_time({}),
-        questions=(),
+        problems=(),
     )
     parsed = Parsed(fragment(bare))
     assert len(parsed.having("class", "empty")) == 5
@@ -118,8 +128,10 @@ def test_in_a_narrow_browser_the_file_loads_nothing_and_its_slider_works(report,
         tab.locator("#threshold").fill("0.57")
         point = report.thresholds[57]
         assert tab.inner_text("output").startswith(figures.threshold_in_words(point))
-        assert tab.get_attribute("circle.marker", "cx") == f"{point.spoke.ratio:.2%}"
-        assert tab.get_attribute("circle.current", "cx") == f"{report.current.spoke.ratio:.2%}"
-        assert tab.text_content("q") == MARKUP
+        for kind, share in ("theirs", point.spoke), ("ours", point.close_when_speaking):
+            place = [tab.get_attribute(f"circle.marker.{kind}", key) for key in ("cx", "cy")]
+            assert place == ["57.00%", f"{1 - share.ratio:.2%}"]  # It goes the slider's way.
+        assert tab.get_attribute("line.current", "x1") == "12.00%"
+        assert tab.locator("q").last.text_content() == MARKUP
         assert tab.evaluate("document.documentElement.scrollWidth") == 340
         assert (requests, errors) == ([file.as_uri()], [])

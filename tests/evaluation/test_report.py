@@ -7,9 +7,11 @@ from harness.reports import measure
 from support.helpers import chat, conversations, invoke, numbered, write
 
 from rejoinder import RejoinderError, Workspace
+from rejoinder.answers.index import answer_prefix
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.rules import Rules
-from rejoinder.core.template import Curation, Template
+from rejoinder.core.template import Curation, Template, Usage
+from rejoinder.evaluation.page import fragment
 from rejoinder.evaluation.report import Period, coverage, use_over_time
 from rejoinder.evaluation.suggestions import Share, cases
 from rejoinder.examples.history import History
@@ -17,6 +19,7 @@ from rejoinder.policy import Policy
 from rejoinder.replies.build.learning import learn
 from rejoinder.replies.suggest import Suggester
 from rejoinder.sample import invent_history
+from rejoinder.store import curation
 from rejoinder.text.overlap import CLOSE, word_f1
 from rejoinder.workspace.models import ranker_kind
 
@@ -81,6 +84,62 @@ def test_mined_templates_never_saw_the_replies_that_they_are_measured_on(team):
     )
 
 
+def test_curating_moves_the_figure_and_the_examples_show_how(team):
+    plain = team.evaluate("tfidf")
+    assert (plain.measures.close, plain.curated) == (Share(0, 4), None)
+
+    written = team.templates.add(NEW_REPLY, title="Do you deliver by zeppelin?", approve=True)
+    report = team.evaluate("tfidf")
+    assert (report.measures.close, report.curated.without) == (Share(4, 4), plain.measures)
+    assert (report.curated.gained, report.curated.lost) == (4, 0)
+    asked = "Do you deliver by zeppelin?"
+    (hit,) = report.examples
+    assert (hit.is_hit, hit.asked, hit.offered, hit.sent) == (True, asked, NEW_REPLY, NEW_REPLY)
+
+    team.templates.block(written.id)
+    assert team.evaluate("tfidf").measures.close == Share(0, 4)
+
+
+def test_blocking_what_agents_send_lowers_the_figure(empty, tmp_path):
+    records = [chat("What are your opening hours?", "We open at nine.") for _ in range(10)]
+    empty.import_files(write(tmp_path / "a.jsonl", numbered(records)))
+    empty.templates.block(empty.templates.add("We open at nine.").id)
+    report = empty.evaluate("tfidf")
+    assert (report.measures.close, report.curated.without.close) == (Share(0, 2), Share(2, 2))
+    assert (report.curated.gained, report.curated.lost) == (0, 2)
+
+
+def test_an_approved_answer_counts_only_if_an_earlier_ticket_gave_it(empty, tmp_path):
+    usual, new = chat("When do you open?", "We open at nine."), chat("By zeppelin?", NEW_REPLY)
+    records = numbered([new, *[usual] * 7, new, new])
+    empty.import_files(write(tmp_path / "a.jsonl", records))
+    empty.train("tfidf")
+    for ticket, close, left_out in ("c0", 2, 0), ("c9", 0, 1):
+        proposal = empty.templates.from_answer(f"{answer_prefix(ticket)}-1")
+        empty.templates.approve(proposal.id)
+        report = empty.evaluate("tfidf")
+        assert (report.measures.close.count, report.curated.left_out) == (close, left_out)
+        empty.templates.remove(proposal.id)
+
+
+def test_a_mined_template_from_the_latest_conversations_alone_does_not_count(team):
+    mined = Template("mined", NEW_REPLY, "", "approved", usage=Usage(4, examples=("c19",)))
+    with team._folder.database().writing() as connection:
+        curation.save(connection, [mined])
+    report = team.evaluate("tfidf")
+    assert (report.measures.close, report.curated.left_out) == (Share(0, 4), 1)
+
+
+def test_a_report_from_the_first_release_still_opens(team):
+    record = asdict(team.evaluate("tfidf"))
+    for key in "answers", "typing", "curated", "problems", "examples":
+        del record[key]
+    record["questions"] = [{"text": "Any ideas?", "count": 3, "asked": 4, "examples": ["c1"]}]
+    (team.path / "report.json").write_text(json.dumps(record))
+    assert (team.report().problems, team.report().questions[0].text) == (None, "Any ideas?")
+    assert "earlier release" in fragment(team.report())
+
+
 def test_use_is_by_day_with_the_gaps_filled():
     use = use_over_time({"2026-03-02": {"shown": 5, "used": 2}, "2026-03-04": {"edited": 1}})
     assert use.step == "day"
@@ -143,7 +202,7 @@ def test_a_failed_save_leaves_the_last_report_and_nothing_that_outlives_forget(t
 
 
 def test_forget_removes_the_report(team):
-    assert team.evaluate("tfidf").questions[0].examples == ("c19", "c18", "c17", "c16")
+    assert team.evaluate("tfidf").problems[1].tickets == ("c16", "c17", "c18", "c19")
     assert "report.json" in files_holding(team, b"zeppelin")
     for key in ("c16", "c17", "c18", "c19"):
         team.forget(conversation=key)

@@ -1,10 +1,11 @@
 """Replaying held-out conversations, and comparing what is found with what the agent answered."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from rejoinder.answers.finder import Finder
+from rejoinder.answers.finder import Finder, Reader
 from rejoinder.answers.index import EncodedQuestion
 from rejoinder.answers.lexical import CLOSE_COSINE, BagsOfWords, hashed_terms, link_keys
 from rejoinder.answers.question import Question, read_reply, runs
@@ -12,49 +13,70 @@ from rejoinder.core.answer import SHOWN
 from rejoinder.core.arrays import largest
 from rejoinder.core.conversation import Conversation, Request
 from rejoinder.core.progress import Progress
+from rejoinder.evaluation.examples import Trial
 from rejoinder.evaluation.report import AnswerMeasures, Hits
 from rejoinder.evaluation.suggestions import Share
+from rejoinder.policy import Policy
 
 Shown = tuple[list[int], list[int]]  # the rows of past answers and of articles, best first
 
 
-def measure(finder: Finder, held_out: Sequence[Conversation], progress: Progress) -> AnswerMeasures:
-    """Measure a finder on conversations that it has not seen, beside keyword search."""
-    index, articles = finder.index, finder.articles
+def measure(
+    finder: Finder,
+    held_out: Sequence[Conversation],
+    progress: Progress,
+    policy: Policy | None = None,
+    record: Callable[[list[Trial]], None] = lambda _: None,
+) -> AnswerMeasures:
+    """Measure a finder on conversations that it has not seen, beside keyword search.
+
+    `record` is given what it offered in each case.
+    """
+    index, articles, policy = finder.index, finder.articles, policy or Policy()
     cases = [case for conversation in held_out for case in _cases(conversation)]
     past = [index.answer(row, 0).text for row in range(len(index))]
-    bags = BagsOfWords.of([*past, *(real for _, real in cases)])
+    bags = BagsOfWords.of([*past, *("\n".join(sent) for _, sent in cases)])
     article_rows = {id: row for row, id in enumerate(articles.ids)} if articles else {}
 
-    def hits(shown: Sequence[Shown]) -> Hits:
-        close, first, in_three = [], [], []
-        for i, ((rows, listed), (_, real)) in enumerate(zip(shown, cases, strict=True)):
-            cosines = bags.cosines_with(np.array(rows, int), len(past) + i)
-            close.append(any(cosines >= CLOSE_COSINE))
-            if articles and (linked := np.isin(articles.keys, link_keys(real))).any():
+    def tried(shown: Sequence[Shown]) -> tuple[Hits, list[Trial]]:
+        close, first, in_three, trials = [], [], [], []
+        for i, ((rows, listed), (request, sent)) in enumerate(zip(shown, cases, strict=True)):
+            is_close = bags.cosines_with(np.array(rows, int), len(past) + i) >= CLOSE_COSINE
+            close.append(any(is_close))
+            if rows:
+                offered = past[rows[is_close.argmax()]]
+                trials.append(Trial("past answer", close[-1], request, offered, sent))
+            if articles and (linked := np.isin(articles.keys, link_keys("\n".join(sent)))).any():
                 first.append(any(linked[listed[:1]]))
                 in_three.append(any(linked[listed]))
-        return Hits(*(Share(sum(own), len(own)) for own in (close, first, in_three)))
+                if listed:
+                    offered = articles.articles[listed[linked[listed].argmax()]].title
+                    trials.append(Trial("article", in_three[-1], request, offered, sent))
+        return Hits(*(Share(sum(own), len(own)) for own in (close, first, in_three))), trials
 
-    ours, spoke = [], 0
+    found, spoke = [], 0
     for done, (request, _) in enumerate(cases):
         progress("Trying past answers", done / len(cases))
-        found = finder.answers(request, always=True)
-        rows = [int(index.rows_of(answer.id)[0]) for answer in found.tickets]
-        ours.append((rows, [article_rows[article.id] for article in found.articles]))
-        spoke += bool(finder.answers(request).tickets)
-    theirs = [_by_keywords(finder, request) for request, _ in cases]
-    return AnswerMeasures(hits(ours), hits(theirs), Share(spoke, len(cases)))
+        reader = Reader(policy, policy.audience(request), is_lead=True)
+        always = finder.answers(request, always=True, reader=reader)
+        rows = [int(index.rows_of(answer.id)[0]) for answer in always.tickets]
+        found.append((rows, [article_rows[article.id] for article in always.articles]))
+        spoke += bool(finder.answers(request, reader=reader).tickets)
+    ours, trials = tried(found)
+    theirs, _ = tried([_by_keywords(finder, request) for request, _ in cases])
+    record(trials)
+    return AnswerMeasures(ours, theirs, Share(spoke, len(cases)))
 
 
-def _cases(conversation: Conversation) -> Iterator[tuple[Request, str]]:
+def _cases(conversation: Conversation) -> Iterator[tuple[Request, tuple[str, ...]]]:
     """Yield each run of agent messages that is an answer, with the conversation before it."""
     public = [m for m in conversation.messages if m.role in ("customer", "agent")]
+    blank = Request((), conversation.subject, id=conversation.id, inbox=conversation.inbox)
     start = 0
     for role, run in runs(public):
-        text = "\n".join(message.text for message in run)
-        if role == "agent" and start and read_reply(text).is_answer:
-            yield Request(tuple(public[:start]), conversation.subject), text
+        texts = tuple(message.text for message in run)
+        if role == "agent" and start and read_reply("\n".join(texts)).is_answer:
+            yield replace(blank, messages=tuple(public[:start])), texts
         start += len(run)
 
 

@@ -48,7 +48,7 @@ class Question(NamedTuple):
             if not has_opened:
                 if role == "customer":
                     opening.append(text)
-                    has_opened = _is_request(text)
+                    has_opened = is_request(text)
                 continue
             if role == "agent":
                 content = read_reply(text)
@@ -129,7 +129,7 @@ def already_tried(request: Request) -> str:
 
 def shown_question(opening: str, latest: str) -> str:
     """Shorten a question for the agent to read beside its answer."""
-    parts = opening, latest if _is_request(latest) else ""
+    parts = opening, latest if is_request(latest) else ""
     return f"\n{OMISSION}\n".join(shortened(text) for text in parts if text)
 
 
@@ -157,7 +157,7 @@ def _words_unless_asking_for_details(sentence: str) -> tuple[str, ...] | None:
     return None if asks_for_details(sentence) else (*content_words(sentence),)
 
 
-def _is_request(text: str) -> bool:
+def is_request(text: str) -> bool:
     return len(content_words(text[:_MAX_SHOWN_LENGTH])) >= _MIN_REQUEST_WORDS
 
 

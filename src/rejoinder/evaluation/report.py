@@ -2,20 +2,20 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from typing import Literal
+from typing import Literal, Self
 
 from rejoinder.core.feedback import OUTCOMES
 from rejoinder.core.template import Template
-from rejoinder.evaluation.questions import FrequentQuestion
+from rejoinder.evaluation.examples import Example
+from rejoinder.evaluation.problems import FrequentQuestion, ProblemSummary, covered, uncovered
 from rejoinder.evaluation.suggestions import FEW_CASES, Measures, Share, Threshold
 from rejoinder.evaluation.typing_saved import TypingSaved
 from rejoinder.text.overlap import CLOSE, numbered, similar_pairs
 from rejoinder.text.slots import SLOT
 from rejoinder.text.tokens import words
 
-_QUESTIONS_PRINTED = 5
 _MAX_DAYS, _MAX_WEEKS = 56, 52
 
 
@@ -81,6 +81,22 @@ class AnswerMeasures:
 
 
 @dataclass(frozen=True)
+class Curated:
+    """What the lead's templates and rules changed."""
+
+    without: Measures
+    gained: int  # cases that have a close suggestion only with them
+    lost: int
+    left_out: int  # templates that were taken from the held-out conversations
+
+    def __str__(self) -> str:
+        return (
+            f"Without your templates and rules it was close in {self.without.close}: they gained "
+            f"{self.gained:,} and lost {self.lost:,}."
+        )
+
+
+@dataclass(frozen=True)
 class Report:
     model: str
     trained_on: int  # conversations
@@ -93,9 +109,20 @@ class Report:
     thresholds: tuple[Threshold, ...]
     coverage: Coverage
     use: Use
-    questions: tuple[FrequentQuestion, ...]
+    questions: tuple[FrequentQuestion, ...] = ()  # the most pressing first
     answers: AnswerMeasures | None = None  # None if there is no past answer and no article
     typing: TypingSaved | None = None  # None if there is no model, or the report is older
+    curated: Curated | None = None  # None if no template or rule was in force
+    problems: tuple[ProblemSummary, ...] | None = None  # None if the report is older
+    examples: tuple[Example, ...] = ()
+
+    def with_covers(self, library: Sequence[Template], articles: Mapping[str, str]) -> Self:
+        """Return the report with what covers each problem, given the articles' titles by id."""
+        if self.problems is None:
+            return self
+        problems = [covered(problem, library, articles) for problem in self.problems]
+        questions = (FrequentQuestion(p.title, p.count, p.examples) for p in uncovered(problems))
+        return replace(self, problems=(*problems,), questions=(*questions,))
 
     @property
     def current(self) -> Threshold:
@@ -110,9 +137,11 @@ class Report:
         ours, theirs = self.measures, self.keyword_search
         lines = [
             f"{self.model} learned from {self.trained_on:,} conversations, and was then tried on "
-            f"the latest {self.held_out:,}, which it had not seen.",
+            f"the latest {self.held_out:,}, which it had not seen. A case is a point at which an "
+            "agent answered a customer.",
             "",
             f"One of its suggestions was close to the real reply in {ours.close} of cases.",
+            *([str(self.curated)] if self.curated else []),
             "Leaving out replies that were only pleasantries, it was close in "
             f"{ours.close_without_pleasantries}.",
             f"Of the close ones, {ours.different_claim} had a different number or negation.",
@@ -130,9 +159,8 @@ class Report:
             lines += ["", str(self.typing)]
         if self.answers:
             lines += ["", *self.answers.lines()]
-        if self.questions:
-            lines += ["", "Frequent questions for which it had no good reply:"]
-            lines += [f"{q.count:5,}  {q.text}" for q in self.questions[:_QUESTIONS_PRINTED]]
+        if self.problems:
+            lines += ["", "Tickets  Trend    Covered by    Problem", *map(str, self.problems)]
         lines += [
             "",
             '"Close" means that the two share about 60% of their words or more. A good reply in '

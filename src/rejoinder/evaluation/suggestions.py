@@ -66,6 +66,7 @@ class CaseResult(NamedTuple):
     is_substantial: bool  # the real reply was more than polite
     differs: bool  # The closest has another number or negation.
     confidence: float | None  # of all its suggestions together, or None if it stayed silent
+    offered: Suggestion | None  # the one that was close, or else the first
 
     def speaks(self, least_confidence: float) -> bool:
         return self.confidence is not None and self.confidence >= least_confidence
@@ -108,15 +109,18 @@ def is_useful(shown: Sequence[Suggestion], sent: str) -> bool:
 
 
 def replay_case(suggest: Suggest, request: Request, sent: str) -> CaseResult:
-    shown = [suggestion.text for suggestion in suggest(request, True)]
-    closest = max(shown, key=lambda text: word_f1(text, sent), default="")
+    shown = suggest(request, True)
+    best = max(shown, key=lambda suggestion: word_f1(suggestion.text, sent), default=None)
+    closest = best.text if best else ""
+    is_close = word_f1(closest, sent) >= CLOSE
     spoken = suggest(request, False)
     return CaseResult(
         request,
-        is_close=word_f1(closest, sent) >= CLOSE,
+        is_close=is_close,
         is_substantial=not is_pleasantry(_without_names(sent, request)),
         differs=_claims_differ(closest, sent),
         confidence=sum(suggestion.confidence for suggestion in spoken) if spoken else None,
+        offered=best if is_close else next(iter(shown), None),
     )
 
 

@@ -1,6 +1,6 @@
 """Grouping past answers by the problem that was asked, and finding the best answer to each."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple, Self
 
@@ -31,10 +31,20 @@ class Levels(NamedTuple):
     agreeing: float  # answers
     same_answer: float
     same_group: float  # the centres of two groups, by their questions and answers together
+    same_centre: float  # the same, by their questions alone
 
 
-_BY_WORDS = Levels(0.12, 0.3, 0.85, 0.25, 0.45, 0.94)
-_BY_BOTH = Levels(0.25, 0.45, 0.8, 0.38, 0.55, 1.04)
+_BY_WORDS = Levels(0.12, 0.3, 0.85, 0.25, 0.45, 0.94, 0.45)
+_BY_BOTH = Levels(0.25, 0.45, 0.8, 0.38, 0.55, 1.04, 0.63)
+
+
+def levels_for(vectors: Vectors) -> Levels:
+    return _BY_BOTH if vectors.rows.size else _BY_WORDS
+
+
+def question_terms(question: str) -> list[int]:
+    """Return a question's terms. Its subject says more than the details, and counts twice."""
+    return hashed_terms("\n".join([question.partition("\n")[0], question]))
 
 
 class Group(NamedTuple):
@@ -58,12 +68,12 @@ class Likeness:
         self._vectors = None if vectors is None else unit(vectors)
 
     @classmethod
-    def of(cls, terms: Ragged, vectors: Vectors, rows: Ints) -> Self:
+    def of(cls, terms: Ragged, centred: Floats | None) -> Self:
         distinct, columns = np.unique(terms.items, return_inverse=True)
         words = _counts(Ragged(terms.starts, columns), len(distinct) + 1)
-        idfs = np.log1p(len(rows) / np.bincount(words.indices).clip(1), dtype=np.float32)
+        idfs = np.log1p(words.shape[0] / np.bincount(words.indices).clip(1), dtype=np.float32)
         words.data = np.sqrt(words.data) * idfs[words.indices]
-        return cls(words, vectors.unit(rows) - vectors.mean if vectors.rows.size else None)
+        return cls(words, centred)
 
     def centres(self, sets: Sequence[list[int]]) -> "Likeness":
         """Return the likeness of sets of these texts, each taken as one."""
@@ -78,19 +88,30 @@ class Likeness:
             return by_words
         return (1 - _MEANING) * by_words + _MEANING * (self._vectors[some] @ self._vectors.T)
 
+    def means(self, sets: Sequence[list[int]]) -> Iterator[Floats]:
+        """Yield each text's mean likeness to the texts of each set, in blocks: [some, sets]."""
+        summing = _counts(Ragged.of(sets, np.int32), self._words.shape[0])
+        averaging = summing.multiply(1 / summing.sum(1)[:, None]).tocsr()
+        by_word = (averaging @ self._words).T.tocsr()
+        vectors = None if self._vectors is None else averaging @ self._vectors
+        step = _CELLS_AT_ONCE // len(sets)
+        for block in (slice(i, i + step) for i in range(0, self._words.shape[0], step)):
+            means = (self._words[block] @ by_word).toarray()
+            if self._vectors is not None and vectors is not None:
+                means = (1 - _MEANING) * means + _MEANING * (self._vectors[block] @ vectors.T)
+            yield means
+
 
 class Problems:
     """Some of an index's answers, compared by what was asked and by what they say."""
 
     def __init__(self, index: AnswerIndex, rows: Ints, answers: Sequence[PastAnswer]) -> None:
         self._tickets = index.facts["conversation"][rows]
-        # A subject says more than the details that follow it.
-        asked = ["\n".join([a.question.partition("\n")[0], a.question]) for a in answers]
-        self._asked = Ragged.of([*map(hashed_terms, asked)], np.uint32)
+        self._asked = Ragged.of([question_terms(a.question) for a in answers], np.uint32)
         self._said = Ragged.of([hashed_terms(answer.text) for answer in answers], np.uint32)
-        self._questions = Likeness.of(self._asked, index.question_vectors, rows)
-        self._answers = Likeness.of(self._said, index.answer_vectors, rows)
-        self._levels = _BY_BOTH if index.question_vectors.rows.size else _BY_WORDS
+        self._questions = Likeness.of(self._asked, _centred(index.question_vectors, rows))
+        self._answers = Likeness.of(self._said, _centred(index.answer_vectors, rows))
+        self._levels = levels_for(index.question_vectors)
 
     def support(self, some: Ints, progress: Progress) -> tuple[Floats, Floats]:
         """Return about how many other tickets bear each answer out, and how specific it is.
@@ -167,6 +188,10 @@ class Problems:
 
 def tickets_of(answers: Iterable[PastAnswer]) -> list[str]:
     return [*dict.fromkeys(answer.conversation for answer in answers)]
+
+
+def _centred(vectors: Vectors, rows: Ints) -> Floats | None:
+    return vectors.unit(rows) - vectors.mean if vectors.rows.size else None
 
 
 def _counts(rows: Ragged, width: int) -> Any:

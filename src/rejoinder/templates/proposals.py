@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,6 +35,14 @@ _FULL = 50  # words, up to which a longer answer is likelier to be whole
 _COVERS_BY_MEANING, _COVERS_BY_WORDS = 0.7, 2.5
 
 
+class _Judged(NamedTuple):
+    rows: Ints  # of the index
+    answers: list[PastAnswer]
+    problems: Problems
+    support: Floats
+    scores: Floats
+
+
 def propose(
     index: AnswerIndex,
     articles: ArticleIndex | None = None,
@@ -42,15 +51,10 @@ def propose(
 ) -> list[Template]:
     """Return an answer to each problem that has a good one, most asked first."""
     progress("Reading answers", 0)
-    rows, count = np.arange(len(index))[-MAX_ANSWERS:], MAX_PROPOSED if count is None else count
-    answers = [_answer(index, row) for row in rows]
-    faults = shortcomings([answer.text for answer in answers])
-    if not len(usable := np.flatnonzero(faults <= _MAX_SHORTCOMINGS)):
+    count = MAX_PROPOSED if count is None else count
+    if not (judged := _judged(index, progress)):
         return []
-    problems = Problems(index, rows, answers)
-    support, specificity = problems.support(usable, progress)
-    faults += np.log(_SPECIFIC / specificity).clip(0)
-    scores = _scores(index, rows, faults, support)
+    rows, answers, problems, support, scores = judged
     progress("Grouping problems", 0)
     ranked = largest(scores, len(scores))[: np.isfinite(scores).sum()]
     formed = problems.groups(ranked, support, _GROUPS_PER_PROPOSAL * max(count, MAX_PROPOSED))
@@ -61,10 +65,21 @@ def propose(
     return [*islice(_distinct(filter(None, found)), count)]
 
 
+def ranked_answers(index: AnswerIndex) -> list[PastAnswer]:
+    """Return the answers that state something, trimmed. Those fit to propose come first."""
+    answers = [_answer(index, row) for row in np.arange(len(index))[-MAX_ANSWERS:]]
+    faults = shortcomings([answer.text for answer in answers])
+    scores = judged.scores if (judged := _judged(index, unwatched)) else np.zeros(len(answers))
+    return [answers[i] for i in np.lexsort((faults, -scores)) if np.isfinite(faults[i])]
+
+
 def from_answer(index: AnswerIndex, answer_id: str) -> Template:
     """Return one past answer as a proposal."""
     if not len(rows := index.rows_of(answer_id)[:1]):
-        raise InputError(f"No past answer has the id {answer_id!r:.40}. Search for it again.")
+        raise InputError(
+            "No past answer like that is in the index. Search for it again. If its ticket is "
+            "new, run `rejoinder train`."
+        )
     answer = _answer(index, rows[0])
     if not words(answer.text):  # The lead chose it, though it only asks.
         answer = replace(answer, text=index.texts(rows[0])[1])
@@ -128,6 +143,19 @@ class _Proposer:
             fits = 0.25 * fits.clip(0, 1.3) + 0.75 * matches.cosines / _COVERS_BY_MEANING
         fits = fits + 0.4 * is_linked[0] + 0.5 * is_linked.mean(0)
         return str(articles.ids[fits.argmax()]) if fits.max() >= 1 else None
+
+
+def _judged(index: AnswerIndex, progress: Progress) -> _Judged | None:
+    """Score the latest answers as proposals. Return None if none of them stands on its own."""
+    rows = np.arange(len(index))[-MAX_ANSWERS:]
+    answers = [_answer(index, row) for row in rows]
+    faults = shortcomings([answer.text for answer in answers])
+    if not len(usable := np.flatnonzero(faults <= _MAX_SHORTCOMINGS)):
+        return None
+    problems = Problems(index, rows, answers)
+    support, specificity = problems.support(usable, progress)
+    faults += np.log(_SPECIFIC / specificity).clip(0)
+    return _Judged(rows, answers, problems, support, _scores(index, rows, faults, support))
 
 
 def _answer(index: AnswerIndex, row: int) -> PastAnswer:

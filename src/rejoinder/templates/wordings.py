@@ -3,20 +3,25 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 
+import numpy as np
+
 from rejoinder.answers.lexical import Bm25, hashed_terms
 from rejoinder.answers.question import shortened
+from rejoinder.core.arrays import Floats, largest
 from rejoinder.text.languages import pattern
 from rejoinder.text.lexicon import EVERYDAY_WORDS
-from rejoinder.text.meaning import is_pleasantry, without_courtesy
-from rejoinder.text.tokens import sentences
+from rejoinder.text.meaning import is_pleasantry, negations_and_numbers, without_courtesy
+from rejoinder.text.tokens import sentences, words
 
 _MAX_WORDINGS = 9  # with the title
 _MAX_LENGTH, _USUAL_LENGTH = 160, 70
 _MAX_READ = 25  # tickets of each kind
+_MAX_TITLED, _TITLE_PLACES, _TITLE_WORDS = 80, 4, 5  # tickets, their sentences, and enough words
+_KEY_TERMS = 8
 _OWN, _OTHERWISE_ANSWERED = 1.5, 0.3  # a ticket's weight, if it is not 1
 _REPEATS = 0.8  # the share of their terms from which two wordings are one
 _NEAR, _VERY_NEAR = 0.25, 0.4  # of the best wording's score
@@ -64,6 +69,45 @@ def wordings(answer: str, agreeing: Sequence[str], others: Sequence[str], known:
     sure = {s for question in agreeing[:_MAX_READ] for _, s in _readable(question)}
     kept = {s: v for s, v in values.items() if v >= top * (_NEAR if s in sure else _VERY_NEAR)}
     return [*islice(_varied(kept), _MAX_WORDINGS)]
+
+
+def title(questions: Sequence[str], known: Bm25, hidden: Callable[[str], str]) -> str | None:
+    """Return the sentence that best states what many questions share, if any is readable.
+
+    The most typical questions come first. `hidden` hides the words that may be one customer's.
+    """
+    read = [[*_readable(question)][:_TITLE_PLACES] for question in questions[:_MAX_TITLED]]
+    shared: Counter[int] = Counter()
+    for own in read:
+        shared.update(_terms(" ".join(sentence for _, sentence in own)))
+        shared.update(_terms(own[0][1]) if own else ())
+    idfs = dict(zip(shared, _idfs([*shared], known), strict=True))
+
+    def score(entry: tuple[int, int, str]) -> tuple[bool, float]:
+        rank, place, sentence = entry
+        terms, length = _terms(sentence), len(words(sentence))
+        weights = [idfs.get(term, 0) for term in terms]
+        on_point = sum(shared[t] * weight**2 for t, weight in zip(terms, weights, strict=True))
+        cosine = on_point / (math.hypot(*weights) or 1)
+        # One or two words name a subject, but do not say what is wrong with it.
+        form = min(1, length / _TITLE_WORDS) * math.sqrt(min(1, _USUAL_LENGTH / len(sentence)))
+        form *= (0.8 if place else 1) * (0.7 if sentence.count('"') % 2 else 1)
+        form *= 1.2 if _ASKS.search(sentence) or negations_and_numbers(sentence)[0] else 1
+        return hidden(sentence) == sentence, cosine * form * (1 + rank) ** -0.05
+
+    found = [(rank, *placed) for rank, own in enumerate(read) for placed in own]
+    return hidden(max(found, key=score)[2]) if found else None
+
+
+def key_terms(questions: Sequence[str], known: Bm25) -> set[int]:
+    """Return the few terms that tell these questions from the history's others."""
+    shared = Counter(term for question in questions for term in _terms(question))
+    worth = np.array([*shared.values()]) * _idfs([*shared], known)
+    return {*np.array([*shared])[largest(worth, _KEY_TERMS)].tolist()}
+
+
+def _idfs(terms: Sequence[int], known: Bm25) -> Floats:
+    return np.log1p(known.size / known.counts(terms).clip(1))
 
 
 def _varied(values: dict[str, float]) -> Iterator[str]:

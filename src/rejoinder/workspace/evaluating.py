@@ -5,7 +5,6 @@
 
 import json
 import math
-import random
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -16,57 +15,45 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from rejoinder.answers.measuring import measure
-from rejoinder.completion.autocomplete import Autocomplete
-from rejoinder.completion.build.learning import learn_phrases
-from rejoinder.core.conversation import Conversation, Request, Suggestion, now
+from rejoinder.core.conversation import Conversation, Request, Suggestion
 from rejoinder.core.decoders import DEFAULT_DECODER
 from rejoinder.core.draft import DraftOptions
-from rejoinder.core.errors import InputError, RejoinderError, TooLittleHistoryError, writing
+from rejoinder.core.errors import InputError, RejoinderError, writing
 from rejoinder.core.options import TrainingOptions
 from rejoinder.core.progress import Progress
-from rejoinder.core.rules import Rules
-from rejoinder.core.template import Curation
 from rejoinder.drafting import Drafter
 from rejoinder.drafting.teaching import GeneratorTrainer, safe_corpus
 from rejoinder.evaluation.comparison.rating import Key, blind, key_name, with_ratings
 from rejoinder.evaluation.comparison.results import Comparison
 from rejoinder.evaluation.comparison.run import ComparedModel, ComparisonRun, EvaluationSet
-from rejoinder.evaluation.questions import unanswered
-from rejoinder.evaluation.report import Report, coverage, use_over_time
-from rejoinder.evaluation.suggestions import CaseResult, at_threshold, cases, replay_case, summarise
-from rejoinder.evaluation.typing_saved import TypingSaved, typing_saved
+from rejoinder.evaluation.report import Report, use_over_time
+from rejoinder.evaluation.suggestions import cases
 from rejoinder.examples.history import History
 from rejoinder.formats import ratings
 from rejoinder.policy import Policy
 from rejoinder.replies.build import long_history
-from rejoinder.replies.build.learning import Learned, learn, learn_with_fold
+from rejoinder.replies.build.learning import learn
 from rejoinder.replies.model import ReplyModel
 from rejoinder.replies.suggest import Suggester
-from rejoinder.sample import is_sample
-from rejoinder.store import curation, feedback, reports
+from rejoinder.store import articles, curation, feedback, reports
 from rejoinder.store.models import Saved
-from rejoinder.templates.mining import mine
 from rejoinder.text.sameness import reply_id
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.history import ImportedConversations, erasure_guard, options_in
-from rejoinder.workspace.indexing import build, choose_encoder
 from rejoinder.workspace.models import (
-    BASELINE_MODEL,
     QUICK_MODELS,
     RANKERS,
-    ModelKind,
     check_options,
     kind_named,
     ranker_kind,
 )
+from rejoinder.workspace.reporting import make_report
 
 Names = str | Sequence[str]  # of models; a string separates them with commas
 
 _HELD_OUT_SHARE = 0.2
 _MAX_HELD_OUT = 1000
 _MIN_CONVERSATIONS = 10
-_THRESHOLDS = [hundredths / 100 for hundredths in range(101)]
 
 
 def evaluate(folder: Folder, model: str, given: dict[str, Any], progress: Progress) -> Report:
@@ -74,7 +61,7 @@ def evaluate(folder: Folder, model: str, given: dict[str, Any], progress: Progre
     check_options(options, [kind := ranker_kind(model)], RANKERS)
     kind.load(kind.learner_class)  # A missing extra shows before the answers are indexed.
     with erasure_guard(folder) as was_erased_from:
-        report = _measure(folder, kind, options, progress)
+        report = _as_of_now(folder, make_report(folder, *_split(folder), kind, options, progress))
         with folder.database().writing():  # So a `forget` is either seen here, or removes the file.
             if was_erased_from():
                 raise RejoinderError(
@@ -86,13 +73,19 @@ def evaluate(folder: Folder, model: str, given: dict[str, Any], progress: Progre
 
 
 def saved_report(folder: Folder) -> Report | None:
-    """Return the last report, with the threshold and the use as they are now."""
+    """Return the last report, with the threshold, the use and the covers as they are now."""
     try:
         report = TypeAdapter(Report).validate_python(reports.load_report(folder.path))
     except ValueError:  # There is none, or none that this release can read: another can be made.
         return None
+    return _as_of_now(folder, report)
+
+
+def _as_of_now(folder: Folder, report: Report) -> Report:
     with folder.database().reading() as connection:
         rules, days = curation.rules(connection), feedback.outcomes_by_day(connection)
+        titles = {article.id: article.title for article in articles.listed(connection)}
+        report = report.with_covers(curation.templates(connection), titles)
     return replace(report, least_confidence=rules.least_confidence, use=use_over_time(days))
 
 
@@ -112,81 +105,6 @@ def _split(folder: Folder) -> tuple[list[Conversation], list[Conversation]]:
             "nothing to compare with. Import some finished conversations."
         )
     return earlier, latest
-
-
-def _measure(
-    folder: Folder, kind: ModelKind, options: TrainingOptions, progress: Progress
-) -> Report:
-    earlier, latest = _split(folder)
-    replayed = [(replace(request, id=c.id), sent) for c in latest for request, sent in cases([c])]
-    history = History.of(earlier, privacy=options.privacy)
-    encoder = choose_encoder(folder, options.encoder).encoder
-    finder = build(folder, earlier, encoder, options.privacy, progress).finder
-
-    def tried(kind: ModelKind, own: TrainingOptions) -> tuple[Learned | None, list[CaseResult]]:
-        try:
-            learned = learn_with_fold(history, kind.learner(own), own, progress)
-        except TooLittleHistoryError:
-            if not len(finder.index):
-                raise
-            return None, _replay(kind.name, None, replayed, progress)
-        return learned, _replay(kind.name, learned.model, replayed, progress)
-
-    learned, ours = tried(kind, options)
-    model = learned.model if learned else None
-    _, theirs = tried(RANKERS[BASELINE_MODEL], replace(options, match=None))
-    mined = None
-    if not model:
-        mined = []
-    elif "vectors" in model.index:
-        mined = mine(history.examples, model, seed=options.seed, progress=progress)
-    with folder.database().reading() as connection:
-        threshold = curation.rules(connection).least_confidence
-        library = [template for template in curation.templates(connection) if template.is_the_teams]
-        days = feedback.outcomes_by_day(connection)
-    progress("Grouping questions", 0)
-    return Report(
-        model=kind.name,
-        trained_on=len(earlier),
-        held_out=len(latest),
-        measures=summarise(ours, threshold),
-        keyword_search=summarise(theirs, threshold),
-        made=now(),
-        is_sample=is_sample(latest[0].id, latest[0].tags),
-        least_confidence=threshold,
-        thresholds=tuple(at_threshold(ours, value) for value in _THRESHOLDS),
-        coverage=coverage(mined, library, [sent for _, sent in replayed]),
-        use=use_over_time(days),
-        questions=unanswered(latest, ours, threshold, history.non_name_words),
-        answers=measure(finder, latest, progress) if len(finder.index) or finder.articles else None,
-        typing=_retype(learned, history, replayed, options, progress) if learned else None,
-    )
-
-
-def _replay(
-    name: str, model: ReplyModel | None, replayed: Sequence[tuple[Request, str]], progress: Progress
-) -> list[CaseResult]:
-    """Replay with no threshold, so that any can be applied afterwards."""
-    suggester = Suggester(model, Policy(Curation(rules=Rules(least_confidence=0))))
-    results = []
-    for done, (request, sent) in enumerate(replayed):
-        if done % 100 == 0:
-            progress(f"Trying {name}", done / len(replayed))
-        results.append(replay_case(suggester.suggest, request, sent))
-    return results
-
-
-def _retype(
-    learned: Learned,
-    history: History,
-    replayed: Sequence[tuple[Request, str]],
-    options: TrainingOptions,
-    progress: Progress,
-) -> TypingSaved:
-    progress("Learning phrases", 0)
-    phrases = learn_phrases(history.examples, learned.fold, options.min_customers, options.seed)
-    shuffled = random.Random(options.seed).sample(replayed, len(replayed))
-    return typing_saved(Autocomplete(Suggester(learned.model), phrases).suggest, shuffled, progress)
 
 
 def compare(

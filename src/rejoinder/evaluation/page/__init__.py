@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from rejoinder.evaluation.comparison.results import Comparison, sections
 from rejoinder.evaluation.page import figures
+from rejoinder.evaluation.problems import uncovered
 from rejoinder.evaluation.report import Report
 from rejoinder.text.overlap import CLOSE, word_f1
 
@@ -19,7 +20,7 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.filters |= {"number": "{:,}".format, "percent": figures.percent, "day": figures.day}
-_templates.globals |= {"figures": figures}
+_templates.globals |= {"figures": figures, "uncovered": uncovered}
 
 
 def page(report: Report) -> str:

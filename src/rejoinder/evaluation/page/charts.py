@@ -15,6 +15,7 @@ from rejoinder.evaluation.suggestions import Interval
 Point = tuple[float, float]
 
 _PLOT_HEIGHT = 190
+_SPARK_HEIGHT, _SPARK_SCALE = 24, 5  # One or two tickets must not look like a peak.
 _BAR_PITCH, _BAR_TOP, _BAR_HEIGHT = 52, 22, 16
 
 
@@ -93,11 +94,47 @@ def bars(
     return _drawing(description, len(rows) * _BAR_PITCH - 8, *drawn)
 
 
-def line(description: str, points: Sequence[Point], x: Axis, y: Axis, *marks: Markup) -> Markup:
-    path = " ".join(f"{x.share(a):.1f},{100 - y.share(b):.1f}" for a, b in points)
-    curve = element("polyline", points=path, class_="curve")
-    stretched = element("svg", curve, viewBox="0 0 100 100", preserveAspectRatio="none")
+def lines(
+    description: str, curves: Mapping[str, Sequence[Point]], x: Axis, y: Axis, *marks: Markup
+) -> Markup:
+    """Draw a curve for each kind."""
+
+    def curve(kind: str, points: Sequence[Point]) -> Markup:
+        path = " ".join(f"{x.share(a):.1f},{100 - y.share(b):.1f}" for a, b in points)
+        return element("polyline", points=path, class_=f"curve {kind}")
+
+    drawn = (curve(kind, points) for kind, points in curves.items())
+    stretched = element("svg", *drawn, viewBox="0 0 100 100", preserveAspectRatio="none")
     return _plot(description, x, y, [stretched, *marks])
+
+
+def upright(value: float, x: Axis, kind: str) -> Markup:
+    at = _percent(x.share(value))
+    return element("line", x1=at, x2=at, y2="100%", class_=kind)
+
+
+def sparkline(description: str, counts: Sequence[int]) -> Markup:
+    """Draw counts as small columns with no axes."""
+    top, pitch = max(*counts, _SPARK_SCALE), 100 / len(counts)
+    heights = (1 + round((_SPARK_HEIGHT - 1) * count / top) for count in counts)
+    drawn = (
+        element(
+            "rect",
+            x=_percent(i * pitch),
+            width=_percent(0.75 * pitch),
+            y=_SPARK_HEIGHT - h,
+            height=h,
+        )
+        for i, h in enumerate(heights)
+    )
+    return element(
+        "svg",
+        element("title", description),
+        *drawn,
+        class_="spark",
+        height=_SPARK_HEIGHT,
+        role="img",
+    )
 
 
 def position(point: Point, x: Axis, y: Axis) -> dict[str, str]:

@@ -9,11 +9,12 @@ from rejoinder.evaluation.comparison.results import ModelResult
 from rejoinder.evaluation.page import charts
 from rejoinder.evaluation.report import Report, Use
 from rejoinder.evaluation.suggestions import Interval, Measures, Share, Threshold
+from rejoinder.evaluation.trends import Trend
 from rejoinder.formats.ratings import BEST, WORST
 
 FEW_SPOKEN = 20  # A share of fewer cases is mostly chance, so the curve stops there.
-_SPEAKS = charts.share_axis("How often it speaks")
-_USABLE = charts.share_axis("Usable when it speaks")
+_THRESHOLD = charts.Axis(1, {fifth / 5: f"{fifth / 5:g}" for fifth in range(6)}, "Threshold")
+_SHARE = charts.share_axis()
 _BAR_CLASSES = {"best": "ours", "level": "edited", "behind": "theirs"}
 _OUTCOMES = {"used": "Used as it was", "edited": "Edited", "dismissed": "Dismissed"}
 
@@ -25,8 +26,10 @@ def comparison(report: Report, *, with_pleasantries: bool) -> Markup:
         share, interval = m.close_without_pleasantries, m.close_without_pleasantries_interval
         return charts.Bar(label, share.ratio, interval, kind)
 
-    ours, theirs = report.measures, report.keyword_search
-    rows = bar("Rejoinder", ours, "ours"), bar("Keyword search", theirs, "theirs")
+    rows = [bar("Rejoinder", report.measures, "ours")]
+    if report.curated:
+        rows.append(bar("Without your curation", report.curated.without, "edited"))
+    rows.append(bar("Keyword search", report.keyword_search, "theirs"))
     described = (
         f"{row.label}: {row.share:.0%}, likely between {row.interval.low:.0%} and "
         f"{row.interval.high:.0%}."
@@ -36,31 +39,58 @@ def comparison(report: Report, *, with_pleasantries: bool) -> Markup:
 
 
 def speaking(report: Report) -> Markup:
+    """Draw both shares against the threshold, so that their dots go the slider's way."""
     minimum = min(FEW_SPOKEN, report.thresholds[0].spoke.count)
     drawn = [t for t in report.thresholds if t.spoke.count >= minimum]
-    current = _point(report.current)
-    return charts.line(
-        "Usable suggestions against how often it speaks. "
+    curves = {
+        "theirs": [_points(threshold)["theirs"] for threshold in report.thresholds],
+        "ours": [_points(threshold)["ours"] for threshold in drawn],
+    }
+    markers = _points(report.current).items()
+    return charts.lines(
+        "How often it speaks, and how often that is usable, at each threshold. "
         + " ".join(threshold_in_words(t) for t in dict.fromkeys([drawn[0], drawn[-1]])),
-        [*map(_point, drawn)],
-        _SPEAKS,
-        _USABLE,
-        charts.dot(current, _SPEAKS, _USABLE, "current", radius=9),
-        charts.dot(current, _SPEAKS, _USABLE, "marker"),
-    ) + charts.legend({"current": "In use", "marker": "The slider's threshold"})
+        curves,
+        _THRESHOLD,
+        _SHARE,
+        charts.upright(report.current.least_confidence, _THRESHOLD, "current"),
+        *(charts.dot(point, _THRESHOLD, _SHARE, f"marker {kind}") for kind, point in markers),
+    )
 
 
-def slider_stops(report: Report) -> list[dict[str, str]]:
+def speaking_legend() -> Markup:
+    labels = {"theirs": "How often it speaks", "ours": "Usable when it speaks", "current": "In use"}
+    return charts.legend(labels)
+
+
+def slider_stops(report: Report) -> list[dict[str, object]]:
     """Return what the script needs at each value of the slider."""
     return [
-        {"sentence": sentence(t), **charts.position(_point(t), _SPEAKS, _USABLE)}
-        for t in report.thresholds
+        {
+            "sentence": sentence(threshold),
+            "markers": [
+                charts.position(p, _THRESHOLD, _SHARE) for p in _points(threshold).values()
+            ],
+        }
+        for threshold in report.thresholds
     ]
+
+
+def trend(trend: Trend) -> Markup:
+    period = "week" if trend.days == 7 else f"{trend.days // 7} weeks"
+    counts = ", ".join(map(str, trend.counts))
+    return charts.sparkline(
+        f"Tickets in each {period} up to {day(trend.end)}: {counts}", trend.counts
+    )
+
+
+def span(days: int) -> str:
+    return counted(days, "day") if days < 14 else counted(days // 7, "week")
 
 
 def sentence(threshold: Threshold) -> str:
     is_rough = 0 < threshold.spoke.count < FEW_SPOKEN
-    return threshold_in_words(threshold) + " That is too few cases to rely on." * is_rough
+    return threshold_in_words(threshold) + " That is too few replies to rely on." * is_rough
 
 
 def coverage(mined: Sequence[Share]) -> Markup:
@@ -71,7 +101,8 @@ def coverage(mined: Sequence[Share]) -> Markup:
         f"Coverage rises from {mined[0].ratio:.0%} with one template to {mined[-1].ratio:.0%} "
         f"with {len(mined):,}."
     )
-    return charts.line(description, points, x, y, charts.dot(points[-1], x, y, "ours", radius=4))
+    end = charts.dot(points[-1], x, y, "ours", radius=4)
+    return charts.lines(description, {"ours": points}, x, y, end)
 
 
 def use(over_time: Use) -> Markup:
@@ -115,8 +146,9 @@ def significance_legend() -> Markup:
     return charts.legend(dict(zip(_BAR_CLASSES.values(), labels, strict=True)))
 
 
-def _point(threshold: Threshold) -> charts.Point:
-    return threshold.spoke.ratio, threshold.close_when_speaking.ratio
+def _points(threshold: Threshold) -> dict[str, charts.Point]:
+    shares = {"theirs": threshold.spoke, "ours": threshold.close_when_speaking}
+    return {kind: (threshold.least_confidence, share.ratio) for kind, share in shares.items()}
 
 
 def percent(share: Share) -> str:
@@ -130,8 +162,8 @@ def day(time: str, *, with_year: bool = True) -> str:
     return f"{moment.day} {moment:%b %Y}" if with_year else f"{moment.day} {moment:%b}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def threshold_in_words(point: Threshold) -> str:
@@ -139,6 +171,6 @@ def threshold_in_words(point: Threshold) -> str:
     if not close.of:
         return f"{start} it never speaks."
     return (
-        f"{start} it speaks in {percent(point.spoke)} of cases, and then has a usable suggestion "
-        f"{percent(close)} of the time ({close.count:,} of {close.of:,})."
+        f"{start} it speaks for {percent(point.spoke)} of replies, and then has a usable "
+        f"suggestion {percent(close)} of the time ({close.count:,} of {close.of:,})."
     )

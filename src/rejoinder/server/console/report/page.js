@@ -1,10 +1,12 @@
-// Report: shows the server's own rendering of it, and lets a lead adopt a threshold.
+// Report: shows the server's own rendering of it, and lets a lead act on it.
 
 import { latestOnly } from "../client/latest.js";
 import { get, patch } from "../common/api.js";
 import { $, el, fill } from "../common/dom.js";
+import { onErased } from "../common/erasures.js";
 import { onFinished } from "../common/jobs.js";
 import { blank, failure, loading, toast } from "../common/notices.js";
+import { offerSteps, onArticleSaved } from "./steps.js";
 import * as usage from "./usage.js";
 
 const latest = latestOnly();
@@ -20,13 +22,14 @@ function loaded(fragment) {
   $("report-actions").hidden = false;
   // The only markup that the console takes from outside. The server has escaped all text in it.
   $("report-body").innerHTML = fragment;
+  offerSteps($("report-body"));
   $("threshold-actions")?.append(
     el("button.primary", { onclick: useThreshold }, "Use this threshold"),
   );
 }
 
 function failed(error) {
-  if (error.status !== 404) return fill($("report-note"), failure(error, show));
+  if (error.code !== "no_report") return fill($("report-note"), failure(error, show));
   fill($("report-body")); // An erasure deletes the report.
   $("report-actions").hidden = true;
   const make = el("button.primary", "Make the report");
@@ -44,3 +47,8 @@ async function useThreshold() {
 }
 
 onFinished("report", show);
+onArticleSaved(show);
+onErased(() => {
+  fill($("report-body"));
+  if (!$("report-page").hidden) show();
+});
