@@ -5,11 +5,10 @@ from datetime import UTC, datetime
 
 import pytest
 from support.fake_desks import FAKES
-from support.helpers import chat, on_both
+from support.helpers import chat, invoke, on_both
 from support.memory_desk import MemoryDesk, failing, stored_bytes
 
 from rejoinder import Workspace
-from rejoinder.cli.status import status as print_status
 from rejoinder.core.conversation import format_time
 from rejoinder.core.errors import ConflictError, RejoinderError
 from rejoinder.helpdesks import DESKS
@@ -166,7 +165,7 @@ def test_macros_and_articles_are_pulled_hourly_and_on_request(schedule, desk, cl
     assert schedule.status().pull.notices[0].endswith("Refused. Check $ZAMMAD_URL.")
 
 
-def test_failures_and_deaths_are_shown_and_lengthen_the_wait(schedule, desk, clock, empty, capsys):
+def test_failures_and_deaths_are_shown_and_lengthen_the_wait(schedule, desk, clock, empty):
     waits, codes = [], []
     for error in [UnavailableError("It is down."), Killed(), KeyError("Ana Ruiz")] * 2:
         desk.before_page = failing(error)
@@ -180,8 +179,7 @@ def test_failures_and_deaths_are_shown_and_lengthen_the_wait(schedule, desk, clo
         clock.seconds += waits[-1]
     assert [wait / MINUTE for wait in waits] == [5, 10, 20, 40, 60, 60]
     assert codes == ["unavailable", "interrupted", "fault"] * 2
-    print_status(empty)
-    assert pull.failure.message in capsys.readouterr().out
+    assert pull.failure.message in invoke("-w", empty.path, "status").stdout
 
     desk.before_page = lambda _: None
     assert schedule.run("pull")

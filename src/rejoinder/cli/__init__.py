@@ -16,6 +16,7 @@ from rejoinder.cli.options import App, WorkspacePath
 from rejoinder.cli.output import notice
 from rejoinder.cli.scoring import score
 from rejoinder.cli.serve import demo, serve
+from rejoinder.cli.status import status
 from rejoinder.cli.suggesting import answers, feedback, rank, search, suggest
 from rejoinder.cli.training import compare, evaluate, rollback, train
 from rejoinder.cli.usage import usage
@@ -33,6 +34,7 @@ app.command("pull")(pull)
 app.command("clean")(clean)
 app.command("export")(export)
 app.command("forget")(forget)
+app.command("status")(status)
 app.command("train")(train)
 app.command("rollback")(rollback)
 app.command("suggest")(suggest)

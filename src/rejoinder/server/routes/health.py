@@ -1,12 +1,14 @@
 """Whether the server is up, and how it is doing."""
 
-from typing import Literal
+from dataclasses import asdict
+from typing import Any, Literal
 
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from typing_extensions import TypedDict
 
+from rejoinder.server.remedies import reworded
 from rejoinder.server.service import Served
 from rejoinder.workspace.status import Status
 
@@ -48,7 +50,7 @@ async def metrics(service: Served) -> Response:
     return Response(text, media_type=CONTENT_TYPE_LATEST)
 
 
-@router.get("/v1/status")
-def status(service: Served) -> Status:
-    """What the workspace holds, and which of its models are trained."""
-    return service.workspace.status()
+@router.get("/v1/status", response_model=Status)
+def status(service: Served) -> Any:
+    """What the workspace holds, what the model has yet to learn, and how the schedule goes."""
+    return reworded(asdict(service.workspace.status()))
