@@ -98,6 +98,15 @@ def test_a_decision_that_cannot_be_saved_comes_back_and_its_error_stays(page, wo
     expect(page.locator("#save-failures")).to_be_empty()
     assert states(page, workspace, queue[:2]) == ["approved", "blocked"]
 
+    # Several changes fail in a row, and the queue is left as it is stored.
+    page.route("**/v1/templates/**", lambda route: route.abort())
+    page.evaluate(
+        "for (const id of ['approve', 'undo', 'undo']) document.getElementById(id).click()"
+    )
+    expect(page.locator("#save-failures")).to_contain_text("Nothing was undone")
+    states(page, workspace, [])
+    expect(page.locator("#queue li").first).to_have_id(f"template-{queue[2].id}")
+
 
 def test_a_double_click_or_a_stray_enter_approves_nothing_unread(page, workspace, queue):
     button(page, "Approve").dblclick()
@@ -277,6 +286,17 @@ def test_a_rule_changed_from_a_stale_view_is_refused_and_stays_typed(stale_page,
     press(page, "Enter")
     expect(page.locator("#phrases p")).to_have_text(["Bo's phrase", "my phrase"])
     expect(page.locator("#rules-note")).to_be_empty()
+
+
+def test_a_list_in_set_up_replaces_no_other_leads_unseen(page, workspace):
+    page.get_by_role("link", name="Set-up").click()
+    expect(page.locator("#sharing [value=none]")).to_be_checked()
+    workspace.rules.open_inbox("Shop")
+    page.locator("#sharing [value=all]").check()
+    for note, inboxes in ("these inboxes: Shop", ("Shop",)), ("Saved", ("*",)):
+        page.locator("#sharing button").click()
+        expect(page.locator("#sharing-note")).to_contain_text(note)
+        assert workspace.rules.show().open_inboxes == inboxes
 
 
 def test_the_privacy_rules_are_set(page, workspace):

@@ -117,10 +117,10 @@ class _InflectedPhrases:
         steps = _plain_words(text) if self._root.branches else []
         begun = [[self._root]]  # at each boundary between words
         for i, word in enumerate(steps):
-            reached = _following(begun[i], self._read_as(word))
-            if i and len(word) >= _MIN_PART:
-                for head in self._as_head(steps[i - 1]):
-                    reached += _following(begun[i - 1], self._read_as(head + word))
+            reached = _following(begun[i], forms) if (forms := self._read_as(word)) else []
+            for head in self._as_head(steps[i - 1]) if i and len(word) >= _MIN_PART else ():
+                if forms := self._read_as(head + word):
+                    reached += _following(begun[i - 1], forms)
             if reached and any(node.ends_phrase for node in reached):
                 return True
             begun.append([*reached, self._root])
@@ -129,7 +129,7 @@ class _InflectedPhrases:
     def _listed_forms(self, word: str) -> set[str]:
         return {form for stem in possible_stems(word) for form in self._by_stem.get(stem, ())}
 
-    def _listed_heads(self, word: str) -> frozenset[str]:
+    def _listed_heads(self, word: str) -> set[str]:
         """Return the forms of a word with which a listed one begins, as "charge" for "charged"."""
         return self._heads & possible_stems(word)
 

@@ -91,7 +91,7 @@ async function showTheirs() {
     $("editor-note"),
     note(
       "warning",
-      el("p", `Nothing was saved. ${lastChange(theirs)}, it is now `, stateBadge(theirs)),
+      el("p", `${lastChange(theirs)}, while you were editing, so nothing was saved. `, stateBadge(theirs)),
       differences,
       touched().length > 0 && el("p", advice),
     ),

@@ -12,7 +12,9 @@ const MAX_FETCHED_SINGLY = 10;
 export const events = new EventTarget();
 export let templates = [];
 const byId = new Map();
-const undos = [];
+let undos = [];
+const doubtful = new Set(); // the ids of those whose save failed, to be read again
+let reverts = []; // of the saves that have failed since none was under way, the latest first
 let revision;
 let saving = Promise.resolve();
 let reading = Promise.resolve();
@@ -50,7 +52,7 @@ async function differences() {
   const { versions, revision: latest } = await get("templates/versions", { unless: revision });
   if (!versions) return null;
   const ids = Object.keys(versions);
-  const changed = ids.filter((id) => find(id)?.version !== versions[id]);
+  const changed = ids.filter((id) => find(id)?.version !== versions[id] || doubtful.has(id));
   if (changed.length > MAX_FETCHED_SINGLY) return { ...(await everything()), latest };
   const fresh = await Promise.all(changed.map((id) => get(pathOf(id))));
   return { fresh, ids: new Set(ids), latest };
@@ -67,6 +69,7 @@ function read(request) {
     } while (before !== changes);
     if (!found) return;
     revision = found.latest;
+    doubtful.clear();
     for (const id of byId.keys()) if (!found.ids.has(id)) byId.delete(id);
     found.fresh.forEach(take);
     sort();
@@ -105,6 +108,12 @@ function snapshot(ids) {
   };
 }
 
+/** Note a change that is about to show. Its step gets the server's `undo` once it is saved. */
+function remember(template, ids) {
+  undos.push({ template, ids, revert: snapshot(ids), time: performance.now() });
+  return undos.at(-1);
+}
+
 /** Send a change to a template. Its version is read only now, after the lead's earlier changes. */
 function send(method, template, body) {
   const query = { version: template.version, undoable: true };
@@ -116,8 +125,7 @@ const receipt = ({ version, changed, changed_by }) => ({ version, changed, chang
 
 /** Set a template's state at once. If saving fails, it is reverted. */
 export function decide(template, state) {
-  const step = { template, ids: [template.id], revert: snapshot([template.id]) };
-  undos.push(step);
+  const step = remember(template, [template.id]);
   template.state = state;
   inTurn(async () => {
     try {
@@ -126,16 +134,16 @@ export function decide(template, state) {
       step.undo = saved.undo;
       tell("saved", { template });
     } catch (error) {
-      if (undos.includes(step)) undos.splice(undos.indexOf(step), 1);
-      failed(step.revert, { template, error, state });
+      undos = undos.filter((other) => other !== step);
+      failed(step, step.revert, { error, state });
     }
   });
 }
 
-/** Take back the last change at once, and return the template that it was made to. */
-export function undo() {
-  const step = undos.pop();
-  if (!step) return null;
+/** Take back a change at once, by default the last, and return the template that it was made to. */
+export function undo(step = undos.at(-1)) {
+  if (!undos.includes(step)) return null;
+  undos = undos.filter((other) => other !== step);
   const redo = snapshot(step.ids);
   step.revert();
   inTurn(async () => {
@@ -145,17 +153,19 @@ export function undo() {
       for (const saved of restored) Object.assign(find(saved.id) ?? {}, receipt(saved));
       tell("saved", step);
     } catch (error) {
-      if (error.code !== "conflict") undos.push(step);
-      failed(redo, { template: step.template, error });
+      if (error.code !== "conflict") undos = [...undos, step].sort((a, b) => a.time - b.time);
+      failed(step, redo, { error, step });
     }
   });
   return step.template;
 }
 
-function failed(revert, failure) {
-  revert();
+function failed({ template, ids }, revert, failure) {
+  reverts.unshift(revert); // A later one holds what an earlier change showed, so it goes first.
+  for (const each of reverts) each();
+  for (const id of ids) doubtful.add(id);
   revision = undefined;
-  tell("failed", failure);
+  tell("failed", { template, ...failure });
 }
 
 export const add = (fields) => change({}, () => post("templates", fields, { undoable: true }));
@@ -175,7 +185,7 @@ function change(template, request) {
   return inTurn(async () => {
     const { undo, ...saved } = await request();
     const ids = Object.keys(undo.versions);
-    undos.push({ template, ids, undo, revert: snapshot(ids) });
+    remember(template, ids).undo = undo;
     byId.set(saved.id, Object.assign(template, saved));
     for (const id of ids) if (!undo.versions[id]) byId.delete(id);
     sort();
@@ -192,7 +202,7 @@ export async function fromAnswer({ id }) {
 
 /** Drop what could be undone, since it may hold the words of someone who has been erased. */
 export function forgetUndos() {
-  undos.length = 0;
+  undos = [];
 }
 
 function inTurn(request) {
@@ -205,6 +215,7 @@ function inTurn(request) {
 
 function count(step) {
   unsaved += step;
+  if (!unsaved) reverts = [];
   document.body.toggleAttribute("data-saving", unsaved > 0);
 }
 

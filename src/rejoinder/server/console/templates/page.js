@@ -5,15 +5,16 @@ import { $, el, fill } from "../common/dom.js";
 import { onErased } from "../common/erasures.js";
 import { onFinished } from "../common/jobs.js";
 import { shortcuts } from "../common/keys.js";
-import { blank, failure, loading, note, toast } from "../common/notices.js";
-import { counted, folded, listed, number, percent, shortened } from "../common/words.js";
+import { failure, loading, note, toast } from "../common/notices.js";
+import { counted, folded, listed, number } from "../common/words.js";
 import { forgetDetail, lastChange, showDetail, stateBadge, waiting } from "./detail.js";
 import { openEditor } from "./editor.js";
 import * as exchange from "./exchange.js";
 import { failureList } from "./failures.js";
 import * as library from "./library.js";
 import { openMerging } from "./merging.js";
-import { forgetArticles, timesAsked } from "./problem.js";
+import { forgetArticles } from "./problem.js";
+import { emptiness, progress, row } from "./queue.js";
 import { openRules } from "./rules.js";
 
 const ROWS_AT_A_TIME = 40;
@@ -30,6 +31,7 @@ let selected;
 // Someone else has changed what is selected. No decision counts until the lead has taken that in.
 let isHeld = false;
 let lingering;
+let isCutOff = false;
 
 export function show() {
   if (!library.templates.length) fill($("queue-note"), loading("Loading templates…"));
@@ -61,10 +63,15 @@ async function poll() {
   setTimeout(poll, POLL_MILLISECONDS);
 }
 
-function catchUp() {
-  const failed = ({ message }) =>
-    failures.add("polling", { message: `Others’ decisions are not shown. ${message}` });
-  return library.catchUp().then(() => failures.clear("polling"), failed);
+async function catchUp() {
+  try {
+    await library.catchUp();
+    failures.clear("polling");
+    isCutOff = false;
+  } catch ({ message }) {
+    if (!isCutOff) failures.add("polling", { message: `Others’ decisions are not shown. ${message}` });
+    isCutOff = true;
+  }
 }
 
 /** Show the library as it is now. A template never changes or leaves under a lead's hand unsaid. */
@@ -93,12 +100,12 @@ function release() {
   fill($("meanwhile"));
 }
 
-function saveFailed({ detail: { template, error, state: decision } }) {
+function saveFailed({ detail: { template, error, state: decision, step } }) {
   const isStale = error.code === "conflict";
   const current = () => library.find(template.id);
   const retry = () => {
     failures.clear(template.id);
-    if (!decision) return undo();
+    if (step) return undo(step);
     library.decide(template, decision);
     render();
   };
@@ -133,7 +140,7 @@ function render(wanted = selected) {
   $("review-progress").textContent = progress();
   if (!visible.length && $("review").contains(document.activeElement)) page.focus();
   $("review").hidden = !visible.length;
-  fill($("queue-note"), !visible.length && emptiness());
+  fill($("queue-note"), !visible.length && emptiness(state, words.length > 0));
   const { scrollTop, childElementCount } = queue;
   const isSame = wanted === selected;
   fill(queue);
@@ -143,68 +150,9 @@ function render(wanted = selected) {
   if (isSame && wanted === selected) queue.scrollTop = scrollTop; // The lead may have scrolled away.
 }
 
-function progress() {
-  const all = library.templates;
-  if (!all.length) return "The replies that your team sends again and again.";
-  const reviewed = all.filter((template) => template.state !== waiting(template));
-  const saved = (templates) =>
-    templates.reduce((sum, template) => sum + library.typingSaved(template), 0);
-  const share = saved(reviewed)
-    ? `, covering ${percent(saved(reviewed) / saved(all))} of the typing`
-    : "";
-  return `${number(reviewed.length)} of ${number(all.length)} reviewed${share}.`;
-}
-
-function emptiness() {
-  if (!library.templates.length) {
-    const mine = el("button.primary", "Mine templates");
-    mine.dataset.starts = "mine";
-    return blank(
-      "No templates yet",
-      "Mine them from your conversations, import your help desk’s macros, or add your own.",
-      mine,
-    );
-  }
-  if (search.value.trim())
-    return blank("No template matches", "Try other words, or look under All.");
-  if (state === "proposed")
-    return blank(
-      "No proposals",
-      "Mining proposes a whole answer to each question that customers ask again and again.",
-    );
-  if (state === "unreviewed")
-    return blank(
-      "All reviewed",
-      "Mine again after your next import, and new templates will be waiting here.",
-    );
-  return blank(`Nothing is ${state} yet`, "Go through those under To review.");
-}
-
-function row(template) {
-  const { id, text, title, count, covered_by } = template;
-  const problem = template.origin === "answer" ? template.problem : null;
-  return el(
-    "li",
-    {
-      id: `template-${id}`,
-      role: "option",
-      ariaSelected: "false",
-      onclick: () => select(template),
-    },
-    el("p.row-text", { dir: "auto" }, shortened(problem ? title : text, 240)),
-    el(
-      "p.row-facts",
-      el("span", problem ? timesAsked(problem) : `Sent ${counted(count, "time")}`),
-      covered_by && el("span.badge", "Covered by a macro"),
-      !covered_by && problem?.article && el("span.badge", "Has an article"),
-      problem?.disagreements.length > 0 && el("span.badge.is-check", "Answers disagree"),
-      state !== template.state && stateBadge(template),
-    ),
-  );
-}
-
 function extendTo(length) {
-  queue.append(...visible.slice(queue.children.length, length).map(row));
+  const more = visible.slice(queue.children.length, length);
+  queue.append(...more.map((template) => row(template, state, () => select(template))));
 }
 
 function select(template) {
@@ -252,8 +200,8 @@ function reveal(template) {
   focusQueue();
 }
 
-function undo() {
-  const template = library.undo();
+function undo(step) {
+  const template = library.undo(step);
   if (!template) return render();
   toast(`Undone: ${template.title}`);
   const restored = library.find(template.id);
