@@ -144,7 +144,9 @@ def test_approved_answers_are_exported_as_a_help_centre_draft(page, workspace):
 def test_only_a_lead_turns_a_past_answer_into_a_template(page, server, workspace):
     page.get_by_role("link", name="Reply").click()
     page.locator("#search").fill("stove clicks igniter wire")
-    button(page.locator(".found", has_text="igniter wire"), "Make a template").click()
+    found = page.locator(".found", has_text="igniter wire")
+    found.locator("[aria-expanded]").first.click()
+    button(found, "Make a template").click()
     expect(page.locator("#editor-note")).to_contain_text("not suggested until you approve")
     page.get_by_role("dialog").get_by_label("Title").fill("Igniter")
     press(page, "ControlOrMeta+Enter")
@@ -160,4 +162,4 @@ def test_only_a_lead_turns_a_past_answer_into_a_template(page, server, workspace
     expect(page.locator("#paste")).to_be_focused()
     paste(page, "My Ember stove clicks but won't light.")
     expect(page.get_by_text("Another customer’s ticket").first).to_be_visible()
-    expect(button(page, "Make a template")).to_have_count(0)
+    expect(page.get_by_text("Make a template")).to_have_count(0)
