@@ -209,7 +209,7 @@ def test_a_lead_chooses_among_namesakes_and_lifts_an_erasure(page, empty):
     assert empty.conversations.add(hers("ruiz@example.org")).added == 1
 
 
-def test_a_lead_erases_a_customer_and_every_tab_hears_of_it(page, empty):
+def test_a_lead_erases_a_customer_and_another_tab_drops_her(page, empty):
     empty.conversations.add(*HISTORY[:3])
     customer = next(m["author"] for m in HISTORY[0]["messages"] if m["role"] == "customer")
     page.locator("#erase").get_by_label("Address, id or date").fill(customer)
@@ -218,14 +218,11 @@ def test_a_lead_erases_a_customer_and_every_tab_hears_of_it(page, empty):
     assert len(list(empty.export())) == 3
     other = page.context.new_page()
     other.goto("/#reply")
-    other.evaluate(
-        """async () => {
-            const { onErased } = await import("/console/common/erasures.js");
-            window.heard = new Promise(onErased);
-        }"""
-    )
+    other.locator("#pick").click()
+    other.locator("#picker-results button", has_text=HISTORY[0]["id"]).click()
+    expect(other.locator("#reply-page")).to_contain_text(customer)
     button(page, "Erase").click()
-    assert other.evaluate("heard") == {"ids": [HISTORY[0]["id"]]}
+    expect(other.locator("body")).not_to_contain_text(customer)
     expect(page.locator("#erase-note")).to_contain_text("1 conversation erased")
     assert [record["id"] for record in empty.export()] == [c["id"] for c in HISTORY[1:3]]
 
@@ -255,10 +252,9 @@ def test_a_help_centre_alone_serves_the_reply_page_at_once(page, empty):
     page.goto("/")
     page.get_by_label("Paste a conversation").fill("How do I wash my jacket?")
     expect(page.locator("#silence")).to_contain_text("Not trained yet")
-    button(page, "See past answers and articles").click()
-    expect(button(page, "Insert passage")).to_be_focused()
+    expect(button(page, "Insert passage")).to_be_visible()
     expect(button(page, "Insert link")).to_have_count(0)
-    press(page, "Enter")
+    button(page, "Insert passage").click()
     expect(page.locator("#draft")).to_have_value(articles[0]["text"])
 
 

@@ -21,6 +21,8 @@ NEVER_IN_THE_BROWSER = (
     "workspace/folder.py",
     "workspace/scoring.py",
 )
+WITH_HEX_IDS, HEX_ID = ("templates/", "workspace/templates.py", "workspace/rules.py"), "3fa9c2e1"
+COMMAND = r"(?:\brejoinder |`(?=(?:articles|forget|import|pull|rules|templates|tokens|train) ))"
 NEED_A_TERMINAL = (
     "copy-database",
     "demo",
@@ -36,17 +38,23 @@ def messages():
     """Yield the place and the text of each string in the source that reads as a message."""
     for path in sorted(PACKAGE.rglob("*.py")):
         name, source = path.relative_to(PACKAGE).as_posix(), path.read_text()
-        if name.startswith(NEVER_IN_THE_BROWSER) or not re.search("--[a-z]|rejoinder ", source):
+        has_hex_ids = name.startswith(WITH_HEX_IDS)
+        is_suspect = has_hex_ids or re.search(f"--[a-z]|{COMMAND}", source)
+        if name.startswith(NEVER_IN_THE_BROWSER) or not is_suspect:
             continue
         for node in strings_in(ast.parse(source)):
             parts = node.values if isinstance(node, ast.JoinedStr) else [node]
-            text = "".join(part.value if isinstance(part, ast.Constant) else "X" for part in parts)
-            if (
-                " " in text.strip()
-                and "\\" not in text
-                and not re.fullmatch("`?rejoinder [^.]*", text)
-            ):
+            text = "".join(spelled(part, has_hex_ids) for part in parts)
+            is_prose = re.search("[a-z]{2} [a-z-]{2}", text) and "\\" not in text
+            if is_prose and not re.fullmatch("`?rejoinder [^.]*", text):
                 yield f"{name}:{node.lineno}", text
+
+
+def spelled(part, has_hex_ids):
+    if isinstance(part, ast.Constant):
+        return part.value
+    is_id = has_hex_ids and re.search(r"(\b|_)(id|escalation)$", ast.unparse(part.value))
+    return HEX_ID if is_id else "X"
 
 
 def strings_in(node):
@@ -62,11 +70,13 @@ def strings_in(node):
 def faults(text):
     # A string that starts with a space is added to a cause.
     shown = for_console(f"A cause.{text}" if re.match(" [A-Z]", text) else text)
-    for command in re.findall(r"\brejoinder ([a-z][^`]*)", shown):
+    for command in re.findall(f"{COMMAND}([a-z][^`]*)", shown):
         if not command.startswith(NEED_A_TERMINAL):
             yield f"names `{command}`"
     if re.search(r"--[a-z]", re.sub("`[^`]*`", "", shown)):
         yield "names an option"
+    if HEX_ID in re.sub("`[^`]*`", "", shown):
+        yield "names a template by its id"
     if any(shown.count(f"“{label}”") > 1 for label in FIELDS.values()):
         yield "names a field twice"
 
@@ -78,7 +88,14 @@ def test_no_message_sends_a_lead_to_a_terminal_for_what_the_console_can_do():
 
 
 @pytest.mark.parametrize(
-    "offender", ["Nothing is trained, so run `rejoinder train`.", "No use. Run `rejoinder new`."]
+    "offender",
+    [
+        "Nothing is trained, so run `rejoinder train`.",
+        "No use. Run `rejoinder new`.",
+        "See `templates show`.",
+        f"{HEX_ID} is blocked.",
+        "Give --map a column, or --map a role.",
+    ],
 )
 def test_a_new_offender_is_caught(offender):
     assert list(faults(offender))
@@ -102,6 +119,11 @@ def test_the_consoles_remedy_takes_the_place_of_the_command_lines(written, shown
     assert for_console(written) == shown
     record = {"index": {"notices": [written]}, "text": written}
     assert reworded(record) == {"index": {"notices": [shown]}, "text": written}
+
+
+def test_each_field_that_a_message_names_is_in_set_up():
+    forms = "".join(path.read_text() for path in (CONSOLE / "setup").glob("*.html"))
+    assert [label for label in FIELDS.values() if f"<label>{label}" not in forms] == []
 
 
 def test_the_pages_go_by_codes_that_exist():
