@@ -7,11 +7,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rejoinder.answers.encoder import OnnxEncoder, Vectors, digest, unit
+from rejoinder.answers.encoder import OnnxEncoder, Vectors, digest
 from rejoinder.answers.index import AnswerIndex, EncodedQuestion, Neighbours
 from rejoinder.answers.lexical import Bm25, cached_terms, link_keys
 from rejoinder.core.answer import Article, ArticleMatch
-from rejoinder.core.arrays import Flags, Floats, Ints, flattened, softmax
+from rejoinder.core.arrays import Flags, Floats, Ints, flattened, softmax, unit
 from rejoinder.store.models import Saved
 from rejoinder.text.language_id import guess_language, identify_among
 from rejoinder.text.tokens import sentences, words

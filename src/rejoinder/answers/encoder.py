@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rejoinder.core.arrays import Flags, Floats, Ints
+from rejoinder.core.arrays import Flags, Floats, Ints, unit
 from rejoinder.core.errors import InputError, first_line
 from rejoinder.core.progress import Progress
 from rejoinder.core.template import CACHED_TEMPLATES
@@ -80,7 +80,7 @@ class OnnxEncoder:
         inputs = {wanted.name: given[wanted.name] for wanted in self._session.get_inputs()}
         tokens = np.atleast_2d(self._session.run(None, inputs)[0][0])  # [tokens, width]
         vector = tokens[0] if self._pooling == "cls" else tokens.mean(0)
-        return np.asarray(vector / (np.linalg.norm(vector) or 1), np.float32)
+        return unit(np.asarray(vector, np.float32))
 
     @cached_property
     def encode_cached(self) -> Callable[[str], Floats]:
@@ -222,11 +222,6 @@ class Vectors:
 
     def _sample(self) -> Floats:
         return self.unit(slice(None, None, len(self.rows) // _SAMPLE_SIZE + 1))
-
-
-def unit(vectors: Floats) -> Floats:
-    """Scale each vector to length one."""
-    return np.asarray(vectors / np.sqrt(np.vecdot(vectors, vectors) + 1e-12)[..., None])
 
 
 def digest(text: str) -> int:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from rejoinder.answers.encoder import Vectors, digest, unit
+from rejoinder.answers.encoder import Vectors, digest
 from rejoinder.answers.lexical import BagsOfWords, Bm25
 from rejoinder.answers.question import shown_question
 from rejoinder.core.answer import PastAnswer
@@ -22,6 +22,7 @@ from rejoinder.core.arrays import (
     SparseRows,
     flattened,
     largest,
+    unit,
     unnest,
 )
 from rejoinder.privacy.senders import as_name

@@ -29,6 +29,11 @@ def softmax(logits: Floats) -> Floats:
     return np.asarray(chances / (chances.sum() or 1))
 
 
+def unit(vectors: Floats) -> Floats:
+    """Scale each vector to length one. One of zeros stays as it is."""
+    return np.asarray(vectors / np.sqrt(np.vecdot(vectors, vectors) + 1e-12)[..., None])
+
+
 def nest(prefix: str, arrays: Arrays) -> Arrays:
     """Put a prefix on every name, so that several owners' arrays can share one file."""
     return {f"{prefix}.{name}": array for name, array in arrays.items()}

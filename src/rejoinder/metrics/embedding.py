@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from rejoinder.core.arrays import Floats, Ints
+from rejoinder.core.arrays import Floats, Ints, unit
 from rejoinder.core.errors import InputError
 from rejoinder.metrics.contract import Corpus, Tally
 from rejoinder.metrics.settings import Tokens
@@ -61,7 +61,7 @@ def greedy_matching(corpus: Corpus) -> Tally:
         return float(cosines.max(0).mean() + cosines.max(1).mean()) / 2
 
     space = _Space(corpus)
-    return space.tally(lambda rows: _unit(space.take(rows)), match)
+    return space.tally(lambda rows: unit(space.take(rows)), match)
 
 
 def vector_extrema(corpus: Corpus) -> Tally:
@@ -113,10 +113,6 @@ class _Space:
         scores = np.clip([best(*pair) for pair in self.corpus.pairs()], -1, 1)
         vectors = {"vectors": self.vectors.name, "dim": self.vectors.matrix.shape[1]}
         return Tally.mean(scores, vectors | settings, (-1, 1))
-
-
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-12))
 
 
 def _cosine(left: Floats, right: Floats) -> float:

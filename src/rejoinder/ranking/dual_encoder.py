@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rejoinder.core.arrays import Arrays, Floats, Ints, nest, unnest
+from rejoinder.core.arrays import Arrays, Floats, Ints, nest, unit, unnest
 from rejoinder.examples.context import Context
 from rejoinder.examples.history import Example
 from rejoinder.store.models import Saved
@@ -121,9 +121,7 @@ class DualEncoder:
     def index(self, examples_by_wording: Sequence[Sequence[Example]]) -> Arrays:
         states = self.encode([examples[0].reply for examples in examples_by_wording])
         # States share a large mean, so without centring any two replies would seem alike.
-        vectors = states - states.mean(0)
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6
-        return {"states": states, "vectors": vectors}
+        return {"states": states, "vectors": unit(states - states.mean(0))}
 
     def search(self, context: Context, index: Arrays) -> Floats:
         (q,) = self.lstm(Sequences.of([context_tokens(context)], self.vocabulary))

@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from rejoinder.core.arrays import Arrays, Floats, nest, unnest
+from rejoinder.core.arrays import Arrays, Floats, nest, unit, unnest
 from rejoinder.examples.context import Context
 from rejoinder.examples.history import Example
 from rejoinder.ranking.memories import Sentence, Sentences, Shape, Stories, Texts
@@ -37,7 +37,7 @@ class MemoryRanker:
         return {"vectors": self.encode([examples[0].reply for examples in examples_by_wording])}
 
     def search(self, context: Context, index: Arrays) -> Floats:
-        return np.asarray(index["vectors"] @ _unit(self.state(context)))
+        return np.asarray(index["vectors"] @ unit(self.state(context)))
 
     def state(self, context: Context) -> Floats:
         batch = as_stories([context], self.vocabulary, self.shape).take(np.arange(1))
@@ -54,7 +54,7 @@ class MemoryRanker:
     def encode(self, replies: Sequence[str]) -> Floats:
         texts, rows = as_answers(replies, self.vocabulary, self.shape), np.arange(len(replies))
         chunks = np.split(rows, rows[_CHUNK::_CHUNK])
-        return _unit(np.vstack([self._embed(texts.take(c), self.shape.tables - 1) for c in chunks]))
+        return unit(np.vstack([self._embed(texts.take(c), self.shape.tables - 1) for c in chunks]))
 
     def save(self) -> Saved:
         arrays = nest("vocabulary", vars(self.vocabulary)) | nest("weights", self.weights)
@@ -113,7 +113,3 @@ def _sentence(speaker: str, text: str) -> Sentence:
 
 def _numbered(hashes: Sentence, vocabulary: Vocabulary) -> Sentence:
     return tuple(vocabulary.find(np.array(hashes)).tolist())
-
-
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-6))

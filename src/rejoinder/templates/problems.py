@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from rejoinder.answers.encoder import Vectors, unit
+from rejoinder.answers.encoder import Vectors
 from rejoinder.answers.index import AnswerIndex
 from rejoinder.answers.lexical import hashed_terms
 from rejoinder.answers.ranking import sigmoid
 from rejoinder.core.answer import PastAnswer
-from rejoinder.core.arrays import Floats, Ints, Ragged
+from rejoinder.core.arrays import Floats, Ints, Ragged, unit
 from rejoinder.core.progress import Progress
 
 _NEIGHBOURS = 40

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.core.arrays import Flags, Floats, largest, softmax
+from rejoinder.core.arrays import Flags, Floats, largest, softmax, unit
 from rejoinder.privacy.senders import as_name
 from rejoinder.replies.query import Query
 from rejoinder.reply import Candidate, Reply
@@ -149,7 +149,7 @@ def context_vector(query: Query) -> Floats:
     ]
     # Within a run of messages, what the agent has just said matters more than the question.
     weights = _WEIGHTS[::-1] if context.begun else _WEIGHTS
-    from_words = _unit(weights @ np.array([_hashed(i, part) for i, part in enumerate(parts)]))
+    from_words = unit(weights @ np.array([_hashed(i, part) for i, part in enumerate(parts)]))
     return np.append(from_words, _hashed(3, {id: p**0.5 for id, p in _expected(query).items()}))
 
 
@@ -201,8 +201,4 @@ def _hashed(part: int, weights: Mapping[str, float]) -> Floats:
     hashes = np.array([stable_hash(f"{part}{feature}") for feature in weights], np.int64)
     hashes = hashes * 0x5BD1E995 >> 16  # A CRC's low bits collide in patterns.
     signed = np.array([*weights.values()]) * (1 - 2 * (hashes // _DIMENSIONS & 1))
-    return _unit(np.bincount(hashes % _DIMENSIONS, signed, _DIMENSIONS).astype(np.float32))
-
-
-def _unit(vector: Floats) -> Floats:
-    return np.asarray(vector / (np.linalg.norm(vector) + 1e-9), np.float32)
+    return unit(np.bincount(hashes % _DIMENSIONS, signed, _DIMENSIONS).astype(np.float32))

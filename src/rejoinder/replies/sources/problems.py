@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rejoinder.core.answer import SHOWN
-from rejoinder.core.arrays import Floats, Ints, largest
+from rejoinder.core.arrays import Floats, Ints, largest, unit
 from rejoinder.core.conversation import Message
 from rejoinder.core.template import Template
 from rejoinder.examples.context import Context
@@ -191,7 +191,7 @@ class _Reader:
         self.model = model
         self._ranker = model.ranker if model and isinstance(model.ranker, DotProduct) else None
         self._rarity = lru_cache(10 * _REMEMBERED)(self._look_up)
-        self._usual = _unit(self._encode("?"))  # what any first message has, whatever it is about
+        self._usual = unit(self._encode("?"))  # what any first message has, whatever it is about
         self.rows = Memo(self._rows)
 
     def bag(self, *texts: str) -> dict[str, float]:
@@ -210,7 +210,7 @@ class _Reader:
         point = self._usual
         if self._ranker and self.model:
             point = self._on_subject(self._ranker.points([answer], self.model.index)[0, :-1])
-        return _Rows(bags, np.array([point, _unit(np.sum(each, axis=0)), *each]))
+        return _Rows(bags, np.array([point, unit(np.sum(each, axis=0)), *each]))
 
     def _asked(self, *questions: str) -> dict[str, float]:
         """Return a bag in which the words that the vectors cannot know make up for them."""
@@ -235,7 +235,7 @@ class _Reader:
         return self._ranker.query(context, self.model.index)[:-1]
 
     def _on_subject(self, vector: Floats) -> Floats:
-        return _unit(vector - (vector @ self._usual) * self._usual)
+        return unit(vector - (vector @ self._usual) * self._usual)
 
 
 class _Search:
@@ -288,7 +288,3 @@ def _matches(
         for row, weight in holders[term].items():
             found[row] = max(similarity * weight, found.get(row, 0))
     return np.fromiter(found, np.intp), np.fromiter(found.values(), float)
-
-
-def _unit(vector: Floats) -> Floats:
-    return np.asarray(vector / (math.sqrt(vector @ vector) or 1))
