@@ -30,8 +30,8 @@ let visible = [];
 let selected;
 // Someone else has changed what is selected. No decision counts until the lead has taken that in.
 let isHeld = false;
-let lingering;
-let isCutOff = false;
+let lingering; // what someone else has decided, kept in the queue while the lead is on it
+let isCutOff = false; // Polls are failing, which is said once.
 
 export function show() {
   if (!library.templates.length) fill($("queue-note"), loading("Loading templates…"));
@@ -130,7 +130,6 @@ function render(wanted = selected) {
   }
   const rejected = $("states").querySelector("[value=rejected]");
   rejected.hidden = state !== "rejected" && !inState("rejected").length;
-  // What someone else has decided stays in the queue for as long as the lead is on it.
   if (wanted !== lingering) lingering = undefined;
   const shown = new Set([lingering, ...inState(state)]);
   visible = library.templates.filter((template) => shown.has(template));
