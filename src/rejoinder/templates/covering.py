@@ -29,6 +29,10 @@ def covering_article(
 ) -> Article | None:
     """`replies` has all that the agents wrote in the ticket of each question."""
     best_for, nearness = _fits(articles, questions)
+    if questions[0].vector is not None:  # An encoder makes little of a provider's or a part's name.
+        by_words = _fits(articles, [question._replace(vector=None) for question in questions])
+        best_for = np.maximum(best_for, by_words[0])
+        nearness = np.maximum(nearness, (nearness + by_words[1]) / 2)
     linked = np.mean([np.isin(articles.keys, link_keys(reply)) for reply in replies], axis=0)
     is_much_linked = (linked >= _USED_IN) & (linked * len(replies) > 1)
     said = [articles.match(EncodedQuestion(hashed_terms(reply), None)) for reply in replies]

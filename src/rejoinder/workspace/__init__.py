@@ -258,8 +258,8 @@ class Workspace:
         return use_cases.evaluating.evaluate(self._folder, model, options, progress)
 
     def report(self) -> Report | None:
-        """Return the last evaluation's report, with the threshold and the use as they are now."""
-        return use_cases.evaluating.saved_report(self._folder)
+        """Return the last report, with the threshold, the use and what covers each problem as now."""
+        return use_cases.saved_report.saved_report(self._folder)
 
     def usage(
         self, *, since: str | date | None = None, until: str | date | None = None

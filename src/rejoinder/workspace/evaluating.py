@@ -26,7 +26,7 @@ from rejoinder.drafting.teaching import GeneratorTrainer, safe_corpus
 from rejoinder.evaluation.comparison.rating import Key, blind, key_name, with_ratings
 from rejoinder.evaluation.comparison.results import Comparison
 from rejoinder.evaluation.comparison.run import ComparedModel, ComparisonRun, EvaluationSet
-from rejoinder.evaluation.report import Report, use_over_time
+from rejoinder.evaluation.report import Report
 from rejoinder.evaluation.suggestions import cases
 from rejoinder.examples.history import History
 from rejoinder.formats import ratings
@@ -35,7 +35,7 @@ from rejoinder.replies.build import long_history
 from rejoinder.replies.build.learning import learn
 from rejoinder.replies.model import ReplyModel
 from rejoinder.replies.suggest import Suggester
-from rejoinder.store import articles, curation, feedback, reports
+from rejoinder.store import reports
 from rejoinder.store.models import Saved
 from rejoinder.text.sameness import reply_id
 from rejoinder.workspace.folder import Folder
@@ -48,6 +48,7 @@ from rejoinder.workspace.models import (
     ranker_kind,
 )
 from rejoinder.workspace.reporting import make_report
+from rejoinder.workspace.saved_report import as_of_now
 
 Names = str | Sequence[str]  # of models; a string separates them with commas
 
@@ -61,7 +62,7 @@ def evaluate(folder: Folder, model: str, given: dict[str, Any], progress: Progre
     check_options(options, [kind := ranker_kind(model)], RANKERS)
     kind.load(kind.learner_class)  # A missing extra shows before the answers are indexed.
     with erasure_guard(folder) as was_erased_from:
-        report = _as_of_now(folder, make_report(folder, *_split(folder), kind, options, progress))
+        report = as_of_now(folder, make_report(folder, *_split(folder), kind, options, progress))
         with folder.database().writing():  # So a `forget` is either seen here, or removes the file.
             if was_erased_from():
                 raise RejoinderError(
@@ -70,23 +71,6 @@ def evaluate(folder: Folder, model: str, given: dict[str, Any], progress: Progre
                 )
             reports.save_report(folder.path, asdict(report))
     return report
-
-
-def saved_report(folder: Folder) -> Report | None:
-    """Return the last report, with the threshold, the use and the covers as they are now."""
-    try:
-        report = TypeAdapter(Report).validate_python(reports.load_report(folder.path))
-    except ValueError:  # There is none, or none that this release can read: another can be made.
-        return None
-    return _as_of_now(folder, report)
-
-
-def _as_of_now(folder: Folder, report: Report) -> Report:
-    with folder.database().reading() as connection:
-        rules, days = curation.rules(connection), feedback.outcomes_by_day(connection)
-        titles = {article.id: article.title for article in articles.listed(connection)}
-        report = report.with_covers(curation.templates(connection), titles)
-    return replace(report, least_confidence=rules.least_confidence, use=use_over_time(days))
 
 
 def _split(folder: Folder) -> tuple[list[Conversation], list[Conversation]]:

@@ -20,14 +20,14 @@ export function offerSteps(report) {
     const href = templateAddress(name.parentElement.dataset.template);
     fill(name, el("a", { href }, name.textContent));
   }
-  for (const step of $$(".step", report)) {
+  for (const step of $$(".next-step", report)) {
     const { proposal, article } = step.dataset;
     const problem = step.closest("li");
     const answer = problem.querySelector("[data-answer]")?.dataset.answer;
-    const button = (label, onclick) => el("button.small", { onclick }, label);
+    const button = (label, onclick) => el("button", { onclick }, label);
     fill(
       step,
-      proposal && el("a.button.small", { href: templateAddress(proposal) }, "Review and approve"),
+      proposal && el("a.button", { href: templateAddress(proposal) }, "Review and approve"),
       article && button("Write the article", () => write(article, problem)),
       !proposal && answer && button("Make a template", () => propose(answer, step)),
     );
@@ -55,7 +55,7 @@ function write(id, problem) {
   fill(
     $("article-sources"),
     answers.length > 0 && el("h3", "Past answers to write from"),
-    answers.map(source),
+    el("div.report", answers.map(source)),
     el("h3", "Typical tickets"),
     examplesOf({ examples, text: answers[0] ?? title }),
   );
