@@ -12,7 +12,7 @@ from rejoinder.core.progress import unwatched
 from rejoinder.core.rules import DEFAULT_PRIVACY
 from rejoinder.store import conversations as stored
 from rejoinder.text.tokens import words
-from rejoinder.workspace import reindexing
+from rejoinder.workspace import reindexing, scrubbing
 from rejoinder.workspace.indexing import choose_encoder, index_answers
 from rejoinder.workspace.reindexing import update_index
 
@@ -79,6 +79,7 @@ def test_an_erasure_during_an_update_reaches_it(workspace, monkeypatch):
 
     build_index = reindexing.build_index
     monkeypatch.setattr(reindexing, "build_index", build)
+    monkeypatch.setattr(scrubbing, "scrub_copies", lambda _: None)  # as if it were killed first
     workspace.conversations.add(KETTLE)
     update_index(workspace._folder)
     assert len(indexed(workspace).index) == len(HISTORY)

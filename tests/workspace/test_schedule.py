@@ -148,6 +148,18 @@ def test_a_pull_runs_once_an_interval_across_servers_which_all_find_its_tickets(
         assert each.answers("My tent pole snapped", always=True).tickets[0].conversation == "2"
 
 
+def test_a_long_pull_makes_its_tickets_findable_as_it_goes(schedule, desk, clock, empty):
+    def before_page(at):
+        is_findable.append(bool(empty.search("igniter").tickets))
+        clock.seconds += 1.5 * MINUTE
+
+    desk.add(*STOVE)
+    for _ in range(4):
+        desk.add("Hello?")
+    is_findable, desk.before_page = [], before_page
+    assert schedule.run("pull") and is_findable == [False, False, True]
+
+
 def test_macros_and_articles_are_pulled_hourly_and_on_request(schedule, desk, clock, empty):
     asked = []
     desk.articles = lambda: asked.append(clock.at())

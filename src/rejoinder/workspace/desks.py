@@ -1,7 +1,7 @@
 """Connecting to a help desk, and pulling its history, macros and articles."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -76,6 +76,7 @@ def pull(
     options: PullOptions,
     progress: Progress,
     log: ReadLog | None = None,
+    after_page: Callable[[], None] = lambda: None,
 ) -> PullSummary:
     """Store each page of changed tickets with its position, then the macros and articles.
 
@@ -110,6 +111,7 @@ def pull(
         left = unread.without(*(ticket.key for ticket in page.tickets))
         store(page.tickets, pull=page.position, since=since, prefix=prefix, unread=left)
         progress(f"Pulled {batch.summary().conversations:,} conversations", page.share or 0)
+        after_page()
     for key in unread.untried():
         try:
             ticket = desk.client.ticket(key)

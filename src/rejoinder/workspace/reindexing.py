@@ -29,11 +29,12 @@ def update_index(folder: Folder) -> None:
     store = folder.model_store(ANSWERS)
     if store.config().get("revision", 0) == folder.read(changes.revision):
         return
-    with erasure_guard(folder):
+    with erasure_guard(folder) as was_erased:
         with store.building():
             model = load_if_intact(folder, ANSWERS, AnswerModel.load)
             if updated := model and _updated(folder, model):
-                store.publish(updated.save(), kept_versions=1)
+                if not was_erased():  # or else the next update starts from the scrubbed index
+                    store.publish(updated.save(), kept_versions=1)
                 return
         index_answers(folder, choose_encoder(folder), privacy_of(folder), unwatched)
 

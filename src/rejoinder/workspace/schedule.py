@@ -23,6 +23,7 @@ from rejoinder.workspace.models import DEFAULT_MODEL
 
 ENOUGH_TO_LEARN = 20  # conversations and replies. Of fewer, none could be held out for comparing.
 _FIRST_RETRY_SECONDS, _HOUR = 300, 3600
+_INDEXING_SECONDS = 120  # at least, from one indexing to the next within a long pull
 _LOCKS = {"pull": (locks.PULL,), "train": (locks.TRAIN, locks.JOB)}
 _INTERRUPTED = "It was cut short, by a restart or for want of memory. Nothing stored was lost."
 _UNREAD = "Tickets that could not be read, which the next pull tries again: {:,}."
@@ -157,6 +158,14 @@ class Schedule:
             if self._folder.read(stored.runs, "pull").started != started:
                 raise _DisconnectedError
 
+        def index_if_due() -> None:
+            """Make a long pull's tickets findable as it goes, in at most half of its time."""
+            nonlocal indexing_due
+            if (began := self._clock()) >= indexing_due:
+                update_index(self._folder)
+                indexing_due = self._clock() + max(_INDEXING_SECONDS, self._clock() - began)
+
+        indexing_due, log = self._clock() + _INDEXING_SECONDS, ReadLog()
         is_same_hour = (before.succeeded or "")[:13] == started[:13]
         options = PullOptions(plan.since, only_tickets=is_same_hour and not before.is_requested)
         try:
@@ -166,7 +175,7 @@ class Schedule:
                         f"The server's environment now names {desk.client.address}, and not "
                         f"{plan.address}. If that is right, disconnect and connect again."
                     )
-                pull(self._folder, desk, options, stop_if_disconnected, log := ReadLog())
+                pull(self._folder, desk, options, stop_if_disconnected, log, index_if_due)
         finally:  # The pages before a failure are stored.
             update_index(self._folder)
         notices = [naming_variables(notice, plan.desk) for notice in log.notices]
