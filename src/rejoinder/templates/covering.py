@@ -41,7 +41,8 @@ def covering_article(
     nearness += np.mean(is_echoed, axis=0) / 2
     # A few links make up for some of what the match lacks.
     covers = is_much_linked | ((best_for + linked >= _BEST_FOR) & (nearness + linked >= 1))
-    return articles.articles[np.argmax(covers * (best_for + linked))] if covers.any() else None
+    best = int(np.argmax(covers * (best_for + linked)))
+    return articles.articles[best] if covers.any() else None
 
 
 class TemplateTexts:

@@ -107,7 +107,7 @@ def key_terms(questions: Sequence[str], known: Bm25) -> set[int]:
 
 
 def _idfs(terms: Sequence[int], known: Bm25) -> Floats:
-    return np.log1p(known.size / known.counts(terms).clip(1))
+    return np.asarray(np.log1p(known.size / known.counts(terms).clip(1)))
 
 
 def _varied(values: dict[str, float]) -> Iterator[str]:

@@ -258,7 +258,7 @@ class Workspace:
         return use_cases.evaluating.evaluate(self._folder, model, options, progress)
 
     def report(self) -> Report | None:
-        """Return the last report, with the threshold, the use and what covers each problem as now."""
+        """Return the last report, with its threshold, use and covers as they are now."""
         return use_cases.saved_report.saved_report(self._folder)
 
     def usage(

@@ -116,10 +116,10 @@ class ProblemFinder:
         article = covering_article(self._articles, questions, replies) if self._articles else None
         heading = self._title(group) or ""
         others = (w for w in wordings("", asked, [], self._words) if w == hidden(w))
-        # "Please send the order's number" is a good answer to nothing.
+        # An answer that names the subject is preferred to one that any ticket might get.
         subject = key_terms(asked, self._words)
-        given = (answer for answer in answers if answer.conversation in ids[:_READ])
-        own = _distinct(a for a in given if subject.intersection(hashed_terms(a.text)))
+        given = [answer for answer in answers if answer.conversation in ids[:_READ]]
+        own = _distinct([a for a in given if subject.intersection(hashed_terms(a.text))] or given)
         return ProblemSummary(
             title=heading,
             wordings=(*islice((w for w in others if word_f1(w, heading) < CLOSE), _MAX_WORDINGS),),
