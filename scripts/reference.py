@@ -187,6 +187,7 @@ _LIMITS = {
     "maxItems": "up to {:,} of them",
 }
 _REQUEST = "ConversationSoFar"  # Several bodies add a few fields to it.
+_EXTENDS = {"Changed": "Summary", "MarkedUp": "Message"}
 
 
 def http() -> Blocks:
@@ -214,8 +215,16 @@ def http() -> Blocks:
     for name, record in records.items():
         if link(name) in linked or f'/{name}"' in linked:  # Others stand under their routes.
             yield f"### {name}"
-            yield record.get("description", "")
-            yield fields_table("Field", record)
+            yield record.get("description", "A template." if name == "Summary" else "")
+            yield from record_blocks(name, record, records)
+
+
+def record_blocks(name: str, record: Schema, records: dict[str, Schema]) -> Blocks:
+    fields = record.get("properties", {})
+    if base := _EXTENDS.get(name):
+        fields = {k: field for k, field in fields.items() if k not in records[base]["properties"]}
+        yield f"It is a {link(base)}, with these fields too."
+    yield fields_table("Field", record, fields)
 
 
 def error_rows() -> list[tuple[str, str, str]]:
@@ -270,11 +279,11 @@ def body_blocks(content: Schema, records: dict[str, Schema]) -> Blocks:
     yield fields_table("In the body", body, fields)
 
 
-def fields_table(heading: str, record: Schema, fields: Schema | None = None) -> str:
+def fields_table(heading: str, record: Schema, fields: Schema) -> str:
     comments, required = record_comments(record), record.get("required", ())
     rows = [
         field_row(name, {"description": comments.get(name, "")} | field, name in required)
-        for name, field in (record.get("properties", {}) if fields is None else fields).items()
+        for name, field in fields.items()
     ]
     return table([heading, "Type", "Meaning"], rows)
 
@@ -290,7 +299,8 @@ def record_comments(record: Schema) -> dict[str, str]:
 def field_row(name: str, field: Schema, is_required: bool) -> tuple[str, str, str]:
     default = f" By default `{json.dumps(field['default'])}`." if field.get("default") else ""
     shown = f"**`{name}`**" if is_required else f"`{name}`"
-    return shown, type_of(field), field.get("description", "") + default
+    meaning = re.sub(r"\bNone\b", "`null`", field.get("description", ""))
+    return shown, type_of(field), meaning + default
 
 
 def type_of(schema: Schema) -> str:

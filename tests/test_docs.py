@@ -105,8 +105,9 @@ def test_a_wrong_command_or_option_is_noticed():
     assert [code for code in right + wrong if any(wrong_calls(code))] == wrong
 
 
-def test_routes_that_the_manual_names_exist():
+def test_routes_are_described_and_the_manual_names_no_others():
     paths = create_app(None).openapi()["paths"]
+    assert [p for p in paths if not all(r.get("description") for r in paths[p].values())] == []
     route = re.compile("|".join(re.sub(r"\{\w+\}", "[^/]+", path) for path in paths))
     spans = (code for page in MANUAL for code in code_in(text_of(page)))
     named = {path for code in spans for path in re.findall(r"(?<!/api)/v1/[\w/{}-]+", code)}

@@ -41,8 +41,8 @@ class Rules:
     stop_topics: tuple[StopTopic, ...] = ()
     least_confidence: float = 0.12  # Suggestions are shown only if theirs add up to this.
     open_inboxes: tuple[str, ...] = ()  # Agents may see their past answers. "" is for no inbox.
-    min_customers: int = MIN_CUSTOMERS  # These two are as in `Privacy`.
-    never_personal: tuple[str, ...] = ()
+    min_customers: int = MIN_CUSTOMERS  # to whom a wording must have gone
+    never_personal: tuple[str, ...] = ()  # terms and domains that are never cut out
     frame_origins: tuple[str, ...] = ()  # the other sites that may frame the panel
     changed_by: str | None = None
     changed: str | None = None

@@ -80,6 +80,7 @@ def create_app(service: Service, desk_webhooks: webhooks.Webhooks | None = None)
         # Traces would carry queries, and with them customers' words.
         telemetry={"tracing": False, "metrics": False, "logs": False},
         redirect_slashes=False,
+        separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service, app.state.webhooks = service, desk_webhooks

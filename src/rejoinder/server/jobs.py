@@ -33,8 +33,8 @@ class Job:
     state: Literal["running", "done", "failed"]
     stage: str
     share: float  # of the stage
-    message: str | None
-    result: dict[str, Any] | None
+    message: str | None  # how it ended
+    result: dict[str, Any] | None  # After a training, a "version" of None means the old one stays.
     generator: str | None  # the one that it trains, if any
     code: str | None = None  # of the error, if it failed
 

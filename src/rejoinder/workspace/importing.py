@@ -280,9 +280,11 @@ class Conversations:
         self._folder = folder
 
     def newest(self, limit: int = 50, *, search: str = "") -> list[Conversation]:
+        """Return the newest conversations that hold all the words of `search`."""
         return self._folder.read(stored.newest, search.split(), limit)
 
     def find(self, id: str) -> Conversation | None:
+        """Return the conversation with this id, if there is one."""
         return self._folder.read(stored.find, id)
 
     def import_settings(self) -> ImportSettings:

@@ -34,6 +34,7 @@ class RuleBook:
         return RuleBook(self._folder, version)
 
     def show(self) -> Rules:
+        """Return the rules in force."""
         return self._folder.read(stored.rules)
 
     def set(
@@ -84,6 +85,7 @@ class RuleBook:
         return self._edit(by, "frame_origins", lambda old: _origins([*old, *origins]))
 
     def forbid_framing(self, origin: str, *, by: str | None = None) -> Rules:
+        """Stop a site from showing the panel in a frame."""
         spelled = origin_of(origin)
         return self._edit(by, "frame_origins", lambda old: _without(old, spelled, "allowed"))
 
@@ -92,6 +94,7 @@ class RuleBook:
         return self._edit(by, "never_personal", lambda old: _phrases([*old, term]))
 
     def unmark_public(self, term: str, *, by: str | None = None) -> Rules:
+        """Let a term or a domain be taken for a personal detail again."""
         return self._edit(by, "never_personal", lambda old: _without(old, term, "marked as public"))
 
     def block(self, phrase: str, *more: str, by: str | None = None) -> Rules:
@@ -99,6 +102,7 @@ class RuleBook:
         return self._edit(by, "blocked_phrases", lambda old: _phrases([*old, phrase, *more]))
 
     def unblock(self, phrase: str, *, by: str | None = None) -> Rules:
+        """Allow a phrase again."""
         return self._edit(by, "blocked_phrases", lambda old: _without(old, phrase, "blocked"))
 
     def stop(

@@ -103,6 +103,7 @@ class Templates:
         return [template for template in found if template.is_the_teams]
 
     def show(self, id: str) -> Template:
+        """Return a template, by its own id or a suggestion's."""
         return self._folder.read(stored.template, id) or self._from_suggestion(id)
 
     def __contains__(self, id: str) -> bool:
@@ -150,6 +151,7 @@ class Templates:
         approve: bool = False,
         by: str | None = None,
     ) -> Template:
+        """Add a template. It is suggested at once, wherever it fits."""
         scope = Scope(_names(inboxes), _names(teams), _names(languages))
         template = replace(new_template(text, title, "added"), tags=_names(tags), scope=scope)
         template = checked(replace(template, state="approved" if approve else "unreviewed"))
@@ -219,6 +221,7 @@ class Templates:
         return self._change([id], edited, by)[0]
 
     def approve(self, *ids: str, by: str | None = None) -> Listed:
+        """Approve templates, which lifts their guard rails."""
         return self._set_state(ids, "approved", by)
 
     def block(self, *ids: str, by: str | None = None) -> Listed:

@@ -76,6 +76,7 @@ class Tokens:
         return NewToken(name, role, token)
 
     def list(self) -> list[Token]:
+        """Return who has a token."""
         return [_public(token) for token in self._folder.read(stored.tokens)]
 
     def revoke(self, name: str, *, keep_a_lead: bool = False) -> None:

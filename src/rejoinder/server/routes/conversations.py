@@ -52,6 +52,7 @@ def list_conversations(
 
 @router.get("/conversations/{id:path}", response_model=Conversation)
 def show_conversation(id: str, service: Served) -> Any:
+    """One stored conversation, without its text from before cleaning."""
     if not (found := service.workspace.conversations.find(id)):
         raise HTTPException(404, f"There is no conversation {id!r:.60}. It may have been erased.")
     return found.to_record()

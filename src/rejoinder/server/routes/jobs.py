@@ -77,6 +77,7 @@ async def list_jobs(service: Served) -> Jobs:
 
 @router.get("/jobs/{id}")
 async def show_job(id: str, service: Served) -> Job:
+    """Follow a job. Only the server that started it knows it, and a restart forgets it."""
     for job in service.jobs.newest_first:
         if job.id == id:
             return job

@@ -71,12 +71,21 @@ class Inserted(TypedDict):
 
 
 class WhatHappened(ConversationSoFar):
-    outcome: Outcome | AnswerOutcome
-    answer: NotRequired[Text]
-    article: NotRequired[Text]
-    shown: NotRequired[list[str] | None]
-    suggestion: NotRequired[Text]
-    text: NotRequired[Text]
+    outcome: Annotated[
+        Outcome | AnswerOutcome,
+        Field(description="The last three are for past answers and articles."),
+    ]
+    answer: NotRequired[Annotated[Text, Field(description="A past answer's id.")]]
+    article: NotRequired[Annotated[Text, Field(description="An article's id.")]]
+    shown: NotRequired[
+        Annotated[list[str] | None, Field(description="The ids of the suggestions that were seen.")]
+    ]
+    suggestion: NotRequired[
+        Annotated[Text, Field(description="The id of the one used, edited or dismissed.")]
+    ]
+    text: NotRequired[
+        Annotated[Text, Field(description="The reply as it was sent. `edited` needs it.")]
+    ]
     event_id: NotRequired[
         Annotated[Text, Field(description="Unique, such as a UUID. A repeat is counted once.")]
     ]
@@ -183,7 +192,16 @@ async def feedback(
     afterwards: BackgroundTasks,
     prefer: Prefer = "",
 ) -> Recorded:
-    """Record what an agent did with a suggestion, a past answer or an article, before answering."""
+    """Record what an agent did with a suggestion, a past answer or an article, before answering.
+
+    A dismissal that names no `suggestion` is of all those `shown`. The outcome `shown` with a
+    `text` is a reply that was written from scratch. The conversation is stored only if a reply was
+    sent, and is masked as on import. Give its `id`, or the customer's `author` or `contact`: all
+    feedback with none of those counts as one customer's.
+
+    One agent's feedback counts for that agent alone, and two named agents' for everyone. Feedback
+    with no `agent` counts only for requests with none.
+    """
     given = read_feedback(asker.signed(bodies.as_object(body)))
 
     async def record() -> Recorded:

@@ -42,6 +42,7 @@ class Issued(TypedDict):
 
 @router.get("/me")
 async def me(service: Served, asker: Asker) -> Me:
+    """The name and the role of whoever is asking."""
     llm = Llm.named()
     return {
         "name": asker.name,
@@ -53,6 +54,7 @@ async def me(service: Served, asker: Asker) -> Me:
 
 @router.get("/tokens")
 def list_tokens(service: Served) -> Tokens:
+    """Who has a token. The tokens themselves cannot be shown again."""
     return {"tokens": service.workspace.tokens.list()}
 
 
