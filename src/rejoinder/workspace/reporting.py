@@ -92,6 +92,7 @@ def make_report(
     answers, trials = None, [*_trials(suggester, ours, replayed, threshold)]
     if len(finder.index) or finder.articles:
         answers = measure(finder, latest, progress, policy, trials.extend)
+    typing = _retype(learned, in_force, history, replayed, options, progress) if learned else None
 
     progress("Cutting details", 0)
     library = [template for template in stored.templates if template.is_the_teams]
@@ -112,9 +113,7 @@ def make_report(
         coverage=coverage(mined, library, [sent for _, sent in replayed]),
         use=use_over_time({}),
         answers=answers,
-        typing=_retype(learned, in_force, history, replayed, options, progress)
-        if learned
-        else None,
+        typing=typing,
         curated=curated,
         problems=(*ProblemFinder(tickets, finder, Policy(stored), progress).problems(),),
         examples=(*examples_of(trials, tickets, options.seed),),
