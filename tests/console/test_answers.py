@@ -179,7 +179,7 @@ def test_an_internal_article_is_inserted_only_once_that_is_confirmed(page, recor
 def test_the_best_help_comes_first_whatever_its_kind(page):
     def order(question, suggestion, confidence, article=0.5):
         answer = found("Bend the igniter wire back.")
-        answer["tickets"][0]["confidence"], answer["articles"][0]["confidence"] = 0.3, article
+        answer["tickets"][0]["confidence"], answer["articles"][0]["confidence"] = 0.15, article
         stand_in(page, answer)
         suggest(page, suggestion, confidence=confidence)
         page.locator("#reply-page").focus()
@@ -189,9 +189,9 @@ def test_the_best_help_comes_first_whatever_its_kind(page):
 
     mail, welcome = f"{STOVE} " * 10, "You are very welcome!"
     assert order("Thanks a lot", welcome, 0.3) == ["suggestion", "answer", "article"]
-    assert order(mail, welcome, 0.3) == ["answer", "article", "suggestion"]
+    assert order(mail, welcome, 0.2) == ["answer", "article", "suggestion"]
     assert order(mail, "Clean the jet with a pin. " * 12, 0.3)[0] == "suggestion"
-    assert order(mail, welcome, 0.3, article=0.95)[0] == "article"
+    assert order(mail, welcome, 0.2, article=0.95)[0] == "article"
     assert order(mail, "Please bend the igniter wire back.", 0.01) == ["suggestion", "article"]
 
 

@@ -204,7 +204,7 @@ def test_a_draft_is_marked_as_generated_and_recorded_as_the_agents_own(page, rec
     expect(page.locator(".draft").last).to_contain_text("no lead has approved")
     expect(page.locator(".draft mark")).to_have_text(["[amount]", "[date]"])
     expect(page.locator("#draft")).to_have_value(suggested[0])
-    press(page, "2")
+    press(page, "5")
     assert selection(page) == "[amount]"
     page.keyboard.type("$20")
     expect(page.locator("#reply-note")).to_contain_text(re.compile("A model wrote this.*no lead"))
@@ -409,6 +409,11 @@ def test_another_customers_chat_is_never_merged_nor_put_above_this_reply(page):
     button(page, "Start a new conversation").click()
     assert (messages(page)[2:], page.input_value("#draft")) == ([("customer", "I am Ben")], "")
     assert "Ana" not in page.evaluate(KEPT)
+
+    page.fill("#draft", "Dear Ben")  # A pasted conversation may be any erased customer's.
+    page.evaluate("import('./console/common/erasures.js').then((all) => all.announceErasure([]))")
+    expect(page.locator("#thread .message")).to_have_count(0)
+    assert not re.search("Dear Ben|I am Ben", page.evaluate(KEPT) + page.input_value("#draft"))
 
 
 def test_an_unsent_reply_and_its_use_outlast_a_reload_a_lost_token_and_an_outage(

@@ -11,7 +11,7 @@ import { mountPanel } from "../console/panel/panel.js";
 import { connect } from "./server.js";
 import { SERVER } from "./settings.js";
 import * as sites from "./sites.js";
-import { keep, recall, unsent } from "./storage.js";
+import { keep, recall, SIGNED_OUT, unsent } from "./storage.js";
 import { frontTab } from "./tab.js";
 
 const REVOKED = "Your token is no longer valid, and may be revoked. Ask a lead for a new one.";
@@ -115,6 +115,7 @@ async function askToSignIn() {
 async function enter() {
   try {
     const { name, has_sign_in } = await client.me();
+    await keep("name", name);
     fill($("who"), `Signed in as ${name}`);
     $("signed-in").hidden = !has_sign_in;
   } catch (error) {
@@ -155,8 +156,9 @@ onSubmit($("turn-on"), async ({ site }) => {
 });
 
 $("sign-out").onclick = async () => {
+  await Promise.all([keep("token", ""), keep("name", SIGNED_OUT)]);
   panel?.close();
-  await Promise.all([keep("token", ""), keep("name", ""), unsent.clear()]);
+  await unsent.clear();
   signOut();
   location.reload();
 };

@@ -2,6 +2,7 @@
 //
 // The first three are in IndexedDB, since content scripts could read `chrome.storage.local`.
 
+export const SIGNED_OUT = ""; // as the name
 const STORE = "kept";
 
 const settled = (request) =>

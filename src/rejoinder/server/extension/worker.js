@@ -6,7 +6,7 @@
 import { outbox } from "../console/client/outbox.js";
 import { connect } from "./server.js";
 import * as sites from "./sites.js";
-import { unsent } from "./storage.js";
+import { recall, SIGNED_OUT, unsent } from "./storage.js";
 
 const PATIENCE_MILLISECONDS = 10_000;
 const client = connect();
@@ -18,7 +18,9 @@ const services = {
     const signal = AbortSignal.timeout(PATIENCE_MILLISECONDS);
     return (await reported(client.suggest(request, { signal }))).suggestions[0];
   },
-  record: ({ record }) => void feedback.add(record),
+  async record({ record }) {
+    if ((await recall("name")) !== SIGNED_OUT) feedback.add(record);
+  },
 };
 
 /** Mark the toolbar's button, for an agent whose sidebar is closed. */

@@ -6,8 +6,9 @@
 //   that is much shorter than the question is a courtesy or a start, and counts for that much less.
 //   An article's is its share among the articles, and only some questions are answered by any.
 
-const SUGGESTION_WEIGHT = 3;
-const ARTICLE_WEIGHT = 1 / 3;
+// Both were chosen on the last fifth of ABCD's and Redash's training data.
+const SUGGESTION_WEIGHT = 5;
+const ARTICLE_WEIGHT = 1 / 5;
 const FULL_LENGTH = 300; // A reply this long may answer a question of any length.
 const REPEATED = 0.8; // of a past answer's words, in a suggestion
 

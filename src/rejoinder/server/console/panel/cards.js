@@ -16,10 +16,11 @@ import { CHECK, CHECK_BEFORE_SENDING, checkMark, methodBadge } from "./check.js"
 import { withUnsupportedMarked } from "./unsupported.js";
 
 const FOLDED_LENGTH = 600;
-const TYPED_LENGTH = 30;
+const TYPED_LENGTH = 20;
 const ID_LENGTH = 24;
 const LINK_LENGTH = 36;
 const HEADING_MARK = /^#{1,6} +/gm;
+const MARKDOWN_LINK = /\[([^\]\n]+)\]\((https?:[^\s)]+)\)/g;
 const OTHER_TICKET = "Another customer’s ticket";
 const CHECK_ANSWER = "This was written for another customer. Check that it holds for this one.";
 const CHECK_INTERNAL = "This comes from an internal article. Check that the customer may see it.";
@@ -77,7 +78,7 @@ export function answerCard(answer, on) {
 }
 
 export function articleCard({ title, url, internal, ...article }, on) {
-  const passage = article.passage.replace(HEADING_MARK, "");
+  const passage = article.passage.replace(HEADING_MARK, "").replace(MARKDOWN_LINK, "$1 ($2)");
   const insert = (text) => () => {
     if (!internal) on.insert(text);
     else if (confirm(`“${title}” is internal, and not meant for customers. Insert it anyway?`))
@@ -155,7 +156,8 @@ function card(kind, main, body, { label, source }, { opened, dismiss }) {
 /** A source that opens within its card. */
 function inPlace(content) {
   const element = el("div.source");
-  return { element, open: () => fill(element, !element.firstChild && content()) };
+  const open = () => fill(element, !element.firstChild && content()).scrollIntoView({ block: "nearest" });
+  return { element, open };
 }
 
 const wordingSource = (wording, { lead, blocked }) =>

@@ -13,9 +13,10 @@ import { loading } from "../common/notices.js";
 
 const UNFOLDED = 5;
 const KEYS = 9;
+const COMPLETIONS = 3;
 const HOLDING_MILLISECONDS = 400;
 
-export function helpList({ keepFocus, request }) {
+export function helpList({ box, keepFocus, request }) {
   const completionList = el("ol.cards", { id: "completions", ariaLabel: "Completions" });
   const list = el("ol.cards", { id: "help-list", ariaLabel: "Help with this reply" });
   const more = el("button.quiet.small", { id: "more", onclick: unfold });
@@ -24,6 +25,7 @@ export function helpList({ keepFocus, request }) {
   const groups = { completions: [], drafts: [], suggestions: [], found: [], results: null };
   const pending = new Set(); // "suggestions" and "found", while they are asked for
   let items = []; // those in sight
+  let numbered = []; // the same, by their keys
   let chosen; // the item that the agent has marked
   let holding; // a timer, while the list waits for all its sources
   let isFolded = true;
@@ -42,7 +44,10 @@ export function helpList({ keepFocus, request }) {
     if (!items.includes(chosen)) chosen = undefined;
     place(completionList, completions);
     place(list, listed);
-    items.forEach((item, at) => item.number(at < KEYS ? at + 1 : ""));
+    // The completions' keys are kept for them, so that the others' do not change at each letter.
+    const reserved = Array.from({ length: isWriting ? COMPLETIONS : 0 }, (_, at) => completions[at]);
+    numbered = [...reserved, ...listed].slice(0, KEYS);
+    for (const item of items) item.number(numbered.indexOf(item) + 1 || "");
     mark(chosen);
     list.ariaBusy = pending.size ? "true" : null;
     fill(more, `${best.length - shown.length} more`).hidden = Boolean(results) || shown === best;
@@ -104,6 +109,7 @@ export function helpList({ keepFocus, request }) {
   /** Replace some of the groups. `source` is no longer waited for. */
   function show(given, source) {
     Object.assign(groups, given);
+    if (given.drafts?.length && !box.hasFocus?.()) [chosen] = given.drafts;
     pending.delete(source);
     render();
   }
@@ -117,8 +123,9 @@ export function helpList({ keepFocus, request }) {
     if (hadFocus) chosen?.focus();
   }
 
-  function pick(at = items.indexOf(marked())) {
-    const item = items[at];
+  /** Take the item with this key, from 0, or else the marked one. */
+  function pick(at) {
+    const item = at === undefined ? marked() : numbered[at];
     if (item) mark(item);
     return item?.take();
   }

@@ -131,11 +131,12 @@ function isLonger(record) {
 }
 
 /** Whether it is one message, with no sign of being someone else's. */
-function isNextMessage({ messages: given, subject }) {
+function isNextMessage({ messages: given, subject, id: givenId = id }) {
   const [names, [name]] = [namesIn(messages), namesIn(given)];
   const known = context.elements.subject.value;
   const isOnSubject = !subject || (known && (subject.includes(known) || known.includes(subject)));
-  return given.length <= 1 && isOnSubject && (!name || !names.length || names.includes(name));
+  const isSameName = !name || !names.length || names.includes(name);
+  return given.length <= 1 && givenId === id && isOnSubject && isSameName;
 }
 
 function change(at, replacements) {
