@@ -425,8 +425,21 @@ def test_with_the_server_down_or_the_token_revoked_typing_goes_on_and_the_panel_
 
     agent.sign_in("not-a-token")
     expect(sidebar.locator("#problem")).to_contain_text("Your token is not valid")
-    agent.sign_in(agent.workspace.tokens.add("Tom Bell").token)
+    agent.sign_in(token := agent.workspace.tokens.add("Tom Bell").token)
     expect(note(agent)).to_contain_text("Read from the selected text.")
+
+    def kept():
+        waiting = agent.worker.evaluate("chrome.storage.session.get()")
+        return str(waiting), sidebar.evaluate("JSON.stringify({ ...sessionStorage })")
+
+    agent.worker.evaluate("chrome.storage.session.set({ unsent: { text: 'Please check' } })")
+    until(agent, lambda: all("Please check" in each for each in kept()))
+    sidebar.get_by_text("Sites and account").click()
+    button(sidebar, "Sign out").click()
+    expect(sidebar.get_by_label("Token")).to_be_visible()
+    assert kept() == ("{}", "{}")
+    agent.sign_in(token)
+    expect(note(agent)).to_be_visible()
 
 
 MAIL = """From: Ben Okafor <ben@home.example>

@@ -124,7 +124,12 @@ async function enter() {
     if (!(await recall("token"))) return fill($("problem"), failure(error, enter));
   }
   say();
-  panel = mountPanel($("panel"), { client, box, outbox, kept: keptFor((await recall("name")) ?? "") });
+  panel = mountPanel($("panel"), {
+    client,
+    box,
+    outbox,
+    kept: keptFor((await recall("name")) ?? ""),
+  });
   tab.follow();
 }
 

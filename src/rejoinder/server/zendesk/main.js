@@ -52,7 +52,9 @@ async function showConversation() {
 function editorText(content) {
   if (!/^\s*<[a-z]/i.test(content)) return content;
   const { body } = new DOMParser().parseFromString(content, "text/html"); // It runs and loads nothing.
-  return flatten(body).text.replace(/\n\s*\n/g, "\n\n").replace(/\n\s*$/, "");
+  return flatten(body)
+    .text.replace(/\n\s*\n/g, "\n\n")
+    .replace(/\n\s*$/, "");
 }
 
 async function comment() {
@@ -127,7 +129,10 @@ zendesk.on("ticket.save", async () => {
 });
 zendesk.on("ticket.submit.start", inTurn(noteSubmitted));
 zendesk.on("ticket.submit.done", inTurn(recordSubmitted));
-zendesk.on("ticket.submit.fail", inTurn(() => (submitted = undefined)));
+zendesk.on(
+  "ticket.submit.fail",
+  inTurn(() => (submitted = undefined)),
+);
 zendesk.invoke("resize", { width: "100%", height: HEIGHT });
 setTimeout(inTurn(explainSilence), READY_MILLISECONDS);
 frame.src = frame.dataset.src;

@@ -44,7 +44,9 @@ export function createClient({ base, token, refused }) {
    */
   async function call(method, path, { query, body, keepalive, headers, signal, read } = {}) {
     const isFile = body instanceof Blob;
-    const type = body && { "Content-Type": isFile ? "application/octet-stream" : "application/json" };
+    const type = body && {
+      "Content-Type": isFile ? "application/octet-stream" : "application/json",
+    };
     const request = {
       method,
       keepalive,

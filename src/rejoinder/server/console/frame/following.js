@@ -17,7 +17,11 @@ export function following(client, show) {
       fill($("startup"));
       show({ ...conversation, messages: messages.filter(isShown) });
     };
-    const failed = (error) => fill($("startup"), failure(error, () => convert(conversation)));
+    const failed = (error) =>
+      fill(
+        $("startup"),
+        failure(error, () => convert(conversation)),
+      );
     latest(client.plain({ messages: conversation.messages }), done, failed);
   }
 

@@ -45,7 +45,11 @@ export function completionCard({ text, check }, typed, on) {
 export function draftCard(draft, on) {
   const { text, check, sources, unsupported } = draft;
   const wording = withUnsupportedMarked(text, unsupported, withSlotsMarked);
-  const listed = () => el("ol.sources", sources.map((each) => draftSource(each, on.lead)));
+  const listed = () =>
+    el(
+      "ol.sources",
+      sources.map((each) => draftSource(each, on.lead)),
+    );
   const source = sources.length > 0 && inPlace(listed);
   return readyCard("draft", { label: methodBadge(draft), text, wording, check, source }, on);
 }
@@ -102,7 +106,11 @@ export function articleCard({ title, url, internal, ...article }, on) {
 /** Wording that is ready to send. The whole card inserts it. */
 function readyCard(kind, { text, wording, check, ...parts }, on) {
   const take = () => on.insert();
-  const main = el("button.main", { onclick: once(take) }, el("span.wording", { dir: "auto" }, wording));
+  const main = el(
+    "button.main",
+    { onclick: once(take) },
+    el("span.wording", { dir: "auto" }, wording),
+  );
   const spoken = check ? `${text} Check: ${CHECK}` : text;
   return { ...card(kind, main, check && checkMark(), parts, on), take, spoken };
 }
@@ -156,7 +164,8 @@ function card(kind, main, body, { label, source }, { opened, dismiss }) {
 /** A source that opens within its card. */
 function inPlace(content) {
   const element = el("div.source");
-  const open = () => fill(element, !element.firstChild && content()).scrollIntoView({ block: "nearest" });
+  const open = () =>
+    fill(element, !element.firstChild && content()).scrollIntoView({ block: "nearest" });
   return { element, open };
 }
 
@@ -179,7 +188,11 @@ function draftSource(source, lead) {
     "li",
     el("p.label", label, stored && action("Ticket", stored.open, ".quiet")),
     title && el("p", { dir: "auto" }, link(url, isTicket ? asked(title) : el("strong", title))),
-    el("p.wording", { dir: "auto" }, withLinks(text, kind === "article" ? String : withSlotsMarked)),
+    el(
+      "p.wording",
+      { dir: "auto" },
+      withLinks(text, kind === "article" ? String : withSlotsMarked),
+    ),
     stored?.element,
   );
 }
@@ -191,13 +204,21 @@ const asked = (question) => el("span.asked", `Asked: ${question.replace(/\s*\n\s
 /** Returns a text for a folded card, without blank lines, and with its links cut short. */
 function startOf(text) {
   const brief = (piece, at) => (at % 2 ? shortened(piece.split("//")[1], LINK_LENGTH) : piece);
-  return shortened(text.split(ADDRESS).map(brief).join("").replace(/\s*\n\s*/g, "\n"), FOLDED_LENGTH);
+  return shortened(
+    text
+      .split(ADDRESS)
+      .map(brief)
+      .join("")
+      .replace(/\s*\n\s*/g, "\n"),
+    FOLDED_LENGTH,
+  );
 }
 
 /** The second click of a double click would land on whatever has taken the first one's place. */
 const once = (act) => (event) => void (event.detail < 2 && act());
 
-const action = (label, act, style = "") => el(`button.small${style}`, { onclick: once(act) }, label);
+const action = (label, act, style = "") =>
+  el(`button.small${style}`, { onclick: once(act) }, label);
 
 /** Returns the last words of what is typed, so that a long reply does not bury what is new. */
 function endOf(typed) {

@@ -19,7 +19,12 @@ export function drafting({ client, box, lead, request, keepFocus }, reply, list,
   const latest = latestOnly();
   const title = "Draft a reply from past answers and articles";
   const start = el("button.quiet", { id: "generate", title, onclick: ask }, "Draft ", keyHint("D"));
-  const stop = el("button.quiet.small", { id: "cancel", onclick: cancel }, "Cancel ", keyHint("Esc"));
+  const stop = el(
+    "button.quiet.small",
+    { id: "cancel", onclick: cancel },
+    "Cancel ",
+    keyHint("Esc"),
+  );
   const instruction = el("input", {
     id: "instruction",
     hidden: true,
@@ -48,7 +53,8 @@ export function drafting({ client, box, lead, request, keepFocus }, reply, list,
     instruction.hidden = !hasLanguageModel;
     const typed = reply.ownWords() || undefined;
     const asked = { ...request(), typed, instruction: instruction.value.trim() || undefined };
-    if (!asked.messages.length && !typed) return say(note("plain", "There is nothing to answer yet."));
+    if (!asked.messages.length && !typed)
+      return say(note("plain", "There is nothing to answer yet."));
     write(asked, "Writing a draft…", ask, ({ drafts, notice }) => {
       const added = drafts.filter(({ text }) => text.trim() !== typed);
       const why = typed ? "There is nothing to add to your words." : "No source is near it.";

@@ -45,7 +45,10 @@ export function helpList({ box, keepFocus, request }) {
     place(completionList, completions);
     place(list, listed);
     // The completions' keys are kept for them, so that the others' do not change at each letter.
-    const reserved = Array.from({ length: isWriting ? COMPLETIONS : 0 }, (_, at) => completions[at]);
+    const reserved = Array.from(
+      { length: isWriting ? COMPLETIONS : 0 },
+      (_, at) => completions[at],
+    );
     numbered = [...reserved, ...listed].slice(0, KEYS);
     for (const item of items) item.number(numbered.indexOf(item) + 1 || "");
     mark(chosen);
@@ -147,7 +150,10 @@ export function helpList({ box, keepFocus, request }) {
 
   // A click has been aimed already, so only the keyboard's focus may move the mark at once.
   const follow = ({ target }) => mark(items.find(({ element }) => element.contains(target)));
-  list.addEventListener("focusin", (event) => event.target.matches(":focus-visible") && follow(event));
+  list.addEventListener(
+    "focusin",
+    (event) => event.target.matches(":focus-visible") && follow(event),
+  );
   list.addEventListener("click", follow, { capture: true });
 
   return {

@@ -85,8 +85,24 @@ export function mountPanel(root, { client, box, kept, texts, lead, ...options })
   const bar = el("div.bar", answers.search, drafts.button, summary.button);
   fill(
     root,
-    section("answering", "Your reply", line, box.element, drafts.reworks, reply.element, list.completions),
-    section("helping", "Help", bar, drafts.element, list.element, suggestions.element, answers.element),
+    section(
+      "answering",
+      "Your reply",
+      line,
+      box.element,
+      drafts.reworks,
+      reply.element,
+      list.completions,
+    ),
+    section(
+      "helping",
+      "Help",
+      bar,
+      drafts.element,
+      list.element,
+      suggestions.element,
+      answers.element,
+    ),
     summary.element,
   );
 

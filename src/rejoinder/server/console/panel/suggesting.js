@@ -52,12 +52,17 @@ export function suggesting(context, reply, list, givenTexts) {
     if (mode === "sent") return blank(texts.sent, texts.afterSending, again);
     if (messages.length || typed) return null;
     if (!context.hasAttachment()) return blank("Nothing to answer yet", texts.waiting);
-    return blank("Only an attachment so far", "Look at it in your help desk, and search for what it shows.");
+    return blank(
+      "Only an attachment so far",
+      "Look at it in your help desk, and search for what it shows.",
+    );
   }
 
   function present(asked, suggestions) {
     const typed = asked.typed ?? "";
-    const offered = suggestions.filter(({ id, text }) => text.trim() !== typed.trim() && !dismissed.has(id));
+    const offered = suggestions.filter(
+      ({ id, text }) => text.trim() !== typed.trim() && !dismissed.has(id),
+    );
     feedback.saw(reply.turn, asked, offered);
     box.complete?.(typed, suggestions);
     const items = offered.map((suggestion) => itemFor(suggestion, typed));
@@ -67,7 +72,10 @@ export function suggesting(context, reply, list, givenTexts) {
     const insist = el("button", { onclick: showClosest }, "Show the closest anyway");
     const why = "No stock reply fits well enough, or a rule leaves this one to you.";
     const isSilent = !typed && !suggestions.length;
-    fill(silence, isSilent && blank("No suggestion for this one", why, mode !== "always" && insist));
+    fill(
+      silence,
+      isSilent && blank("No suggestion for this one", why, mode !== "always" && insist),
+    );
   }
 
   function showClosest() {
@@ -83,7 +91,12 @@ export function suggesting(context, reply, list, givenTexts) {
     const item = { ...suggestion, kind: "suggestion", ...card };
     function dismiss() {
       dismissed.add(suggestion.id);
-      record({ ...request(), outcome: "dismissed", shown: [suggestion.id], suggestion: suggestion.id });
+      record({
+        ...request(),
+        outcome: "dismissed",
+        shown: [suggestion.id],
+        suggestion: suggestion.id,
+      });
       list.remove(item);
     }
     return item;

@@ -76,7 +76,7 @@ function remainder() {
 function upTo(rest, after) {
   const next = firstWord("", after.trimStart()).replace(/\p{P}+$/u, "");
   if (!next) return rest;
-  for (let at = 0; at < rest.length; ) {
+  for (let at = 0; at < rest.length;) {
     const word = firstWord("", rest.slice(at));
     if (word.replace(/\p{P}+$/u, "").trimStart() === next) return rest.slice(0, at);
     at += word.length;

@@ -123,7 +123,11 @@ const namesIn = (all) => all.flatMap(({ role, author }) => (role === "customer" 
 function isLonger(record) {
   const isRepeated = ({ role, text, author }, at) => {
     const other = record.messages[at];
-    return other?.role === role && other.text === text && (role !== "customer" || other.author === author);
+    return (
+      other?.role === role &&
+      other.text === text &&
+      (role !== "customer" || other.author === author)
+    );
   };
   const said = messages.filter(({ role }) => role === "customer").map(({ text }) => text);
   const isTelling = said.join("").length > GREETING_LENGTH || namesIn(messages).length > 0;
@@ -210,9 +214,13 @@ function latestQuestion() {
   return messages.findLastIndex(({ role }, at) => at < last && role !== "customer") + 1;
 }
 
-/** A chat is read at its end, and a letter from its start. */
 function renderLatest() {
   render();
+  scrollToLatest();
+}
+
+/** A chat is read at its end, and a letter from its start. */
+export function scrollToLatest() {
   const thread = $("thread");
   const isAsked = thread.matches(".is-mail") && messages.at(-1)?.role === "customer";
   thread.scrollTop = isAsked ? thread.lastChild.offsetTop : thread.scrollHeight;

@@ -32,7 +32,13 @@ export function start(client, options = {}) {
   const lead = me.role === "lead" && { trace: showSources, editAsTemplate, examplesOf };
   const box = { ...draft.asBox, element: $("reply-box"), complete: completion.complete };
   kept = options.kept ?? keptFor(me.name ?? "");
-  panel = mountPanel($("panel"), { client, box, kept, lead, texts: { ...TEXTS, ...options.texts } });
+  panel = mountPanel($("panel"), {
+    client,
+    box,
+    kept,
+    lead,
+    texts: { ...TEXTS, ...options.texts },
+  });
   conversation.connect((text) => client.plain({ text, agent: request().agent }));
   completion.connect((typed) => client.suggest({ ...request(), typed }), panel.took);
   // A lead's token may have a name such as "Lead", which must not sign a reply.
@@ -43,6 +49,7 @@ export function start(client, options = {}) {
 }
 
 export function show() {
+  conversation.scrollToLatest();
   (request().messages.length || draft.box.value ? draft.box : $("paste")).focus();
   panel.refresh(); // On the other pages, a lead may have trained or changed the rules.
 }

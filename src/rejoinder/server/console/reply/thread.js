@@ -33,7 +33,11 @@ export function letter(message, controls, isEarlier) {
   const more = (label) => el("button.quiet.small.unfold", { onclick: unfold }, label);
   if (!text.trim()) fill(body, el("p.aside", NO_TEXT));
   else if (isEarlier && text.length > EARLIER_LENGTH)
-    fill(body, el("p.earlier", shortened(text.replace(/\s+/g, " "), EARLIER_LENGTH)), more("Show all"));
+    fill(
+      body,
+      el("p.earlier", shortened(text.replace(/\s+/g, " "), EARLIER_LENGTH)),
+      more("Show all"),
+    );
   else fill(body, text.length > 2 * glance() ? gist(paragraphs, more) : paragraphs.map(paragraph));
   return item;
 }

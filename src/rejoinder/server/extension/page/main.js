@@ -72,7 +72,9 @@ function record(sent) {
   const turn = turnIn(request);
   turns.delete(request.id);
   if (sidebar) sidebar.postMessage({ type: "sent", request, text, completions: turn.completions });
-  else for (const each of feedback.sent(turn, request, text)) toWorker({ type: "record", record: each });
+  else
+    for (const each of feedback.sent(turn, request, text))
+      toWorker({ type: "record", record: each });
 }
 
 /** Write for the sidebar, but only in the conversation that it meant. */
@@ -131,7 +133,7 @@ function withhold(event) {
 function onClick(event) {
   if (!slots.isWatching()) return;
   const now = look();
-  if (slots.stops(event, now)) withhold(event), sending.cancel();
+  if (slots.stops(event, now)) (withhold(event), sending.cancel());
 }
 
 /** A script can cause an `input` that seems the agent's, but never a `beforeinput`. */
