@@ -68,7 +68,8 @@ def recorded(page, workspace):
     def wait(count):
         eventually(lambda: len(rows()) >= count, 30)
         page.evaluate("0")  # The browser has then reported every request so far.
-        assert sum("shown" not in sent.post_data_json for sent in posts) == count
+        records = [sent.post_data_json for sent in posts]
+        assert len({each["event_id"] for each in records if "shown" not in each}) == count
         return rows()
 
     return wait

@@ -76,8 +76,9 @@ def page(browser, base, desk, zendesk_app, workspace):
         opened.feedback = []
 
         def keep(sent):
-            if sent.url.endswith("/feedback") and "text" in sent.post_data_json:
-                opened.feedback.append(sent.post_data_json)
+            record = sent.post_data_json if sent.url.endswith("/feedback") else {}
+            if "text" in record and record not in opened.feedback:  # A slow server gets it again.
+                opened.feedback.append(record)
 
         opened.on("request", keep)
         yield opened

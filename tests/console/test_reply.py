@@ -396,6 +396,7 @@ def test_another_customers_chat_is_never_merged_nor_put_above_this_reply(page):
     paste(page, ana)
     page.fill("#draft", "Dear Ana")
     add(f"{ana}\nAgent: One moment\nCustomer: Well?")
+    button(page, "Add it to this one").click()
     expect(page.locator("#thread .message")).to_have_count(5)
     add("Customer: Hey\nAgent: Yes?")
     press(page, "Escape")
@@ -405,6 +406,10 @@ def test_another_customers_chat_is_never_merged_nor_put_above_this_reply(page):
     expect(page.locator("#thread .message")).to_have_count(7)
     expect(page.locator("#draft")).to_have_value("Dear Ana")
 
+    add("My lamp flickers.")
+    expect(page.locator("#another")).to_contain_text("discards the reply")
+    press(page, "Escape")
+    page.fill("#paste", "")
     add(f"{greeting} I am Ben")
     button(page, "Start a new conversation").click()
     assert (messages(page)[2:], page.input_value("#draft")) == ([("customer", "I am Ben")], "")

@@ -43,6 +43,7 @@ class Proxy:
             self.asked.append((path, body))
             return 200, "application/json", b'{"tickets": [], "articles": []}'
         headers = {**request.headers, "X-Forwarded-Prefix": PREFIX}
+        headers.pop("Prefer", None)  # After a 202 it would come again, perhaps in the next test.
         answer = self._client.request(request.command, path, content=request.body, headers=headers)
         self.asked.append((path, body))
         return answer.status_code, answer.headers["Content-Type"], answer.content

@@ -104,34 +104,39 @@ function add(record) {
   tell("message");
 }
 
-/** Add what was pasted below a conversation, but never merge two customers' without asking. */
-function goOn(record, text) {
-  if (isLonger(record)) return update(record);
-  if (!messages.length || isNextMessage(record)) return add(record);
+/**
+ * Add to the conversation, but ask if it may be another customer's. Any paste may be, so while a
+ * reply is written each one is asked about.
+ */
+function goOn(record, text, isPasted) {
+  const hasReply = Boolean($("draft").value.trim());
+  const extend = () => (isRepeatedIn(record) ? update(record) : add(record));
+  const seemsSame = isRepeatedIn(record) ? saysEnough() : isNextMessage(record);
+  if (!messages.length || (seemsSame && !(isPasted && hasReply))) return extend();
   const dialog = $("another");
-  $("another-loss").hidden = !$("draft").value.trim();
+  $("another-loss").hidden = !hasReply;
   const answered = (act) => () => (dialog.close(), act(), $("draft").focus());
   $("another-new").onclick = answered(() => open(record));
-  $("another-same").onclick = answered(() => add(record));
+  $("another-same").onclick = answered(extend);
   dialog.oncancel = () => (box.value = text); // Nothing that was typed is lost.
   dialog.showModal();
 }
 
 const namesIn = (all) => all.flatMap(({ role, author }) => (role === "customer" && author) || []);
 
-/** Whether the record is this conversation again, now longer. A greeting alone does not tell. */
-function isLonger(record) {
-  const isRepeated = ({ role, text, author }, at) => {
-    const other = record.messages[at];
-    return (
-      other?.role === role &&
-      other.text === text &&
-      (role !== "customer" || other.author === author)
-    );
-  };
+/** Whether the record is this conversation again, now longer. */
+function isRepeatedIn({ messages: given }) {
+  const isThere = ({ role, text, author }, at) =>
+    given[at].role === role &&
+    given[at].text === text &&
+    (role !== "customer" || given[at].author === author);
+  return given.length >= messages.length && messages.every(isThere);
+}
+
+/** Whether the conversation is more than a greeting, with which any other might open. */
+function saysEnough() {
   const said = messages.filter(({ role }) => role === "customer").map(({ text }) => text);
-  const isTelling = said.join("").length > GREETING_LENGTH || namesIn(messages).length > 0;
-  return isTelling && messages.every(isRepeated);
+  return said.join("").length > GREETING_LENGTH || namesIn(messages).length > 0;
 }
 
 /** Whether it is one message, with no sign of being someone else's. */
@@ -249,7 +254,7 @@ function enter(event) {
   event.preventDefault();
   const text = box.value;
   paste(text, (record) => {
-    goOn(record, text);
+    goOn(record, text, event.type === "paste");
     if (!box.value && !$("another").open) $("draft").focus();
   });
 }
