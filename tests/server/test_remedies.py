@@ -113,6 +113,12 @@ def test_a_new_offender_is_caught(offender):
             "It has: a--b, '--map'.",
         ),
         ("English only. Run `rejoinder train --encoder NAME`.",) * 2,
+        ("Lee changed “Quit. Start with --safe-mode” meanwhile. Look again.",) * 2,
+        (
+            "\"Don't. Use --force\" and 'a --map' aren't \x001\0. See `rejoinder rules show`.",
+            "\"Don't. Use --force\" and 'a --map' aren't \x001\0. Reload the page to see what "
+            "there is now.",
+        ),
     ],
 )
 def test_the_consoles_remedy_takes_the_place_of_the_command_lines(written, shown):

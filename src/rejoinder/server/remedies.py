@@ -3,7 +3,8 @@
 The lower floors write for the command line, to one rule. A message's first sentence gives the
 cause. A remedy that names a command, in backticks, is a sentence of its own. Here each such
 sentence gives way to the console's remedy, and each option to its field's label. A page adds a
-button by the error's code (`console/common/remedies.js`).
+button by the error's code (`console/common/remedies.js`). What stands in quotation marks is the
+user's own text, and stays as it is.
 """
 
 import re
@@ -41,6 +42,8 @@ FIELDS = {
 }
 _MESSAGE_KEYS = {"message", "notice", "notices", "reason", "refusal", "warning"}
 _SENTENCE_END = re.compile(r"((?<=\.) (?=[A-Z`-])|\n)")
+_QUOTED = re.compile(r"""“[^”]*”|(?<!\w)(['"]).*?\1(?!\w)|\0""")
+_SET_ASIDE = re.compile(r"\0(\d+)\0")  # where a quotation stood, with its number
 _COMMAND = re.compile(r"`rejoinder ([^`]*)`")
 # An option may be followed by examples of its value, or by a placeholder such as NAME.
 _VALUE = r"\w+=\w*(?: --map \w+=\w*)*|\w+-first|example\.com"
@@ -49,13 +52,19 @@ _OPTION = re.compile(rf"`[^`]*`|(?<![\w'\"-])--([a-z][a-z-]*)(?: ({_VALUE})| [A-
 
 def for_console(message: str) -> str:
     """Return a message with the console's remedies in place of the command line's."""
-    cause, *rest = _SENTENCE_END.split(message)
+    quotations: list[str] = []
+
+    def set_aside(found: re.Match[str]) -> str:
+        quotations.append(found[0])
+        return f"\0{len(quotations) - 1}\0"
+
+    cause, *rest = _SENTENCE_END.split(_QUOTED.sub(set_aside, message))
     named: set[str] = set()
     parts = [_with_fields(cause, named)]
     for gap, sentence in zip(rest[::2], rest[1::2], strict=True):
         if remedy := _in_console(sentence):
             parts.append(gap + _with_fields(remedy, named))
-    return "".join(parts)
+    return _SET_ASIDE.sub(lambda found: quotations[int(found[1])], "".join(parts))
 
 
 def reworded(record: Any, is_message: bool = False) -> Any:
