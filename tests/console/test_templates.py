@@ -107,6 +107,14 @@ def test_a_decision_that_cannot_be_saved_comes_back_and_its_error_stays(page, wo
     states(page, workspace, [])
     expect(page.locator("#queue li").first).to_have_id(f"template-{queue[2].id}")
 
+    # Only the answer is lost, which the page finds out.
+    page.unroute("**/v1/templates/**")
+    page.route(f"**/{queue[2].id}?*", lambda route: (route.fetch(), route.abort()))
+    page.locator("#queue li").first.click()
+    press(page, "b")
+    expect(page.locator("#toast")).to_contain_text("was not saved")
+    expect(page.locator("#save-failures")).not_to_contain_text(queue[2].title)
+
 
 def test_a_double_click_or_a_stray_enter_approves_nothing_unread(page, workspace, queue):
     button(page, "Approve").dblclick()

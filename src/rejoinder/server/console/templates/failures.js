@@ -8,12 +8,16 @@ export function failureList(box) {
   const shown = new Map();
 
   function clear(key) {
-    shown.get(key)?.remove();
+    shown.get(key)?.note.remove();
     shown.delete(key);
   }
 
-  /** `actions` are the buttons' functions, by label. */
-  function add(key, error, actions = {}) {
+  function clearMended() {
+    for (const [key, { isMended }] of shown) if (isMended?.()) clear(key);
+  }
+
+  /** `actions` are the buttons' functions, by label. `isMended()` says if it is no longer so. */
+  function add(key, error, actions = {}, isMended) {
     clear(key);
     const buttons = Object.entries({ ...actions, Dismiss: () => clear(key) }).map(
       ([label, onclick]) => onclick && el("button.small", { onclick }, label),
@@ -21,10 +25,10 @@ export function failureList(box) {
     const note = failure(error);
     note.classList.add("unsaved");
     note.append(el("div.buttons", buttons));
-    shown.set(key, note);
+    shown.set(key, { note, isMended });
     box.append(note);
     note.scrollIntoView({ block: "nearest" });
   }
 
-  return { add, clear };
+  return { add, clear, clearMended };
 }

@@ -110,10 +110,13 @@ function saveFailed({ detail: { template, error, state: decision, step } }) {
     render();
   };
   const what = decision ? `“${template.title}” was not saved.` : "Nothing was undone.";
+  // It may have been only the answer that was lost.
+  const isDone = () => decision && !error.status && current()?.state === decision;
   failures.add(
     template.id,
     { message: isStale ? error.message : `${what} ${error.message}`, code: error.code },
     { "Try again": !isStale && retry, Show: () => current() && reveal(current()) },
+    isDone,
   );
   toast(what, "error");
   follow();
@@ -285,6 +288,7 @@ for (const button of $("states").children) {
 }
 $("open-rules").onclick = openRules;
 library.events.addEventListener("change", follow);
+library.events.addEventListener("change", failures.clearMended);
 library.events.addEventListener("failed", saveFailed);
 library.events.addEventListener("saved", ({ detail }) => failures.clear(detail.template.id));
 exchange.events.addEventListener("imported", show);
