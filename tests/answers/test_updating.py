@@ -8,6 +8,7 @@ from support.memory_desk import stored_bytes
 
 from rejoinder.answers.encoder import OnnxEncoder
 from rejoinder.answers.finder import AnswerModel
+from rejoinder.answers.index import AnswerIndex
 from rejoinder.core.progress import unwatched
 from rejoinder.core.rules import DEFAULT_PRIVACY
 from rejoinder.store import conversations as stored
@@ -70,6 +71,24 @@ def test_an_update_encodes_only_what_is_new_and_gives_what_indexing_all_would(
         ours, theirs = (getattr(index, part).postings for index in (updated, whole))
         assert np.array_equal(ours.columns, theirs.columns)
         assert np.allclose(ours.values, theirs.values, atol=0.3)
+
+
+def test_a_name_that_only_an_old_ticket_shows_is_cut_until_that_is_erased(workspace, monkeypatch):
+    def names():
+        return indexed(workspace).index.names_among({"haddad", "kettle"})
+
+    monkeypatch.setattr(reindexing, "CONTEXT", 0)
+    answer = "Your neighbour signed for the parcel, so ring the bell marked haddad to collect it."
+    for conversation in KETTLE, chat("Who has my parcel?", answer, id="parcel"):
+        workspace.conversations.add(conversation)
+        update_index(workspace._folder)
+    index = indexed(workspace).index
+    assert "bell marked [name] to" in index.texts(len(index) - 1)[1] and names() == {"haddad"}
+    workspace.forget(conversation="kettle")
+    assert not names()
+
+    older = {name: array for name, array in index.arrays().items() if "names" not in name}
+    assert len(AnswerIndex.load(older).followed_by(index).names.starts) == 2 * len(index) + 1
 
 
 def test_an_erasure_during_an_update_reaches_it(workspace, monkeypatch):

@@ -5,6 +5,7 @@ import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -60,6 +61,7 @@ class AnswerIndex:
     records: Ragged  # the bytes of each answer's JSON
     facts: Arrays  # a column for each of _FACTS
     links: Ragged  # the keys of the links in each answer
+    names: Ragged  # the digests of the people's names that its conversation shows
     bags: BagsOfWords
     question_words: Bm25
     answer_words: Bm25
@@ -70,7 +72,8 @@ class AnswerIndex:
     def empty(cls) -> Self:
         nothing, words, vectors = Ragged.of([], np.uint32), Bm25.of([]), Vectors.of([], {})
         facts: Arrays = dict.fromkeys(_FACTS, np.zeros(0, np.float32))
-        return cls(nothing, facts, nothing, BagsOfWords.of([]), words, words, vectors, vectors)
+        names, bags = Ragged.of([], np.int64), BagsOfWords.of([])
+        return cls(nothing, facts, nothing, names, bags, words, words, vectors, vectors)
 
     def __len__(self) -> int:
         return self.answer_words.size
@@ -104,6 +107,11 @@ class AnswerIndex:
 
     def in_inboxes(self, names: Collection[str]) -> Flags:
         return np.isin(self.facts["inbox"], [*map(inbox_key, names)])
+
+    def names_among(self, folded_words: Collection[str]) -> set[str]:
+        """Return the words that an indexed conversation shows to be a person's name."""
+        is_name = np.isin([*map(digest, folded_words)], self.names.items)
+        return {*compress(folded_words, is_name)}
 
     def keeping(self, kept: Flags) -> "AnswerIndex":
         """Return the index of just these answers, with nothing left of the others."""
@@ -164,10 +172,12 @@ class AnswerIndex:
 
     @classmethod
     def load(cls, arrays: Arrays) -> Self:
+        names = unnest("names", arrays)  # An index from an earlier release has none.
         return cls(
             records=Ragged(**unnest("records", arrays)),
             facts=unnest("facts", arrays),
             links=Ragged(**unnest("links", arrays)),
+            names=Ragged(**names) if names else Ragged.of([()] * len(arrays["facts.id"]), np.int64),
             bags=BagsOfWords(SparseRows.within(arrays, "bags.rows")),
             question_words=Bm25.within(arrays, "question_words"),
             answer_words=Bm25.within(arrays, "answer_words"),

@@ -135,8 +135,9 @@ class DetailFinder:
         customers: Sequence[str] = (),
         privacy: Privacy = DEFAULT_PRIVACY,
         texts: FinderCache | None = None,
+        known_names: Iterable[str] = (),
     ) -> None:
-        """`customers` has a key for each conversation, if a longer history has shown them."""
+        """`customers`, a key for each conversation, and `known_names` are from a longer history."""
         texts = texts or FinderCache()
         self._public, self._scan, self._shapes = _public_terms(privacy), texts.scan, texts.shapes
         self.customers = customers or identify_customers(conversations)
@@ -146,10 +147,12 @@ class DetailFinder:
         self.people = [
             find_people(c.messages, self.non_name_words, self._scan) for c in conversations
         ]
-        self._names = {
-            *_names_of(self.people),
-            *self._third_parties(conversations),
-        } - self.non_name_words
+        self.names = [
+            sorted({*_names_of(people), *self._third_parties(conversation)} - self.non_name_words)
+            for conversation, people in zip(conversations, self.people, strict=True)
+        ]
+        """For each conversation, the folded words that it shows to be people's names."""
+        self._names = {*known_names}.union(*self.names)
 
     def find(
         self, text: str, people: People, heard: Container[str], more: Iterable[Detail] = ()
@@ -218,9 +221,9 @@ class DetailFinder:
         own_names = (name for name in people.customer_parts if name[3:] and name in value)
         return any(name not in WORD_NAMES and name not in self.non_name_words for name in own_names)
 
-    def _third_parties(self, conversations: Sequence[Conversation]) -> Iterator[str]:
+    def _third_parties(self, conversation: Conversation) -> Iterator[str]:
         """Yield the words that agents used as the name of a colleague, a neighbour or the like."""
-        for message in (m for c in conversations for m in c.messages if m.role == "agent"):
+        for message in (m for m in conversation.messages if m.role == "agent"):
             for detail, _ in self._scan(clip(message.text, MAX_REPLY_LENGTH)).others:
                 if detail.kind == "name" and NOT_A_NAME.isdisjoint(parts := words(detail.text)):
                     yield from parts
@@ -335,11 +338,10 @@ class Redaction:
         return told >= self._min_customers and share >= (0.5 if mostly_echoed else _MIN_FIXED_SHARE)
 
 
-def _names_of(people: Sequence[People]) -> Iterator[str]:
-    for found in people:
-        # In lower case, what follows "thanks" is too often no name to be cut everywhere.
-        called = [name for name in found.addressed if not name[0].islower()]
-        yield from People(found.customers, found.agents, called).parts()
+def _names_of(people: People) -> set[str]:
+    # In lower case, what follows "thanks" is too often no name to be cut everywhere.
+    called = [name for name in people.addressed if not name[0].islower()]
+    return People(people.customers, people.agents, called).parts()
 
 
 def _belongs_to_one(text: str, detail: Detail, people: People) -> bool:

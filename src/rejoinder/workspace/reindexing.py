@@ -1,7 +1,7 @@
 """Bringing the index of past answers up to date between trainings.
 
 Only the changed conversations get new rows. They are read among the latest others, which show what
-is a customer's name and what the team tells everyone. The fitted weights stay.
+the team tells everyone, and with the names that the index has met. The fitted weights stay.
 """
 
 from collections.abc import Sequence
@@ -16,6 +16,7 @@ from rejoinder.core.conversation import Conversation
 from rejoinder.core.progress import unwatched
 from rejoinder.sample import is_sample, sample_fixes, sample_ids
 from rejoinder.store import articles, changes
+from rejoinder.text.tokens import words
 from rejoinder.workspace.folder import ANSWERS, Folder
 from rejoinder.workspace.history import erasure_guard, privacy_of
 from rejoinder.workspace.indexing import choose_encoder, index_answers, load_if_intact
@@ -54,7 +55,9 @@ def _updated(folder: Folder, model: AnswerModel) -> AnswerModel | None:
     if stays.sum() <= count or model.encoder != (encoder and encoder.digest):
         return None
     own = [c for c in reversed(latest) if not is_sample(c.id, c.tags)]
-    new = _index_of(folder, own, changed, encoder, model.index.keeping(~stays))
+    texts = (t for c in latest[:count] for t in (c.subject or "", *(m.text for m in c.messages)))
+    names = model.index.names_among({word for text in texts for word in words(text)})
+    new = _index_of(folder, own, changed, names, encoder, model.index.keeping(~stays))
     return replace(model, index=model.index.keeping(stays).followed_by(new), revision=revision)
 
 
@@ -62,13 +65,14 @@ def _index_of(
     folder: Folder,
     conversations: Sequence[Conversation],
     changed: set[str],
+    known_names: set[str],
     encoder: OnnxEncoder | None,
     replaced: AnswerIndex,
 ) -> AnswerIndex:
     """Index the `changed` conversations among these, reusing the vectors of their old rows."""
     privacy = privacy_of(folder)
     public = (a.text for a in folder.read(articles.listed) if not a.internal)
-    pairs = [*read_pairs(conversations, privacy, public)]
+    pairs = [*read_pairs(conversations, privacy, public, known_names=known_names)]
     index = build_index(pairs, {}, privacy.min_customers)
     index = index.keeping(index.in_conversations(changed))
     if not encoder:

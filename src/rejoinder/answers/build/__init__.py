@@ -47,6 +47,7 @@ def build_index(
         records=Ragged.of([np.frombuffer(_record(p, common), np.uint8) for p in pairs], np.uint8),
         facts=facts,
         links=Ragged.of([link_keys(answer) for answer in answers], np.uint32),
+        names=Ragged.of([[*map(digest, p.names)] for p in pairs], np.int64),
         bags=BagsOfWords.of(answers),
         question_words=Bm25.of(terms(p.question.context) for p in pairs),
         answer_words=Bm25.of(map(terms, answers)),

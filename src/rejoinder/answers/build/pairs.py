@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
 from itertools import dropwhile, takewhile
@@ -61,6 +61,7 @@ class QAPair:
     greeting: str = ""  # that was taken off it, with the space that followed
     sign_off: str = ""
     fills: frozenset[str] = frozenset()  # the slots that stood for the customer's own details
+    names: Sequence[str] = ()  # the folded words that its conversation shows to be people's names
 
 
 class _AsSent(NamedTuple):
@@ -74,10 +75,14 @@ def read_pairs(
     privacy: Privacy = DEFAULT_PRIVACY,
     public: Iterable[str] = (),
     finders: FinderCache | None = None,
+    known_names: Collection[str] = (),
 ) -> Iterator[QAPair]:
-    """Yield a pair for each answer, in order. `public` has texts that anyone may read."""
+    """Yield a pair for each answer, in order.
+
+    `public` has texts that anyone may read, and `known_names` those that a longer history showed.
+    """
     conversations = [replace(c, messages=_public_messages(c)) for c in conversations]
-    redaction = ReferenceRedaction(conversations, (), privacy, public, finders)
+    redaction = ReferenceRedaction(conversations, (), privacy, public, finders, known_names)
     customers, signatures = redaction.customers, _signatures(conversations)
     trimmed = cache(_trimmed)
 
@@ -107,7 +112,7 @@ def read_pairs(
         fixes = [i for i, pair in enumerate(pairs) if not pair.only_asks]
         if conversation.is_solved and fixes:
             pairs[fixes[-1]] = replace(pairs[fixes[-1]], solved=True)
-        yield from pairs
+        yield from (replace(pair, names=redaction.names[index]) for pair in pairs)
 
 
 def _pairs(

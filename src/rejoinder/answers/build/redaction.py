@@ -6,7 +6,7 @@ ticket, so here small numbers and plain words stay as well.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain
 
@@ -50,12 +50,14 @@ class ReferenceRedaction:
         privacy: Privacy,
         public: Iterable[str] = (),
         finders: FinderCache | None = None,
+        known_names: Collection[str] = (),
     ) -> None:
         """`customers` may be empty. `public` has texts that anyone may read, such as articles."""
-        if finders and not customers:
+        if finders and not (customers or known_names):
             self._finder = finders.finder(conversations, privacy)
         else:
-            self._finder = DetailFinder(conversations, customers, privacy)
+            self._finder = DetailFinder(conversations, customers, privacy, None, known_names)
+        self.names = self._finder.names
         self.customers = customers = self._finder.customers
         self._min_customers = max(privacy.min_customers, MIN_CUSTOMERS)
         self._conversations = conversations
