@@ -302,7 +302,7 @@ def test_the_hotline_stays_though_customers_quote_it():
             "It is with your neighbour mrs. pemberton at number 14",
             "It is with your neighbour mrs. [name] at number [number]",
         ),
-        ("we gave mr okafor the box", "we gave mr [last name] the box"),
+        ("we gave mr okafor the box", "we gave [title] [last name] the box"),
         ("The door code is 7731#", "The door code is [code]"),
         ("See https://drive.google.com/file/d/1AbCdEfGhIjKlMnOpQ/view", "See [link]"),
         ("See https://example.com/f/3f2b8c1e-77aa-4b1c-9d2e-0a1b2c3d4e5f", "See [link]"),
