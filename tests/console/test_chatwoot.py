@@ -175,6 +175,7 @@ def test_a_draft_and_its_warning_stay_with_their_conversation(page, server, desk
     tell(page, context(picture, id=9))
     expect(app.locator("#thread")).to_contain_text("A picture or a file")
     expect(app.locator("#silence")).to_contain_text("Only an attachment")
+    expect(app.locator("#announcement")).to_be_empty()
 
 
 def test_it_follows_the_conversation_with_the_roles_of_an_import(page, server, desk):

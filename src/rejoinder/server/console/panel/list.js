@@ -60,6 +60,7 @@ export function helpList({ box, keepFocus, request }) {
     else completionList.style.minHeight = `${completionList.offsetHeight}px`;
     const first = !isWriting && !pending.size && items[0];
     if (first && announcement.textContent !== first.spoken) fill(announcement, first.spoken);
+    if (!items.length) fill(announcement); // It may name the customer before.
   }
 
   /** A card that stays is not moved, so that it keeps the focus and any selection. */

@@ -118,7 +118,8 @@ function goOn(record, text, isPasted) {
   const answered = (act) => () => (dialog.close(), act(), $("draft").focus());
   $("another-new").onclick = answered(() => open(record));
   $("another-same").onclick = answered(extend);
-  dialog.oncancel = () => (box.value = text); // Nothing that was typed is lost.
+  // What is in the box counts as the conversation's. A paste is still on the clipboard.
+  dialog.oncancel = () => isPasted || (box.value = text);
   dialog.showModal();
 }
 
@@ -260,7 +261,7 @@ function enter(event) {
 }
 
 box.addEventListener("paste", (event) => {
-  if (box.value) return;
+  if (box.value.trim()) return;
   box.value = event.clipboardData.getData("text");
   enter(event);
 });
