@@ -154,6 +154,8 @@ class Schedule:
         from rejoinder.workspace.desks import UNREAD, PullOptions, pull
         from rejoinder.workspace.reindexing import update_index
 
+        indexing_due, log = self._clock() + _INDEXING_SECONDS, ReadLog()
+
         def stop_if_disconnected(stage: str, share: float) -> None:
             if self._folder.read(stored.runs, "pull").started != started:
                 raise _DisconnectedError
@@ -165,7 +167,6 @@ class Schedule:
                 update_index(self._folder)
                 indexing_due = self._clock() + max(_INDEXING_SECONDS, self._clock() - began)
 
-        indexing_due, log = self._clock() + _INDEXING_SECONDS, ReadLog()
         is_same_hour = (before.succeeded or "")[:13] == started[:13]
         options = PullOptions(plan.since, only_tickets=is_same_hour and not before.is_requested)
         try:
