@@ -13,8 +13,10 @@ from rejoinder.answers.build.pairs import read_pairs
 from rejoinder.answers.encoder import digest
 from rejoinder.answers.index import AnswerIndex
 from rejoinder.core.answer import Article
+from rejoinder.core.arrays import Ragged
 from rejoinder.core.conversation import Conversation
 from rejoinder.core.errors import InputError
+from rejoinder.templates.problems import Likeness
 from rejoinder.templates.proposals import from_answer, propose
 
 RETURNS = "How long is the window for returning a kettle?"
@@ -271,3 +273,9 @@ def test_questions_that_share_no_words_are_grouped_by_their_vectors():
 )
 def test_talk_about_one_ticket_is_not_proposed(reply):
     assert not proposed("lamp", *[("Why does my desk lamp flicker?", reply)] * 6)
+
+
+def test_comparing_texts_leaves_their_terms_as_they_were():
+    terms = Ragged.of([[7, 7, 3], [3, 9]], np.uint32)
+    Likeness.of(terms, None)
+    assert [list(terms.row(i)) for i in range(2)] == [[7, 7, 3], [3, 9]]

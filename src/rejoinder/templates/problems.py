@@ -199,6 +199,6 @@ def _counts(rows: Ragged, width: int) -> Any:
     from scipy import sparse  # Suggesting must not pay for this import.
 
     entries = np.ones(len(rows.items), np.float32), rows.items, rows.starts
-    counts = sparse.csr_array(entries, shape=(len(rows.starts) - 1, width))
-    counts.sum_duplicates()
+    counts = sparse.csr_array(entries, shape=(len(rows.starts) - 1, width), copy=True)
+    counts.sum_duplicates()  # in place, hence the copy
     return counts
