@@ -16,11 +16,14 @@ import numpy as np
 from corpora import read
 
 from rejoinder import Workspace
+from rejoinder.answers.finder import AnswerModel
 from rejoinder.answers.lexical import CLOSE_COSINE, BagsOfWords
+from rejoinder.answers.measuring import suggested_fixes
 from rejoinder.core.conversation import Conversation, Message, Request
 from rejoinder.core.template import Template
 from rejoinder.text.overlap import CLOSE, f1
 from rejoinder.text.sameness import Wording
+from rejoinder.workspace.folder import ANSWERS, Folder
 
 APPROVED = 200
 GREETING = Message("agent", "Hello, how can I help you today?")
@@ -49,7 +52,11 @@ def usefulness(workspace: Workspace, test: list[Conversation]) -> str:
                 seconds.append(time.process_time() - start)
                 real = Wording(messages[i].text).words
                 hits.append(any(f1(Wording(s.text).words, real) >= CLOSE for s in shown))
-    return f"usable {mean(hits):.1%} of {len(hits):,}, median {1000 * median(seconds):.2f} ms"
+    index = AnswerModel.load(Folder(workspace.path).model_store(ANSWERS).load_current()).index
+    return (
+        f"usable {mean(hits):.1%} of {len(hits):,}, median {1000 * median(seconds):.2f} ms; "
+        f"with silence on, held the fix in {suggested_fixes(workspace.suggest, 0, index, test)}"
+    )
 
 
 def first_questions(workspace: Workspace) -> None:

@@ -5,6 +5,7 @@ from dataclasses import asdict
 import pytest
 from harness.reports import measure
 from support.helpers import chat, conversations, invoke, numbered, write
+from support.tickets import FIXES
 
 from rejoinder import RejoinderError, Workspace
 from rejoinder.answers.index import answer_prefix
@@ -98,6 +99,22 @@ def test_curating_moves_the_figure_and_the_examples_show_how(team):
 
     team.templates.block(written.id)
     assert team.evaluate("tfidf").measures.close == Share(0, 4)
+
+
+def test_an_approved_fix_pays_even_if_agents_word_it_otherwise(empty, tmp_path):
+    old = [chat(*thread) for thread in FIXES.values()] * 2
+    sent = (
+        "Thanks for asking! If you hold the descaling button for five seconds, the amber lamp "
+        "should stop blinking. Do write again, of course, in case that does not work."
+    )
+    new = [chat("Why does my kettle's lamp blink amber?", sent) for _ in range(5)]
+    empty.import_files(write(tmp_path / "a.jsonl", numbered(old + new)))
+    fix = "Hold the descaling button for five seconds to stop the amber lamp blinking."
+    empty.templates.add(fix, title="The kettle's lamp blinks amber", approve=True)
+    report = empty.evaluate("tfidf")
+    assert report.measures.close == Share(0, 5)
+    assert (report.curated.fixes, report.curated.fixes_without) == (Share(5, 5), Share(0, 5))
+    assert "100%</strong> of replies of substance had their fix" in fragment(report)
 
 
 def test_blocking_what_agents_send_lowers_the_figure(empty, tmp_path):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rejoinder.answers.finder import Finder, Reader
-from rejoinder.answers.index import EncodedQuestion
+from rejoinder.answers.index import AnswerIndex, EncodedQuestion
 from rejoinder.answers.lexical import CLOSE_COSINE, BagsOfWords, hashed_terms, link_keys
 from rejoinder.answers.question import Question, read_reply, runs
 from rejoinder.core.answer import SHOWN
@@ -15,7 +15,7 @@ from rejoinder.core.conversation import Conversation, Request
 from rejoinder.core.progress import Progress
 from rejoinder.evaluation.examples import Trial
 from rejoinder.evaluation.report import AnswerMeasures, Hits
-from rejoinder.evaluation.suggestions import Share
+from rejoinder.evaluation.suggestions import Share, Suggest
 from rejoinder.policy import Policy
 
 Shown = tuple[list[int], list[int]]  # the rows of past answers and of articles, best first
@@ -34,7 +34,7 @@ def measure(
     """
     index, articles, policy = finder.index, finder.articles, policy or Policy()
     cases = [case for conversation in held_out for case in _cases(conversation)]
-    past = [index.answer(row, 0).text for row in range(len(index))]
+    past = _texts(index)
     bags = BagsOfWords.of([*past, *("\n".join(sent) for _, sent in cases)])
     article_rows = {id: row for row, id in enumerate(articles.ids)} if articles else {}
 
@@ -66,6 +66,32 @@ def measure(
     theirs, _ = tried([_by_keywords(finder, request) for request, _ in cases])
     record(trials)
     return AnswerMeasures(ours, theirs, Share(spoke, len(cases)))
+
+
+def suggested_fixes(
+    suggest: Suggest, least_confidence: float, index: AnswerIndex, held_out: Sequence[Conversation]
+) -> Share:
+    """Count the answers whose rare words were in a suggestion that agents would have seen.
+
+    An approved answer is seldom in the next agent's words, so only this shows what it adds.
+    """
+    cases = [case for conversation in held_out for case in _cases(conversation)]
+    shown = [
+        [s.text for s in own] if sum(s.confidence for s in own) >= least_confidence else []
+        for own in (suggest(request, False) for request, _ in cases)
+    ]
+    distinct = dict.fromkeys(text for own in shown for text in own)
+    rows = {text: row for row, text in enumerate(distinct, len(cases))}
+    bags = BagsOfWords.of([*("\n".join(sent) for _, sent in cases), *rows, *_texts(index)])
+    cosines = (
+        bags.cosines_with(np.array([rows[text] for text in own], int), case)
+        for case, own in enumerate(shown)
+    )
+    return Share(sum(any(own >= CLOSE_COSINE) for own in cosines), len(cases))
+
+
+def _texts(index: AnswerIndex) -> list[str]:
+    return [index.answer(row, 0).text for row in range(len(index))]
 
 
 def _cases(conversation: Conversation) -> Iterator[tuple[Request, tuple[str, ...]]]:

@@ -69,7 +69,8 @@ class AnswerMeasures:
         ours, theirs = self.found, self.keyword_search
         lines = [
             f"One of three past answers shared the real answer's rare words in {ours.close} of "
-            f"cases; with keyword search, in {theirs.close}. It showed some in {self.spoke}."
+            f"the replies of substance; with keyword search, in {theirs.close}. "
+            f"It showed some for {self.spoke}."
         ]
         if ours.article_first.of:
             lines.append(
@@ -88,11 +89,14 @@ class Curated:
     gained: int  # cases that have a close suggestion only with them
     lost: int
     left_out: int  # templates that were taken from the held-out conversations
+    fixes: Share  # answers of substance whose rare words were in a suggestion that was shown
+    fixes_without: Share
 
     def __str__(self) -> str:
         return (
-            f"Without your templates and rules it was close in {self.without.close}: they gained "
-            f"{self.gained:,} and lost {self.lost:,}."
+            f"Without your templates and rules that is {self.without.close}: they gained "
+            f"{self.gained:,} and lost {self.lost:,}. With them, a suggestion held the fix for "
+            f"{self.fixes} of the replies of substance, and without them for {self.fixes_without}."
         )
 
 
@@ -137,22 +141,22 @@ class Report:
         ours, theirs = self.measures, self.keyword_search
         lines = [
             f"{self.model} learned from {self.trained_on:,} conversations, and was then tried on "
-            f"the latest {self.held_out:,}, which it had not seen. A case is a point at which an "
-            "agent answered a customer.",
+            f"the latest {self.held_out:,}, which it had not seen. Each reply in which an agent "
+            "answered a customer was compared with what it would have suggested.",
             "",
-            f"One of its suggestions was close to the real reply in {ours.close} of cases.",
+            f"One of its suggestions was usable for {ours.close} of the replies.",
             *([str(self.curated)] if self.curated else []),
-            "Leaving out replies that were only pleasantries, it was close in "
+            "Leaving out replies that were only pleasantries, that is "
             f"{ours.close_without_pleasantries}.",
-            f"Of the close ones, {ours.different_claim} had a different number or negation.",
-            f"Allowed to stay silent, it spoke in {ours.spoke} of cases, and was then close in "
+            f"Of the usable ones, {ours.different_claim} had a different number or negation.",
+            f"Allowed to stay silent, it spoke for {ours.spoke}, and was then usable for "
             f"{ours.close_when_speaking}.",
-            f"Keyword search among the same replies was close in {theirs.close}, and in "
+            f"Keyword search among the same replies was usable for {theirs.close}, and for "
             f"{theirs.close_without_pleasantries} without pleasantries.",
         ]
         if mined := self.coverage.mined:
             lines.append(
-                f"A library of {len(mined):,} mined from the earlier conversations had a close "
+                f"A library of {len(mined):,} mined from the earlier conversations had a usable "
                 f"template for {mined[-1]} of the replies."
             )
         if self.typing:
@@ -163,11 +167,11 @@ class Report:
             lines += ["", "Tickets  Trend    Covered by    Problem", *map(str, self.problems)]
         lines += [
             "",
-            '"Close" means that the two share about 60% of their words or more. A good reply in '
+            '"Usable" means that the two share about 60% of their words or more. A good reply in '
             "other words does not count.",
         ]
         if self.is_rough:
-            lines.append("With so few cases, these figures are rough.")
+            lines.append("With so few replies, these figures are rough.")
         return "\n".join(lines)
 
 

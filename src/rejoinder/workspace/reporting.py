@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rejoinder.answers.build.tickets import Tickets
-from rejoinder.answers.measuring import measure
+from rejoinder.answers.measuring import measure, suggested_fixes
 from rejoinder.completion.autocomplete import Autocomplete
 from rejoinder.completion.build.learning import learn_phrases
 from rejoinder.core.conversation import Conversation, Request, now
@@ -29,11 +29,7 @@ from rejoinder.templates.mining import mine
 from rejoinder.templates.usage import usage
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.indexing import build, choose_encoder
-from rejoinder.workspace.models import (
-    BASELINE_MODEL,
-    RANKERS,
-    ModelKind,
-)
+from rejoinder.workspace.models import BASELINE_MODEL, RANKERS, ModelKind
 from rejoinder.workspace.problems import ProblemFinder, examples_of
 
 _THRESHOLDS = [hundredths / 100 for hundredths in range(101)]
@@ -80,7 +76,10 @@ def make_report(
         plain = _replay(f"{kind.name} alone", alone, replayed, progress)
         left_out = len(stored.templates) - len(in_force.templates)
         changes = Counter(a.is_close - b.is_close for a, b in zip(ours, plain, strict=True))
-        curated = Curated(summarise(plain, threshold), changes[1], changes[-1], left_out)
+        fixes = (
+            suggested_fixes(s.suggest, threshold, finder.index, latest) for s in (suggester, alone)
+        )
+        curated = Curated(summarise(plain, threshold), changes[1], changes[-1], left_out, *fixes)
     baseline = trained(RANKERS[BASELINE_MODEL], replace(options, match=None))
     by_keywords = Suggester(baseline.model if baseline else None, policy)
     theirs = _replay(BASELINE_MODEL, by_keywords, replayed, progress)
