@@ -98,6 +98,14 @@ def test_a_token_from_the_command_line_works_and_is_revoked_at_once(server, brow
     assert browser.get("/v1/me", headers=bearer(token)).status_code == 401
 
 
+def test_the_command_line_warns_whenever_only_agents_have_tokens(empty):
+    remedy = "rejoinder tokens add NAME --role lead"
+    assert remedy in run(empty, "tokens", "add", "Tom").stderr
+    assert remedy not in run(empty, "tokens", "add", "Ana", "--role", "lead").stderr
+    assert remedy in run(empty, "tokens", "revoke", "Ana").stderr
+    assert remedy not in run(empty, "tokens", "revoke", "Tom").stderr
+
+
 def test_signing_in_and_out(browser):
     assert browser.get("/").headers["location"] == "/sign-in"
     assert "<style>" in browser.get("/sign-in").text

@@ -30,8 +30,7 @@ def add(
     else:
         print_text(issued.token)
     notice("Copy it now: only its hash is stored.")
-    if all(token.role != "lead" for token in workspace.tokens.list()):
-        notice("A lead signs in with REJOINDER_TOKEN, or with a token made with --role lead.")
+    _warn_if_no_lead(workspace)
 
 
 @app.command("list")
@@ -55,3 +54,13 @@ def revoke(workspace: Workspace, name: Name) -> None:
     """
     workspace.tokens.revoke(name)
     notice(f"The token of {name} is revoked.")
+    _warn_if_no_lead(workspace)
+
+
+def _warn_if_no_lead(workspace: Workspace) -> None:
+    if {token.role for token in workspace.tokens.list()} == {"agent"}:
+        notice(
+            "Sign-in is on, and no lead has a token. Unless the server has REJOINDER_TOKEN, "
+            "nobody can open Templates, Report or Set-up until you run "
+            "`rejoinder tokens add NAME --role lead`."
+        )
