@@ -352,6 +352,20 @@ def test_an_article_is_learned_from_the_links_that_agents_sent(linking, always):
     assert pages(linking.answers(TOASTER, always))[:1] == ["latching"]
 
 
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        ("## Kettle\n\nPress **Stop**, then `Go`.", "Kettle\n\nPress Stop, then Go."),
+        ("Kettle: [help](https://example.com/a_b_)", "Kettle: help (https://example.com/a_b_)"),
+        ("Kettle\n\n```\n# reboot\n```", "Kettle\n\n# reboot"),
+        ("# Kettle\n\nOpen \\\\home\\__logs__", "Kettle\n\nOpen \\\\home\\__logs__"),
+    ],
+)
+def test_a_passage_is_plain_text(empty, written, read):
+    empty.articles.add({"id": "kettle", "title": "Kettle", "text": written})
+    assert empty.search("kettle").articles[0].passage == read
+
+
 @pytest.mark.parametrize("always", [False, True])
 def test_links_sent_on_another_topic_displace_no_fitting_article(linking, always):
     assert pages(linking.answers(KETTLE, always))[:1] == ["descaling"]

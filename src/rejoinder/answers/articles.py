@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -14,6 +15,7 @@ from rejoinder.core.answer import Article, ArticleMatch
 from rejoinder.core.arrays import Flags, Floats, Ints, flattened, softmax, unit
 from rejoinder.store.models import Saved
 from rejoinder.text.language_id import guess_language, identify_among
+from rejoinder.text.markdown import markdown_to_text
 from rejoinder.text.tokens import sentences, words
 
 FEATURES = (
@@ -29,6 +31,9 @@ _BLOCK = re.compile(
 _HEADING = re.compile(r"#{1,6} (.*)")
 _ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)]) ")
 _ADDRESS = re.compile(r"https?://\S+")
+_MARKDOWN = re.compile(r"(?m)\]\(|<https?:|\*\*\w[^*\n]*\*\*|`[^`\n]+`|^```|-{3}:? ?\|")
+_LITERAL = re.compile(r"\\|__")  # as in paths and code, which Markdown would eat
+_HEADING_MARK = re.compile(r"(?m)^#{1,6} +")
 _HALF_LIFE = 3  # months
 _FEW_LINKS, _MANY_LINKS = 1e-3, 0.15  # shares of the near answers
 _RELATED = 0.5  # the overlap or cosine from which an answer's links count in full
@@ -89,6 +94,17 @@ def passages(article: Article) -> list[Passage]:
         length += len(block)
     texts = [(heading, "\n\n".join(blocks)) for heading, blocks in groups]
     return [Passage(t, f"{article.title}\n{head}\n{_ADDRESS.sub(' ', t)}") for head, t in texts]
+
+
+@lru_cache(2000)
+def as_plain_text(passage: str) -> str:
+    """Return a passage as a customer should read it.
+
+    An article may be plain already, so backslashes and `__` stay unless it is surely Markdown.
+    """
+    if _LITERAL.search(passage) and not _MARKDOWN.search(passage):
+        return _HEADING_MARK.sub("", passage)
+    return markdown_to_text(passage)
 
 
 def _blocks(text: str) -> Iterator[str]:
@@ -172,7 +188,7 @@ class ArticleIndex:
     def shown(self, row: int, matches: Matches, confidence: float) -> ArticleMatch:
         """Return an article with its best passage."""
         article, (start, end) = self.articles[row], self._starts[row : row + 2]
-        passage = self._passages[start + matches.passages[start:end].argmax()].text
+        passage = as_plain_text(self._passages[start + matches.passages[start:end].argmax()].text)
         return ArticleMatch(
             article.id, article.title, article.url, passage, confidence, article.internal
         )

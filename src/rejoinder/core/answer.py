@@ -30,7 +30,7 @@ class ArticleMatch:
     id: str
     title: str
     url: str | None
-    passage: str  # the part that fits best
+    passage: str  # the part that fits best, as plain text
     confidence: float  # its share among the articles, lowered when none is near
     internal: bool = False  # not to be linked or quoted to a customer
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from rejoinder.answers.finder import Finder
 from rejoinder.answers.framing import unframed
@@ -15,7 +15,6 @@ from rejoinder.drafting.grounded.facts import facts_in
 from rejoinder.replies.query import Query
 from rejoinder.replies.suggest import Suggester
 from rejoinder.text.language_id import guess_language
-from rejoinder.text.markdown import markdown_to_text
 from rejoinder.text.slots import NAMES, SLOT
 from rejoinder.text.tokens import clip, words
 
@@ -107,8 +106,9 @@ class Grounding:
     def _articles(self) -> Iterator[DraftSource]:
         for each in self._found.articles:
             if not each.internal:  # It is never linked or quoted to a customer.
-                text = _as_text(each.passage)
-                yield DraftSource("article", each.id, each.title, text, each.confidence, each.url)
+                yield DraftSource(
+                    "article", each.id, each.title, each.passage, each.confidence, each.url
+                )
 
 
 def _worth(source: DraftSource) -> float:
@@ -125,6 +125,3 @@ def _clarifies(text: str) -> bool:
         and content.words > 0
         and not (content.stated_words or content.asks_for_details)
     )
-
-
-_as_text = lru_cache(2000)(markdown_to_text)

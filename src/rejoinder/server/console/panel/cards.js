@@ -19,8 +19,6 @@ const FOLDED_LENGTH = 600;
 const TYPED_LENGTH = 20;
 const ID_LENGTH = 24;
 const LINK_LENGTH = 36;
-const HEADING_MARK = /^#{1,6} +/gm;
-const MARKDOWN_LINK = /\[([^\]\n]+)\]\((https?:[^\s)]+)\)/g;
 const OTHER_TICKET = "Another customer’s ticket";
 const CHECK_ANSWER = "This was written for another customer. Check that it holds for this one.";
 const CHECK_INTERNAL = "This comes from an internal article. Check that the customer may see it.";
@@ -81,8 +79,7 @@ export function answerCard(answer, on) {
   return referenceCard("answer", parts, on);
 }
 
-export function articleCard({ title, url, internal, ...article }, on) {
-  const passage = article.passage.replace(HEADING_MARK, "").replace(MARKDOWN_LINK, "$1 ($2)");
+export function articleCard({ title, url, internal, passage }, on) {
   const insert = (text) => () => {
     if (!internal) on.insert(text);
     else if (confirm(`“${title}” is internal, and not meant for customers. Insert it anyway?`))
