@@ -2,6 +2,7 @@
 
 import pytest
 from support.helpers import chat, invoke, on_both, run, write
+from support.serving import copied
 
 from rejoinder import InputError
 from rejoinder.sample import NEW_PROBLEM, invent_history, is_sample
@@ -58,3 +59,13 @@ def test_real_conversations_displace_the_invented_articles_but_a_preview_does_no
     assert empty.answers(WASHING).articles
     empty.import_files(own)
     assert not empty.answers(WASHING).articles
+
+
+def test_real_conversations_displace_the_samples_untouched_templates(shop, tmp_path):
+    workspace = copied(shop, tmp_path)
+    kept, other, *_ = workspace.templates.mine(count=5)
+    workspace.templates.approve(kept.id)
+    assert other.id in {found.id for found in workspace.search(other.text).templates}
+    workspace.import_files(write(tmp_path / "own.jsonl", [chat("Hi", "Hello there", id="1")]))
+    assert other.id not in {found.id for found in workspace.search(other.text).templates}
+    assert [template.id for template in workspace.templates.list()] == [kept.id]

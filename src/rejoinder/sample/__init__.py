@@ -8,6 +8,7 @@ import tomllib
 import unicodedata
 from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from importlib.resources import files
 from random import Random
 from typing import Any
@@ -96,6 +97,12 @@ def sample_articles() -> list[dict[str, Any]]:
 
 def sample_ids(count: int = _COUNT) -> list[str]:
     return [f"sample-{number:03}" for number in range(1, count + 1)]
+
+
+@cache
+def all_sample_ids() -> frozenset[str]:
+    """Return the ids of all that the demo imports: the history and the fixes."""
+    return frozenset([*sample_ids(), *(record["id"] for record in sample_fixes())])
 
 
 def is_sample(conversation_id: str, tags: Collection[str]) -> bool:

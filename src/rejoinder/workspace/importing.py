@@ -21,6 +21,7 @@ from rejoinder.formats.source import Meter, ReadLog, ReadOptions, Skipped, parse
 from rejoinder.privacy.masking import tidy
 from rejoinder.sample import (
     ARTICLE_SOURCE,
+    all_sample_ids,
     invent_history,
     is_sample,
     sample_articles,
@@ -28,7 +29,7 @@ from rejoinder.sample import (
 )
 from rejoinder.store import articles as stored_articles
 from rejoinder.store import conversations as stored
-from rejoinder.store import settings
+from rejoinder.store import curation, settings
 from rejoinder.store.forgotten import Forgotten
 from rejoinder.store.merging import Saver, SaveResult
 from rejoinder.store.merging.lookup import MailThreads
@@ -154,6 +155,16 @@ def import_sample(folder: Folder) -> ImportSummary:
     return batch.summary()
 
 
+def _delete_sample_templates(connection: sa.Connection) -> None:
+    """Delete what was mined from the sample and never touched, since agents' searches find it."""
+    found = stored.with_gaps(connection, all_sample_ids())
+    ids = {id for id, each in found.items() if is_sample(id, each.conversation.tags)}
+    untouched = [t for t in curation.templates(connection) if not t.changed] if ids else []
+    sources = {t.id: t.problem.sources if t.problem else t.usage.examples for t in untouched}
+    if mined := [id for id, own in sources.items() if own and ids.issuperset(own)]:
+        curation.delete(connection, mined)
+
+
 def _demo_refusal(folder: Folder, found: str) -> InputError:
     return InputError(
         f"{folder.path} holds your own {found}, so the demo leaves it alone. "
@@ -191,7 +202,7 @@ class ImportBatch:
         self._apart: list[str] = []
         self._unasked: dict[str, None] = {}
         self._shifted: defaultdict[int, list[str]] = defaultdict(list)  # ids, by seconds
-        self._has_own = False  # The team's own conversations displace the invented articles.
+        self._has_own = False  # The team's own conversations displace what the demo left.
 
     def save(
         self,
@@ -207,6 +218,7 @@ class ImportBatch:
                 self._count(saved)
         if self._has_own:
             stored_articles.delete_sample(connection)
+            _delete_sample_templates(connection)
 
     def summary(self) -> ImportSummary:
         return ImportSummary(

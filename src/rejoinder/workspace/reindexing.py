@@ -14,7 +14,7 @@ from rejoinder.answers.finder import AnswerModel
 from rejoinder.answers.index import AnswerIndex
 from rejoinder.core.conversation import Conversation
 from rejoinder.core.progress import unwatched
-from rejoinder.sample import is_sample, sample_fixes, sample_ids
+from rejoinder.sample import all_sample_ids, is_sample
 from rejoinder.store import articles, changes
 from rejoinder.text.tokens import words
 from rejoinder.workspace.folder import ANSWERS, Folder
@@ -49,8 +49,7 @@ def _updated(folder: Folder, model: AnswerModel) -> AnswerModel | None:
         latest = changes.latest(connection, count + CONTEXT)
         unchanged = changes.surviving_ids(connection, model.revision)
     changed = {conversation.id for conversation in latest[:count]}
-    invented = {*sample_ids(), *(record["id"] for record in sample_fixes())}
-    stays = model.index.in_conversations(unchanged - invented)
+    stays = model.index.in_conversations(unchanged - all_sample_ids())
     encoder = choose_encoder(folder).encoder if model.encoder else None
     if stays.sum() <= count or model.encoder != (encoder and encoder.digest):
         return None
