@@ -156,6 +156,12 @@ def test_agents_see_only_the_inboxes_that_are_open(workspace):
     assert visible(rules("close-inbox", "--all"), "agent") == set()
 
 
+def test_opening_an_inbox_that_no_conversation_has_says_what_to_do(empty):
+    empty.conversations.add(chat("Hi", "Hello", id="1"))
+    said = invoke("-w", empty.path, "rules", "open-inbox", "Support").stderr
+    assert "Inboxes so far: none." in said and "--all" in said
+
+
 @pytest.mark.slow
 def test_an_agents_token_gets_past_answers_only_once_a_lead_opens_the_inbox(workspace):
     agent = {"Authorization": f"Bearer {workspace.tokens.add('Tom Bell').token}"}

@@ -119,7 +119,11 @@ def open_inbox(
         return
     known = workspace.status().inboxes
     if inbox.casefold() not in map(str.casefold, known):
-        notice(f"No conversation has that inbox yet. They have: {', '.join(map(repr, known))}.")
+        named = ", ".join(repr(name) for name in known if name) or "none"
+        notice(
+            f"No conversation has that inbox yet. Inboxes so far: {named}. "
+            "To share every conversation's answers, use --all."
+        )
 
 
 @app.command("close-inbox")
