@@ -69,3 +69,4 @@ def test_real_conversations_displace_the_samples_untouched_templates(shop, tmp_p
     workspace.import_files(write(tmp_path / "own.jsonl", [chat("Hi", "Hello there", id="1")]))
     assert other.id not in {found.id for found in workspace.search(other.text).templates}
     assert [template.id for template in workspace.templates.list()] == [kept.id]
+    assert workspace.status().conversations == 1

@@ -172,7 +172,7 @@ class AnswerIndex:
 
     @classmethod
     def load(cls, arrays: Arrays) -> Self:
-        names = unnest("names", arrays)  # An index from an earlier release has none.
+        names = unnest("names", arrays)  # An older index has none.
         return cls(
             records=Ragged(**unnest("records", arrays)),
             facts=unnest("facts", arrays),
