@@ -95,7 +95,9 @@ def test_paraphrases_do_not_stand_side_by_side(tmp_path):
     records = [
         chat("Here it is", r, customer=f"Ana {'BCD'[i % 3]}x") for i, r in enumerate(replies * 6)
     ]
-    shown = texts(trained(tmp_path, records * 3).suggest("Here it is", True, model="bm25"))
+    shown = texts(
+        trained(tmp_path, records, model="bm25").suggest("Here it is", True, model="bm25")
+    )
     assert sorted(text.lower()[:5] for text in shown) == ["thank", "which"]
 
 

@@ -288,11 +288,7 @@ def test_the_model_is_as_if_they_had_never_written(tmp_path, model):
             workspace.conversations.add(ticket("later", "Not yet learned"))
             assert workspace.forget(customer="Zed Quill").rankers == (model,)
         [folder] = workspace.path.glob(f"models/{model}/0*")
-        parts = {path.name: path.read_bytes() for path in folder.iterdir()}
-        # All is the same but the time of the training, and so the checksum of that file.
-        config, manifest = (json.loads(parts.pop(f"{part}.json")) for part in ("model", "manifest"))
-        del config["snapshot"]["time"], manifest["crc32"]["model.json"]
-        saved.append((parts, config, manifest))
+        saved.append({path.name: path.read_bytes() for path in folder.iterdir()})
     assert saved[0] == saved[1]
 
 

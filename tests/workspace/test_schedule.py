@@ -66,8 +66,8 @@ def trainings(monkeypatch):
 
     def train(folder, model, options, progress):
         calls.append(options)
-        config = {"options": options, "snapshot": folder.read(freshness.Snapshot.take)._asdict()}
-        version = folder.model_store(model).publish(Saved(config, {}))
+        saved = folder.read(freshness.Snapshot.take).added_to(Saved({"options": options}, {}))
+        version = folder.model_store(model).publish(saved)
         return TrainingSummary(model, version, 0, 0, 0, [], 0)
 
     calls = []

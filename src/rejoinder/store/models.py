@@ -17,7 +17,8 @@ import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -25,6 +26,7 @@ import numpy as np
 import safetensors.numpy
 
 from rejoinder.core.arrays import Arrays, nest, unnest
+from rejoinder.core.conversation import format_time
 from rejoinder.core.errors import DamagedModelError, InputError, RejoinderError
 
 FORMAT = 2
@@ -42,6 +44,9 @@ class Saved:
 
     config: dict[str, Any]
     arrays: Arrays
+    # As of when it knows the history. That is its config file's time, so that the same training
+    # gives the same bytes.
+    time: str | None = field(default=None, compare=False)
 
     @classmethod
     def of_parts(cls, **parts: "Saved") -> "Saved":
@@ -118,6 +123,9 @@ class ModelStore:
             draft.mkdir()
             for name, content in files.items():
                 write_through(draft / name, content)
+            if saved.time:
+                seconds = datetime.fromisoformat(saved.time).timestamp()
+                os.utime(draft / "model.json", (seconds, seconds))
             version = f"{max(map(int, self.versions()), default=0) + 1:04d}"
             draft.rename(self.folder / version)
             # Those after the current one were rolled back, and must not come back with the next.
@@ -186,6 +194,13 @@ class ModelStore:
         except (OSError, ValueError, TypeError):
             return {}
 
+    def time_of(self, version: str) -> str | None:
+        try:
+            seconds = (self.folder / version / "model.json").stat().st_mtime
+        except OSError:
+            return None
+        return format_time(datetime.fromtimestamp(seconds, UTC))
+
     def load(self, version: str) -> Saved:
         folder = self.folder / version
         try:
@@ -201,6 +216,7 @@ class ModelStore:
             return Saved(
                 json.loads((folder / "model.json").read_bytes()),
                 safetensors.numpy.load_file(folder / "arrays.safetensors"),
+                self.time_of(version),
             )
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise DamagedModelError(

@@ -1,16 +1,15 @@
 """How old the model is, and what it has yet to learn. Nothing here reads a conversation."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import sqlalchemy as sa
 
-from rejoinder.core.conversation import format_time, now
+from rejoinder.core.conversation import now
 from rejoinder.store import changes, tables
-from rejoinder.store.models import ModelStore, Stamp
+from rejoinder.store.models import ModelStore, Saved, Stamp
 from rejoinder.workspace.folder import Folder
 from rejoinder.workspace.models import DEFAULT_MODEL
 
@@ -27,6 +26,11 @@ class Snapshot(NamedTuple):
     def take(cls, connection: sa.Connection) -> Self:
         last_event = connection.scalar(sa.select(sa.func.max(tables.precedents.c.position)))
         return cls(now(), changes.revision(connection), last_event or 0)
+
+    def added_to(self, saved: Saved) -> Saved:
+        counts = self._asdict()
+        time = counts.pop("time")
+        return Saved(saved.config | {"snapshot": counts}, saved.arrays, time)
 
 
 @dataclass(frozen=True)
@@ -56,9 +60,8 @@ def snapshot_of(store: ModelStore) -> Snapshot:
 
 
 @lru_cache(maxsize=4)
-def _read_snapshot(store: Path, stamp: Stamp) -> Snapshot:
-    """Read a version's snapshot. A version that was saved without one is dated by its file."""
-    if not (config := ModelStore(store).config(stamp.version)):
+def _read_snapshot(folder: Path, stamp: Stamp) -> Snapshot:
+    store = ModelStore(folder)
+    if not (config := store.config(stamp.version)):
         return Snapshot()
-    saved = format_time(datetime.fromtimestamp(stamp.changed / 1e9, UTC))
-    return Snapshot(**config.get("snapshot", {"time": saved, "revision": 0}))
+    return Snapshot(store.time_of(stamp.version), **config.get("snapshot", {"revision": 0}))

@@ -97,7 +97,7 @@ class Remaining:
         else:
             clean = self._scrubbed_model(saved).save()
             seen = np.intersect1d(saved.arrays["seen"], self._fingerprints)
-            whole = Saved(saved.config | clean.config, clean.arrays | {"seen": seen})
+            whole = Saved(saved.config | clean.config, clean.arrays | {"seen": seen}, saved.time)
             model_store.publish(whole, kept_versions=1, is_stale=True)
 
     def scrubbed_templates(

@@ -317,9 +317,8 @@ class _Training:
     def _publish(self, saved: Saved, ids: list[str], kept_versions: int = KEPT_VERSIONS) -> str:
         """Save a model with its options and what it learned from, and make it current."""
         config = {"model": self._kind.name, "options": self._options.saved()} | saved.config
-        config["snapshot"] = self._snapshot._asdict()
         whole = Saved(config, saved.arrays | {"seen": fingerprints(ids)})
-        return self._store.publish(whole, kept_versions)
+        return self._store.publish(self._snapshot.added_to(whole), kept_versions)
 
     def _withdraw_feedback(self) -> None:
         """Stop feedback from suggesting the replies that only a laxer model had."""
