@@ -207,4 +207,5 @@ def test_a_customer_who_has_signed_is_neither_asked_for_her_name_nor_given_a_tit
     assert not any("Mr" in text for text in shown(signed, typed="Thank you for waiting, "))
     assert request in shown(signed, typed="May I ")
     assert request in shown(chat(f"{question}\n\nThanks,\nAna"))
-    assert request in shown(chat(question, customer="Ana Ruiz"))
+    # In a chat, the history shows whether the team asks all the same.
+    assert request in shown(chat(f"I am Ana Ruiz. {question}", customer="Ana Ruiz"))

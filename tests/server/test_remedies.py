@@ -30,6 +30,7 @@ NEED_A_TERMINAL = (
     "lab",
     "summarize --use",
     "train --encoder",
+    "train --model X",  # Set-up trains only the default model.
     "watch",
 )
 
@@ -104,7 +105,8 @@ def test_a_new_offender_is_caught(offender):
 @pytest.mark.parametrize(
     ("written", "shown"),
     [
-        ("No model. Run `rejoinder train --model x`.", "No model. Training is started in Set-up."),
+        ("No. Run `rejoinder train --model smart-reply`.", "No. Training is started in Set-up."),
+        ("No generator. Run `rejoinder train --model hred`.",) * 2,
         ("Too few. Import more. Or lower --min-customers.", "Too few. Import more."),
         ("--min-customers is 0; use 1 or more.", "“min_customers” is 0; use 1 or more."),
         (

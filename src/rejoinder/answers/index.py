@@ -172,12 +172,12 @@ class AnswerIndex:
 
     @classmethod
     def load(cls, arrays: Arrays) -> Self:
-        names = unnest("names", arrays)  # An older index has none.
+        facts, names = unnest("facts", arrays), unnest("names", arrays)  # Older ones lack names.
         return cls(
             records=Ragged(**unnest("records", arrays)),
-            facts=unnest("facts", arrays),
+            facts=facts,
             links=Ragged(**unnest("links", arrays)),
-            names=Ragged(**names) if names else Ragged.of([()] * len(arrays["facts.id"]), np.int64),
+            names=Ragged(**names) if names else Ragged.of([()] * len(facts["id"]), np.int64),
             bags=BagsOfWords(SparseRows.within(arrays, "bags.rows")),
             question_words=Bm25.within(arrays, "question_words"),
             answer_words=Bm25.within(arrays, "answer_words"),

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from rejoinder.core.conversation import Message, Request
 from rejoinder.privacy.details import Detail, find_details
+from rejoinder.privacy.name_cues import scan_recent
 from rejoinder.privacy.names import author_name, customer_names, is_organisation, is_title
 from rejoinder.privacy.ownership import (
     MAX_SEARCHED_LENGTH,
@@ -53,6 +54,14 @@ def slot_values(
         for label, values in choices.items()
         if len(values) == 1 and label in wanted and label not in LEFT_OPEN
     }
+
+
+def signed_names(request: Request, non_name_words: Collection[str]) -> dict[str, str]:
+    """Return the "first name" and "full name" with which the customer has signed, if any."""
+    said = (m.text for m in request.messages[-_MAX_MESSAGES:] if m.role == "customer")
+    texts = (clip(text, MAX_SEARCHED_LENGTH) for text in said)
+    signed = tuple(Message("customer", text) for text in texts if scan_recent(text).signatures)
+    return slot_values(Request(signed), ("first name", "full name"), non_name_words)
 
 
 def own_identifiers(messages: Sequence[Message]) -> Iterator[Detail]:

@@ -1,7 +1,6 @@
 """One request, with what the sources need to know about it. Each part is worked out once."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from rejoinder.core.arrays import Floats, largest
 from rejoinder.core.conversation import Request, Suggestion
 from rejoinder.examples.context import Context
-from rejoinder.privacy.filling import slot_values
+from rejoinder.privacy.filling import signed_names, slot_values
 from rejoinder.replies.reply_set import ReplySet
 from rejoinder.reply import Candidate, Reply
 from rejoinder.text.meaning import is_pleasantry
@@ -99,15 +98,13 @@ class Query:
         return self._slot_values[labels]
 
     def _is_moot(self, reply: Reply) -> bool:
-        """Say whether a reply asks for a name that was given. An agent who types it means it."""
+        """Say whether a reply asks for a name that is signed. An agent who types it means it."""
         asked = reply.name_asked_for
-        return bool(asked) and not self._is_typing and asked in self._names_given
+        return bool(asked) and not self._is_typing and asked in self._signed
 
     @cached_property
-    def _names_given(self) -> dict[str, str]:
-        # Only what the customer wrote: a team may well ask whoever a chat window has named.
-        written = tuple(replace(m, author=None) for m in self.request.messages)
-        return slot_values(Request(written), ("first name", "full name"), self._non_name_words)
+    def _signed(self) -> dict[str, str]:
+        return signed_names(self.request, self._non_name_words)
 
     @property
     def _non_name_words(self) -> Collection[str]:

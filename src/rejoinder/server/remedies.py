@@ -10,11 +10,13 @@ user's own text, and stays as it is.
 import re
 from typing import Any
 
+from rejoinder.workspace.models import DEFAULT_MODEL
+
 _RELOAD = "Reload the page to see what there is now."
 # By the start of a command. One that is not listed needs a terminal, so its sentence stays.
 COMMANDS = {
-    "train": "Training is started in Set-up.",
-    "train --encoder": None,
+    **dict.fromkeys(["train", f"train --model {DEFAULT_MODEL}"], "Training is started in Set-up."),
+    **dict.fromkeys(["train --encoder", "train --model"]),
     "import": "Conversations are imported in Set-up.",
     "export": "Check the id, or the customer's name or address.",
     "forget": "Erase them by their ids, in Set-up.",
