@@ -155,7 +155,7 @@ def test_nothing_planted_is_in_the_pool(planted):
     assert set(FACTS) <= replies
     # The replies themselves are kept, with slots, and no piece of a number is left in them.
     for reply, _ in RECURRING + UNIQUE:
-        shape = re.escape(reply).replace(r"\{\}", r"\[[\w ]+\]")
+        shape = re.escape(reply.replace("Ms {}", "{} {}")).replace(r"\{\}", r"\[[\w ]+\]")
         assert any(re.fullmatch(shape, kept) for kept in replies), reply
 
 
