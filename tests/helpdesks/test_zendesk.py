@@ -16,7 +16,7 @@ from support.serving import copied
 
 from rejoinder.helpdesks import zendesk
 from rejoinder.helpdesks.exchanges import CleanedTicket
-from rejoinder.server.gate import explain_errors
+from rejoinder.server.refusals import explain_errors
 from rejoinder.server.routes import webhooks
 
 pytestmark = only(["zendesk"])
