@@ -12,6 +12,8 @@ from rejoinder.privacy.name_cues import name_asked_for
     [
         (None, "my name is priya raman", "ok priya, it shipped", "ok [first name], it shipped"),
         (None, "Hello", "Thanks, Mr. Okafor.", "Thanks, [title] [last name]."),
+        ("Alexis Roe", "Hello", "Dr. Alexis is away today.", "Dr. [first name] is away today."),
+        ("Alexis Roe", "Hello", "Thanks, Dr. Roe.", "Thanks, [title] [last name]."),
         (None, "Hallo", "Danke, Frau Yilmaz.", "Danke, [title] [last name]."),
         (None, "订单呢", "王先生，已发货", "[last name][title]，已发货"),
         (None, "Hello", "I spoke to Marguerite today", "I spoke to [name] today"),

@@ -121,7 +121,9 @@ _OF_MONEY = pattern(r"(?i)\b<detail_labels.before_money>(?: \w{1,3})? $")
 
 _CUSTOMER = r"\[(?:first|last|full) name\]"
 _TITLE = pattern(
-    rf"(?V1)(?i)\b<names.titles>\b\.?(?= ?{_CUSTOMER})|(?<={_CUSTOMER})<names.titles_after>"
+    # "Dr. [first name]" is a doctor whose surname happens to be the customer's first name.
+    r"(?V1)(?i)\b(?!<names.third_party_titles>\.? ?\[first )"
+    rf"<names.titles>\b\.?(?= ?{_CUSTOMER})|(?<={_CUSTOMER})<names.titles_after>"
 )
 
 _CLAUSE_LENGTH = 100
