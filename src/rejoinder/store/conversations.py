@@ -8,6 +8,7 @@ from itertools import islice
 import sqlalchemy as sa
 
 from rejoinder.core.conversation import Conversation, Record
+from rejoinder.sample import all_sample_ids, is_sample
 from rejoinder.store.changes import revise
 from rejoinder.store.tables import batches, count_rows, delete_where, streamed
 from rejoinder.store.tables import conversations as table
@@ -49,6 +50,12 @@ def with_gaps(connection: sa.Connection, ids: Iterable[str]) -> dict[str, Stored
             gaps = frozenset(record.get("gaps", ()))
             found[id] = StoredConversation(Conversation.from_record(record), gaps)
     return found
+
+
+def invented_ids(connection: sa.Connection) -> set[str]:
+    """Return the ids of the stored conversations that the demo imported."""
+    found = with_gaps(connection, all_sample_ids())
+    return {id for id, each in found.items() if is_sample(id, each.conversation.tags)}
 
 
 def delete(connection: sa.Connection, ids: Sequence[str]) -> None:

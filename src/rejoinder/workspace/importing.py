@@ -21,7 +21,6 @@ from rejoinder.formats.source import Meter, ReadLog, ReadOptions, Skipped, parse
 from rejoinder.privacy.masking import tidy
 from rejoinder.sample import (
     ARTICLE_SOURCE,
-    all_sample_ids,
     invent_history,
     is_sample,
     sample_articles,
@@ -157,8 +156,7 @@ def import_sample(folder: Folder) -> ImportSummary:
 
 def _delete_sample_templates(connection: sa.Connection) -> None:
     """Delete what was mined from the sample and never touched, since agents' searches find it."""
-    found = stored.with_gaps(connection, all_sample_ids())
-    ids = {id for id, each in found.items() if is_sample(id, each.conversation.tags)}
+    ids = stored.invented_ids(connection)
     untouched = [t for t in curation.templates(connection) if not t.changed] if ids else []
     sources = {t.id: t.problem.sources if t.problem else t.usage.examples for t in untouched}
     if mined := [id for id, own in sources.items() if own and ids.issuperset(own)]:

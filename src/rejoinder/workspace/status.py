@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from rejoinder.core.template import STATES, State
-from rejoinder.sample import all_sample_ids, is_sample
+from rejoinder.sample import is_sample
 from rejoinder.store import articles, conversations, curation
 from rejoinder.workspace.drafting import trained_generators
 from rejoinder.workspace.folder import Folder
@@ -32,8 +32,7 @@ def status(folder: Folder, state: LiveState) -> Status:
         count, article_count = conversations.count(connection), len(articles.sources(connection))
         is_all_sample = all(is_sample(c.id, c.tags) for c in conversations.by_id(connection))
         if not is_all_sample:
-            demo = conversations.with_gaps(connection, all_sample_ids()).items()
-            count -= sum(is_sample(id, each.conversation.tags) for id, each in demo)
+            count -= len(conversations.invented_ids(connection))
         inboxes = conversations.inboxes(connection)
         states = Counter(
             t.state for t in curation.templates(connection) if t.is_the_teams or t.problem
