@@ -282,6 +282,17 @@ def test_a_stop_that_lands_in_a_finalizer_still_ends_watch(fake, command, monkey
     assert "Traceback" not in command("watch").stderr
 
 
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM"])
+def test_a_stop_that_lands_in_generated_code_is_no_failure(stop, tmp_path):
+    (tmp_path / "stopped.py").write_text(f"""
+import signal, rejoinder.cli
+rejoinder.Workspace.watch = lambda *_, **__: exec("signal.raise_signal(signal.{stop})")
+rejoinder.cli.main()""")
+    verb = [sys.executable, "-m", "stopped", "watch", "chatwoot", "--url", "http://127.0.0.1"]
+    done = subprocess.run(verb, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (0, "Stopped.")
+
+
 @chatwoot_only
 def test_serve_catches_up_on_what_came_while_it_was_down(fake, workspace):
     with serving(workspace, None, "--desk", *fake.arguments) as server:

@@ -147,6 +147,14 @@ def print_event(event: "Event", *, dry_run: bool, as_json: bool = False) -> None
     sys.stdout.flush()
 
 
+class _Stopped(KeyboardInterrupt):
+    """Python fails at exit if a plain interrupt landed in `exec`, as in defining a dataclass."""
+
+
+def _interrupt(*_: object) -> None:
+    raise _Stopped
+
+
 @contextmanager
 def _until_stopped() -> Iterator[threading.Event]:
     """End at Ctrl-C or SIGTERM. Each step is a transaction, so stopping anywhere loses nothing.
@@ -154,14 +162,13 @@ def _until_stopped() -> Iterator[threading.Event]:
     Python drops an interrupt that lands in a finalizer. The event that this yields is then set.
     """
     stop, hook = threading.Event(), sys.unraisablehook
-    sys.unraisablehook = lambda lost: (
-        stop.set() if lost.exc_type is KeyboardInterrupt else hook(lost)
-    )
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.unraisablehook = lambda lost: stop.set() if lost.exc_type is _Stopped else hook(lost)
+    before = {kind: signal.signal(kind, _interrupt) for kind in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield stop
-    except KeyboardInterrupt:
+    except _Stopped:
         notice("Stopped.")
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for kind, handler in before.items():
+            signal.signal(kind, handler)
         sys.unraisablehook = hook
