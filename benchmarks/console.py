@@ -76,6 +76,11 @@ def visit(page: Page, name: str) -> float:
     return page.evaluate(LAST_ANSWER, 0)
 
 
+def first_visit(page: Page) -> float:
+    page.context.new_cdp_session(page).send("Network.clearBrowserCache")
+    return visit(page, "reply")
+
+
 def ask(page: Page, question: str) -> float:
     page.evaluate("sessionStorage.clear()")
     visit(page, "reply")
@@ -93,6 +98,7 @@ def time_pages(path: Path, questions: list[str]) -> None:
         sign_in(page, TOKEN)
         page.wait_for_load_state("networkidle")
         times = {name: [visit(page, name) for _ in range(VISITS)] for name in PAGES}
+        times["reply, with no file cached"] = [first_visit(page) for _ in range(VISITS)]
         times["a pasted ticket's help"] = [ask(page, question) for question in questions]
     for name, own in times.items():
         print(f"  {name}: median {median(own):.0f} ms, slowest {max(own):.0f} ms")

@@ -2,7 +2,8 @@
 
 import pytest
 from playwright.sync_api import expect
-from support.browsing import MARKUP, button, paste, press, selection, tab
+from support.browsing import MARKUP, button, module, paste, press, selection, tab
+from support.helpers import chat
 from support.panel import find_nothing, settle, suggest
 from support.serving import copied, eventually, serving
 
@@ -125,10 +126,8 @@ def test_it_goes_when_the_conversation_changes_or_the_server_fails(page):
     assert grey(page) == ""
     begin(page, "Please", REPLY)
     page.route("**/v1/suggest*", lambda route: None)
-    page.evaluate("""async () => {
-      const conversation = await import("./console/reply/conversation.js");
-      conversation.update({ messages: [{ role: "customer", text: "It has come." }] });
-    }""")
+    conversation = module(page, "reply/conversation.js")
+    conversation.evaluate("({ update }, record) => update(record)", chat("It has come."))
     assert grey(page) == ""
 
 

@@ -1,13 +1,12 @@
 """The console while its feedback waits for a busy database."""
 
-from support.browsing import tab
+from support.browsing import module, tab
 from support.helpers import chat
 from support.serving import database_of, eventually, serving
 
 from rejoinder.store import feedback
 
-SEND = """async (count) => {
-  const { client, get } = await import("./console/common/api.js");
+SEND = """async ({ client, get }, count) => {
   const messages = [{ role: "customer", text: "How can I pay?" }];
   for (let n = 0; n < count; n++)
     client.feedback({ messages, outcome: "shown", agent: `Agent ${n}` });
@@ -32,7 +31,7 @@ def test_waiting_feedback_leaves_a_connection_free_and_outlives_the_page(browser
         page.add_init_script(STALL)
         page.goto("/")
         with database_of(empty).writing():
-            assert page.evaluate(SEND, 8) == "lead"
+            assert module(page, "common/api.js").evaluate(SEND, 8) == "lead"
             page.goto("data:text/html,")
         eventually(lambda: page.wait_for_timeout(50) or stored(empty) == 8, 30)
 

@@ -189,7 +189,7 @@ def test_only_named_origins_may_frame_it_and_none_until_a_lead_says(
     browser, server, base, desk, zendesk_app, workspace
 ):
     workspace.rules.set(frame_origins=[])
-    for path in "/panel", "/console/frame/main.js":
+    for path in "/panel", "/console/0/frame/main.js":
         assert server.client.get(path, headers={"Authorization": ""}).status_code == 401
     assert "name one in Set-up" in server.client.get("/panel").json()["error"]
 
@@ -306,5 +306,7 @@ def test_the_client_runs_where_there_is_no_page(page, base):
     }"""
     page.goto(f"{base}/panel")
     with page.expect_worker() as started:
-        page.evaluate("window.worker = new Worker('console/client/client.js', { type: 'module' })")
+        page.evaluate(
+            "window.worker = new Worker('console/0/client/client.js', { type: 'module' })"
+        )
     assert started.value.evaluate(script, LEAD) == [["shown", "used"], 401, True]

@@ -11,6 +11,7 @@ from support.browsing import (
     MARKUP,
     button,
     clipboard,
+    module,
     paste,
     press,
     selection,
@@ -422,7 +423,7 @@ def test_another_customers_chat_is_never_merged_nor_put_above_this_reply(page):
     assert "Ana" not in page.evaluate(KEPT)
 
     page.fill("#draft", "Dear Ben")  # A pasted conversation may be any erased customer's.
-    page.evaluate("import('./console/common/erasures.js').then((all) => all.announceErasure([]))")
+    module(page, "common/erasures.js").evaluate("({ announceErasure }) => announceErasure([])")
     expect(page.locator("#thread .message")).to_have_count(0)
     assert not re.search("Dear Ben|I am Ben", page.evaluate(KEPT) + page.input_value("#draft"))
 

@@ -1,7 +1,7 @@
 """Acting on the report."""
 
 from playwright.sync_api import expect
-from support.browsing import MARKUP, button, press, tab
+from support.browsing import MARKUP, button, module, press, tab
 from support.helpers import chat, trained
 from support.serving import serving
 
@@ -38,8 +38,6 @@ def test_a_lead_writes_an_article_makes_a_template_and_sees_an_erasure(browser, 
         expect(link).to_have_attribute("href", f"#templates/{proposal.id}")
 
         workspace.forget(conversation="c0")
-        page.evaluate(
-            "import('/console/common/erasures.js').then((m) => m.announceErasure(['c0']))"
-        )
+        module(page, "common/erasures.js").evaluate("(all) => all.announceErasure(['c0'])")
         expect(page.locator("#report-note")).to_contain_text("No report yet")
         expect(page.locator("#report-body")).to_be_empty()

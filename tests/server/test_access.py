@@ -62,7 +62,7 @@ def test_everything_but_health_needs_the_token(server, browser, headers):
         "get /healthz": 200,
         "get /readyz": 200,
     }
-    for path in ["/openapi.json", "/console/theme.css", "/docs/start.js", "/nowhere"]:
+    for path in ["/openapi.json", "/console/0/theme.css", "/docs/start.js", "/nowhere"]:
         assert browser.get(path, headers=headers).status_code == 401
 
 
@@ -72,7 +72,7 @@ def test_an_agent_only_answers_customers_and_under_their_own_name(server, browse
     routes = ["suggest", "answers", "search", "draft", "summarize", "plain-text", "feedback"]
     posts = {f"post /v1/{route}" for route in routes}
     assert allowed == {*OPEN, "get /v1/me", *posts}
-    assert browser.get("/console/theme.css", headers=headers).status_code == 200
+    assert browser.get("/console/0/theme.css", headers=headers).status_code == 200
     record = chat("Hi", outcome="shown") | {"agent": "Someone Else"}
     assert browser.post("/v1/feedback", json=record, headers=headers).json() == {"recorded": 1}
     database = sqlite3.connect(workspace.path / "rejoinder.db")

@@ -1,6 +1,7 @@
 """What the API answers, and how it takes bad input."""
 
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -222,9 +223,16 @@ def test_a_fault_is_logged_without_its_message():
 
 
 def test_only_the_consoles_own_files_are_served(client):
-    assert "--" in client.get("/console/theme.css").text
-    for path in ["/console/%2e%2e/app.py", "/console/%00", "/docs/favicon.png"]:
+    assert "--" in client.get("/console/0/theme.css").text
+    for path in ["/console/0/%2e%2e/app.py", "/console/0/%00", "/docs/favicon.png"]:
         assert client.get(path).status_code == 404
+
+
+def test_browsers_may_keep_this_versions_files_and_nothing_else(client):
+    (script,) = re.findall(r'src="(console/\w+/main.js)"', client.get("/").text)
+    assert "immutable" in client.get(f"/{script}").headers["cache-control"]
+    for path in ["/", "/v1/me", "/console/0/main.js"]:
+        assert client.get(path).headers["cache-control"] == "no-store"
 
 
 def test_an_empty_workspace_is_served_until_it_has_something_to_say(empty):

@@ -68,6 +68,12 @@ def sign_in(page, token):
     press(page, "Enter")
 
 
+def module(page, name):
+    """A handle to one of the modules that the console's page has loaded."""
+    script = "name => import(new URL(name, document.querySelector('script[type=module]').src))"
+    return page.evaluate_handle(script, name)
+
+
 def selection(page):
     return page.evaluate("draft.value.slice(draft.selectionStart, draft.selectionEnd)")
 

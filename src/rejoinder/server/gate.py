@@ -46,9 +46,7 @@ class Gate:
             await send(message)
 
         try:
-            access, rules = self._service.access, self._service.workspace.rules
-            is_public = is_for_frames(scope["path"]) and bool(await access.frame_origins(rules))
-            answer = access.admit(HTTPConnection(scope), is_public=is_public) or self._app
+            answer = await self._admit(HTTPConnection(scope)) or self._app
             await answer(scope, receive, sending)
         except HTTPException as error:
             await refusal_for(error)(scope, receive, sending)
@@ -63,3 +61,13 @@ class Gate:
         route, seconds = getattr(scope.get("route"), "path", "none"), time.perf_counter() - start
         self._service.metrics.requests.labels(route, status).observe(seconds)
         _access_log.debug("%s %s %d %.1f ms", scope["method"], route, status, 1000 * seconds)
+
+    async def _admit(self, request: HTTPConnection) -> ASGIApp | None:
+        """Admit as `Access` does. Only a refusal reads the rules, as a page loads many files."""
+        access, rules = self._service.access, self._service.workspace.rules
+        try:
+            return access.admit(request)
+        except HTTPException:
+            if not (is_for_frames(request.scope["path"]) and await access.frame_origins(rules)):
+                raise
+            return access.admit(request, is_public=True)

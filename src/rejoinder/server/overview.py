@@ -74,5 +74,6 @@ left is deleted when a server next starts with the same `TMPDIR`.
 
 An error is `{{"error": "cause and remedy", "code": "a_fixed_name"}}`. Its wording may change, so go
 by its code. A 429 or a 503 has `Retry-After`. After a 503 nothing was stored, unless PostgreSQL
-failed while committing. A job or a scheduled task that fails has these codes too.
+failed while committing. A job or a scheduled task that fails has these codes too, or
+`interrupted` if its server stopped meanwhile.
 """

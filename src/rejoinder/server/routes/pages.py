@@ -28,6 +28,7 @@ _TYPES = {  # The system's own table can be wrong about scripts, which browsers 
     ".png": "image/png",
     ".svg": "image/svg+xml",
 }
+_FOR_A_YEAR = "private, max-age=31536000, immutable"
 _MAX_FORM_BYTES = 10_000
 # fastapi-offline's own page has an inline script, which the content policy forbids, and absolute
 # addresses, which fail under a proxy's prefix. So only its files are used.
@@ -46,26 +47,26 @@ _NOT_VALID = "That token is not valid. Check it, or ask a lead for a new one."
 
 @router.get("/")
 def console() -> Response:
-    return HTMLResponse(_console_page())
+    return HTMLResponse(_page("index.html"))
 
 
 @router.get(CHATWOOT_PAGE)
 async def chatwoot_app(service: Served) -> Response:
     """Serve the console with a script that starts the Reply page alone."""
     # In a frame, browsers refuse autofocus and log an error.
-    return await _framed(_console_page(is_chatwoot=True).replace(" autofocus", ""), service)
+    return await _framed(_page("index.html", is_chatwoot=True).replace(" autofocus", ""), service)
 
 
 @cache
-def _console_page(*, is_chatwoot: bool = False) -> str:
-    """Return `index.html`, with the markup of each page included from that page's folder."""
-    files = Environment(loader=FileSystemLoader(_CONSOLE), autoescape=True, trim_blocks=True)
-    return files.get_template("index.html").render(is_chatwoot=is_chatwoot)
+def _page(name: str, *, is_chatwoot: bool = False) -> str:
+    """Return a page of the console, with its parts included and its files' addresses filled in."""
+    pages = Environment(loader=FileSystemLoader(_CONSOLE), autoescape=True, trim_blocks=True)
+    return pages.get_template(name).render(files=f"console/{_version()}", is_chatwoot=is_chatwoot)
 
 
 @router.get(PANEL_PAGE)
 async def panel(service: Served) -> Response:
-    return await _framed((_CONSOLE / "frame" / "panel.html").read_text(encoding="utf-8"), service)
+    return await _framed(_page("frame/panel.html"), service)
 
 
 async def _framed(page: str, service: Service) -> Response:
@@ -79,19 +80,27 @@ async def _framed(page: str, service: Service) -> Response:
     )
 
 
-@router.get("/console/{name:path}")
-def console_file(name: str) -> Response:
-    if name in _SHARED_WITH_REPORTS:
-        return _file(name, asset(name))
+@router.get("/console/{version}/{name:path}")
+async def console_file(version: str, name: str) -> Response:
+    """Serve a file, which browsers may keep: its address changes when any of the files does."""
     if name not in _console_files():  # A client's path is looked up, and never opened.
         raise HTTPException(404)
-    return _file(name, _console_files()[name].read_bytes())
+    response = _file(name, _console_files()[name])
+    if version == _version():  # During an upgrade, another replica's page may ask for its own.
+        response.headers["Cache-Control"] = _FOR_A_YEAR
+    return response
 
 
 @cache
-def _console_files() -> dict[str, Path]:
-    served = (path for path in _CONSOLE.rglob("*.*") if path.suffix != ".html")
-    return {path.relative_to(_CONSOLE).as_posix(): path for path in served}
+def _console_files() -> dict[str, bytes]:
+    served = sorted(path for path in _CONSOLE.rglob("*.*") if path.suffix != ".html")
+    own = {path.relative_to(_CONSOLE).as_posix(): path.read_bytes() for path in served}
+    return own | {name: asset(name).encode() for name in _SHARED_WITH_REPORTS}
+
+
+@cache
+def _version() -> str:
+    return hashlib.sha256(b"".join(_console_files().values())).hexdigest()[:12]
 
 
 @router.get("/sign-in")

@@ -57,6 +57,7 @@ export function mountPanel(root, { client, box, kept, texts, lead, ...options })
   let request = NO_CONVERSATION;
   let shown = {}; // what `show` was last given: { key, json, isReplay, hasAttachment }
   let isIdentified = false;
+  let isIdentifying = false;
 
   /** What the parts share. */
   const context = {
@@ -107,12 +108,15 @@ export function mountPanel(root, { client, box, kept, texts, lead, ...options })
   );
 
   async function identify() {
+    if (isIdentifying) return;
+    isIdentifying = true;
     try {
       drafts.allow((await client.me()).language_model);
       isIdentified = true;
     } catch (error) {
       if (!request.messages.length) suggestions.failed(error);
     }
+    isIdentifying = false;
   }
 
   function leave() {
