@@ -54,7 +54,8 @@ function change(key, method, path, options) {
 
 function render(rules) {
   const opened = $$("details[open]", dialog).map(({ id }) => id);
-  $("approved-only").checked = rules.approved_only;
+  // A reading that was under way must not undo a click.
+  if (!$("approved-only").ariaBusy) $("approved-only").checked = rules.approved_only;
   fill($("phrases"), rules.blocked_phrases.map(phraseRow));
   fill($("topics"), rules.stop_topics.map(topicRow));
   for (const details of $$("details", dialog)) details.open = opened.includes(details.id);
@@ -129,7 +130,9 @@ function topicRow({ name, phrases, escalation }) {
 
 $("approved-only").onchange = async ({ target }) => {
   const body = { approved_only: target.checked };
+  target.ariaBusy = "true";
   await change("approved-only", "PATCH", "", () => ({ body }));
+  target.ariaBusy = null;
   target.checked = Boolean(shown?.approved_only);
 };
 
