@@ -31,6 +31,8 @@ def pytest_collection_modifyitems(items):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("data") and not DATA.is_dir():
         pytest.skip(f"The public corpora are not in {DATA}. Set REJOINDER_TEST_DATA.")
+    if item.get_closest_marker("torch"):
+        pytest.importorskip("torch").manual_seed(0)  # Random weights are then the same each time.
 
 
 def pytest_addoption(parser):
@@ -62,6 +64,12 @@ def sample_history():
 def shop(tmp_path_factory):
     """A workspace trained on the invented sample. Tests must not change it."""
     return trained(tmp_path_factory.mktemp("shop"), invent_history())
+
+
+@pytest.fixture(scope="session")
+def small_shop(tmp_path_factory):
+    """Like `shop`, but quick to train again."""
+    return trained(tmp_path_factory.mktemp("small-shop"), invent_history(60))
 
 
 @pytest.fixture(scope="session")

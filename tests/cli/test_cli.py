@@ -162,13 +162,3 @@ def test_suggesting_loads_nothing_heavy(shop):
     assert (
         subprocess.check_output([sys.executable, "-c", script], env=environment).strip() == b"set()"
     )
-
-
-@pytest.mark.slow
-def test_the_demo_answers_all_but_the_off_topic_question(empty):
-    done = run(empty, "demo", "--no-serve")
-    assert done.returncode == 0
-    assert "invented" in done.stdout
-    answers = done.stdout.split("Customer: ")[1:]
-    assert ["No suggestion" in answer for answer in answers] == [False] * 4 + [True]
-    assert "order number" in empty.suggest("My parcel is a week late")[0].text  # as in the README

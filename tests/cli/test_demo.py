@@ -1,8 +1,8 @@
 """The demo's help centre and past answers, and how the team's own content displaces them."""
 
 import pytest
-from support.helpers import chat, invoke, on_both, run, write
-from support.serving import copied
+from support.helpers import chat, invoke, on_both, write
+from support.serving import copied, eventually, serving
 
 from rejoinder import InputError
 from rejoinder.sample import NEW_PROBLEM, invent_history, is_sample
@@ -12,14 +12,22 @@ WASHING = "How do I wash a rain jacket?"
 
 
 @pytest.mark.slow
-def test_it_shows_all_three_kinds_of_help(empty):
-    done = run(empty, "demo", "--no-serve")
-    suggested, found = done.stdout.split(NEW_PROBLEM)
-    assert "machine wash" in suggested
+def test_it_shows_all_three_kinds_of_help_and_opens_the_console(empty, tmp_path, monkeypatch):
+    opened = tmp_path / "opened"
+    monkeypatch.setenv("BROWSER", f"sh -c 'echo %s > {opened}'")
+    with serving(empty, verb=["demo"]) as server:
+        assert server.client.get("/v1/templates").json()["templates"]
+        assert eventually(lambda: opened.exists() and opened.read_text().strip()) == server.url
+        shown = server.log.partition("Templates found")[0]
+    suggested, found = shown.split(NEW_PROBLEM)
+    assert "invented" in suggested and "machine wash" in suggested
+    answers = suggested.split("Customer: ")[1:]
+    assert ["No suggestion" in answer for answer in answers] == [False] * 4 + [True]
     assert "Another customer's ticket (sample-fix-" in found
     assert "Article: How to light the Ember stove (https://help.example.com/ember-stove)" in found
-    assert len(done.stdout.splitlines()) < 60
+    assert len(shown.splitlines()) < 60
 
+    assert "order number" in empty.suggest("My parcel is a week late")[0].text  # as in the README
     assert any("3 mm" in answer.text for answer in empty.answers(NEW_PROBLEM).tickets)
     assert not any("3 mm" in each.text for each in empty.suggest(NEW_PROBLEM, always=True))
 

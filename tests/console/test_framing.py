@@ -293,7 +293,8 @@ def test_the_client_runs_where_there_is_no_page(page, base):
     script = """async (token) => {
       const { createClient } = await import("./client.js");
       const feedback = await import("./feedback.js");
-      const client = createClient({ base: new URL("../..", location), token: async () => token });
+      const base = new URL("../../..", location);
+      const client = createClient({ base, token: async () => token });
       const request = { messages: [{ role: "customer", text: "Where is my parcel?" }] };
       const { suggestions } = await client.suggest(request);
       const turn = feedback.newTurn();

@@ -3,10 +3,10 @@
 import json
 import re
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 from support.browsing import (
     MARKUP,
     button,
@@ -437,7 +437,9 @@ def test_an_unsent_reply_and_its_use_outlast_a_reload_a_lost_token_and_an_outage
 
     def lose_token(name):
         server.client.delete(f"/v1/tokens/{name}").raise_for_status()
-        page.reload()
+        with suppress(Error):  # A call that is refused meanwhile leaves for the same page first.
+            page.reload()
+        expect(page.get_by_label("Token")).to_be_visible()
 
     def rows():
         with closing(sqlite3.connect(workspace.path / "rejoinder.db")) as database:

@@ -22,7 +22,7 @@ from rejoinder.core.conversation import Conversation
 from rejoinder.sample import invent_history
 from rejoinder.store import conversations as stored
 
-HISTORY = invent_history(120)
+HISTORY = invent_history(50)
 
 
 @pytest.fixture
@@ -78,19 +78,19 @@ def test_a_lead_goes_from_an_empty_folder_to_a_report_without_a_terminal(page, e
     page.get_by_label("Columns and roles").fill("text=Said")
     page.get_by_label("Agents").fill("shop.example")
     button(page, "Preview again").click()
-    expect(page.locator("#preview")).to_contain_text("120 conversations: 120 new")
+    expect(page.locator("#preview")).to_contain_text("50 conversations: 50 new")
     assert MARKUP in page.locator(".agents p").all_text_contents()
     assert not list(empty.export())
     expect_to_fit_a_side_panel(page)
     button(page, "Import").click()
 
     expect(button(page, "Train")).to_be_focused()
-    assert len(list(empty.export())) == 120
+    assert len(list(empty.export())) == 50
     with page.expect_response("**/v1/train"):
         press(page, "Enter")
     page.reload()
     expect(page.get_by_role("progressbar", name="Training")).to_be_visible()
-    expect_finished(page.locator("#train-step"), "Trained on 120 conversations")
+    expect_finished(page.locator("#train-step"), "Trained on 50 conversations")
     assert empty.suggest("Where is my parcel?", always=True)
 
     page.locator("#mine-step").get_by_role("button").click()

@@ -187,11 +187,12 @@ def test_files_are_checked_before_any_training(workspace, tmp_path, monkeypatch,
 
 
 @pytest.mark.slow
-def test_comparing_evaluating_and_scoring_need_no_torch(workspace):
+def test_comparing_evaluating_and_scoring_need_no_torch(empty):
+    empty.conversations.add(*invent_history(30))
     script = f"""
 import sys
 import rejoinder
-workspace = rejoinder.Workspace({str(workspace.path)!r})
+workspace = rejoinder.Workspace({str(empty.path)!r})
 assert not workspace.compare(cases=20).failures
 workspace.evaluate()
 rejoinder.score(["It left today"], [["It left on Monday"]], tokenizer="13a")

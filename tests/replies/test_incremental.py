@@ -25,8 +25,8 @@ def test_one_more_item_leaves_most_shards_as_they_were(seed):
 
 @on_both
 @pytest.mark.slow
-def test_what_is_kept_across_changes_answers_as_a_fresh_workspace_does(shop, tmp_path):
-    draw, workspace = random.Random(0), changeable(shop, tmp_path)
+def test_what_is_kept_across_changes_answers_as_a_fresh_workspace_does(small_shop, tmp_path):
+    draw, workspace = random.Random(0), changeable(small_shop, tmp_path)
     templates, rules = workspace.templates, workspace.rules
     vocabulary = ["".join(draw.choices("abdeiklmnorstu", k=6)) for _ in range(400)]
 

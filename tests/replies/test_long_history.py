@@ -158,8 +158,9 @@ def test_feedback_may_name_a_reply_of_the_large_index(own, rare):
 
 def test_forgetting_takes_a_reply_out_of_the_large_index_and_leaves_the_rest(own, rare):
     before = model_of(own)
-    for number in [i for i, r in enumerate(RECORDS) if r["messages"][1]["text"] == rare[1]][:3]:
-        own.forget(conversation=f"c{number}")
+    numbers = [i for i, r in enumerate(RECORDS) if r["messages"][1]["text"] == rare[1]][:3]
+    for number in numbers:
+        own.forget(conversation=f"c{number}", retrain=number == numbers[-1])
     assert rare[1].encode() not in saved_bytes(own)
     assert rare[1] not in texts(own.suggest(rare[0], True))
     for key in map(reply_id, {*SUBJECTS.values()} - {rare[1]}):

@@ -3,10 +3,11 @@
 import os
 import re
 import sqlite3
+from functools import partial
 
 import httpx
 import pytest
-from support.helpers import chat, run
+from support.helpers import chat, invoke, run
 from support.serving import copied, serving
 
 pytestmark = pytest.mark.slow
@@ -100,10 +101,11 @@ def test_a_token_from_the_command_line_works_and_is_revoked_at_once(server, brow
 
 def test_the_command_line_warns_whenever_only_agents_have_tokens(empty):
     remedy = "rejoinder tokens add NAME --role lead"
-    assert remedy in run(empty, "tokens", "add", "Tom").stderr
-    assert remedy not in run(empty, "tokens", "add", "Ana", "--role", "lead").stderr
-    assert remedy in run(empty, "tokens", "revoke", "Ana").stderr
-    assert remedy not in run(empty, "tokens", "revoke", "Tom").stderr
+    tokens = partial(invoke, "-w", empty.path, "tokens")
+    assert remedy in tokens("add", "Tom").stderr
+    assert remedy not in tokens("add", "Ana", "--role", "lead").stderr
+    assert remedy in tokens("revoke", "Ana").stderr
+    assert remedy not in tokens("revoke", "Tom").stderr
 
 
 def test_signing_in_and_out(browser):

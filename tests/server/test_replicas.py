@@ -24,8 +24,8 @@ def url(cluster):
 
 
 @pytest.fixture(scope="module")
-def workspace(shop, url, tmp_path_factory):
-    (original := copied(shop, tmp_path_factory.mktemp("replicas"))).copy_database(url)
+def workspace(small_shop, url, tmp_path_factory):
+    (original := copied(small_shop, tmp_path_factory.mktemp("replicas"))).copy_database(url)
     return Workspace(original.path, database=url)
 
 

@@ -28,8 +28,8 @@ QUESTION = chat("My parcel has not arrived")
 
 
 @pytest.fixture
-def workspace(shop, tmp_path):
-    return copied(shop, tmp_path)
+def workspace(small_shop, tmp_path):
+    return copied(small_shop, tmp_path)
 
 
 @contextmanager
@@ -176,14 +176,6 @@ def test_a_start_sweeps_a_crashs_upload_but_not_a_running_servers(empty, tmp_pat
         assert uploaded()
     with serving(empty):
         assert not [*temporary.glob("rejoinder-upload-*")]
-
-
-def test_the_demo_ends_by_opening_the_console(empty, tmp_path, monkeypatch):
-    opened = tmp_path / "opened"
-    monkeypatch.setenv("BROWSER", f"sh -c 'echo %s > {opened}'")
-    with serving(empty, verb=["demo"]) as server:
-        assert server.client.get("/v1/templates").json()["templates"]
-        assert eventually(lambda: opened.exists() and opened.read_text().strip()) == server.url
 
 
 def test_ctrl_c_logs_no_traceback(empty):

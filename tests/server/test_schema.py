@@ -17,9 +17,9 @@ CHECKS = (
 )
 
 
-def test_schemathesis_finds_nothing(shop, tmp_path):
+def test_schemathesis_finds_nothing(small_shop, tmp_path):
     """FUZZ_EXAMPLES and FUZZ_SEED make a longer or a different run."""
-    with serving(copied(shop, tmp_path), "token") as server:
+    with serving(copied(small_shop, tmp_path), "token") as server:
         command = [Path(sys.executable).with_name("schemathesis"), "run"]
         command += [f"{server.url}/openapi.json", "--header", "Authorization: Bearer token"]
         command += ["--checks", CHECKS, "--phases", "examples,coverage,fuzzing", "--mode", "all"]

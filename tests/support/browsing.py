@@ -1,5 +1,6 @@
 """The console in real Chromium. Every test also fails on a page error or an outside request."""
 
+import re
 import shutil
 from contextlib import contextmanager
 from urllib.parse import urlsplit
@@ -22,7 +23,8 @@ expect.set_options(timeout=30_000)
 
 @contextmanager
 def chromium(*flags):
-    names = "chromium", "chromium-browser", "google-chrome"
+    # The headless shell needs half the CPU of the whole browser.
+    names = "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"
     path = next(filter(None, map(shutil.which, names)), None)
     if not path:
         pytest.skip("The console's tests need Chromium on the PATH.")
@@ -38,9 +40,6 @@ def tab(browser, url, beside=(), **options):
     """
     permissions = ["clipboard-read", "clipboard-write"]
     with browser.new_context(base_url=url, permissions=permissions, **options) as context:
-        # Chromium starts and stops intercepting a moment after `route` and `unroute` return, so a
-        # request can slip past or hang. A route that nothing matches keeps it on from the start.
-        context.route("**/never-requested", lambda route: route.abort())
         page, faults = context.new_page(), []
         page.refusals = set()
 
@@ -50,13 +49,16 @@ def tab(browser, url, beside=(), **options):
             if message.type == "error" and not is_provoked:
                 faults.append(f"{path}: {message.text}")
 
-        def requested(request):
-            if not request.url.startswith((*(f"{each}/" for each in (url, *beside)), "data:")):
-                faults.append(f"A request went to {request.url}")
+        def refuse(route):
+            faults.append(f"A request went to {route.request.url}")
+            route.abort()
 
+        # This also keeps intercepting on from the start. Chromium starts and stops it a moment
+        # after `route` and `unroute` return, so a request could slip past or hang.
+        allowed = "|".join(re.escape(f"{each}/") for each in (url, *beside))
+        context.route(re.compile(f"^(?!{allowed})"), refuse)
         page.on("console", logged)
         page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on("request", requested)
         yield page
         assert faults == []
         assert page.locator("img[src=x], b").count() == 0

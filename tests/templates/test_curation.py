@@ -1,7 +1,8 @@
 import json
+from functools import partial
 
 import pytest
-from support.helpers import changeable, chat, on_both, run, texts, trained, write
+from support.helpers import changeable, chat, invoke, on_both, texts, trained, write
 
 from rejoinder import InputError, Workspace
 from rejoinder.text.sameness import reply_id
@@ -294,18 +295,18 @@ def test_a_mistake_changes_nothing(lead, tmp_path):
     assert (lead.templates.list(), lead.rules.show()) == before
 
 
-@pytest.mark.slow
 def test_the_commands(lead):
-    added = json.loads(run(lead, "templates", "add", WRAP, "--tag", "gifts", "--json").stdout)
-    assert run(lead, "templates", "block", best_id(lead, RETURN)).returncode == 0
-    assert run(lead, "templates", "edit", added["id"], "Wrapping is free.").returncode == 0
-    assert run(lead, "rules", "stop", "fraud").returncode == 0
-    listed = json.loads(run(lead, "templates", "list", "--json").stdout)
+    run = partial(invoke, "-w", lead.path)
+    added = json.loads(run("templates", "add", WRAP, "--tag", "gifts", "--json").stdout)
+    assert run("templates", "block", best_id(lead, RETURN)).returncode == 0
+    assert run("templates", "edit", added["id"], "Wrapping is free.").returncode == 0
+    assert run("rules", "stop", "fraud").returncode == 0
+    listed = json.loads(run("templates", "list", "--json").stdout)
     assert [(t["text"], t["state"], t["count"], t["tags"]) for t in listed] == [
         (RETURNS, "blocked", 12, []),
         ("Wrapping is free.", "unreviewed", 0, ["gifts"]),
     ]
-    assert "Wrapping is free." in run(lead, "templates", "export").stdout
+    assert "Wrapping is free." in run("templates", "export").stdout
     assert lead.suggest(f"{MONEY}, this is fraudulent") == []
-    unknown = run(lead, "templates", "show", "nonesuch")
+    unknown = run("templates", "show", "nonesuch")
     assert (unknown.returncode, unknown.stderr.count("\n")) == (2, 1)
