@@ -460,10 +460,11 @@ def test_an_unsent_reply_and_its_use_outlast_a_reload_a_lost_token_and_an_outage
     assert messages(page) == [("customer", QUESTION)]
 
     # The server stores both records, but its answers are lost.
-    page.route("**/v1/feedback", lambda route: (route.fetch(), route.fulfill(status=503)), times=2)
+    page.route("**/v1/feedback", lambda route: (route.fetch(), route.fulfill(status=503)))
     press(page, "ControlOrMeta+Enter")
     eventually(lambda: page.evaluate("0") or len(rows()) == 2, 30)
     assert "event_id" in page.evaluate(KEPT)
+    page.unroute("**/v1/feedback")
     page.reload()
     page.wait_for_function(f"() => !{KEPT}.includes('event_id')")
     assert rows() == [("shown",), ("used",)]

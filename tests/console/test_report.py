@@ -30,9 +30,8 @@ def test_a_lead_writes_an_article_makes_a_template_and_sees_an_erasure(browser, 
         assert article.text.startswith("Post the necklace back")
 
         button(ring, "Make a template").click()
-        page.wait_for_url("**/#templates/*")
+        expect(page.locator("#template .template-text")).to_have_text(ENGRAVING)
         (proposal,) = workspace.templates.list(state="proposed")
-        assert (proposal.text, page.url.rpartition("/")[2]) == (ENGRAVING, proposal.id)
         page.get_by_role("link", name="Report").click()
         link = ring.get_by_role("link", name="Review and approve")
         expect(link).to_have_attribute("href", f"#templates/{proposal.id}")
