@@ -39,7 +39,8 @@ class Query:
                 )
         self.weights = reply_set.weights(self.audience)  # [replies], 0 for what may not be shown
         self._slot_values: dict[frozenset[str], dict[str, str]] = {}
-        if needless := [i for i in reply_set.name_requests if self._is_moot(reply_set.replies[i])]:
+        if reply_set.name_requests and self._signed:
+            needless = [i for i in reply_set.name_requests if self._is_moot(reply_set.replies[i])]
             self.weights = self.weights.copy()
             self.weights[needless] = 0
 
@@ -98,13 +99,13 @@ class Query:
         return self._slot_values[labels]
 
     def _is_moot(self, reply: Reply) -> bool:
-        """Say whether a reply asks for a name that is signed. An agent who types it means it."""
-        asked = reply.name_asked_for
-        return bool(asked) and not self._is_typing and asked in self._signed
+        """Say whether a reply asks for a name that is signed."""
+        return bool(reply.name_asked_for) and reply.name_asked_for in self._signed
 
     @cached_property
     def _signed(self) -> dict[str, str]:
-        return signed_names(self.request, self._non_name_words)
+        """The names not to ask for. An agent who types such a request means it."""
+        return {} if self._is_typing else signed_names(self.request, self._non_name_words)
 
     @property
     def _non_name_words(self) -> Collection[str]:
